@@ -1,0 +1,1 @@
+"""Flipmap shows what a text classifier has really learnt."""

@@ -1,0 +1,69 @@
+"""The interface of every counterfactual method, and the steps that they share."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from flipmap.counterfactuals.settings import Settings
+from flipmap.models.classifier import Classifier
+from flipmap.records import Candidate, Counterfactual, Request, Shot, Usage
+from flipmap.text import distance, words
+
+
+class Method(Protocol):
+    def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:
+        """One record for each request, in order. A row that gives nothing has a status that says why."""
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    """What a method is built from. `shots` is the run's frozen pool of worked examples."""
+
+    classifier: Classifier
+    settings: Settings
+    shots: tuple[Shot, ...] = ()
+    api_key: str | None = field(default=None, repr=False)
+
+
+def row_seed(seed: int, request: Request) -> int:
+    """A seed that depends on the request alone, and so not on batching, workers or a restart."""
+    key = repr((seed, request.row, request.target, request.field))
+    return int.from_bytes(hashlib.sha256(key.encode()).digest()[:4]) >> 1
+
+
+def answer(
+    request: Request,
+    method: str,
+    classifier: Classifier,
+    attempt: Callable[[Request, Classifier], Counterfactual],
+) -> Counterfactual:
+    """Run `attempt` if the request can be met at all, and add its time and classifier calls to the usage."""
+    if request.original.label == request.target:
+        return Counterfactual(request, method, status="already has the target label")
+    if not words(request.text):
+        return Counterfactual(request, method, status="no words to edit")
+    counted, start = classifier.counted(), time.perf_counter()
+    result = attempt(request, counted)
+    return replace(result, usage=result.usage + Usage(time.perf_counter() - start, counted.calls))
+
+
+def score(request: Request, texts: Sequence[str], classifier: Classifier) -> list[Candidate]:
+    """Texts for the edited field as candidates, scored in a batch."""
+    predictions = classifier.predict([request.edited(text) for text in texts])
+    return [
+        Candidate(
+            text,
+            label=prediction.label,
+            target_probability=prediction.of(request.target),
+            distance=distance(request.text, text),
+        )
+        for text, prediction in zip(texts, predictions, strict=True)
+    ]
+
+
+def verified(request: Request, method: str, text: str, classifier: Classifier) -> Counterfactual:
+    """The record of a final text. Scoring it alone, in float32, is what sets `flipped`."""
+    example = request.edited(text)
+    return Counterfactual(request, method, example, classifier.verify(example), distance(request.text, text))

@@ -1,0 +1,30 @@
+"""A table of examples, as every other part sees it."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from flipmap.records import Example
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows in file order.
+
+    `frame` is indexed by `row`, the position in the whole file, which a sample keeps. Its columns are `text`,
+    `pair` (None for single texts), `label` (a name, or None where unlabelled), `votes` (a list of annotators'
+    labels, or None), and then the file's other columns. `version` hashes the content and the reading options.
+    """
+
+    name: str
+    version: str
+    frame: pd.DataFrame
+    labels: tuple[str, ...]
+    is_pair: bool
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def examples(self) -> list[Example]:
+        pairs = self.frame["pair"] if self.is_pair else [None] * len(self)
+        return [Example(text, pair) for text, pair in zip(self.frame["text"], pairs, strict=True)]

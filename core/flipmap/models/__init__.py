@@ -1,0 +1,1 @@
+"""Classifiers, LLMs and helper models."""

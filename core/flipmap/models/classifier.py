@@ -1,0 +1,175 @@
+"""The classifier interface, and the one wrapper that adds locking, batching, caching and counting."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flipmap.errors import ModelError
+from flipmap.models.lock import FairLock
+from flipmap.records import Example, Field, Prediction, Progress, no_progress
+
+if TYPE_CHECKING:
+    from flipmap.models.huggingface import HuggingFaceModel
+
+Floats = NDArray[np.float32]
+Result = TypeVar("Result")
+
+_SORT_WINDOW = 4096
+_CACHED_PREDICTIONS = 4096
+
+
+class Model(Protocol):
+    """What must be written to support a new kind of classifier."""
+
+    labels: tuple[str, ...]
+    identity: str
+
+    def probabilities(self, examples: Sequence[Example]) -> Floats:
+        """Shape (examples, labels)."""
+
+
+@runtime_checkable
+class Neural(Protocol):
+    """The optional abilities of a transformer. `HuggingFaceModel` documents them."""
+
+    def lengths(self, examples: Sequence[Example]) -> list[int]: ...
+
+
+class Classifier:
+    """A model that threads can share. Copies made by `counted` and `renamed` share its lock and cache."""
+
+    def __init__(self, model: Model, name: str) -> None:
+        self.model = model
+        self.name = name
+        self.labels = model.labels
+        self.identity = model.identity
+        self.lock = FairLock()
+        self.calls = 0
+        self._alone = functools.lru_cache(_CACHED_PREDICTIONS)(self._score_alone)
+
+    @property
+    def is_neural(self) -> bool:
+        """Whether it has gradients and vectors of its own."""
+        return isinstance(self.model, Neural)
+
+    @property
+    def neural(self) -> HuggingFaceModel:
+        """The transformer itself. Hold `lock` while using it."""
+        if not self.is_neural:
+            raise ModelError(f"{self.name} has no gradients or vectors: only Hugging Face models do.")
+        return self.model  # type: ignore[return-value]
+
+    def counted(self) -> Classifier:
+        """The same classifier with a count of calls that starts at 0 and that no other thread moves."""
+        view = copy.copy(self)
+        view.calls = 0
+        return view
+
+    def renamed(self, labels: Sequence[str]) -> Classifier:
+        """The same classifier with other names for its outputs."""
+        view = copy.copy(self)
+        view.labels = tuple(labels)
+        return view
+
+    def probabilities(self, examples: Sequence[Example], progress: Progress = no_progress) -> Floats:
+        """Shape (examples, labels)."""
+        result = np.empty((len(examples), len(self.labels)), np.float32)
+        for rows, batch in self._run(self.model.probabilities, examples, "Predicting", progress):
+            result[rows] = batch
+        return result
+
+    def predict(self, examples: Sequence[Example], progress: Progress = no_progress) -> list[Prediction]:
+        rows = self.probabilities(examples, progress).tolist()
+        return [
+            Prediction(self.labels, tuple(row), cut)
+            for row, cut in zip(rows, self.truncated(examples), strict=True)
+        ]
+
+    def verify(self, example: Example) -> Prediction:
+        """The prediction for an example scored alone, so that no batch has a say in it."""
+        self.calls += 1
+        return Prediction(self.labels, *self._alone(example))
+
+    def embed(self, examples: Sequence[Example], progress: Progress = no_progress) -> tuple[Floats, Floats]:
+        """Probabilities (examples, labels) and [CLS] vectors (examples, width), from one pass."""
+        probabilities = np.empty((len(examples), len(self.labels)), np.float32)
+        vectors = np.empty((len(examples), self.neural.width), np.float32)
+        for rows, batch in self._run(self.neural.embed, examples, "Encoding", progress):
+            probabilities[rows], vectors[rows] = batch
+        return probabilities, vectors
+
+    def truncated(self, examples: Sequence[Example]) -> list[bool]:
+        """Whether each example is longer than the model reads."""
+        if not self.is_neural:
+            return [False] * len(examples)
+        with self.lock:
+            return [length > self.neural.max_tokens for length in self.neural.lengths(examples)]
+
+    def readable(self, example: Example, field: Field) -> int:
+        """How many characters of the field the model reads."""
+        if not self.truncated([example])[0]:
+            return len(example.get(field))
+        with self.lock:
+            return max((end for owner, _, end in self.neural.offsets(example) if owner == field), default=0)
+
+    def _score_alone(self, example: Example) -> tuple[tuple[float, ...], bool]:
+        with self.lock:
+            row = self.model.probabilities([example])[0]
+        return tuple(row.tolist()), self.truncated([example])[0]
+
+    def _run(
+        self,
+        work: Callable[[Sequence[Example]], Result],
+        examples: Sequence[Example],
+        stage: str,
+        progress: Progress,
+    ) -> Iterator[tuple[list[int], Result]]:
+        """`work` on each batch, with the batch's positions. The lock is free between batches."""
+        self.calls += len(examples)
+        done = 0
+        pending = self._batches(examples)[::-1]
+        while pending:
+            rows = pending.pop()
+            try:
+                with self.lock:
+                    result = work([examples[row] for row in rows])
+            except MemoryError:
+                if len(rows) == 1:
+                    raise ModelError(
+                        f"{self.name} ran out of memory on one row. Free some, or set FLIPMAP_DEVICE=cpu."
+                    ) from None
+                pending += [rows[len(rows) // 2 :], rows[: len(rows) // 2]]
+                continue
+            yield rows, result
+            done += len(rows)
+            progress(stage, done, len(examples))
+
+    def _batches(self, examples: Sequence[Example]) -> list[list[int]]:
+        """Positions grouped by length, so that little work goes into padding."""
+        batches: list[list[int]] = []
+        for first in range(0, len(examples), _SORT_WINDOW):
+            window = examples[first : first + _SORT_WINDOW]
+            if not self.is_neural:
+                batches.append(list(range(first, first + len(window))))
+                continue
+            with self.lock:
+                lengths = [min(n, self.neural.max_tokens) for n in self.neural.lengths(window)]
+            batches += [[first + i for i in b] for b in length_batches(lengths, self.neural.batch_tokens)]
+        return batches
+
+
+def length_batches(lengths: Sequence[int], batch_tokens: int) -> list[list[int]]:
+    """Positions sorted by length and cut into batches of at most `batch_tokens`, padding included."""
+    batches: list[list[int]] = []
+    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batches and (len(batches[-1]) + 1) * lengths[position] <= batch_tokens:
+            batches[-1].append(position)
+        else:
+            batches.append([position])
+    return batches

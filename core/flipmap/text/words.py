@@ -1,0 +1,54 @@
+"""Words and sentences by character offsets, so that the text around them is never rebuilt."""
+
+from dataclasses import dataclass
+from typing import Literal, cast
+
+import regex
+
+Kind = Literal["word", "punctuation", "markup", "sentence"]
+
+# Thai, Lao, Myanmar, Khmer, kana and Han: written without spaces, so each character counts as a word.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
+
+_LETTER = rf"[^\W{UNSPACED}\ufe0f\u200d]"
+_MARKUP = r"</?[A-Za-z][\w-]*(?:\s+[\w-]+=[^<>]{0,300}?)?\s*/?>|&#?\w{2,8};|\[(?:SEP|CLS|MASK|PAD|UNK)\]"
+_PIECE = regex.compile(
+    rf"(?P<markup>{_MARKUP})"
+    rf"|(?P<word>(?=[{UNSPACED}])\X|{_LETTER}+(?:['’]{_LETTER}+)*|(?=\p{{Extended_Pictographic}})\X)"
+    r"|(?P<punctuation>(?=\S)\X)"
+)
+_SENTENCE_END = regex.compile(
+    r"(?<!\b(?:Mr|Mrs|Ms|Dr|St|vs|[A-Z]))[.!?]+[\"')”]*(?=\s|<|$)|[。！？]+|\n|(?=<br\s*/?>)|<br\s*/?>"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    start: int
+    end: int
+    text: str
+    kind: Kind
+
+
+def pieces(text: str) -> list[Span]:
+    """Everything but white space: words, punctuation marks and markup such as `<br />`."""
+    return [Span(m.start(), m.end(), m.group(), cast(Kind, m.lastgroup)) for m in _PIECE.finditer(text)]
+
+
+def words(text: str) -> list[Span]:
+    """Whole words, without punctuation or markup. An emoji is a word."""
+    return [piece for piece in pieces(text) if piece.kind == "word"]
+
+
+def sentences(text: str) -> list[Span]:
+    """The sentences that hold a word, without the space and line breaks between them."""
+    found = []
+    start = 0
+    for end in [*(m.end() for m in _SENTENCE_END.finditer(text)), len(text)]:
+        stretch = text[start:end]
+        if words(stretch):
+            first = start + len(stretch) - len(stretch.lstrip())
+            sentence = stretch.strip()
+            found.append(Span(first, first + len(sentence), sentence, "sentence"))
+        start = end
+    return found

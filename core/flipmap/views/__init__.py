@@ -1,0 +1,1 @@
+"""Charts, diffs and the report, usable in a notebook."""
