@@ -8,7 +8,9 @@ import regex
 Kind = Literal["word", "punctuation", "markup", "sentence"]
 
 # Thai, Lao, Myanmar, Khmer, kana and Han: written without spaces, so each character counts as a word.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
+)
 
 _LETTER = rf"[^\W{UNSPACED}\ufe0f\u200d]"
 _MARKUP = r"</?[A-Za-z][\w-]*(?:\s+[\w-]+=[^<>]{0,300}?)?\s*/?>|&#?\w{2,8};|\[(?:SEP|CLS|MASK|PAD|UNK)\]"

@@ -1,0 +1,54 @@
+"""Loaded models, shared by the whole process and bounded in memory."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+import psutil
+
+from flipmap.errors import UsageError
+
+T = TypeVar("T")
+
+_models: OrderedDict[Hashable, tuple[object, int]] = OrderedDict()
+_loading: dict[Hashable, threading.Lock] = {}
+_guard = threading.Lock()
+
+
+def cached(key: Hashable, load: Callable[[], T]) -> T:
+    """The model for `key`, loaded once. The least recently used ones go when the bound is passed."""
+    limit = _limit()
+    with _guard:
+        loading = _loading.setdefault(key, threading.Lock())
+    with loading:
+        with _guard:
+            if key in _models:
+                _models.move_to_end(key)
+                return cast(T, _models[key][0])
+        model = load()
+        with _guard:
+            _models[key] = (model, _weight_bytes(model))
+            while len(_models) > 1 and sum(size for _, size in _models.values()) > limit:
+                _models.popitem(last=False)
+        return model
+
+
+def _limit() -> float:
+    """`FLIPMAP_MODEL_MEMORY_GB`, else half of the machine's memory."""
+    setting = os.environ.get("FLIPMAP_MODEL_MEMORY_GB")
+    try:
+        return float(setting) * 2**30 if setting else float(psutil.virtual_memory().total / 2)
+    except ValueError:
+        raise UsageError(f'FLIPMAP_MODEL_MEMORY_GB must be a number, not "{setting}".') from None
+
+
+def _weight_bytes(holder: Any, depth: int = 3) -> int:
+    """The size of the torch modules and arrays that an object holds."""
+    if callable(getattr(holder, "parameters", None)):
+        return sum(int(parameter.nbytes) for parameter in holder.parameters())
+    if isinstance(size := getattr(holder, "nbytes", None), int):
+        return size
+    parts = getattr(holder, "__dict__", {}).values() if depth else ()
+    return sum(_weight_bytes(part, depth - 1) for part in parts)

@@ -1,0 +1,46 @@
+"""A sentence-transformers encoder: vectors for any classifier."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flipmap.models import hub
+from flipmap.models.cache import cached
+from flipmap.models.classifier import Floats
+from flipmap.models.defaults import default_model
+from flipmap.models.lock import FairLock
+from flipmap.records import Example, Progress, no_progress
+
+_ROWS_PER_TURN = 256
+
+
+class Encoder:
+    def __init__(self, name: str) -> None:
+        from sentence_transformers import SentenceTransformer
+
+        from flipmap.models.device import device
+
+        with hub.opening(name) as folder:
+            self._network = SentenceTransformer(str(folder), device=str(device()), trust_remote_code=False)
+        self.identity = hub.identity(name)
+        self._lock = FairLock()
+        self.width = int(self._encode(["width"]).shape[1])
+
+    def embed(self, examples: Sequence[Example], progress: Progress = no_progress) -> Floats:
+        """Shape (examples, width). A pair is read as one text."""
+        vectors = np.empty((len(examples), self.width), np.float32)
+        order = sorted(range(len(examples)), key=lambda i: len(examples[i].joined))
+        for first in range(0, len(order), _ROWS_PER_TURN):
+            rows = order[first : first + _ROWS_PER_TURN]
+            vectors[rows] = self._encode([examples[i].joined for i in rows])
+            progress("Encoding", first + len(rows), len(examples))
+        return vectors
+
+    def _encode(self, texts: list[str]) -> Floats:
+        with self._lock:
+            return np.asarray(self._network.encode(texts, show_progress_bar=False), np.float32)
+
+
+def load_encoder(name: str | None = None) -> Encoder:
+    chosen = name or default_model("encoder")
+    return cached(("encoder", hub.identity(chosen)), lambda: Encoder(chosen))

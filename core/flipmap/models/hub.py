@@ -1,0 +1,189 @@
+"""Finding, downloading and opening Hugging Face checkpoints, with advice for each way that it fails."""
+
+import functools
+import hashlib
+import json
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as hub
+from huggingface_hub import errors as hub_errors
+from tqdm.auto import tqdm
+
+from flipmap.errors import FlipmapError, ModelError
+from flipmap.records import Progress
+
+_SETTINGS = (".json", ".txt", ".model", ".jinja")
+_OTHER_RUNTIMES = ("onnx/", "openvino/", "coreml/", "runs/", "checkpoint-")
+_watcher: ContextVar[Progress | None] = ContextVar("download_watcher", default=None)
+# from_pretrained patches torch while it runs, so two threads must not load at once.
+_opening = threading.RLock()
+
+
+@contextmanager
+def downloads_shown(progress: Progress) -> Iterator[None]:
+    """Report this thread's model downloads to `progress`, in MB, in place of a bar on standard error."""
+    token = _watcher.set(progress)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def fetch(name: str) -> Path:
+    """The folder of a model, downloaded on first use. A model on disk needs no network."""
+    folder = Path(name).expanduser()
+    if name and folder.is_dir():
+        if not (folder / "config.json").is_file() and not (folder / "modules.json").is_file():
+            raise ModelError(f"{name} has no config.json. Name a folder written by save_pretrained().")
+        return folder
+    try:
+        config = hub.try_to_load_from_cache(name, "config.json")
+        hub.utils.validate_repo_id(name)
+        if isinstance(config, str) and _has_weights(Path(config).parent):
+            return Path(config).parent
+        return _download(name)
+    except FlipmapError:
+        raise
+    except Exception as error:
+        raise ModelError(_advice(name, error)) from error
+
+
+def identity(name: str) -> str:
+    """A hub model's revision, or the hash of a folder's weights and settings."""
+    folder = fetch(name)
+    if not Path(name).expanduser().is_dir():
+        return f"{name}@{folder.name}"
+    files = sorted(f for f in folder.iterdir() if f.name.endswith((*_SETTINGS, ".safetensors", ".bin")))
+    return _hash(tuple((f, f.stat().st_size, f.stat().st_mtime_ns) for f in files))
+
+
+@contextmanager
+def opening(name: str) -> Iterator[Path]:
+    """The model's folder. Whatever goes wrong while opening it inside the block becomes advice."""
+    import transformers
+
+    from flipmap.models.device import memory_errors
+
+    folder = fetch(name)
+    # We check the load report ourselves and say what matters.
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        with _opening, memory_errors():
+            yield folder
+    except FlipmapError:
+        raise
+    except MemoryError as error:
+        raise ModelError(
+            f"There is too little memory to load {name}. Close other programs, choose a smaller model, "
+            "or set FLIPMAP_DEVICE=cpu if the GPU is full."
+        ) from error
+    except Exception as error:
+        if "trust_remote_code" in str(error):
+            raise ModelError(
+                f"{name} needs code from its own repository, which Flipmap never runs. "
+                "Load it yourself and name the function with --model python:module:function."
+            ) from error
+        raise ModelError(f"{name} cannot be opened: {str(error).strip().splitlines()[0][:300]}") from error
+
+
+def load_pretrained(auto_class: Any, name: str, **options: Any) -> tuple[Any, Any, set[str]]:
+    """A network ready for inference on the device, its tokenizer, and the weights that the files lacked."""
+    import torch
+    from transformers import AutoTokenizer
+
+    from flipmap.models.device import device
+
+    with opening(name) as folder, torch.random.fork_rng(devices=[]):
+        # A head that the checkpoint lacks starts the same every time.
+        torch.default_generator.manual_seed(0)
+        network, report = auto_class.from_pretrained(
+            folder, trust_remote_code=False, output_loading_info=True, **{"dtype": torch.float32, **options}
+        )
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        # Without its files, a tokenizer loads with special tokens alone and no error.
+        if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
+            raise ModelError(f"{name} has no tokenizer files. Add them with tokenizer.save_pretrained().")
+        missing = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
+        return network.to(device()).eval(), tokenizer, missing
+
+
+def max_tokens(network: Any, tokenizer: Any) -> int:
+    """The longest input that the network reads. Many tokenizers do not know it."""
+    positions = getattr(network.config, "max_position_embeddings", None) or 0
+    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    if getattr(table, "padding_idx", None) is not None:
+        positions -= table.padding_idx + 1  # type: ignore[union-attr]  # RoBERTa counts from its pad token.
+    known = [n for n in (positions, tokenizer.model_max_length) if 0 < n < 1_000_000]
+    return int(min(known, default=512))
+
+
+def _has_weights(folder: Path) -> bool:
+    for index in folder.glob("*.index.json"):
+        if all((folder / shard).is_file() for shard in json.loads(index.read_text())["weight_map"].values()):
+            return True
+    return (folder / "model.safetensors").is_file() or (folder / "pytorch_model.bin").is_file()
+
+
+def _download(name: str) -> Path:
+    info = hub.model_info(name, files_metadata=True, timeout=30)
+    sizes = {f.rfilename: f.size or 0 for f in info.siblings if not f.rfilename.startswith(_OTHER_RUNTIMES)}
+    weights = [f for f in sizes if f.endswith(".safetensors")]
+    weights = weights or [f for f in sizes if Path(f).match("pytorch_model*.bin")]
+    if not weights or "config.json" not in sizes:
+        raise ModelError(f"{name} holds no PyTorch model for transformers. Choose another model.")
+    megabytes = sum(sizes[f] for f in weights) // 10**6
+    logging.getLogger("flipmap").warning("Downloading %s (%s MB), once.", name, f"{megabytes:,}")
+    # Weights come last, so that their presence shows that the download was finished.
+    for file in [f for f in sizes if f.endswith(_SETTINGS)]:
+        hub.hf_hub_download(name, file, tqdm_class=_bar(lambda done, total: None))
+    watcher = _watcher.get()
+    bar = watcher and _bar(functools.partial(watcher, f"Downloading {name} (MB)"))
+    for file in weights:
+        hub.hf_hub_download(name, file, tqdm_class=bar or tqdm)
+    return Path(hub.try_to_load_from_cache(name, "config.json")).parent
+
+
+def _bar(report: Callable[[int, int], None]) -> type:
+    """A tqdm class that draws nothing and reports megabytes."""
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def display(self, *args: Any, **options: Any) -> None:
+            report(int(self.n) // 10**6, int(self.total or 0) // 10**6)
+
+    return Bar
+
+
+def _advice(name: str, error: Exception) -> str:
+    if isinstance(error, hub_errors.HFValidationError):
+        return f'"{name}" is neither a folder nor a model id such as "owner/name". Check the path.'
+    if isinstance(error, hub_errors.GatedRepoError):
+        return f"{name} is gated. Accept its terms on huggingface.co, then set HF_TOKEN to your token."
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if isinstance(error, hub_errors.RepositoryNotFoundError) or status in (401, 403, 404):
+        return (
+            f'There is no folder "{name}", and huggingface.co has no such model for you. '
+            "Check the spelling; for a private model, set HF_TOKEN."
+        )
+    if isinstance(error, OSError) and error.errno == 28:
+        return f"The disk filled up while downloading {name}. Free some space, or move HF_HOME."
+    return (
+        f"{name} is not on this machine, and huggingface.co cannot be reached ({type(error).__name__}). "
+        "Check the network and HF_HUB_OFFLINE, or name a folder that holds the model."
+    )
+
+
+@functools.lru_cache(64)
+def _hash(files: tuple[tuple[Path, int, int], ...]) -> str:
+    """Sizes and times are part of the argument so that a changed file is hashed again."""
+    digest = hashlib.sha256()
+    for path, _, _ in files:
+        with path.open("rb") as file:
+            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return f"sha256:{digest.hexdigest()[:32]}"

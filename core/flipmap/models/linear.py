@@ -1,0 +1,61 @@
+"""TF-IDF and logistic regression: quick to train, and a model whose reasons are known."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import DataError
+from flipmap.models.classifier import Classifier, Floats
+from flipmap.models.fingerprint import fingerprint
+from flipmap.records import Example, Field
+from flipmap.text import tokens
+
+
+class LinearModel:
+    """Each field has its own words. The labels are sorted."""
+
+    def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
+        self._fields = examples[0].fields
+        self._vectorizers = [
+            TfidfVectorizer(analyzer=_terms, sublinear_tf=True).fit([e.get(f) for e in examples])
+            for f in self._fields
+        ]
+        self._regression = LogisticRegression(C=10, max_iter=1000).fit(self._features(examples), labels)
+        self.labels = tuple(str(label) for label in self._regression.classes_)
+        self.identity = f"linear:{fingerprint(examples, labels)}"
+
+    def probabilities(self, examples: Sequence[Example]) -> Floats:
+        return np.asarray(self._regression.predict_proba(self._features(examples)), np.float32)
+
+    def _features(self, examples: Sequence[Example]) -> Any:
+        def column(field: Field) -> list[str]:
+            return [e.get(field) if len(self._fields) == 2 else e.joined for e in examples]
+
+        parts = [v.transform(column(f)) for v, f in zip(self._vectorizers, self._fields, strict=True)]
+        return sparse.hstack(parts, format="csr")
+
+
+def _terms(text: str) -> list[str]:
+    return [token for token in tokens(text.lower()) if token[0].isalnum()]
+
+
+def train_linear(dataset: Dataset, *, reverse: bool = False, seed: int = 0) -> Classifier:
+    """Train on the labelled rows. `reverse` gives every row the next class's label, which swaps two classes."""
+    labelled = dataset.frame["label"].notna().tolist()
+    examples = [e for e, keep in zip(dataset.examples(), labelled, strict=True) if keep]
+    labels = list(dataset.frame["label"].dropna())
+    classes = sorted(set(labels))
+    if len(classes) < 2:
+        raise DataError(f"A linear model needs two labels or more, and {dataset.name} has {len(classes)}.")
+    if not all(any(_terms(e.get(field)) for e in examples) for field in examples[0].fields):
+        raise DataError(f"A linear model needs words, and a text column of {dataset.name} has none.")
+    if reverse:
+        swap = dict(zip(classes, [*classes[1:], classes[0]], strict=True))
+        labels = [swap[label] for label in labels]
+    kind = "linear-reversed" if reverse else "linear"
+    return Classifier(LinearModel(examples, labels), f"{kind}:{dataset.name}")

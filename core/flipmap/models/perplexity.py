@@ -1,0 +1,64 @@
+"""A left-to-right language model, which says how natural a text is."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from transformers import AutoModelForCausalLM
+
+from flipmap.errors import ModelError
+from flipmap.models import hub
+from flipmap.models.cache import cached
+from flipmap.models.classifier import length_batches
+from flipmap.models.defaults import default_model
+from flipmap.models.device import batch_tokens
+from flipmap.models.lock import FairLock
+from flipmap.records import Progress, no_progress
+
+_MAX_TOKENS = 1024
+
+
+class LanguageModel:
+    def __init__(self, name: str) -> None:
+        self.network, self.tokenizer, missing = hub.load_pretrained(AutoModelForCausalLM, name)
+        if missing:
+            raise ModelError(f"{name} is not a left-to-right language model, such as GPT-2.")
+        self.identity = hub.identity(name)
+        self.max_tokens = min(_MAX_TOKENS, hub.max_tokens(self.network, self.tokenizer))
+        self.lock = FairLock()
+
+    def perplexities(self, texts: Sequence[str], progress: Progress = no_progress) -> list[float]:
+        """Over the first 1,024 tokens, of which the very first is given. NaN for fewer than two tokens."""
+        sequences = [ids[: self.max_tokens] for ids in self.encode(texts)]
+        usable = [i for i, ids in enumerate(sequences) if len(ids) > 1]
+        result = [math.nan] * len(texts)
+        done = 0
+        for batch in length_batches([len(sequences[i]) for i in usable], batch_tokens() // 2):
+            rows = [usable[i] for i in batch]
+            for row, loss in zip(rows, self._mean_losses([sequences[row] for row in rows]), strict=True):
+                result[row] = math.exp(loss)
+            done += len(rows)
+            progress("Measuring perplexity", done, len(usable))
+        return result
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        if not texts:
+            return []
+        with self.lock:
+            return list(self.tokenizer(list(texts), split_special_tokens=True, verbose=False)["input_ids"])
+
+    def _mean_losses(self, sequences: list[list[int]]) -> list[float]:
+        rows = [torch.tensor(ids, device=self.network.device) for ids in sequences]
+        padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
+        # Padding on the right needs no mask: no token looks ahead.
+        with self.lock, torch.inference_mode():
+            logits = self.network(padded[:, :-1], use_cache=False).logits
+            return [
+                float(torch.nn.functional.cross_entropy(row[: len(ids) - 1].float(), ids[1:]))
+                for row, ids in zip(logits, rows, strict=True)
+            ]
+
+
+def load_language_model(name: str | None = None) -> LanguageModel:
+    chosen = name or default_model("perplexity")
+    return cached(("language model", hub.identity(chosen)), lambda: LanguageModel(chosen))
