@@ -1,0 +1,166 @@
+"""The transformers Trainer, made to resume from safetensors and JSON instead of its own pickles."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+from transformers.trainer_pt_utils import get_length_grouped_indices
+
+from flipmap.cartography.head import class_logits
+from flipmap.cartography.snapshot import restore_snapshot, save_snapshot, snapshot_note, whole
+from flipmap.cartography.training import Recipe
+from flipmap.errors import Cancelled, ModelError
+from flipmap.models.device import device
+from flipmap.models.huggingface import HuggingFaceModel
+from flipmap.records import Example, Progress
+
+_SECONDS_BETWEEN_SNAPSHOTS = 25.0
+
+
+def train(
+    model: HuggingFaceModel,
+    examples: Sequence[Example],
+    gold: Sequence[int],
+    recipe: Recipe,
+    scratch: Path,
+    after_epoch: Callable[[int], None],
+    progress: Progress,
+) -> None:
+    """Train the model in place, continuing from the snapshot in `scratch` if there is one."""
+
+    def collate(rows: list[int]) -> dict[str, torch.Tensor]:
+        return {**model.encode([examples[i] for i in rows]), "labels": torch.tensor([gold[i] for i in rows])}
+
+    snapshot = scratch / "snapshot.safetensors"
+    trainer = _Trainer(
+        [min(length, model.max_tokens) for length in model.lengths(examples)],
+        model=model.network.requires_grad_(True),
+        args=_arguments(recipe, scratch),
+        train_dataset=list(range(len(examples))),
+        data_collator=collate,
+        compute_loss_func=_loss,
+        callbacks=[_Keeper(snapshot, after_epoch, progress)],
+    )
+    trainer.remove_callback(PrinterCallback)
+    state = snapshot_note(snapshot)
+    resume = scratch / f"process-{trainer.args.process_index}"
+    if state is not None:
+        with whole(resume / "trainer_state.json") as path:
+            path.write_text(state)
+    trainer.train(resume_from_checkpoint=None if state is None else str(resume))
+    trainer.accelerator.wait_for_everyone()
+
+
+def _arguments(recipe: Recipe, scratch: Path) -> TrainingArguments:
+    kind = torch.device(device()).type
+    bf16 = kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return TrainingArguments(
+        output_dir=str(scratch),
+        num_train_epochs=recipe.epochs,
+        learning_rate=recipe.learning_rate,
+        per_device_train_batch_size=recipe.batch_size,
+        seed=recipe.seed,
+        use_cpu=kind == "cpu",
+        bf16=bf16,
+        fp16=kind == "cuda" and not bf16,
+        save_strategy="no",
+        logging_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+        remove_unused_columns=False,
+        dataloader_pin_memory=False,
+        average_tokens_across_devices=False,
+    )
+
+
+def _loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: int) -> torch.Tensor:
+    logits = class_logits(outputs["logits"].float())
+    return torch.nn.functional.cross_entropy(logits, labels, reduction="sum") / num_items_in_batch
+
+
+class _Trainer(Trainer):  # type: ignore[misc]
+    def __init__(self, lengths: list[int], **settings: Any) -> None:
+        super().__init__(**settings)
+        self.lengths = lengths
+        self.pieces = 1
+
+    def _get_train_sampler(self, train_dataset: object = None) -> "_EpochOrder":
+        return _EpochOrder(self)
+
+    def training_step(self, model: torch.nn.Module, inputs: dict[str, torch.Tensor], *_: object) -> Any:
+        """Out of memory, take the batch in ever more pieces. The gradient stays that of the whole batch."""
+        size, step = len(inputs["labels"]), super().training_step
+        while True:
+            pieces = zip(*(tensor.chunk(self.pieces) for tensor in inputs.values()), strict=True)
+            try:
+                return sum(step(model, dict(zip(inputs, piece, strict=True)), size) for piece in pieces)
+            except torch.OutOfMemoryError:
+                if self.pieces >= size:
+                    raise ModelError(
+                        "Training ran out of memory on one row. Choose a smaller model, or set "
+                        "FLIPMAP_DEVICE=cpu."
+                    ) from None
+                self.pieces *= 2
+                model.zero_grad()
+
+    def _load_nothing(self, *_: object) -> None:
+        """These steps of resuming would unpickle whatever lies in the folder. `_Keeper` does their work."""
+
+    _load_from_checkpoint = _load_optimizer_and_scheduler = _load_scaler = _load_rng_state = _load_nothing
+
+
+class _EpochOrder(torch.utils.data.Sampler[int]):
+    """Shuffled rows, grouped by length, in an order that depends on the seed and the epoch alone."""
+
+    def __init__(self, trainer: _Trainer) -> None:
+        self._trainer = trainer
+
+    def __len__(self) -> int:
+        return len(self._trainer.lengths)
+
+    def __iter__(self) -> Iterator[int]:
+        args, epoch = self._trainer.args, int(self._trainer.state.epoch or 0)
+        generator = torch.Generator().manual_seed(hash((args.seed, epoch)) % 2**32)
+        yield from get_length_grouped_indices(
+            self._trainer.lengths, args.train_batch_size, generator=generator
+        )
+
+
+class _Keeper(TrainerCallback):  # type: ignore[misc]
+    """Reports progress, and saves and restores everything that the next step depends on."""
+
+    def __init__(self, snapshot: Path, after_epoch: Callable[[int], None], progress: Progress) -> None:
+        self._snapshot = snapshot
+        self._after_epoch = after_epoch
+        self._progress = progress
+        self._saved_at = time.monotonic()
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        if state.global_step:
+            restore_snapshot(self._snapshot, parts["optimizer"])
+            parts["lr_scheduler"].last_epoch = state.global_step
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        # Dropout then depends on the step alone, and no generator's state has to be saved.
+        torch.manual_seed(hash((args.seed, state.global_step, args.process_index)) % 2**32)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        if state.epoch % 1 == 0 and state.is_world_process_zero:
+            self._after_epoch(int(state.epoch))
+        if time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_SNAPSHOTS:
+            self._save(state, parts["optimizer"])
+        try:
+            self._progress("Fine-tuning", state.global_step, state.max_steps)
+        except (Cancelled, KeyboardInterrupt):
+            self._save(state, parts["optimizer"])
+            raise
+
+    def _save(self, state: Any, optimizer: torch.optim.Optimizer) -> None:
+        if state.is_world_process_zero and state.global_step < state.max_steps:
+            save_snapshot(self._snapshot, optimizer, json.dumps(asdict(state)))
+        self._saved_at = time.monotonic()

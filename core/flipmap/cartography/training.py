@@ -1,0 +1,92 @@
+"""Fine-tuning a whole model with the transformers Trainer, to a folder that loads like any classifier."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flipmap.errors import DataError, UsageError
+from flipmap.records import Example, Progress, no_progress
+
+if TYPE_CHECKING:
+    from flipmap.models.huggingface import HuggingFaceModel
+
+_MOST_EPOCHS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """AdamW with a linearly falling learning rate, on batches of similar length."""
+
+    epochs: int = 6
+    seed: int = 0
+    learning_rate: float = 2e-5
+    batch_size: int = 20
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.epochs <= _MOST_EPOCHS:
+            raise UsageError(f"--epochs must be from 1 to {_MOST_EPOCHS}, not {self.epochs}.")
+        if not 0 <= self.seed < 2**32:
+            raise UsageError(f"--seed must be from 0 to {2**32 - 1:,}, not {self.seed}.")
+
+
+def model_checkpoints(folder: Path, epochs: int) -> list[Path]:
+    return [folder / f"epoch-{epoch}" for epoch in range(1, epochs + 1)]
+
+
+def fine_tune(
+    base: str,
+    examples: Sequence[Example],
+    gold: Sequence[str],
+    labels: Sequence[str],
+    folder: Path,
+    recipe: Recipe,
+    *,
+    every_epoch: bool = False,
+    progress: Progress = no_progress,
+) -> Path:
+    """Train `base` (an id or a folder) to give each example its `gold` label; return the last checkpoint.
+
+    `labels` names the outputs in order: those of the base's head, or of a new one where it has none.
+    `folder` belongs to this training alone. Called again with it, the training continues where it stopped,
+    with the same result, or returns at once. `every_epoch` keeps all of `model_checkpoints`.
+    """
+    paths = model_checkpoints(folder, recipe.epochs)
+    if paths[-1].exists():
+        return paths[-1]
+    if not examples:
+        raise DataError("There are no labelled rows to train on. Name the label column with --label.")
+    from flipmap.cartography.trainer import train
+    from flipmap.models.huggingface import load_huggingface
+
+    model = load_huggingface(base, labels)
+    if len(model.labels) != len(labels) or not set(gold) <= set(labels):
+        raise DataError(
+            f"{base} has the labels {', '.join(model.labels)}, and the rows have "
+            f"{', '.join(sorted(set(gold)))}. Train a model with these labels, or a base with no head."
+        )
+    position = {label: i for i, label in enumerate(labels)}
+
+    def keep(epoch: int) -> None:
+        if (every_epoch or epoch == recipe.epochs) and not paths[epoch - 1].exists():
+            save_classifier(model, labels, paths[epoch - 1])
+
+    train(model, examples, [position[label] for label in gold], recipe, folder / "resume", keep, progress)
+    shutil.rmtree(folder / "resume", ignore_errors=True)
+    return paths[-1]
+
+
+def save_classifier(model: HuggingFaceModel, labels: Sequence[str], folder: Path) -> None:
+    """Write the model in Hugging Face format, with `labels` as the names of its outputs."""
+    from flipmap.cartography.snapshot import whole
+
+    config = model.network.config
+    if config.num_labels == len(labels):  # A one-logit head has one name for two labels, and keeps it.
+        config.id2label = dict(enumerate(labels))
+        config.label2id = {label: i for i, label in enumerate(labels)}
+    with whole(folder) as scratch:
+        model.network.save_pretrained(scratch)
+        model.tokenizer.save_pretrained(scratch)
