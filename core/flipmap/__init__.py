@@ -1,1 +1,28 @@
-"""Flipmap shows what a text classifier has really learnt."""
+"""Flipmap shows what a text classifier has really learnt.
+
+The public names load on first use, so that importing the package costs nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from flipmap.errors import FlipmapError
+
+if TYPE_CHECKING:
+    from flipmap.counterfactuals.settings import Settings
+    from flipmap.records import Example
+    from flipmap.workspace import Workspace
+
+__all__ = ["Example", "FlipmapError", "Settings", "Workspace"]
+
+_HOMES = {
+    "Example": "flipmap.records",
+    "Settings": "flipmap.counterfactuals.settings",
+    "Workspace": "flipmap.workspace",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'flipmap' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

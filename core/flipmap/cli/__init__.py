@@ -1,0 +1,57 @@
+"""The command line. Its modules import nothing heavy until a command runs, so that `--help` answers at once."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from flipmap.cli import (
+    app,
+    data,
+    predict,
+)
+from flipmap.cli.options import Parser, add_workspace
+from flipmap.cli.progress import Bars, messages_on_stderr
+from flipmap.errors import FlipmapError
+
+AREAS = (
+    app,
+    data,
+    predict,
+)
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="flipmap", description="See what a text classifier has really learnt.")
+    add_workspace(parser)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for area in AREAS:
+        area.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and give its exit code."""
+    try:
+        args = build_parser().parse_args(argv)
+        from flipmap.cli.output import refuse_overwriting_input
+        from flipmap.workspace import Workspace
+
+        refuse_overwriting_input(args)
+        with messages_on_stderr(), Bars() as progress:
+            workspace = Workspace(
+                getattr(args, "workspace", None),
+                ray=getattr(args, "ray", None),
+                workers=getattr(args, "workers", None),
+            )
+            return args.run(args, workspace, progress) or 0
+    except FlipmapError as error:
+        print(f"flipmap: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("flipmap: Stopped. Finished work is kept: the same command continues it.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # `flipmap rows DATA | head`
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

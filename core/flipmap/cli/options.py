@@ -1,0 +1,126 @@
+"""The arguments that commands share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+
+from flipmap.errors import UsageError
+
+if TYPE_CHECKING:
+    from flipmap.datasets.dataset import Dataset
+    from flipmap.models.classifier import Classifier
+    from flipmap.records import Progress
+    from flipmap.workspace import Workspace
+    from flipmap.workspace.sources import DataOptions
+
+Args = argparse.Namespace
+Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
+Handler: TypeAlias = "Callable[[Args, Workspace, Progress], int | None]"
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def command(commands: Commands, name: str, summary: str, run: Handler) -> Parser:
+    """A command. `run` may return an exit code."""
+    parser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(run=run)
+    add_workspace(parser)
+    return parser
+
+
+def add_workspace(parser: Parser) -> None:
+    parser.add_argument(
+        "--workspace",
+        metavar="FOLDER",
+        default=argparse.SUPPRESS,  # It may stand before or after the command.
+        help="where results are kept (default: FLIPMAP_WORKSPACE, else your user data folder)",
+    )
+
+
+def add_data(parser: Parser) -> None:
+    """DATA, and the flags that say how to read it."""
+    parser.add_argument("data", metavar="DATA", help="a file, a known dataset, or a name given with `add`")
+    add_reading(parser)
+
+
+def add_reading(parser: Parser) -> None:
+    group = parser.add_argument_group("reading the data")
+    group.add_argument("--text", metavar="COL", help="the column of the text (the first text of a pair)")
+    group.add_argument("--pair", metavar="COL", help="the column of the second text")
+    group.add_argument("--label", metavar="COL", help="the column of the label")
+    group.add_argument("--label-names", type=names, metavar="A,B,C", help="names for integer labels")
+    group.add_argument("--votes", type=names, metavar="COL,COL", help="the column(s) of annotators' votes")
+    group.add_argument("--sample", type=positive, metavar="N", help="N seeded rows, stratified by label")
+    group.add_argument("--limit", type=positive, metavar="N", help="the first N rows")
+
+
+def add_model(parser: Parser, *, required: bool = True) -> None:
+    parser.add_argument(
+        "--model",
+        metavar="M",
+        required=required,
+        help="a Hugging Face id or folder, linear:DATA, linear-reversed:DATA or python:package.module:function",
+    )
+    parser.add_argument(
+        "--model-labels", type=names, metavar="A,B,C", help="names for the model's outputs, in its order"
+    )
+
+
+def add_cluster(parser: Parser) -> None:
+    parser.add_argument("--ray", metavar="ADDRESS", help="spread the work over a Ray cluster, or `local`")
+    parser.add_argument("--workers", type=positive, metavar="N", help="Ray workers (default: one per GPU)")
+
+
+def add_out(parser: Parser) -> None:
+    parser.add_argument("--out", type=table_path, metavar="FILE", help="write .csv, .jsonl or .parquet")
+
+
+def data_options(args: Args) -> DataOptions:
+    return {
+        "text": args.text,
+        "pair": args.pair,
+        "label": args.label,
+        "label_names": args.label_names,
+        "votes": args.votes,
+        "sample": args.sample,
+        "limit": args.limit,
+    }
+
+
+def read_data(args: Args, workspace: Workspace, progress: Progress) -> Dataset:
+    return workspace.dataset(args.data, progress=progress, **data_options(args))
+
+
+def read_model(args: Args, workspace: Workspace) -> str | Classifier:
+    """What to pass to a verb as its model."""
+    model: str = args.model
+    return workspace.classifier(model, labels=args.model_labels) if model and args.model_labels else model
+
+
+def names(value: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in value.split(","))
+
+
+def positive(value: str) -> int:
+    if not value.isdecimal() or int(value) < 1:
+        raise argparse.ArgumentTypeError(f"{value!r} is not a whole number of at least 1")
+    return int(value)
+
+
+def table_path(value: str) -> Path:
+    """Checked before the work, so that a slip does not show only at its end."""
+    path = Path(value).expanduser()
+    if path.suffix.lower() not in (".csv", ".jsonl", ".parquet"):
+        raise argparse.ArgumentTypeError(f"{value} must end in .csv, .jsonl or .parquet")
+    if path.is_dir():
+        raise argparse.ArgumentTypeError(f"{value} is a folder: name a file")
+    return path

@@ -1,0 +1,56 @@
+"""A command's table: to the file that `--out` names, or else to the terminal."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flipmap.cli.options import Args
+from flipmap.errors import UsageError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHOWN_ROWS = 50
+_CELL_WIDTH = 60
+# A terminal would obey these.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
+
+
+def emit(frame: pd.DataFrame, args: Args, show: Sequence[str] | None = None) -> None:
+    """Write all of the table to `--out`. Without one, print the columns in `show`, or all."""
+    from flipmap.store.exports import write_table
+
+    if args.out:
+        write_table(frame, args.out)
+        print(f"Wrote {len(frame):,} rows to {args.out}.", file=sys.stderr)
+        return
+    print_table(frame if show is None else frame[[name for name in show if name in frame]])
+
+
+def print_table(frame: pd.DataFrame, rows: int = _SHOWN_ROWS) -> None:
+    if frame.empty:
+        print("No rows.")
+        return
+    head = frame.head(rows).dropna(axis="columns", how="all")
+    cells = head.astype(object).where(head.notna(), "")
+    lines = [[_cell(value) for value in line] for line in [cells.columns, *cells.to_numpy()]]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    if len(frame) > rows:
+        print(f"... and {len(frame) - rows:,} more rows. --out FILE writes them all.")
+
+
+def refuse_overwriting_input(args: Args) -> None:
+    out, data = getattr(args, "out", None), getattr(args, "data", None)
+    if out and data and Path(out).resolve() == Path(data).expanduser().resolve():
+        raise UsageError(f"--out would overwrite the data, {data}. Choose another file.")
+
+
+def _cell(value: object) -> str:
+    text = f"{value:.3f}" if isinstance(value, float) else _CONTROL.sub(" ", str(value))
+    return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 3] + "..."

@@ -1,0 +1,54 @@
+"""`predict` and `explain`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    add_cluster,
+    add_data,
+    add_model,
+    add_out,
+    command,
+    read_data,
+    read_model,
+)
+from flipmap.cli.output import emit
+from flipmap.records import Progress
+
+if TYPE_CHECKING:
+    from flipmap.workspace import Workspace
+
+ATTRIBUTIONS = ("saliency", "ig", "shap", "occlusion")
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "predict", "Classify every row.", _predict)
+    add_data(parser)
+    add_model(parser)
+    parser.add_argument("--fresh", action="store_true", help="do not reuse stored predictions")
+    add_cluster(parser)
+    add_out(parser)
+
+    parser = command(commands, "explain", "Score each word's importance to the prediction.", _explain)
+    add_data(parser)
+    add_model(parser)
+    parser.add_argument("--by", choices=ATTRIBUTIONS, default="saliency", help="default: saliency")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="for shap's samples (default: 0)")
+    add_out(parser)
+
+
+def _predict(args: Args, workspace: Workspace, progress: Progress) -> None:
+    dataset = read_data(args, workspace, progress)
+    table = workspace.predict(dataset, read_model(args, workspace), fresh=args.fresh, progress=progress)
+    emit(table, args, show=["row", "text", "pair", "label", "prediction", "probability", "truncated"])
+
+
+def _explain(args: Args, workspace: Workspace, progress: Progress) -> None:
+    dataset = read_data(args, workspace, progress)
+    table = workspace.explain(
+        dataset, read_model(args, workspace), args.by, seed=args.seed, progress=progress
+    )
+    emit(table, args, show=["row", "field", "start", "end", "word", "score"])

@@ -1,0 +1,1 @@
+"""Background, resumable and distributed work."""

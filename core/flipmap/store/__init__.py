@@ -1,0 +1,1 @@
+"""What a workspace keeps: the DuckDB database, the files beside it, and exports."""

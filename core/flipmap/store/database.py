@@ -1,0 +1,127 @@
+"""The workspace's DuckDB file, opened briefly so that several processes can share it."""
+
+import random
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pandas as pd
+from filelock import FileLock
+
+from flipmap.errors import StoreError
+from flipmap.store import migrations
+from flipmap.store.files import atomic, disk_errors
+
+Connection = duckdb.DuckDBPyConnection
+
+_PATIENCE_SECONDS = 60.0
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "storage_compatibility_version": "v1.2.0",
+    "threads": 1,
+}
+# Threads take turns: overlapping connections would never let go of the file, and starve other processes.
+_TURNS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+
+
+class Store:
+    """One connection for each call. Never compute, or call the store again, inside `transaction`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / "flipmap.duckdb"
+        if not self.path.exists():
+            self._create()
+        if self._format() < migrations.FORMAT:
+            with self.transaction() as connection:
+                migrations.upgrade(connection)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """A connection whose writes are all kept, or none of them."""
+        with self._connect(read_only=False) as connection:
+            connection.begin()
+            yield connection
+            connection.commit()
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        """Run one statement that writes, and give what it returns."""
+        with self.transaction() as connection:
+            return connection.execute(sql, parameters).fetchall()
+
+    def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        with self._connect(read_only=True) as connection:
+            return connection.execute(sql, parameters).fetchall()
+
+    def frame(self, sql: str, parameters: Sequence[object] = ()) -> pd.DataFrame:
+        with self._connect(read_only=True) as connection:
+            return connection.execute(sql, parameters).df()
+
+    def _create(self) -> None:
+        """Build the file under another name, so that a killed process leaves no half-made database."""
+        with disk_errors(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+        with disk_errors(self.folder), FileLock(self.folder / "create.lock"), self._explained():
+            if not self.path.exists():
+                with atomic(self.path) as draft, duckdb.connect(draft, config=_CONFIG) as connection:
+                    connection.begin()
+                    migrations.create(connection)
+                    connection.commit()
+                    connection.execute("CHECKPOINT")
+
+    def _format(self) -> int:
+        """Read without writing, so that a workspace that we refuse stays untouched."""
+        found: int = self.rows("SELECT version FROM schema_version")[0][0]
+        if found > migrations.FORMAT:
+            raise StoreError(
+                f"{self.folder} was written by a newer Flipmap (format {found}; this one reads up to "
+                f"{migrations.FORMAT}). Upgrade Flipmap, or choose another folder with --workspace."
+            )
+        return found
+
+    @contextmanager
+    def _connect(self, read_only: bool) -> Iterator[Connection]:
+        with _TURNS[self.path], self._explained(), self._open(read_only) as connection:
+            yield connection
+
+    def _open(self, read_only: bool) -> Connection:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            try:
+                return duckdb.connect(self.path, read_only=read_only, config=_CONFIG)
+            except duckdb.IOException as error:
+                if not any(sign in str(error) for sign in ("set lock", "another process")):
+                    raise
+                if time.monotonic() > deadline:
+                    raise StoreError(
+                        f"Another program keeps {self.path} open. Close it and try again."
+                    ) from error
+                time.sleep(random.uniform(0.005, 0.05))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (duckdb.OperationalError, duckdb.FatalException, duckdb.CatalogException) as error:
+            cause = str(error).splitlines()[0]
+            if any(sign in cause for sign in ("No space left", "File too large", "quota exceeded")):
+                cure = "Free some disk space and repeat the command: finished work is kept."
+            else:
+                cure = "If a newer Flipmap wrote it, upgrade. Else choose another folder with --workspace."
+            raise StoreError(f"The workspace {self.folder} cannot be used ({cause}). {cure}") from error
+
+
+def insert(connection: Connection, table: str, frame: pd.DataFrame, *, replace: bool = False) -> None:
+    """Add rows by column name. With `replace`, they take the place of rows with the same primary key."""
+    if frame.empty:
+        return
+    connection.register("incoming", frame)
+    connection.execute(f"INSERT {'OR REPLACE ' * replace}INTO {table} BY NAME SELECT * FROM incoming")
+    connection.unregister("incoming")

@@ -1,0 +1,21 @@
+-- Datasets that the user named. `snapshot` is a Parquet file under datasets/.
+-- `source` and `options` let a file that has changed be read again.
+CREATE TABLE datasets (
+    name VARCHAR PRIMARY KEY,
+    snapshot VARCHAR NOT NULL,
+    source VARCHAR,
+    options VARCHAR NOT NULL,
+    stamp VARCHAR,
+    rows INTEGER NOT NULL,
+    created TIMESTAMP NOT NULL DEFAULT current_localtimestamp()
+);
+
+-- An overlay on a dataset version. A null label flags the row as doubtful, and changes nothing.
+CREATE TABLE corrections (
+    version VARCHAR,
+    row INTEGER,
+    label VARCHAR,
+    source VARCHAR NOT NULL,
+    note VARCHAR NOT NULL,
+    PRIMARY KEY (version, row)
+);

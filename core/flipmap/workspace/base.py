@@ -1,0 +1,107 @@
+"""What every group of verbs stands on: the store, data and models by name, and stored predictions."""
+
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar, Unpack
+
+import numpy as np
+import platformdirs
+
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import UsageError
+from flipmap.jobs.chunks import chunks_by_length
+from flipmap.models.classifier import Classifier, Floats
+from flipmap.records import Example, Progress, no_progress
+from flipmap.store.database import Store
+from flipmap.store.files import digest
+from flipmap.store.predictions import PredictionLog, Records
+from flipmap.store.snapshots import Snapshots
+from flipmap.workspace.models import Model, load_model, match
+from flipmap.workspace.sources import Data, DataOptions, Sources
+
+Chunk = TypeVar("Chunk")
+Result = TypeVar("Result")
+
+
+class WorkspaceBase:
+    def __init__(
+        self, folder: str | Path | None = None, *, ray: str | None = None, workers: int | None = None
+    ) -> None:
+        """Open or make a workspace. `ray` is a cluster's address, or "local"."""
+        if workers and not ray:
+            raise UsageError("--workers counts Ray workers. Add --ray local, or --ray ADDRESS.")
+        chosen = folder or os.environ.get("FLIPMAP_WORKSPACE") or platformdirs.user_data_dir("flipmap")
+        self.folder = Path(chosen).expanduser().resolve()
+        self.ray = ray
+        self.workers = workers
+        self.store = Store(self.folder)
+        self.snapshots = Snapshots(self.folder / "datasets")
+        self.sources = Sources(self.store, self.snapshots)
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.folder)!r})"
+
+    def dataset(
+        self, data: Data, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
+    ) -> Dataset:
+        """DATA as every verb sees it, label corrections included. Verbs accept the result as their data."""
+        return self.sources.corrected(self.sources.read(data, options, progress))
+
+    def classifier(
+        self, model: Model, dataset: Dataset | None = None, *, labels: Sequence[str] | None = None
+    ) -> Classifier:
+        """M, loaded once. `labels` names its outputs. With a dataset, its labels are matched to the data's."""
+        reading = self.sources.readings.get(dataset.version, {}) if dataset is not None else {}
+        classifier = load_model(model, labels, self.dataset, reading)
+        return classifier if dataset is None else match(classifier, dataset)
+
+    def probabilities(
+        self, dataset: Dataset, classifier: Classifier, progress: Progress = no_progress
+    ) -> Floats:
+        """Shape (rows, labels), in the dataset's order. Rows are computed once, and kept as they finish."""
+        return self._predictions(dataset, classifier, progress)["probabilities"]
+
+    def spread(
+        self, work: Callable[[Chunk], Result], chunks: Sequence[Chunk]
+    ) -> Iterator[tuple[int, Result]]:
+        """`work` on each chunk, here or on the Ray cluster. Gives each chunk's position and result as it finishes.
+
+        `work` is a module's function, or a `partial` of one. It may hold a Classifier, and never the workspace.
+        """
+        if self.ray and chunks:
+            from flipmap.jobs.cluster import spread
+
+            return spread(work, chunks, self.ray, self.workers)
+        return enumerate(map(work, chunks))
+
+    def prediction_log(self, dataset: Dataset, classifier: Classifier) -> PredictionLog:
+        path = self.folder / "predictions" / f"{digest(dataset.version)}-{digest(classifier.identity)}.bin"
+        return PredictionLog(path, len(classifier.labels))
+
+    def _predictions(
+        self, dataset: Dataset, classifier: Classifier, progress: Progress, fresh: bool = False
+    ) -> Records:
+        log, rows = self.prediction_log(dataset, classifier), dataset.frame.index.to_numpy()
+        stored = log.read()
+        if not fresh and np.array_equal(stored["row"], rows):
+            return stored
+        missing = np.arange(len(rows)) if fresh else np.flatnonzero(~np.isin(rows, stored["row"]))
+        if len(missing):
+            done = len(rows) - len(missing)
+            progress("Predicting", done, len(rows))
+            everything = dataset.examples()
+            examples = [everything[position] for position in missing]
+            chunks = chunks_by_length(classifier, examples)
+            work = functools.partial(_predict, classifier)
+            for position, result in self.spread(work, [[examples[i] for i in chunk] for chunk in chunks]):
+                log.append(rows[missing[chunks[position]]], *result)
+                done += len(chunks[position])
+                progress("Predicting", done, len(rows))
+            stored = log.read()
+        return stored[np.searchsorted(stored["row"], rows)]
+
+
+def _predict(classifier: Classifier, examples: list[Example]) -> tuple[Floats, list[bool]]:
+    return classifier.probabilities(examples), classifier.truncated(examples)

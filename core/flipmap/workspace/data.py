@@ -1,0 +1,118 @@
+"""Verbs for datasets: adding, listing, reading rows and correcting labels."""
+
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from flipmap import datasets
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import UsageError
+from flipmap.records import Example, Progress, no_progress
+from flipmap.store import datasets as tables
+from flipmap.store.files import atomic, checked_name, safe_file_name, size_of
+from flipmap.workspace.base import WorkspaceBase
+from flipmap.workspace.sources import FILE_SUFFIXES, Data, DataOptions
+from flipmap.workspace.tables import with_data_columns
+
+LABEL_SOURCES = ("person", "model")
+
+
+class DataVerbs(WorkspaceBase):
+    def add(
+        self, data: Data, name: str, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
+    ) -> pd.DataFrame:
+        """Keep data and the way to read it under a name, in place of any that has the name. Gives its rows."""
+        return self.rows(self.sources.remember(_dataset_name(name), data, options, progress))
+
+    def rows(
+        self, data: Data, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
+    ) -> pd.DataFrame:
+        """`row, text, pair, label`, and the data's other columns."""
+        dataset = self.dataset(data, progress=progress, **options)
+        table = with_data_columns(dataset.frame[["text", "pair", "label"]].reset_index(), dataset)
+        if sources := {c.row: c.source for c in tables.corrections(self.store, dataset.version) if c.label}:
+            table["label_source"] = table["row"].map(sources).fillna(table.get("label_source", "dataset"))
+        return table
+
+    def example(self, data: Data, row: int) -> Example:
+        """The text or pair of one row."""
+        return example_at(self.dataset(data), row)
+
+    def datasets(self) -> pd.DataFrame:
+        """The named datasets: `name, rows, source, bytes`."""
+        return pd.DataFrame(
+            [(d.name, d.rows, d.source, self._dataset_bytes(d)) for d in tables.named(self.store)],
+            columns=["name", "rows", "source", "bytes"],
+        )
+
+    def rename_dataset(self, name: str, new_name: str) -> None:
+        self._named(name)
+        new_name = _dataset_name(new_name)
+        if new_name != name and tables.named(self.store, new_name):
+            raise UsageError(f'A dataset is already called "{new_name}". Choose another name.')
+        tables.rename(self.store, name, new_name)
+
+    def save_upload(self, file_name: str, content: bytes) -> Path:
+        """Keep an uploaded file inside the workspace, whatever its name says. Pass the result to `add`."""
+        path = self.folder / "uploads" / hashlib.sha256(content).hexdigest()[:16] / safe_file_name(file_name)
+        if not path.exists():
+            with atomic(path) as draft:
+                draft.write_bytes(content)
+        return path
+
+    def correct_label(
+        self, data: Data, row: int, label: str | None, *, note: str = "", source: str = "person"
+    ) -> None:
+        """Give a row another gold label, leaving its file alone. None only flags the label as doubtful."""
+        dataset = self.dataset(data)
+        example_at(dataset, row)
+        if label is not None and label not in dataset.labels:
+            raise UsageError(f'{dataset.name} has no label "{label}". It has: {", ".join(dataset.labels)}.')
+        if source not in LABEL_SOURCES:
+            raise UsageError(
+                f'A label cannot come from "{source}". Choose one of: {", ".join(LABEL_SOURCES)}.'
+            )
+        tables.correct(self.store, dataset.version, tables.Correction(int(row), label, source, note))
+
+    def undo_correction(self, data: Data, row: int) -> None:
+        tables.uncorrect(self.store, self.dataset(data).version, int(row))
+
+    def corrections(self, data: Data) -> pd.DataFrame:
+        """Corrected and flagged rows: `row, label, source, note`. A row that is only flagged has no label."""
+        found = tables.corrections(self.store, self.dataset(data).version)
+        return pd.DataFrame(map(asdict, found), columns=["row", "label", "source", "note"])
+
+    def _named(self, name: str) -> tables.Named:
+        if found := tables.named(self.store, name):
+            return found[0]
+        raise UsageError(f'No dataset is called "{name}". `flipmap datasets` lists them.')
+
+    def _upload_of(self, entry: tables.Named) -> Path | None:
+        """Its source, where that is the workspace's own file."""
+        source = Path(entry.source or "")
+        return source if source.is_relative_to(self.folder / "uploads") else None
+
+    def _dataset_bytes(self, entry: tables.Named) -> int:
+        upload = self._upload_of(entry)
+        return size_of(self.snapshots.path(entry.snapshot)) + (size_of(upload) if upload else 0)
+
+
+def example_at(dataset: Dataset, row: int) -> Example:
+    frame = dataset.frame
+    if row not in frame.index:
+        raise UsageError(
+            f"{dataset.name} has no row {row}. Rows are numbered from 0, as `flipmap rows` shows."
+        )
+    return Example(frame.at[row, "text"], frame.at[row, "pair"] if dataset.is_pair else None)
+
+
+def _dataset_name(name: str) -> str:
+    name = checked_name(name)
+    if name in datasets.KNOWN:
+        raise UsageError(f'"{name}" is a known dataset. Choose another name.')
+    if name.lower().endswith(FILE_SUFFIXES):
+        raise UsageError(f'"{name}" would be taken for a file. Leave out the extension.')
+    return name

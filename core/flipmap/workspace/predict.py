@@ -1,0 +1,91 @@
+"""Verbs that ask the classifier: predictions and word importance."""
+
+from dataclasses import astuple
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from flipmap.datasets.dataset import Dataset
+from flipmap.models.classifier import Classifier
+from flipmap.records import Example, Prediction, Progress, WordScore, no_progress
+from flipmap.workspace.base import WorkspaceBase
+from flipmap.workspace.models import Model
+from flipmap.workspace.sources import Data, DataOptions
+from flipmap.workspace.tables import with_data_columns
+
+
+class PredictVerbs(WorkspaceBase):
+    def predict(
+        self,
+        data: Data,
+        model: Model,
+        *,
+        fresh: bool = False,
+        progress: Progress = no_progress,
+        **options: Unpack[DataOptions],
+    ) -> pd.DataFrame:
+        """`row, text, pair, label, prediction, probability, truncated`, and `probability_LABEL` for each label."""
+        dataset = self.dataset(data, progress=progress, **options)
+        classifier = self.classifier(model, dataset)
+        stored = self._predictions(dataset, classifier, progress, fresh)
+        probabilities = stored["probabilities"].astype(float)
+        table = dataset.frame[["text", "pair", "label"]].reset_index()
+        table["prediction"] = np.array(classifier.labels, object)[probabilities.argmax(axis=1)]
+        table["probability"] = probabilities.max(axis=1)
+        table["truncated"] = stored["truncated"]
+        each = pd.DataFrame(probabilities, columns=[f"probability_{label}" for label in classifier.labels])
+        return with_data_columns(pd.concat([table, each], axis="columns"), dataset)
+
+    def explain(
+        self,
+        data: Data,
+        model: Model,
+        by: str = "saliency",
+        *,
+        seed: int = 0,
+        progress: Progress = no_progress,
+        **options: Unpack[DataOptions],
+    ) -> pd.DataFrame:
+        """Each word's importance to its row's prediction: `row, field, start, end, word, score`."""
+        dataset = self.dataset(data, progress=progress, **options)
+        classifier = self.classifier(model, dataset)
+        found = []
+        progress("Explaining", 0, len(dataset))
+        for done, (row, example) in enumerate(zip(dataset.frame.index, dataset.examples(), strict=True), 1):
+            found += [(row, *astuple(score)) for score in _explain(classifier, example, by, None, seed)]
+            progress("Explaining", done, len(dataset))
+        table = pd.DataFrame(found, columns=["row", "field", "start", "end", "word", "score"])
+        return with_data_columns(table, dataset)
+
+    def predict_one(self, example: Example | str, model: Model, data: Data | None = None) -> Prediction:
+        """All the probabilities of one text or pair. With `data`, labels are named as they are for that data."""
+        return self._classifier_for(model, data).verify(as_example(example))
+
+    def explain_one(
+        self,
+        example: Example | str,
+        model: Model,
+        data: Data | None = None,
+        *,
+        by: str = "saliency",
+        label: str | None = None,
+    ) -> list[WordScore]:
+        """Each word's importance to `label`, by default the predicted one."""
+        return _explain(self._classifier_for(model, data), as_example(example), by, label, 0)
+
+    def _classifier_for(self, model: Model, data: Data | None) -> Classifier:
+        dataset: Dataset | None = None if data is None else self.dataset(data)
+        return self.classifier(model, dataset)
+
+
+def as_example(example: Example | str) -> Example:
+    return Example(example) if isinstance(example, str) else example
+
+
+def _explain(
+    classifier: Classifier, example: Example, by: str, label: str | None, seed: int
+) -> list[WordScore]:
+    from flipmap import attribution
+
+    return attribution.explain(classifier, example, by, label=label, seed=seed)

@@ -1,0 +1,154 @@
+"""From DATA to a Dataset. What was read stays in memory for as long as its file is unchanged."""
+
+import functools
+import logging
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypedDict, cast
+
+import pandas as pd
+
+from flipmap import datasets
+from flipmap.datasets import ReadOptions
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import UsageError
+from flipmap.records import Progress
+from flipmap.store import datasets as tables
+from flipmap.store.database import Store
+from flipmap.store.snapshots import Snapshots
+
+Data = str | Path | pd.DataFrame | Dataset
+"""A file, a known dataset, a name given with `add`, a DataFrame, or what `Workspace.dataset` returned."""
+
+FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".parquet", ".xlsx")
+_KEPT_FILES = 4
+_files: OrderedDict[tuple[str, str | None, ReadOptions], Dataset] = OrderedDict()
+_files_lock = threading.Lock()
+
+
+class DataOptions(TypedDict, total=False):
+    """How to read DATA: the command line's flags of the same names."""
+
+    text: str | None
+    pair: str | None
+    label: str | None
+    label_names: Sequence[str] | None
+    votes: Sequence[str] | None
+    sample: int | None
+    limit: int | None
+
+
+class Sources:
+    def __init__(self, store: Store, snapshots: Snapshots) -> None:
+        self._store = store
+        self._snapshots = snapshots
+        self.readings: dict[str, DataOptions] = {}
+        """The column choices behind each version that was read."""
+
+    def read(self, data: Data, options: DataOptions, progress: Progress) -> Dataset:
+        """The chosen rows, with the labels that the source gives them."""
+        if unknown := sorted(set(options) - set(DataOptions.__annotations__)):
+            raise UsageError(
+                f"There is no option {unknown[0]}. Data takes: {', '.join(DataOptions.__annotations__)}."
+            )
+        reading = cast(DataOptions, {k: v for k, v in options.items() if k not in ("sample", "limit") and v})
+        dataset = self._whole(data, reading, progress)
+        if reading:
+            self.readings[dataset.version] = reading
+        sample, limit = options.get("sample"), options.get("limit")
+        return dataset if sample is None and limit is None else _selected(dataset, sample, limit)
+
+    def remember(self, name: str, data: Data, options: DataOptions, progress: Progress) -> Dataset:
+        """Copy the data into the workspace under a name."""
+        state = stamp(data) if isinstance(data, str | Path) else None
+        dataset = _renamed(self.read(data, options, progress), name)
+        source = str(Path(str(data)).expanduser().absolute()) if state else None
+        chosen = {key: value for key, value in options.items() if value is not None}
+        key = self._snapshots.save(dataset)
+        tables.save(self._store, tables.Named(name, key, source, chosen, state, len(dataset)))
+        return dataset
+
+    def corrected(self, dataset: Dataset) -> Dataset:
+        changes = tuple(c for c in tables.corrections(self._store, dataset.version) if c.label is not None)
+        return _corrected(dataset, changes) if changes else dataset
+
+    def _whole(self, data: Data, reading: DataOptions, progress: Progress) -> Dataset:
+        if isinstance(data, str) and not data.lower().endswith(FILE_SUFFIXES) and data not in datasets.KNOWN:
+            if data in self._snapshots:
+                data = self._snapshots.load(data)
+            elif found := tables.named(self._store, data):
+                return self._named(found[0], reading, progress)
+        if isinstance(data, Dataset):
+            if not reading:
+                return data
+            data = data.frame.dropna(axis="columns", how="all")
+        if isinstance(data, str | Path):
+            return _load(data, _read_options(reading), progress)
+        return datasets.load(data, _read_options(reading), progress)
+
+    def _named(self, entry: tables.Named, reading: DataOptions, progress: Progress) -> Dataset:
+        """The copy serves until its source changes, and after its source is gone."""
+        state = stamp(entry.source) if entry.source else None
+        if entry.source and state:
+            options = cast(DataOptions, entry.options | reading)
+            if reading:
+                return _renamed(self.read(Path(entry.source), options, progress), entry.name)
+            if state != entry.stamp:
+                logging.getLogger("flipmap").info("Reading %s again: it has changed.", entry.source)
+                return self.remember(entry.name, Path(entry.source), options, progress)
+        return _renamed(self._whole(self._snapshots.load(entry.snapshot), reading, progress), entry.name)
+
+
+def stamp(path: str | Path) -> str | None:
+    """What changes whenever a file does, or None where there is no file. No tool can set `ctime` back."""
+    try:
+        status = Path(path).expanduser().stat()
+    except (OSError, ValueError, RuntimeError):
+        return None
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _read_options(reading: DataOptions) -> ReadOptions:
+    values: dict[str, Any] = dict(reading)
+    for key in {"label_names", "votes"} & set(values):
+        values[key] = tuple(values[key].split(",") if isinstance(values[key], str) else values[key])
+    return ReadOptions(**values)
+
+
+def _load(source: str | Path, options: ReadOptions, progress: Progress) -> Dataset:
+    key = (str(source), stamp(source), options)
+    with _files_lock:
+        dataset = _files.pop(key, None)
+    if dataset is None:
+        dataset = datasets.load(source, options, progress)
+    with _files_lock:
+        _files[key] = dataset
+        if len(_files) > _KEPT_FILES:
+            _files.popitem(last=False)
+    return dataset
+
+
+# A Dataset is hashed by identity. These give the same object each time, so that whatever is cached on it holds.
+@functools.lru_cache(8)
+def _selected(dataset: Dataset, sample: int | None, limit: int | None) -> Dataset:
+    return datasets.select(dataset, sample=sample, limit=limit)
+
+
+@functools.lru_cache(8)
+def _renamed(dataset: Dataset, name: str) -> Dataset:
+    return replace(dataset, name=name)
+
+
+@functools.lru_cache(8)
+def _corrected(dataset: Dataset, changes: tuple[tables.Correction, ...]) -> Dataset:
+    labels = dataset.frame["label"]
+    new = {c.row: c.label for c in changes if c.row in labels.index and labels.at[c.row] != c.label}
+    if not new:
+        return dataset
+    labels = labels.astype(object).copy()
+    labels.loc[list(new)] = list(new.values())
+    added = sorted({label for label in new.values() if label and label not in dataset.labels})
+    return replace(dataset, frame=dataset.frame.assign(label=labels), labels=(*dataset.labels, *added))
