@@ -1,6 +1,7 @@
 """A table of examples, as every other part sees it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -13,7 +14,8 @@ class Dataset:
 
     `frame` is indexed by `row`, the position in the whole file, which a sample keeps. Its columns are `text`,
     `pair` (None for single texts), `label` (a name, or None where unlabelled), `votes` (a list of annotators'
-    labels, or None), and then the file's other columns. `version` hashes the content and the reading options.
+    labels, or None), and then the file's other columns, as strings. `version` hashes the content and the
+    reading options; a sample keeps that too.
     """
 
     name: str
@@ -21,6 +23,10 @@ class Dataset:
     frame: pd.DataFrame
     labels: tuple[str, ...]
     is_pair: bool
+    label_names: tuple[str, ...] = ()
+    """Names in the order of a model's outputs, where the user or the file gave one."""
+    file_labels: Mapping[str, str] = field(default_factory=dict)
+    """How the file writes each label, so that advice about --label-names can use the file's words."""
 
     def __len__(self) -> int:
         return len(self.frame)

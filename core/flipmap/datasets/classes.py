@@ -1,0 +1,141 @@
+"""From the cells of the label and vote columns to classes."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from flipmap.errors import DataError
+
+_UNLABELLED = frozenset({"", "-", "-1"})
+_WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})(?:[.,]0+)?")
+_NUMBERED = re.compile(r"(?:label )?(\d{1,18})")
+
+
+def label_key(label: str) -> str:
+    """What two spellings of one label share: `Not_Spam ` and `not spam`, or `1.0` and `1`."""
+    key = " ".join(label.replace("_", " ").split()).casefold()
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return str(int(whole[1])) if whole else key
+
+
+def label_number(label: str) -> int | None:
+    """The number of a label that has no real name: `2` or `LABEL_2`."""
+    match = _NUMBERED.fullmatch(label_key(label))
+    return int(match[1]) if match else None
+
+
+def is_unlabelled(cell: str) -> bool:
+    return label_key(cell) in _UNLABELLED
+
+
+@dataclass(frozen=True)
+class Classes:
+    """`names` gives the class for each `label_key`, and None for one that the user set aside."""
+
+    names: Mapping[str, str | None]
+    labels: tuple[str, ...]
+    label_names: tuple[str, ...]
+    file_labels: Mapping[str, str]
+
+    def of(self, cell: str) -> str | None:
+        """A vote for something that is no row's label keeps its own name."""
+        return None if is_unlabelled(cell) else self.names.get(label_key(cell), label_key(cell))
+
+
+def spellings(counts: Mapping[str, int]) -> list[str]:
+    """Each class in its commonest spelling: numbers in their order, then names in that of the alphabet."""
+    variants: dict[str, Counter[str]] = {}
+    for cell, count in counts.items():
+        if not is_unlabelled(cell):
+            key = label_key(cell)
+            tidy = key if re.fullmatch(r"\d+[.,]0+", cell.strip()) else " ".join(cell.split())
+            variants.setdefault(key, Counter())[tidy] += count
+    # On a tie the greater string wins, which is the one in lower case.
+    found = [max((count, cell) for cell, count in seen.items())[1] for seen in variants.values()]
+    return sorted(found, key=lambda x: (label_number(x) is None, label_number(x) or 0, label_key(x)))
+
+
+def find_classes(source: str, found: Sequence[str], given: Sequence[str]) -> Classes:
+    """The classes of a file whose labels are `found`, once the names `given` are applied."""
+    if given and all("=" in entry for entry in given):
+        renames, given = _by_entry(source, found, given)
+    elif given:
+        if len(set(map(label_key, given))) < len(given) or any(map(is_unlabelled, given)):
+            raise DataError(f"The label names {','.join(given)} must differ, and none may be empty, - or -1.")
+        renames = _by_position(source, found, given)
+    else:
+        renames = {}
+    names = {label_key(old): renames.get(label_key(old), old) for old in found} | renames
+    file_labels = {name: old for old in found if (name := names[label_key(old)]) is not None}
+    labels = dict.fromkeys([*(name for name in given if name in file_labels), *file_labels])
+    return Classes(names, tuple(labels), tuple(given), file_labels)
+
+
+def _by_entry(
+    source: str, found: Sequence[str], entries: Sequence[str]
+) -> tuple[dict[str, str | None], list[str]]:
+    pairs = [[part.strip() for part in entry.rsplit("=", 1)] for entry in entries]
+    spelt = {label_key(name): name for name in [*found, *(new for _, new in pairs)]}
+    renames = {label_key(old): None if is_unlabelled(new) else spelt[label_key(new)] for old, new in pairs}
+    if found and renames.keys().isdisjoint(map(label_key, found)):
+        raise DataError(
+            f"--label-names renames none of the labels of {source}, which are {listing(found)}. "
+            "Write each entry as old=new."
+        )
+    kept = {label_key(old): spelt[label_key(old)] for old in found}
+    return kept | renames, list(dict.fromkeys(filter(None, renames.values())))
+
+
+def _by_position(source: str, found: Sequence[str], given: Sequence[str]) -> dict[str, str | None]:
+    by_name: dict[str, str | None] = {label_key(name): name for name in given}
+    numbers = [number for label in found if (number := label_number(label)) is not None]
+    if not found or (not numbers and all(label_key(label) in by_name for label in found)):
+        return by_name
+    if len(numbers) == len(found) and max(numbers) < len(given):
+        places = {str(number): name for number, name in enumerate(given)}
+        return {**places, **{label_key(old): given[n] for old, n in zip(found, numbers, strict=True)}}
+    if len(numbers) == len(found) == len(given) or (not numbers and _are_booleans(found, given)):
+        return {label_key(old): name for old, name in zip(found, given, strict=True)}
+    if all(label_key(label) in by_name for label in found):
+        return by_name
+    raise DataError(
+        f"The label names {','.join(given)} do not fit the labels of {source}, which are {listing(found)}. "
+        f"Give one name for each integer from 0, or write each as old=new, such as {found[0]}={given[0]}."
+    )
+
+
+def _are_booleans(found: Sequence[str], given: Sequence[str]) -> bool:
+    return len(given) == 2 and [label_key(label) for label in found] == ["false", "true"]
+
+
+def split_votes(cell: str) -> list[str]:
+    """The items of a list as JSON, Python or NumPy writes it, or of `a|b`, `a;b` or `a,b`."""
+    cell = cell.strip()
+    if not (cell.startswith(("[", "(")) and cell.endswith(("]", ")"))):
+        return re.split("[|;]" if re.search("[|;]", cell) else ",", cell)
+    quoted = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+    items = re.findall(quoted + (r"|[^,\s][^,]*" if "," in cell else r"|\S+"), cell[1:-1])
+    return [_unquoted(item) for item in items if item.strip() not in ("null", "None", "nan", "NaN")]
+
+
+def _unquoted(item: str) -> str:
+    try:
+        return str(ast.literal_eval(item)) if item[0] in "'\"" else item
+    except (SyntaxError, ValueError):
+        return item
+
+
+def majority(votes: Iterable[str]) -> str:
+    """The commonest vote, or nothing on a tie."""
+    cast = [vote for vote in votes if not is_unlabelled(vote)]
+    top = Counter(map(label_key, cast)).most_common(2)
+    if not top or (len(top) == 2 and top[0][1] == top[1][1]):
+        return ""
+    return next(vote for vote in cast if label_key(vote) == top[0][0])
+
+
+def listing(labels: Sequence[str], most: int = 10) -> str:
+    shown = ", ".join(label[:40] for label in labels[:most])
+    return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"

@@ -1,0 +1,153 @@
+"""Which columns hold the texts, the label and the votes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flipmap.errors import DataError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The user's choices. None means "recognise it by its name", and an empty value "there is none".
+
+    `label_names` are names for the labels 0, 1, 2..., or entries of the form `old=new`.
+    `votes` is one column of lists, or a column for each annotator.
+    """
+
+    text: str | None = None
+    pair: str | None = None
+    label: str | None = None
+    label_names: Sequence[str] | None = None
+    votes: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        # Flags give "a,b" and JSON gives lists; equal options must compare and hash alike.
+        for name in ("label_names", "votes"):
+            value = getattr(self, name)
+            if isinstance(value, str):
+                value = value.split(",") if value else []
+            if value is not None:
+                object.__setattr__(self, name, tuple(str(item).strip() for item in value))
+
+
+PAIRS = (
+    ("text", "pair"),
+    ("text", "textpair"),
+    ("premise", "hypothesis"),
+    ("sentence1", "sentence2"),
+    ("sentencea", "sentenceb"),
+    ("text", "hypothesis"),
+    ("text1", "text2"),
+    ("texta", "textb"),
+    ("question1", "question2"),
+    ("question", "sentence"),
+    ("question", "passage"),
+    ("evidence", "claim"),
+)
+
+# Each group gives way to the one before it. Two columns of one group are ambiguous.
+TEXTS = (
+    {"text"},
+    {"sentence", "review", "reviewtext", "reviewbody", "tweet", "tweettext", "comment", "commenttext"}
+    | {"content", "body", "message", "document", "utterance", "query", "question", "sms", "phrase"},
+    {"input", "inputs", "headline", "article", "abstract", "description", "feedback", "texts", "reviews"},
+)
+LABELS = (
+    {"label"},
+    {"goldlabel", "gold", "truelabel"},
+    {"labels", "labeltext", "labelname"},
+    {"sentiment", "category", "class", "target", "intent", "polarity", "topic", "emotion", "isduplicate"},
+)
+_VOTE_LISTS = {"annotatorlabels", "votes", "annotatorvotes", "annotations"}
+_VOTE_COLUMN = re.compile(r"(label|vote|annotation|annotator|rater|worker|coder)\d+(label)?")
+
+
+def column_key(name: str) -> str:
+    """`Gold Label `, `gold_label` and `goldLabel` name the same column."""
+    return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
+
+
+def is_text_name(name: str, options: ReadOptions) -> bool:
+    key = column_key(name)
+    return key == column_key(options.text) if options.text else any(key in group for group in TEXTS)
+
+
+def is_header(cells: Sequence[str], options: ReadOptions) -> bool:
+    """Whether the cells name columns beyond doubt. One usual name is not enough: "review" may be a label."""
+    keys = {column_key(cell) for cell in cells}
+    if column_key(options.text or "text") in keys or any(keys >= set(pair) for pair in PAIRS):
+        return True
+    return not options.text and all(any(keys & group for group in role) for role in (TEXTS, LABELS))
+
+
+def choose_columns(name: str, columns: Sequence[str], options: ReadOptions, notes: list[str]) -> ReadOptions:
+    """The options with every column spelt as in the file, or empty where there is none."""
+    finder = _Finder(name, columns)
+    text, pair, label = (finder.named(getattr(options, role), role) for role in ("text", "pair", "label"))
+    votes = [finder.named(column, "votes") for column in options.votes or ()]
+    if not text:
+        text, partner = finder.texts(pair)
+        pair = partner if options.pair is None else pair
+    elif options.pair is None and (partner := finder.partner(text)):
+        notes.append(f'Only "{text}" of {name} is read. If it holds pairs, add --pair "{partner}".')
+    if options.label is None:
+        label = finder.usual(LABELS, "label")
+    if options.votes is None:
+        votes = finder.votes()
+    return ReadOptions(text, pair, label, options.label_names, votes)
+
+
+class _Finder:
+    """Hands out each column once."""
+
+    def __init__(self, name: str, columns: Sequence[str]) -> None:
+        self.name = name
+        self.columns = columns
+        self.free = {column: column_key(column) for column in columns}
+
+    def named(self, wanted: str | None, role: str) -> str:
+        if not wanted:
+            return ""
+        found = [wanted] if wanted in self.free else self._with({column_key(wanted)})
+        if not found and column_key(wanted) in map(column_key, self.columns):
+            raise DataError(f'The column "{wanted}" is chosen twice. Choose another with --{role}.')
+        if not found:
+            raise self._missing(wanted, role)
+        return self._take(found, role)
+
+    def usual(self, groups: Sequence[set[str]], role: str) -> str:
+        found = next(filter(None, map(self._with, groups)), None)
+        return self._take(found, role) if found else ""
+
+    def texts(self, pair: str) -> tuple[str, str]:
+        for first, second in PAIRS:
+            if self._with({first}) and (column_key(pair) == second if pair else self._with({second})):
+                return self.usual([{first}], "text"), pair or self.usual([{second}], "pair")
+        if text := self.usual(TEXTS, "text"):
+            return text, ""
+        raise self._missing("text", "text")
+
+    def partner(self, text: str) -> str | None:
+        return next(iter(self._with({second for first, second in PAIRS if first == column_key(text)})), None)
+
+    def votes(self) -> list[str]:
+        several = [column for column, key in self.free.items() if _VOTE_COLUMN.fullmatch(key)]
+        return self._with(_VOTE_LISTS)[:1] or (several if len(several) > 1 else [])
+
+    def _with(self, keys: set[str]) -> list[str]:
+        return [column for column, key in self.free.items() if key in keys]
+
+    def _take(self, found: list[str], role: str) -> str:
+        if len(found) > 1:
+            quoted = " or ".join(f'"{column}"' for column in found)
+            raise DataError(f"The {role} column of {self.name} could be {quoted}. Choose one with --{role}.")
+        del self.free[found[0]]
+        return found[0]
+
+    def _missing(self, wanted: str, role: str) -> DataError:
+        listed = ", ".join(column[:40] for column in self.columns[:30])
+        advice = f"Choose one with --{role}."
+        if any(len(column.split()) > 3 for column in self.columns):
+            advice += " If that is a row of data, add a header line above it."
+        return DataError(f'{self.name} has no column "{wanted}". It has: {listed}. {advice}')

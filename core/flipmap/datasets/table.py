@@ -1,0 +1,76 @@
+"""What every format is read into: named columns of strings."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from flipmap.datasets.limits import check_limit
+
+EMPTY_ROW = "empty row"
+
+_JSON = json.JSONEncoder(ensure_ascii=False, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`frame` holds strings, empty where a value is missing, indexed by the `unit` that messages name."""
+
+    name: str
+    frame: pd.DataFrame
+    unit: str = "Line"
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    short_rows: Mapping[int, int] = field(default_factory=dict)
+    """The number of cells on each line that has fewer than the header."""
+    class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The names that the source itself gives to a column's integers."""
+
+    def place(self, index: int) -> str:
+        return f"{self.unit} {index} of {self.name}"
+
+
+def cell_text(value: Any) -> str:
+    """A value as a file would write it. Lists and objects become JSON."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple | dict | np.ndarray):
+        return _JSON.encode(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if value is None or pd.isna(value):
+        return ""
+    # One missing value turns a column of integers into floats.
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def strings(values: Iterable[Any]) -> pd.Series:
+    texts = [value if type(value) is str else cell_text(value) for value in values]
+    try:
+        return pd.Series(texts, dtype="str")
+    except UnicodeEncodeError:
+        # JSON can spell half of an emoji, which no database or tokenizer takes.
+        whole = [text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in texts]
+        return pd.Series(whole, dtype="str")
+
+
+def column_names(header: Iterable[Any]) -> list[str]:
+    """Distinct names. A repeat gains an underscore, so that it still competes for its role."""
+    names: dict[str, None] = {}
+    for position, cell in enumerate(strings(header), 1):
+        name = cell.replace("\ufeff", "").strip() or f"column {position}"
+        while name in names:
+            name += "_"
+        names[name] = None
+    return list(names)
+
+
+def without_empty_rows(name: str, frame: pd.DataFrame) -> tuple[pd.DataFrame, Counter[str]]:
+    check_limit("rows", len(frame), name)
+    empty = frame
+    for column in frame:
+        empty = empty[empty[column].str.strip() == ""]
+    return frame.drop(empty.index) if len(empty) else frame, Counter({EMPTY_ROW: len(empty)})
