@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -26,6 +27,8 @@ from flipmap.datasets.table import Table
 from flipmap.errors import DataError
 
 Ballots = list[tuple[str, ...]]
+
+_LIST = re.compile(r"""\[["'\d].*\]""")
 
 
 def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, notes: list[str]) -> Dataset:
@@ -114,7 +117,7 @@ def _classes(table: Table, chosen: ReadOptions, gold: list[str], notes: list[str
     check_limit("classes", len(counts) // 100, subject)
     found = spellings(counts)
     check_limit("classes", len(found), subject)
-    if listed := next((label for label in found if label.startswith('["') and label.endswith('"]')), None):
+    if listed := next((label for label in found if _LIST.fullmatch(label)), None):
         raise DataError(
             f"{subject} holds lists such as {listed[:60]}, but a row has one label. "
             "If they are annotators' votes, name the column with --votes; else choose another with --label."
@@ -126,6 +129,11 @@ def _classes(table: Table, chosen: ReadOptions, gold: list[str], notes: list[str
     if len(found) > max(20, len(gold) / 2):
         notes.append(
             f"{subject} has {len(found):,} classes, such as {listing(found, 3)}. Is it the right one?"
+        )
+    keys = set(map(label_key, found))
+    if typo := next((x for x in found if x[-1] in ".,;" and label_key(x[:-1]) in keys), None):
+        notes.append(
+            f'{subject} has both "{typo}" and "{typo[:-1]}". If they are one class, correct the file.'
         )
     given = chosen.label_names or table.class_names.get(chosen.label or "", ())
     return find_classes(table.name, found, given)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ _NUMBERED = re.compile(r"(?:label )?(\d{1,18})")
 
 def label_key(label: str) -> str:
     """What two spellings of one label share: `Not_Spam ` and `not spam`, or `1.0` and `1`."""
-    key = " ".join(label.replace("_", " ").split()).casefold()
+    key = " ".join(unicodedata.normalize("NFKC", label).replace("_", " ").split()).casefold()
     whole = _WHOLE_NUMBER.fullmatch(key)
     return str(int(whole[1])) if whole else key
 

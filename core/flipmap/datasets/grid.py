@@ -8,7 +8,7 @@ from statistics import multimode
 
 import pandas as pd
 
-from flipmap.datasets.columns import ReadOptions, column_key, is_header, is_text_name
+from flipmap.datasets.columns import ReadOptions, is_header, is_text_name
 from flipmap.datasets.limits import check_limit
 from flipmap.datasets.table import EMPTY_ROW, Table, column_names, strings
 from flipmap.errors import DataError
@@ -46,50 +46,65 @@ def named_header(rows: Rows, options: ReadOptions) -> int | None:
 
 
 def find_header(rows: Rows, options: ReadOptions) -> int | None:
-    """The named header, or else the first line with more cells than a title. None if all are blank."""
+    """The named header, or else the first line that is not narrow like a title. None if all are blank."""
     if named := named_header(rows, options):
         return named
-    widths = {line: extent(cells) for line, cells in first_rows(rows).items()}
-    usual = max(multimode(widths.values()), default=0)
-    return next((line for line, width in widths.items() if width >= min(usual, 2)), None)
+    head = first_rows(rows)
+    usual = min(multimode(map(extent, head.values())), default=0)
+    for line, cells in head.items():
+        if extent(cells) >= usual or (extent(cells) > 1 and any(is_text_name(c, options) for c in cells)):
+            return line
+    return None
 
 
 def grid_table(name: str, rows: Rows, start: int, unit: str = "Line") -> Table:
     """The table under the header on line `start`."""
     header = rows[start]
-    named = extent(header)
-    keys = [column_key(cell) for cell in header[:named]]
-    last = header[named - 1].strip().casefold()
-    width = min(len(header), max(named, *map(extent, rows.values()))) if len(header) > named else named
-    check_limit("columns", width, name)
+    check_limit("columns", extent(header), name)
+    body, skipped = _body(rows, start)
+    check_limit("rows", len(body), name)
+    _refuse_long_rows(name, body, header, unit)
+    width = extent(header)
+    if width < len(header):
+        width = max([width, *map(extent, body.values())])
+    short_rows = {line: len(cells) for line, cells in body.items() if len(cells) < width}
+    body |= {line: body[line] + [""] * (width - count) for line, count in short_rows.items()}
+    columns = {
+        column: strings(map(itemgetter(position), body.values()))
+        for position, column in enumerate(column_names(header[:width]))
+        if header[position].strip() or any(cells[position].strip() for cells in body.values())
+    }
+    return Table(name, pd.DataFrame(columns).set_axis(list(body)), unit, +skipped, short_rows)
+
+
+def _body(rows: Rows, start: int) -> tuple[Rows, Counter[str]]:
+    """The rows of data, and a count of the others by reason."""
+    header = rows[start]
     skipped: Counter[str] = Counter()
-    short_rows: dict[int, int] = {}
-    kept: Rows = {}
+    body: Rows = {}
     for line, cells in rows.items():
-        if not (cells and cells[0].strip()) and not extent(cells):
+        if not extent(cells):
             skipped[EMPTY_ROW] += 1
-        elif line <= start:
-            skipped["above the header"] += line < start
-        elif len(cells) < width:
-            short_rows[line] = len(cells)
-            kept[line] = cells + [""] * (width - len(cells))
-        elif len(cells) > width and extent(cells) > width:
+        elif line < start:
+            skipped["above the header"] += 1
+        elif line > start and cells == header and len(header) > 1:
+            skipped["repeated header"] += 1
+        elif line > start:
+            body[line] = cells
+    return body, skipped
+
+
+def _refuse_long_rows(name: str, body: Rows, header: list[str], unit: str) -> None:
+    """Spare empty cells are harmless, unless an unquoted delimiter has pushed an empty last cell out."""
+    width = len(header)
+    long = {line: cells for line, cells in body.items() if len(cells) > width}
+    if not long:
+        return
+    usual = max(width, min(multimode(map(len, body.values()))))
+    endings = {"", *(cells[width - 1] for cells in body.values() if width <= len(cells) <= usual)}
+    for line, cells in long.items():
+        if extent(cells) > width or cells[width - 1] not in endings:
             raise DataError(
-                f"{unit} {line} of {name} has {extent(cells)} cells, but the header has {width}. "
+                f"{unit} {line} of {name} has {len(cells)} cells, but the header has {width}. "
                 "Put quotes around a text that holds the delimiter, or name every column."
             )
-        elif (
-            cells[named - 1].strip().casefold() == last
-            and named > 1
-            and [column_key(cell) for cell in cells[:named]] == keys
-        ):
-            skipped["repeated header"] += 1
-        else:
-            kept[line] = cells
-    check_limit("rows", len(kept), name)
-    columns = {
-        column: strings(map(itemgetter(position), kept.values()))
-        for position, column in enumerate(column_names(header[:width]))
-        if header[position].strip() or any(cells[position].strip() for cells in kept.values())
-    }
-    return Table(name, pd.DataFrame(columns).set_axis(list(kept)), unit, +skipped, short_rows)

@@ -16,8 +16,8 @@ from flipmap.errors import DataError
 
 _CHUNK = 20_000
 
-# Numbers keep their spelling, so that the text 1.10 does not become 1.1.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
+# Decimals keep their spelling, so that the text 1.10 does not become 1.1.
+_DECODER = json.JSONDecoder(parse_float=str, strict=False)
 
 
 def read_json(file: File, notes: list[str]) -> Table:
@@ -43,9 +43,9 @@ def _parse(name: str, text: str, line: int) -> Any:
             f"Line {line + error.lineno - 1} of {name} is not valid JSON: {error.msg.removesuffix(' at')} "
             f"at character {error.colno}. Correct or remove it."
         ) from None
-    except RecursionError:
+    except (RecursionError, ValueError):
         raise DataError(
-            f"Line {line} of {name} is nested too deeply. Write each row as one object."
+            f"Line {line} of {name} is nested too deeply or has an endless number. Correct it."
         ) from None
 
 
