@@ -57,12 +57,13 @@ def coordinates(probabilities: Floats, gold: Ints) -> pd.DataFrame:
     )
 
 
-def regions(places: pd.DataFrame, thresholds: Thresholds) -> NDArray[np.str_]:
+def regions(places: pd.DataFrame, thresholds: Thresholds) -> pd.Series:
     """The region of each row of `coordinates`."""
     steady = places["variability"] < thresholds.variability
     easy = (places["lowest"] >= _CERTAIN) | (steady & (places["confidence"] >= thresholds.easy))
     hard = steady & (places["confidence"] < thresholds.hard)
-    return np.select([easy, hard], ["easy", "hard"], "ambiguous")
+    names = pd.array(REGIONS, dtype="str").take(np.select([easy, hard], [0, 2], 1))
+    return pd.Series(names, places.index)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,5 +90,5 @@ def locate(probabilities: Floats, gold: int, thresholds: Thresholds) -> Location
     """The place of one example, from probabilities of shape (epochs, labels)."""
     place = coordinates(probabilities[:, None], np.array([gold]))
     confidence, variability, correctness, _ = place.iloc[0].tolist()
-    region = str(regions(place, thresholds)[0])
+    region = str(regions(place, thresholds).iloc[0])
     return Location(confidence, variability, correctness, region, tuple(probabilities[:, gold].tolist()))

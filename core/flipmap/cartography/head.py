@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from flipmap.cartography.snapshot import whole
 from flipmap.models.classifier import Classifier, Floats
+from flipmap.models.huggingface import two_sided
 from flipmap.records import Example
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -44,7 +45,7 @@ class Head:
                 vectors = _ACTIVATIONS[self.activation](vectors)
             weight, bias = self.weights[f"{layer}.weight"], self.weights.get(f"{layer}.bias")
             vectors = nn.functional.linear(vectors, weight, bias)
-        return class_logits(vectors)
+        return two_sided(vectors)
 
     def probabilities(self, vectors: Floats) -> Floats:
         """From (examples, width) to (examples, labels)."""
@@ -64,11 +65,6 @@ class Head:
         with safe_open(path, "pt") as file:
             notes = file.metadata()
         return Head(tuple(notes["layers"].split()), notes["activation"], load_file(path))
-
-
-def class_logits(logits: Tensor) -> Tensor:
-    """One logit for each class. The softmax of (0, x) is the sigmoid of a one-logit head's x."""
-    return nn.functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
 
 
 def new_head(width: int, labels: int) -> Head:

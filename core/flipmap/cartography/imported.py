@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -120,8 +121,8 @@ def join(guids: list[str], dataset: Dataset) -> Ints:
     return np.asarray(frame.index[numbers])
 
 
-def class_names(gold: Ints, labels: pd.Series, classes: int) -> tuple[str, ...]:
-    """A name for each class number: the label that its rows have in the data, else the number."""
+def class_names(gold: Ints, labels: pd.Series, classes: int, given: Sequence[str]) -> tuple[str, ...]:
+    """Each class number's name: the label that its rows have in the data, else `given`'s or the number."""
     names: dict[int, str] = {}
     pairs = pd.DataFrame({"gold": gold, "label": labels.to_numpy()}).dropna()
     for number, label in pairs.value_counts().index:
@@ -134,8 +135,9 @@ def class_names(gold: Ints, labels: pd.Series, classes: int) -> tuple[str, ...]:
             wrong,
             len(pairs),
         )
+    spare = given if len(given) == classes else [str(i) for i in range(classes)]
     taken = set(labels.dropna())
-    return tuple(names.get(i, f"class {i}" if str(i) in taken else str(i)) for i in range(classes))
+    return tuple(names.get(i, f"class {i}" if name in taken else name) for i, name in enumerate(spare))
 
 
 def _unknown(guid: str, problem: str) -> DataError:

@@ -1,5 +1,6 @@
 """The quick map's training: the head alone, on vectors that were computed once."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,13 +9,18 @@ import torch
 from torch import Tensor
 
 from flipmap.cartography.dynamics import Ints
-from flipmap.cartography.head import Head
+from flipmap.cartography.head import Head, find_head, new_head
 from flipmap.cartography.snapshot import restore_snapshot, save_snapshot, snapshot_note
+from flipmap.cartography.training import Recipe, save_classifier
+from flipmap.cartography.vectors import VectorSource
+from flipmap.errors import ModelError
 from flipmap.models.classifier import Floats
+from flipmap.models.huggingface import load_huggingface
 from flipmap.records import Progress, no_progress
 
+_log = logging.getLogger("flipmap")
+
 _LEARNING_RATE = 1e-3
-_BATCH = 20
 # Past 20,000 rows the batches grow instead, because a small step costs nearly as much as a large one.
 _MOST_STEPS = 1000
 _SCALING_ROWS = 4096
@@ -24,35 +30,47 @@ def head_checkpoints(folder: Path, epochs: int) -> list[Path]:
     return [folder / f"epoch-{epoch}.safetensors" for epoch in range(1, epochs + 1)]
 
 
+def head_probabilities(folder: Path, epochs: int, vectors: Floats) -> Floats:
+    """Shape (epochs, vectors, labels)."""
+    return np.stack([Head.load(path).probabilities(vectors) for path in head_checkpoints(folder, epochs)])
+
+
 def train_head(
-    start: Head,
+    base: VectorSource,
+    classes: int,
     vectors: Floats,
     rows: Ints,
     gold: Ints,
     folder: Path,
-    *,
-    untrained: bool,
-    epochs: int = 6,
-    seed: int = 0,
+    recipe: Recipe,
     progress: Progress = no_progress,
-) -> list[Path]:
-    """Train on `vectors[rows]`, saving the head after each epoch. It continues after the last one saved.
+) -> None:
+    """Train the base's head on `vectors[rows]`, saving it after each epoch, and from the last one saved.
 
-    An `untrained` head learns on centred and scaled vectors: raw ones differ so little between rows that a
+    An untrained head learns on centred and scaled vectors: raw ones differ so little between rows that a
     few epochs would teach it nothing. The scaling is folded into each saved head.
     """
-    paths, snapshot = head_checkpoints(folder, epochs), folder / "resume.safetensors"
+    epochs, snapshot = recipe.epochs, folder / "resume.safetensors"
+    paths = head_checkpoints(folder, epochs)
     if paths[-1].exists():
-        return paths
-    head = replace(start, weights={name: w.clone().requires_grad_() for name, w in start.weights.items()})
-    centre, scale = _scaling(head, vectors, rows) if untrained else (torch.zeros(vectors.shape[1]), 1.0)
+        return
+    own = None if base.kind == "encoder" else find_head(base.classifier())
+    if own is None and base.kind == "classifier":
+        _log.warning(
+            "The head of %s has an unusual shape, so a new one is trained on its vectors.", base.name
+        )
+    head = own or new_head(vectors.shape[1], classes)
+    trained = own is not None and base.kind == "classifier"
+    centre, scale = (torch.zeros(vectors.shape[1]), 1.0) if trained else _scaling(head, vectors, rows)
+    for weight in head.weights.values():
+        weight.requires_grad_()
     optimizer = torch.optim.AdamW([head.weights[n] for n in sorted(head.weights)], _LEARNING_RATE, fused=True)
     done = int(snapshot_note(snapshot) or 0)
     if done:
         restore_snapshot(snapshot, optimizer)
-    batch = max(_BATCH, -(-len(rows) // _MOST_STEPS))
+    batch = max(recipe.batch_size, -(-len(rows) // _MOST_STEPS))
     for epoch in range(done, epochs):
-        order = np.random.default_rng([seed, epoch]).permutation(len(rows))
+        order = np.random.default_rng([recipe.seed, epoch]).permutation(len(rows))
         for step, first in enumerate(range(0, len(rows), batch)):
             if step % 100 == 0:
                 progress("Training", epoch * len(rows) + first, epochs * len(rows))
@@ -65,7 +83,20 @@ def train_head(
         save_snapshot(snapshot, optimizer, str(epoch + 1))
     snapshot.unlink()
     progress("Training", epochs * len(rows), epochs * len(rows))
-    return paths
+
+
+def save_with_head(base: VectorSource, labels: tuple[str, ...], checkpoint: Path, folder: Path) -> None:
+    """Write a copy of the base model that has a checkpoint's head in the place of its own."""
+    weights = Head.load(checkpoint).weights
+    model = None if base.kind == "encoder" else load_huggingface(base.name, labels)
+    if model is None or not weights.keys() <= model.network.state_dict().keys():
+        raise ModelError(
+            "This map's checkpoints are small heads that fit into no Hugging Face model. "
+            "Make the map with --full to get a classifier."
+        )
+    base.check(model.identity)
+    model.network.load_state_dict(weights, strict=False)
+    save_classifier(model, labels, folder)
 
 
 def _scaling(head: Head, vectors: Floats, rows: Ints) -> tuple[Tensor, float]:

@@ -11,12 +11,11 @@ import torch
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
-from flipmap.cartography.head import class_logits
 from flipmap.cartography.snapshot import restore_snapshot, save_snapshot, snapshot_note, whole
 from flipmap.cartography.training import Recipe
 from flipmap.errors import Cancelled, ModelError
 from flipmap.models.device import device
-from flipmap.models.huggingface import HuggingFaceModel
+from flipmap.models.huggingface import HuggingFaceModel, two_sided
 from flipmap.records import Example, Progress
 
 _SECONDS_BETWEEN_SNAPSHOTS = 25.0
@@ -57,7 +56,7 @@ def train(
 
 
 def _arguments(recipe: Recipe, scratch: Path) -> TrainingArguments:
-    kind = torch.device(device()).type
+    kind = device().type
     bf16 = kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return TrainingArguments(
         output_dir=str(scratch),
@@ -79,7 +78,7 @@ def _arguments(recipe: Recipe, scratch: Path) -> TrainingArguments:
 
 
 def _loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: int) -> torch.Tensor:
-    logits = class_logits(outputs["logits"].float())
+    logits = two_sided(outputs["logits"].float())
     return torch.nn.functional.cross_entropy(logits, labels, reduction="sum") / num_items_in_batch
 
 

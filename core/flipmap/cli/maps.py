@@ -1,0 +1,97 @@
+"""`map` and `dcc`."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    Parser,
+    add_cluster,
+    add_data,
+    add_model,
+    add_out,
+    command,
+    data_options,
+    positive,
+    read_model,
+)
+from flipmap.cli.output import emit
+from flipmap.errors import UsageError
+from flipmap.records import Progress
+
+if TYPE_CHECKING:
+    from flipmap.workspace import Workspace
+
+_log = logging.getLogger("flipmap")
+_THRESHOLDS = {
+    "hard": "hard rows have a confidence below X (default: 0.5)",
+    "easy": "easy rows have a confidence of at least X (default: 0.75)",
+    "variability": "rows with a variability of at least X are ambiguous (default: 0.2)",
+    "agreement": "a DCC needs this share of its annotators' votes (default: 0.75)",
+}
+_SHOWN = ["row", "text", "pair", "label", "prediction", "confidence", "variability", "region"]
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "map", "Find the rows that are easy, ambiguous or hard for a model.", _map)
+    _add_map(parser, ["hard", "easy", "variability"])
+    parser.add_argument("--save-model", type=Path, metavar="FOLDER", help="copy the last checkpoint there")
+
+    parser = command(commands, "dcc", "Find hard rows that have look-alikes with another label.", _dcc)
+    _add_map(parser, list(_THRESHOLDS))
+    group = parser.add_argument_group("neighbours")
+    group.add_argument("--neighbors-from", metavar="DATA", help="take them from another split")
+    group.add_argument("--k", type=positive, default=5, help="how many of a row's nearest count (default: 5)")
+    group.add_argument("--encoder", metavar="NAME", help="compare by a sentence-transformers model's vectors")
+
+
+def _add_map(parser: Parser, thresholds: list[str]) -> None:
+    add_data(parser)
+    add_model(parser, required=False)
+    parser.add_argument("--full", action="store_true", help="fine-tune the whole model, not just its head")
+    parser.add_argument("--epochs", type=positive, default=6, metavar="N", help="default: 6")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the training (default: 0)")
+    parser.add_argument("--dynamics", metavar="FOLDER", help="import dynamics_epoch_N.jsonl files instead")
+    parser.add_argument("--fresh", action="store_true", help="train again, from the start")
+    group = parser.add_argument_group("thresholds")
+    for name in thresholds:
+        group.add_argument(f"--{name}", type=float, metavar="X", help=_THRESHOLDS[name])
+    add_cluster(parser)
+    add_out(parser)
+
+
+def _map_options(args: Args, workspace: Workspace) -> dict[str, Any]:
+    from flipmap.cartography.dynamics import Thresholds
+
+    chosen = {name: value for name in _THRESHOLDS if (value := getattr(args, name, None)) is not None}
+    return {
+        "thresholds": Thresholds(**chosen),
+        "model": read_model(args, workspace),
+        **{name: getattr(args, name) for name in ("full", "epochs", "seed", "dynamics", "fresh")},
+        **data_options(args),
+    }
+
+
+def _map(args: Args, workspace: Workspace, progress: Progress) -> None:
+    if args.save_model and args.save_model.exists():
+        raise UsageError(f"{args.save_model} is already there. Name a new folder for --save-model.")
+    table = workspace.map(args.data, progress=progress, **_map_options(args, workspace))
+    sizes = ", ".join(f"{count:,} {region}" for region, count in table["region"].value_counts().items())
+    _log.info("%s Rows: %s.", table.attrs["description"], sizes)
+    emit(table, args, show=_SHOWN)
+    if args.save_model:
+        workspace.save_checkpoint(table.attrs["map"], args.save_model)
+        _log.info("The last checkpoint is in %s. Use it with --model.", args.save_model)
+    elif args.full:
+        _log.info("The last checkpoint serves as --model %s", workspace.last_checkpoint(table.attrs["map"]))
+
+
+def _dcc(args: Args, workspace: Workspace, progress: Progress) -> None:
+    near = {name: getattr(args, name) for name in ("neighbors_from", "k", "encoder")}
+    table = workspace.dcc(args.data, progress=progress, **near, **_map_options(args, workspace))
+    _log.info("%s It has %s DCCs.", table.attrs["description"], f"{len(table):,}")
+    emit(table, args, show=[*_SHOWN, "agreement", "neighbor_row", "neighbor_label", "similarity"])

@@ -1,0 +1,100 @@
+"""New examples in the pattern of a DCC, written by an LLM that has seen it and its same-label neighbours."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flipmap.errors import ContextOverflow
+from flipmap.models.llm import LLM, Message, Sampling, guess_tokens
+from flipmap.records import OK, Example
+from flipmap.text import words
+
+PROMPT_NEIGHBORS = 4
+
+_NLI_JOINERS = {"entailment": "Implication", "neutral": "Possibility", "contradiction": "Contradiction"}
+_OTHER_JOINER = "Second text"
+_OPEN, _CLOSE = "<new>", "</new>"
+_TASKS = {
+    "single": 'Each example below is a text with the label "{label}".',
+    "pair": 'Each example below is a pair of texts with the label "{label}".',
+}
+_REQUEST = (
+    "Write one more example that has the same label for the same kind of reason, above all like the last "
+    f"one, but about something else. Use the same format, and put it between {_OPEN} and {_CLOSE}."
+)
+_HEADING = re.compile(r"^\W*(?:example ?\d*|premise|(?:first )?text)\W*:[\s*]*|^\d+[.)]\s+", re.IGNORECASE)
+_JOINERS = "|".join([*_NLI_JOINERS.values(), _OTHER_JOINER, "Hypothesis"])
+_JOINT = re.compile(rf"[\s*]*\b({_JOINERS})\**:[\s*]*", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestions:
+    """`notes` say what was left out, and why."""
+
+    examples: tuple[Example, ...]
+    prompt: str
+    notes: tuple[str, ...]
+
+
+def suggest(
+    llm: LLM, row: Example, label: str, neighbors: Sequence[Example], *, n: int = 5, seed: int = 0
+) -> Suggestions:
+    """Up to `n` new examples. `neighbors` are the row's nearest with its label, the most similar first."""
+    shown = [*reversed(neighbors[:PROMPT_NEIGHBORS]), row]
+    longest = max(guess_tokens(example.joined) for example in shown)
+    sampling = Sampling(n, max_tokens=min(2 * longest + 32, 768), seed=seed, stop=_CLOSE, start=_OPEN)
+    for dropped in range(len(shown)):
+        prompt = suggestion_prompt(shown[dropped:], label)
+        try:
+            reply = llm.complete([Message("user", prompt)], sampling)
+            break
+        except ContextOverflow:
+            continue
+    else:
+        raise ContextOverflow("This row is too long for the LLM. Choose one with a longer context.")
+    notes = [f"The prompt was too long for the LLM, so {dropped} neighbours were left out."] * bool(dropped)
+    seen = {_wording(example) for example in shown}
+    examples, failures = [], []
+    for completion in reply.completions:
+        example = _parse(completion.text, None if row.pair is None else _joiner(label))
+        if completion.status != OK:
+            failures.append(completion.status)
+        elif example is None:
+            failures.append("not in the format of the examples")
+        elif _wording(example) in seen:
+            failures.append("a copy")
+        else:
+            seen.add(_wording(example))
+            examples.append(example)
+    notes += [f"Dropped {failures.count(why)} of {n} answers: {why}." for why in dict.fromkeys(failures)]
+    return Suggestions(tuple(examples), prompt, tuple(notes))
+
+
+def suggestion_prompt(examples: Sequence[Example], label: str) -> str:
+    """The examples come in increasing similarity, since an LLM follows the last ones most closely."""
+    task = _TASKS["single" if examples[0].pair is None else "pair"].format(label=label)
+    bodies = [e.text if e.pair is None else f"{e.text}\n{_joiner(label)}: {e.pair}" for e in examples]
+    return "\n\n".join([f"{task} {_REQUEST}", *(f"{_OPEN}{body}{_CLOSE}" for body in bodies)])
+
+
+def _joiner(label: str) -> str:
+    return _NLI_JOINERS.get(label.casefold(), _OTHER_JOINER)
+
+
+def _parse(answer: str, joiner: str | None) -> Example | None:
+    body = answer.split(_CLOSE)[0].split(_OPEN)[-1].strip()
+    body = _HEADING.sub("", _HEADING.sub("", body))
+    if joiner is None:
+        return Example(body) if words(body) else None
+    text, *rest = _JOINT.split(body, maxsplit=2)
+    if rest:
+        # Under another label's word, the second text was written for that label.
+        pair = rest[1].strip().split("\n")[0] if rest[0].capitalize() in (joiner, "Hypothesis") else ""
+    else:
+        text, _, pair = body.partition("\n")
+    return Example(text.strip(), pair.strip()) if words(text) and words(pair) else None
+
+
+def _wording(example: Example) -> tuple[str, ...]:
+    """Case and punctuation do not make a copy new."""
+    return tuple(word.text.casefold() for word in words(example.joined))

@@ -1,0 +1,102 @@
+"""The table of maps, and the arrays that each one keeps beside it."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, fields
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flipmap.cartography.dynamics import Ints
+from flipmap.cartography.vectors import VectorSource
+from flipmap.models.classifier import Floats
+from flipmap.store.database import Store
+from flipmap.store.files import atomic
+
+Kind = Literal["quick", "proxy", "full", "imported"]
+
+
+@dataclass(frozen=True, slots=True)
+class MapRecord:
+    """`labels` names the checkpoints' outputs. `base` is what was trained, and None for an imported map.
+
+    `model`, `identity` and `model_labels` are the user's unchanged model; one with no head has no labels.
+    """
+
+    id: str
+    name: str
+    version: str
+    selection: str
+    kind: Kind
+    full: bool
+    epochs: int
+    seed: int
+    rows: int
+    labels: tuple[str, ...]
+    base: VectorSource | None
+    model: str | None
+    identity: str | None
+    model_labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Dynamics:
+    """For each row on a map: `probabilities` (epochs, rows, labels) and the unchanged model's `predicted`.
+
+    `gold` is the output that places the row, for as long as the data gives it the label in `made_with`.
+    """
+
+    rows: Ints
+    gold: Ints
+    made_with: NDArray[np.str_]
+    probabilities: Floats
+    predicted: Floats
+
+    def save(self, path: Path) -> None:
+        with atomic(path) as draft, draft.open("wb") as file:
+            np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
+
+    @staticmethod
+    def load(path: Path) -> "Dynamics":
+        with np.load(path, allow_pickle=False) as arrays:
+            return Dynamics(**arrays)
+
+
+def rows_key(rows: NDArray[np.generic]) -> str:
+    return hashlib.sha256(np.asarray(rows, np.int64).tobytes()).hexdigest()[:16]
+
+
+def use(store: Store, record: MapRecord) -> None:
+    """Add the map, or make it the most recent one. It keeps a name that the user gave it."""
+    values = [record.id, record.name, record.version, record.selection, json.dumps(asdict(record))]
+    store.execute(
+        "INSERT INTO maps VALUES (?,?,?,?,?,?)"
+        " ON CONFLICT DO UPDATE SET used = excluded.used, record = excluded.record",
+        [*values, datetime.now(UTC).replace(tzinfo=None)],
+    )
+
+
+def records(store: Store, version: str | None = None) -> list[MapRecord]:
+    """The maps of a dataset version, or all of them, the most recent first."""
+    rows = store.rows(
+        "SELECT name, record FROM maps WHERE $1 IS NULL OR version = $1 ORDER BY used DESC", [version]
+    )
+    return [_record(name, text) for name, text in rows]
+
+
+def rename(store: Store, map_id: str, name: str) -> None:
+    store.execute("UPDATE maps SET name = ? WHERE id = ?", [name, map_id])
+
+
+def delete(store: Store, map_id: str) -> None:
+    store.execute("DELETE FROM maps WHERE id = ?", [map_id])
+
+
+def _record(name: str, text: str) -> MapRecord:
+    values = json.loads(
+        text, object_hook=lambda d: {k: tuple(v) if isinstance(v, list) else v for k, v in d.items()}
+    )
+    return MapRecord(**values | {"name": name, "base": values["base"] and VectorSource(**values["base"])})

@@ -1,0 +1,261 @@
+"""The steps that make a map of each kind. Each step keeps its results, so any of them can be stopped."""
+
+import hashlib
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from flipmap.cartography import imported
+from flipmap.cartography.cost import Cost, full_cost
+from flipmap.cartography.dynamics import Ints
+from flipmap.cartography.training import Recipe, fine_tune, model_checkpoints
+from flipmap.cartography.vectors import VectorSource, absolute, classifier_source, encoder_source, load_base
+from flipmap.datasets.dataset import Dataset
+from flipmap.datasets.labels import match_labels
+from flipmap.errors import DataError, ModelError, StoreError
+from flipmap.models.classifier import Classifier, Floats
+from flipmap.records import Progress
+from flipmap.store import maps
+from flipmap.store.files import digest, disk_errors, size_of
+from flipmap.store.maps import Dynamics, Kind, MapRecord
+from flipmap.store.snapshots import fingerprint
+from flipmap.workspace.data_map import DYNAMICS_FILE, DataMap
+from flipmap.workspace.models import Model, reference
+from flipmap.workspace.vectors import VectorVerbs, require_labels
+
+_log = logging.getLogger("flipmap")
+
+
+class MapMaking(VectorVerbs):
+    def _trained_map(
+        self, dataset: Dataset, model: Model, recipe: Recipe, full: bool, fresh: bool, progress: Progress
+    ) -> DataMap:
+        classifier, base = self._trainable(dataset, model)
+        labels = dataset.labels if base.kind == "encoder" else classifier.labels
+        kind: Kind = "proxy" if base.kind == "encoder" else "full" if full else "quick"
+        positions = np.flatnonzero(dataset.frame["label"].notna())
+        if len(positions) < len(dataset):
+            _log.info(
+                "%s rows have no label, and so no place on the map.", f"{len(dataset) - len(positions):,}"
+            )
+        gold = pd.Index(labels).get_indexer(dataset.frame["label"].iloc[positions])
+        key = (fingerprint(dataset), base.identity, full, recipe.epochs, recipe.seed)
+        record = _record(key, dataset, classifier, kind, labels, len(positions), recipe.epochs)
+        record = replace(record, base=base, full=full, seed=recipe.seed)
+        with self._making(record, fresh, progress) as folder:
+            if not (folder / DYNAMICS_FILE).exists():
+                train = self._fine_tune if full else self._train_head
+                probabilities = train(dataset, positions, gold, base, labels, recipe, folder, progress)
+                self._finish(record, dataset, classifier, positions, gold, probabilities, progress)
+        return self._opened(record, dataset)
+
+    def _imported_map(
+        self, dataset: Dataset, whole: Dataset, model: Model | None, source: Path, progress: Progress
+    ) -> DataMap:
+        """`dataset` may be a sample of `whole`, the data that the dynamics were recorded on."""
+        recorded = imported.read_dynamics(imported.dynamics_files(source), progress)
+        everywhere = dataset.frame.index.get_indexer(imported.join(recorded.guids, whole))
+        kept = np.argsort(everywhere)[(everywhere < 0).sum() :]
+        positions, gold, probabilities = (
+            everywhere[kept],
+            recorded.gold[kept],
+            recorded.probabilities[:, kept],
+        )
+        if not len(kept):
+            raise DataError(f"{source} records none of the chosen rows. Leave out --sample and --limit.")
+        if len(kept) < len(dataset):
+            _log.warning(
+                "%s rows are not in the dynamics, so not on the map.", f"{len(dataset) - len(kept):,}"
+            )
+        known = dataset.frame["label"].iloc[positions]
+        labels = imported.class_names(gold, known, probabilities.shape[2], dataset.label_names)
+        classifier = None if model is None else self._model_or_base(dataset, model, labels)
+        content = hashlib.sha256(b"".join(a.tobytes() for a in (positions, gold, probabilities))).hexdigest()
+        record = _record(
+            (fingerprint(dataset), content),
+            dataset,
+            classifier,
+            "imported",
+            labels,
+            len(kept),
+            len(probabilities),
+        )
+        with self._making(record, False, progress) as folder:
+            if not (folder / DYNAMICS_FILE).exists():
+                self._finish(record, dataset, classifier, positions, gold, probabilities, progress)
+        return self._opened(record, dataset)
+
+    def _trainable(self, dataset: Dataset, model: Model) -> tuple[Classifier, VectorSource]:
+        """The user's model, and what is trained: the same one, or the sentence encoder as its proxy."""
+        require_labels(dataset, "A map shows how well each row's label is learnt")
+        classifier = self._model_or_base(dataset, model, dataset.labels)
+        base = classifier_source(classifier) if classifier.is_neural else encoder_source()
+        if base.kind != "classifier" and len(dataset.labels) < 2:
+            raise DataError(
+                f"{dataset.name} has one label, so there is nothing to learn. Add rows with another."
+            )
+        return classifier, base
+
+    def _model_or_base(self, dataset: Dataset, model: Model, labels: tuple[str, ...]) -> Classifier:
+        try:
+            classifier = self.classifier(model, dataset)
+        except ModelError:
+            # A model with no head is refused everywhere else, but a map can train one.
+            if not isinstance(model, str | Path) or str(model).startswith(("python:", "linear")):
+                raise
+            classifier = load_base(absolute(str(model)), labels)
+            if classifier.neural.has_head:
+                raise
+        if not set(dataset.labels) <= set(classifier.labels):
+            match_labels(
+                dataset, classifier.labels, lambda rows: classifier.probabilities(rows).argmax(1).tolist()
+            )
+        return classifier
+
+    def _train_head(
+        self,
+        dataset: Dataset,
+        positions: Ints,
+        gold: Ints,
+        base: VectorSource,
+        labels: tuple[str, ...],
+        recipe: Recipe,
+        folder: Path,
+        progress: Progress,
+    ) -> Floats:
+        from flipmap.cartography.quick import head_probabilities, train_head
+
+        vectors = self._vectors(dataset, base, progress)
+        train_head(base, len(labels), vectors, positions, gold, folder, recipe, progress)
+        return head_probabilities(folder, recipe.epochs, vectors)[:, positions]
+
+    def _fine_tune(
+        self,
+        dataset: Dataset,
+        positions: Ints,
+        gold: Ints,
+        base: VectorSource,
+        labels: tuple[str, ...],
+        recipe: Recipe,
+        folder: Path,
+        progress: Progress,
+    ) -> Floats:
+        rows = replace(dataset, frame=dataset.frame.iloc[positions])
+        checkpoints = model_checkpoints(folder, recipe.epochs)
+        if not checkpoints[-1].exists():
+            cost = self._cost(rows, base, labels, recipe)
+            _log.info(
+                "A full map of %s rows needs %s. It can be stopped and continued.", f"{len(rows):,}", cost
+            )
+            if (free := shutil.disk_usage(self.folder).free) + size_of(folder) < cost.disk_bytes:
+                raise StoreError(
+                    f"A full map needs {cost}, and {self.folder} has {free / 1e9:.1f} GB free. Free some "
+                    "space, choose another folder with --workspace, or make a quick map."
+                )
+        names = rows.frame["label"].tolist()
+        fine_tune(
+            base.name, rows.examples(), names, labels, folder, recipe, every_epoch=True, progress=progress
+        )
+        epochs = []
+        for epoch, checkpoint in enumerate(checkpoints, 1):
+            classifier, stage = self.classifier(checkpoint), _staged(progress, f"Scoring epoch {epoch}")
+            if epoch == 1 and base.kind == "base":
+                self._vectors(dataset, classifier_source(classifier), stage)
+            epochs.append(self.probabilities(rows, classifier, stage))
+        return np.stack(epochs)
+
+    def _cost(self, rows: Dataset, base: VectorSource, labels: tuple[str, ...], recipe: Recipe) -> Cost:
+        trained = load_base(base.name, labels) if base.kind == "encoder" else base.classifier()
+        return full_cost(trained, rows.examples(), recipe)
+
+    def _finish(
+        self,
+        record: MapRecord,
+        dataset: Dataset,
+        classifier: Classifier | None,
+        positions: Ints,
+        gold: Ints,
+        probabilities: Floats,
+        progress: Progress,
+    ) -> None:
+        predicted = np.empty((len(dataset), 0), np.float32)
+        if classifier and record.model_labels:
+            if classifier.is_neural:  # Neighbours will need the vectors, and this pass gives both.
+                self._vectors(dataset, classifier_source(classifier), progress)
+            predicted = self.probabilities(dataset, classifier, progress)
+        labels = dataset.frame["label"].iloc[positions].fillna("")
+        rows, made_with = labels.index.to_numpy(), np.array(labels.tolist(), np.str_)
+        dynamics = Dynamics(rows, gold, made_with, probabilities, predicted[positions])
+        dynamics.save(self._map_folder(record.id) / DYNAMICS_FILE)
+
+    @contextmanager
+    def _making(self, record: MapRecord, fresh: bool, progress: Progress) -> Iterator[Path]:
+        """The map's folder, which no other process is writing to. A second one waits, and finds it done."""
+        folder, lock = self._map_folder(record.id), self._map_lock(record.id)
+        # The processes that torchrun starts train one map together, and the first holds the lock for all.
+        follower = os.environ.get("LOCAL_RANK") is not None and os.environ.get("RANK", "0") != "0"
+        while not follower and not lock.is_locked:
+            with disk_errors(folder), suppress(Timeout):
+                lock.acquire(timeout=0.5)
+            if not lock.is_locked:
+                progress("Waiting for the job that is making this map", 0, 0)
+        try:
+            if fresh and not follower:
+                shutil.rmtree(folder, ignore_errors=True)
+            maps.use(self.store, record)
+            yield folder
+        finally:
+            lock.release()
+
+    def _map_folder(self, map_id: str) -> Path:
+        return self.folder / "maps" / map_id
+
+    def _map_lock(self, map_id: str) -> FileLock:
+        return FileLock(self.folder / "maps" / f"{map_id}.lock")
+
+    def _opened(self, record: MapRecord, dataset: Dataset) -> DataMap:
+        folder = self._map_folder(record.id)
+        return DataMap(record, dataset, folder, (folder / DYNAMICS_FILE).stat().st_mtime_ns)
+
+
+def _record(
+    key: tuple[object, ...],
+    dataset: Dataset,
+    classifier: Classifier | None,
+    kind: Kind,
+    labels: tuple[str, ...],
+    rows: int,
+    epochs: int,
+) -> MapRecord:
+    base = classifier_source(classifier) if classifier and classifier.is_neural else None
+    predicts = classifier is not None and (base is None or base.kind == "classifier")
+    identity = classifier.identity if classifier else None
+    model_labels = classifier.labels if classifier and predicts else ()
+    return MapRecord(
+        id=digest(key, kind, labels, identity, model_labels),
+        name=f"{kind} map of {dataset.name}",
+        version=dataset.version,
+        selection=maps.rows_key(dataset.frame.index.to_numpy()),
+        kind=kind,
+        full=False,
+        epochs=epochs,
+        seed=0,
+        rows=rows,
+        labels=labels,
+        base=base,
+        model=reference(classifier) if classifier else None,
+        identity=identity,
+        model_labels=model_labels,
+    )
+
+
+def _staged(progress: Progress, stage: str) -> Progress:
+    return lambda _, done, total: progress(stage, done, total)

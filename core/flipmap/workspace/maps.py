@@ -1,0 +1,180 @@
+"""Verbs that make, find and delete data maps."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+from filelock import Timeout
+
+from flipmap.cartography.cost import Cost
+from flipmap.cartography.dynamics import Thresholds
+from flipmap.cartography.training import Recipe, model_checkpoints
+from flipmap.cartography.vectors import absolute
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import UsageError
+from flipmap.records import Progress, no_progress
+from flipmap.store import maps
+from flipmap.store.files import checked_name, size_of
+from flipmap.store.maps import MapRecord
+from flipmap.workspace.data_map import DYNAMICS_FILE, DataMap
+from flipmap.workspace.map_making import MapMaking
+from flipmap.workspace.models import Model
+from flipmap.workspace.sources import Data, DataOptions
+
+_LISTED = ["id", "name", "kind", "model", "rows", "epochs", "finished", "bytes"]
+
+
+class MapVerbs(MapMaking):
+    def map(
+        self,
+        data: Data,
+        model: Model | None = None,
+        *,
+        full: bool = False,
+        epochs: int = 6,
+        seed: int = 0,
+        dynamics: str | Path | None = None,
+        thresholds: Thresholds | None = None,
+        fresh: bool = False,
+        progress: Progress = no_progress,
+        **options: Unpack[DataOptions],
+    ) -> pd.DataFrame:
+        """`row, label, confidence, variability, correctness, region` and more, for each labelled row.
+
+        The map is quick, `full`, or imported from the folder `dynamics`. `attrs["map"]` is its id.
+        """
+        made = self._make_map(data, model, full, Recipe(epochs, seed), dynamics, fresh, progress, options)
+        return made.export(made.regions(thresholds or Thresholds()))
+
+    def find_map(
+        self, data: Data, model: Model | None = None, *, map_id: str | None = None
+    ) -> DataMap | None:
+        """The map with this id, else the last one made of these rows with this model or with none."""
+        dataset = self.dataset(data)
+        for record in self._finished(dataset):
+            if record.id == map_id if map_id else self._made_with(record, dataset, model):
+                return self._opened(record, dataset)
+        return None
+
+    def maps(self, data: Data, model: Model | None = None) -> list[DataMap]:
+        """Every map that `find_map` could give, the most recent first."""
+        dataset = self.dataset(data)
+        records = [record for record in self._finished(dataset) if self._made_with(record, dataset, model)]
+        return [self._opened(record, dataset) for record in records]
+
+    def full_map_cost(self, data: Data, model: Model, *, epochs: int = 6) -> Cost:
+        """Roughly the time and disk that `map(full=True)` needs here. It loads the model and times it."""
+        dataset = self.dataset(data)
+        _, base = self._trainable(dataset, model)
+        rows = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
+        return self._cost(rows, base, dataset.labels, Recipe(epochs))
+
+    def last_checkpoint(self, map_id: str) -> Path:
+        """The folder of a map's last checkpoint, which serves as a model anywhere."""
+        record = self._map_record(map_id)
+        folder = self._map_folder(record.id)
+        if record.kind == "imported" or record.base is None:
+            raise UsageError("An imported map has no checkpoints. Use the model that your training saved.")
+        if not (folder / DYNAMICS_FILE).exists():
+            raise UsageError(f'"{record.name}" is unfinished. Repeat its `flipmap map` command to finish it.')
+        if record.full:
+            return model_checkpoints(folder, record.epochs)[-1]
+        from flipmap.cartography.quick import head_checkpoints, save_with_head
+
+        with self._map_lock(record.id):
+            if not (folder / "classifier").exists():
+                head = head_checkpoints(folder, record.epochs)[-1]
+                save_with_head(record.base, record.labels, head, folder / "classifier")
+        return folder / "classifier"
+
+    def save_checkpoint(self, map_id: str, folder: str | Path) -> None:
+        """Copy a map's last checkpoint to a new folder, whole or not at all."""
+        from flipmap.cartography.snapshot import whole
+
+        checkpoint = self.last_checkpoint(map_id)
+        with whole(Path(folder).expanduser()) as scratch:
+            shutil.copytree(checkpoint, scratch, dirs_exist_ok=True)
+
+    def checkpoints(self) -> pd.DataFrame:
+        """A row for each map, finished or not: `id, name, kind, model, rows, epochs, finished, bytes`."""
+        rows = [
+            (
+                r.id,
+                r.name,
+                r.kind,
+                r.model,
+                r.rows,
+                r.epochs,
+                (folder / DYNAMICS_FILE).exists(),
+                size_of(folder),
+            )
+            for r in maps.records(self.store)
+            for folder in [self._map_folder(r.id)]
+        ]
+        return pd.DataFrame(rows, columns=_LISTED)
+
+    def rename_checkpoint(self, map_id: str, name: str) -> None:
+        maps.rename(self.store, self._map_record(map_id).id, checked_name(name))
+
+    def delete_checkpoint(self, map_id: str) -> None:
+        """Delete a map and its checkpoints."""
+        record = self._map_record(map_id)
+        try:
+            with self._map_lock(record.id).acquire(timeout=0):
+                shutil.rmtree(self._map_folder(record.id), ignore_errors=True)
+                maps.delete(self.store, record.id)
+        except Timeout:
+            raise UsageError(f'"{record.name}" is being made. Cancel that job first.') from None
+
+    def _make_map(
+        self,
+        data: Data,
+        model: Model | None,
+        full: bool,
+        recipe: Recipe,
+        dynamics: str | Path | None,
+        fresh: bool,
+        progress: Progress,
+        options: DataOptions,
+    ) -> DataMap:
+        if dynamics is not None and full:
+            raise UsageError("--dynamics imports a map and --full trains one. Choose one of them.")
+        dataset = self.dataset(data, progress=progress, **options)
+        if dynamics is not None:
+            unselected: DataOptions = {**options, "sample": None, "limit": None}
+            whole = self.dataset(data, **unselected)
+            return self._imported_map(dataset, whole, model, Path(dynamics).expanduser(), progress)
+        if model is None:
+            raise UsageError("A map needs a model. Name one with --model, or import a map with --dynamics.")
+        return self._trained_map(dataset, model, recipe, full, fresh, progress)
+
+    def _finished(self, dataset: Dataset) -> list[MapRecord]:
+        selection = maps.rows_key(dataset.frame.index.to_numpy())
+        return [
+            record
+            for record in maps.records(self.store, dataset.version)
+            if record.selection == selection and (self._map_folder(record.id) / DYNAMICS_FILE).exists()
+        ]
+
+    def _made_with(self, record: MapRecord, dataset: Dataset, model: Model | None) -> bool:
+        """A transformer is known by its name and files, so that asking loads and downloads nothing."""
+        from flipmap.models import hub
+
+        if model is None or record.model is None:
+            return True
+        if isinstance(model, str | Path) and not str(model).startswith(
+            ("python:", "linear:", "linear-reversed:")
+        ):
+            name = absolute(str(model))
+            return name == absolute(record.model) and hub.identity(name) == record.identity
+        classifier = self.classifier(model, dataset)
+        return (classifier.identity, classifier.labels) == (record.identity, record.model_labels)
+
+    def _map_record(self, key: str) -> MapRecord:
+        found = [record for record in maps.records(self.store) if key in (record.id, record.name)]
+        if len(found) != 1:
+            problem = "Several maps are" if found else "No map is"
+            raise UsageError(f'{problem} called "{key}". `flipmap checkpoints` lists their ids.')
+        return found[0]
