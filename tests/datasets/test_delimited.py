@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from flipmap.datasets import File, ReadOptions, load, preview
 from flipmap.datasets.cells import guard, unguard
 from flipmap.errors import DataError
+from flipmap.store.exports import table_bytes
 
 CLEAN = """text,label
 "Café, très bon",pos
@@ -145,10 +147,12 @@ def test_a_guarded_cell_is_no_formula_and_comes_back(text):
 
 
 @seeded
-@given(st.lists(st.tuples(AWKWARD, LABELS), min_size=1, max_size=6))
-def test_an_export_reads_back_unchanged(table):
-    lines = [(row, guard(text), "", label) for row, (text, label) in enumerate(table)]
-    dataset = load(File("out.csv", written([("row", "text", "pair", "label"), *lines]).encode()))
+@given(
+    st.lists(st.tuples(AWKWARD, LABELS), min_size=1, max_size=6), st.sampled_from(["csv", "jsonl", "parquet"])
+)
+def test_an_export_reads_back_unchanged(table, kind):
+    frame = pd.DataFrame(table, columns=["text", "label"]).assign(pair=None).reset_index(names="row")
+    dataset = load(File(f"out.{kind}", table_bytes(frame, kind)))
     assert list(zip(dataset.frame["text"], dataset.frame["label"], strict=True)) == table
     assert list(dataset.frame) == ["text", "pair", "label", "votes"]
     assert not dataset.is_pair

@@ -76,7 +76,7 @@ def _check_texts(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
     for column in columns:
         lengths = table.frame[column].str.len()
         check_limit("characters", lengths.max(), f'{table.place(lengths.idxmax())}, column "{column}",')
-    needed = max(map(table.frame.columns.get_loc, columns)) + 1
+    needed = max(map(list(table.frame.columns).index, columns)) + 1
     for line, count in table.short_rows.items():
         if count < needed:
             raise DataError(

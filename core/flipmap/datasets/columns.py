@@ -128,8 +128,8 @@ class _Finder:
             return text, ""
         raise self._missing("text", "text")
 
-    def partner(self, text: str) -> str | None:
-        return next(iter(self._with({second for first, second in PAIRS if first == column_key(text)})), None)
+    def partner(self, text: str) -> str:
+        return next(iter(self._with({second for first, second in PAIRS if first == column_key(text)})), "")
 
     def votes(self) -> list[str]:
         several = [column for column, key in self.free.items() if _VOTE_COLUMN.fullmatch(key)]

@@ -31,6 +31,9 @@ def read_delimited(file: File, options: ReadOptions, notes: list[str]) -> Table:
         raise DataError(f"{file.name} is not a text file. Save it as CSV, JSON Lines, Parquet or xlsx.")
     csv.field_size_limit(LIMITS["bytes"])
     dialect, start, header = _layout(file, lines, options)
+    if len(lines) > LIMITS["rows"] and b'"' not in file.data:
+        # Without quotes each line is a row, so there is no need to split millions of them to refuse.
+        check_limit("rows", sum(not line.isspace() for line in lines[start:]), file.name)
     exported = is_export(header) and dialect.delimiter != "\t"
     if not exported and all(line.endswith("\r\n") for line in lines[:-1]):
         # Line ends inside the texts were converted with the rest.
@@ -39,14 +42,14 @@ def read_delimited(file: File, options: ReadOptions, notes: list[str]) -> Table:
     rows = _rows(file.name, lines, start, dialect, notes)
     table = grid_table(file.name, above | rows, start)
     if exported:
-        for column in table.frame:
+        for column in table.frame.columns:
             guarded = table.frame[column].str.startswith("'")
             table.frame.loc[guarded, column] = table.frame.loc[guarded, column].map(unguard)
         table.frame.columns = table.frame.columns.map(unguard)
     return table
 
 
-def _layout(file: File, lines: list[str], options: ReadOptions) -> tuple[_Dialect, int, list[str]]:
+def _layout(file: File, lines: list[str], options: ReadOptions) -> tuple[_Dialect, int, tuple[str, ...]]:
     """The dialect, the header's line and its cells."""
     sample = dict(islice(((n, line) for n, line in enumerate(lines, 1) if line.strip()), _SAMPLE_LINES))
     # Split before it is known to be sound, a line of millions of delimiters would take minutes.
@@ -78,7 +81,7 @@ def _rows(name: str, lines: list[str], start: int, dialect: _Dialect, notes: lis
     """Rows by the rules of CSV if the file keeps to them; otherwise a row for each line."""
     rows, stray = _quoted_rows(lines, start, dialect)
     if dialect.width == 1 and (stray or any(len(cells) > 1 for cells in rows.values())):
-        return {n: [_whole_line(line, dialect)] for n, line in enumerate(lines[start - 1 :], start)}
+        return {n: (_whole_line(line, dialect),) for n, line in enumerate(lines[start - 1 :], start)}
     if stray is None and dialect.delimiter == "\t":
         stray = _swallowing_line(rows, lines, dialect.width)
         if stray is None and _has_bare_quotes(rows, lines, dialect.width):
@@ -104,7 +107,7 @@ def _quoted_rows(lines: list[str], start: int, dialect: _Dialect) -> tuple[Rows,
     number = start
     try:
         for cells in reader:
-            rows[number] = cells
+            rows[number] = tuple(cells)
             number = start + reader.line_num
     except csv.Error:
         return rows, number
@@ -137,7 +140,7 @@ def _line_rows(lines: list[str], start: int, dialect: _Dialect) -> Rows:
     rows: Rows = {}
     for number, line in enumerate(lines[start - 1 :], start):
         if literal and line.count("\t") < dialect.width:
-            rows[number] = [_unescaped(cell) for cell in line.rstrip("\r\n").split("\t")]
+            rows[number] = tuple(map(_unescaped, line.rstrip("\r\n").split("\t")))
         else:
             rows[number] = _cells(line, dialect)
     return rows
@@ -148,10 +151,10 @@ def _unescaped(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if _ESCAPED.fullmatch(cell) else cell
 
 
-def _cells(line: str, dialect: _Dialect) -> list[str]:
+def _cells(line: str, dialect: _Dialect) -> tuple[str, ...]:
     """One line by the rules of CSV, or split at every delimiter if it breaks them."""
     rows, stray = _quoted_rows([line], 1, dialect)
-    return line.rstrip("\r\n").split(dialect.delimiter) if stray else rows[1]
+    return tuple(line.rstrip("\r\n").split(dialect.delimiter)) if stray else rows[1]
 
 
 def _whole_line(line: str, dialect: _Dialect) -> str:

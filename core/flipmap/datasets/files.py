@@ -56,7 +56,7 @@ def unpacked(file: File) -> File:
 def text_stream(file: File, notes: list[str]) -> io.TextIOWrapper:
     """The file as text with its own line ends: UTF-8, UTF-16 or UTF-32, or else Windows-1252."""
     check_limit("lines", max(file.data.count(b"\n"), file.data.count(b"\r")), file.name)
-    encoding = json.detect_encoding(file.data)
+    encoding: str = json.detect_encoding(file.data)
     try:
         file.data.decode(encoding)
     except UnicodeDecodeError as error:

@@ -13,8 +13,8 @@ from flipmap.datasets.limits import check_limit
 from flipmap.datasets.table import EMPTY_ROW, Table, column_names, strings
 from flipmap.errors import DataError
 
-Rows = dict[int, list[str]]
-"""The cells of each row, by the line on which it starts."""
+Rows = dict[int, tuple[str, ...]]
+"""The cells of each row, by the line on which it starts. Lists would keep the garbage collector busy."""
 
 _HEADER_WITHIN = 50
 
@@ -68,7 +68,7 @@ def grid_table(name: str, rows: Rows, start: int, unit: str = "Line") -> Table:
     if width < len(header):
         width = max([width, *map(extent, body.values())])
     short_rows = {line: len(cells) for line, cells in body.items() if len(cells) < width}
-    body |= {line: body[line] + [""] * (width - count) for line, count in short_rows.items()}
+    body |= {line: body[line] + ("",) * (width - count) for line, count in short_rows.items()}
     columns = {
         column: strings(map(itemgetter(position), body.values()))
         for position, column in enumerate(column_names(header[:width]))
@@ -94,7 +94,7 @@ def _body(rows: Rows, start: int) -> tuple[Rows, Counter[str]]:
     return body, skipped
 
 
-def _refuse_long_rows(name: str, body: Rows, header: list[str], unit: str) -> None:
+def _refuse_long_rows(name: str, body: Rows, header: Sequence[str], unit: str) -> None:
     """Spare empty cells are harmless, unless an unquoted delimiter has pushed an empty last cell out."""
     width = len(header)
     long = {line: cells for line, cells in body.items() if len(cells) > width}

@@ -22,7 +22,7 @@ def load(source: Source, options: ReadOptions = _USUAL, progress: Progress = no_
     """Reads a path, a known dataset's name, a `File`, a DataFrame or a Hugging Face dataset."""
     notes: list[str] = []
     table, digest = open_table(source, options, notes, progress)
-    chosen = choose_columns(table.name, list(table.frame), options, notes)
+    chosen = choose_columns(table.name, list(table.frame.columns), options, notes)
     dataset = build(table, digest, chosen, options, notes)
     if table.skipped:
         reasons = ", ".join(f"{reason} ({count:,})" for reason, count in table.skipped.items())
@@ -56,7 +56,7 @@ def preview(source: Source, options: ReadOptions = _USUAL, progress: Progress = 
     notes: list[str] = []
     table, digest = open_table(source, options, notes, progress)
     head = table.frame.head(_PREVIEW_ROWS).reset_index(drop=True)
-    shown = Preview(tuple(table.frame), head, options, len(table.frame), table.skipped)
+    shown = Preview(tuple(table.frame.columns), head, options, len(table.frame), table.skipped)
     chosen = options
     try:
         chosen = choose_columns(table.name, shown.columns, options, notes)

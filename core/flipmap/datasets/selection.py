@@ -52,7 +52,7 @@ def _warn_of_skew(labels: pd.Series, limit: int) -> None:
     first = labels.head(limit).value_counts(normalize=True).reindex(whole.index, fill_value=0.0)
     # Half the summed differences is the share of rows that would have to change class.
     if (first - whole).abs().sum() / 2 > _SKEW:
-        label = (first - whole).abs().idxmax()
+        label = str((first - whole).abs().idxmax())
         logging.getLogger("flipmap").warning(
             f'--limit {limit} skews the classes: "{label}" is {first[label]:.0%} of those rows but '
             f"{whole[label]:.0%} of all. Use --sample {limit} to keep their shares."

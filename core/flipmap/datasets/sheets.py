@@ -5,6 +5,7 @@ import warnings
 import zipfile
 from contextlib import closing
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from flipmap.datasets.columns import ReadOptions
@@ -39,7 +40,7 @@ def read_workbook(file: File, options: ReadOptions, notes: list[str]) -> Table:
         notes.append(f'Only the sheet "{title}" of {file.name} was read, and not: {others}.')
     rows = sheets[title]
     # A sheet's cells cannot slip into the wrong column, so no row is too short or too long.
-    rows[headers[title]] += [""] * (max(map(len, rows.values())) - len(rows[headers[title]]))
+    rows[headers[title]] += ("",) * (max(map(len, rows.values())) - len(rows[headers[title]]))
     return replace(grid_table(file.name, rows, headers[title], "Row"), short_rows={})
 
 
@@ -60,7 +61,7 @@ def _rows(name: str, sheet: Any) -> Rows:
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
         check_limit("rows", number, name)
         cells = ["" if value is None else unescape(cell_text(value)) for value in values]
-        rows[number] = cells[: extent(cells)]
+        rows[number] = tuple(cells[: extent(cells)])
         check_limit("columns", len(rows[number]), name)
     return rows
 
@@ -69,5 +70,5 @@ def _fill_results(sheets: dict[str, Rows], computed: dict[str, Rows]) -> None:
     """A formula gives way to its saved result. Without one it is a text that begins with "=", and stays."""
     for title, rows in computed.items():
         for number, results in rows.items():
-            cells = sheets[title][number]
-            cells[: len(results)] = [result or cell for result, cell in zip(results, cells, strict=False)]
+            both = zip_longest(results, sheets[title][number], fillvalue="")
+            sheets[title][number] = tuple(result or cell for result, cell in both)

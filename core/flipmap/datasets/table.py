@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,7 +29,7 @@ class Table:
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The names that the source itself gives to a column's integers."""
 
-    def place(self, index: int) -> str:
+    def place(self, index: Hashable) -> str:
         return f"{self.unit} {index} of {self.name}"
 
 
