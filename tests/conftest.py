@@ -84,7 +84,7 @@ def tiny_defaults(
         "FILLER": tiny_filler,
         "PERPLEXITY": tiny_gpt2,
         "JUDGE": tiny_judge,
-        "GUIDE": tiny_nli,
+        "FLUENCY": tiny_gpt2,
     }
     for role, folder in roles.items():
         monkeypatch.setenv(f"FLIPMAP_{role}_MODEL", folder)

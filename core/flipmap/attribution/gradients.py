@@ -26,7 +26,7 @@ def saliency(classifier: Classifier, example: Example, found: Words, output: int
     """The length of the gradient of the label's log-odds at each token, summed over a word's tokens."""
     from captum.attr import Saliency
 
-    forward, embeddings, offsets = _prepare(classifier, example, output)
+    forward, embeddings, offsets = differentiable(classifier, example, output)
     gradient = Saliency(forward).attribute(embeddings.requires_grad_(), abs=False)
     return by_word(gradient[0].norm(dim=-1).tolist(), offsets, found)
 
@@ -39,7 +39,7 @@ def integrated_gradients(
     from captum.attr import IntegratedGradients
 
     model = classifier.neural
-    forward, embeddings, offsets = _prepare(classifier, example, output)
+    forward, embeddings, offsets = differentiable(classifier, example, output)
     baseline = embeddings.clone()
     pad = model.word_embeddings(torch.tensor([model.tokenizer.pad_token_id], device=embeddings.device))
     baseline[0, [i for i, (field, _, _) in enumerate(offsets) if field]] = pad
@@ -65,7 +65,7 @@ def by_word(token_scores: Sequence[float], offsets: Offsets, found: Words) -> li
     return totals
 
 
-def _prepare(
+def differentiable(
     classifier: Classifier, example: Example, output: int
 ) -> tuple[Callable[[Tensor], Tensor], Tensor, Offsets]:
     """The log-odds as a function of embeddings (n, tokens, width); the example's embeddings; its offsets."""

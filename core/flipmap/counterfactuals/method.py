@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from flipmap.counterfactuals.settings import Settings
+from flipmap.models.allowance import Allowance
 from flipmap.models.classifier import Classifier
-from flipmap.records import Candidate, Counterfactual, Request, Shot, Usage
+from flipmap.records import OK, Candidate, Counterfactual, Prediction, Request, Shot, Usage
 from flipmap.text import distance, words
 
 
@@ -25,6 +26,7 @@ class Toolkit:
     settings: Settings
     shots: tuple[Shot, ...] = ()
     api_key: str | None = field(default=None, repr=False)
+    allowance: Allowance = field(default_factory=Allowance, repr=False, compare=False)
 
 
 def row_seed(seed: int, request: Request) -> int:
@@ -52,15 +54,11 @@ def answer(
 def score(request: Request, texts: Sequence[str], classifier: Classifier) -> list[Candidate]:
     """Texts for the edited field as candidates, scored in a batch."""
     predictions = classifier.predict([request.edited(text) for text in texts])
-    return [
-        Candidate(
-            text,
-            label=prediction.label,
-            target_probability=prediction.of(request.target),
-            distance=distance(request.text, text),
-        )
-        for text, prediction in zip(texts, predictions, strict=True)
-    ]
+    return [candidate(request, text, p) for text, p in zip(texts, predictions, strict=True)]
+
+
+def candidate(request: Request, text: str, prediction: Prediction) -> Candidate:
+    return Candidate(text, OK, prediction.label, prediction.of(request.target), distance(request.text, text))
 
 
 def verified(request: Request, method: str, text: str, classifier: Classifier) -> Counterfactual:

@@ -34,6 +34,7 @@ class Settings:
     prompt: str | None = None
     # `search`, and the end of `refine`.
     filler: str | None = None
+    fluency: str | None = None
     guide: str | None = None
     budget: int | None = None
     time_limit: float | None = None

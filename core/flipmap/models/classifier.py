@@ -25,7 +25,7 @@ _CACHED_PREDICTIONS = 4096
 
 
 class Model(Protocol):
-    """What must be written to support a new kind of classifier."""
+    """What must be written to support a new kind of classifier. A slow one may set `batch_rows`."""
 
     labels: tuple[str, ...]
     identity: str
@@ -156,7 +156,8 @@ class Classifier:
         for first in range(0, len(examples), _SORT_WINDOW):
             window = examples[first : first + _SORT_WINDOW]
             if not self.is_neural:
-                batches.append(list(range(first, first + len(window))))
+                rows, size = range(first, first + len(window)), getattr(self.model, "batch_rows", 256)
+                batches += [list(rows[i : i + size]) for i in range(0, len(rows), size)]
                 continue
             with self.lock:
                 lengths = [min(n, self.neural.max_tokens) for n in self.neural.lengths(window)]

@@ -7,6 +7,7 @@ DEFAULT_MODELS = {
     "sentiment": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     "encoder": "sentence-transformers/all-MiniLM-L6-v2",
     "filler": "distilbert/distilroberta-base",
+    "fluency": "distilbert/distilgpt2",
     "perplexity": "openai-community/gpt2",
     "judge": "facebook/bart-large-mnli",
     "llm": "HuggingFaceTB/SmolLM2-360M-Instruct",

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import io
 import json
 import logging
 import threading
@@ -132,16 +133,16 @@ def _has_weights(folder: Path) -> bool:
 
 
 def _download(name: str) -> Path:
-    info = hub.model_info(name, files_metadata=True, timeout=30)
-    sizes = {f.rfilename: f.size or 0 for f in info.siblings if not f.rfilename.startswith(_OTHER_RUNTIMES)}
-    weights = [f for f in sizes if f.endswith(".safetensors")]
-    weights = weights or [f for f in sizes if Path(f).match("pytorch_model*.bin")]
-    if not weights or "config.json" not in sizes:
+    listed = [f.rfilename for f in hub.model_info(name, timeout=30).siblings]
+    files = [f for f in listed if not f.startswith(_OTHER_RUNTIMES)]
+    weights = [f for f in files if f.endswith(".safetensors")]
+    weights = weights or [f for f in files if Path(f).match("pytorch_model*.bin")]
+    if not weights or "config.json" not in files:
         raise ModelError(f"{name} holds no PyTorch model for transformers. Choose another model.")
-    megabytes = sum(sizes[f] for f in weights) // 10**6
+    megabytes = sum(hub.get_hf_file_metadata(hub.hf_hub_url(name, f)).size or 0 for f in weights) // 10**6
     logging.getLogger("flipmap").warning("Downloading %s (%s MB), once.", name, f"{megabytes:,}")
     # Weights come last, so that their presence shows that the download was finished.
-    for file in [f for f in sizes if f.endswith(_SETTINGS)]:
+    for file in [f for f in files if f.endswith(_SETTINGS)]:
         hub.hf_hub_download(name, file, tqdm_class=_bar(lambda done, total: None))
     watcher = _watcher.get()
     bar = watcher and _bar(functools.partial(watcher, f"Downloading {name} (MB)"))
@@ -154,6 +155,9 @@ def _bar(report: Callable[[int, int], None]) -> type:
     """A tqdm class that draws nothing and reports megabytes."""
 
     class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **{**options, "file": io.StringIO(), "disable": False})
+
         def display(self, *args: Any, **options: Any) -> None:
             report(int(self.n) // 10**6, int(self.total or 0) // 10**6)
 

@@ -1,0 +1,137 @@
+"""`refine`: an LLM drafts, the classifier answers, `search` finishes, and needless edits are undone."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from flipmap.counterfactuals.drafts import Drafter
+from flipmap.counterfactuals.method import Toolkit, answer
+from flipmap.counterfactuals.search.beam import FLIP, Draft
+from flipmap.counterfactuals.search.editor import Editor, ranked
+from flipmap.counterfactuals.search.edits import passages
+from flipmap.counterfactuals.search.meaning import meant
+from flipmap.counterfactuals.search.offensive import introduces_offence
+from flipmap.models.classifier import Classifier
+from flipmap.records import OK, Candidate, Counterfactual, Request, Usage
+from flipmap.text import Change, apply, changes, distance
+
+_PRUNED = 2
+_SENTENCES = 4
+
+
+@dataclass
+class _Talk:
+    """What the LLM was asked about one row, and what it answered."""
+
+    prompts: list[str] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+
+
+class Refine:
+    def __init__(self, toolkit: Toolkit) -> None:
+        self._toolkit = toolkit
+        self._drafter = Drafter(toolkit)
+
+    def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:
+        classifier = self._toolkit.classifier
+        return self._drafter.each(requests, lambda r: answer(r, "refine", classifier, self._attempt))
+
+    def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
+        editor, talk = Editor(request, classifier, self._toolkit.settings), _Talk()
+        ask = self._whole if len(passages(request.text)) == 1 else self._by_sentence
+        texts = ask(editor, talk)
+        margins = dict(zip(texts, editor.scorer.margins(texts), strict=True))
+        flips = sorted((t for t in texts if margins[t] >= FLIP), key=lambda t: distance(request.text, t))
+        if editor.settings.aim == "meaning":
+            drafts = meant(
+                editor, flips[0] if flips else max(texts, key=margins.__getitem__, default=request.text)
+            )
+        else:
+            drafts = self._smallest(editor, flips, max(texts, key=margins.__getitem__, default=None))
+        result = editor.record(drafts)
+        if result.flipped and not flips:
+            talk.notes.append("No draft of the LLM flipped the classifier, so search finished the edit.")
+        shown = {candidate.text for candidate in result.candidates}
+        return replace(
+            result,
+            candidates=(*result.candidates, *(c for c in talk.candidates if c.text not in shown)),
+            prompt="\n\n---\n\n".join(talk.prompts),
+            notes=tuple(dict.fromkeys([*talk.notes, *result.notes])),
+            usage=talk.usage,
+        )
+
+    def _smallest(self, editor: Editor, flips: list[str], closest: str | None) -> list[Draft]:
+        original = editor.request.text
+        drafts = [editor.pruned(text) for text in flips[: max(_PRUNED, editor.settings.alternatives)]]
+        if not flips and closest:
+            drafts = editor.smallest(closest)
+        best = ranked(drafts)[:1]
+        # A rewrite whose edits all lean on each other cannot be pruned. Starting afresh may give less.
+        if not best or best[0].margin < FLIP or (best[0].distance > 2 and len(passages(original)) == 1):
+            drafts += editor.smallest(original)
+        return ranked(drafts)
+
+    def _whole(self, editor: Editor, talk: _Talk) -> list[str]:
+        """Drafts of the whole field; if none flips, more after telling the LLM what the classifier said."""
+        tries = self._ask(editor, talk)
+        if tries and not any(c.label == editor.request.target for c in tries):
+            tries += self._ask(
+                editor, talk, feedback=sorted(tries, key=lambda c: c.target_probability or 0)[-2:]
+            )
+        return list(dict.fromkeys(c.text for c in tries))
+
+    def _by_sentence(self, editor: Editor, talk: _Talk) -> list[str]:
+        """Rewrites of the sentences that carry the prediction, one more at a time until the text flips."""
+        scorer, original = editor.scorer, editor.request.text
+        parts = [p for p in passages(original) if p.end <= len(original) - editor.limits.unread]
+        without = scorer.margins([apply(original, [Change(p.start, p.end, "")]) for p in parts])
+        carrying = sorted(zip(without, parts, strict=True), key=lambda pair: -pair[0])[:_SENTENCES]
+        kept: list[Change] = []
+        margin = scorer.margins([original])[0]
+        for _, part in carrying:
+            tail = len(original) - part.end
+            tries = self._ask(editor, talk, span=(part.start, part.end))
+            rewrites = [Change(part.start, part.end, c.text[part.start : len(c.text) - tail]) for c in tries]
+            margins = scorer.margins([apply(original, [*kept, rewrite]) for rewrite in rewrites])
+            if rewrites and max(margins) > margin:
+                margin = max(margins)
+                kept.append(rewrites[margins.index(margin)])
+            if margin >= FLIP and editor.settings.aim == "smallest":
+                break
+        return [apply(original, kept)] if kept else []
+
+    def _ask(
+        self,
+        editor: Editor,
+        talk: _Talk,
+        feedback: Sequence[Candidate] = (),
+        span: tuple[int, int] | None = None,
+    ) -> list[Candidate]:
+        """The usable answers, scored. Edits that break the user's limits are undone first."""
+        request = editor.request
+        if not editor.budget.left:
+            return []
+        drafts = self._drafter.draft(request, n=editor.settings.samples, feedback=feedback, span=span)
+        talk.prompts.append(drafts.prompt)
+        talk.notes += drafts.notes
+        talk.usage += drafts.usage
+        texts = [
+            text for text in dict.fromkeys(_legal(editor, t) for t in drafts.texts) if text != request.text
+        ]
+        margins = editor.scorer.margins(texts)
+        usable = [
+            editor.candidate(t) for t, margin in zip(texts, margins, strict=True) if math.isfinite(margin)
+        ]
+        talk.candidates += [*usable, *(c for c in drafts.candidates if c.status != OK)]
+        return usable
+
+
+def _legal(editor: Editor, text: str) -> str:
+    original = editor.request.text
+    edits = changes(original, text)
+    return apply(
+        original,
+        [e for e in edits if editor.limits.allows(original, e) and not introduces_offence(original, e.text)],
+    )

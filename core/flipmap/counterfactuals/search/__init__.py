@@ -1,0 +1,1 @@
+"""The parts of `search`: legal edits, proposals, a beam, and pruning."""

@@ -1,0 +1,87 @@
+"""Cheap guesses at which words hold a prediction, and which new words would move it toward the target."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+
+from flipmap.attribution.gradients import by_word, differentiable
+from flipmap.counterfactuals.search.scorer import Scorer
+from flipmap.text import Change, Span, apply
+
+
+class Compass(Protocol):
+    def importance(self, text: str, found: Sequence[Span]) -> list[float]:
+        """How promising each of the text's words is as a place to edit. Never negative."""
+
+    def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
+        """How far each new word would move the text last given to `importance`. Only the order matters."""
+
+
+class GradientCompass:
+    """First-order estimates (HotFlip, Ebrahimi et al. 2018): one call ranks every word at every place."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+        self._model = scorer.classifier.neural
+        self._token_ids: dict[str, list[int]] = {}
+
+    def importance(self, text: str, found: Sequence[Span]) -> list[float]:
+        scorer = self._scorer
+        scorer.budget.take(1)
+        forward, embeddings, self._offsets = differentiable(
+            scorer.classifier, scorer.example_with(text), scorer.output
+        )
+        with torch.enable_grad():
+            self._gradient = torch.autograd.grad(forward(embeddings.requires_grad_()), embeddings)[0][0]
+        lengths = self._gradient.norm(dim=-1).tolist()
+        owned = [(scorer.edited, word) for word in found]
+        # Per token, or every rare name would look important for being cut into many.
+        counts = by_word([1.0] * len(lengths), self._offsets, owned)
+        totals = by_word(lengths, self._offsets, owned)
+        return [total / math.sqrt(max(count, 1)) for total, count in zip(totals, counts, strict=True)]
+
+    def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
+        if unknown := [word for word in new_words if word not in self._token_ids]:
+            with self._scorer.classifier.lock:
+                encoded = self._model.tokenizer([f" {word}" for word in unknown], add_special_tokens=False)
+            self._token_ids.update(zip(unknown, encoded["input_ids"], strict=True))
+        tokens = [
+            i
+            for i, (field, start, end) in enumerate(self._offsets)
+            if field == self._scorer.edited and start < place.end and place.start < end
+        ]
+        first = [(self._token_ids[word] or [0])[0] for word in new_words]
+        embeddings = self._model.word_embeddings(torch.tensor(first, device=self._gradient.device))
+        return list((embeddings @ self._gradient[tokens].sum(0)).tolist())
+
+
+class ProbeCompass:
+    """For a classifier without gradients: take words out, and score new words alone."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+        self._effects: dict[str, float] = {}
+
+    def importance(self, text: str, found: Sequence[Span]) -> list[float]:
+        # Each spelling is occluded once for the whole search, and in groups where calls are short.
+        new = list(dict.fromkeys(word.text for word in found if word.text not in self._effects))
+        size = math.ceil(len(new) / max(1, self._scorer.budget.left // 3)) or 1
+        groups = [new[i : i + size] for i in range(0, len(new), size)]
+        variants = [apply(text, [Change(w.start, w.end, "") for w in found if w.text in g]) for g in groups]
+        now, *without = self._scorer.margins([text, *variants])
+        for group, margin in zip(groups, without, strict=True):
+            self._effects |= dict.fromkeys(group, margin - now if math.isfinite(margin) else 0.0)
+        effects = np.array([self._effects[word.text] for word in found]).clip(min=0)
+        return list(effects + 0.1 * effects.max() + 1e-9)
+
+    def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
+        affordable = new_words[: self._scorer.budget.left // 30]
+        margins = [m if math.isfinite(m) else 0.0 for m in self._scorer.margins(affordable)]
+        return margins + [min(margins, default=0.0)] * (len(new_words) - len(margins))
+
+
+def compass_for(scorer: Scorer) -> Compass:
+    return GradientCompass(scorer) if scorer.classifier.is_neural else ProbeCompass(scorer)

@@ -1,0 +1,107 @@
+"""The search for one request, as steps that `search` and `refine` both use."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from flipmap.counterfactuals.method import candidate, row_seed, verified
+from flipmap.counterfactuals.registry import helper_models
+from flipmap.counterfactuals.search.beam import FLIP, Beam, Draft
+from flipmap.counterfactuals.search.compass import compass_for
+from flipmap.counterfactuals.search.edits import Limits
+from flipmap.counterfactuals.search.fluency import Reader
+from flipmap.counterfactuals.search.proposals import Proposer
+from flipmap.counterfactuals.search.pruning import prune
+from flipmap.counterfactuals.search.scorer import Budget, Scorer
+from flipmap.counterfactuals.settings import Settings
+from flipmap.models.classifier import Classifier
+from flipmap.models.filler import load_filler
+from flipmap.models.loading import load_classifier
+from flipmap.models.perplexity import load_language_model
+from flipmap.models.second_opinion import speaking
+from flipmap.records import Candidate, Counterfactual, Request
+from flipmap.text import changes
+
+# Default calls for a row. Without gradients, finding the important words takes calls too.
+_NEURAL_BUDGET = 1000
+_BLACK_BOX_BUDGET = 8000
+_NEAR_MISSES = 3
+
+
+class Editor:
+    def __init__(self, request: Request, classifier: Classifier, settings: Settings) -> None:
+        self.request, self.settings = request, settings
+        is_pair = request.example.pair is not None
+        models = helper_models(settings, classifier.labels, is_pair)
+        self._filler = load_filler(models["filler"])
+        self._reader: Reader = load_language_model(models["fluency"]) if "fluency" in models else self._filler
+        self.guide = classifier
+        if "guide" in models and (guide := load_classifier(models["guide"])).identity != classifier.identity:
+            self.guide = speaking(guide, classifier.labels, is_pair)
+        default = _NEURAL_BUDGET if classifier.is_neural else _BLACK_BOX_BUDGET
+        calls = settings.budget or default * (3 if settings.aim == "meaning" else 1)
+        # A call is kept back to verify each final text.
+        self.budget = Budget(
+            calls - settings.alternatives, time.monotonic() + (settings.time_limit or math.inf)
+        )
+        self.scorer = self.scorer_for(classifier)
+        self.limits = Limits(
+            settings.lock, len(request.text) - classifier.readable(request.example, request.field)
+        )
+
+    def scorer_for(self, classifier: Classifier) -> Scorer:
+        return Scorer(classifier, self.request.example, self.request.field, self.request.target, self.budget)
+
+    def beam(self, scorer: Scorer, original: str, limits: Limits, goal: float, wanted: int = 1) -> Beam:
+        seed = row_seed(self.settings.seed, self.request)
+        proposer = Proposer(self._filler, compass_for(scorer), limits, scorer.other_text, seed)
+        return Beam(scorer, proposer, self._reader, original, goal, wanted)
+
+    def smallest(self, start: str) -> list[Draft]:
+        """Drafts that go on from `start`, the best first: flips by their loss, then the rest by margin."""
+        original = self.request.text
+        beam = self.beam(self.scorer, original, self.limits, FLIP, self.settings.alternatives)
+        drafts = ranked([draft for draft in beam.explore(start) if draft.text != original])
+        if drafts and drafts[0].margin >= FLIP and drafts[0].distance > 1:
+            pruned = self.pruned(drafts[0].text)
+            drafts = [pruned, *(draft for draft in drafts if draft.text != pruned.text)]
+        return drafts
+
+    def pruned(self, text: str) -> Draft:
+        return prune(self.request.text, text, self.scorer, self._reader)
+
+    def candidate(self, text: str) -> Candidate:
+        """A text that has been scored."""
+        return candidate(self.request, text, self.scorer.prediction(text))
+
+    def record(self, drafts: Sequence[Draft]) -> Counterfactual:
+        """The first draft as the result. Its candidates are the distinct flips, verified, and some near misses."""
+        request, method, classifier = self.request, self.settings.method, self.scorer.classifier
+        spent = "the budget ran out" if self.budget.left < 2 else None
+        if not drafts:
+            return Counterfactual(request, method, status=spent or "no edit was found")
+        flips = _distinct(request.text, [d for d in drafts if d.margin >= FLIP])[: self.settings.alternatives]
+        results = [verified(request, method, draft.text, classifier) for draft in flips or drafts[:1]]
+        candidates = [candidate(request, r.text or "", r.prediction) for r in results if r.prediction]
+        candidates += [self.candidate(d.text) for d in drafts[1:] if -math.inf < d.margin < 0][:_NEAR_MISSES]
+        notes = []
+        if not flips:
+            notes.append(f"No flip was found{f' before {spent}' if spent else ''}. This text came closest.")
+        if self.limits.unread:
+            notes.append("The classifier reads only the start of this text, so the rest was left as it is.")
+        return replace(results[0], candidates=tuple(candidates), notes=tuple(notes))
+
+
+def ranked(drafts: Sequence[Draft]) -> list[Draft]:
+    return sorted(drafts, key=lambda d: (0, d.loss) if d.margin >= FLIP else (1, -d.margin))
+
+
+def _distinct(original: str, flips: Sequence[Draft]) -> list[Draft]:
+    """Without any that only adds edits to an earlier one."""
+    kept: list[tuple[Draft, set[object]]] = []
+    for flip in flips:
+        edits: set[object] = set(changes(original, flip.text))
+        if not any(earlier <= edits for _, earlier in kept):
+            kept.append((flip, edits))
+    return [flip for flip, _ in kept]

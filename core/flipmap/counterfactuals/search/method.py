@@ -1,0 +1,24 @@
+"""`search`: word edits proposed by a masked language model and chosen by the classifier."""
+
+from collections.abc import Iterator, Sequence
+
+from flipmap.counterfactuals.method import Toolkit, answer
+from flipmap.counterfactuals.search.editor import Editor
+from flipmap.counterfactuals.search.meaning import meant
+from flipmap.models.classifier import Classifier
+from flipmap.records import Counterfactual, Request
+
+AIMS = {"smallest": Editor.smallest, "meaning": meant}
+
+
+class Search:
+    def __init__(self, toolkit: Toolkit) -> None:
+        self._toolkit = toolkit
+
+    def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:
+        return (answer(request, "search", self._toolkit.classifier, self._attempt) for request in requests)
+
+    def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
+        settings = self._toolkit.settings
+        editor = Editor(request, classifier, settings)
+        return editor.record(AIMS[settings.aim](editor, request.text))

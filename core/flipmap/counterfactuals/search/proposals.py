@@ -1,0 +1,199 @@
+"""Edits worth scoring: the filler's words for the promising places, steered by the compass."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from flipmap.counterfactuals.search.compass import Compass
+from flipmap.counterfactuals.search.edits import Limits, fitted, passages, starts_sentence
+from flipmap.counterfactuals.search.offensive import is_offensive
+from flipmap.models.filler import Fill, Filler, Gap
+from flipmap.text import Change, Span, distance, words
+
+PLACES = 6
+FILLS = 80
+KEPT = 12
+# A prior is in nats of the filler's probability. These weigh the other evidence against it.
+LIKENESS = 6.0
+PULL = 1.5
+IMPORTANCE = 2.0
+EXTRA_TOKEN = 1.5
+COPY = 3.0
+DELETION = -1.0
+FLOOR = -9.0
+_LONGEST_SPAN = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Words to replace, or a point at which to insert, beside the word `anchor`."""
+
+    start: int
+    end: int
+    anchor: Span
+    passage: Span
+    weight: float
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    place: Place
+    change: Change
+    prior: float
+
+    @property
+    def passage_after(self) -> str:
+        passage, change = self.place.passage, self.change
+        start, end = max(0, change.start - passage.start), change.end - passage.start
+        return passage.text[:start] + change.text + passage.text[end:]
+
+
+class Proposer:
+    """Proposes edits for the drafts of one row. `other` is the pair's other text, whose words it may copy."""
+
+    def __init__(self, filler: Filler, compass: Compass, limits: Limits, other: str, seed: int) -> None:
+        self._filler, self._compass, self._limits = filler, compass, limits
+        self._other = _phrases(other)
+        self._random = np.random.default_rng(seed)
+        self._fills: dict[Gap, list[Fill]] = {}
+
+    def propose(self, text: str, spans: bool, places: int) -> list[Proposal]:
+        """Legal edits at the `places` most promising words. With `spans`, also two words in and out."""
+        found = words(text)
+        if not found:
+            return []
+        importance = self._compass.importance(text, found)
+        free = [i for i, w in enumerate(found) if self._limits.allows(text, Change(w.start, w.end, ""))]
+        chosen = sorted(free, key=lambda i: -importance[i])[:places]
+        stretches = passages(text)
+        gaps: dict[tuple[int, int], Place] = {}
+        cuts: list[Place] = []
+        for i in chosen:
+            passage = next(p for p in stretches if p.start <= found[i].start < p.end)
+            weight = (importance[i] + 1e-12) / (importance[chosen[0]] + 1e-12)
+            for start, end in _gaps_at(text, found, i, passage, spans):
+                gaps.setdefault((start, end), Place(start, end, found[i], passage, weight))
+            cuts += [Place(a, b, found[i], passage, weight) for a, b in _cuts_at(text, found, i, passage)]
+        self._ask([_gap(text, place) for place in gaps.values()])
+        proposals = [p for place in gaps.values() for p in self._filled(text, place)]
+        if spans:
+            proposals += self._two_words(text, list(gaps.values())[:4])
+        proposals += [self._proposal(text, place, "", DELETION) for place in cuts]
+        return [p for p in proposals if self._limits.allows(text, p.change)]
+
+    def _ask(self, gaps: Sequence[Gap]) -> None:
+        new = [gap for gap in dict.fromkeys(gaps) if gap not in self._fills]
+        self._fills.update(zip(new, self._filler.fill(new, FILLS, list(self._other)), strict=True))
+
+    def _filled(self, text: str, place: Place) -> list[Proposal]:
+        gap = _gap(text, place)
+        fills = _usable(self._fills[gap], gap, starts_sentence(text, place.start))
+        if not fills:
+            return []
+        pull = np.array(self._compass.pull(place.anchor, [fill.word for fill in fills]))
+        pull = (pull - pull.mean()) / (pull.std() + 1e-9)
+        present = {word.text.lower() for word in words(place.passage.text)}
+        options = []
+        for fill, toward in zip(fills, pull.tolist(), strict=True):
+            prior = fill.log_probability + LIKENESS * fill.likeness + PULL * toward
+            copies = [p for p in self._other.get(fill.word, ()) if p.split()[-1].lower() not in present]
+            options += [(prior + COPY, phrase) for phrase in copies]
+            options += [(prior, fill.word)] * (fill.word not in copies)
+        return [
+            self._proposal(text, place, new, prior) for prior, new in sorted(options, reverse=True)[:KEPT]
+        ]
+
+    def _two_words(self, text: str, places: Sequence[Place]) -> list[Proposal]:
+        """Two new words, left to right: the likeliest first words, then the second as for any gap."""
+        gaps = [_gap(text, place, masks=2) for place in places]
+        self._ask(gaps)
+        starts = [
+            (place, first, Gap(f"{gap.left.rstrip()} {first.word}", gap.right, gap.old))
+            for place, gap in zip(places, gaps, strict=True)
+            for first in _usable(self._fills[gap], gap, starts_sentence(text, place.start))[:1]
+        ]
+        self._ask([gap for _, _, gap in starts])
+        proposals = []
+        for place, first, gap in starts:
+            for second in _usable(self._fills[gap], gap, False)[:4]:
+                joint = fitted(first.word, len(first.word), len(first.word), second.word)
+                both = first.word[: joint.start] + joint.text
+                prior = (first.log_probability + second.log_probability) / 2 + LIKENESS * second.likeness
+                proposals.append(self._proposal(text, place, both, prior))
+        return proposals
+
+    def _proposal(self, text: str, place: Place, new: str, prior: float) -> Proposal:
+        change = fitted(text, place.start, place.end, new)
+        extra = distance(text[change.start : change.end], change.text) - 1
+        prior += IMPORTANCE * math.log(place.weight) - EXTRA_TOKEN * extra + 0.2 * self._random.normal()
+        return Proposal(place, change, prior)
+
+
+def _gap(text: str, place: Place, masks: int = 1) -> Gap:
+    right = text[place.end : place.passage.end]
+    if place.start == place.end and right[:1].isalnum():
+        right = f" {right}"
+    return Gap(text[place.passage.start : place.start], right, text[place.start : place.end], masks)
+
+
+def _usable(fills: Sequence[Fill], gap: Gap, opens: bool) -> list[Fill]:
+    """The fills that are likely, clean, new, in a fitting case, and no echo of a word close by."""
+    nearby = [*words(gap.left[-40:])[-2:], *words(gap.old), *words(gap.right[:40])[:2]]
+    taken = {word.text.lower() for word in nearby}
+    capital = gap.old[:1].isupper()
+    usable = []
+    for fill in fills:
+        word = fill.word.lower() if opens and not capital else fill.word
+        wrong_case = word[0].isupper() and not capital and word != "I"
+        if fill.log_probability < FLOOR or wrong_case or word.lower() in taken or is_offensive(word):
+            continue
+        taken.add(word.lower())
+        usable.append(Fill(word, fill.log_probability, fill.likeness))
+    return usable
+
+
+def _joined(text: str, found: Sequence[Span], i: int) -> bool:
+    """Whether words i and i + 1 have nothing between them but a space."""
+    return 0 <= i < len(found) - 1 and text[found[i].end : found[i + 1].start] in (" ", "")
+
+
+def _gaps_at(
+    text: str, found: Sequence[Span], i: int, passage: Span, spans: bool
+) -> Iterator[tuple[int, int]]:
+    word = found[i]
+    yield word.start, word.end
+    opens_with_capital = word.text[0].isupper() and starts_sentence(text, word.start)
+    if not opens_with_capital and (word.start == 0 or _joined(text, found, i - 1)):
+        yield word.start, word.start
+    if not _joined(text, found, i) and text[word.end : word.end + 1] in ".,;!?。":
+        yield word.end, word.end
+    if spans and _joined(text, found, i - 1) and found[i - 1].start >= passage.start:
+        yield found[i - 1].start, word.end
+
+
+def _cuts_at(text: str, found: Sequence[Span], i: int, passage: Span) -> Iterator[tuple[int, int]]:
+    """The word alone, and the stretches around it that end its clause. Never a clause whole."""
+    first = last = i
+    while _joined(text, found, first - 1) and found[first - 1].start >= passage.start:
+        first -= 1
+    while _joined(text, found, last) and found[last + 1].end <= passage.end:
+        last += 1
+    if first < last and "-" not in (text[found[i].start - 1 : found[i].start], text[found[i].end :][:1]):
+        yield found[i].start, found[i].end
+    for start in range(max(first + 2, last - _LONGEST_SPAN + 1, i - 2), min(i, last - 1) + 1):
+        yield found[start].start, found[last].end
+
+
+def _phrases(text: str) -> dict[str, list[str]]:
+    """The text's clean phrases of up to three words, by their first word."""
+    found = words(text)[:100]
+    phrases: dict[str, list[str]] = {}
+    for i, word in enumerate(found):
+        first = word.text.lower() if starts_sentence(text, word.start) else word.text
+        for last in range(i, min(i + 3, len(found))):
+            if is_offensive(found[last].text) or (last > i and not _joined(text, found, last - 1)):
+                break
+            phrases.setdefault(first, []).append(first + text[word.end : found[last].end])
+    return phrases

@@ -1,0 +1,79 @@
+"""Undoing the edits that a flip does not need."""
+
+from collections.abc import Sequence
+
+from flipmap.counterfactuals.search.beam import FLIP, Draft
+from flipmap.counterfactuals.search.edits import passages
+from flipmap.counterfactuals.search.fluency import Reader, awkwardness
+from flipmap.counterfactuals.search.scorer import Scorer
+from flipmap.text import Change, apply, changes, distance, pieces
+
+_READ = 6
+_MANY = 12
+
+
+def prune(original: str, text: str, scorer: Scorer, reader: Reader, goal: float = FLIP) -> Draft:
+    """The text with as many edits undone as keep its margin above `goal` and its reading natural."""
+    best = _drafts(original, [text], scorer.margins([text]), scorer, reader)[0]
+    while len(edits := _small_edits(original, best.text)) > 1:
+        texts = list(dict.fromkeys(apply(original, kept) for kept in _subsets(original, edits)))
+        margins = dict(zip(texts, scorer.margins(texts), strict=True))
+        flips = [t for t in texts if margins[t] >= goal and distance(original, t) < best.distance]
+        flips = sorted(flips, key=lambda t: (distance(original, t), -margins[t]))[:_READ]
+        drafts = _drafts(original, flips, [margins[t] for t in flips], scorer, reader)
+        smaller = min(drafts, key=lambda draft: draft.loss, default=best)
+        if smaller.loss >= best.loss:
+            break
+        best = smaller
+    return best
+
+
+def _subsets(original: str, edits: list[Change]) -> list[list[Change]]:
+    """Without each edit; in a short text also each beginning and end alone. Many edits go in groups."""
+    size = -(-len(edits) // _MANY)
+    subsets = [edits[:i] + edits[i + size :] for i in range(0, len(edits), size)]
+    if len(passages(original)) == 1:
+        cuts = range(size, len(edits), size)
+        subsets += [edits[:i] for i in cuts] + [edits[i:] for i in cuts] + [[edit] for edit in edits[:_MANY]]
+    return subsets
+
+
+def _small_edits(original: str, text: str) -> list[Change]:
+    """The changes, with a run of words for as many words split into single ones. An article stays with its word."""
+    found = []
+    for change in changes(original, text):
+        old, new = pieces(original[change.start : change.end]), pieces(change.text)
+        split = [
+            Change(change.start + a.start, change.start + a.end, b.text)
+            for a, b in zip(old, new, strict=False)
+        ]
+        whole = apply(original, split) != apply(original, [change]) or any(
+            p.text.lower() in ("a", "an") for p in old
+        )
+        found += [change] if whole else split
+    return found
+
+
+def _drafts(
+    original: str, texts: Sequence[str], margins: Sequence[float], scorer: Scorer, reader: Reader
+) -> list[Draft]:
+    """The texts as drafts, with the awkwardness of each passage that differs from the original."""
+    lead = f"{scorer.other_text[-200:]} " if scorer.edited == "pair" else ""
+    readings = [[(lead + a, lead + b) for a, b in _changed_passages(original, text)] for text in texts]
+    costs = iter(awkwardness(reader, [pair for pairs in readings for pair in pairs]))
+    return [
+        Draft(text, margin, distance(original, text), sum(next(costs) for _ in pairs))
+        for text, margin, pairs in zip(texts, margins, readings, strict=True)
+    ]
+
+
+def _changed_passages(original: str, text: str) -> list[tuple[str, str]]:
+    edits = changes(original, text)
+    found = []
+    for passage in passages(original):
+        inside = [e for e in edits if e.start <= passage.end and e.end >= passage.start]
+        if inside:
+            start, end = min(passage.start, inside[0].start), max(passage.end, inside[-1].end)
+            moved = [Change(e.start - start, e.end - start, e.text) for e in inside]
+            found.append((original[start:end], apply(original[start:end], moved)))
+    return found
