@@ -12,13 +12,15 @@ if TYPE_CHECKING:
     from flipmap.counterfactuals.settings import Settings
     from flipmap.records import Example
     from flipmap.workspace import Workspace
+    from flipmap.workspace.notebook import show
 
-__all__ = ["Example", "FlipmapError", "Settings", "Workspace"]
+__all__ = ["Example", "FlipmapError", "Settings", "Workspace", "show"]
 
 _HOMES = {
     "Example": "flipmap.records",
     "Settings": "flipmap.counterfactuals.settings",
     "Workspace": "flipmap.workspace",
+    "show": "flipmap.workspace.notebook",
 }
 
 

@@ -1,4 +1,4 @@
-"""The command line. Its modules import nothing heavy until a command runs, so that `--help` answers at once."""
+"""The command line. Nothing heavy is imported until a command runs, so that `--help` answers at once."""
 
 import os
 import sys
@@ -8,7 +8,12 @@ from contextlib import suppress
 from flipmap.cli import (
     app,
     data,
+    generate,
+    housekeeping,
+    maps,
     predict,
+    runs,
+    submissions,
 )
 from flipmap.cli.options import Parser, add_workspace
 from flipmap.cli.progress import Bars, messages_on_stderr
@@ -18,6 +23,11 @@ AREAS = (
     app,
     data,
     predict,
+    generate,
+    runs,
+    maps,
+    submissions,
+    housekeeping,
 )
 
 

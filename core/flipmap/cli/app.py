@@ -49,7 +49,6 @@ def _app(args: Args, workspace: Workspace, progress: Progress) -> int:
         *(f"--{k}={v}" for k, v in options.items()),
     ]
     environment = os.environ | {"FLIPMAP_WORKSPACE": str(workspace.folder)}
-    if sys.platform == "win32":
-        return subprocess.call(line, env=environment)
-    # The server takes this process's place, so that a signal to `flipmap app` reaches it.
-    os.execve(sys.executable, line, environment)
+    if os.name == "posix":  # The server takes this process's place, so that signals reach it.
+        os.execve(sys.executable, line, environment)
+    return subprocess.call(line, env=environment)

@@ -68,7 +68,7 @@ def add_model(parser: Parser, *, required: bool = True) -> None:
         "--model",
         metavar="M",
         required=required,
-        help="a Hugging Face id or folder, linear:DATA, linear-reversed:DATA or python:package.module:function",
+        help="a Hugging Face id or folder, linear:DATA, linear-reversed:DATA or python:module:function",
     )
     parser.add_argument(
         "--model-labels", type=names, metavar="A,B,C", help="names for the model's outputs, in its order"
@@ -107,7 +107,7 @@ def read_model(args: Args, workspace: Workspace) -> str | Classifier:
 
 
 def names(value: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in value.split(","))
+    return tuple(name.strip() for name in value.split(",")) if value else ()
 
 
 def positive(value: str) -> int:

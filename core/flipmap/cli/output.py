@@ -20,7 +20,9 @@ _CELL_WIDTH = 60
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 
-def emit(frame: pd.DataFrame, args: Args, show: Sequence[str] | None = None) -> None:
+def emit(
+    frame: pd.DataFrame, args: Args, show: Sequence[str] | None = None, rows: int | None = _SHOWN_ROWS
+) -> None:
     """Write all of the table to `--out`. Without one, print the columns in `show`, or all."""
     from flipmap.store.exports import write_table
 
@@ -28,7 +30,9 @@ def emit(frame: pd.DataFrame, args: Args, show: Sequence[str] | None = None) -> 
         write_table(frame, args.out)
         print(f"Wrote {len(frame):,} rows to {args.out}.", file=sys.stderr)
         return
-    print_table(frame if show is None else frame[[name for name in show if name in frame]])
+    print_table(
+        frame if show is None else frame[[name for name in show if name in frame]], rows or len(frame)
+    )
 
 
 def print_table(frame: pd.DataFrame, rows: int = _SHOWN_ROWS) -> None:

@@ -11,7 +11,7 @@ _MEASURED_AT_ONCE = 2048
 
 
 def chunks_by_length(classifier: Classifier, examples: Sequence[Example]) -> list[list[int]]:
-    """Positions in chunks of a few seconds' work. Rows of one length go together, so that little is padded."""
+    """Positions in chunks of a few seconds' work. Rows of one length go together, to save padding."""
     lengths = _lengths(classifier, examples)
     chunks: list[list[int]] = []
     for position in sorted(range(len(examples)), key=lengths.__getitem__):

@@ -1,15 +1,21 @@
 """Work spread over Ray actors. Each holds its own models, and only the caller writes anything down."""
 
+import functools
 import logging
+import math
 import os
 import sys
-from collections import Counter, deque
+import threading
+import uuid
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
+from unittest import mock
 
 from flipmap.errors import FlipmapError, ModelError, UsageError
 from flipmap.models.classifier import Classifier
+from flipmap.models.loading import load_classifier
 
 try:
     import ray
@@ -19,22 +25,28 @@ except ImportError:
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
-_TRIES = 3
+_RETRIES = 3
 _CORES_PER_WORKER = 4
+_starting = threading.Lock()
 
 
 class _Worker:
-    def __init__(self, work: bytes, paths: list[str], threads: int) -> None:
-        self._packed = work
-        self._work: Callable[[Any], Any] | None = None
-        # A `python:` model lives in a module that the caller could import.
-        sys.path += [path for path in paths if path not in sys.path]
+    def __init__(self, threads: int) -> None:
         os.environ["OMP_NUM_THREADS"] = str(threads)
+        self._loaded: dict[str, Callable[[Any], Any]] = {}
 
-    def run(self, chunk: Any) -> Any:
+    def ready(self) -> None:
+        """Answers once the cluster has found room for this actor."""
+
+    def run(self, token: str, parcel: tuple[bytes, list[str], dict[str, str]], chunk: Any) -> Any:
         try:
-            self._work = self._work or ray.cloudpickle.loads(self._packed)
-            return self._work(chunk)
+            if token not in self._loaded:
+                work, paths, settings = parcel
+                # A `python:` model lives in a module that the caller could import.
+                sys.path += [path for path in paths if path not in sys.path]
+                os.environ.update(settings)
+                self._loaded = {token: ray.cloudpickle.loads(work)}
+            return self._loaded[token](chunk)
         except FlipmapError as error:
             return error  # Raised here, it would reach the user wrapped in a traceback.
 
@@ -42,73 +54,80 @@ class _Worker:
 def spread(
     work: Callable[[Chunk], Result], chunks: Sequence[Chunk], address: str, workers: int | None
 ) -> Iterator[tuple[int, Result]]:
-    """Each chunk's position and result, as they finish. The chunk of a worker that dies is done again."""
-    _connect(address, workers)
-    actors = _start(work, workers, len(chunks))
-    idle, waiting = list(actors), deque(range(len(chunks)))
-    running: dict[Any, tuple[Any, int]] = {}
-    deaths: Counter[int] = Counter()
-    try:
-        while waiting or running:
-            while waiting and idle:
-                actor, position = idle.pop(), waiting.popleft()
-                running[actor.run.remote(chunks[position])] = actor, position
-            [finished], _ = ray.wait(list(running))
-            actor, position = running.pop(finished)
-            idle.append(actor)
-            try:
-                result = ray.get(finished)
-            except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
-                deaths[position] += 1
-                if deaths[position] == _TRIES:
-                    raise ModelError(
-                        f"Workers died {_TRIES} times on the same rows, most likely for lack of memory. "
-                        "Repeat the command with fewer --workers: finished rows are kept."
-                    ) from error
-                waiting.appendleft(position)
-                continue
-            if isinstance(result, FlipmapError):
-                raise result
+    """Each chunk's position and result, as they finish. The chunk of a worker that dies is redone."""
+    with _starting:
+        if not ray.is_initialized():
+            _connect(address, workers)
+        actors = _actors(ray.get_runtime_context().get_job_id(), workers)
+    # A key is not among the settings: it travels inside the work that needs it.
+    settings = {k: v for k, v in os.environ.items() if k.startswith("FLIPMAP_") and not k.endswith("_KEY")}
+    parcel = ray.put((ray.cloudpickle.dumps(work), [str(Path.cwd()), *sys.path], settings))
+    token, waiting, left = uuid.uuid4().hex, deque(range(len(chunks))), len(chunks)
+    running: dict[Any, tuple[Any, int | None]] = {actor.ready.remote(): (actor, None) for actor in actors}
+    while left:
+        [finished], _ = ray.wait(list(running))
+        actor, position = running.pop(finished)
+        result = _result(finished)
+        if waiting:
+            following = waiting.popleft()
+            running[actor.run.remote(token, parcel, chunks[following])] = actor, following
+        if position is not None:
+            left -= 1
             yield position, result
-    finally:
-        for actor in actors:
-            ray.kill(actor)
+
+
+def _result(finished: Any) -> Any:
+    try:
+        result = ray.get(finished)
+    except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
+        raise ModelError(
+            "Workers keep dying on the same rows, most likely for lack of memory. "
+            "Repeat the command with fewer --workers: finished rows are kept."
+        ) from error
+    if isinstance(result, FlipmapError):
+        raise result
+    return result
 
 
 def _connect(address: str, workers: int | None) -> None:
-    if ray.is_initialized():
-        return
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-    if address == "local":
-        options |= {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
-        options["num_cpus"] = max(workers or 2, os.cpu_count() or 1)
+    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    _actors.cache_clear()
     try:
-        ray.init(address, **options)
+        if address != "local":
+            ray.init(address, **quiet)
+            return
+        # Left to itself, Ray listens on every interface. And even with statistics and the dashboard off,
+        # it starts an API server that asks the cloud providers' metadata addresses where it is running.
+        private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+        with (
+            mock.patch.dict(os.environ, private),
+            mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+            mock.patch("ray._private.node.Node.start_api_server"),
+        ):
+            ray.init(
+                "local", num_cpus=max(workers or 2, os.cpu_count() or 1), include_dashboard=False, **quiet
+            )
     except (OSError, ValueError, RuntimeError) as error:
         raise UsageError(
             f"No Ray cluster answers at {address} ({error}). Check it with `ray status`, or use --ray local."
         ) from error
 
 
-def _start(work: Callable[[Any], Any], workers: int | None, chunks: int) -> list[Any]:
-    """One actor for each GPU, or else for every few cores."""
+@functools.cache
+def _actors(ray_job: str, workers: int | None) -> list[Any]:
+    """One for each GPU, or else for every few cores. They keep their models until this process ends."""
+    ray.util.register_serializer(Classifier, serializer=_describe, deserializer=_load)
     resources = ray.cluster_resources()
     gpus, cores = int(resources.get("GPU", 0)), int(resources.get("CPU", 1))
     count = workers or gpus or max(cores // _CORES_PER_WORKER, min(cores, 2))
-    ray.util.register_serializer(Classifier, serializer=_describe, deserializer=_load)
-    packed = ray.cloudpickle.dumps(work)
-    # Actors get this process's settings; a key is not among them, and travels inside `work`.
-    settings = {k: v for k, v in os.environ.items() if k.startswith("FLIPMAP_") and not k.endswith("_KEY")}
     kind = ray.remote(_Worker).options(
         num_cpus=min(1, cores / count),
-        num_gpus=1 / -(-count // gpus) if gpus else 0,
+        num_gpus=1 / math.ceil(count / gpus) if gpus else 0,
         max_restarts=-1,
+        max_task_retries=_RETRIES,
         scheduling_strategy="SPREAD",
-        runtime_env={"env_vars": settings},
     )
-    threads = max(1, cores // count)
-    return [kind.remote(packed, [str(Path.cwd()), *sys.path], threads) for _ in range(min(count, chunks))]
+    return [kind.remote(max(1, cores // count)) for _ in range(count)]
 
 
 def _describe(classifier: Classifier) -> tuple[Any, ...]:
@@ -121,8 +140,6 @@ def _describe(classifier: Classifier) -> tuple[Any, ...]:
 
 
 def _load(description: tuple[Any, ...]) -> Classifier:
-    from flipmap.models.loading import load_classifier
-
     name, labels, identity, model = description
     classifier = load_classifier(name) if model is None else Classifier(model, name)
     if classifier.identity != identity:

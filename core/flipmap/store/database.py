@@ -5,7 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -51,17 +51,21 @@ class Store:
             yield connection
             connection.commit()
 
+    def reading(self) -> AbstractContextManager[Connection]:
+        """A connection for several queries that must see the same state."""
+        return self._connect(read_only=True)
+
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         """Run one statement that writes, and give what it returns."""
         with self.transaction() as connection:
             return connection.execute(sql, parameters).fetchall()
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
-        with self._connect(read_only=True) as connection:
+        with self.reading() as connection:
             return connection.execute(sql, parameters).fetchall()
 
     def frame(self, sql: str, parameters: Sequence[object] = ()) -> pd.DataFrame:
-        with self._connect(read_only=True) as connection:
+        with self.reading() as connection:
             return connection.execute(sql, parameters).df()
 
     def _create(self) -> None:

@@ -1,7 +1,7 @@
 """The tables of named datasets and of label corrections."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 from flipmap.store.database import Store
@@ -12,11 +12,12 @@ class Named:
     """`stamp` is the state of the source file when `snapshot` was taken."""
 
     name: str
+    version: str
     snapshot: str
     source: str | None
-    options: dict[str, Any]
     stamp: str | None
     rows: int
+    options: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,18 @@ class Correction:
 def named(store: Store, name: str | None = None) -> list[Named]:
     """The dataset with this name, or all of them, oldest first."""
     rows = store.rows(
-        "SELECT name, snapshot, source, options, stamp, rows FROM datasets"
+        "SELECT name, version, snapshot, source, stamp, rows, options FROM datasets"
         " WHERE $1 IS NULL OR name = $1 ORDER BY created, name",
         [name],
     )
-    return [Named(*row[:3], json.loads(row[3]), *row[4:]) for row in rows]  # type: ignore[call-arg]
+    return [Named(*(*plain, json.loads(options))) for *plain, options in rows]
 
 
 def save(store: Store, entry: Named) -> None:
     store.execute(
-        "INSERT OR REPLACE INTO datasets (name, snapshot, source, options, stamp, rows) VALUES (?,?,?,?,?,?)",
-        [entry.name, entry.snapshot, entry.source, json.dumps(entry.options), entry.stamp, entry.rows],
+        "INSERT OR REPLACE INTO datasets (name, version, snapshot, source, stamp, rows, options)"
+        " VALUES (?,?,?,?,?,?,?)",
+        [*astuple(entry)[:-1], json.dumps(entry.options)],
     )
 
 
@@ -68,3 +70,14 @@ def correct(store: Store, version: str, correction: Correction) -> None:
 
 def uncorrect(store: Store, version: str, row: int) -> None:
     store.execute("DELETE FROM corrections WHERE version = ? AND row = ?", [version, row])
+
+
+def in_use(store: Store, snapshot: str) -> bool:
+    """Whether an unfinished job needs the snapshot, or any table names it in a column called `snapshot`."""
+    with store.reading() as connection:
+        tables = connection.execute(
+            "SELECT table_name FROM information_schema.columns WHERE column_name = 'snapshot'"
+        ).fetchall()
+        queries = [f"SELECT 1 FROM {table} WHERE snapshot = $1" for (table,) in tables]
+        queries.append("SELECT 1 FROM jobs WHERE status != 'finished' AND contains(arguments, $1)")
+        return connection.execute(" UNION ALL ".join(queries), [snapshot]).fetchone() is not None

@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import weakref
+from dataclasses import fields
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ from flipmap.datasets.dataset import Dataset
 from flipmap.errors import StoreError
 from flipmap.store.exports import arrow_table
 from flipmap.store.files import atomic, digest
+from flipmap.store.runs import with_tuples
 
 _FINGERPRINTS: weakref.WeakKeyDictionary[Dataset, str] = weakref.WeakKeyDictionary()
 _OWN_COLUMNS = ("pair", "label", "votes")
@@ -44,7 +46,9 @@ class Snapshots:
         key = fingerprint(dataset)
         if key not in self:
             table = arrow_table(dataset.frame.reset_index(names="__row__"))
-            about = json.dumps([dataset.name, dataset.version, dataset.labels, dataset.is_pair])
+            about = json.dumps(
+                {f.name: getattr(dataset, f.name) for f in fields(dataset) if f.name != "frame"}
+            )
             with atomic(self.path(key)) as draft:
                 pq.write_table(
                     table.replace_schema_metadata({**table.schema.metadata, "about": about}), draft
@@ -60,8 +64,8 @@ class Snapshots:
 @functools.lru_cache(8)
 def _read(path: Path) -> Dataset:
     table = pq.read_table(path)
-    name, version, labels, is_pair = json.loads(table.schema.metadata[b"about"])
+    about = json.loads(table.schema.metadata[b"about"])
     frame = table.to_pandas().set_index("__row__").rename_axis("row")
     for column in _OWN_COLUMNS:  # Lists and None, where Arrow gives arrays and NaN.
         frame[column] = pd.Series(table[column].to_pylist(), frame.index, dtype=object)
-    return Dataset(name, version, frame, tuple(labels), is_pair)
+    return Dataset(frame=frame, **with_tuples(about))

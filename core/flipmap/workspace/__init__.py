@@ -1,14 +1,22 @@
 """The one facade that pages, the command line and notebooks call."""
 
-from flipmap.workspace.data import DataVerbs
+from flipmap.workspace.dccs import DccVerbs
+from flipmap.workspace.housekeeping import HousekeepingVerbs
+from flipmap.workspace.jobs import JobVerbs
+from flipmap.workspace.judging import JudgeVerbs
 from flipmap.workspace.predict import PredictVerbs
+from flipmap.workspace.submissions import SubmissionVerbs
 
 __all__ = ["Workspace"]
 
 
 class Workspace(
-    DataVerbs,
+    JudgeVerbs,
+    HousekeepingVerbs,
+    JobVerbs,
     PredictVerbs,
+    DccVerbs,
+    SubmissionVerbs,
 ):
     """A folder that keeps datasets, predictions, maps and runs, and the verbs that make them.
 

@@ -1,6 +1,7 @@
 """What every group of verbs stands on: the store, data and models by name, and stored predictions."""
 
 import functools
+import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -12,13 +13,14 @@ import platformdirs
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.jobs.chunks import chunks_by_length
+from flipmap.jobs.owners import Owners
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example, Progress, no_progress
 from flipmap.store.database import Store
 from flipmap.store.files import digest
 from flipmap.store.predictions import PredictionLog, Records
 from flipmap.store.snapshots import Snapshots
-from flipmap.workspace.models import Model, load_model, match
+from flipmap.workspace.models import UNLOADABLE, Model, load_model, mapping_advice, match, reference
 from flipmap.workspace.sources import Data, DataOptions, Sources
 
 Chunk = TypeVar("Chunk")
@@ -39,6 +41,10 @@ class WorkspaceBase:
         self.store = Store(self.folder)
         self.snapshots = Snapshots(self.folder / "datasets")
         self.sources = Sources(self.store, self.snapshots)
+        self.owners = Owners(self.folder / "locks")
+        self.functions: dict[str, Classifier] = {}
+        """The models that were passed as objects, by identity, which their runs could not load again."""
+        self._label_warnings: dict[object, str | None] = {}
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.folder)!r})"
@@ -46,7 +52,7 @@ class WorkspaceBase:
     def dataset(
         self, data: Data, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
     ) -> Dataset:
-        """DATA as every verb sees it, label corrections included. Verbs accept the result as their data."""
+        """DATA as every verb sees it, label corrections included. Verbs accept the result as data."""
         return self.sources.corrected(self.sources.read(data, options, progress))
 
     def classifier(
@@ -55,7 +61,22 @@ class WorkspaceBase:
         """M, loaded once. `labels` names its outputs. With a dataset, its labels are matched to the data's."""
         reading = self.sources.readings.get(dataset.version, {}) if dataset is not None else {}
         classifier = load_model(model, labels, self.dataset, reading)
-        return classifier if dataset is None else match(classifier, dataset)
+        if reference(classifier).startswith(UNLOADABLE):
+            self.functions[classifier.identity] = classifier
+        if dataset is None:
+            return classifier
+        matched = match(classifier, dataset)
+        self.label_warning(dataset, classifier)
+        return matched
+
+    def label_warning(self, dataset: Dataset, classifier: Classifier) -> str | None:
+        """Advice, logged once, where another mapping of the labels fits the predictions far better."""
+        key = (dataset.version, dataset.labels, len(dataset), classifier.identity)
+        if key not in self._label_warnings:
+            self._label_warnings[key] = warning = mapping_advice(classifier, dataset)
+            if warning:
+                logging.getLogger("flipmap").warning(warning)
+        return self._label_warnings[key]
 
     def probabilities(
         self, dataset: Dataset, classifier: Classifier, progress: Progress = no_progress
@@ -66,9 +87,9 @@ class WorkspaceBase:
     def spread(
         self, work: Callable[[Chunk], Result], chunks: Sequence[Chunk]
     ) -> Iterator[tuple[int, Result]]:
-        """`work` on each chunk, here or on the Ray cluster. Gives each chunk's position and result as it finishes.
+        """`work` on each chunk, here or on Ray. Gives each chunk's position and result as it finishes.
 
-        `work` is a module's function, or a `partial` of one. It may hold a Classifier, and never the workspace.
+        `work` is a module's function, or a `partial` of one. It may hold a Classifier, but no workspace.
         """
         if self.ray and chunks:
             from flipmap.jobs.cluster import spread

@@ -24,7 +24,7 @@ class DataVerbs(WorkspaceBase):
     def add(
         self, data: Data, name: str, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
     ) -> pd.DataFrame:
-        """Keep data and the way to read it under a name, in place of any that has the name. Gives its rows."""
+        """Keep data and the way to read it under a name, replacing what had that name. Gives its rows."""
         return self.rows(self.sources.remember(_dataset_name(name), data, options, progress))
 
     def rows(
@@ -111,7 +111,7 @@ def example_at(dataset: Dataset, row: int) -> Example:
 
 def _dataset_name(name: str) -> str:
     name = checked_name(name)
-    if name in datasets.KNOWN:
+    if datasets.is_known(name):
         raise UsageError(f'"{name}" is a known dataset. Choose another name.')
     if name.lower().endswith(FILE_SUFFIXES):
         raise UsageError(f'"{name}" would be taken for a file. Leave out the extension.')

@@ -1,23 +1,29 @@
 """From M to a Classifier whose labels have the data's names."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from flipmap.datasets.classes import label_key
 from flipmap.datasets.dataset import Dataset
+from flipmap.datasets.labels import LabelMismatch, Predict, check_mapping, match_labels
 from flipmap.errors import DataError
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
 from flipmap.models.loading import load_classifier
 from flipmap.store.snapshots import fingerprint
-from flipmap.workspace.sources import DataOptions
+from flipmap.workspace.sources import stamp
 
 Model = str | Path | Callable[..., Any] | Classifier
 """A model id or folder, `linear:DATA`, `python:module:function`, a function, or a loaded Classifier."""
 
+UNLOADABLE = "function:"
+"""What stands before the name of a model that was passed as an object, and that no other process can load."""
+
 
 def load_model(
-    model: Model, labels: Sequence[str] | None, read: Callable[..., Dataset], reading: DataOptions
+    model: Model, labels: Sequence[str] | None, read: Callable[..., Dataset], reading: Mapping[str, Any]
 ) -> Classifier:
     """`read` resolves the DATA of a linear model, with the same column choices as the data if they fit it."""
     spec = str(model) if isinstance(model, Path) else model
@@ -41,5 +47,34 @@ def _linear(training: Dataset, name: str, reverse: bool) -> Classifier:
 
 
 def match(classifier: Classifier, dataset: Dataset) -> Classifier:
-    names = {label.casefold(): label for label in dataset.labels}
-    return classifier.renamed([names.get(label.casefold(), label) for label in classifier.labels])
+    """The classifier, with the data's spelling of its labels."""
+    try:  # With no rows there is nothing to rename, so that a match costs the same for data of any size.
+        matched = match_labels(replace(dataset, frame=dataset.frame.iloc[:0]), classifier.labels)
+    except LabelMismatch:  # Again, for advice that rests on predictions.
+        matched = match_labels(dataset, classifier.labels, _top_outputs(classifier))
+    spelling = {label_key(label): label for label in dataset.labels}
+    return classifier.renamed([spelling.get(label_key(name), name) for name in matched.labels])
+
+
+def mapping_advice(classifier: Classifier, dataset: Dataset) -> str | None:
+    if not dataset.labels:
+        return None
+    return check_mapping(match_labels(dataset, classifier.labels), _top_outputs(classifier))
+
+
+def _top_outputs(classifier: Classifier) -> Predict:
+    return lambda examples: classifier.probabilities(examples).argmax(axis=1).tolist()
+
+
+def reference(classifier: Classifier) -> str:
+    """The M that loads this model again, from any working folder."""
+    kind, colon, rest = classifier.name.partition(":")
+    if colon and kind in ("linear", "linear-reversed"):
+        return f"{kind}:{_absolute(rest)}"
+    if classifier.is_neural:
+        return _absolute(classifier.name)
+    return classifier.name if kind == "python" and colon else f"{UNLOADABLE}{classifier.name}"
+
+
+def _absolute(name: str) -> str:
+    return str(Path(name).expanduser().absolute()) if stamp(name) else name

@@ -1,6 +1,6 @@
 """Verbs that ask the classifier: predictions and word importance."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import Unpack
 
 import numpy as np
@@ -25,7 +25,7 @@ class PredictVerbs(WorkspaceBase):
         progress: Progress = no_progress,
         **options: Unpack[DataOptions],
     ) -> pd.DataFrame:
-        """`row, text, pair, label, prediction, probability, truncated`, and `probability_LABEL` for each label."""
+        """`row, text, pair, label, prediction, probability, truncated`, and each `probability_LABEL`."""
         dataset = self.dataset(data, progress=progress, **options)
         classifier = self.classifier(model, dataset)
         stored = self._predictions(dataset, classifier, progress, fresh)
@@ -49,7 +49,8 @@ class PredictVerbs(WorkspaceBase):
     ) -> pd.DataFrame:
         """Each word's importance to its row's prediction: `row, field, start, end, word, score`."""
         dataset = self.dataset(data, progress=progress, **options)
-        classifier = self.classifier(model, dataset)
+        # No label appears in the result, so none has to match.
+        classifier = self.classifier(model, replace(dataset, labels=(), label_names=()))
         found = []
         progress("Explaining", 0, len(dataset))
         for done, (row, example) in enumerate(zip(dataset.frame.index, dataset.examples(), strict=True), 1):
@@ -59,7 +60,7 @@ class PredictVerbs(WorkspaceBase):
         return with_data_columns(table, dataset)
 
     def predict_one(self, example: Example | str, model: Model, data: Data | None = None) -> Prediction:
-        """All the probabilities of one text or pair. With `data`, labels are named as they are for that data."""
+        """All the probabilities of one text or pair. With `data`, labels are spelt as it spells them."""
         return self._classifier_for(model, data).verify(as_example(example))
 
     def explain_one(

@@ -2,12 +2,14 @@
 
 import functools
 import logging
+import os
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import TypedDict, cast
 
 import pandas as pd
 
@@ -23,20 +25,26 @@ from flipmap.store.snapshots import Snapshots
 Data = str | Path | pd.DataFrame | Dataset
 """A file, a known dataset, a name given with `add`, a DataFrame, or what `Workspace.dataset` returned."""
 
-FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz", ".parquet", ".xlsx")
+FILE_SUFFIXES = tuple(f".{extension}" for extension in datasets.EXTENSIONS)
 _KEPT_FILES = 4
 _files: OrderedDict[tuple[str, str | None, ReadOptions], Dataset] = OrderedDict()
 _files_lock = threading.Lock()
+_wholes: weakref.WeakValueDictionary[str, Dataset] = weakref.WeakValueDictionary()
 
 
-class DataOptions(TypedDict, total=False):
-    """How to read DATA: the command line's flags of the same names."""
+class Reading(TypedDict, total=False):
+    """Which columns to read. None recognises one by its name, and an empty value says that there is none."""
 
     text: str | None
     pair: str | None
     label: str | None
     label_names: Sequence[str] | None
     votes: Sequence[str] | None
+
+
+class DataOptions(Reading, total=False):
+    """How to read DATA: the command line's flags of the same names."""
+
     sample: int | None
     limit: int | None
 
@@ -45,7 +53,7 @@ class Sources:
     def __init__(self, store: Store, snapshots: Snapshots) -> None:
         self._store = store
         self._snapshots = snapshots
-        self.readings: dict[str, DataOptions] = {}
+        self.readings: dict[str, Reading] = {}
         """The column choices behind each version that was read."""
 
     def read(self, data: Data, options: DataOptions, progress: Progress) -> Dataset:
@@ -54,29 +62,39 @@ class Sources:
             raise UsageError(
                 f"There is no option {unknown[0]}. Data takes: {', '.join(DataOptions.__annotations__)}."
             )
-        reading = cast(DataOptions, {k: v for k, v in options.items() if k not in ("sample", "limit") and v})
-        dataset = self._whole(data, reading, progress)
+        given = {name: value for name, value in options.items() if value is not None}
+        reading = cast(Reading, {name: given[name] for name in Reading.__annotations__ if name in given})
+        dataset = self._resolve(data, reading, progress)
         if reading:
             self.readings[dataset.version] = reading
         sample, limit = options.get("sample"), options.get("limit")
-        return dataset if sample is None and limit is None else _selected(dataset, sample, limit)
+        if sample is None and limit is None:
+            return dataset
+        _wholes.setdefault(dataset.version, dataset)
+        return _selected(dataset, sample, limit)
+
+    def whole(self, dataset: Dataset) -> Dataset:
+        """The rows that a sample was drawn from, where this process drew it."""
+        return _wholes.get(dataset.version, dataset)
 
     def remember(self, name: str, data: Data, options: DataOptions, progress: Progress) -> Dataset:
         """Copy the data into the workspace under a name."""
-        state = stamp(data) if isinstance(data, str | Path) else None
+        state = stamp(data) if isinstance(data, str | Path) and not datasets.is_known(str(data)) else None
         dataset = _renamed(self.read(data, options, progress), name)
         source = str(Path(str(data)).expanduser().absolute()) if state else None
         chosen = {key: value for key, value in options.items() if value is not None}
         key = self._snapshots.save(dataset)
-        tables.save(self._store, tables.Named(name, key, source, chosen, state, len(dataset)))
+        tables.save(
+            self._store, tables.Named(name, dataset.version, key, source, state, len(dataset), chosen)
+        )
         return dataset
 
     def corrected(self, dataset: Dataset) -> Dataset:
         changes = tuple(c for c in tables.corrections(self._store, dataset.version) if c.label is not None)
         return _corrected(dataset, changes) if changes else dataset
 
-    def _whole(self, data: Data, reading: DataOptions, progress: Progress) -> Dataset:
-        if isinstance(data, str) and not data.lower().endswith(FILE_SUFFIXES) and data not in datasets.KNOWN:
+    def _resolve(self, data: Data, reading: Reading, progress: Progress) -> Dataset:
+        if isinstance(data, str) and not data.lower().endswith(FILE_SUFFIXES) and not datasets.is_known(data):
             if data in self._snapshots:
                 data = self._snapshots.load(data)
             elif found := tables.named(self._store, data):
@@ -86,10 +104,10 @@ class Sources:
                 return data
             data = data.frame.dropna(axis="columns", how="all")
         if isinstance(data, str | Path):
-            return _load(data, _read_options(reading), progress)
-        return datasets.load(data, _read_options(reading), progress)
+            return _load(data, ReadOptions(**reading), progress)
+        return datasets.load(data, ReadOptions(**reading), progress)
 
-    def _named(self, entry: tables.Named, reading: DataOptions, progress: Progress) -> Dataset:
+    def _named(self, entry: tables.Named, reading: Reading, progress: Progress) -> Dataset:
         """The copy serves until its source changes, and after its source is gone."""
         state = stamp(entry.source) if entry.source else None
         if entry.source and state:
@@ -99,7 +117,7 @@ class Sources:
             if state != entry.stamp:
                 logging.getLogger("flipmap").info("Reading %s again: it has changed.", entry.source)
                 return self.remember(entry.name, Path(entry.source), options, progress)
-        return _renamed(self._whole(self._snapshots.load(entry.snapshot), reading, progress), entry.name)
+        return _renamed(self._resolve(self._snapshots.load(entry.snapshot), reading, progress), entry.name)
 
 
 def stamp(path: str | Path) -> str | None:
@@ -111,15 +129,8 @@ def stamp(path: str | Path) -> str | None:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def _read_options(reading: DataOptions) -> ReadOptions:
-    values: dict[str, Any] = dict(reading)
-    for key in {"label_names", "votes"} & set(values):
-        values[key] = tuple(values[key].split(",") if isinstance(values[key], str) else values[key])
-    return ReadOptions(**values)
-
-
 def _load(source: str | Path, options: ReadOptions, progress: Progress) -> Dataset:
-    key = (str(source), stamp(source), options)
+    key = (str(source), stamp(source) or os.environ.get("FLIPMAP_DATA_DIR"), options)
     with _files_lock:
         dataset = _files.pop(key, None)
     if dataset is None:
@@ -131,7 +142,7 @@ def _load(source: str | Path, options: ReadOptions, progress: Progress) -> Datas
     return dataset
 
 
-# A Dataset is hashed by identity. These give the same object each time, so that whatever is cached on it holds.
+# A Dataset is hashed by identity. These give the same object each time, so that what is cached on it holds.
 @functools.lru_cache(8)
 def _selected(dataset: Dataset, sample: int | None, limit: int | None) -> Dataset:
     return datasets.select(dataset, sample=sample, limit=limit)

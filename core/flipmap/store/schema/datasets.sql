@@ -2,6 +2,7 @@
 -- `source` and `options` let a file that has changed be read again.
 CREATE TABLE datasets (
     name VARCHAR PRIMARY KEY,
+    version VARCHAR NOT NULL,
     snapshot VARCHAR NOT NULL,
     source VARCHAR,
     options VARCHAR NOT NULL,

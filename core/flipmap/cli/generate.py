@@ -1,0 +1,119 @@
+"""`generate`, `resume`, `judge` and `verdict`."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, Any, get_args
+
+from flipmap.cli import options
+from flipmap.cli.options import Args, Commands, Parser, command, positive
+from flipmap.cli.runs import add_run, emit_rows
+from flipmap.cli.settings import add_settings, settings_options
+from flipmap.records import Progress, Verdict
+
+if TYPE_CHECKING:
+    from flipmap.workspace import Workspace
+
+_JUDGE_HELP = "an NLI model, another classifier, or `llm`; without a name, the default judge"
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "generate", "Find small edits that change the model's prediction.", _generate)
+    options.add_data(parser)
+    options.add_model(parser)
+    parser.add_argument("--edit", choices=("text", "pair", "both"), help="default: pair, where there is one")
+    parser.add_argument("--target", metavar="LABEL|all", help="default: the model's second choice")
+    parser.add_argument("--target-column", metavar="COL", help="take each row's target from a column")
+    parser.add_argument("--rows", type=_numbers, metavar="N,N", help="only these rows")
+    add_settings(parser)
+    parser.add_argument("--shots-from", metavar="FILE", help="your own examples: text, counterfactual")
+    parser.add_argument("--earlier-flips", action="store_true", help="take examples from earlier runs, too")
+    _add_judge(parser)
+    parser.add_argument("--name", help="a name for the run")
+    parser.add_argument("--fresh", action="store_true", help="start a new run, even if this one exists")
+    parser.add_argument("--estimate", action="store_true", help="only show the LLM requests and tokens")
+    _add_running(parser)
+
+    parser = command(commands, "resume", "Finish a run that was stopped.", _resume)
+    add_run(parser)
+    _add_running(parser)
+
+    parser = command(commands, "judge", "Say of each flip whether the meaning changed.", _judge)
+    add_run(parser)
+    _add_judge(parser)
+    parser.add_argument("--check", action="store_true", help="only measure the judge's accuracy")
+    options.add_out(parser)
+
+    parser = command(commands, "verdict", "Override the judge's verdict on one flip.", _verdict)
+    add_run(parser)
+    parser.add_argument("item", type=int, metavar="ITEM", help="from the column item of the run's export")
+    parser.add_argument("verdict", choices=(*get_args(Verdict), "none"), help="none takes yours back")
+
+
+def _add_judge(parser: Parser) -> None:
+    parser.add_argument("--judge", nargs="?", const="default", metavar="M", help=_JUDGE_HELP)
+    parser.add_argument(
+        "--hypothesis",
+        type=_hypothesis,
+        action="append",
+        default=[],
+        metavar="LABEL=SENTENCE",
+        help="what a text with this label entails, for an NLI judge; give one for each label",
+    )
+
+
+def _add_running(parser: Parser) -> None:
+    parser.add_argument("--max-requests", type=positive, metavar="N", help="stop before more LLM requests")
+    parser.add_argument("--max-tokens", type=positive, metavar="N", help="stop before more LLM tokens in all")
+    options.add_cluster(parser)
+    options.add_out(parser)
+
+
+def _generate(args: Args, workspace: Workspace, progress: Progress) -> None:
+    from flipmap.workspace.execution import describe_cost
+
+    dataset, model = options.read_data(args, workspace, progress), options.read_model(args, workspace)
+    asked = settings_options(args) | _given(args, "edit target target_column rows shots_from earlier_flips")
+    if args.estimate:
+        print(describe_cost(workspace.estimate(dataset, model, **asked)))
+        return
+    asked |= _given(args, "judge name fresh max_requests max_tokens")
+    rows = workspace.generate(
+        dataset, model, hypotheses=dict(args.hypothesis) or None, progress=progress, **asked
+    )
+    emit_rows(rows, args)
+
+
+def _resume(args: Args, workspace: Workspace, progress: Progress) -> None:
+    emit_rows(
+        workspace.resume(args.run_id, progress=progress, **_given(args, "max_requests max_tokens")), args
+    )
+
+
+def _judge(args: Args, workspace: Workspace, progress: Progress) -> None:
+    hypotheses = dict(args.hypothesis) or None
+    if args.check:
+        workspace.check_judge(args.run_id, args.judge, hypotheses=hypotheses, progress=progress)
+    else:
+        emit_rows(workspace.judge(args.run_id, args.judge, hypotheses=hypotheses, progress=progress), args)
+
+
+def _verdict(args: Args, workspace: Workspace, progress: Progress) -> None:
+    workspace.set_verdict(args.run_id, args.item, None if args.verdict == "none" else args.verdict)
+
+
+def _given(args: Args, names: str) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names.split()}
+
+
+def _numbers(value: str) -> list[int]:
+    if not all(part.strip().isdecimal() for part in value.split(",")):
+        raise argparse.ArgumentTypeError(f"{value!r} is not a list of row numbers, such as 0,5,12")
+    return [int(part) for part in value.split(",")]
+
+
+def _hypothesis(value: str) -> tuple[str, str]:
+    label, _, sentence = value.partition("=")
+    if not label.strip() or not sentence.strip():
+        raise argparse.ArgumentTypeError(f"{value!r} does not have the form LABEL=SENTENCE")
+    return label.strip(), sentence.strip()

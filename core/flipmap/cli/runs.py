@@ -1,0 +1,77 @@
+"""`runs` and `export`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from flipmap.cli.options import Args, Commands, Parser, add_out, command
+from flipmap.cli.output import emit
+from flipmap.records import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from flipmap.workspace import Workspace
+
+_SHOWN = ["row", "original", "counterfactual", "original_label", "target_label", "flipped", "distance"]
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "runs", "List the runs, or show all the settings of one.", _runs)
+    parser.add_argument("run_id", nargs="?", metavar="RUN", help="a run's id or name")
+    add_out(parser)
+
+    parser = command(commands, "export", "Write out a run's counterfactuals.", _export)
+    add_run(parser)
+    parser.add_argument("--candidates", action="store_true", help="every try, and not only the winners")
+    add_out(parser)
+
+
+def add_run(parser: Parser) -> None:
+    parser.add_argument("run_id", metavar="RUN", help="a run's id or name, as `flipmap runs` lists them")
+
+
+def emit_rows(rows: pd.DataFrame, args: Args) -> None:
+    """A run's rows, and a line that sums them up."""
+    if args.out:
+        emit(rows, args)
+    else:
+        original = rows["text"].where(rows["edited_field"] == "text", rows["pair"])
+        emit(rows.assign(original=original), args, show=[*_SHOWN, "verdict", "status"])
+    if "run" in rows.attrs:
+        flips = rows[rows["flipped"]]
+        summary = f"{rows.attrs['run']}: {len(flips):,} of {len(rows):,} flipped"
+        if len(flips):
+            summary += f", at a mean distance of {flips['distance'].mean():.1f}"
+        verdicts = "".join(f"; {n:,} {name}" for name, n in rows["verdict"].value_counts().items())
+        print(f"{summary}{verdicts}.", file=sys.stderr)
+
+
+def _runs(args: Args, workspace: Workspace, progress: Progress) -> None:
+    runs = workspace.runs()
+    if args.run_id:
+        run = workspace.run(args.run_id)
+        if not args.out:
+            print(json.dumps(asdict(run), indent=2, default=str))
+            return
+        runs = runs[runs["id"] == run.id]
+    emit(
+        runs,
+        args,
+        show=["id", "name", "status", "model", "rows", "flip_rate", "distance", "bytes"],
+        rows=None,
+    )
+
+
+def _export(args: Args, workspace: Workspace, progress: Progress) -> None:
+    run = workspace.run(args.run_id)
+    if not run.finished:
+        print(
+            f"Warning: {run.id} has {run.done:,} of its {run.total:,} rows.",
+            f"`flipmap resume {run.id}` finishes it.",
+            file=sys.stderr,
+        )
+    emit_rows(workspace.export(run, candidates=args.candidates), args)

@@ -1,0 +1,71 @@
+"""One job's life in its thread: it reports progress, obeys cancel, and records how it ended."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from flipmap.errors import Cancelled, FlipmapError, StoreError
+from flipmap.records import Progress
+from flipmap.store import jobs
+from flipmap.store.database import Store
+
+_REPORT_SECONDS = 1.5
+_KEPT_NOTES = 20
+_log = logging.getLogger("flipmap")
+
+
+class _Reporter(logging.Handler):
+    """The job's `Progress`. It also collects the warnings of the job's thread, which no terminal may show."""
+
+    def __init__(self, store: Store, job: str) -> None:
+        super().__init__()
+        self._store, self._job = store, job
+        self._thread = threading.get_ident()
+        self._starts: dict[str, tuple[float, int]] = {}
+        self._reported = 0.0
+        self.notes: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if record.thread == self._thread and message not in self.notes and len(self.notes) < _KEPT_NOTES:
+            self.notes.append(message)
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        now, is_new = time.monotonic(), stage not in self._starts
+        if is_new or done < self._starts[stage][1]:
+            self._starts[stage] = now, done
+        if not is_new and now - self._reported < _REPORT_SECONDS:
+            return
+        # From this sitting's pace: rows that an earlier one finished cost nothing now.
+        since, first = self._starts[stage]
+        left = (now - since) / (done - first) * (total - done) if first < done <= total else None
+        cancelled = jobs.report(self._store, self._job, stage, done, total, left, self.notes)
+        self._reported = time.monotonic()
+        if cancelled:
+            raise Cancelled("Stopped. What was finished is kept.")
+
+
+def run_job(store: Store, job: str, work: Callable[[Progress], Any], secret: str | None) -> None:
+    """`work` gives the job's result. `secret` is kept out of whatever is recorded."""
+    reporter = _Reporter(store, job)
+    status: jobs.Status = "finished"
+    result = message = None
+    _log.addHandler(reporter)
+    try:
+        result = work(reporter)
+    except Cancelled:
+        status = "cancelled"
+    except FlipmapError as error:
+        status, message = "failed", str(error)
+    except Exception as error:  # Nothing above this thread could tell the user.
+        status, message = "failed", f"Unexpected {type(error).__name__}: {error}"
+        _log.debug("Job %s failed.", job, exc_info=not secret)
+    finally:
+        _log.removeHandler(reporter)
+    if message and secret:
+        message = message.replace(secret, "[key]")
+    with suppress(StoreError):  # On a full disk the job shows as interrupted, and can be resumed.
+        jobs.end(store, job, status, result, message, reporter.notes)

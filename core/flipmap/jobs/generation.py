@@ -1,0 +1,109 @@
+"""Carrying out a run: what is asked of each row, and committing the answers as they come."""
+
+import functools
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from flipmap.counterfactuals.method import Method, Toolkit
+from flipmap.counterfactuals.registry import build_method
+from flipmap.jobs.chunks import CHUNK_ROWS
+from flipmap.models.classifier import Classifier
+from flipmap.records import Counterfactual, Example, Field, Progress, Request
+from flipmap.store import results
+from flipmap.store.database import Store
+from flipmap.store.runs import Run, Scope
+
+Answer = tuple[int, Counterfactual]
+
+_COMMIT_SECONDS = 4.0
+_CHUNK_SECONDS = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """A request before the classifier has spoken.
+
+    `target` is a label, or the nth label other than the predicted one, or None for the runner-up.
+    """
+
+    item: int
+    row: int | None
+    example: Example
+    field: Field
+    target: str | int | None
+
+    def request(self, classifier: Classifier) -> Request:
+        original, target = classifier.verify(self.example), self.target
+        if target is None:
+            target = original.runner_up
+        elif isinstance(target, int):
+            target = [label for label in original.labels if label != original.label][target]
+        return Request(self.example, original, (target,) if target else (), self.field, self.row)
+
+
+def asks(rows: Iterable[tuple[int | None, Example, str | None]], scope: Scope, classes: int) -> list[Ask]:
+    """Numbered by row, target and field. Each row comes with its own target, if it has one."""
+    wanted = (
+        (row, example, field, target)
+        for row, example, own in rows
+        for target, field in product(range(classes - 1) if scope.all_targets else [own], scope.fields)
+    )
+    return [Ask(item, *parts) for item, parts in enumerate(wanted)]
+
+
+class Generator:
+    """Answers asks. It can be sent to a worker, which then builds the method for itself."""
+
+    def __init__(self, toolkit: Toolkit, method: Method | None = None) -> None:
+        self._toolkit = toolkit
+        self._given = method
+
+    @functools.cached_property
+    def _method(self) -> Method:
+        return self._given or build_method(self._toolkit)
+
+    def __call__(self, chunk: Sequence[Ask]) -> list[Answer]:
+        return list(self.stream(chunk))
+
+    def stream(self, chunk: Sequence[Ask]) -> Iterator[Answer]:
+        classifier, possible = self._toolkit.classifier, {}
+        for ask in chunk:
+            request = ask.request(classifier)
+            if request.targets and request.target in classifier.labels:
+                possible[ask.item] = request
+            else:
+                status = "the model has no such target label" if request.targets else "no target label given"
+                yield ask.item, Counterfactual(request, self._toolkit.settings.method, status=status)
+        if possible:
+            yield from zip(possible, self._method.generate(list(possible.values())), strict=True)
+
+    def paced(self, pending: Sequence[Ask]) -> Iterator[Answer]:
+        """In chunks of about ten seconds, since a method may finish none of its chunk before all of it."""
+        # A server answers many rows at once, and each as soon as it can.
+        least = CHUNK_ROWS // 2 if self._toolkit.settings.llm_url else 1
+        first, size = 0, max(least, 2)
+        while first < len(pending):
+            start = time.monotonic()
+            yield from self.stream(pending[first : first + size])
+            first += size
+            fitting = int(size * _CHUNK_SECONDS / max(time.monotonic() - start, 1e-3))
+            size = max(least, min(fitting, 4 * size, CHUNK_ROWS // 2))
+
+
+def commit_as_they_come(store: Store, run: Run, answers: Iterable[Answer], progress: Progress) -> None:
+    """Half of the hundred rows that a kill may cost wait here, and the method holds the other half."""
+    waiting: dict[int, Counterfactual] = {}
+    committed = time.monotonic()
+    try:
+        for done, (item, record) in enumerate(answers, run.done + 1):
+            waiting[item] = record
+            if len(waiting) >= CHUNK_ROWS // 2 or time.monotonic() - committed >= _COMMIT_SECONDS:
+                batch, waiting = waiting, {}
+                results.add(store, run.id, batch)
+                committed = time.monotonic()
+            progress("Generating", done, run.total or done)
+    finally:  # Ctrl-C, cancel and a dead server lose nothing that was finished.
+        if waiting:
+            results.add(store, run.id, waiting)

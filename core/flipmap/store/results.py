@@ -1,0 +1,178 @@
+"""A run's counterfactuals and candidates, written from records and read back as records."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+import pandas as pd
+
+from flipmap.records import Candidate, Counterfactual, Example, Prediction, Request, Usage
+from flipmap.store.database import Connection, Store, insert
+from flipmap.store.runs import Run
+
+BY_HAND = "manual"
+"""The method of a counterfactual that a person wrote."""
+
+_SOURCES = {BY_HAND: "person", "dataset": "dataset"}
+
+
+def add(store: Store, run: str, records: Mapping[int, Counterfactual]) -> None:
+    """Commit records by item, together with the run's totals."""
+    results = [{"run": run, "item": item} | _columns(record) for item, record in records.items()]
+    candidates = [
+        {"run": run, "item": item, "position": position} | asdict(candidate)
+        for item, record in records.items()
+        for position, candidate in enumerate(record.candidates)
+    ]
+    distances = [record.distance or 0 for record in records.values() if record.flipped]
+    seconds = sum(record.usage.seconds for record in records.values())
+    size = sum(len(v) if isinstance(v, str) else 4 for row in results + candidates for v in row.values())
+    frames = {"results": _frame(results), "candidates": _frame(candidates)}
+    with store.transaction() as connection:
+        for table, frame in frames.items():
+            insert(connection, table, frame)
+        connection.execute(
+            "UPDATE runs SET done = done + ?, flips = flips + ?, flip_distance = flip_distance + ?,"
+            " seconds = seconds + ?, bytes = bytes + ? WHERE id = ?",
+            [len(records), len(distances), sum(distances), seconds, size, run],
+        )
+
+
+def items(store: Store, run: str) -> set[int]:
+    return {item for (item,) in store.rows("SELECT item FROM results WHERE run = ?", [run])}
+
+
+def answering(store: Store, run: str, request: Request) -> list[int]:
+    """The items that were made for this very request, oldest first."""
+    rows = store.rows(
+        "SELECT item FROM results WHERE run = ? AND row IS NOT DISTINCT FROM ? AND text = ?"
+        " AND pair IS NOT DISTINCT FROM ? AND edited_field = ? AND target_label = ? ORDER BY item",
+        [run, request.row, request.example.text, request.example.pair, request.field, request.target],
+    )
+    return [item for (item,) in rows]
+
+
+def records(store: Store, run: Run, chosen: Sequence[int] | None = None) -> dict[int, Counterfactual]:
+    """By item, in order."""
+    where = "WHERE run = $1 AND ($2::INTEGER[] IS NULL OR item IN (SELECT unnest($2::INTEGER[])))"
+    parameters = [run.id, None if chosen is None else [int(item) for item in chosen]]
+    with store.reading() as connection:
+        results = _dicts(connection, f"FROM results {where} ORDER BY item", parameters)
+        rows = _dicts(connection, f"FROM candidates {where} ORDER BY item, position", parameters)
+    candidates = defaultdict(list)
+    for row in rows:
+        candidates[row["item"]].append(Candidate(**{f.name: row[f.name] for f in fields(Candidate)}))
+    return {row["item"]: _record(row, run.labels, candidates[row["item"]]) for row in results}
+
+
+def table(store: Store, run: str) -> pd.DataFrame:
+    return store.frame(
+        """
+        SELECT row, method, text, pair, edited_field,
+            if(edited_field = 'text', new_text, new_pair) AS counterfactual,
+            original_label, target_label, new_label, target_probability, flipped, distance, status,
+            original_probability, truncated, source, nullif(array_to_string(notes, '; '), '') AS notes,
+            seconds, model_calls, llm_requests, prompt_tokens, completion_tokens, item,
+            source_row, similarity,
+            if(source = 'dataset', new_text, NULL) AS source_text,
+            if(source = 'dataset', new_pair, NULL) AS source_pair
+        FROM results WHERE run = ? ORDER BY item
+        """,
+        [run],
+    )
+
+
+def candidate_table(store: Store, run: str) -> pd.DataFrame:
+    return store.frame(
+        """
+        SELECT r.row, r.method, r.text, r.pair, r.edited_field, c.text AS counterfactual,
+            r.original_label, r.target_label,
+            -- A row that was found in the data and never scored carries its gold label, which flips nothing.
+            if(c.target_probability IS NULL, NULL, c.label) AS new_label, c.target_probability,
+            c.target_probability IS NOT NULL AND coalesce(c.label = r.target_label, false) AS flipped,
+            c.distance, c.status, r.item, c.position,
+            coalesce(c.text = if(r.edited_field = 'text', r.new_text, r.new_pair), false) AS winner
+        FROM candidates c JOIN results r USING (run, item) WHERE run = ? ORDER BY item, position
+        """,
+        [run],
+    )
+
+
+def closest_flips(
+    store: Store, model_identity: str, is_pair: bool, limit: int
+) -> list[tuple[Example, Example]]:
+    """Before and after of this model's verified edits, from every run."""
+    rows = store.rows(
+        "SELECT DISTINCT text, pair, new_text, new_pair, distance FROM results JOIN runs ON run = id"
+        " WHERE model_identity = ? AND flipped AND source != 'dataset' AND (pair IS NOT NULL) = ?"
+        " ORDER BY distance, text, pair, new_text, new_pair LIMIT ?",
+        [model_identity, is_pair, limit],
+    )
+    return [(Example(*row[:2]), Example(*row[2:4])) for row in rows]
+
+
+def _columns(record: Counterfactual) -> dict[str, Any]:
+    request, new, after = record.request, record.example, record.prediction
+    target = request.target if request.targets else None
+    known = target if target in request.original.labels else None
+    return asdict(record.usage) | {
+        "row": request.row,
+        "method": record.method,
+        "source": _SOURCES.get(record.method, "model"),
+        "text": request.example.text,
+        "pair": request.example.pair,
+        "edited_field": request.field,
+        "original_label": request.original.label,
+        "original_probabilities": list(request.original.probabilities),
+        "truncated": request.original.truncated,
+        "target_label": target,
+        "original_probability": request.original.of(known) if known else None,
+        "new_text": new and new.text,
+        "new_pair": new and new.pair,
+        "new_label": after and after.label,
+        "new_probabilities": after and list(after.probabilities),
+        "new_truncated": after and after.truncated,
+        "target_probability": after.of(known) if after and known else None,
+        "flipped": record.flipped,
+        "distance": record.distance,
+        "status": record.status,
+        "prompt": record.prompt,
+        "notes": [_storable(note) for note in record.notes],
+        "source_row": record.source_row,
+        "similarity": record.similarity,
+    }
+
+
+def _record(row: dict[str, Any], labels: tuple[str, ...], candidates: list[Candidate]) -> Counterfactual:
+    original = Prediction(labels, tuple(row["original_probabilities"]), row["truncated"])
+    targets = () if row["target_label"] is None else (row["target_label"],)
+    after = row["new_probabilities"]
+    return Counterfactual(
+        Request(Example(row["text"], row["pair"]), original, targets, row["edited_field"], row["row"]),
+        example=None if row["new_text"] is None else Example(row["new_text"], row["new_pair"]),
+        prediction=None if after is None else Prediction(labels, tuple(after), row["new_truncated"]),
+        candidates=tuple(candidates),
+        notes=tuple(row["notes"]),
+        usage=Usage(**{f.name: row[f.name] for f in fields(Usage)}),
+        **{
+            name: row[name] for name in ("method", "distance", "status", "prompt", "source_row", "similarity")
+        },
+    )
+
+
+def _dicts(connection: Connection, sql: str, parameters: Sequence[object]) -> list[dict[str, Any]]:
+    cursor = connection.execute(sql, parameters)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
+def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    return pd.DataFrame(
+        [{name: _storable(value) for name, value in row.items()} for row in rows], dtype=object
+    )
+
+
+def _storable(value: Any) -> Any:
+    """A server's JSON can hold half of a surrogate pair, which DuckDB refuses."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

@@ -1,0 +1,144 @@
+"""The table of runs."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any
+
+from flipmap.counterfactuals.settings import Settings
+from flipmap.records import Example, Field, Shot
+from flipmap.store.database import Store
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What is asked of each row. No target means the runner-up, and no rows means all of them."""
+
+    fields: tuple[Field, ...]
+    target: str | None = None
+    all_targets: bool = False
+    target_column: str | None = None
+    rows: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a run needs to go on. `revisions` holds the identity of each model, by its role."""
+
+    data: str | None
+    model: str
+    labels: tuple[str, ...]
+    revisions: dict[str, str]
+    settings: Settings
+    scope: Scope
+    shots: tuple[Shot, ...] = ()
+    reading: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Judging:
+    """The judge of a run, and its accuracy on `rows` of the labelled data."""
+
+    key: str
+    name: str
+    accuracy: float | None
+    rows: int
+    warning: str | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """`total` is None in a run that collects single rows. `snapshot` is its data, and serves as DATA."""
+
+    id: str
+    name: str
+    snapshot: str | None
+    recipe: Recipe
+    judge: Judging | None
+    total: int | None
+    done: int
+    flips: int
+    flip_distance: int
+    seconds: float
+    bytes: int
+    created: datetime
+
+    @property
+    def settings(self) -> Settings:
+        return self.recipe.settings
+
+    @property
+    def model(self) -> str:
+        return self.recipe.model
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.recipe.labels
+
+    @property
+    def finished(self) -> bool:
+        return self.total is None or self.done == self.total
+
+
+def create(store: Store, key: str, name: str, snapshot: str | None, recipe: Recipe, total: int | None) -> Run:
+    [(run,)] = store.execute(
+        "INSERT INTO runs (key, name, snapshot, model_identity, recipe, total)"
+        " VALUES (?,?,?,?,?,?) RETURNING id",
+        [key, name, snapshot, recipe.revisions["classifier"], json.dumps(asdict(recipe)), total],
+    )
+    return find(store, run)[0]
+
+
+def every(store: Store) -> list[Run]:
+    """Newest first."""
+    return _select(store, "true", [])
+
+
+def find(store: Store, id_or_name: str) -> list[Run]:
+    return _select(store, "id = $1 OR name = $1", [id_or_name])
+
+
+def latest(store: Store, key: str) -> Run | None:
+    return next(iter(_select(store, "key = ?", [key])), None)
+
+
+def rename(store: Store, run: str, name: str) -> None:
+    store.execute("UPDATE runs SET name = ? WHERE id = ?", [name, run])
+
+
+def set_judge(store: Store, run: str, judge: Judging) -> None:
+    store.execute("UPDATE runs SET judge = ? WHERE id = ?", [json.dumps(asdict(judge)), run])
+
+
+def delete(store: Store, run: str) -> None:
+    with store.transaction() as connection:
+        for table in ("results", "candidates", "verdicts"):
+            connection.execute(f"DELETE FROM {table} WHERE run = ?", [run])
+        connection.execute("DELETE FROM runs WHERE id = ?", [run])
+
+
+def _select(store: Store, condition: str, parameters: list[str]) -> list[Run]:
+    rows = store.rows(
+        "SELECT id, name, snapshot, recipe, judge, total, done, flips, flip_distance, seconds, bytes, created"
+        f" FROM runs WHERE {condition} ORDER BY length(id) DESC, id DESC",
+        parameters,
+    )
+    return [
+        Run(run, name, snapshot, _recipe(json.loads(recipe)), judge and Judging(**json.loads(judge)), *rest)
+        for run, name, snapshot, recipe, judge, *rest in rows
+    ]
+
+
+def _recipe(plain: dict[str, Any]) -> Recipe:
+    shots = [s | {"before": Example(**s["before"]), "after": Example(**s["after"])} for s in plain["shots"]]
+    parts = {
+        "settings": Settings(**with_tuples(plain["settings"])),
+        "scope": Scope(**with_tuples(plain["scope"])),
+        "shots": [Shot(**shot) for shot in shots],
+    }
+    return Recipe(**with_tuples(plain | parts))
+
+
+def with_tuples(values: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a frozen record, which JSON had turned into lists."""
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}

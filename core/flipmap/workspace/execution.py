@@ -1,0 +1,178 @@
+"""The steps that whole runs and single rows share: finding or making the run, and carrying it out."""
+
+import logging
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.registry import METHODS
+from flipmap.counterfactuals.settings import Settings
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import ModelError
+from flipmap.jobs.generation import Answer, Ask, Generator, commit_as_they_come
+from flipmap.models.allowance import Allowance
+from flipmap.models.classifier import Classifier
+from flipmap.models.llms import key_for
+from flipmap.records import Example, Progress, Shot, Usage
+from flipmap.store import results
+from flipmap.store import runs as table
+from flipmap.store.runs import Recipe, Run, Scope
+from flipmap.store.snapshots import fingerprint
+from flipmap.workspace.models import reference
+from flipmap.workspace.planning import revisions, run_key
+from flipmap.workspace.runs import RunVerbs
+
+_EARLIER_FLIPS = 300
+_ASKS_PER_ESTIMATE = 20
+_ASKS_PER_WORKER = 4
+_log = logging.getLogger("flipmap")
+
+
+@dataclass(frozen=True)
+class Order:
+    """A request for a run, with its data and model resolved."""
+
+    dataset: Dataset | None
+    is_pair: bool
+    classifier: Classifier
+    settings: Settings
+    scope: Scope
+    shots_from: str | Path | None = None
+    earlier_flips: bool = False
+
+    @property
+    def uses_llm(self) -> bool:
+        return self.settings.method in METHODS and METHODS[self.settings.method].uses_llm
+
+    def own_pairs(self) -> list[tuple[Example, Example]]:
+        from flipmap.counterfactuals.shots import read_pairs
+
+        return read_pairs(self.shots_from) if self.shots_from and self.uses_llm else []
+
+
+class Execution(RunVerbs):
+    def _open_run(
+        self, order: Order, total: int | None, name: str | None, fresh: bool, progress: Progress
+    ) -> Run:
+        """The latest run with this key, or a new one. Without a total, it collects single rows."""
+        dataset, classifier = order.dataset, order.classifier
+        recipe = Recipe(
+            None if dataset is None else dataset.name,
+            reference(classifier),
+            classifier.labels,
+            revisions(classifier, order.settings),
+            order.settings,
+            order.scope,
+            reading={} if dataset is None else dict(self.sources.readings.get(dataset.version, {})),
+        )
+        data_key = None if dataset is None else fingerprint(dataset)
+        key = run_key(
+            recipe, data_key, order.is_pair, total is None, repr(order.own_pairs()), order.earlier_flips
+        )
+        with self.owners.turn(f"key-{key}", progress):
+            run = table.latest(self.store, key)
+            if name:
+                self._refuse_taken(name, run)
+            if run is not None and not fresh:
+                if name:
+                    table.rename(self.store, run.id, name)
+                return run
+            if order.uses_llm:
+                progress("Choosing examples for the prompt", 0, 0)
+                recipe = replace(recipe, shots=self._shots(order))
+            if run is not None and run.name == name:  # The name passes to the run that takes its place.
+                table.rename(self.store, run.id, _default_name(run.recipe, run.total))
+            snapshot = None if dataset is None else self.snapshots.save(dataset)
+            return table.create(
+                self.store, key, name or _default_name(recipe, total), snapshot, recipe, total
+            )
+
+    def _execute(
+        self,
+        run: Run,
+        classifier: Classifier,
+        asks: Sequence[Ask],
+        api_key: str | None,
+        allowance: Allowance | None,
+        progress: Progress,
+    ) -> None:
+        with self.owners.turn(run.id, progress):
+            run = self.run(run)
+            if run.finished:
+                _log.info(f"{run.id} is already finished, and is reused. --fresh starts again.")
+                return
+            done = results.items(self.store, run.id)
+            pending = [ask for ask in asks if ask.item not in done]
+            if done:
+                _log.info(f"Continuing {run.id}: {len(done):,} of {len(asks):,} are done.")
+            if url := run.settings.llm_url:  # Looked up here, since workers have another environment.
+                api_key = key_for(url, api_key)
+            toolkit = Toolkit(classifier, run.settings, run.recipe.shots, api_key, allowance)
+            if run.settings.llm_url and METHODS[run.settings.method].uses_llm:
+                _log.info(describe_cost(self._expected_usage(toolkit, pending)))
+            generator = self._generator(run, toolkit, progress)
+            progress("Generating", len(done), len(asks))
+            commit_as_they_come(self.store, run, self._answers(generator, run.settings, pending), progress)
+
+    def _generator(self, run: Run, toolkit: Toolkit, progress: Progress) -> Generator:
+        if run.settings.method != "dataset":
+            return Generator(toolkit)
+        dataset = self.snapshots.load(str(run.snapshot))
+        return Generator(toolkit, self.dataset_method(dataset, toolkit.classifier, progress))
+
+    def _answers(self, generator: Generator, settings: Settings, pending: Sequence[Ask]) -> Iterator[Answer]:
+        if not self.ray or settings.method == "dataset":  # Its vectors are here, and it needs little else.
+            return generator.paced(pending)
+        size = _ASKS_PER_WORKER * (4 if settings.llm_url else 1)
+        chunks = [pending[first : first + size] for first in range(0, len(pending), size)]
+        return (answer for _, answers in self.spread(generator, chunks) for answer in answers)
+
+    def _shots(self, order: Order) -> tuple[Shot, ...]:
+        from flipmap.counterfactuals.shots import choose_shots
+
+        if not order.uses_llm:
+            return ()
+        limit = _EARLIER_FLIPS if order.earlier_flips else 0
+        return choose_shots(
+            order.classifier,
+            order.settings,
+            order.scope.fields,
+            is_pair=order.is_pair,
+            own=order.own_pairs(),
+            earlier=results.closest_flips(self.store, order.classifier.identity, order.is_pair, limit),
+            rows=[] if order.dataset is None else self.sources.whole(order.dataset).examples(),
+        )
+
+    def _expected_usage(self, toolkit: Toolkit, asks: Sequence[Ask]) -> Usage:
+        """Measured on a few asks, since each needs a prediction."""
+        from flipmap.counterfactuals.drafts import estimate
+
+        if not METHODS[toolkit.settings.method].uses_llm:
+            return Usage()
+        some = random.Random(0).sample(asks, min(len(asks), _ASKS_PER_ESTIMATE))
+        requests = [ask.request(toolkit.classifier) for ask in some]
+        usage = estimate(toolkit, [r for r in requests if r.targets and r.target in r.original.labels])
+        counts = usage.llm_requests, usage.prompt_tokens, usage.completion_tokens
+        return Usage(0, 0, *(round(count * len(asks) / len(some)) for count in counts))
+
+    def _refuse_changed_helpers(self, run: Run, classifier: Classifier) -> None:
+        for role, identity in revisions(classifier, run.settings).items():
+            if run.recipe.revisions.get(role) != identity:
+                raise ModelError(f"The {role} model has changed since {run.id} began. Generate a new run.")
+
+
+def describe_cost(usage: Usage) -> str:
+    if not usage.llm_requests:
+        return "This run asks nothing of an LLM."
+    return (
+        f"Expect about {usage.llm_requests:,} LLM requests, {usage.prompt_tokens:,} prompt tokens and "
+        f"{usage.completion_tokens:,} completion tokens. A server that ignores n takes a request "
+        "for each sample, and `refine` asks again where no draft flips. "
+        "Cap them with --max-requests and --max-tokens."
+    )
+
+
+def _default_name(recipe: Recipe, total: int | None) -> str:
+    return f"{recipe.settings.method} on {recipe.data or 'typed text'}{'' if total else ', single rows'}"

@@ -1,0 +1,118 @@
+"""Generating counterfactuals for a whole dataset, as a run that can be stopped and continued."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.settings import Settings
+from flipmap.errors import UsageError
+from flipmap.models.allowance import Allowance
+from flipmap.records import Progress, Usage, no_progress
+from flipmap.store.files import checked_name
+from flipmap.store.runs import Run
+from flipmap.workspace.execution import Execution, Order
+from flipmap.workspace.judging import JudgeVerbs
+from flipmap.workspace.models import Model
+from flipmap.workspace.planning import GenerateOptions, asks_of, scope_of, split_options
+from flipmap.workspace.sources import Data
+
+
+class GenerateVerbs(Execution, JudgeVerbs):
+    def generate(
+        self,
+        data: Data,
+        model: Model,
+        *,
+        edit: str | None = None,
+        target: str | None = None,
+        target_column: str | None = None,
+        rows: Sequence[int] | None = None,
+        settings: Settings | None = None,
+        shots_from: str | Path | None = None,
+        earlier_flips: bool = False,
+        judge: str | None = None,
+        hypotheses: Mapping[str, str] | None = None,
+        name: str | None = None,
+        fresh: bool = False,
+        api_key: str | None = None,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
+        progress: Progress = no_progress,
+        **options: Unpack[GenerateOptions],
+    ) -> pd.DataFrame:
+        """The best counterfactual for each row, target and field. `.attrs["run"]` is the id of the run.
+
+        The same call continues the run, or reuses it if it is finished. Keywords are the command's flags.
+        """
+        settings, reading = split_options(settings, options)
+        allowance = self._allowance(max_requests, max_tokens)
+        name = None if name is None else checked_name(name)
+        dataset = self.dataset(data, progress=progress, **reading)
+        progress("Loading the model", 0, 0)
+        classifier = self.classifier(model, dataset)
+        scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
+        asks = asks_of(dataset, classifier, scope)
+        order = Order(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
+        # Before the run, so that a judge that cannot serve shows now and not after it.
+        judging = judge and self._load_judge(
+            judge, classifier, dataset.is_pair, settings, hypotheses, api_key
+        )
+        run = self._open_run(order, len(asks), name, fresh, progress)
+        check = judging and self._check(run, judging, hypotheses, progress)
+        self._execute(run, classifier, asks, api_key, allowance, progress)
+        if judging and check:
+            self._judge_flips(run, judging, check, progress)
+        return self.run_rows(run)
+
+    def resume(
+        self,
+        run: str | Run,
+        *,
+        api_key: str | None = None,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
+        progress: Progress = no_progress,
+    ) -> pd.DataFrame:
+        """Finish a stopped run from what the workspace keeps of it, whoever started it."""
+        run = self.run(run)
+        if not run.finished:
+            progress("Loading the model", 0, 0)
+            classifier = self.run_classifier(run)
+            self._refuse_changed_helpers(run, classifier)
+            asks = asks_of(self.snapshots.load(str(run.snapshot)), classifier, run.recipe.scope)
+            self._execute(run, classifier, asks, api_key, self._allowance(max_requests, max_tokens), progress)
+        return self.run_rows(run)
+
+    def estimate(
+        self,
+        data: Data,
+        model: Model,
+        *,
+        edit: str | None = None,
+        target: str | None = None,
+        target_column: str | None = None,
+        rows: Sequence[int] | None = None,
+        settings: Settings | None = None,
+        shots_from: str | Path | None = None,
+        earlier_flips: bool = False,
+        **options: Unpack[GenerateOptions],
+    ) -> Usage:
+        """The LLM requests and tokens that `generate` would use, roughly. Nothing is sent, and no run is made."""
+        settings, reading = split_options(settings, options)
+        dataset = self.dataset(data, **reading)
+        classifier = self.classifier(model, dataset)
+        scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
+        order = Order(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
+        return self._expected_usage(
+            Toolkit(classifier, settings, self._shots(order)), asks_of(dataset, classifier, scope)
+        )
+
+    def _allowance(self, requests: int | None, tokens: int | None) -> Allowance | None:
+        if requests is None and tokens is None:
+            return None
+        if self.ray:
+            raise UsageError("Ray workers cannot share a cap. Leave out --ray, or the caps.")
+        return Allowance(requests, tokens)

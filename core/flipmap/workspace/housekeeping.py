@@ -1,0 +1,48 @@
+"""Disk use, and deleting runs and datasets."""
+
+import pandas as pd
+
+from flipmap.errors import UsageError
+from flipmap.store import datasets, runs
+from flipmap.store.files import digest, size_of
+from flipmap.store.runs import Run
+from flipmap.workspace.data import DataVerbs
+from flipmap.workspace.runs import RunVerbs
+
+
+class HousekeepingVerbs(RunVerbs, DataVerbs):
+    def disk_use(self) -> pd.DataFrame:
+        """`part, bytes`: the database and each folder beside it, largest first."""
+        parts = [(path.name, size_of(path)) for path in self.folder.iterdir()]
+        return pd.DataFrame(
+            sorted((p for p in parts if p[1]), key=lambda p: -p[1]), columns=["part", "bytes"]
+        )
+
+    def delete_run(self, run: str | Run) -> None:
+        """Remove a run with its candidates and verdicts."""
+        run = self.run(run)
+        if (lock := self.owners.claim(run.id)) is None:
+            raise UsageError(f"{run.id} is running. Stop it first.")
+        try:
+            runs.delete(self.store, run.id)
+        finally:
+            lock.release()
+        self._release(run.snapshot)
+
+    def delete_dataset(self, name: str) -> None:
+        """Forget a name, with its upload, predictions and vectors. Runs and your own file are untouched."""
+        entry = self._named(name)
+        datasets.delete(self.store, name)
+        others = datasets.named(self.store)
+        upload = self._upload_of(entry)
+        if upload and all(other.source != entry.source for other in others):
+            upload.unlink(missing_ok=True)
+        if all(other.version != entry.version for other in others):
+            for path in self.folder.glob(f"predictions/{digest(entry.version)}-*"):
+                path.unlink(missing_ok=True)
+            self.forget_vectors(entry.version)
+        self._release(entry.snapshot)
+
+    def _release(self, snapshot: str | None) -> None:
+        if snapshot is not None and snapshot in self.snapshots and not datasets.in_use(self.store, snapshot):
+            self.snapshots.path(snapshot).unlink(missing_ok=True)

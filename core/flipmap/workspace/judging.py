@@ -1,0 +1,143 @@
+"""Verbs for verdicts: a judge's accuracy, its opinion of each flip, and a person's last word."""
+
+import logging
+from collections.abc import Mapping
+from typing import get_args
+
+import pandas as pd
+
+from flipmap.counterfactuals.settings import Settings
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import UsageError
+from flipmap.models.classifier import Classifier
+from flipmap.records import Progress, Verdict, no_progress
+from flipmap.store import results, verdicts
+from flipmap.store import runs as table
+from flipmap.store.files import digest
+from flipmap.store.runs import Judging, Run
+from flipmap.workspace.runs import RunVerbs
+
+DEFAULT_JUDGE = "default"
+_JUDGED_AT_ONCE = 8
+_log = logging.getLogger("flipmap")
+
+
+class JudgeVerbs(RunVerbs):
+    def check_judge(
+        self,
+        run: str | Run,
+        judge: str | None = None,
+        *,
+        hypotheses: Mapping[str, str] | None = None,
+        api_key: str | None = None,
+        progress: Progress = no_progress,
+    ) -> Judging:
+        """Make this the run's judge, and measure its accuracy on some labelled rows. No flip is judged."""
+        run = self.run(run)
+        return self._check(run, self._judge_of(run, judge, hypotheses, api_key), hypotheses, progress)
+
+    def judge(
+        self,
+        run: str | Run,
+        judge: str | None = None,
+        *,
+        hypotheses: Mapping[str, str] | None = None,
+        api_key: str | None = None,
+        progress: Progress = no_progress,
+    ) -> pd.DataFrame:
+        """Give each flip a verdict, and return the run's rows.
+
+        `judge` is an NLI model, another classifier, or "llm" for the run's LLM. For an NLI model,
+        `hypotheses` has a sentence for each label that texts with that label entail.
+        """
+        run = self.run(run)
+        progress("Loading the judge", 0, 0)
+        model = self._judge_of(run, judge, hypotheses, api_key)
+        self._judge_flips(run, model, self._check(run, model, hypotheses, progress), progress)
+        return self.run_rows(run)
+
+    def set_verdict(self, run: str | Run, item: int, verdict: Verdict | None) -> None:
+        """A person's verdict, which stands above any judge's. None takes it back."""
+        run = self.run(run)
+        if not self.run_record(run, item).flipped:
+            raise UsageError(
+                f"Item {item} of {run.id} did not flip the classifier, so it can have no verdict."
+            )
+        if verdict is None:
+            verdicts.withdraw(self.store, run.id, int(item))
+        elif verdict in get_args(Verdict):
+            verdicts.add(self.store, run.id, verdicts.PERSON, {int(item): verdict})
+        else:
+            raise UsageError(
+                f'There is no verdict "{verdict}". Choose one of: {", ".join(get_args(Verdict))}.'
+            )
+
+    def _judge_of(
+        self, run: Run, name: str | None, hypotheses: Mapping[str, str] | None, api_key: str | None
+    ) -> Classifier:
+        first = next(iter(results.records(self.store, run, [0]).values()), None)
+        is_pair = first.request.example.pair is not None if first else self._data_of(run).is_pair
+        return self._load_judge(name, self.run_classifier(run), is_pair, run.settings, hypotheses, api_key)
+
+    def _load_judge(
+        self,
+        name: str | None,
+        classifier: Classifier,
+        is_pair: bool,
+        settings: Settings,
+        hypotheses: Mapping[str, str] | None,
+        api_key: str | None,
+    ) -> Classifier:
+        from flipmap.evaluation.judges import load_judge, refuse_guides
+
+        name = None if name == DEFAULT_JUDGE else name
+        judge = load_judge(
+            name, classifier.labels, is_pair, settings=settings, api_key=api_key, hypotheses=hypotheses
+        )
+        refuse_guides(judge, classifier, settings)
+        return judge
+
+    def _data_of(self, run: Run) -> Dataset:
+        if run.snapshot is None:
+            raise UsageError(f"{run.id} has no results yet. Generate some first.")
+        return self.sources.corrected(self.sources.whole(self.snapshots.load(run.snapshot)))
+
+    def _check(
+        self, run: Run, judge: Classifier, hypotheses: Mapping[str, str] | None, progress: Progress
+    ) -> Judging:
+        from flipmap.evaluation.judges import check_judge
+
+        key = digest(judge.identity, judge.labels, dict(hypotheses or {}))
+        judging = run.judge
+        if judging is None or judging.key != key:
+            judging = Judging(key, judge.name, None, 0, "There are no labelled rows to check the judge on.")
+            if run.snapshot is not None:
+                progress("Checking the judge", 0, 0)
+                check = check_judge(judge, self._data_of(run))
+                accuracy = check.accuracy if check.rows else None
+                judging = Judging(key, judge.name, accuracy, check.rows, check.warning)
+            table.set_judge(self.store, run.id, judging)
+        if judging.accuracy is not None:
+            _log.info(
+                f"The judge, {judging.name}, has an accuracy of {judging.accuracy:.0%} on {judging.rows} of "
+                "your labelled rows. Its verdicts are a model's opinion."
+            )
+        if judging.warning:
+            _log.warning(judging.warning)
+        return judging
+
+    def _judge_flips(self, run: Run, judge: Classifier, judging: Judging, progress: Progress) -> None:
+        from flipmap.evaluation import judges
+
+        pending = verdicts.unjudged(self.store, run.id, judging.key)
+        for first in range(0, len(pending), _JUDGED_AT_ONCE):
+            progress("Judging", first, len(pending))
+            records = results.records(self.store, run, pending[first : first + _JUDGED_AT_ONCE])
+            flips = [
+                judges.Flip(r.request.example, r.example, r.request.original.label, r.request.target)
+                for r in records.values()
+                if r.example is not None
+            ]
+            found = judges.verdicts(judge, flips, no_progress)
+            verdicts.add(self.store, run.id, judging.key, dict(zip(records, found, strict=True)))
+        progress("Judging", len(pending), len(pending))
