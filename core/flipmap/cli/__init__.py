@@ -7,13 +7,17 @@ from contextlib import suppress
 
 from flipmap.cli import (
     app,
+    augment,
     data,
+    evaluate,
     generate,
     housekeeping,
     maps,
     predict,
     runs,
+    shortcuts,
     submissions,
+    suites,
 )
 from flipmap.cli.options import Parser, add_workspace
 from flipmap.cli.progress import Bars, messages_on_stderr
@@ -27,6 +31,10 @@ AREAS = (
     runs,
     maps,
     submissions,
+    evaluate,
+    shortcuts,
+    suites,
+    augment,
     housekeeping,
 )
 

@@ -14,7 +14,7 @@ from flipmap.records import Progress, Verdict
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
-_JUDGE_HELP = "an NLI model, another classifier, or `llm`; without a name, the default judge"
+_JUDGE_HELP = "an NLI model, another classifier, `llm` or `llm:NAME`; without a name, the default judge"
 
 
 def register(commands: Commands) -> None:
@@ -41,6 +41,7 @@ def register(commands: Commands) -> None:
     parser = command(commands, "judge", "Say of each flip whether the meaning changed.", _judge)
     add_run(parser)
     _add_judge(parser)
+    parser.add_argument("--llm-url", metavar="URL", help="the server of an LLM judge (default: the run's)")
     parser.add_argument("--check", action="store_true", help="only measure the judge's accuracy")
     options.add_out(parser)
 
@@ -91,11 +92,11 @@ def _resume(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _judge(args: Args, workspace: Workspace, progress: Progress) -> None:
-    hypotheses = dict(args.hypothesis) or None
+    asked = {"hypotheses": dict(args.hypothesis) or None, "llm_url": args.llm_url}
     if args.check:
-        workspace.check_judge(args.run_id, args.judge, hypotheses=hypotheses, progress=progress)
+        workspace.check_judge(args.run_id, args.judge, progress=progress, **asked)
     else:
-        emit_rows(workspace.judge(args.run_id, args.judge, hypotheses=hypotheses, progress=progress), args)
+        emit_rows(workspace.judge(args.run_id, args.judge, progress=progress, **asked), args)
 
 
 def _verdict(args: Args, workspace: Workspace, progress: Progress) -> None:

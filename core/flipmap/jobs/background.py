@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from flipmap.errors import Cancelled, FlipmapError, StoreError
+from flipmap.models.hub import downloads_shown
 from flipmap.records import Progress
 from flipmap.store import jobs
 from flipmap.store.database import Store
@@ -55,7 +56,8 @@ def run_job(store: Store, job: str, work: Callable[[Progress], Any], secret: str
     result = message = None
     _log.addHandler(reporter)
     try:
-        result = work(reporter)
+        with downloads_shown(reporter):
+            result = work(reporter)
     except Cancelled:
         status = "cancelled"
     except FlipmapError as error:

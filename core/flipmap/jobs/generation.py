@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 from flipmap.counterfactuals.method import Method, Toolkit
 from flipmap.counterfactuals.registry import build_method
@@ -64,6 +65,10 @@ class Generator:
     def _method(self) -> Method:
         return self._given or build_method(self._toolkit)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        kit = self._toolkit  # Without its allowance, which holds a lock.
+        return _rebuilt, (kit.classifier, kit.settings, kit.shots, kit.api_key)
+
     def __call__(self, chunk: Sequence[Ask]) -> list[Answer]:
         return list(self.stream(chunk))
 
@@ -90,6 +95,10 @@ class Generator:
             first += size
             fitting = int(size * _CHUNK_SECONDS / max(time.monotonic() - start, 1e-3))
             size = max(least, min(fitting, 4 * size, CHUNK_ROWS // 2))
+
+
+def _rebuilt(*parts: Any) -> Generator:
+    return Generator(Toolkit(*parts))
 
 
 def commit_as_they_come(store: Store, run: Run, answers: Iterable[Answer], progress: Progress) -> None:

@@ -1,9 +1,9 @@
 """The workspace's DuckDB file, opened briefly so that several processes can share it."""
 
+import functools
 import random
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -28,7 +28,7 @@ _CONFIG: dict[str, Any] = {
     "threads": 1,
 }
 # Threads take turns: overlapping connections would never let go of the file, and starve other processes.
-_TURNS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+_turn = threading.Lock()
 
 
 class Store:
@@ -92,14 +92,26 @@ class Store:
 
     @contextmanager
     def _connect(self, read_only: bool) -> Iterator[Connection]:
-        with _TURNS[self.path], self._explained(), self._open(read_only) as connection:
-            yield connection
+        with _turn, self._explained():
+            engine = _engine()
+            try:
+                self._attach(engine, read_only)
+                with engine.cursor() as connection:
+                    connection.execute("USE workspace")
+                    yield connection
+                engine.execute("DETACH workspace")
+            except BaseException:  # Whatever state it is in, closing it frees the file.
+                _engine.cache_clear()
+                engine.close()
+                raise
 
-    def _open(self, read_only: bool) -> Connection:
+    def _attach(self, engine: Connection, read_only: bool) -> None:
+        path = str(self.path).replace("'", "''")  # ATTACH takes no parameters.
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
             try:
-                return duckdb.connect(self.path, read_only=read_only, config=_CONFIG)
+                engine.execute(f"ATTACH '{path}' AS workspace (TYPE duckdb, READ_ONLY {read_only})")
+                return
             except duckdb.IOException as error:
                 if not any(sign in str(error) for sign in ("set lock", "another process")):
                     raise
@@ -120,6 +132,12 @@ class Store:
             else:
                 cure = "If a newer Flipmap wrote it, upgrade. Else choose another folder with --workspace."
             raise StoreError(f"The workspace {self.folder} cannot be used ({cause}). {cure}") from error
+
+
+@functools.cache
+def _engine() -> Connection:
+    """Starting DuckDB costs five times as much as attaching a file to one that runs."""
+    return duckdb.connect(":memory:", config=_CONFIG)
 
 
 def insert(connection: Connection, table: str, frame: pd.DataFrame, *, replace: bool = False) -> None:

@@ -1,17 +1,25 @@
 """The one facade that pages, the command line and notebooks call."""
 
+from flipmap.workspace.augment import AugmentVerbs
+from flipmap.workspace.comparisons import ComparisonVerbs
 from flipmap.workspace.dccs import DccVerbs
+from flipmap.workspace.generate import GenerateVerbs
 from flipmap.workspace.housekeeping import HousekeepingVerbs
 from flipmap.workspace.jobs import JobVerbs
-from flipmap.workspace.judging import JudgeVerbs
 from flipmap.workspace.predict import PredictVerbs
+from flipmap.workspace.shortcuts import ShortcutVerbs
+from flipmap.workspace.single import SingleVerbs
 from flipmap.workspace.submissions import SubmissionVerbs
 
 __all__ = ["Workspace"]
 
 
 class Workspace(
-    JudgeVerbs,
+    AugmentVerbs,
+    ComparisonVerbs,
+    ShortcutVerbs,
+    GenerateVerbs,
+    SingleVerbs,
     HousekeepingVerbs,
     JobVerbs,
     PredictVerbs,

@@ -58,7 +58,7 @@ class WorkspaceBase:
     def classifier(
         self, model: Model, dataset: Dataset | None = None, *, labels: Sequence[str] | None = None
     ) -> Classifier:
-        """M, loaded once. `labels` names its outputs. With a dataset, its labels are matched to the data's."""
+        """M, loaded once. `labels` names its outputs. With a dataset, they are matched to its labels."""
         reading = self.sources.readings.get(dataset.version, {}) if dataset is not None else {}
         classifier = load_model(model, labels, self.dataset, reading)
         if reference(classifier).startswith(UNLOADABLE):
@@ -100,6 +100,9 @@ class WorkspaceBase:
     def prediction_log(self, dataset: Dataset, classifier: Classifier) -> PredictionLog:
         path = self.folder / "predictions" / f"{digest(dataset.version)}-{digest(classifier.identity)}.bin"
         return PredictionLog(path, len(classifier.labels))
+
+    def _classifier_for(self, model: Model, data: Data | None) -> Classifier:
+        return self.classifier(model, None if data is None else self.dataset(data))
 
     def _predictions(
         self, dataset: Dataset, classifier: Classifier, progress: Progress, fresh: bool = False

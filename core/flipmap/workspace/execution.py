@@ -62,7 +62,7 @@ class Execution(RunVerbs):
             None if dataset is None else dataset.name,
             reference(classifier),
             classifier.labels,
-            revisions(classifier, order.settings),
+            revisions(classifier, order.settings, order.is_pair),
             order.settings,
             order.scope,
             reading={} if dataset is None else dict(self.sources.readings.get(dataset.version, {})),
@@ -95,7 +95,7 @@ class Execution(RunVerbs):
         classifier: Classifier,
         asks: Sequence[Ask],
         api_key: str | None,
-        allowance: Allowance | None,
+        allowance: Allowance,
         progress: Progress,
     ) -> None:
         with self.owners.turn(run.id, progress):
@@ -157,8 +157,8 @@ class Execution(RunVerbs):
         counts = usage.llm_requests, usage.prompt_tokens, usage.completion_tokens
         return Usage(0, 0, *(round(count * len(asks) / len(some)) for count in counts))
 
-    def _refuse_changed_helpers(self, run: Run, classifier: Classifier) -> None:
-        for role, identity in revisions(classifier, run.settings).items():
+    def _refuse_changed_helpers(self, run: Run, classifier: Classifier, is_pair: bool) -> None:
+        for role, identity in revisions(classifier, run.settings, is_pair).items():
             if run.recipe.revisions.get(role) != identity:
                 raise ModelError(f"The {role} model has changed since {run.id} began. Generate a new run.")
 

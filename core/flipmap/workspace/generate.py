@@ -57,14 +57,15 @@ class GenerateVerbs(Execution, JudgeVerbs):
         asks = asks_of(dataset, classifier, scope)
         order = Order(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
         # Before the run, so that a judge that cannot serve shows now and not after it.
-        judging = judge and self._load_judge(
-            judge, classifier, dataset.is_pair, settings, hypotheses, api_key
-        )
+        second = None
+        if judge is not None:
+            second = self._load_judge(judge, classifier, dataset.is_pair, settings, hypotheses, api_key)
         run = self._open_run(order, len(asks), name, fresh, progress)
-        check = judging and self._check(run, judging, hypotheses, progress)
+        if second is not None:
+            judging = self._appoint(run, second, hypotheses, progress)
         self._execute(run, classifier, asks, api_key, allowance, progress)
-        if judging and check:
-            self._judge_flips(run, judging, check, progress)
+        if second is not None:
+            self._judge_flips(run, second, judging, progress)
         return self.run_rows(run)
 
     def resume(
@@ -81,8 +82,9 @@ class GenerateVerbs(Execution, JudgeVerbs):
         if not run.finished:
             progress("Loading the model", 0, 0)
             classifier = self.run_classifier(run)
-            self._refuse_changed_helpers(run, classifier)
-            asks = asks_of(self.snapshots.load(str(run.snapshot)), classifier, run.recipe.scope)
+            dataset = self.snapshots.load(str(run.snapshot))
+            self._refuse_changed_helpers(run, classifier, dataset.is_pair)
+            asks = asks_of(dataset, classifier, run.recipe.scope)
             self._execute(run, classifier, asks, api_key, self._allowance(max_requests, max_tokens), progress)
         return self.run_rows(run)
 
@@ -100,7 +102,7 @@ class GenerateVerbs(Execution, JudgeVerbs):
         earlier_flips: bool = False,
         **options: Unpack[GenerateOptions],
     ) -> Usage:
-        """The LLM requests and tokens that `generate` would use, roughly. Nothing is sent, and no run is made."""
+        """Roughly the LLM requests and tokens that `generate` would use. Nothing is sent or stored."""
         settings, reading = split_options(settings, options)
         dataset = self.dataset(data, **reading)
         classifier = self.classifier(model, dataset)
@@ -110,9 +112,7 @@ class GenerateVerbs(Execution, JudgeVerbs):
             Toolkit(classifier, settings, self._shots(order)), asks_of(dataset, classifier, scope)
         )
 
-    def _allowance(self, requests: int | None, tokens: int | None) -> Allowance | None:
-        if requests is None and tokens is None:
-            return None
-        if self.ray:
+    def _allowance(self, requests: int | None, tokens: int | None) -> Allowance:
+        if self.ray and (requests is not None or tokens is not None):
             raise UsageError("Ray workers cannot share a cap. Leave out --ray, or the caps.")
         return Allowance(requests, tokens)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import get_args
 
 import pandas as pd
@@ -29,12 +30,15 @@ class JudgeVerbs(RunVerbs):
         judge: str | None = None,
         *,
         hypotheses: Mapping[str, str] | None = None,
+        llm_url: str | None = None,
         api_key: str | None = None,
         progress: Progress = no_progress,
     ) -> Judging:
         """Make this the run's judge, and measure its accuracy on some labelled rows. No flip is judged."""
         run = self.run(run)
-        return self._check(run, self._judge_of(run, judge, hypotheses, api_key), hypotheses, progress)
+        return self._appoint(
+            run, self._judge_of(run, judge, hypotheses, llm_url, api_key), hypotheses, progress
+        )
 
     def judge(
         self,
@@ -42,18 +46,19 @@ class JudgeVerbs(RunVerbs):
         judge: str | None = None,
         *,
         hypotheses: Mapping[str, str] | None = None,
+        llm_url: str | None = None,
         api_key: str | None = None,
         progress: Progress = no_progress,
     ) -> pd.DataFrame:
         """Give each flip a verdict, and return the run's rows.
 
-        `judge` is an NLI model, another classifier, or "llm" for the run's LLM. For an NLI model,
-        `hypotheses` has a sentence for each label that texts with that label entail.
+        `judge` is an NLI model, another classifier, or `llm:NAME`, here or at `llm_url`.
+        For an NLI model, `hypotheses` has a sentence for each label, which its texts entail.
         """
         run = self.run(run)
         progress("Loading the judge", 0, 0)
-        model = self._judge_of(run, judge, hypotheses, api_key)
-        self._judge_flips(run, model, self._check(run, model, hypotheses, progress), progress)
+        model = self._judge_of(run, judge, hypotheses, llm_url, api_key)
+        self._judge_flips(run, model, self._appoint(run, model, hypotheses, progress), progress)
         return self.run_rows(run)
 
     def set_verdict(self, run: str | Run, item: int, verdict: Verdict | None) -> None:
@@ -73,11 +78,18 @@ class JudgeVerbs(RunVerbs):
             )
 
     def _judge_of(
-        self, run: Run, name: str | None, hypotheses: Mapping[str, str] | None, api_key: str | None
+        self,
+        run: Run,
+        name: str | None,
+        hypotheses: Mapping[str, str] | None,
+        llm_url: str | None,
+        api_key: str | None,
     ) -> Classifier:
         first = next(iter(results.records(self.store, run, [0]).values()), None)
         is_pair = first.request.example.pair is not None if first else self._data_of(run).is_pair
-        return self._load_judge(name, self.run_classifier(run), is_pair, run.settings, hypotheses, api_key)
+        return self._load_judge(
+            name, self.run_classifier(run), is_pair, run.settings, hypotheses, api_key, llm_url
+        )
 
     def _load_judge(
         self,
@@ -87,12 +99,14 @@ class JudgeVerbs(RunVerbs):
         settings: Settings,
         hypotheses: Mapping[str, str] | None,
         api_key: str | None,
+        llm_url: str | None = None,
     ) -> Classifier:
         from flipmap.evaluation.judges import load_judge, refuse_guides
 
         name = None if name == DEFAULT_JUDGE else name
+        own = replace(settings, llm_url=llm_url) if llm_url else settings
         judge = load_judge(
-            name, classifier.labels, is_pair, settings=settings, api_key=api_key, hypotheses=hypotheses
+            name, classifier.labels, is_pair, settings=own, api_key=api_key, hypotheses=hypotheses
         )
         refuse_guides(judge, classifier, settings)
         return judge
@@ -102,7 +116,7 @@ class JudgeVerbs(RunVerbs):
             raise UsageError(f"{run.id} has no results yet. Generate some first.")
         return self.sources.corrected(self.sources.whole(self.snapshots.load(run.snapshot)))
 
-    def _check(
+    def _appoint(
         self, run: Run, judge: Classifier, hypotheses: Mapping[str, str] | None, progress: Progress
     ) -> Judging:
         from flipmap.evaluation.judges import check_judge
@@ -114,8 +128,7 @@ class JudgeVerbs(RunVerbs):
             if run.snapshot is not None:
                 progress("Checking the judge", 0, 0)
                 check = check_judge(judge, self._data_of(run))
-                accuracy = check.accuracy if check.rows else None
-                judging = Judging(key, judge.name, accuracy, check.rows, check.warning)
+                judging = Judging(key, judge.name, check.accuracy, check.rows, check.warning)
             table.set_judge(self.store, run.id, judging)
         if judging.accuracy is not None:
             _log.info(

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any, TypedDict
 
-from flipmap.counterfactuals.registry import METHODS, default_method
+from flipmap.counterfactuals.prompts import check_template
+from flipmap.counterfactuals.registry import METHODS, default_method, helper_models, method_info
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.classes import label_key, listing
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.jobs.generation import Ask, asks
+from flipmap.models import hub
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import check_url, llm_identity
+from flipmap.models.loading import load_classifier
 from flipmap.records import Field
 from flipmap.store.files import digest
 from flipmap.store.runs import Recipe, Scope, with_tuples
@@ -60,8 +63,9 @@ def split_options(base: Settings | None, options: GenerateOptions) -> tuple[Sett
         given["lock"] = (given["lock"],)
     base = base or Settings(default_method(given.get("llm"), given.get("llm_url")))
     settings = replace(base, **given)
-    if settings.method not in METHODS:
-        raise UsageError(f'There is no method "{settings.method}". Choose one of: {", ".join(METHODS)}.')
+    method_info(settings.method)
+    if settings.prompt is not None:
+        check_template(settings.prompt)
     if settings.llm_url:
         settings = replace(settings, llm_url=check_url(settings.llm_url))
     return settings, {name: value for name, value in options.items() if name not in names}
@@ -108,11 +112,13 @@ def asks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Ask]
     return asks(rows, scope, len(classifier.labels))
 
 
-def revisions(classifier: Classifier, settings: Settings) -> dict[str, str]:
+def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict[str, str]:
     """The identity of each model that has a say in the results."""
     found = {"classifier": classifier.identity}
     if settings.method in METHODS and METHODS[settings.method].uses_llm:
         found["llm"] = llm_identity(settings.llm, settings.llm_url)
+    for role, name in helper_models(settings, classifier.labels, is_pair).items():
+        found[role] = load_classifier(name).identity if role == "guide" else hub.identity(name)
     return found
 
 

@@ -6,7 +6,6 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from flipmap.datasets.dataset import Dataset
 from flipmap.models.classifier import Classifier
 from flipmap.records import Example, Prediction, Progress, WordScore, no_progress
 from flipmap.workspace.base import WorkspaceBase
@@ -74,10 +73,6 @@ class PredictVerbs(WorkspaceBase):
     ) -> list[WordScore]:
         """Each word's importance to `label`, by default the predicted one."""
         return _explain(self._classifier_for(model, data), as_example(example), by, label, 0)
-
-    def _classifier_for(self, model: Model, data: Data | None) -> Classifier:
-        dataset: Dataset | None = None if data is None else self.dataset(data)
-        return self.classifier(model, dataset)
 
 
 def as_example(example: Example | str) -> Example:

@@ -15,7 +15,7 @@ from flipmap.workspace.data import example_at
 from flipmap.workspace.execution import Execution, Order
 from flipmap.workspace.models import Model
 from flipmap.workspace.planning import SettingOptions, scope_of, split_options
-from flipmap.workspace.predict import PredictVerbs, as_example
+from flipmap.workspace.predict import as_example
 from flipmap.workspace.sources import Data
 
 
@@ -28,7 +28,7 @@ class Kept:
     record: Counterfactual
 
 
-class SingleVerbs(Execution, PredictVerbs):
+class SingleVerbs(Execution):
     def generate_one(
         self,
         example: int | str | Example,
