@@ -1,0 +1,193 @@
+"""`evaluate`, `compare`, `grid` and `faithfulness`."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from flipmap.cli import options
+from flipmap.cli.options import Args, Commands, Parser, command, names, positive
+from flipmap.cli.output import emit, print_table
+from flipmap.cli.predict import ATTRIBUTIONS
+from flipmap.cli.settings import add_settings, settings_options
+from flipmap.errors import UsageError
+from flipmap.records import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from flipmap.workspace import Workspace
+
+_SOURCE_HELP = "a run's id or name, or a file of counterfactuals"
+_FILE_COLUMNS = {
+    "text": "text",
+    "pair": "pair",
+    "counterfactual": "counterfactual",
+    "target_label": "target_column",
+}
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "evaluate", "Measure a run's counterfactuals, or another tool's.", _evaluate)
+    parser.add_argument("data", metavar="RUN|FILE", help=_SOURCE_HELP)
+    options.add_model(parser, required=False)
+    for name in _FILE_COLUMNS.values():
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", metavar="COL", help="where the file has an unusual name"
+        )
+    parser.add_argument("--json", action="store_true", help="print one object: NAME, NAME_n and NAME_ci")
+    parser.add_argument(
+        "--each-row", action="store_true", help="give every row's measures, and not the means"
+    )
+    _add_metrics(parser, llm=True)
+
+    parser = command(commands, "compare", "Compare runs, with paired differences from the first.", _compare)
+    parser.add_argument("sources", nargs="+", metavar="RUN|FILE", help=_SOURCE_HELP)
+    options.add_model(parser, required=False)
+    parser.add_argument("--row", type=int, metavar="N", help="show what each made of this row of the first")
+    _add_metrics(parser, llm=True)
+
+    parser = command(commands, "grid", "Run and compare methods, shots and attribution methods.", _grid)
+    _add_experiment(parser, "vanilla,cgg,cgv,cggv", without=("method", "shots", "attribution"))
+    options.add_model(parser)
+    parser.add_argument(
+        "--shots", dest="shot_counts", type=_counts, default=[1], metavar="K,K", help="default: 1"
+    )
+    parser.add_argument(
+        "--attributions", type=names, default="saliency", metavar="A,B", help=f"of {', '.join(ATTRIBUTIONS)}"
+    )
+
+    summary = "Run methods on a normal classifier and on one trained with swapped labels."
+    parser = command(commands, "faithfulness", summary, _faithfulness)
+    _add_experiment(parser, "search", without=("method",))
+    parser.add_argument(
+        "--train", metavar="DATA", help="what both learn from (default: the rows outside --sample)"
+    )
+
+
+def _add_experiment(parser: Parser, methods: str, without: tuple[str, ...]) -> None:
+    options.add_data(parser)
+    parser.add_argument(
+        "--methods", "--method", type=names, default=methods, metavar="X,Y", help=f"default: {methods}"
+    )
+    parser.add_argument("--edit", choices=("text", "pair", "both"), help="default: pair, where there is one")
+    parser.add_argument("--target", metavar="LABEL|all", help="default: the model's second choice")
+    add_settings(parser, without)
+    _add_metrics(parser, llm=False)
+
+
+def _add_metrics(parser: Parser, llm: bool) -> None:
+    group = parser.add_argument_group("what to measure")
+    group.add_argument("--ceval", action="store_true", help="follow the conventions of the CEval benchmark")
+    group.add_argument("--no-perplexity", action="store_true", help="do not run GPT-2")
+    group.add_argument("--no-modification", action="store_true", help="do not look for important words")
+    group.add_argument(
+        "--quality", action="store_true", help="have the LLM mark grammar, fluency and cohesiveness"
+    )
+    group.add_argument(
+        "--judge", nargs="?", const="default", metavar="M", help="give each flip a verdict first"
+    )
+    if llm:
+        group.add_argument("--llm", metavar="NAME", help="the LLM for --quality")
+        group.add_argument("--llm-url", metavar="URL", help="its OpenAI-compatible server")
+    options.add_out(parser)
+
+
+def _measures(args: Args) -> dict[str, Any]:
+    chosen = {name: getattr(args, name) for name in ("ceval", "quality", "judge", "llm", "llm_url")}
+    return chosen | {"perplexity": not args.no_perplexity, "modification": not args.no_modification}
+
+
+def _experiment(args: Args) -> dict[str, Any]:
+    chosen = {name: getattr(args, name) for name in ("methods", "edit", "target")}
+    return chosen | options.data_options(args) | settings_options(args) | _measures(args)
+
+
+def _evaluate(args: Args, workspace: Workspace, progress: Progress) -> None:
+    from flipmap.evaluation.estimates import Estimate
+
+    columns = {role: getattr(args, flag) for role, flag in _FILE_COLUMNS.items()}
+    model = options.read_model(args, workspace)
+    summary = workspace.evaluate(args.data, model, columns=columns, progress=progress, **_measures(args))
+    table = workspace.evaluation(summary.attrs["evaluation"], "rows") if args.each_row else summary
+    if args.json:
+        parts = (
+            Estimate(**line).plain(name)
+            for name, line in summary.set_index("metric").to_dict("index").items()
+        )
+        print(json.dumps({key: value for part in parts for key, value in part.items()}, indent=2))
+    if args.out or not args.json:
+        shown = ["row", "counterfactual", "flipped", "distance", "perplexity", "modification_rate", "verdict"]
+        emit(
+            table if args.out or args.each_row else table[table["n"] > 0],
+            args,
+            shown if args.each_row else None,
+        )
+
+
+def _compare(args: Args, workspace: Workspace, progress: Progress) -> None:
+    if args.row is not None:
+        table = workspace.side_by_side(args.sources, args.row)
+        emit(
+            table,
+            args,
+            show=["source", "counterfactual", "original_label", "new_label", "distance", "status"],
+        )
+        return
+    model = options.read_model(args, workspace)
+    _emit_comparison(workspace.compare(args.sources, model, progress=progress, **_measures(args)), args)
+
+
+def _grid(args: Args, workspace: Workspace, progress: Progress) -> None:
+    if strange := set(args.attributions) - set(ATTRIBUTIONS):
+        raise UsageError(
+            f'There is no attribution "{strange.pop()}". Choose from: {", ".join(ATTRIBUTIONS)}.'
+        )
+    model, asked = options.read_model(args, workspace), _experiment(args)
+    table = workspace.grid(
+        args.data,
+        model,
+        shot_counts=args.shot_counts,
+        attributions=args.attributions,
+        progress=progress,
+        **asked,
+    )
+    _emit_comparison(table, args)
+
+
+def _faithfulness(args: Args, workspace: Workspace, progress: Progress) -> None:
+    table = workspace.faithfulness(args.data, train=args.train, progress=progress, **_experiment(args))
+    if args.out:
+        emit(table, args)
+        return
+    table = table[(table["normal_n"] > 0) | (table["reversed_n"] > 0)]
+    cells = {name: with_intervals(table, name, f"{name}_") for name in ("normal", "reversed", "paired_drop")}
+    print_table(
+        table.assign(**cells)[["method", "metric", "normal", "reversed", "drop", "paired_drop"]], len(table)
+    )
+
+
+def _emit_comparison(table: pd.DataFrame, args: Args) -> None:
+    if args.out:
+        emit(table, args)
+        return
+    table = table[table["n"] > 0].sort_values("metric", key=lambda names: names.factorize()[0], kind="stable")
+    cells = {
+        "mean": with_intervals(table, "mean"),
+        "difference": with_intervals(table, "difference", "difference_"),
+    }
+    who = ["method", "shots", "attribution"] if "method" in table else ["source"]
+    print_table(table.assign(**cells)[["metric", *who, *cells]], len(table))
+
+
+def with_intervals(table: pd.DataFrame, column: str, prefix: str = "") -> list[str]:
+    """Cells such as `0.920 [0.810, 0.970] n=50`."""
+    lines = table[[column, f"{prefix}n", f"{prefix}low", f"{prefix}high"]].itertuples(index=False)
+    return [
+        f"{value:.3f} [{low:.3f}, {high:.3f}] n={n}".replace(" [nan, nan]", "") if n else ""
+        for value, n, low, high in lines
+    ]
+
+
+def _counts(value: str) -> list[int]:
+    return [positive(part) for part in names(value)]

@@ -1,0 +1,77 @@
+"""`shortcuts`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from flipmap.cli import options
+from flipmap.cli.options import Args, Commands, command, positive
+from flipmap.cli.output import emit, print_table
+from flipmap.errors import UsageError
+from flipmap.records import Progress
+
+if TYPE_CHECKING:
+    from flipmap.workspace import Workspace
+
+_EXAMPLES = 10
+
+
+def register(commands: Commands) -> None:
+    parser = command(
+        commands, "shortcuts", "Rank the patterns that go with a label and move the model.", _shortcuts
+    )
+    options.add_data(parser)
+    options.add_model(parser)
+    parser.add_argument(
+        "--alpha", type=float, default=0.05, metavar="X", help="false discovery rate (default: 0.05)"
+    )
+    parser.add_argument(
+        "--patterns", type=positive, default=200, metavar="N", help="the most to rank (default: 200)"
+    )
+    parser.add_argument(
+        "--leads", action="store_true", help="append patterns that fall short of significance"
+    )
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="S", help="of the rows that are edited (default: 0)"
+    )
+    parser.add_argument(
+        "--show", metavar="PATTERN", help="list its rows, DCCs and edits; --out writes its rows"
+    )
+    parser.add_argument(
+        "--mark", choices=("real", "spurious", "none"), help="your opinion of the pattern in --show"
+    )
+    parser.add_argument(
+        "--field", choices=("text", "pair"), help="of that pattern, where it is found in both"
+    )
+    options.add_out(parser)
+
+
+def _shortcuts(args: Args, workspace: Workspace, progress: Progress) -> None:
+    if (args.mark or args.field) and not args.show:
+        raise UsageError("--mark and --field are about one pattern. Name it with --show PATTERN.")
+    dataset, model = options.read_data(args, workspace, progress), options.read_model(args, workspace)
+    table = workspace.shortcuts(
+        dataset,
+        model,
+        alpha=args.alpha,
+        patterns=args.patterns,
+        leads=args.leads,
+        seed=args.seed,
+        progress=progress,
+    )
+    if not args.show:
+        emit(table, args, show=["pattern", "field", "label", "rows", "z", "effect", "significant", "mark"])
+        return
+    key = table.attrs["evaluation"]
+    if args.mark:
+        workspace.mark_shortcut(key, args.show, None if args.mark == "none" else args.mark, args.field)
+    evidence = workspace.shortcut_evidence(key, args.show, args.field)
+    print(f"Rows that hold it: {len(evidence.rows):,}")
+    emit(evidence.rows, args, show=["row", "text", "pair", "label"], rows=_EXAMPLES)
+    if evidence.dccs is None:
+        print("\nDCCs that break it: unknown. `flipmap dcc` finds them.")
+    else:
+        print(f"\nDCCs that break it: {len(evidence.dccs):,}")
+        print_table(evidence.dccs[["row", "text", "pair", "label", "prediction"]], _EXAMPLES)
+    print(f"\nEdits that fool the model with it: {len(evidence.edits):,}")
+    print_table(evidence.edits.reindex(columns=["run", "row", "counterfactual", "new_label"]), _EXAMPLES)

@@ -1,0 +1,67 @@
+"""Sets of counterfactuals against each other, paired on the rows that they share."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from flipmap.evaluation.estimates import Estimate, mean, share
+from flipmap.evaluation.metrics import CEVAL_METRICS, METRICS, completed, summarise
+
+
+def compared(
+    tables: Sequence[pd.DataFrame], labels: Sequence[Mapping[str, object]], ceval: bool
+) -> pd.DataFrame:
+    """Each table's metrics under its labels, with its paired `difference` from the first table."""
+    lines = []
+    for position, (table, label) in enumerate(zip(tables, labels, strict=True)):
+        gaps = paired_differences(table, tables[0], ceval) if position else {}
+        for line in summarise(table, ceval).to_dict("records"):
+            lines.append({**label, **line, **gaps.get(line["metric"], Estimate()).columns("difference")})
+    return pd.DataFrame(lines)
+
+
+def drops(normal: pd.DataFrame, reverse: pd.DataFrame, ceval: bool) -> list[dict[str, object]]:
+    """For each metric: its two values, the `drop`, and that drop on the rows that count in both."""
+    gaps = paired_differences(normal, reverse, ceval)
+    sides = [summarise(table, ceval).set_index("metric").to_dict("index") for table in (normal, reverse)]
+    return [
+        _drop(name, Estimate(**sides[0][name]), Estimate(**sides[1][name]), gaps.get(name, Estimate()))
+        for name in sides[0]
+    ]
+
+
+def accuracy_drop(normal: pd.Series, reverse: pd.Series) -> dict[str, object]:
+    """The line of `drops` for the classifiers themselves, from whether each is right on each row."""
+    return _drop("accuracy", share(normal), share(reverse), mean(normal.astype(int) - reverse.astype(int)))
+
+
+def _drop(metric: str, normal: Estimate, reverse: Estimate, paired: Estimate) -> dict[str, object]:
+    return {
+        "metric": metric,
+        **normal.columns("normal"),
+        **reverse.columns("reversed"),
+        "drop": normal.mean - reverse.mean,
+        **paired.columns("paired_drop"),
+    }
+
+
+def paired_differences(table: pd.DataFrame, other: pd.DataFrame, ceval: bool = False) -> dict[str, Estimate]:
+    """For each metric that is a mean: `table` less `other`, on the rows that count in both.
+
+    Rows are matched by their texts, so that different samples, and other tools' files, can be compared.
+    """
+    keys = ["text", "pair", "edited_field", "target_label"]
+    tables = [
+        completed(t).astype(dict.fromkeys(keys, object)).fillna(dict.fromkeys(keys, ""))
+        for t in (table, other)
+    ]
+    if all(t.groupby(keys[:3])["target_label"].nunique().max() == 1 for t in tables):
+        keys.pop()  # Two classifiers can want different targets for one row.
+    both = pd.concat(tables, keys=[0, 1])
+    rows = both.groupby(keys).ngroup()
+    found = {}
+    for name, metric in (CEVAL_METRICS if ceval else METRICS).items():
+        if not metric.over:
+            first, second = (metric.values(t).groupby(rows.loc[side]).mean() for side, t in enumerate(tables))
+            found[name] = mean(first - second)
+    return found

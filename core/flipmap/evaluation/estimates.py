@@ -1,0 +1,83 @@
+"""Means with their count and their 95% interval."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+_Z = 1.959964
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """NaN stands for a mean of no values, and for the interval of a single one."""
+
+    mean: float = math.nan
+    n: int = 0
+    low: float = math.nan
+    high: float = math.nan
+
+    def columns(self, name: str) -> dict[str, object]:
+        return {name: self.mean, f"{name}_n": self.n, f"{name}_low": self.low, f"{name}_high": self.high}
+
+    def plain(self, name: str) -> dict[str, object]:
+        """`NAME`, `NAME_n` and `NAME_ci`, as strict JSON can hold them."""
+        return {
+            name: None if math.isnan(self.mean) else self.mean,
+            f"{name}_n": self.n,
+            f"{name}_ci": None if math.isnan(self.low) else [self.low, self.high],
+        }
+
+
+def mean(values: Iterable[object]) -> Estimate:
+    """The mean of the values that are not missing, with Student's interval."""
+    from scipy.special import stdtrit
+
+    known = _numbers(values)
+    known = known[np.isfinite(known)]
+    if len(known) < 2:
+        return Estimate(float(known[0]), 1) if len(known) else Estimate()
+    centre = float(known.mean())
+    margin = float(stdtrit(len(known) - 1, 0.975) * known.std(ddof=1) / math.sqrt(len(known)))
+    return Estimate(centre, len(known), centre - margin, centre + margin)
+
+
+def share(flags: Iterable[object]) -> Estimate:
+    """The share of true flags, with Wilson's interval, which keeps a width at 0 and at 1."""
+    known = _numbers(flags)
+    known = known[np.isfinite(known)]
+    if not (n := len(known)):
+        return Estimate()
+    p, pull = float(known.mean()), _Z**2 / n
+    centre, margin = p + pull / 2, math.sqrt(p * (1 - p) * pull + pull**2 / 4)
+    low, high = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
+    return Estimate(p, n, min(max(low, 0.0), p), max(min(high, 1.0), p))
+
+
+def ratio(numerators: Iterable[object], denominators: Iterable[object]) -> Estimate:
+    """One mean over another on the same rows, with the delta method's interval."""
+    top, bottom = _numbers(numerators), _numbers(denominators)
+    both = np.isfinite(top) & np.isfinite(bottom)
+    if not both.any():
+        return Estimate()
+    top, bottom = top[both], bottom[both]
+    value = top.mean() / bottom.mean()
+    return mean(value + (top - value * bottom) / bottom.mean())
+
+
+def average(parts: Sequence[Estimate]) -> Estimate:
+    """The unweighted mean of estimates, taken as independent. Parts with no values are left out."""
+    known = [part for part in parts if part.n]
+    if not known:
+        return Estimate()
+    centre = sum(part.mean for part in known) / len(known)
+    below = math.hypot(*(part.mean - part.low for part in known)) / len(known)
+    above = math.hypot(*(part.high - part.mean for part in known)) / len(known)
+    return Estimate(centre, sum(part.n for part in known), centre - below, centre + above)
+
+
+def _numbers(values: Iterable[object]) -> NDArray[np.float64]:
+    return np.array([math.nan if pd.isna(value) else value for value in values], np.float64)

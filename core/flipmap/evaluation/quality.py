@@ -1,0 +1,47 @@
+"""An LLM's marks for a text's grammar, fluency and cohesiveness."""
+
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from flipmap.errors import ContextOverflow
+from flipmap.evaluation.metrics import QUALITIES
+from flipmap.models.llm import LLM, Message, Sampling
+from flipmap.records import OK
+
+PROMPT = """Rate the text between <text> and </text>. Judge how it is written, not what it says.
+
+Grammar: is it free of mistakes?
+Fluency: does it read as a person would write it?
+Cohesiveness: do its parts fit together?
+
+<text>{text}</text>
+
+Give each a whole number from 1 (very poor) to 5 (excellent). Answer with these three lines and nothing else:
+Grammar: N
+Fluency: N
+Cohesiveness: N"""
+# Room for a reasoning model's thoughts. Others stop after the three lines.
+_SAMPLING = Sampling(temperature=0.2, max_tokens=200)
+_MARK = r"\W*?(?:score\W*?)?(?<!-)(\d+(?:\.\d+)?)(?!\d|\s*(?:-|to)\s*\d|\s*(?:/|out of)\s*(?!5\b)\d)"
+
+
+def rate(llm: LLM, texts: Sequence[str]) -> list[dict[str, float] | None]:
+    """The three marks of each text, or None where the answer is unusable."""
+
+    def ask(text: str) -> dict[str, float] | None:
+        try:
+            answer = llm.complete([Message("user", PROMPT.format(text=text))], _SAMPLING).completions[0]
+        except ContextOverflow:
+            return None
+        return read_marks(answer.text) if answer.status == OK else None
+
+    with ThreadPoolExecutor(llm.concurrency) as pool:
+        return list(pool.map(ask, texts))
+
+
+def read_marks(answer: str) -> dict[str, float] | None:
+    """All three marks, if the answer gives each and on the scale that was asked for."""
+    matches = {name: re.search(name + _MARK, answer, re.IGNORECASE) for name in QUALITIES}
+    marks = {name: float(match[1]) for name, match in matches.items() if match and 1 <= float(match[1]) <= 5}
+    return marks if len(marks) == len(QUALITIES) else None

@@ -1,0 +1,199 @@
+"""Verbs that set runs beside each other: any runs, a grid of settings, and the test of faithfulness."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any, Unpack, cast
+
+import pandas as pd
+
+from flipmap.counterfactuals.published import RECIPES
+from flipmap.counterfactuals.registry import METHODS
+from flipmap.counterfactuals.settings import Settings
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import UsageError
+from flipmap.evaluation import comparison, metrics
+from flipmap.records import Progress, no_progress
+from flipmap.workspace.generate import GenerateVerbs
+from flipmap.workspace.metrics import Measured, MetricOptions, MetricVerbs, Results
+from flipmap.workspace.models import Model
+from flipmap.workspace.planning import GenerateOptions, split_options
+from flipmap.workspace.sources import Data
+from flipmap.workspace.vectors import require_labels
+
+_FAITHFULNESS_ROWS = 50
+
+
+class ExperimentOptions(GenerateOptions, MetricOptions, total=False):
+    """The options of `generate` and of `evaluate`."""
+
+    edit: str | None
+    target: str | None
+
+
+class ComparisonVerbs(MetricVerbs, GenerateVerbs):
+    def compare(
+        self,
+        sources: Sequence[Results],
+        model: Model | None = None,
+        *,
+        api_key: str | None = None,
+        progress: Progress = no_progress,
+        **options: Unpack[MetricOptions],
+    ) -> pd.DataFrame:
+        """`source, metric, mean, n, low, high`, and each source's paired `difference` from the first one."""
+        if isinstance(sources, str) or len(sources) < 2:
+            raise UsageError("A comparison needs two runs or files, or more. For one, use `evaluate`.")
+        made = [self._measured(source, model, None, options, api_key, progress) for source in sources]
+        names = _names(made)
+        table = comparison.compared(
+            [each.table for each in made], [{"source": name} for name in names], options.get("ceval", False)
+        )
+        return self._keep("comparison", ", ".join(names), _origins(made), _notes(made), summary=table)
+
+    def side_by_side(self, sources: Sequence[Results], row: int) -> pd.DataFrame:
+        """What each source made of a row of the first one, which is found in the others by its texts."""
+        made = [self._read_results(source, {}) for source in sources]
+        wanted = metrics.originals(made[0].table[made[0].table["row"].isin([row])]) if made else []
+        if not wanted:
+            raise UsageError(f"The first run has no row {row}. `flipmap export` lists its rows.")
+        parts = []
+        for name, each in zip(_names(made), made, strict=True):
+            table = each.table.loc[[example == wanted[0] for example in metrics.originals(each.table)]]
+            parts.append(table.drop(columns=["example", "source"], errors="ignore").assign(source=name))
+        table = pd.concat(parts, ignore_index=True)
+        return table[["source", *table.columns.drop("source")]]
+
+    def grid(
+        self,
+        data: Data,
+        model: Model,
+        *,
+        methods: Sequence[str] = tuple(RECIPES),
+        shot_counts: Sequence[int] = (1,),
+        attributions: Sequence[str] = ("saliency",),
+        api_key: str | None = None,
+        progress: Progress = no_progress,
+        **options: Unpack[ExperimentOptions],
+    ) -> pd.DataFrame:
+        """`compare`'s table with `method, shots, attribution`, of a run for each mix that can differ."""
+        generation, measuring = _parted(options)
+        cells = []
+        for method in _checked(methods):
+            guided = method in RECIPES and RECIPES[method].guided
+            counts = shot_counts if METHODS[method].uses_llm else [None]
+            for shots, by in product(counts, attributions if guided else [None]):
+                cells.append({"method": method, "shots": shots, "attribution": by})
+        asked = [
+            generation | {name: value for name, value in cell.items() if value is not None} for cell in cells
+        ]
+        for shots in shot_counts:  # Now, so that a slip does not show only after the first runs.
+            Settings(shots=shots)
+        made = [self._run_measured(data, model, each, measuring, api_key, progress) for each in asked]
+        labels = [{"source": name, **cell} for name, cell in zip(_names(made), cells, strict=True)]
+        table = comparison.compared(
+            [each.table for each in made], labels, measuring.get("ceval", False)
+        ).astype({"shots": "Int64"})
+        return self._keep(
+            "grid", f"Grid of {', '.join(methods)}", _origins(made), _notes(made), summary=table
+        )
+
+    def faithfulness(
+        self,
+        data: Data,
+        *,
+        train: Data | None = None,
+        methods: Sequence[str] = ("search",),
+        api_key: str | None = None,
+        progress: Progress = no_progress,
+        **options: Unpack[ExperimentOptions],
+    ) -> pd.DataFrame:
+        """Each method's metrics on a `normal` linear classifier and on a `reversed` one, and the `drop`.
+
+        The classifiers learn from `train`, or else from the rows outside `sample`, which is then by default
+        a fifth of the data and at most 50 rows. The metric `accuracy` is the classifiers' own.
+        """
+        generation, measuring = _parted(options)
+        methods, reading = (
+            _checked(methods),
+            split_options(None, cast(Any, _without(generation, "edit", "target")))[1],
+        )
+        generation = _without(generation, *reading)
+        whole = self.dataset(data, progress=progress, **cast(Any, _without(reading, "sample", "limit")))
+        require_labels(whole, "Faithfulness is tested on classifiers that learn the labels")
+        if train is None and not (reading.get("sample") or reading.get("limit")):
+            reading["sample"] = min(_FAITHFULNESS_ROWS, max(len(whole) // 5, 1))
+        rows = self.dataset(data, **reading)
+        if train is None:
+            train = replace(whole, frame=whole.frame.drop(rows.frame.index))
+            if not len(train):
+                raise UsageError(
+                    "No rows are left to train on. Give a smaller --sample, or other data with --train."
+                )
+            whole = rows
+        source = str(train) if isinstance(train, str) else self.snapshots.save(self.dataset(train))
+        models = [f"linear:{source}", f"linear-reversed:{source}"]
+        lines = [
+            {"method": None, **comparison.accuracy_drop(*(self._correct(whole, model) for model in models))}
+        ]
+        made = []
+        for method in methods:
+            asked = generation | {"method": method}
+            both = [self._run_measured(rows, model, asked, measuring, api_key, progress) for model in models]
+            drops = comparison.drops(both[0].table, both[1].table, measuring.get("ceval", False))
+            lines += [{"method": method, **line} for line in drops]
+            made += both
+        title = f"{', '.join(methods)} on {rows.name}"
+        settings = {"snapshot": source, **_origins(made)}
+        return self._keep("faithfulness", title, settings, _notes(made), summary=pd.DataFrame(lines))
+
+    def _correct(self, dataset: Dataset, model: Model) -> pd.Series:
+        table = dataset.frame[["label"]].assign(
+            prediction=[p.label for p in self.classifier(model, dataset).predict(dataset.examples())]
+        )
+        return (table["label"] == table["prediction"])[table["label"].notna()]
+
+    def _run_measured(
+        self,
+        data: Data,
+        model: Model,
+        generation: dict[str, Any],
+        measuring: MetricOptions,
+        api_key: str | None,
+        progress: Progress,
+    ) -> Measured:
+        run = self.generate(data, model, api_key=api_key, progress=progress, **generation).attrs["run"]
+        return self._measured(run, None, None, measuring, api_key, progress)
+
+
+def _without(options: Any, *names: str) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in names}
+
+
+def _parted(options: ExperimentOptions) -> tuple[dict[str, Any], MetricOptions]:
+    """Those of `generate`, and those of `evaluate`. One LLM serves both."""
+    generation = _without(options, *(MetricOptions.__annotations__.keys() - {"llm", "llm_url"}))
+    return generation, cast(
+        MetricOptions, {k: v for k, v in options.items() if k in MetricOptions.__annotations__}
+    )
+
+
+def _checked(methods: Sequence[str]) -> list[str]:
+    strange = [method for method in methods if method not in METHODS]
+    if strange or not methods:
+        raise UsageError(f'There is no method "{"".join(strange[:1])}". Choose from: {", ".join(METHODS)}.')
+    return list(dict.fromkeys(methods))
+
+
+def _names(made: Sequence[Measured]) -> list[str]:
+    titles = Counter(each.title for each in made)
+    return [m.title if titles[m.title] == 1 else f"{m.title} ({n})" for n, m in enumerate(made, 1)]
+
+
+def _origins(made: Sequence[Measured]) -> dict[str, object]:
+    return {"sources": [each.origin for each in made]}
+
+
+def _notes(made: Sequence[Measured]) -> list[str]:
+    return [note for each in made for note in each.notes]

@@ -1,0 +1,70 @@
+"""The costly measures of single texts. None is taken twice, whichever run or file holds the text."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from flipmap.counterfactuals.settings import Settings
+from flipmap.evaluation import metrics, quality
+from flipmap.models.classifier import Classifier
+from flipmap.models.defaults import default_model
+from flipmap.models.llms import llm_identity, load_llm
+from flipmap.records import Example, Field, Progress, Verdict, no_progress
+from flipmap.workspace.evaluations import EvaluationVerbs
+from flipmap.workspace.judging import JudgeVerbs
+
+
+class MeasureVerbs(EvaluationVerbs, JudgeVerbs):
+    def _perplexities(self, examples: Sequence[Example], progress: Progress) -> list[float]:
+        from flipmap.models import hub
+
+        def take(texts: list[str]) -> list[float]:
+            from flipmap.models.perplexity import load_language_model
+
+            return load_language_model().perplexities(texts)
+
+        if not examples:
+            return []
+        measure = ("perplexity", hub.identity(default_model("perplexity")))
+        return self._once(
+            measure, [example.joined for example in examples], take, "Measuring perplexity", progress
+        )
+
+    def _important_words(
+        self,
+        classifier: Classifier,
+        places: Sequence[tuple[Example, Field]],
+        settings: Settings,
+        progress: Progress,
+    ) -> list[list[str]]:
+        """The words that `cgg` lists under these settings."""
+        from flipmap.attribution import explain, important_words
+
+        by, share, seed = settings.attribution, settings.important_share, settings.seed
+
+        def take(batch: list[tuple[Example, Field]]) -> list[list[str]]:
+            return [
+                important_words(explain(classifier, row, by, seed=seed), field, share) for row, field in batch
+            ]
+
+        measure = ("important words", classifier.identity, by, share, seed)
+        return self._once(measure, places, take, "Finding important words", progress, chunk=1)
+
+    def _verdicts(self, judge: Classifier, flips: pd.DataFrame, progress: Progress) -> list[Verdict]:
+        from flipmap.evaluation.judges import Flip, verdicts
+
+        texts = metrics.originals(flips), metrics.edited(flips)
+        items = list(map(Flip, *texts, flips["original_label"], flips["new_label"]))
+        measure = ("verdict", judge.identity, judge.labels)
+        return self._once(
+            measure, items, lambda batch: verdicts(judge, batch, no_progress), "Judging", progress, 8
+        )
+
+    def _qualities(
+        self, texts: Sequence[str], llm: tuple[str | None, str | None, str | None], progress: Progress
+    ) -> list[dict[str, float] | None]:
+        """`llm` is a name, an address and a key."""
+        measure = ("quality", llm_identity(*llm[:2]), quality.PROMPT)
+        return self._once(
+            measure, texts, lambda batch: quality.rate(load_llm(*llm), batch), "Rating texts", progress
+        )

@@ -1,0 +1,230 @@
+"""The verb that measures a run's counterfactuals, or another tool's."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import pandas as pd
+
+from flipmap.counterfactuals.settings import Settings
+from flipmap.datasets import read_table
+from flipmap.errors import FlipmapError, UsageError
+from flipmap.evaluation import metrics, results
+from flipmap.models.classifier import Classifier
+from flipmap.records import OK, Example, Progress, no_progress
+from flipmap.store import runs
+from flipmap.store.files import digest
+from flipmap.store.runs import Run
+from flipmap.text import distance
+from flipmap.workspace.measures import MeasureVerbs
+from flipmap.workspace.models import Model, reference
+from flipmap.workspace.sources import stamp
+from flipmap.workspace.tables import with_data_columns
+
+Results = str | Path | pd.DataFrame
+"""A run's id or name, or a file or a DataFrame of counterfactuals."""
+
+_DIVERSE_CANDIDATES = 10
+
+
+class MetricOptions(TypedDict, total=False):
+    """`quality` asks `llm` for marks. `judge` names a judge of meaning: "default", "llm" or a classifier."""
+
+    ceval: bool
+    perplexity: bool
+    modification: bool
+    quality: bool
+    judge: str | None
+    llm: str | None
+    llm_url: str | None
+
+
+@dataclass
+class Measured:
+    """A table of counterfactuals on its way to the metrics."""
+
+    title: str
+    table: pd.DataFrame
+    origin: dict[str, Any]
+    run: Run | None = None
+    classifier: Classifier | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def settings(self) -> Settings:
+        return self.run.settings if self.run else Settings()
+
+
+class MetricVerbs(MeasureVerbs):
+    def evaluate(
+        self,
+        source: Results,
+        model: Model | None = None,
+        *,
+        columns: dict[str, str | None] | None = None,
+        api_key: str | None = None,
+        progress: Progress = no_progress,
+        **options: Unpack[MetricOptions],
+    ) -> pd.DataFrame:
+        """`metric, mean, n, low, high`. With `model`, that model decides what flipped.
+
+        `columns` names a file's `text`, `pair`, `counterfactual` and `target_label`, where they are unusual.
+        """
+        made = self._measured(source, model, columns, options, api_key, progress)
+        summary = metrics.summarise(made.table, options.get("ceval", False))
+        rows = metrics.completed(made.table).drop(columns="example", errors="ignore")
+        if made.run and made.run.snapshot:
+            rows = with_data_columns(rows, self.snapshots.load(made.run.snapshot))
+        return self._keep("metrics", made.title, made.origin, made.notes, summary=summary, rows=rows)
+
+    def _measured(
+        self,
+        source: Results,
+        model: Model | None,
+        columns: dict[str, str | None] | None,
+        options: MetricOptions,
+        api_key: str | None,
+        progress: Progress,
+    ) -> Measured:
+        if unknown := sorted(set(options) - set(MetricOptions.__annotations__)):
+            raise UsageError(
+                f"There is no option {unknown[0]}. Use: {', '.join(MetricOptions.__annotations__)}."
+            )
+        ceval = options.get("ceval", False)
+        made = self._read_results(source, columns or {}, ceval)
+        if model is not None:
+            self._rescore(made, self.classifier(model), progress)
+        elif made.run and options.get("judge"):
+            verdicts = self.judge(made.run, options["judge"], api_key=api_key, progress=progress)
+            made.table = made.table.assign(
+                verdict=verdicts["verdict"], verdict_source=verdicts["verdict_source"]
+            )
+        elif options.get("judge"):
+            raise UsageError(
+                "A judge needs the labels of the classifier that is explained. Name it with --model."
+            )
+        elif (
+            made.table["counterfactual"].notna().any()
+            and made.table[["original_label", "new_label"]].isna().all().any()
+        ):
+            raise UsageError(
+                f"{made.title} holds no predictions. Name the classifier to explain with --model."
+            )
+        elif not ceval and made.table["target_label"].isna().all():
+            made.notes.append(f"{made.title} names no targets, so any change of label counts as a flip.")
+        table = (
+            made.table
+            if "flipped" in made.table and not (model or ceval)
+            else results.with_flips(made.table, ceval)
+        )
+        if "distance" not in table or ceval:
+            table = results.with_distances(table, metrics.ceval_distance if ceval else distance)
+        change = (table["target_probability"] - table["original_probability"]).astype(float)
+        made.table = table.assign(
+            probability_change=change.fillna(table.get("probability_change", change)),
+            tokens=table["prompt_tokens"] + table["completion_tokens"],
+        )
+        self._add_measures(made, options, api_key, progress)
+        return made
+
+    def _read_results(self, source: Results, columns: dict[str, str | None], ceval: bool = False) -> Measured:
+        measure = metrics.ceval_distance if ceval else distance
+        if isinstance(source, str) and (
+            runs.find(self.store, source) or not (stamp(source) or "." in source)
+        ):
+            run = self.run(source)
+            table, records = self.run_rows(run.id), self.run_records(run.id)
+            if table.empty:
+                raise UsageError(f"The run {run.name} has no results yet. Repeat its command to continue it.")
+            tries = (dict.fromkeys(c.text for c in record.candidates if c.status == OK) for record in records)
+            table = table.loc[
+                :, :"label"
+            ].assign(  # The data's own columns follow, and could pass for measures.
+                example=[record.example for record in records],
+                diversity=[metrics.diversity(list(texts)[:_DIVERSE_CANDIDATES], measure) for texts in tries],
+            )
+            origin = {"data": run.recipe.data, "model": run.model, **asdict(run.settings)}
+            notes = (
+                [] if run.finished else [f"{run.name} is unfinished: {run.done:,} of {run.total:,} results."]
+            )
+            return Measured(run.name, table, {"source": run.id, "generation": origin}, run, notes=notes)
+        cells = read_table(source)
+        title = "DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
+        where = (
+            digest(cells.to_numpy().tolist())
+            if isinstance(source, pd.DataFrame)
+            else str(Path(source).absolute())
+        )
+        origin = {"source": where, "columns": {role: name for role, name in columns.items() if name}}
+        return Measured(title, results.read_results(cells, title, columns, measure, ceval), origin)
+
+    def _rescore(self, made: Measured, classifier: Classifier, progress: Progress) -> None:
+        table = made.table
+        if table["target_label"].isna().any() and len(classifier.labels) > 2:
+            made.notes.append(
+                "Where no target is named it is the runner-up label. With --ceval any change counts."
+            )
+        before, after = metrics.originals(table), metrics.edited(table[table["counterfactual"].notna()])
+        predicted = self._predicted(classifier, [*before, *after], progress)
+        made.table = results.rescored(
+            table, predicted[: len(before)], predicted[len(before) :], classifier.labels
+        )
+        made.classifier = classifier
+        made.origin["model"] = reference(classifier)
+
+    def _add_measures(
+        self, made: Measured, options: MetricOptions, api_key: str | None, progress: Progress
+    ) -> None:
+        table, ceval = made.table, options.get("ceval", False)
+        written, flips = table[table["counterfactual"].notna()], table[table["flipped"]]
+        made.origin |= {"ceval": ceval, "perplexity": True, "modification": True, "quality": False}
+        made.origin |= {name: value for name, value in options.items() if value is not None}
+
+        def put(column: str, rows: pd.DataFrame, values: Sequence[object]) -> None:
+            table[column] = pd.Series(values, rows.index, object)
+
+        if options.get("judge") and made.classifier:
+            settings = replace(made.settings, **{k: options[k] for k in ("llm", "llm_url") if options.get(k)})
+            judge = self._load_judge(
+                options["judge"], made.classifier, table["pair"].notna().any(), settings, None, api_key
+            )
+            put("verdict", flips, self._verdicts(judge, flips, progress))
+            made.notes.append(
+                f"The verdicts are the opinion of {judge.name}, whose accuracy here was not checked."
+            )
+        if options.get("perplexity", True):
+            rows = written if ceval else flips
+            put("perplexity", rows, self._perplexities(metrics.edited(rows), progress))
+            if not ceval:
+                put("original_perplexity", rows, self._perplexities(metrics.originals(rows), progress))
+        if options.get("modification", True) and (classifier := self._explained(made)):
+            places: list[tuple[Example, Any]] = [
+                *zip(metrics.originals(written), written["edited_field"], strict=True)
+            ]
+            important = self._important_words(classifier, places, made.settings, progress)
+            put(
+                "modification_rate",
+                written,
+                [*map(metrics.modification_rate, important, written["counterfactual"])],
+            )
+        if options.get("quality"):
+            llm = (options.get("llm"), options.get("llm_url"), api_key)
+            marks = self._qualities(list(written["counterfactual"]), llm, progress)
+            put("quality_unusable", written, [mark is None for mark in marks])
+            for name in metrics.QUALITIES:
+                put(name, written, [mark and mark[name] for mark in marks])
+            if unusable := marks.count(None):
+                made.notes.append(
+                    f"{unusable:,} of the LLM's {len(marks):,} ratings were unusable and are left out."
+                )
+
+    def _explained(self, made: Measured) -> Classifier | None:
+        """The classifier whose important words the modification rate counts, if it is at hand."""
+        if made.classifier or made.run is None:
+            return made.classifier
+        try:
+            return self.run_classifier(made.run)
+        except FlipmapError as error:
+            made.notes.append(f"The modification rate is left out. {error}")
+            return None
