@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.utils.data import DataLoader, Sampler
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
@@ -71,8 +72,6 @@ def _arguments(recipe: Recipe, scratch: Path) -> TrainingArguments:
         logging_strategy="no",
         report_to="none",
         disable_tqdm=True,
-        remove_unused_columns=False,
-        dataloader_pin_memory=False,
         average_tokens_across_devices=False,
     )
 
@@ -88,8 +87,10 @@ class _Trainer(Trainer):  # type: ignore[misc]
         self.lengths = lengths
         self.pieces = 1
 
-    def _get_train_sampler(self, train_dataset: object = None) -> "_EpochOrder":
-        return _EpochOrder(self)
+    def get_train_dataloader(self) -> Any:
+        size, order = self.args.train_batch_size, _EpochOrder(self)
+        loader = DataLoader(self.train_dataset, size, sampler=order, collate_fn=self.data_collator)
+        return self.accelerator.prepare(loader)
 
     def training_step(self, model: torch.nn.Module, inputs: dict[str, torch.Tensor], *_: object) -> Any:
         """Out of memory, take the batch in ever more pieces. The gradient stays that of the whole batch."""
@@ -113,7 +114,7 @@ class _Trainer(Trainer):  # type: ignore[misc]
     _load_from_checkpoint = _load_optimizer_and_scheduler = _load_scaler = _load_rng_state = _load_nothing
 
 
-class _EpochOrder(torch.utils.data.Sampler[int]):
+class _EpochOrder(Sampler[int]):
     """Shuffled rows, grouped by length, in an order that depends on the seed and the epoch alone."""
 
     def __init__(self, trainer: _Trainer) -> None:

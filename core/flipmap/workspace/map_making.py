@@ -5,13 +5,12 @@ import logging
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from flipmap.cartography import imported
 from flipmap.cartography.cost import Cost, full_cost
@@ -19,12 +18,11 @@ from flipmap.cartography.dynamics import Ints
 from flipmap.cartography.training import Recipe, fine_tune, model_checkpoints
 from flipmap.cartography.vectors import VectorSource, absolute, classifier_source, encoder_source, load_base
 from flipmap.datasets.dataset import Dataset
-from flipmap.datasets.labels import match_labels
-from flipmap.errors import DataError, ModelError, StoreError
+from flipmap.errors import DataError, ModelError, StoreError, UsageError
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Progress
 from flipmap.store import maps
-from flipmap.store.files import digest, disk_errors, size_of
+from flipmap.store.files import digest, size_of
 from flipmap.store.maps import Dynamics, Kind, MapRecord
 from flipmap.store.snapshots import fingerprint
 from flipmap.workspace.data_map import DYNAMICS_FILE, DataMap
@@ -114,10 +112,6 @@ class MapMaking(VectorVerbs):
             classifier = load_base(absolute(str(model)), labels)
             if classifier.neural.has_head:
                 raise
-        if not set(dataset.labels) <= set(classifier.labels):
-            match_labels(
-                dataset, classifier.labels, lambda rows: classifier.probabilities(rows).argmax(1).tolist()
-            )
         return classifier
 
     def _train_head(
@@ -199,27 +193,19 @@ class MapMaking(VectorVerbs):
     @contextmanager
     def _making(self, record: MapRecord, fresh: bool, progress: Progress) -> Iterator[Path]:
         """The map's folder, which no other process is writing to. A second one waits, and finds it done."""
-        folder, lock = self._map_folder(record.id), self._map_lock(record.id)
-        # The processes that torchrun starts train one map together, and the first holds the lock for all.
-        follower = os.environ.get("LOCAL_RANK") is not None and os.environ.get("RANK", "0") != "0"
-        while not follower and not lock.is_locked:
-            with disk_errors(folder), suppress(Timeout):
-                lock.acquire(timeout=0.5)
-            if not lock.is_locked:
-                progress("Waiting for the job that is making this map", 0, 0)
-        try:
-            if fresh and not follower:
+        folder = self._map_folder(record.id)
+        # The processes that torchrun starts train one map together, and the first is its owner.
+        rank = int(os.environ.get("RANK", 0)) if record.full and "LOCAL_RANK" in os.environ else None
+        if fresh and rank is not None:
+            raise UsageError("--fresh cannot be used under torchrun. Remove the map with `flipmap delete`.")
+        with nullcontext() if rank else self.owners.turn(record.id, progress):
+            if fresh:
                 shutil.rmtree(folder, ignore_errors=True)
             maps.use(self.store, record)
             yield folder
-        finally:
-            lock.release()
 
     def _map_folder(self, map_id: str) -> Path:
         return self.folder / "maps" / map_id
-
-    def _map_lock(self, map_id: str) -> FileLock:
-        return FileLock(self.folder / "maps" / f"{map_id}.lock")
 
     def _opened(self, record: MapRecord, dataset: Dataset) -> DataMap:
         folder = self._map_folder(record.id)

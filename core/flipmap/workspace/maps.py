@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
-from filelock import Timeout
 
 from flipmap.cartography.cost import Cost
 from flipmap.cartography.dynamics import Thresholds
@@ -83,7 +82,7 @@ class MapVerbs(MapMaking):
             return model_checkpoints(folder, record.epochs)[-1]
         from flipmap.cartography.quick import head_checkpoints, save_with_head
 
-        with self._map_lock(record.id):
+        with self.owners.turn(record.id):
             if not (folder / "classifier").exists():
                 head = head_checkpoints(folder, record.epochs)[-1]
                 save_with_head(record.base, record.labels, head, folder / "classifier")
@@ -121,12 +120,11 @@ class MapVerbs(MapMaking):
     def delete_checkpoint(self, map_id: str) -> None:
         """Delete a map and its checkpoints."""
         record = self._map_record(map_id)
-        try:
-            with self._map_lock(record.id).acquire(timeout=0):
-                shutil.rmtree(self._map_folder(record.id), ignore_errors=True)
-                maps.delete(self.store, record.id)
-        except Timeout:
-            raise UsageError(f'"{record.name}" is being made. Cancel that job first.') from None
+        if self.owners.busy(record.id):
+            raise UsageError(f'"{record.name}" is being made. Cancel that job first.')
+        with self.owners.turn(record.id):
+            shutil.rmtree(self._map_folder(record.id), ignore_errors=True)
+            maps.delete(self.store, record.id)
 
     def _make_map(
         self,

@@ -1,0 +1,161 @@
+"""How the DCC search, the commands and a click grow with the rows. `python benchmarks/speed_scale.py`.
+
+Search: 100,000 stored synthetic vectors of width 768 in 300 clusters, of which 3,000 are taken as hard rows.
+Flipmap's time includes reading the file, storing the neighbours and building the DCC table; scikit-learn's is
+`fit` and `kneighbors` (cosine, brute force) on the same rows, already in memory.
+
+Growth: the bundled NLI sample, repeated with a row number in each premise, and the tests' tiny model (width
+32). A real model would only add time in proportion to the rows, and so hide what grows faster. Each step is
+timed inside a process of its own for each size, after the imports; memory is that process's peak so far.
+
+Click: the verbs behind one click on a point not yet seen, with a new filter; the median of 15. Drawing is not
+included. The scan for a row's neighbours is also timed at width 768, in the search above.
+"""
+
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import ROOT, saved, table
+
+from flipmap import Workspace
+from flipmap.datasets.dataset import Dataset
+from flipmap.records import no_progress
+from flipmap.store.exports import write_table
+from flipmap.store.row_file import RowFile
+from flipmap.workspace.map_view import RowFilter
+from flipmap.workspace.neighborhood import Encoded, Neighborhood
+
+VECTORS, WIDTH, QUERIES, K = 100_000, 768, 3000, 5
+SIZES = (1000, 10_000, 100_000)
+
+
+def apart(work, *arguments):
+    """In a new process, so that its peak memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def timed(work, *arguments, **options):
+    wall, cpu = time.perf_counter(), time.process_time()
+    result = work(*arguments, **options)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    return result, {
+        "Seconds": time.perf_counter() - wall,
+        "CPU seconds": time.process_time() - cpu,
+        "Peak GB": peak,
+    }
+
+
+def search_flipmap(folder, hard):
+    rows = np.arange(VECTORS)
+    columns = {"text": rows.astype(str), "pair": None, "label": (rows % 3).astype(str), "votes": None}
+    dataset = Dataset("synthetic", "", pd.DataFrame(columns).rename_axis("row"), ("0", "1", "2"), False)
+    file = RowFile(folder / "neighbors")
+
+    def search():
+        encoded = Encoded(dataset, RowFile(folder / "vectors").read(rows))
+        near = Neighborhood(encoded, encoded, K, file)
+        near.other_label(hard, no_progress)
+        return near
+
+    near, cost = timed(search)
+    scan = statistics.median(timed(near.around, row, K)[1]["Seconds"] for row in range(15))
+    return file.read(hard)["positions"], cost, scan
+
+
+def search_sklearn(folder, hard):
+    from sklearn.neighbors import NearestNeighbors
+
+    vectors = np.fromfile(folder / "vectors" / "records.bin", np.float32).reshape(VECTORS, WIDTH)
+    brute = NearestNeighbors(metric="cosine", algorithm="brute")
+    (_, positions), cost = timed(lambda: brute.fit(vectors).kneighbors(vectors[hard], K + 1))
+    return positions[:, 1:], cost  # The first is the row itself.
+
+
+def search():
+    random = np.random.default_rng(0)
+    centres = random.standard_normal((300, WIDTH), np.float32)
+    hard = np.sort(random.choice(VECTORS, QUERIES, replace=False))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for rows in np.array_split(np.arange(VECTORS), 20):
+            spread = random.standard_normal((len(rows), WIDTH), np.float32)
+            RowFile(folder / "vectors").write(rows, centres[random.integers(300, size=len(rows))] + spread)
+        ours, our_cost, scan = apart(search_flipmap, folder, hard)
+        theirs, their_cost = apart(search_sklearn, folder, hard)
+    same = int((np.sort(ours) == np.sort(theirs)).all(axis=1).sum())
+    costs = [{"Search": "Flipmap", **our_cost}, {"Search": "scikit-learn", **their_cost}]
+    return {"costs": costs, "same": same, "scan": scan}
+
+
+def grow(size, model):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        rows = pd.read_csv(ROOT / "data" / "sample-nli.csv").sample(size, replace=True, random_state=0)
+        rows["premise"] += [f" {i}" for i in range(size)]
+        rows.to_csv(folder / "rows.csv", index=False)
+        workspace = Workspace(folder / "workspace")
+        workspace.dcc("sample-nli", model, sample=30, epochs=1)  # The imports.
+        costs = {"add": timed(workspace.add, folder / "rows.csv", "rows")[1]}
+        made, costs["map"] = timed(workspace.map, "rows", model)
+        found, costs["dcc"] = timed(workspace.dcc, "rows", model)
+        costs["export"] = timed(write_table, made, folder / "map.csv")[1]
+
+        def click(row):
+            view = workspace.map_view(workspace.find_map("rows", model))
+            view.rows(RowFilter(regions=("hard",), confidence=(row / 1000, 1)))
+            view.epochs(row)
+            workspace.neighbors(view, row)
+
+        seconds = statistics.median(timed(click, row)[1]["Seconds"] for row in range(15))
+    return {
+        "costs": costs,
+        "click": seconds,
+        "searched": int((made["region"] != "easy").sum()),
+        "dccs": len(found),
+    }
+
+
+def tiny_model(folder):
+    sys.path.append(str(ROOT / "tests"))
+    import tiny_models
+
+    return tiny_models.make(folder, labels=["contradiction", "entailment", "neutral"], train_on="sample-nli")
+
+
+def growth():
+    with tempfile.TemporaryDirectory() as folder:
+        model = apart(tiny_model, folder)
+        return [apart(grow, size, model) for size in SIZES]
+
+
+def compared(low, high):
+    return f"{low:.3f}, {high:.3f} ({high / low:.1f} times)"
+
+
+if __name__ == "__main__":
+    found = saved("scale-search", search)
+    print(table(found["costs"]))
+    print(f"\nThe same {K} neighbours for {found['same']:,} of {QUERIES:,} rows.")
+    print(
+        f"One row's neighbours among {VECTORS:,} vectors of width {WIDTH}: {found['scan'] * 1000:.0f} ms.\n"
+    )
+    few, small, large = saved("scale-growth", growth)
+    print(f"At {SIZES[1]:,} and at {SIZES[2]:,} rows:\n")
+    lines = [
+        {"Step": step, **{name: compared(low, large["costs"][step][name]) for name, low in cost.items()}}
+        for step, cost in small["costs"].items()
+    ]
+    print(table(lines))
+    print(f"\nRows searched for neighbours: {small['searched']:,} and {large['searched']:,}.")
+    print(
+        f"A click's seconds at {SIZES[0]:,} and {SIZES[2]:,} rows: {compared(few['click'], large['click'])}."
+    )
