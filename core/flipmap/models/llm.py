@@ -1,10 +1,15 @@
 """The LLM interface."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from flipmap.models.allowance import Allowance
 from flipmap.records import OK, Usage
+
+CUT_OFF = "cut off"
+REFUSED = "refused"
+EMPTY = "empty"
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +20,11 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Sampling:
-    """How to answer: `n` times, each ending at `stop`. `source` is a text that answers will mostly copy."""
+    """How to answer: `n` times, each ending with `stop`.
+
+    Two hints serve a local model: its answers are begun for it with `start`, and go faster where they
+    copy `source`. A completion's text includes `start` and `stop`.
+    """
 
     n: int = 1
     temperature: float = 1.0
@@ -23,6 +32,8 @@ class Sampling:
     seed: int = 0
     stop: str | None = None
     source: str | None = None
+    start: str = ""
+    allowance: Allowance = field(default_factory=Allowance, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,3 +61,18 @@ class LLM(Protocol):
 
     def complete(self, messages: Sequence[Message], sampling: Sampling) -> Reply:
         """Exactly `n` completions. Raises `ContextOverflow` for this prompt, `LLMError` for all of them."""
+
+
+def guess_tokens(text: str) -> int:
+    """A count of tokens without a tokenizer: four letters a token, but one for each digit or rare character."""
+    common = sum(character.isascii() and not character.isdigit() for character in text)
+    return common // 4 + len(text) - common + 1
+
+
+def guess_prompt_tokens(messages: Sequence[Message]) -> int:
+    return sum(guess_tokens(message.content) + 4 for message in messages)
+
+
+def through_stop(text: str, stop: str | None) -> str | None:
+    """The text up to the end of the first `stop`, if it has one."""
+    return text[: text.index(stop) + len(stop)] if stop and stop in text else None

@@ -1,0 +1,59 @@
+"""The four methods of Nguyen, Schlötterer and Seifert, "Guiding LLMs to Generate High-Fidelity and
+High-Quality Counterfactual Explanations"."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from flipmap.counterfactuals.drafts import Drafter
+from flipmap.counterfactuals.method import Toolkit, answer, verified
+from flipmap.models.classifier import Classifier
+from flipmap.models.llm import LLM
+from flipmap.records import OK, Candidate, Counterfactual, Request
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    guided: bool
+    """The prompt lists the important words."""
+    validated: bool
+    """The classifier chooses among several samples."""
+
+
+RECIPES = {
+    "vanilla": Recipe(guided=False, validated=False),
+    "cgg": Recipe(guided=True, validated=False),
+    "cgv": Recipe(guided=False, validated=True),
+    "cggv": Recipe(guided=True, validated=True),
+}
+
+
+class Published:
+    def __init__(self, toolkit: Toolkit, llm: LLM | None = None) -> None:
+        self._classifier = toolkit.classifier
+        self._name = toolkit.settings.method
+        self._recipe = RECIPES[self._name]
+        self._samples = toolkit.settings.samples if self._recipe.validated else 1
+        self._drafter = Drafter(toolkit, llm)
+
+    def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:
+        return self._drafter.each(
+            requests, lambda request: answer(request, self._name, self._classifier, self._attempt)
+        )
+
+    def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
+        words = self._drafter.important(request, classifier) if self._recipe.guided else []
+        drafts = self._drafter.draft(request, n=self._samples, words=words)
+        candidates = drafts.scored(request, classifier)
+        if usable := [candidate for candidate in candidates if candidate.status == OK]:
+            result = verified(request, self._name, closest_flip(usable, request.target).text, classifier)
+        else:
+            result = Counterfactual(request, self._name, status=drafts.failure)
+        return replace(
+            result, candidates=candidates, prompt=drafts.prompt, notes=drafts.notes, usage=drafts.usage
+        )
+
+
+def closest_flip(candidates: Sequence[Candidate], target: str) -> Candidate:
+    """The nearest candidate with the target label; failing that, the nearest of all. The surer wins a tie."""
+    flipped = [c for c in candidates if c.label == target]
+    return min(flipped or candidates, key=lambda c: (c.distance, -(c.target_probability or 0)))

@@ -1,0 +1,177 @@
+"""The local back end: chat templates, the context limit, and the prompt's cache between rows."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+import torch
+from torch import Tensor
+from transformers import AutoModelForCausalLM
+
+from flipmap.errors import ContextOverflow, LLMError, ModelError
+from flipmap.models import hub
+from flipmap.models.device import helper_dtype, memory_errors
+from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling, through_stop
+from flipmap.models.local_llm.decoders import (
+    BatchDecoder,
+    Decoder,
+    States,
+    Tokens,
+    TreeDecoder,
+    prepare_for_trees,
+)
+from flipmap.models.local_llm.packing import pack
+from flipmap.models.local_llm.sampler import Distribution, sample
+from flipmap.models.lock import FairLock
+from flipmap.records import Usage
+
+_CACHED_BYTES = 512 * 2**20
+_READ_AT_ONCE = 512
+_JOINER = "\u2060"  # Invisible; put into a text's "<|im_end|>", it keeps that from ending the turn.
+
+
+class LocalLLM:
+    """It takes the network over: layers are replaced by faster ones that cannot be trained."""
+
+    concurrency = 1
+
+    def __init__(self, network: Any, tokenizer: Any, identity: str) -> None:
+        self.identity = identity
+        self.nbytes = sum(weight.nbytes for weight in network.parameters())  # For the model cache.
+        self._network = network
+        self._tokenizer = tokenizer
+        self._lock = FairLock()
+        self._prefixes: OrderedDict[Tokens, States] = OrderedDict()
+        self._context = getattr(network.config.get_text_config(), "max_position_embeddings", None) or 4096
+        ends = network.generation_config.eos_token_id
+        self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        self._special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+        self._trees = prepare_for_trees(network)
+        if self._trees:
+            pack(network)
+
+    def complete(self, messages: Sequence[Message], sampling: Sampling) -> Reply:
+        with self._lock:
+            prompt = self._encode(self._render(messages) + sampling.start)
+        if len(prompt) + sampling.max_tokens > self._context:
+            raise ContextOverflow(
+                f"The prompt and its answer need {len(prompt) + sampling.max_tokens:,} tokens, and the LLM "
+                f"reads {self._context:,}. Choose an LLM with a longer context."
+            )
+        sampling.allowance.take(len(prompt) + sampling.n * sampling.max_tokens)
+        try:
+            with torch.inference_mode(), memory_errors():
+                answers = self._sample(messages, prompt, sampling)
+        except MemoryError:
+            raise LLMError("The LLM ran out of memory. Lower --samples, or choose a smaller --llm.") from None
+        written = sum(map(len, answers))
+        sampling.allowance.refund(sampling.n * sampling.max_tokens - written)
+        with self._lock:
+            completions = tuple(self._completion(answer, sampling) for answer in answers)
+        return Reply(completions, Usage(llm_requests=1, prompt_tokens=len(prompt), completion_tokens=written))
+
+    def _sample(self, messages: Sequence[Message], prompt: Tokens, sampling: Sampling) -> list[Tokens]:
+        stop, config = sampling.stop, self._network.generation_config
+
+        def finished(answer: Tokens) -> bool:
+            return answer[-1] in self._ends or bool(stop and stop in self._decode(answer[-len(stop) :]))
+
+        decoder, logits = self._read_prompt(messages, prompt)
+        with self._lock:
+            source = self._encode(sampling.source + (stop or ""))[:-1] if sampling.source else ()
+        top_k = 50 if config.top_k is None else config.top_k
+        return sample(
+            decoder,
+            logits[0],
+            seeds=[f"{sampling.seed} {i}" for i in range(sampling.n)],
+            distribution=Distribution(sampling.temperature, top_k, config.top_p or 1.0),
+            finished=finished,
+            source=source,
+            longest=sampling.max_tokens,
+            lock=self._lock,
+        )
+
+    def _read_prompt(self, messages: Sequence[Message], prompt: Tokens) -> tuple[Decoder, Tensor]:
+        """The prompt is always cut at the same places, so a cached part equals a computed one to the bit."""
+        if not self._trees:
+            batch = BatchDecoder(self._network)
+            return batch, self._read(batch, prompt)
+        tree, start = TreeDecoder(self._network), 0
+        for end in self._turn_ends(messages, prompt):
+            with self._lock:
+                states = self._prefixes.get(prompt[:end])
+            if states is None:
+                self._read(tree, prompt[start:end])
+                states = tree.states(start)
+            else:
+                tree.restore(states)
+            self._remember(prompt[:end], states)
+            start = end
+        return tree, self._read(tree, prompt[start:])
+
+    def _read(self, decoder: Decoder, tokens: Tokens) -> Tensor:
+        for start in range(0, len(tokens), _READ_AT_ONCE):
+            with self._lock:
+                logits = decoder.read(tokens[start : start + _READ_AT_ONCE])
+        return logits
+
+    def _turn_ends(self, messages: Sequence[Message], prompt: Tokens) -> list[int]:
+        """Where each later user message begins: other rows share all that comes before."""
+        ends = set()
+        for i, message in enumerate(messages):
+            if i and message.role == "user":
+                with self._lock:
+                    other = self._encode(self._render([*messages[:i], Message("user", _JOINER)]))
+                ends.add(next((k for k, (a, b) in enumerate(zip(prompt, other, strict=False)) if a != b), 0))
+        return sorted(ends - {0})
+
+    def _remember(self, prefix: Tokens, states: States) -> None:
+        with self._lock:
+            self._prefixes[prefix] = states
+            self._prefixes.move_to_end(prefix)
+            while sum(2 * len(s) * s[0][0].nbytes for s in self._prefixes.values()) > _CACHED_BYTES:
+                self._prefixes.popitem(last=False)
+
+    def _render(self, messages: Sequence[Message]) -> str:
+        turns = [{"role": message.role, "content": self._defuse(message.content)} for message in messages]
+        try:
+            text: str = self._tokenizer.apply_chat_template(
+                turns, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
+        except jinja2.TemplateError as error:
+            raise LLMError(f"The LLM's chat template failed: {error}. Choose another --llm.") from None
+        return text
+
+    def _defuse(self, text: str) -> str:
+        for token in self._special:
+            text = text.replace(token, token[0] + _JOINER + token[1:])
+        return text
+
+    def _encode(self, text: str) -> Tokens:
+        tokenized = self._tokenizer(text, add_special_tokens=False, split_special_tokens=False, verbose=False)
+        return tuple(tokenized["input_ids"])
+
+    def _decode(self, tokens: Tokens) -> str:
+        text: str = self._tokenizer.decode(
+            list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        return text
+
+    def _completion(self, answer: Tokens, sampling: Sampling) -> Completion:
+        text = self._decode(answer).replace(_JOINER, "")
+        if stopped := through_stop(text, sampling.stop):
+            return Completion(sampling.start + stopped)
+        if answer[-1] in self._ends:
+            return Completion(sampling.start + text)
+        return Completion(sampling.start + text, CUT_OFF)
+
+
+def load_local(name: str) -> LocalLLM:
+    network, tokenizer, missing = hub.load_pretrained(AutoModelForCausalLM, name, dtype=helper_dtype())
+    if missing or not tokenizer.chat_template:
+        raise ModelError(
+            f"{name} is not a chat model: it lacks {'weights' if missing else 'a chat template'}. Choose an "
+            "instruction-tuned model with --llm, such as HuggingFaceTB/SmolLM2-360M-Instruct."
+        )
+    return LocalLLM(network, tokenizer, hub.identity(name))

@@ -1,0 +1,123 @@
+"""The server back end: it learns which parameters a server takes, and gets `n` answers from any."""
+
+import functools
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from flipmap.errors import ContextOverflow, UsageError
+from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling
+from flipmap.models.llms import llm_identity
+from flipmap.models.server_llm.connection import Connection, Failed
+from flipmap.models.server_llm.replies import Answer
+from flipmap.models.threads import in_background
+from flipmap.records import Usage
+
+_PREAMBLE_TOKENS = 64
+_REASONING_TOKENS = 4096
+_PARAMETERS = {
+    "max_tokens": r"\bmax_tokens\b",
+    "max_completion_tokens": r"\bmax_completion_tokens\b",
+    "temperature": r"\btemperature\b",
+    "seed": r"\b(random_)?seed\b",
+    "n": r"(?<!\\)\bn(_cmpl)?\b|\bchoices?\b|\bcandidate",
+}
+
+
+class ServerLLM:
+    """`stop` is applied here and never sent: some models reject it, and others would stop in mid-thought."""
+
+    def __init__(self, name: str | None, url: str, key: str) -> None:
+        self.identity = llm_identity(name, url)
+        self._name = name
+        self._connection = Connection(url, key)
+        self.concurrency = self._connection.concurrency
+        self._refused: set[str] = set()
+        self._reasons = False
+
+    def complete(self, messages: Sequence[Message], sampling: Sampling) -> Reply:
+        try:
+            answers = [self._ask(messages, sampling)]
+        except Failed as failure:
+            return Reply((Completion("", str(failure)),) * sampling.n, Usage(llm_requests=1))
+
+        def one_more(index: int) -> Answer:
+            try:
+                return self._ask(messages, replace(sampling, n=1, seed=(sampling.seed + index) % 2**31))
+            except Failed as failure:
+                return Answer((Completion("", str(failure)),), Usage(llm_requests=1))
+
+        # Ollama ignores n, so count what came back and ask again.
+        more = [in_background(one_more, index) for index in range(len(answers[0].completions), sampling.n)]
+        answers += [future.result() for future in more]
+        completions = [completion for answer in answers for completion in answer.completions]
+        return Reply(tuple(completions[: sampling.n]), sum((answer.usage for answer in answers), Usage()))
+
+    @functools.cached_property
+    def _model(self) -> str:
+        names = [self._name] if self._name else self._connection.models()
+        if len(names) != 1:
+            listed = f" It has: {', '.join(names[:20])}." if names else ""
+            raise UsageError(f"Name the model of the server at {self._connection.url} with --llm.{listed}")
+        return names[0]
+
+    def _ask(self, messages: Sequence[Message], sampling: Sampling) -> Answer:
+        """One reply. `Failed` means that the server works, but not for this prompt."""
+        spent = Usage()
+        while True:
+            thinking, options = self._reasons, self._options(sampling)
+            try:
+                answer = self._connection.ask(list(messages), options, sampling)
+            except ContextOverflow:
+                if not thinking or "max_tokens" not in options:
+                    raise
+                # The room for thoughts may be what overflows: let the server give what it has.
+                self._refused |= {"max_tokens", "max_completion_tokens"}
+                continue
+            except Failed as failure:
+                if self._learn(failure, options) or self._probe(options, sampling):
+                    continue
+                raise
+            self._reasons |= answer.reasoned
+            spent += answer.usage
+            if thinking or not answer.reasoned or all(c.status != CUT_OFF for c in answer.completions):
+                return replace(answer, usage=spent)
+
+    def _options(self, sampling: Sampling) -> dict[str, Any]:
+        length = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+        options = {
+            "model": self._model,
+            "temperature": sampling.temperature,
+            "seed": sampling.seed % 2**31,
+            length: sampling.max_tokens + (_REASONING_TOKENS if self._reasons else _PREAMBLE_TOKENS),
+            **({"n": sampling.n} if sampling.n > 1 else {}),
+        }
+        return {name: value for name, value in options.items() if name not in self._refused}
+
+    def _learn(self, failure: Failed, options: dict[str, Any]) -> bool:
+        """Stop sending a parameter that the server names in its complaint."""
+        for name, pattern in _PARAMETERS.items():
+            if failure.rejected and name in options and re.search(pattern, failure.detail):
+                if name == "temperature" and name not in self._refused:
+                    logging.getLogger("flipmap").warning("The LLM takes no temperature, so it uses its own.")
+                self._reasons |= name == "max_tokens" and "max_completion_tokens" in failure.detail
+                self._refused.add(name)
+                return True
+        return False
+
+    def _probe(self, options: dict[str, Any], sampling: Sampling) -> bool:
+        """Find where a fault lies, with a harmless prompt: True if in `n`, False if in the row's prompt.
+
+        If it lies in the server, the run stops, and does not fail its rows one by one.
+        """
+        harmless = [Message("user", "Answer with the word yes.")]
+        try:
+            self._connection.ask(harmless, options, sampling)
+        except Failed as failure:
+            if "n" not in options or not failure.answered:
+                self._connection.stop_for(failure)
+            self._refused.add("n")
+            return True
+        return False
