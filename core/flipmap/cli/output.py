@@ -44,7 +44,8 @@ def print_table(frame: pd.DataFrame, rows: int = _SHOWN_ROWS) -> None:
     lines = [[_cell(value) for value in line] for line in [cells.columns, *cells.to_numpy()]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+        text, encoding = "  ".join(map(str.ljust, line, widths)).rstrip(), sys.stdout.encoding or "utf-8"
+        print(text.encode(encoding, "replace").decode(encoding))
     if len(frame) > rows:
         print(f"... and {len(frame) - rows:,} more rows. --out FILE writes them all.")
 

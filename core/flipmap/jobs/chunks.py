@@ -1,11 +1,16 @@
 """Model work cut into pieces that are small enough to lose."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from flipmap.models.classifier import Classifier
 from flipmap.records import Example
 
+Result = TypeVar("Result")
+
 CHUNK_ROWS = 100
+_COMMIT_SECONDS = 4.0
 _CHUNK_TOKENS = 8192
 _MEASURED_AT_ONCE = 2048
 
@@ -20,6 +25,27 @@ def chunks_by_length(classifier: Classifier, examples: Sequence[Example]) -> lis
         else:
             chunks.append([position])
     return chunks
+
+
+def commit_as_they_come(
+    results: Iterable[tuple[int, Result]],
+    commit: Callable[[dict[int, Result]], None],
+    counted: Callable[[int], None],
+) -> None:
+    """Half of the hundred rows that a kill may cost wait here, and their maker holds the other half."""
+    waiting: dict[int, Result] = {}
+    committed = time.monotonic()
+    try:
+        for count, (number, result) in enumerate(results, 1):
+            waiting[number] = result
+            if len(waiting) >= CHUNK_ROWS // 2 or time.monotonic() - committed >= _COMMIT_SECONDS:
+                batch, waiting = waiting, {}
+                commit(batch)
+                committed = time.monotonic()
+            counted(count)
+    finally:  # Ctrl-C, cancel and a dead server lose nothing that was finished.
+        if waiting:
+            commit(waiting)
 
 
 def _lengths(classifier: Classifier, examples: Sequence[Example]) -> list[int]:

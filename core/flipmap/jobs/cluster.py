@@ -4,6 +4,7 @@ import functools
 import logging
 import math
 import os
+import socket
 import sys
 import threading
 import uuid
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 from unittest import mock
+from urllib.parse import urlsplit
 
 from flipmap.errors import FlipmapError, ModelError, UsageError
 from flipmap.models.classifier import Classifier
@@ -26,6 +28,7 @@ Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
 _RETRIES = 3
+_CLIENT_PORT = 10001
 _CORES_PER_WORKER = 4
 _starting = threading.Lock()
 
@@ -94,6 +97,10 @@ def _connect(address: str, workers: int | None) -> None:
     _actors.cache_clear()
     try:
         if address != "local":
+            # Ray itself would go on knocking for minutes.
+            where = urlsplit(address if "//" in address else f"//{address}")
+            if address != "auto":
+                socket.create_connection((where.hostname, where.port or _CLIENT_PORT), timeout=5).close()
             ray.init(address, **quiet)
             return
         # Left to itself, Ray listens on every interface. And even with statistics and the dashboard off,

@@ -1,4 +1,4 @@
-"""Carrying out a run: what is asked of each row, and committing the answers as they come."""
+"""What a run asks of each row, and the method that answers."""
 
 import functools
 import time
@@ -11,14 +11,11 @@ from flipmap.counterfactuals.method import Method, Toolkit
 from flipmap.counterfactuals.registry import build_method
 from flipmap.jobs.chunks import CHUNK_ROWS
 from flipmap.models.classifier import Classifier
-from flipmap.records import Counterfactual, Example, Field, Progress, Request
-from flipmap.store import results
-from flipmap.store.database import Store
-from flipmap.store.runs import Run, Scope
+from flipmap.records import Counterfactual, Example, Field, Request
+from flipmap.store.runs import Scope
 
 Answer = tuple[int, Counterfactual]
 
-_COMMIT_SECONDS = 4.0
 _CHUNK_SECONDS = 10.0
 
 
@@ -99,20 +96,3 @@ class Generator:
 
 def _rebuilt(*parts: Any) -> Generator:
     return Generator(Toolkit(*parts))
-
-
-def commit_as_they_come(store: Store, run: Run, answers: Iterable[Answer], progress: Progress) -> None:
-    """Half of the hundred rows that a kill may cost wait here, and the method holds the other half."""
-    waiting: dict[int, Counterfactual] = {}
-    committed = time.monotonic()
-    try:
-        for done, (item, record) in enumerate(answers, run.done + 1):
-            waiting[item] = record
-            if len(waiting) >= CHUNK_ROWS // 2 or time.monotonic() - committed >= _COMMIT_SECONDS:
-                batch, waiting = waiting, {}
-                results.add(store, run.id, batch)
-                committed = time.monotonic()
-            progress("Generating", done, run.total or done)
-    finally:  # Ctrl-C, cancel and a dead server lose nothing that was finished.
-        if waiting:
-            results.add(store, run.id, waiting)

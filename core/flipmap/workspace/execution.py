@@ -1,17 +1,19 @@
 """The steps that whole runs and single rows share: finding or making the run, and carrying it out."""
 
+import functools
 import logging
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.method import Method, Toolkit
 from flipmap.counterfactuals.registry import METHODS
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import ModelError
-from flipmap.jobs.generation import Answer, Ask, Generator, commit_as_they_come
+from flipmap.jobs.chunks import commit_as_they_come
+from flipmap.jobs.generation import Answer, Ask, Generator
 from flipmap.models.allowance import Allowance
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import key_for
@@ -23,6 +25,7 @@ from flipmap.store.snapshots import fingerprint
 from flipmap.workspace.models import reference
 from flipmap.workspace.planning import revisions, run_key
 from flipmap.workspace.runs import RunVerbs
+from flipmap.workspace.vectors import VectorVerbs
 
 _EARLIER_FLIPS = 300
 _ASKS_PER_ESTIMATE = 20
@@ -52,7 +55,9 @@ class Order:
         return read_pairs(self.shots_from) if self.shots_from and self.uses_llm else []
 
 
-class Execution(RunVerbs):
+class Execution(VectorVerbs, RunVerbs):
+    _dataset_search: tuple[object, Method] | None = None
+
     def _open_run(
         self, order: Order, total: int | None, name: str | None, fresh: bool, progress: Progress
     ) -> Run:
@@ -114,13 +119,21 @@ class Execution(RunVerbs):
                 _log.info(describe_cost(self._expected_usage(toolkit, pending)))
             generator = self._generator(run, toolkit, progress)
             progress("Generating", len(done), len(asks))
-            commit_as_they_come(self.store, run, self._answers(generator, run.settings, pending), progress)
+            commit_as_they_come(
+                self._answers(generator, run.settings, pending),
+                functools.partial(results.add, self.store, run.id),
+                lambda count: progress("Generating", len(done) + count, len(asks)),
+            )
 
     def _generator(self, run: Run, toolkit: Toolkit, progress: Progress) -> Generator:
         if run.settings.method != "dataset":
             return Generator(toolkit)
-        dataset = self.snapshots.load(str(run.snapshot))
-        return Generator(toolkit, self.dataset_method(dataset, toolkit.classifier, progress))
+        # The last one is kept, since its index takes a pass over every row.
+        key, kept = (run.snapshot, toolkit.classifier.identity, run.labels), self._dataset_search
+        if kept is None or kept[0] != key:
+            dataset = self.snapshots.load(str(run.snapshot))
+            kept = self._dataset_search = key, self.dataset_method(dataset, toolkit.classifier, progress)
+        return Generator(toolkit, kept[1])
 
     def _answers(self, generator: Generator, settings: Settings, pending: Sequence[Ask]) -> Iterator[Answer]:
         if not self.ray or settings.method == "dataset":  # Its vectors are here, and it needs little else.

@@ -3,14 +3,15 @@
 import pandas as pd
 
 from flipmap.errors import UsageError
-from flipmap.store import datasets, runs
+from flipmap.store import datasets, explanations, runs
 from flipmap.store.files import digest, size_of
 from flipmap.store.runs import Run
 from flipmap.workspace.data import DataVerbs
 from flipmap.workspace.runs import RunVerbs
+from flipmap.workspace.vectors import VectorVerbs
 
 
-class HousekeepingVerbs(RunVerbs, DataVerbs):
+class HousekeepingVerbs(DataVerbs, VectorVerbs, RunVerbs):
     def disk_use(self) -> pd.DataFrame:
         """`part, bytes`: the database and each folder beside it, largest first."""
         parts = [(path.name, size_of(path)) for path in self.folder.iterdir()]
@@ -27,7 +28,7 @@ class HousekeepingVerbs(RunVerbs, DataVerbs):
             runs.delete(self.store, run.id)
         finally:
             lock.release()
-        self._release(run.snapshot)
+        self.sources.release(run.snapshot)
 
     def delete_dataset(self, name: str) -> None:
         """Forget a name, with its upload, predictions and vectors. Runs and your own file are untouched."""
@@ -40,9 +41,6 @@ class HousekeepingVerbs(RunVerbs, DataVerbs):
         if all(other.version != entry.version for other in others):
             for path in self.folder.glob(f"predictions/{digest(entry.version)}-*"):
                 path.unlink(missing_ok=True)
+            explanations.forget(self.store, entry.version)
             self.forget_vectors(entry.version)
-        self._release(entry.snapshot)
-
-    def _release(self, snapshot: str | None) -> None:
-        if snapshot is not None and snapshot in self.snapshots and not datasets.in_use(self.store, snapshot):
-            self.snapshots.path(snapshot).unlink(missing_ok=True)
+        self.sources.release(entry.snapshot)

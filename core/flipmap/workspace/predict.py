@@ -1,13 +1,17 @@
 """Verbs that ask the classifier: predictions and word importance."""
 
-from dataclasses import astuple, replace
+import functools
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from flipmap.jobs.chunks import commit_as_they_come
 from flipmap.models.classifier import Classifier
 from flipmap.records import Example, Prediction, Progress, WordScore, no_progress
+from flipmap.store import explanations
+from flipmap.store.files import digest
 from flipmap.workspace.base import WorkspaceBase
 from flipmap.workspace.models import Model
 from flipmap.workspace.sources import Data, DataOptions
@@ -50,11 +54,18 @@ class PredictVerbs(WorkspaceBase):
         dataset = self.dataset(data, progress=progress, **options)
         # No label appears in the result, so none has to match.
         classifier = self.classifier(model, replace(dataset, labels=(), label_names=()))
-        found = []
-        progress("Explaining", 0, len(dataset))
-        for done, (row, example) in enumerate(zip(dataset.frame.index, dataset.examples(), strict=True), 1):
-            found += [(row, *astuple(score)) for score in _explain(classifier, example, by, None, seed)]
-            progress("Explaining", done, len(dataset))
+        key, rows = digest(classifier.identity, by, seed), dataset.frame.index.tolist()
+        scores = explanations.stored(self.store, dataset.version, key)
+        pending = [(row, e) for row, e in zip(rows, dataset.examples(), strict=True) if row not in scores]
+        done = len(rows) - len(pending)
+        progress("Explaining", done, len(rows))
+        commit_as_they_come(
+            ((row, _explain(classifier, example, by, None, seed)) for row, example in pending),
+            functools.partial(explanations.add, self.store, dataset.version, key),
+            lambda count: progress("Explaining", done + count, len(rows)),
+        )
+        scores = explanations.stored(self.store, dataset.version, key)
+        found = [(row, s.field, s.start, s.end, s.word, s.score) for row in rows for s in scores[row]]
         table = pd.DataFrame(found, columns=["row", "field", "start", "end", "word", "score"])
         return with_data_columns(table, dataset)
 

@@ -28,7 +28,8 @@ _FOUND_IN_DATA = ["source_row", "similarity", "source_text", "source_pair"]
 class RunVerbs(WorkspaceBase):
     def runs(self) -> pd.DataFrame:
         """Newest first. `status` is finished, running or stopped; `distance` is the mean over flips."""
-        frame = pd.DataFrame([self._summary(run) for run in table.every(self.store)], columns=_RUN_COLUMNS)
+        listed = [run for run in table.every(self.store) if run.done or run.total]
+        frame = pd.DataFrame(map(self._summary, listed), columns=_RUN_COLUMNS)
         return frame.astype({"total": "Int64", "flip_rate": float, "distance": float})
 
     def run(self, run: str | Run) -> Run:

@@ -70,7 +70,7 @@ class Sources:
         sample, limit = options.get("sample"), options.get("limit")
         if sample is None and limit is None:
             return dataset
-        _wholes.setdefault(dataset.version, dataset)
+        _wholes[dataset.version] = max(self.whole(dataset), dataset, key=len)
         return _selected(dataset, sample, limit)
 
     def whole(self, dataset: Dataset) -> Dataset:
@@ -79,26 +79,42 @@ class Sources:
 
     def remember(self, name: str, data: Data, options: DataOptions, progress: Progress) -> Dataset:
         """Copy the data into the workspace under a name."""
-        state = stamp(data) if isinstance(data, str | Path) and not datasets.is_known(str(data)) else None
-        dataset = _renamed(self.read(data, options, progress), name)
-        source = str(Path(str(data)).expanduser().absolute()) if state else None
         chosen = {key: value for key, value in options.items() if value is not None}
-        key = self._snapshots.save(dataset)
+        origin = self._entry(data)
+        if origin and origin.source and stamp(origin.source):
+            data, chosen = Path(origin.source), origin.options | chosen
+        is_file = isinstance(data, Path) or (
+            isinstance(data, str) and not origin and not datasets.is_known(data)
+        )
+        state = stamp(str(data)) if is_file else None
+        dataset = _renamed(self.read(data, cast(DataOptions, chosen), progress), name)
+        source = str(Path(str(data)).expanduser().absolute()) if state else None
+        replaced, key = self._entry(name), self._snapshots.save(dataset)
         tables.save(
             self._store, tables.Named(name, dataset.version, key, source, state, len(dataset), chosen)
         )
+        self.release(replaced.snapshot if replaced else None)
         return dataset
+
+    def release(self, snapshot: str | None) -> None:
+        """Delete a copy of data, unless something still needs it."""
+        if snapshot is not None and snapshot in self._snapshots and not tables.in_use(self._store, snapshot):
+            self._snapshots.path(snapshot).unlink(missing_ok=True)
 
     def corrected(self, dataset: Dataset) -> Dataset:
         changes = tuple(c for c in tables.corrections(self._store, dataset.version) if c.label is not None)
         return _corrected(dataset, changes) if changes else dataset
 
+    def _entry(self, data: Data) -> tables.Named | None:
+        if not isinstance(data, str) or data.lower().endswith(FILE_SUFFIXES) or datasets.is_known(data):
+            return None
+        return next(iter(tables.named(self._store, data)), None)
+
     def _resolve(self, data: Data, reading: Reading, progress: Progress) -> Dataset:
-        if isinstance(data, str) and not data.lower().endswith(FILE_SUFFIXES) and not datasets.is_known(data):
-            if data in self._snapshots:
-                data = self._snapshots.load(data)
-            elif found := tables.named(self._store, data):
-                return self._named(found[0], reading, progress)
+        if isinstance(data, str) and data in self._snapshots:
+            data = self._snapshots.load(data)
+        elif entry := self._entry(data):
+            return self._named(entry, reading, progress)
         if isinstance(data, Dataset):
             if not reading:
                 return data

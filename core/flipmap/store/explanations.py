@@ -1,0 +1,26 @@
+"""Word scores by row, so that a long `explain` can be continued."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+
+import pandas as pd
+
+from flipmap.records import WordScore
+from flipmap.store.database import Store, insert
+
+
+def add(store: Store, version: str, key: str, scores: Mapping[int, Sequence[WordScore]]) -> None:
+    words = [json.dumps([astuple(score) for score in row]) for row in scores.values()]
+    frame = pd.DataFrame({"version": version, "key": key, "row": list(scores), "words": words})
+    with store.transaction() as connection:
+        insert(connection, "explanations", frame, replace=True)
+
+
+def stored(store: Store, version: str, key: str) -> dict[int, list[WordScore]]:
+    rows = store.rows("SELECT row, words FROM explanations WHERE version = ? AND key = ?", [version, key])
+    return {row: [WordScore(*score) for score in json.loads(words)] for row, words in rows}
+
+
+def forget(store: Store, version: str) -> None:
+    store.execute("DELETE FROM explanations WHERE version = ?", [version])
