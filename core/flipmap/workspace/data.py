@@ -106,7 +106,7 @@ def example_at(dataset: Dataset, row: int) -> Example:
         raise UsageError(
             f"{dataset.name} has no row {row}. Rows are numbered from 0, as `flipmap rows` shows."
         )
-    return Example(frame.at[row, "text"], frame.at[row, "pair"] if dataset.is_pair else None)
+    return Example(str(frame.at[row, "text"]), str(frame.at[row, "pair"]) if dataset.is_pair else None)
 
 
 def _dataset_name(name: str) -> str:

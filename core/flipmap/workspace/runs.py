@@ -128,7 +128,7 @@ def _rows(workspace: RunVerbs, run_id: str, created: datetime, done: int) -> pd.
     frame = results.table(workspace.store, run.id)
     if run.settings.method != "dataset":
         frame = frame.drop(columns=_FOUND_IN_DATA)
-    frame.insert(frame.columns.get_loc("status"), "verdict", None)
+    frame.insert(list(frame.columns).index("status"), "verdict", None)
     frame["verdict_source"] = None
     return _beside_data(workspace, run, frame)
 

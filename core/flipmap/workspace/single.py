@@ -14,7 +14,7 @@ from flipmap.store.runs import Run, Scope
 from flipmap.workspace.data import example_at
 from flipmap.workspace.execution import Execution, Order
 from flipmap.workspace.models import Model
-from flipmap.workspace.planning import SettingOptions, scope_of, split_options
+from flipmap.workspace.planning import GenerateOptions, scope_of, split_options
 from flipmap.workspace.predict import as_example
 from flipmap.workspace.sources import Data
 
@@ -43,14 +43,14 @@ class SingleVerbs(Execution):
         fresh: bool = False,
         api_key: str | None = None,
         progress: Progress = no_progress,
-        **options: Unpack[SettingOptions],
+        **options: Unpack[GenerateOptions],
     ) -> list[Kept]:
         """A counterfactual for each target and field of one text, pair, or row number of `data`.
 
         What was asked before is answered from the store, unless `fresh`.
         """
-        settings, _ = split_options(settings, {**options})
-        dataset = None if data is None else self.dataset(data, progress=progress)
+        settings, reading = split_options(settings, options)
+        dataset = None if data is None else self.dataset(data, progress=progress, **reading)
         if isinstance(example, str | Example):
             row, example = None, as_example(example)
         elif dataset is not None:

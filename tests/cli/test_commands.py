@@ -1,0 +1,147 @@
+import json
+import subprocess
+import sys
+from dataclasses import fields
+
+import pandas as pd
+import pytest
+import toy
+
+from flipmap import Settings
+from flipmap.cli import build_parser, main
+from flipmap.cli.settings import settings_options
+from flipmap.counterfactuals.registry import METHODS
+from flipmap.workspace.planning import SettingOptions
+
+GENERATED = [
+    "row",
+    "method",
+    "text",
+    "pair",
+    "edited_field",
+    "counterfactual",
+    "original_label",
+    "target_label",
+    "new_label",
+    "target_probability",
+    "flipped",
+    "distance",
+    "verdict",
+    "status",
+]
+
+
+@pytest.fixture
+def films(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return toy.reviews(tmp_path / "films.csv", 4)
+
+
+def read(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_help_loads_no_library_and_rows_no_model(films):
+    code = (
+        "import sys; from flipmap.cli import build_parser, main; build_parser().format_help();"
+        "early = {'pandas', 'numpy', 'duckdb'} & set(sys.modules); main(['rows', 'films.csv']);"
+        "print(early, {'torch', 'transformers', 'sklearn', 'streamlit', 'altair', 'openai'}"
+        " & set(sys.modules))"
+    )
+    lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    assert lines[0].split() == ["row", "text", "label"]
+    assert lines[-1] == "set() set()"
+
+
+def test_every_setting_is_a_flag_and_a_keyword():
+    parser = build_parser()
+    line = ["generate", "DATA", "--model", "M", "--lock", "a,b", "--lock", "c", "--time-limit", "2.5"]
+    args = parser.parse_args(line)
+    names = {field.name for field in fields(Settings)}
+    assert names <= set(vars(args))
+    assert names == set(SettingOptions.__annotations__)
+    assert settings_options(args) == {"lock": ["a", "b", "c"], "time_limit": 2.5}
+
+
+def test_the_help_of_generate_names_every_method(capsys):
+    with pytest.raises(SystemExit):
+        main(["generate", "--help"])
+    text = capsys.readouterr().out
+    assert [method for method in METHODS if method not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("", "--help"),
+        ("rows missing.csv", "missing.csv"),
+        ("rows films.csv --text Review", "It has: id, text, label"),
+        ("rows films.csv --sample 0", "at least 1"),
+        ("rows films.csv --out rows.xls", ".csv, .jsonl or .parquet"),
+        ("rows films.csv --out films.csv", "overwrite the data"),
+        ("rows films.csv --out films.csv/rows.csv", "Cannot write"),
+        ("rows films.csv --workspace films.csv", "Cannot write"),
+        ("predict films.csv", "--model"),
+        ("predict films.csv --model M --workers 2", "--ray"),
+        ("generate films.csv --model M --method magic", "vanilla"),
+        ("generate films.csv --model M --shots 11", "from 1 to 10"),
+        ("generate films.csv --model M --target happy", "negative"),
+        ("generate films.csv --model M --edit pair", "single texts"),
+        ("generate films.csv --model M --target-column wish", "It has: label, id"),
+        ("generate films.csv --model M --rows 9", "no row 9"),
+        ("export run-7", "flipmap runs"),
+        ("delete dataset films", "flipmap datasets"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_message(films, capsys, line, advice):
+    assert main([toy.MODEL if word == "M" else word for word in line.split()]) == 2
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    [message] = [line for line in printed.err.splitlines() if line.startswith("flipmap: ")]
+    assert advice in message
+
+
+def test_the_workspace_flag_stands_before_or_after_the_command(films, capsys):
+    assert main(["--workspace", "here", "add", films, "--name", "mine"]) == 0
+    assert main(["rows", "mine", "--workspace", "here"]) == 0
+    assert "Film 3 was bad." in capsys.readouterr().out
+    assert main(["rows", "mine"]) == 2
+
+
+def test_explain_gives_words_at_their_offsets(films, tmp_path):
+    assert main(["explain", films, "--model", toy.MODEL, "--limit", "1", "--out", "words.jsonl"]) == 0
+    best = max(read(tmp_path / "words.jsonl"), key=lambda word: word["score"])
+    assert (best["row"], best["field"], best["start"], best["end"], best["word"]) == (
+        0,
+        "text",
+        11,
+        15,
+        "good",
+    )
+
+
+@pytest.mark.parametrize("method", ["search", "dataset"])
+def test_plain_transformers_agrees_with_every_exported_flag(tmp_path, tiny_defaults, tiny_nli, method):
+    from transformers import pipeline
+
+    out = tmp_path / "out.jsonl"
+    line = f"generate sample-nli --model {tiny_nli} --sample 4 --target all --edit both --budget 30 --method"
+    assert main([*line.split(), method]) == 0
+    assert main(["export", "run-1", "--out", str(out)]) == 0
+    rows = read(out)
+    assert list(rows[0])[: len(GENERATED)] == GENERATED
+    assert [row["row"] for row in rows] == sorted(row["row"] for row in rows)
+    assert len({(row["row"], row["target_label"], row["edited_field"]) for row in rows}) == 4 * 2 * 2
+    assert any(row["flipped"] for row in rows)
+    classify = pipeline("text-classification", tiny_nli, device="cpu")
+    for row in rows:
+        assert classify({"text": row["text"], "text_pair": row["pair"]})["label"] == row["original_label"]
+        if row["counterfactual"] is None:
+            assert row["flipped"] is False
+            continue
+        new = row | {row["edited_field"]: row["counterfactual"]}
+        text, pair = new.get("source_text", new["text"]), new.get("source_pair", new["pair"])
+        label = classify({"text": text, "text_pair": pair})["label"]
+        assert (row["new_label"], row["flipped"]) == (label, label == row["target_label"])
+    assert main(["runs", "--out", str(tmp_path / "runs.csv")]) == 0
+    assert pd.read_csv(tmp_path / "runs.csv")["flip_rate"].item() == sum(row["flipped"] for row in rows) / 16
