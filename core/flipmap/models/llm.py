@@ -64,7 +64,7 @@ class LLM(Protocol):
 
 
 def guess_tokens(text: str) -> int:
-    """A count of tokens without a tokenizer: four letters a token, but one for each digit or rare character."""
+    """Without a tokenizer: four letters a token, but one for each digit or character outside ASCII."""
     common = sum(character.isascii() and not character.isdigit() for character in text)
     return common // 4 + len(text) - common + 1
 

@@ -17,7 +17,7 @@ def load_llm(name: str | None, url: str | None = None, api_key: str | None = Non
     if url:
         from flipmap.models.server_llm import ServerLLM
 
-        return ServerLLM(name, check_url(url), key_for(url, api_key))
+        return ServerLLM(name, check_url(url), key_for(url, api_key), llm_identity(name, url))
     from flipmap.models.local_llm import load_local
 
     local = name or _default_name()

@@ -9,7 +9,6 @@ from typing import Any
 
 from flipmap.errors import ContextOverflow, UsageError
 from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling
-from flipmap.models.llms import llm_identity
 from flipmap.models.server_llm.connection import Connection, Failed
 from flipmap.models.server_llm.replies import Answer
 from flipmap.models.threads import in_background
@@ -17,6 +16,7 @@ from flipmap.records import Usage
 
 _PREAMBLE_TOKENS = 64
 _REASONING_TOKENS = 4096
+_HARMLESS = (Message("user", "Answer with the word yes."),)
 _PARAMETERS = {
     "max_tokens": r"\bmax_tokens\b",
     "max_completion_tokens": r"\bmax_completion_tokens\b",
@@ -29,8 +29,8 @@ _PARAMETERS = {
 class ServerLLM:
     """`stop` is applied here and never sent: some models reject it, and others would stop in mid-thought."""
 
-    def __init__(self, name: str | None, url: str, key: str) -> None:
-        self.identity = llm_identity(name, url)
+    def __init__(self, name: str | None, url: str, key: str, identity: str) -> None:
+        self.identity = identity
         self._name = name
         self._connection = Connection(url, key)
         self.concurrency = self._connection.concurrency
@@ -65,11 +65,11 @@ class ServerLLM:
 
     def _ask(self, messages: Sequence[Message], sampling: Sampling) -> Answer:
         """One reply. `Failed` means that the server works, but not for this prompt."""
-        spent = Usage()
+        spent, doubted = Usage(), False
         while True:
             thinking, options = self._reasons, self._options(sampling)
             try:
-                answer = self._connection.ask(list(messages), options, sampling)
+                answer = self._connection.ask(messages, options, sampling)
             except ContextOverflow:
                 if not thinking or "max_tokens" not in options:
                     raise
@@ -77,9 +77,12 @@ class ServerLLM:
                 self._refused |= {"max_tokens", "max_completion_tokens"}
                 continue
             except Failed as failure:
-                if self._learn(failure, options) or self._probe(options, sampling):
+                if self._learn(failure, options, messages) or self._probe(options, sampling):
                     continue
-                raise
+                if failure.rejected or doubted:
+                    raise
+                doubted = True  # The server may have been down until just before the probe.
+                continue
             self._reasons |= answer.reasoned
             spent += answer.usage
             if thinking or not answer.reasoned or all(c.status != CUT_OFF for c in answer.completions):
@@ -96,28 +99,49 @@ class ServerLLM:
         }
         return {name: value for name, value in options.items() if name not in self._refused}
 
-    def _learn(self, failure: Failed, options: dict[str, Any]) -> bool:
-        """Stop sending a parameter that the server names in its complaint."""
-        for name, pattern in _PARAMETERS.items():
-            if failure.rejected and name in options and re.search(pattern, failure.detail):
-                if name == "temperature" and name not in self._refused:
-                    logging.getLogger("flipmap").warning("The LLM takes no temperature, so it uses its own.")
-                self._reasons |= name == "max_tokens" and "max_completion_tokens" in failure.detail
-                self._refused.add(name)
-                return True
-        return False
+    def _learn(self, failure: Failed, options: dict[str, Any], messages: Sequence[Message]) -> bool:
+        """Stop sending the first parameter that a complaint names, unless it may be quoting the prompt."""
+        named = {
+            found.start(): name
+            for name, pattern in _PARAMETERS.items()
+            if name in options
+            and (found := re.search(pattern, failure.detail))
+            and not any(re.search(pattern, message.content) for message in messages)
+        }
+        if not failure.rejected or not named:
+            return False
+        name = named[min(named)]
+        if name == "temperature" and name not in self._refused:
+            logging.getLogger("flipmap").warning("The LLM takes no temperature, so it uses its own.")
+        self._reasons |= name == "max_tokens" and "max_completion_tokens" in failure.detail
+        self._refused.add(name)
+        return True
 
     def _probe(self, options: dict[str, Any], sampling: Sampling) -> bool:
-        """Find where a fault lies, with a harmless prompt: True if in `n`, False if in the row's prompt.
+        """Find where a fault lies: True if in a parameter, which is then dropped; False if in the prompt.
 
         If it lies in the server, the run stops, and does not fail its rows one by one.
         """
-        harmless = [Message("user", "Answer with the word yes.")]
-        try:
-            self._connection.ask(harmless, options, sampling)
-        except Failed as failure:
-            if "n" not in options or not failure.answered:
-                self._connection.stop_for(failure)
-            self._refused.add("n")
+
+        def fault(options: dict[str, Any]) -> Failed | None:
+            try:
+                self._connection.ask(_HARMLESS, options, sampling, probe=True)
+            except Failed as failure:
+                return failure
+            return None
+
+        failure = fault(options)
+        if failure is None:
+            return False
+        if self._learn(failure, options, _HARMLESS):
             return True
-        return False
+        if (
+            "n" not in options
+            or not failure.answered
+            or fault({k: options[k] for k in options.keys() - {"n"}})
+        ):
+            self._connection.stop_for(failure)
+        if not fault(options):
+            return False
+        self._refused.add("n")
+        return True

@@ -1,42 +1,33 @@
 """One request to a server: its retries, and what each kind of failure means."""
 
 import contextlib
-import email.utils
 import logging
 import os
 import random
-import re
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import openai
 
 from flipmap.errors import ContextOverflow, LLMError, UsageError
 from flipmap.models.llm import Message, Sampling, guess_prompt_tokens
+from flipmap.models.server_llm.faults import (
+    BROKEN,
+    RATE_LIMITED,
+    REJECTED,
+    TIMED_OUT,
+    UNREACHABLE,
+    Failed,
+    is_overflow,
+    retry_after,
+)
 from flipmap.models.server_llm.gate import Gate
 from flipmap.models.server_llm.replies import Answer, read_answer
 
 FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 300
-_RATE_LIMITED, _TIMED_OUT, _UNREACHABLE, _BROKEN = "rate limit", "timeout", "no connection", "server error"
-_REJECTED = "rejected"
-_TRIES = {_RATE_LIMITED: 8, _TIMED_OUT: 2, _UNREACHABLE: 3, _BROKEN: 4}
-_OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|maximum context|max_model_len|maximum model length|too many tokens"
-    r"|(prompt|input)\b.{0,30}too (long|large)|exceeds?\b.{0,60}(context|number of tokens)|inputs. tokens \+",
-    re.IGNORECASE,
-)
-
-
-class Failed(Exception):
-    """A request failed for a reason that may lie in this prompt or in its parameters."""
-
-    def __init__(self, kind: str, detail: str) -> None:
-        super().__init__(f"{kind}: {detail}")
-        self.kind, self.detail = kind, detail
-        self.rejected = kind == _REJECTED
-        self.answered = kind in (_REJECTED, _BROKEN)
+_TRIES = {RATE_LIMITED: 8, TIMED_OUT: 2, UNREACHABLE: 3, BROKEN: 4}
 
 
 class Connection:
@@ -51,7 +42,12 @@ class Connection:
         self._client = openai.OpenAI(base_url=url, api_key=key or "none", max_retries=0)
         self._headers: dict[str, Any] = {"Authorization": f"Bearer {key}" if key else openai.omit}
         if not url.startswith("https://api.openai.com/"):
-            self._headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
+            custom = [
+                line.split(":")[0].strip()
+                for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+            ]
+            private = {"OpenAI-Organization", "OpenAI-Project", *custom}
+            self._headers |= {name: openai.omit for name in private if name.lower() != "authorization"}
 
     def models(self) -> list[str]:
         """The names that the server lists, if it lists any."""
@@ -65,19 +61,25 @@ class Connection:
         except (openai.APIError, ValueError, LookupError, TypeError):
             return []
 
-    def ask(self, messages: list[Message], options: dict[str, Any], sampling: Sampling) -> Answer:
-        """Raises `Failed` or `ContextOverflow` for this request, and `LLMError` for all that follow."""
+    def ask(
+        self, messages: Sequence[Message], options: dict[str, Any], sampling: Sampling, probe: bool = False
+    ) -> Answer:
+        """Raises `Failed` or `ContextOverflow` for this request, and `LLMError` for all that follow.
+
+        A probe does not queue behind requests that hang, and gets one timeout.
+        """
         failures = dict.fromkeys(_TRIES, 0)
         while True:
             try:
-                return self._send(messages, options, sampling)
+                with contextlib.nullcontext() if probe and not failures[RATE_LIMITED] else self._gate:
+                    return self._send(messages, options, sampling)
             except Failed as failure:
-                if failure.rejected:
+                if failure.rejected or (probe and failure.kind == TIMED_OUT):
                     raise
                 failures[failure.kind] += 1
                 if failures[failure.kind] < _TRIES[failure.kind]:
                     time.sleep(FIRST_PAUSE * 2 ** (failures[failure.kind] - 1) * random.uniform(1, 1.5))
-                elif failure.kind == _RATE_LIMITED:
+                elif failure.kind == RATE_LIMITED:
                     self.stop(f"keeps limiting the rate ({failure.detail}). Run it again later to go on.")
                 else:
                     raise
@@ -88,48 +90,47 @@ class Connection:
         raise LLMError(self._fatal) from None
 
     def stop_for(self, failure: Failed) -> NoReturn:
-        if failure.kind == _UNREACHABLE:
+        if failure.kind == UNREACHABLE:
             self._stop_unreachable()
-        if failure.kind == _TIMED_OUT:
+        if failure.kind == TIMED_OUT:
             self.stop("does not answer in time. Check it, or raise FLIPMAP_LLM_TIMEOUT (in seconds).")
         self.stop(f"fails every request ({failure}). Check --llm, --llm-url and the server's log.")
 
-    def _send(self, messages: list[Message], options: dict[str, Any], sampling: Sampling) -> Answer:
+    def _send(self, messages: Sequence[Message], options: dict[str, Any], sampling: Sampling) -> Answer:
         prompt = guess_prompt_tokens(messages)
         longest = options.get("max_tokens") or options.get("max_completion_tokens") or sampling.max_tokens
         reserved, used = prompt * 3 // 2 + options.get("n", 1) * longest, 0
         turns: Any = [{"role": message.role, "content": message.content} for message in messages]
-        with self._gate:
-            if self._fatal:
-                raise LLMError(self._fatal)
-            sampling.allowance.take(reserved)
-            try:
-                response = self._client.chat.completions.with_raw_response.create(
-                    messages=turns,
-                    extra_headers=self._headers,
-                    timeout=openai.Timeout(self._timeout or 60 + longest / 10, connect=5),
-                    **options,
-                ).http_response
-                answer = None
-                with contextlib.suppress(ValueError):
-                    answer = read_answer(response.json(), sampling.stop, prompt)
-                if answer is None:
-                    raise Failed(_BROKEN, f"the reply is not a chat completion: {self._quote(response.text)}")
-                used = answer.usage.prompt_tokens + answer.usage.completion_tokens
-            except openai.APIStatusError as error:
-                self._raise_for(error)
-            except openai.APIConnectionError as error:
-                if (
-                    not isinstance(error, openai.APITimeoutError)
-                    or "Connect" in type(error.__cause__).__name__
-                ):
-                    raise Failed(_UNREACHABLE, self._quote(str(error.__cause__))) from None
-                used = reserved  # The server may go on, and charge for it.
-                self._gate.narrow(0)
-                raise Failed(_TIMED_OUT, "no answer in time") from None
-            finally:
-                sampling.allowance.refund(reserved - used)
+        if self._fatal:
+            raise LLMError(self._fatal)
+        sampling.allowance.take(reserved)
+        try:
+            response = self._client.chat.completions.with_raw_response.create(
+                messages=turns,
+                extra_headers=self._headers,
+                timeout=openai.Timeout(self._timeout or 60 + longest / 10, connect=5),
+                **options,
+            ).http_response
+            answer = None
+            with contextlib.suppress(ValueError):
+                answer = read_answer(response.json(), sampling.stop, prompt)
+            if answer is None:
+                raise Failed(BROKEN, f"the reply is not a chat completion: {self._quote(response.text)}")
+            used = answer.usage.prompt_tokens + answer.usage.completion_tokens
+        except openai.APIStatusError as error:
+            self._raise_for(error)
+        except openai.APIConnectionError as error:
+            if not isinstance(error, openai.APITimeoutError) or "Connect" in type(error.__cause__).__name__:
+                raise Failed(UNREACHABLE, self._quote(str(error.__cause__))) from None
+            used = reserved  # The server may go on, and charge for it.
+            self._gate.narrow(0)
+            raise Failed(TIMED_OUT, "no answer in time") from None
+        finally:
+            sampling.allowance.refund(reserved - used)
         self._gate.widen()
+        # Ollama cuts a long prompt without a word. No tokenizer gives fewer tokens than there are words.
+        if 1000 < answer.usage.prompt_tokens < sum(len(message.content.split()) for message in messages):
+            raise ContextOverflow("The server read only a part of the prompt. Give it a longer context.")
         return answer
 
     def _raise_for(self, error: openai.APIStatusError) -> NoReturn:
@@ -141,18 +142,18 @@ class Connection:
             self.stop(f"says that the account has no credit left ({detail}). Add some, and run it again.")
         if status in (404, 405):
             self.stop(f"has no such model or path ({detail}). Check --llm, and that --llm-url ends in /v1.")
-        if status != 429 and (status == 413 or _OVERFLOW.search(body)):
+        if status != 429 and (status == 413 or is_overflow(body)):
             raise ContextOverflow(f"The prompt is too long for the LLM ({detail}).") from None
         if status not in (408, 409, 429) and status < 500:
-            raise Failed(_REJECTED, detail) from None
-        pause = _retry_after(error.response.headers)
+            raise Failed(REJECTED, detail) from None
+        pause = retry_after(error.response.headers)
         if pause > _LONGEST_PAUSE:
             self.stop(f"asks for a pause of {pause / 60:.0f} minutes ({detail}). Run it again then to go on.")
         if pause >= 5:
             logging.getLogger("flipmap").warning("The LLM server asks for a pause of %.0f s.", pause)
         if status == 429 or pause:
             self._gate.narrow(pause)
-        raise Failed(_RATE_LIMITED if status == 429 else _BROKEN, detail) from None
+        raise Failed(RATE_LIMITED if status == 429 else BROKEN, detail) from None
 
     def _stop_unreachable(self) -> NoReturn:
         self.stop("cannot be reached. Check that it is running, and check --llm-url.")
@@ -171,15 +172,6 @@ class Connection:
     def _quote(self, text: str) -> str:
         """A server's words, fit for a message or a row's status. Some servers repeat the key."""
         return " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:300]
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    value = headers.get("retry-after", "")
-    with contextlib.suppress(ValueError):
-        return max(0.0, float(value))
-    with contextlib.suppress(ValueError):
-        return max(0.0, email.utils.parsedate_to_datetime(value).timestamp() - time.time())
-    return 0.0
 
 
 def _setting(name: str) -> float | None:

@@ -1,0 +1,104 @@
+"""How fast `cgv` is, with 10 samples, on SNLI test rows. Models are loaded and warm.
+
+Local: the default LLM on 4 rows, against transformers' `generate` with `num_return_sequences`. Both get the
+same prompts, precision, sampling settings, stop text and limit on tokens, and take turns row by row.
+Server: 48 rows on a scripted server that takes 1 s to answer, against one request after another.
+"""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Sequence
+
+import torch
+from common import DATA, NLI_MODEL, ROOT, Row, requests_for, saved, table
+from transformers import AutoModelForCausalLM
+
+from flipmap import datasets
+from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.published import Published
+from flipmap.counterfactuals.settings import Settings
+from flipmap.counterfactuals.shots import choose_shots
+from flipmap.models import hub
+from flipmap.models.defaults import default_model
+from flipmap.models.device import helper_dtype
+from flipmap.models.llm import Completion, Message, Reply, Sampling
+from flipmap.models.llms import load_llm
+from flipmap.models.loading import load_classifier
+from flipmap.records import Request, Usage
+
+sys.path.append(str(ROOT / "tests"))
+from scripted_server import ScriptedServer
+
+
+class PlainGenerate:
+    identity, concurrency = "generate", 1
+
+    def __init__(self, name: str) -> None:
+        self.network, self.tokenizer, _ = hub.load_pretrained(
+            AutoModelForCausalLM, name, dtype=helper_dtype()
+        )
+
+    def complete(self, messages: Sequence[Message], sampling: Sampling) -> Reply:
+        turns = [{"role": message.role, "content": message.content} for message in messages]
+        prompt = self.tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
+        inputs = self.tokenizer(prompt + sampling.start, add_special_tokens=False, return_tensors="pt")
+        torch.manual_seed(sampling.seed)
+        answers = self.network.generate(
+            **inputs.to(self.network.device),
+            do_sample=True,
+            temperature=sampling.temperature,
+            num_return_sequences=sampling.n,
+            max_new_tokens=sampling.max_tokens,
+            stop_strings=sampling.stop,
+            tokenizer=self.tokenizer,
+        )[:, inputs["input_ids"].shape[1] :]
+        texts = self.tokenizer.batch_decode(answers, skip_special_tokens=True)
+        return Reply(tuple(Completion(sampling.start + text) for text in texts), Usage())
+
+
+def prepare(settings: Settings, rows: int) -> tuple[Toolkit, list[Request]]:
+    classifier = load_classifier(NLI_MODEL)
+    data = datasets.select(datasets.load(DATA / "cad/NLI/original/test.tsv"), sample=rows, seed=0)
+    shots = choose_shots(classifier, settings, ["pair"], is_pair=True)
+    return Toolkit(classifier, settings, shots, api_key=""), requests_for(data, classifier, "pair")
+
+
+def seconds(method: Published, requests: Sequence[Request]) -> float:
+    start = time.perf_counter()
+    list(method.generate(requests))
+    return time.perf_counter() - start
+
+
+def compared(work: str, against: str, ours: float, theirs: float) -> Row:
+    return {"Work": work, "Against": against, "Ours (s)": ours, "Theirs (s)": theirs, "Ratio": theirs / ours}
+
+
+def local() -> Row:
+    toolkit, requests = prepare(Settings("cgv"), 4)
+    llms = load_llm(default_model("llm")), PlainGenerate(default_model("llm"))
+    for llm in llms:
+        llm.complete([Message("user", "Hello")], Sampling(max_tokens=2, stop="</new>"))
+    times = [[seconds(Published(toolkit, llm), [request]) for llm in llms] for request in requests]
+    return compared("cgv, local LLM, 4 rows", "generate", *map(sum, zip(*times, strict=True)))
+
+
+def server() -> Row:
+    def slow_edits(body: Row) -> list[str]:
+        time.sleep(1)
+        text = re.findall("Hypothesis: (.*)", body["messages"][-1]["content"])[0]
+        return [f"<new>{text} Take {i}.</new>" for i in range(body["n"])]
+
+    with ScriptedServer(slow_edits) as scripted:
+        toolkit, requests = prepare(Settings("cgv", llm="scripted", llm_url=scripted.url), 49)
+        parallel = Published(toolkit)
+        os.environ["FLIPMAP_LLM_CONCURRENCY"] = "1"
+        serial = Published(toolkit)
+        seconds(parallel, requests[:1])
+        times = seconds(parallel, requests[1:]), seconds(serial, requests[1:])
+    return compared("cgv, server, 48 rows", "one request after another", *times)
+
+
+if __name__ == "__main__":
+    print(table([saved("speed-llm-server", server), saved("speed-llm-local", local)]))

@@ -1,0 +1,265 @@
+import email.utils
+import time
+
+import pytest
+from scripted_server import HANG, Raw, ScriptedServer, completion, error, in_turn
+
+from flipmap.errors import ContextOverflow, LLMError, UsageError
+from flipmap.models.allowance import Allowance, CapReached
+from flipmap.models.llm import Completion, Message, Sampling
+from flipmap.models.llms import check_url, key_for, load_llm
+from flipmap.models.server_llm import connection, faults, gate
+
+GOOD = "<new>fine</new>"
+
+
+@pytest.fixture(autouse=True)
+def _short_pauses(monkeypatch):
+    monkeypatch.setattr(connection, "FIRST_PAUSE", 0.001)
+
+
+def ask(server, prompt="Edit this.", key=None, name="scripted", **sampling):
+    llm = load_llm(name, server.url, key)
+    return llm.complete([Message("user", prompt)], Sampling(stop="</new>", **sampling))
+
+
+def prompt_of(body):
+    return body["messages"][-1]["content"]
+
+
+def test_one_request_gives_all_samples_and_the_servers_token_counts():
+    with ScriptedServer(lambda body: GOOD + " I changed one word.") as server:
+        reply = ask(server, n=3, temperature=0.7)
+    assert reply.completions == (Completion(GOOD),) * 3
+    assert (reply.usage.llm_requests, reply.usage.prompt_tokens, reply.usage.completion_tokens) == (
+        1,
+        100,
+        30,
+    )
+    assert server.requests[0]["temperature"] == 0.7
+
+
+@pytest.mark.parametrize(
+    "answer_to_n",
+    [None, error(400, "Only one completion choice is allowed"), error(422, "Unprocessable"), error(500)],
+)
+def test_a_server_that_ignores_or_rejects_n_is_asked_for_each_sample_with_its_own_seed(answer_to_n):
+    with ScriptedServer(lambda body: ("n" in body and answer_to_n) or [f"seed {body['seed']}"]) as server:
+        reply = ask(server, n=3, seed=7)
+    assert [c.text for c in reply.completions] == ["seed 7", "seed 8", "seed 9"]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(429),
+        error(500),
+        error(503),
+        Raw("<html>Please log in</html>"),
+        Raw({"choices": None}),
+        Raw({"choices": []}),
+        Raw([1, 2]),
+    ],
+)
+def test_a_passing_fault_is_retried(fault):
+    with ScriptedServer(in_turn(fault, fault, GOOD)) as server:
+        assert ask(server).completions == (Completion(GOOD),)
+    assert len(server.requests) == 3
+
+
+def test_an_outage_that_outlasts_the_retries_costs_no_row_and_no_parameter():
+    with ScriptedServer(in_turn(*[error(502)] * 8, GOOD)) as server:
+        assert ask(server, n=2).completions == (Completion(GOOD),) * 2
+    assert server.requests[-1]["n"] == 2
+
+
+def test_retry_after_closes_the_gate_for_that_long(monkeypatch):
+    pauses = []
+    monkeypatch.setattr(gate.Gate, "narrow", lambda self, pause: pauses.append(pause))
+    with ScriptedServer(in_turn(error(429, Retry_After=17), GOOD)) as server:
+        ask(server)
+    assert pauses == [17]
+
+
+def test_retry_after_may_be_a_date():
+    date = email.utils.formatdate(time.time() + 3600, usegmt=True)
+    assert faults.retry_after({"retry-after": date}) == pytest.approx(3600, abs=60)
+    assert faults.retry_after({"retry-after": "soon"}) == 0
+
+
+def test_a_hang_is_retried_and_a_lasting_one_stops_the_run(monkeypatch):
+    monkeypatch.setenv("FLIPMAP_LLM_TIMEOUT", "0.5")
+    with ScriptedServer(in_turn(HANG, GOOD)) as server:
+        assert ask(server).completions == (Completion(GOOD),)
+    monkeypatch.setenv("FLIPMAP_LLM_TIMEOUT", "0.05")
+    with ScriptedServer(in_turn(HANG)) as server, pytest.raises(LLMError, match="FLIPMAP_LLM_TIMEOUT"):
+        ask(server)
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        (completion(None), "empty"),
+        (completion(None, refusal="No."), "refused"),
+        (completion("<new>fi", finish_reason="content_filter"), "refused"),
+        (completion("<new>fi", finish_reason="length"), "cut off"),
+        (completion("<think>Perhaps <new>fine</new>", finish_reason="length"), "cut off"),
+        (Raw({"choices": [None]}), "empty"),
+    ],
+)
+def test_an_unusable_answer_says_why(reply, status):
+    with ScriptedServer(in_turn(reply)) as server:
+        assert [c.status for c in ask(server).completions] == [status]
+
+
+@pytest.mark.parametrize(
+    "content", [f"<think>Say <new>no</new>?</think>{GOOD}", f"Hm.</think>\n{GOOD}", [{"text": GOOD}]]
+)
+def test_thoughts_and_wrappers_are_not_part_of_the_answer(content):
+    with ScriptedServer(in_turn(completion(content))) as server:
+        assert ask(server).completions == (Completion(GOOD),)
+
+
+def test_half_a_surrogate_pair_does_not_reach_the_store():
+    with ScriptedServer(in_turn("<new>a\ud83d</new>")) as server:
+        assert ask(server).completions[0].text == "<new>a?</new>"
+
+
+def test_parameters_that_a_reasoning_model_refuses_are_dropped_once_and_for_all(caplog):
+    def script(body):
+        if "max_tokens" in body:
+            return error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        return error(400, "Unsupported value: 'temperature'.") if "temperature" in body else GOOD
+
+    with ScriptedServer(script) as server:
+        llm = load_llm("scripted", server.url)
+        replies = [llm.complete([Message("user", "Edit.")], Sampling(max_tokens=20)) for _ in range(2)]
+    assert [reply.completions for reply in replies] == [(Completion(GOOD),)] * 2
+    assert len(server.requests) == 4
+    assert server.requests[-1]["max_completion_tokens"] > 1000
+    assert "temperature" in caplog.text
+
+
+def test_a_model_that_runs_out_of_tokens_while_it_thinks_gets_more():
+    thinking = completion(None, finish_reason="length", reasoning_content="Let me see")
+    with ScriptedServer(lambda body: GOOD if body["max_tokens"] > 1000 else thinking) as server:
+        reply = ask(server, max_tokens=20)
+    assert reply.completions == (Completion(GOOD),)
+    assert reply.usage.llm_requests == 2
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        error(400, "This model's maximum context length is 4096 tokens. Reduce max_tokens."),
+        error(400, "request (5000 tokens) exceeds the available context size (512 tokens)"),
+        error(400, "prompt is too long: 5000 tokens > 4096 maximum"),
+        error(413, "Too large"),
+        completion(GOOD, prompt_tokens=2048),
+    ],
+)
+def test_overflow_is_recognised_however_it_shows(reply):
+    with ScriptedServer(in_turn(reply)) as server, pytest.raises(ContextOverflow):
+        ask(server, "word " * 5000)
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_prompt_that_the_server_chokes_on_fails_alone(status):
+    prompt = "A high temperature."
+    with ScriptedServer(
+        lambda b: error(status, f"Bad: {prompt}") if prompt_of(b) == prompt else GOOD
+    ) as server:
+        reply = ask(server, prompt, n=2)
+    assert [f"HTTP {status}" in c.status for c in reply.completions] == [True, True]
+    assert all("temperature" in body for body in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause", "most_requests"),
+    [
+        (error(401, "Incorrect key: sk-secret"), "refused the API key", 1),
+        (error(404, "No such model for sk-secret"), "no such model", 1),
+        (error(429, "insufficient_quota"), "no credit", 1),
+        (error(429, Retry_After=7200), "120 minutes", 1),
+        (error(429), "limiting the rate", 8),
+        (error(400, "Invalid model"), "Invalid model", 2),
+        (error(500), "HTTP 500", 8),
+        (Raw("<html>Router login</html>"), "Router login", 8),
+    ],
+)
+def test_a_fault_of_the_server_stops_the_run_with_its_cause(reply, cause, most_requests):
+    with ScriptedServer(in_turn(reply)) as server:
+        llm = load_llm("scripted", server.url, "sk-secret")
+        for _ in range(2):
+            with pytest.raises(LLMError, match=cause) as raised:
+                llm.complete([Message("user", "Edit.")], Sampling())
+    assert len(server.requests) <= most_requests
+    assert "sk-secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["scripted", None])
+def test_a_dead_server_stops_the_run(name):
+    with ScriptedServer(in_turn(GOOD)) as server:
+        pass
+    with pytest.raises(LLMError, match="cannot be reached"):
+        ask(server, name=name)
+
+
+def test_a_servers_only_model_needs_no_name():
+    with ScriptedServer(in_turn(GOOD), models=["only"]) as server:
+        ask(server, name=None)
+    assert server.requests[0]["model"] == "only"
+    with ScriptedServer(in_turn(GOOD), models=["a", "b"]) as server, pytest.raises(UsageError, match="a, b"):
+        ask(server, name=None)
+
+
+def test_the_cap_counts_every_request_that_is_sent():
+    with ScriptedServer(lambda body: [GOOD]) as server, pytest.raises(CapReached, match="3 LLM requests"):
+        ask(server, n=10, allowance=Allowance(requests=3))
+    assert len(server.requests) <= 3
+
+
+@pytest.mark.parametrize(
+    ("own", "typed", "sent"),
+    [
+        (None, None, None),
+        ("mine", None, "Bearer mine"),
+        ("mine", "typed", "Bearer typed"),
+        ("mine", "", None),
+    ],
+)
+def test_openai_credentials_reach_no_other_server(monkeypatch, own, typed, sent):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "for-openai")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: Bearer for-openai\nX-Key: for-openai")
+    monkeypatch.setenv("FLIPMAP_LLM_API_KEY", own or "")
+    with ScriptedServer(in_turn(GOOD)) as server:
+        ask(server, key=typed, name=None)
+    assert [headers["Authorization"] for headers in server.headers] == [sent, sent]
+    assert not any("for-openai" in str(headers) for headers in server.headers)
+
+
+def test_openai_is_known_by_its_exact_host(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
+    assert key_for("https://api.openai.com/v1", None) == "for-openai"
+    for url in (
+        "http://api.openai.com/v1",
+        "https://api.openai.com.example/v1",
+        "https://a.example/api.openai.com",
+    ):
+        assert key_for(url, None) == ""
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["localhost:8000", "http://", "http://a:b", "http://me:secret@a.example", "http://a.example?key=secret"],
+)
+def test_an_address_that_is_malformed_or_holds_a_secret_is_refused(url):
+    with pytest.raises(UsageError) as raised:
+        check_url(url)
+    assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("path", ["", "/", "/v1/", "/v1/chat/completions"])
+def test_usual_spellings_of_an_address_agree(path):
+    assert check_url(f"http://a.example:8000{path}") == "http://a.example:8000/v1"
