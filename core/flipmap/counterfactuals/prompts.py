@@ -67,7 +67,7 @@ class Prompter:
         self, question: Question, solved: Sequence[tuple[Question, str]], feedback: Sequence[Candidate] = ()
     ) -> list[Message]:
         """Worked examples, the question, and earlier answers to it. Many models reject a system message."""
-        chat = []
+        chat: list[Message] = []
         for shown, answer in solved:
             chat += [self._ask(shown, first=not chat), Message("assistant", OPEN + answer + CLOSE)]
         chat.append(self._ask(question, first=not chat))

@@ -9,7 +9,8 @@ from typing import Any
 
 from flipmap.errors import ContextOverflow, UsageError
 from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling
-from flipmap.models.server_llm.connection import Connection, Failed
+from flipmap.models.server_llm.connection import Connection
+from flipmap.models.server_llm.faults import Failed
 from flipmap.models.server_llm.replies import Answer
 from flipmap.models.threads import in_background
 from flipmap.records import Usage
