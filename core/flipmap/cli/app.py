@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 import sys
@@ -17,11 +18,20 @@ if TYPE_CHECKING:
 _PACKAGE = Path(__file__).parents[1]
 # An installed Flipmap has no .streamlit/config.toml beside the script, so the same options are given here.
 _OPTIONS = {
-    "browser.gatherUsageStats": "false",
     "server.showEmailPrompt": "false",
     "server.fileWatcherType": "none",
+    "server.maxUploadSize": "1024",
+    "browser.gatherUsageStats": "false",
     "client.showErrorDetails": "none",
-    "client.toolbarMode": "minimal",
+    "client.showErrorLinks": "false",
+    "client.toolbarMode": "viewer",
+    "runner.magicEnabled": "false",
+    "runner.postScriptGC": "false",
+    "theme.baseFontSize": "15",
+    "theme.light.primaryColor": "#5B4BC4",
+    "theme.light.secondaryBackgroundColor": "#F3F3F8",
+    "theme.dark.primaryColor": "#7F70E8",
+    "theme.dark.secondaryBackgroundColor": "#22232E",
 }
 
 
@@ -30,9 +40,22 @@ def register(commands: Commands) -> None:
     parser.add_argument("--port", type=positive, help="default: 8501, or the next one that is free")
     parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 opens it to other machines")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    parser.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        metavar="M",
+        help="a model to offer, such as python:module:function, which no browser can name; repeatable",
+    )
+    parser.add_argument("--llm", metavar="NAME", help="the LLM that the app starts with")
+    parser.add_argument(
+        "--llm-url", metavar="URL", help="its server: the only one to which visitors can send your key"
+    )
 
 
 def _app(args: Args, workspace: Workspace, progress: Progress) -> int:
+    from flipmap.models.llms import check_url
+
     installed = _PACKAGE / "_app" / "app.py"
     script = installed if installed.exists() else _PACKAGE.parents[1] / "app.py"
     options = _OPTIONS | {"server.address": args.host}
@@ -48,7 +71,13 @@ def _app(args: Args, workspace: Workspace, progress: Progress) -> int:
         str(script),
         *(f"--{k}={v}" for k, v in options.items()),
     ]
-    environment = os.environ | {"FLIPMAP_WORKSPACE": str(workspace.folder)}
+    given = {
+        "FLIPMAP_WORKSPACE": str(workspace.folder),
+        "FLIPMAP_APP_MODELS": args.model and json.dumps(args.model),
+        "FLIPMAP_APP_LLM": args.llm,
+        "FLIPMAP_APP_LLM_URL": args.llm_url and check_url(args.llm_url),
+    }
+    environment = os.environ | {name: value for name, value in given.items() if value}
     if os.name == "posix":  # The server takes this process's place, so that signals reach it.
         os.execve(sys.executable, line, environment)
     return subprocess.call(line, env=environment)

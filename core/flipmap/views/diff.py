@@ -1,0 +1,66 @@
+"""Word diffs as HTML with inline styles. Struck and underlined words read without colour."""
+
+from html import escape
+
+from flipmap.text import Change, changes, words
+
+_CONTEXT_WORDS = 10
+_LEAST_FOLDED = 15
+_MARK = "border-radius:3px;padding:0 2px"
+_REMOVED = f"{_MARK};background:rgba(213,94,0,.22);text-decoration:line-through"
+_ADDED = f"{_MARK};background:rgba(0,158,115,.24);text-decoration:underline;font-weight:700"
+
+
+def text_html(text: str) -> str:
+    """A text as it is."""
+    return block(literal(text))
+
+
+def diff_html(before: str, after: str) -> str:
+    """One text, with the removed words struck and the new ones underlined. Long unchanged stretches fold."""
+    return _marked(before, changes(before, after), removed=True, added=True)
+
+
+def diff_sides(before: str, after: str) -> tuple[str, str]:
+    """The original and the edited text, to stand side by side. Both fold at the same places."""
+    edits = changes(before, after)
+    return _marked(before, edits, removed=True, added=False), _marked(
+        before, edits, removed=False, added=True
+    )
+
+
+def literal(text: str) -> str:
+    """Escaped, and on one line, so that nothing that tidies the HTML can alter the text."""
+    return escape(text).replace("\n", "&#10;")
+
+
+def block(html: str) -> str:
+    """HTML of a text, with its own spacing and direction."""
+    return f'<div dir="auto" style="white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.7">{html}</div>'
+
+
+def _marked(before: str, edits: list[Change], *, removed: bool, added: bool) -> str:
+    parts, position = [], 0
+    for edit in edits:
+        parts.append(_folded(before[position : edit.start], edit is not edits[0], True))
+        if removed and edit.start < edit.end:
+            parts.append(f'<del style="{_REMOVED}">{literal(before[edit.start : edit.end])}</del>')
+        if added and edit.text:
+            parts.append(f'<ins style="{_ADDED}">{literal(edit.text)}</ins>')
+        position = edit.end
+    return block("".join([*parts, _folded(before[position:], True, False)]))
+
+
+def _folded(text: str, keep_start: bool, keep_end: bool) -> str:
+    found = words(text)
+    hidden = found[_CONTEXT_WORDS * keep_start : max(0, len(found) - _CONTEXT_WORDS * keep_end)]
+    if len(hidden) < _LEAST_FOLDED:
+        return literal(text)
+    start = hidden[0].start if keep_start else 0
+    end = hidden[-1].end if keep_end else len(text)
+    return (
+        f'{literal(text[:start])}<details style="display:inline"><summary style="display:inline;'
+        f'cursor:pointer;{_MARK};font-size:.85em;background:rgba(128,128,128,.18)">'
+        f"… {len(hidden):,} unchanged words …</summary>{literal(text[start:end])}</details>"
+        f"{literal(text[end:])}"
+    )

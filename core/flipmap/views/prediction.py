@@ -1,0 +1,69 @@
+"""A prediction as HTML: its probabilities as bars, and its words shaded by importance."""
+
+from collections.abc import Sequence
+
+from flipmap.records import Prediction, WordScore
+from flipmap.views.diff import block, literal
+from flipmap.views.palette import Palette
+
+_MOST_BARS = 4
+
+
+def leading_labels(predictions: Sequence[Prediction], also: Sequence[str] = ()) -> list[str]:
+    """The labels worth a bar, in one order for all the predictions, so that their bars line up."""
+    labels = predictions[0].labels
+    likeliest = sorted(labels, key=lambda label: -max(p.of(label) for p in predictions))[:_MOST_BARS]
+    return sorted({*likeliest, *also}.intersection(labels), key=lambda label: -predictions[0].of(label))
+
+
+def probabilities_html(prediction: Prediction, palette: Palette, labels: Sequence[str] = ()) -> str:
+    """A bar for each of `labels`, by default the likeliest, and one line for all the others."""
+    shown = labels or leading_labels([prediction])
+    cells = [_bar(label, prediction, palette) for label in shown]
+    if others := [prediction.of(label) for label in prediction.labels if label not in shown]:
+        cells.append(
+            f'<span style="opacity:.7">{len(others):,} more</span><span></span>'
+            f'<span style="opacity:.7;text-align:right">{sum(others):.1%}</span>'
+        )
+    return (
+        '<div style="display:grid;grid-template-columns:fit-content(55%) 1fr 3.6em;gap:.15em .7em;'
+        f'align-items:center;font-size:.92em;font-variant-numeric:tabular-nums">{"".join(cells)}</div>'
+    )
+
+
+def shaded_html(text: str, scores: Sequence[WordScore], *, peak: float, read: int | None = None) -> str:
+    """The text with the scores of its own words; `peak` is the score that gets the darkest shade.
+
+    A word that speaks against the prediction is also underlined. Past `read` characters, the text is dimmed.
+    """
+    parts, position = [], 0
+    for score in sorted(scores, key=lambda s: s.start):
+        strength = 0.55 * min(abs(score.score) / peak, 1) if peak > 0 else 0
+        style = f"background:rgba(127,112,232,{strength:.2f})"
+        if score.score < 0 and strength > 0.05:
+            style = f"background:rgba(230,159,0,{strength:.2f});text-decoration:underline dotted"
+        parts += [
+            literal(text[position : score.start]),
+            f'<span title="{score.score:.3g}" style="{style};border-radius:3px;padding:1px">'
+            f"{literal(text[score.start : score.end])}</span>",
+        ]
+        position = score.end
+    end = len(text) if read is None else max(read, position)
+    parts.append(literal(text[position:end]))
+    if end < len(text):
+        parts.append(
+            '<span title="The model does not read this far" style="opacity:.45;font-style:italic">'
+            f"{literal(text[end:])}</span>"
+        )
+    return block("".join(parts))
+
+
+def _bar(label: str, prediction: Prediction, palette: Palette) -> str:
+    share = f"{prediction.of(label):.1%}"
+    weight = 700 if label == prediction.label else 400
+    return (
+        f'{palette.badge(label)}<span style="height:.55em;border-radius:1em;background:#8080802e">'
+        f'<span style="display:block;height:100%;width:{share};border-radius:1em;'
+        f'background:{palette.color(label)}"></span></span>'
+        f'<span style="text-align:right;font-weight:{weight}">{share}</span>'
+    )

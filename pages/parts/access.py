@@ -1,0 +1,89 @@
+"""What may be named in the browser. Everything typed, or taken from the URL, passes through here."""
+
+import ipaddress
+import json
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+from flipmap import datasets
+from flipmap.errors import UsageError
+from flipmap.models.defaults import DEFAULT_MODELS, default_model
+from pages.parts.store import workspace
+
+_HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip")
+
+
+def is_host() -> bool:
+    """Whether the user sits at this machine. Once the app listens to others, everyone is a visitor."""
+    headers = st.context.headers
+    if not _is_loopback(st.get_option("server.address")) or any(name in headers for name in _PROXY_HEADERS):
+        return False
+    return _is_loopback(urlsplit(f"//{headers.get('Host', 'localhost')}").hostname)
+
+
+def given_models() -> list[str]:
+    """The models that were named with `flipmap app --model`."""
+    return list(json.loads(os.environ.get("FLIPMAP_APP_MODELS") or "[]"))
+
+
+def checked_data(name: str) -> str:
+    """A known dataset or one of the workspace's, and never a path."""
+    if datasets.is_known(name) or name in set(workspace().datasets()["name"]):
+        return name
+    raise UsageError(f'No dataset is called "{name}". Choose one on the Start page.')
+
+
+def checked_model(name: str) -> str:
+    """Any kind of model: a classifier, an encoder, a judge or a local LLM."""
+    if name in (*given_models(), *map(default_model, DEFAULT_MODELS), os.environ.get("FLIPMAP_APP_LLM")):
+        return name
+    name = name.strip()
+    kind, colon, rest = name.partition(":")
+    if colon and kind == "python":
+        raise UsageError(
+            "A Python function cannot be named in the browser. "
+            "Start the app with: flipmap app --model python:module:function"
+        )
+    if colon and kind == "llm":
+        return f"llm:{checked_model(rest)}"
+    if not name:
+        raise UsageError("Give a model's id, such as owner/name.")
+    if is_host():
+        return name
+    if colon and kind in ("linear", "linear-reversed"):
+        return f"{kind}:{checked_data(rest)}"
+    if _is_checkpoint(name) or (_HUB_ID.fullmatch(name) and ".." not in name and not os.path.lexists(name)):
+        return name
+    raise UsageError(
+        "This app is open to other machines, so it reads no folder that is named in the browser. "
+        "Give a Hugging Face model id, or ask its host to start it with: flipmap app --model FOLDER"
+    )
+
+
+def checked_path(path: str) -> Path:
+    """A file or a folder of this machine, for its own user alone."""
+    if not is_host():
+        raise UsageError(
+            "This app is open to other machines, so it reads none of its host's files. Upload yours."
+        )
+    return Path(os.path.expanduser(path.strip()))  # noqa: PTH111  # Path.expanduser raises on an unknown user.
+
+
+def _is_checkpoint(name: str) -> bool:
+    """Flipmap wrote it. An upload is not one, whatever it is called."""
+    path, folder = Path(name), workspace().folder
+    return (
+        ".." not in path.parts and path.is_relative_to(folder) and not path.is_relative_to(folder / "uploads")
+    )
+
+
+def _is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,104 @@
+"""The data, the model and the rows that the user is looking at."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import streamlit as st
+
+from flipmap.datasets import Dataset
+from flipmap.models.defaults import default_model
+from flipmap.models.second_opinion import known_task
+from flipmap.records import Progress, no_progress
+from flipmap.views.palette import Palette
+from pages.parts import access, choices
+from pages.parts.store import workspace
+
+SAMPLE = "sample-nli"
+
+
+def refresh() -> None:
+    """The dataset is looked up once for each run of the app."""
+    st.session_state["datasets_read"] = {}
+
+
+def data_name() -> str:
+    """For display. Give the workspace `dataset()`, or its name, which has been checked."""
+    return choices.get("data") or SAMPLE
+
+
+def dataset(progress: Progress = no_progress) -> Dataset:
+    name = data_name()
+    read: dict[str, Dataset] = st.session_state.setdefault("datasets_read", {})
+    if name not in read:
+        read[name] = workspace().dataset(access.checked_data(name), progress=progress)
+    return read[name]
+
+
+def model() -> str:
+    """M, checked. Asking loads nothing."""
+    chosen = choices.get("model")
+    return access.checked_model(chosen) if chosen else fitting_model(dataset())
+
+
+def fitting_model(data: Dataset) -> str:
+    """The model that the app was started with, else a default one for these labels."""
+    if given := access.given_models():
+        return given[0]
+    task = known_task(data.labels, data.is_pair) if data.labels else "nli" if data.is_pair else "sentiment"
+    return default_model(task) if task else f"linear:{data.name}"
+
+
+def model_name(spec: str) -> str:
+    """A model's name for display, without this machine's folders."""
+    kind, colon, rest = spec.partition(":")
+    if colon and kind in ("linear", "linear-reversed"):
+        return f"{kind}:{model_name(rest)}"
+    path = Path(spec)
+    if path.is_relative_to(workspace().folder):
+        return path.relative_to(workspace().folder).as_posix()
+    return path.name if path.is_absolute() else spec
+
+
+def choose_data(name: str | None) -> None:
+    """Other data has other rows and labels, so the model and the selection start afresh."""
+    choices.put(data=name, model=None, row=None, rows=None, target=None, run=None)
+
+
+def choose_model(spec: str | None) -> None:
+    choices.put(model=spec, target=None)
+
+
+def row() -> int | None:
+    """The selected row, if the data has it."""
+    return next(iter(_rows_in(choices.get("row"))), None)
+
+
+def rows() -> list[int]:
+    """The rows that were selected together, for a batch."""
+    return _rows_in(choices.get("rows"))
+
+
+def target() -> str | None:
+    """The label that another page asked for. The model may have no such label."""
+    return choices.get("target")
+
+
+def select_row(number: int | None) -> None:
+    choices.put(row=number)
+
+
+def select_rows(numbers: Iterable[int]) -> None:
+    choices.put(rows=".".join(str(int(number)) for number in numbers) or None)
+
+
+def palette(others: Iterable[str] = ()) -> Palette:
+    """The marks of the data's labels, and of `others`, such as the model's."""
+    return Palette.of(dataset().labels, others)
+
+
+def _rows_in(text: str | None) -> list[int]:
+    if not text:
+        return []
+    index = dataset().frame.index
+    numbers = [int(part) for part in text.split(".") if part.isdecimal() and len(part) < 10]
+    return [number for number in dict.fromkeys(numbers) if number in index]

@@ -1,0 +1,127 @@
+"""Long work, with progress. A page knows its job by its title, so that it finds it again after a reload."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
+
+from flipmap.errors import UsageError
+from flipmap.models.hub import downloads_shown
+from flipmap.records import Progress
+from flipmap.store.jobs import Job
+from pages.parts import llm
+from pages.parts.errors import guarded
+from pages.parts.store import workspace
+from pages.parts.text import notice, plain
+
+_POLL_SECONDS = 1.5
+_STOPPED = {
+    "cancelled": "Cancelled. What was finished is kept.",
+    "interrupted": "Interrupted when Flipmap stopped. What was finished is kept.",
+}
+
+
+@contextmanager
+def working(message: str) -> Iterator[Progress]:
+    """A spinner for a short wait. Downloads, and stages of several steps, get a bar."""
+    slot, context = st.empty(), get_script_run_ctx()
+
+    def progress(stage: str, done: int, total: int) -> None:
+        if total > 1:
+            add_script_run_ctx(threading.current_thread(), context)  # A download reports from its own thread.
+            slot.progress(min(done / total, 1.0), plain(f"{stage}: {done:,} of {total:,}"))
+
+    try:
+        with slot, st.spinner(plain(message), show_time=True), downloads_shown(progress):
+            yield progress
+    finally:
+        slot.empty()
+
+
+def start(verb: str, title: str, /, **arguments: Any) -> None:
+    """Start a verb in the background, and run the app again to show it."""
+    workspace().start(verb, title, **arguments)
+    st.rerun()
+
+
+def follow(title: str) -> Job | None:
+    """The latest job with this title. Unless it has finished, this shows its progress or why it stopped."""
+    job = next((job for job in st.session_state.get("jobs", []) if job.title == title), None)
+    if job is not None and job.status != "finished":
+        with st.container(border=True):
+            _show(job, "page")
+    return job
+
+
+def panel() -> None:
+    """Every job that is running or can be resumed. It comes before the page, which reads the same list."""
+    st.session_state["jobs"] = jobs = workspace().jobs()
+    unfinished = [job for job in jobs if job.status != "finished"]
+    if unfinished:
+        st.html('<div class="fm-heading">Jobs</div>')
+    for job in unfinished:
+        with st.container(border=True):
+            _show(job, "sidebar")
+
+
+def resume_run(run: str, title: str) -> None:
+    """Finish a stopped run in the background."""
+    start("resume", title, run=run, api_key=llm.key_for(workspace().run(run).settings.llm_url))
+
+
+def _show(job: Job, place: str) -> None:
+    st.text(job.title)
+    if job.status == "running":
+        _running(job.id, place)
+        return
+    notice(job.error or _STOPPED[job.status], "error" if job.error else "warning")
+    with guarded(), st.container(horizontal=True):
+        if st.button("Resume", key=f"resume-{place}-{job.id}", icon=":material/play_arrow:"):
+            workspace().resume_job(job.id, api_key=llm.key_for(_server_of(job)))
+            st.rerun()
+        if st.button("Dismiss", key=f"dismiss-{place}-{job.id}", type="tertiary"):
+            workspace().dismiss_job(job.id)
+            st.rerun()
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+def _running(job_id: str, place: str) -> None:
+    with guarded():
+        job = next((job for job in workspace().jobs() if job.id == job_id), None)
+        if job is None or job.status != "running":
+            st.rerun()
+        st.progress(job.fraction, plain(_state(job)))
+        if st.button("Cancel", key=f"cancel-{place}-{job.id}", disabled=job.cancelling):
+            workspace().cancel_job(job.id)
+        for note in job.notes if place == "page" else ():
+            st.caption(plain(note))
+
+
+def _state(job: Job) -> str:
+    if job.cancelling:
+        return "Stopping…"
+    state = f"{job.stage}: {job.done:,} of {job.total:,}" if job.total else f"{job.stage or 'Starting'}…"
+    if (left := job.seconds_left) is None:
+        return state
+    if left < 90:
+        return f"{state}, about {max(left, 1):.0f} s left"
+    return (
+        f"{state}, about {left / 60:.0f} min left"
+        if left < 5400
+        else f"{state}, about {left / 3600:.1f} h left"
+    )
+
+
+def _server_of(job: Job) -> str | None:
+    """The LLM server that a job talks to, if any."""
+    arguments = job.arguments
+    url: str | None = arguments.get("llm_url") or (arguments.get("settings") or {}).get("$settings", {}).get(
+        "llm_url"
+    )
+    if url is None and isinstance(run := arguments.get("run"), str):
+        with suppress(UsageError):  # The run was deleted, as the job itself will say.
+            return workspace().run(run).settings.llm_url
+    return url

@@ -1,0 +1,46 @@
+"""The pieces that give every page the same look."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from flipmap.store.files import safe_file_name
+from flipmap.workspace import Workspace
+from pages.parts import navigation
+
+_MIME = {"csv": "text/csv", "jsonl": "application/jsonl", "parquet": "application/vnd.apache.parquet"}
+
+
+def style() -> None:
+    st.html(Path(__file__).with_name("style.css"))
+
+
+def header(title: str, purpose: str) -> None:
+    st.title(title, anchor=False)
+    st.caption(purpose)
+
+
+def next_steps(**labels: str) -> None:
+    """The foot of a page: a link for each page named."""
+    st.divider()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**Next**", width="content")
+        for page, label in labels.items():
+            navigation.link(page, label)
+
+
+def download(
+    label: str, table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, kind: str = "csv", *, key: str
+) -> None:
+    """The file is made on the click, in another thread: a function given here cannot use the session."""
+    st.download_button(
+        label,
+        lambda: Workspace.to_bytes(table if isinstance(table, pd.DataFrame) else table(), kind),
+        f"{safe_file_name(name)}.{kind}",
+        _MIME[kind],
+        key=key,
+        on_click="ignore",
+        icon=":material/download:",
+    )

@@ -1,0 +1,48 @@
+"""The pages, and the ways from one to another."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from pages.parts import choices, current
+
+_PAGES = {
+    "start": ("Start", ":material/home:"),
+    "data_map": ("Data Map", ":material/scatter_plot:"),
+    "neighbors": ("Neighbors", ":material/hub:"),
+    "generate": ("Generate CF", ":material/swap_horiz:"),
+    "evaluate": ("Evaluate", ":material/fact_check:"),
+}
+
+
+def pages() -> list[st.Page]:
+    return [
+        st.Page(_script(name), title=title, icon=icon, url_path=name, default=name == "start")
+        for name, (title, icon) in _PAGES.items()
+    ]
+
+
+def link(page: str, label: str) -> None:
+    st.page_link(_script(page), label=label, icon=_PAGES[page][1], query_params=choices.for_url())
+
+
+def go(page: str) -> None:
+    st.switch_page(_script(page), query_params=choices.for_url())
+
+
+def generate_for(rows: Sequence[int], target: str | None = None) -> None:
+    """Open Generate CF on one row, or on a batch of several."""
+    current.select_rows(rows if len(rows) > 1 else ())
+    choices.put(row=rows[0], target=target)
+    st.session_state["generate_arrival"] = "batch" if len(rows) > 1 else "one"
+    go("generate")
+
+
+def evaluate_run(run: str) -> None:
+    choices.put(run=run)
+    go("evaluate")
+
+
+def _script(page: str) -> str:
+    # Files directly in pages/ would also be served without app.py.
+    return f"pages/screens/{page}.py"

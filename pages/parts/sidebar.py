@@ -1,0 +1,35 @@
+"""What every page has beside it: the data and the model, the LLM, and the jobs."""
+
+from html import escape
+
+import streamlit as st
+
+from flipmap.errors import FlipmapError
+from pages.parts import current, jobs, llm, navigation
+from pages.parts.errors import guarded
+
+
+def show() -> None:
+    with guarded(link=False):
+        _data_and_model()
+    with guarded(link=False):
+        llm.settings()
+    with guarded(link=False):
+        jobs.panel()
+
+
+def _data_and_model() -> None:
+    about, model = "cannot be read", "none"
+    try:
+        with jobs.working("Reading the data") as progress:
+            data = current.dataset(progress)
+        about = f"{len(data):,} {'pairs' if data.is_pair else 'texts'}, {len(data.labels):,} labels"
+        model = current.model_name(current.model())
+    except FlipmapError:
+        pass  # The page says why.
+    st.html(
+        f'<div class="fm-heading">Data</div><b>{escape(current.data_name())}</b>'
+        f'<div class="fm-muted">{about}</div>'
+        f'<div class="fm-heading">Model</div><b style="overflow-wrap:anywhere">{escape(model)}</b>'
+    )
+    navigation.link("start", "Change")
