@@ -1,5 +1,6 @@
 import re
 import threading
+from dataclasses import replace
 
 import pytest
 from scripted_server import ScriptedServer, completion, error, in_turn
@@ -173,6 +174,15 @@ def test_rows_are_asked_in_parallel_and_come_back_in_order():
         kit = toolkit(server.url)
         texts = [result.text for result in Published(kit).generate(numbered(kit, 32))]
     assert texts == [f"Film {row} was bad." for row in range(32)]
+
+
+def test_a_row_that_already_has_the_target_costs_no_request():
+    with ScriptedServer(echo) as server:
+        kit = toolkit(server.url)
+        first, second = numbered(kit, 2)
+        results = list(Published(kit).generate([first, replace(second, targets=("liked",))]))
+    assert [result.status for result in results] == ["ok", "already has the target label"]
+    assert len(server.requests) == 1
 
 
 def test_a_bad_key_does_not_fail_the_rows_one_by_one():

@@ -41,7 +41,7 @@ class Allowance:
     def room(self, requests: int, tokens: int) -> int:
         """How many times this much still fits."""
         with self._lock:
-            return min(self._left("requests") // requests, self._left("tokens") // tokens)
+            return min(self._left("requests") // requests, self._left("tokens") // max(tokens, 1))
 
     def _left(self, unit: str) -> int:
         return (self._caps[unit] or sys.maxsize) - self._spent[unit]
