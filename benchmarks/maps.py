@@ -43,6 +43,7 @@ def forget(workspace):
 
 
 def noise():
+    from cleanlab.filter import find_label_issues
     from cleanlab.rank import get_label_quality_scores
     from sklearn.linear_model import LogisticRegression
     from sklearn.metrics import roc_auc_score
@@ -54,10 +55,12 @@ def noise():
     gold = pd.Index(classifier.labels).get_indexer(clean.frame["label"])
     changed = random.permutation(len(gold)) < len(gold) // 20
     gold = np.where(changed, (gold + random.integers(1, 3, len(gold))) % 3, gold)
-    noisy = replace(clean, frame=clean.frame.assign(label=np.array(classifier.labels, object)[gold]))
+    labels = np.array(classifier.labels, object)[gold]
+    noisy = replace(clean, frame=clean.frame.assign(label=labels, votes=None))
     confidence = workspace.map(noisy, NLI_MODEL)["confidence"]
     plain = workspace.probabilities(noisy, classifier)
-    vectors = workspace.map_view(workspace.find_map(noisy, NLI_MODEL)).neighborhood.queries.vectors
+    view = workspace.map_view(workspace.find_map(noisy, NLI_MODEL))
+    vectors = view.neighborhood.queries.vectors
     crossed = cross_val_predict(LogisticRegression(max_iter=1000), vectors, gold, method="predict_proba")
     scores = {
         "Quick map: confidence": confidence.to_numpy(),
@@ -67,7 +70,7 @@ def noise():
         ),
         "cleanlab: self-confidence, cross-validated on the vectors": get_label_quality_scores(gold, crossed),
     }
-    return [
+    ranking = [
         {
             "Score": name,
             "AUROC": f"{roc_auc_score(changed, -score):.3f}",
@@ -77,6 +80,16 @@ def noise():
         }
         for name, score in scores.items()
     ]
+    marks = {
+        "Flipmap: looks_mislabelled": view.table["looks_mislabelled"].to_numpy(),
+        "cleanlab: find_label_issues, plain pass": find_label_issues(gold, plain, n_jobs=1),
+        "cleanlab: find_label_issues, cross-validated": find_label_issues(gold, crossed, n_jobs=1),
+    }
+    marking = [
+        {"Mark": name, "Rows marked": int(marked.sum()), "Changed among them": int(changed[marked].sum())}
+        for name, marked in marks.items()
+    ]
+    return {"ranking": ranking, "marking": marking}
 
 
 def full():

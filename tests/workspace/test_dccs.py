@@ -163,7 +163,7 @@ def test_the_prompt_lists_four_same_label_neighbours_and_then_the_row(workspace,
         found = workspace.suggest(view, row["row"], n=1, llm="any", llm_url=server.url)
     assert found.examples == (Example("A cook stirs soup.", "It is for a wedding."),)
     nearest_first = [row, *(r for _, r in workspace.neighbors(view, row["row"], 4).same_label.iterrows())]
-    prompt = server.requests[0]["body"]["messages"][-1]["content"]
+    prompt = server.requests[0]["messages"][-1]["content"]
     places = [prompt.index(f"{r['text']}\nPossibility: {r['pair']}") for r in nearest_first]
     assert places == sorted(places, reverse=True)
     assert prompt.count("Possibility") == 5

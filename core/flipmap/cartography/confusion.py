@@ -34,7 +34,7 @@ class Confusion:
     @property
     def pairs(self) -> pd.DataFrame:
         """`label, prediction, rows, share` (of that label's rows), the most frequent mistake first."""
-        cells = self.matrix.stack().rename("rows").reset_index()
+        cells = self.matrix.melt(value_name="rows", ignore_index=False).reset_index()
         cells["share"] = cells["rows"] / cells["label"].map(self.matrix.sum(axis=1))
         mistakes = cells[(cells["label"] != cells["prediction"]) & (cells["rows"] > 0)]
         return mistakes.sort_values("rows", ascending=False, kind="stable", ignore_index=True)
@@ -43,6 +43,7 @@ class Confusion:
 def confusion(gold: pd.Series, predicted: pd.Series, labels: Sequence[str]) -> Confusion:
     names = list(dict.fromkeys([*labels, *gold.unique(), *predicted.unique()]))
     down, across = pd.Index(names, name="label"), pd.Index(names, name="prediction")
-    cells = down.get_indexer(gold) * len(names) + across.get_indexer(predicted)
+    codes = down.get_indexer(pd.Index(gold)), across.get_indexer(pd.Index(predicted))
+    cells = np.ravel_multi_index(codes, (len(names), len(names)))
     counts = np.bincount(cells, minlength=len(names) ** 2).reshape(len(names), -1)
     return Confusion(pd.DataFrame(counts, down, across))

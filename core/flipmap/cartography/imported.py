@@ -101,7 +101,7 @@ def join(guids: list[str], dataset: Dataset) -> Ints:
     frame = dataset.frame
     columns = {str(column).strip().casefold(): column for column in frame.columns}
     usual = [columns[name] for name in _ID_COLUMNS if name in columns]
-    numbers = pd.Index(frame.index.astype(str)).get_indexer(guids)
+    numbers = pd.Index(frame.index.astype(str)).get_indexer(pd.Index(guids))
     others = [column for name, column in columns.items() if _OTHER_ID_COLUMN.fullmatch(name)]
     # A column that merely looks like an id is the last resort, since small numbers may match it by chance.
     for column in usual + (others if (numbers < 0).any() else []):
@@ -109,7 +109,7 @@ def join(guids: list[str], dataset: Dataset) -> Ints:
         known = pd.Index(guids).isin(ids)
         if known.all() and not (repeated := ids[ids.duplicated() & ids.isin(guids)]).size:
             single = ~ids.duplicated()
-            return np.asarray(frame.index[single][ids[single].get_indexer(guids)])
+            return np.asarray(frame.index[single][ids[single].get_indexer(pd.Index(guids))])
         if column in usual and known.all():
             raise DataError(f'The column "{column}" of {dataset.name} repeats {repeated[0]}. Make it unique.')
         if column in usual and known.any():

@@ -23,7 +23,7 @@ def whole(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     except (OSError, SafetensorError) as error:
         raise StoreError(
-            f"Cannot write {path}: {error}. Free some disk space, then run the same command to continue."
+            f"Cannot write {path}: {error}. Make room there, and repeat the command to continue."
         ) from error
     finally:
         if scratch.is_dir():

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from flipmap.cartography.dynamics import Ints
 from flipmap.cartography.neighbors import NOBODY, NeighborIndex, Neighbors
@@ -68,7 +69,7 @@ class DatasetMethod:
 
 def own_positions(pool: Dataset, rows: Sequence[int | None], examples: Sequence[Example]) -> Ints:
     """Where each row itself is in the pool, or `NOBODY`: the pool may be its data, or a sample of it."""
-    positions: Ints = pool.frame.index.get_indexer([NOBODY if row is None else row for row in rows])
+    positions: Ints = pool.frame.index.get_indexer(pd.Index([NOBODY if row is None else row for row in rows]))
     there = replace(pool, frame=pool.frame.iloc[positions]).examples()
     return np.where([a == b for a, b in zip(examples, there, strict=True)], positions, NOBODY).astype(
         np.int64

@@ -70,7 +70,7 @@ class DataMap:
         """Each row on the map with its place, region and the unchanged model's prediction, indexed by row."""
         places = _places(self)
         table = places.drop(columns="lowest")
-        table.insert(table.columns.get_loc("correctness") + 1, "region", regions(places, thresholds))
+        table.insert(list(table).index("correctness") + 1, "region", regions(places, thresholds))
         return table
 
     def export(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -119,7 +119,7 @@ def _places(data_map: DataMap) -> pd.DataFrame:
     table = dataset.frame.loc[dynamics.rows, ["text", "pair", "label"]].astype("str").rename_axis(None)
     table.insert(0, "row", dynamics.rows)
     # A corrected label moves its row at once, since the probabilities of every label were kept.
-    now = pd.Index(record.labels).get_indexer(table["label"])
+    now = pd.Index(record.labels).get_indexer(pd.Index(table["label"]))
     then = np.where(dynamics.made_with == "", np.array(record.labels)[dynamics.gold], dynamics.made_with)
     corrected = (table["label"] != then).to_numpy()
     gold = np.where(corrected & (now >= 0), now, dynamics.gold)

@@ -217,5 +217,7 @@ def _placed(view: MapView, table: pd.DataFrame) -> pd.DataFrame:
     if table.empty or not data_map.can_place:
         return view.table[_PLACE].iloc[:0]
     probabilities = data_map.score([example_at(pool, row) for row in table["row"]])
-    places = coordinates(probabilities, pd.Index(data_map.record.labels).get_indexer(table["label"]))
+    places = coordinates(
+        probabilities, pd.Index(data_map.record.labels).get_indexer(pd.Index(table["label"]))
+    )
     return places.assign(region=regions(places, view.thresholds))[_PLACE].set_axis(table.index)

@@ -44,7 +44,7 @@ class MapMaking(VectorVerbs):
             _log.info(
                 "%s rows have no label, and so no place on the map.", f"{len(dataset) - len(positions):,}"
             )
-        gold = pd.Index(labels).get_indexer(dataset.frame["label"].iloc[positions])
+        gold = pd.Index(labels).get_indexer(pd.Index(dataset.frame["label"].iloc[positions]))
         key = (fingerprint(dataset), base.identity, full, recipe.epochs, recipe.seed)
         record = _record(key, dataset, classifier, kind, labels, len(positions), recipe.epochs)
         record = replace(record, base=base, full=full, seed=recipe.seed)
@@ -60,7 +60,7 @@ class MapMaking(VectorVerbs):
     ) -> DataMap:
         """`dataset` may be a sample of `whole`, the data that the dynamics were recorded on."""
         recorded = imported.read_dynamics(imported.dynamics_files(source), progress)
-        everywhere = dataset.frame.index.get_indexer(imported.join(recorded.guids, whole))
+        everywhere = dataset.frame.index.get_indexer(pd.Index(imported.join(recorded.guids, whole)))
         kept = np.argsort(everywhere)[(everywhere < 0).sum() :]
         positions, gold, probabilities = (
             everywhere[kept],

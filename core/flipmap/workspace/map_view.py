@@ -86,7 +86,7 @@ class MapView:
             raise UsageError(
                 f"Row {row} is not on this map: it has no label, or is not among the chosen rows."
             )
-        return self.table.loc[row]
+        return self.table.loc[[row]].iloc[0]
 
     def epochs(self, row: int) -> pd.DataFrame:
         """`epoch` (from 1), `label`, `probability`: each checkpoint's probability of each label for a row."""

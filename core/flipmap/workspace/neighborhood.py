@@ -56,7 +56,7 @@ class Neighborhood:
         """A row's `n` nearest with another label and with its own: `row, text, pair, label, similarity`."""
         dataset, pool = self.queries.dataset, self.pool.dataset
         example = example_at(dataset, row)
-        same = self._codes == self._labels.get_indexer([dataset.frame.at[row, "label"]])[0]
+        same = self._codes == self._labels.get_indexer(pd.Index([dataset.frame.at[row, "label"]]))[0]
         groups = [group & (self._codes >= 0) for group in (~same, same)]
         vector = self.queries.vectors[dataset.frame.index.get_loc(row)]
         tables = []
@@ -78,7 +78,7 @@ class Neighborhood:
             progress("Finding neighbours", first, len(rows))
             part = rows[first : first + _ROWS_AT_ONCE]
             own = own_positions(self.pool.dataset, part.tolist(), self._subset(part).examples())
-            vectors = self.queries.vectors[self.queries.dataset.frame.index.get_indexer(part)]
+            vectors = self.queries.vectors[self.queries.dataset.frame.index.get_indexer(pd.Index(part))]
             found = self.index.search(vectors, self.k, self._codes >= 0, own)
             records = np.empty(len(part), self._record)
             records["positions"], records["similarities"] = found.positions, found.similarities
