@@ -6,6 +6,7 @@ from dataclasses import fields
 import pandas as pd
 import pytest
 import toy
+from scripted_server import ScriptedServer
 
 from flipmap import Settings
 from flipmap.cli import build_parser, main
@@ -118,6 +119,30 @@ def test_explain_gives_words_at_their_offsets(films, tmp_path):
         15,
         "good",
     )
+
+
+def test_a_run_is_estimated_capped_resumed_judged_renamed_and_deleted(films, tmp_path, capsys):
+    def flipmap(line, code=0):
+        assert main(line.split()) == code
+        return capsys.readouterr()
+
+    with ScriptedServer(toy.rewrite) as server:
+        line = f"generate films.csv --model {toy.MODEL} --method cgv --llm toy --llm-url {server.url}"
+        assert "about 4 LLM requests" in flipmap(f"{line} --estimate").out
+        assert not server.requests
+        capped = flipmap(f"{line} --max-requests 1 --judge linear:films.csv", code=2).err
+        assert capped.index("accuracy of 100%") < capped.index("Expect about 4") < capped.index("cap of 1")
+        assert "stopped" in flipmap("runs").out
+        assert "has 1 of its 4 rows" in flipmap("export run-1").err
+        assert "4 of 4 flipped" in flipmap("resume run-1").err
+    flipmap("rename run run-1 mine")
+    flipmap("verdict mine 0 unclear")
+    assert "3 meaning_changed; 1 unclear" in flipmap("judge mine --judge linear:films.csv").err
+    assert json.loads(flipmap("runs mine").out)["recipe"]["settings"]["samples"] == 10
+    flipmap("export mine --candidates --out tries.jsonl")
+    assert len(read(tmp_path / "tries.jsonl")) == 4 * 10
+    flipmap("delete run mine")
+    assert [flipmap(listing).out for listing in ("runs", "datasets", "checkpoints")] == ["No rows.\n"] * 3
 
 
 @pytest.mark.parametrize("method", ["search", "dataset"])

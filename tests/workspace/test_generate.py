@@ -162,6 +162,19 @@ def test_a_notebook_goes_from_a_frame_and_a_function_to_diffs(llm):
     assert "&lt;b&gt;" in html
 
 
+def test_a_resumed_job_does_not_send_the_hosts_key_in_place_of_its_own(
+    workspace, films, llm, server, monkeypatch
+):
+    monkeypatch.setenv("FLIPMAP_LLM_API_KEY", "sk-host")
+    job = workspace.start(
+        "generate", "Films", data=films, model=toy.MODEL, max_requests=2, api_key="x", **llm
+    )
+    assert workspace.wait(job).status == "failed"
+    workspace.resume_job(job)
+    assert workspace.wait(job).status == "finished"
+    assert "sk-host" not in "".join(map(str, server.headers))
+
+
 def test_a_job_runs_on_its_own_and_its_key_is_never_stored(workspace, films, llm, server):
     job = workspace.wait(
         workspace.start("generate", "Films", data=films, model=toy.MODEL, api_key="sk-7q", **llm)

@@ -33,6 +33,8 @@ class JobVerbs(WorkspaceBase):
         """
         call = self._verb(verb)
         description = self._plain(arguments)
+        if api_key is not None:  # So that a resumed job never sends the host's own key in its place.
+            description["api_key"] = ""
         job = digest(verb, description)
         self._launch(job, verb, title, description, lambda **extra: call(**arguments, **extra), api_key)
         return job
@@ -42,14 +44,13 @@ class JobVerbs(WorkspaceBase):
         found = self.job(job)
         call = self._verb(found.verb)
         stored = {name: value for name, value in found.arguments.items() if name != "fresh"}
-        self._launch(
-            job,
-            found.verb,
-            found.title,
-            stored,
-            lambda **extra: call(**self._revived(stored), **extra),
-            api_key,
-        )
+        arguments = {name: value for name, value in stored.items() if name != "api_key"}
+
+        def revived(**extra: Any) -> Any:
+            return call(**self._revived(arguments), **extra)
+
+        key = stored.get("api_key") if api_key is None else api_key
+        self._launch(job, found.verb, found.title, stored, revived, key)
 
     def cancel_job(self, job: str) -> None:
         """Ask a job to stop, from any process. What it has finished is kept."""
