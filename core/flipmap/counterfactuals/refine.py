@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from flipmap.counterfactuals.drafts import Drafter
 from flipmap.counterfactuals.method import Toolkit, answer
-from flipmap.counterfactuals.search.beam import FLIP, Draft
-from flipmap.counterfactuals.search.editor import Editor, ranked
-from flipmap.counterfactuals.search.edits import passages
+from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
+from flipmap.counterfactuals.search.editor import Editor
+from flipmap.counterfactuals.search.edits import is_short, passages
 from flipmap.counterfactuals.search.meaning import meant
 from flipmap.counterfactuals.search.offensive import introduces_offence
 from flipmap.models.classifier import Classifier
@@ -40,7 +40,7 @@ class Refine:
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
         editor, talk = Editor(request, classifier, self._toolkit.settings), _Talk()
-        ask = self._whole if len(passages(request.text)) == 1 else self._by_sentence
+        ask = self._whole if is_short(request.text) else self._by_sentence
         texts = ask(editor, talk)
         margins = dict(zip(texts, editor.scorer.margins(texts), strict=True))
         flips = sorted((t for t in texts if margins[t] >= FLIP), key=lambda t: distance(request.text, t))
@@ -69,7 +69,7 @@ class Refine:
             drafts = editor.smallest(closest)
         best = ranked(drafts)[:1]
         # A rewrite whose edits all lean on each other cannot be pruned. Starting afresh may give less.
-        if not best or best[0].margin < FLIP or (best[0].distance > 2 and len(passages(original)) == 1):
+        if not best or best[0].margin < FLIP or (best[0].distance > 2 and is_short(original)):
             drafts += editor.smallest(original)
         return ranked(drafts)
 
@@ -85,7 +85,7 @@ class Refine:
     def _by_sentence(self, editor: Editor, talk: _Talk) -> list[str]:
         """Rewrites of the sentences that carry the prediction, one more at a time until the text flips."""
         scorer, original = editor.scorer, editor.request.text
-        parts = [p for p in passages(original) if p.end <= len(original) - editor.limits.unread]
+        parts = [p for p in passages(original, short=False) if p.end <= len(original) - editor.limits.unread]
         without = scorer.margins([apply(original, [Change(p.start, p.end, "")]) for p in parts])
         carrying = sorted(zip(without, parts, strict=True), key=lambda pair: -pair[0])[:_SENTENCES]
         kept: list[Change] = []

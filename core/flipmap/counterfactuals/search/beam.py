@@ -2,170 +2,159 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from flipmap.counterfactuals.search import proposals as P
-from flipmap.counterfactuals.search.fluency import Reader, awkwardness
+from flipmap.counterfactuals.search.draft import FLIP, NATURAL, Draft, worth
+from flipmap.counterfactuals.search.edits import is_short
+from flipmap.counterfactuals.search.fluency import Fluency
 from flipmap.counterfactuals.search.proposals import Place, Proposal, Proposer
 from flipmap.counterfactuals.search.scorer import Scorer
 from flipmap.text import apply, distance
 
-BATCH = 12
-ROUNDS = 3
-WIDTH = 2
-LONG_PLACES = 8
-WHOLE = 6
-READ = 5
-NATURAL = 4.5
-BROKEN = 9.0
-CONFIDENT = 1.5
-TAU = 8.0
-REPEAT = 1.0
-SUCCESS = 3.0
 _MAX_STEPS = 40
-# A flip this close could come out otherwise when it is scored alone.
-FLIP = 1e-3
+_PATIENCE = 3
+# For one step from one draft: words to edit, edits in a batch, edits read for fluency, edits scored on a long text.
+_PLACES = 6
+_BATCH = 12
+_READ = 5
+_WHOLE = 3
+_CONFIDENT = 1.5
+
+Gains = dict[Proposal, float]
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
-    """A text on the way. `merit` adds up each edit's gain in margin, less for long or awkward edits."""
-
-    text: str
-    margin: float
-    distance: int = 0
-    awkwardness: float = 0.0
-    merit: float = 0.0
-
-    @property
-    def loss(self) -> float:
-        """What a flip costs, in tokens. Confidence is worth less than one, and word salad several."""
-        clumsy = 0.12 * self.awkwardness + 0.3 * max(0.0, self.awkwardness - NATURAL * 1.5 * self.distance)
-        return self.distance + clumsy - 0.25 * min(self.margin, 3.0)
-
-
-@dataclass(frozen=True)
+@dataclass
 class Beam:
-    """Looks for `wanted` texts whose margin passes `goal`. Distances are from `original`."""
+    """Looks for `wanted` texts whose margin reaches `goal`. Distances are from `original`."""
 
     scorer: Scorer
     proposer: Proposer
-    reader: Reader
+    fluency: Fluency
     original: str
     goal: float = FLIP
     wanted: int = 1
+    _drafts: dict[str, Draft] = field(default_factory=dict)
 
     def explore(self, start: str, steps: int = _MAX_STEPS) -> list[Draft]:
-        """Every draft that was read for fluency, and the start."""
+        """The start, and every draft that was scored and read on the way."""
         root = Draft(start, self.scorer.margins([start])[0], distance(self.original, start))
-        drafts, beam = {start: root}, [root]
-        stalled = 0
+        self._drafts = {start: root}
+        beam, stalled = [root], 0
+        expand = self._expand_short if is_short(self.original) else self._expand_long
         for step in range(steps if root.margin < self.goal else 0):
             children: list[Draft] = []
             for parent in beam:
                 if self.scorer.budget.left > 1 and not self._satisfied(children):
-                    children += self._expand(parent, step, stalled, drafts)
-            best = max(draft.margin for draft in beam)
+                    children += expand(parent, step, stalled)
             onward = sorted((c for c in children if c.margin < self.goal), key=lambda c: -c.merit)
-            stalled = stalled + 1 if not onward or onward[0].margin < best + 0.02 else 0
-            beam = onward[: WIDTH if self._is_short(root.text) else 1] or beam
-            losses = sorted(draft.loss for draft in drafts.values() if draft.margin >= self.goal)
-            # Another edit costs a token, so stop unless the flips in hand read badly enough to be beaten.
-            beatable = beam[0].distance + 1 + 0.12 * beam[0].awkwardness
-            if (len(losses) >= self.wanted and losses[self.wanted - 1] <= beatable) or stalled > 3:
+            stalled = 0 if onward and onward[0].margin > beam[0].margin + 0.02 else stalled + 1
+            beam = onward[: 2 if step == 0 and is_short(self.original) else 1] or beam
+            if stalled > _PATIENCE or self.scorer.budget.left < 2 or self._cannot_improve(beam[0]):
                 break
-            if self.scorer.budget.left < 2:
-                break
-        return list(drafts.values())
+        return list(self._drafts.values())
 
-    def _is_short(self, text: str) -> bool:
-        return len(P.passages(text)) == 1
+    def _expand_short(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
+        """Batch after batch, until one holds a good flip."""
+        effort = self._effort(stalled)
+        pending = self._propose(parent, spans=step > 0, effort=effort)
+        gains: Gains = {}
+        flips: list[Draft] = []
+        for _ in range(3 if step == 0 else 2):
+            batch = self._try(pending, gains, _BATCH * effort)
+            flips += self._best_children(parent, {p: g for p, g in batch.items() if self._reaches(parent, g)})
+            if self._satisfied(flips):
+                return flips
+        return flips + self._best_children(
+            parent, {p: g for p, g in gains.items() if not self._reaches(parent, g)}
+        )
 
-    def _expand(self, parent: Draft, step: int, stalled: int, drafts: dict[str, Draft]) -> list[Draft]:
-        short = self._is_short(parent.text)
-        # A black box is usually cheap, and its compass knows less, so it gets more tries.
-        effort = (1 + stalled) * (1 if self.scorer.classifier.is_neural else 3)
-        places = (P.PLACES if short else LONG_PLACES) * min(effort, 2 + stalled)
-        pending = self.proposer.propose(parent.text, spans=step > 0 and (short or stalled > 0), places=places)
-        pending = [p for p in pending if apply(parent.text, [p.change]) not in drafts]
-        gains: dict[Proposal, float] = {}
-        children: list[Draft] = []
-        for _ in range(ROUNDS if step == 0 and short else ROUNDS - 1):
-            batch = _next_batch(pending, gains, min(BATCH * effort, max(4, self.scorer.budget.left // 4)))
-            gains |= zip(batch, self._passage_gains(batch), strict=True)
-            if short:
-                flips = [p for p in batch if parent.margin + gains[p] >= self.goal]
-                children += self._children(parent, flips, drafts)
-                if self._satisfied(children):
-                    return children
-        if short:
-            return children + self._children(
-                parent, [p for p in gains if parent.margin + gains[p] < self.goal], drafts
-            )
-        return self._children(parent, self._shortlist(gains, WHOLE * effort), drafts)
-
-    def _passage_gains(self, batch: Sequence[Proposal]) -> list[float]:
-        """The gain on the edit's passage alone, which in a long text is far cheaper than the true gain."""
-        margins = self.scorer.margins([t for p in batch for t in (p.place.passage.text, p.passage_after)])
-        pairs = zip(margins[::2], margins[1::2], strict=True)
-        return [after - before if math.isfinite(before + after) else -math.inf for before, after in pairs]
-
-    def _shortlist(self, gains: dict[Proposal, float], count: int) -> list[Proposal]:
-        """The edits to score on the whole text: the best of several words before the second best of one."""
-        seen: Counter[int] = Counter()
-        worth = {}
-        for proposal in sorted(gains, key=lambda p: -gains[p]):
-            anchor = proposal.place.anchor.start
-            worth[proposal] = (
-                math.sqrt(max(0.0, gains[proposal])) * proposal.place.weight * 0.7 ** seen[anchor]
-            )
-            seen[anchor] += 1
-        return sorted(worth, key=lambda p: -worth[p])[:count]
-
-    def _children(self, parent: Draft, edits: Sequence[Proposal], drafts: dict[str, Draft]) -> list[Draft]:
-        """The best few of the edits as drafts, scored whole and read for fluency."""
-        texts = [apply(parent.text, [edit.change]) for edit in edits]
-        scored = []
-        for edit, text, margin in zip(edits, texts, self.scorer.margins(texts), strict=True):
-            if math.isfinite(margin) and text not in drafts:
-                size = distance(self.original, text)
-                gain = (min(margin, self.goal + 3) - parent.margin) / max(1, size - parent.distance)
-                scored.append((gain, edit, Draft(text, margin, size)))
-        scored.sort(key=lambda s: (s[2].margin < self.goal, -s[0] * math.exp(s[1].prior / 30)))
-        scored = scored[: READ + self.wanted - 1]
-        readings = [
-            (self._in_context(e.place.passage.text), self._in_context(e.passage_after)) for _, e, _ in scored
-        ]
-        children = []
-        for (gain, _, draft), cost in zip(scored, awkwardness(self.reader, readings), strict=True):
-            merit = parent.merit + gain * (math.exp(-cost / TAU) if gain > 0 else 1) * (
-                0.2 if cost > BROKEN else 1
-            )
-            drafts[draft.text] = Draft(
-                draft.text, draft.margin, draft.distance, parent.awkwardness + cost, merit
-            )
-            children.append(drafts[draft.text])
+    def _expand_long(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
+        """Edits are tried on their passage alone. Only the best are scored on the whole text."""
+        effort = self._effort(stalled)
+        pending = self._propose(parent, spans=stalled > 0, effort=effort)
+        gains: Gains = {}
+        for _ in range(2):
+            self._try(pending, gains, _BATCH * effort * 3 // 4)
+        promise = {p: math.sqrt(max(0.0, gain)) * p.place.weight / p.size for p, gain in gains.items()}
+        read = _spread(promise, _READ * effort + 1)
+        costs = dict(zip(read, self._awkwardness(read), strict=True))
+        edits = _spread({p: worth(promise[p], costs[p]) for p in read}, _WHOLE * effort + self.wanted - 1)
+        made = [(self._child(parent, [edit], costs[edit]), edit) for edit in self._scored(parent, edits)]
+        made.sort(key=lambda pair: -pair[0].merit)
+        children = [child for child, _ in made]
+        if made and children[0].margin < self.goal:
+            # The two best, if they stand apart, are also tried together: that saves a step.
+            (best, first), gained = made[0], children[0].merit - parent.merit
+            for child, second in made[1:]:
+                apart = second.place.passage != first.place.passage
+                if apart and child.merit - parent.merit > max(0.0, 0.4 * gained) and self.scorer.budget.left:
+                    cost = best.awkwardness + child.awkwardness - 2 * parent.awkwardness
+                    children.append(self._child(parent, [first, second], cost))
+                    break
         return children
 
-    def _in_context(self, passage: str) -> str:
-        """The second text of a pair is read after the end of the first."""
-        return f"{self.scorer.other_text[-200:]} {passage}" if self.scorer.edited == "pair" else passage
+    def _effort(self, stalled: int) -> int:
+        # A black box is usually cheap, and its compass knows less, so it gets more tries.
+        return (1 if self.scorer.classifier.is_neural else 2) + stalled
+
+    def _propose(self, parent: Draft, spans: bool, effort: int) -> list[Proposal]:
+        proposals = self.proposer.propose(parent.text, is_short(self.original), spans, _PLACES * effort)
+        return [p for p in proposals if apply(parent.text, [p.change]) not in self._drafts]
+
+    def _try(self, pending: Sequence[Proposal], gains: Gains, size: int) -> Gains:
+        """Score the next batch, each edit on its passage, and add the gains in margin to `gains`."""
+        batch = _most_promising(pending, gains, min(size, max(4, self.scorer.budget.left // 4)))
+        margins = self.scorer.margins(
+            [text for p in batch for text in (p.place.passage.text, p.passage_after)]
+        )
+        scored = zip(batch, margins[::2], margins[1::2], strict=True)
+        new = {p: after - before for p, before, after in scored if math.isfinite(before + after)}
+        gains |= new
+        return new
+
+    def _reaches(self, parent: Draft, gain: float) -> bool:
+        return parent.margin + gain >= self.goal
+
+    def _best_children(self, parent: Draft, gains: Gains) -> list[Draft]:
+        enough = self.goal + 3 - parent.margin
+        promise = {p: min(gain, enough) / p.size + 0.1 * p.prior for p, gain in gains.items()}
+        edits = sorted(promise, key=lambda p: -promise[p])[: _READ + self.wanted - 1]
+        return [
+            self._child(parent, [e], cost) for e, cost in zip(edits, self._awkwardness(edits), strict=True)
+        ]
+
+    def _awkwardness(self, edits: Sequence[Proposal]) -> list[float]:
+        return self.fluency.awkwardness([(edit.place.passage.text, edit.passage_after) for edit in edits])
+
+    def _scored(self, parent: Draft, edits: Sequence[Proposal]) -> list[Proposal]:
+        """Those that the budget allows to be scored on the whole text, in one batch."""
+        margins = self.scorer.margins([apply(parent.text, [edit.change]) for edit in edits])
+        return [edit for edit, margin in zip(edits, margins, strict=True) if math.isfinite(margin)]
+
+    def _child(self, parent: Draft, edits: Sequence[Proposal], awkwardness: float) -> Draft:
+        text = apply(parent.text, [edit.change for edit in edits])
+        margin, size = self.scorer.margins([text])[0], distance(self.original, text)
+        gain = (margin - parent.margin) / max(1, size - parent.distance)
+        merit = parent.merit + len(edits) * worth(gain, awkwardness / len(edits))
+        return self._drafts.setdefault(
+            text, Draft(text, margin, size, parent.awkwardness + awkwardness, merit)
+        )
 
     def _satisfied(self, children: Sequence[Draft]) -> bool:
+        """Whether enough of the smallest children are confident flips that read well."""
         fewest = min((child.distance for child in children), default=0)
-        good = [
-            c
-            for c in children
-            if c.margin >= max(self.goal, CONFIDENT)
-            and c.awkwardness <= NATURAL * fewest
-            and c.distance == fewest
-        ]
-        return len(good) >= self.wanted
+        sure = [c for c in children if c.margin >= max(self.goal, _CONFIDENT) and c.distance == fewest]
+        return sum(c.awkwardness <= NATURAL * fewest for c in sure) >= self.wanted
+
+    def _cannot_improve(self, onward: Draft) -> bool:
+        """Another edit costs a token, so only flips that read badly are worth going on from."""
+        efforts = sorted(draft.effort for draft in self._drafts.values() if draft.margin >= self.goal)
+        return len(efforts) >= self.wanted and efforts[self.wanted - 1] <= onward.effort + 1.3
 
 
-def _next_batch(pending: Sequence[Proposal], gains: dict[Proposal, float], size: int) -> list[Proposal]:
-    """The most promising untried edits: spread over the places, and drawn to those that have paid off."""
+def _most_promising(pending: Sequence[Proposal], gains: Gains, size: int) -> list[Proposal]:
+    """Untried edits, spread over the places, and drawn to the places that have paid off."""
     best: dict[Place, float] = {}
     for proposal, gain in gains.items():
         best[proposal.place] = max(best.get(proposal.place, 0.0), gain)
@@ -174,6 +163,16 @@ def _next_batch(pending: Sequence[Proposal], gains: dict[Proposal, float], size:
     promise = {}
     for proposal in sorted((p for p in pending if p not in gains), key=lambda p: -p.prior):
         paid = best[proposal.place] / top if proposal.place in best else 0.5
-        promise[proposal] = proposal.prior - REPEAT * rank[proposal.place] + SUCCESS * paid
+        promise[proposal] = proposal.prior - rank[proposal.place] + 4 * paid
         rank[proposal.place] += 1
     return sorted(promise, key=lambda p: -promise[p])[:size]
+
+
+def _spread(promise: Mapping[Proposal, float], count: int) -> list[Proposal]:
+    """The best, where a word's second edit counts for less than its first."""
+    seen: Counter[int] = Counter()
+    discounted = {}
+    for proposal in sorted(promise, key=lambda p: -promise[p]):
+        discounted[proposal] = promise[proposal] * 0.7 ** seen[proposal.place.anchor.start]
+        seen[proposal.place.anchor.start] += 1
+    return sorted(discounted, key=lambda p: -discounted[p])[:count]

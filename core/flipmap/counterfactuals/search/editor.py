@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from flipmap.counterfactuals.method import candidate, row_seed, verified
 from flipmap.counterfactuals.registry import helper_models
-from flipmap.counterfactuals.search.beam import FLIP, Beam, Draft
+from flipmap.counterfactuals.search.beam import Beam
 from flipmap.counterfactuals.search.compass import compass_for
+from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
 from flipmap.counterfactuals.search.edits import Limits
-from flipmap.counterfactuals.search.fluency import Reader
+from flipmap.counterfactuals.search.fluency import Fluency
 from flipmap.counterfactuals.search.proposals import Proposer
 from flipmap.counterfactuals.search.pruning import prune
 from flipmap.counterfactuals.search.scorer import Budget, Scorer
@@ -35,7 +36,8 @@ class Editor:
         is_pair = request.example.pair is not None
         models = helper_models(settings, classifier.labels, is_pair)
         self._filler = load_filler(models["filler"])
-        self._reader: Reader = load_language_model(models["fluency"]) if "fluency" in models else self._filler
+        reader = load_language_model(models["fluency"]) if "fluency" in models else self._filler
+        self._fluency = Fluency(reader, request.example.text if request.field == "pair" else "")
         self.guide = classifier
         if "guide" in models and (guide := load_classifier(models["guide"])).identity != classifier.identity:
             self.guide = speaking(guide, classifier.labels, is_pair)
@@ -56,7 +58,7 @@ class Editor:
     def beam(self, scorer: Scorer, original: str, limits: Limits, goal: float, wanted: int = 1) -> Beam:
         seed = row_seed(self.settings.seed, self.request)
         proposer = Proposer(self._filler, compass_for(scorer), limits, scorer.other_text, seed)
-        return Beam(scorer, proposer, self._reader, original, goal, wanted)
+        return Beam(scorer, proposer, self._fluency, original, goal, wanted)
 
     def smallest(self, start: str) -> list[Draft]:
         """Drafts that go on from `start`, the best first: flips by their loss, then the rest by margin."""
@@ -69,7 +71,7 @@ class Editor:
         return drafts
 
     def pruned(self, text: str) -> Draft:
-        return prune(self.request.text, text, self.scorer, self._reader)
+        return prune(self.request.text, text, self.scorer, self._fluency)
 
     def candidate(self, text: str) -> Candidate:
         """A text that has been scored."""
@@ -91,10 +93,6 @@ class Editor:
         if self.limits.unread:
             notes.append("The classifier reads only the start of this text, so the rest was left as it is.")
         return replace(results[0], candidates=tuple(candidates), notes=tuple(notes))
-
-
-def ranked(drafts: Sequence[Draft]) -> list[Draft]:
-    return sorted(drafts, key=lambda d: (0, d.loss) if d.margin >= FLIP else (1, -d.margin))
 
 
 def _distinct(original: str, flips: Sequence[Draft]) -> list[Draft]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import regex
 
 from flipmap.text import Change, Span, apply, sentences, words
 from flipmap.text.words import UNSPACED
 
-_PASSAGE_WORDS = 40
+_SHORT_WORDS = 40
+_PASSAGE_WORDS = 26
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?>\n])[\s\"'“(]*$")
 _ARTICLE = regex.compile(r"(?r)(?<![\w'’-])(an?)(\s+)$", regex.IGNORECASE)
@@ -39,16 +41,20 @@ class Limits:
         ]
 
 
-def passages(text: str) -> list[Span]:
+def is_short(text: str) -> bool:
+    return len(words(text)) <= _SHORT_WORDS
+
+
+def passages(text: str, short: bool) -> list[Span]:
     """The stretches within which edits are proposed and judged: a short text whole, else its sentences."""
-    if len(words(text)) <= _PASSAGE_WORDS:
+    if short:
         return [Span(0, len(text), text, "sentence")]
     found = []
     for sentence in sentences(text):
         inside = words(sentence.text)
         parts = -(-len(inside) // _PASSAGE_WORDS)
         cuts = [0, *(inside[len(inside) * i // parts].start for i in range(1, parts)), len(sentence.text)]
-        for start, end in zip(cuts, cuts[1:], strict=False):
+        for start, end in pairwise(cuts):
             found.append(
                 Span(sentence.start + start, sentence.start + end, sentence.text[start:end], "sentence")
             )

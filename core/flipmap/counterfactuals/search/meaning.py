@@ -1,7 +1,7 @@
 """The aim `meaning`: going on until the text says the target label, not just until the classifier does."""
 
-from flipmap.counterfactuals.search.beam import FLIP, Draft
-from flipmap.counterfactuals.search.editor import Editor, ranked
+from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
+from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.edits import Limits, passages
 from flipmap.counterfactuals.search.scorer import Scorer
 from flipmap.text import Change, Span, apply, sentences
@@ -26,7 +26,7 @@ def meant(editor: Editor, start: str) -> list[Draft]:
 
 
 def _opposing(editor: Editor, guide: Scorer, text: str) -> list[Span]:
-    parts = passages(text) if len(passages(text)) > 1 else sentences(text)
+    parts = passages(text, short=False)
     parts = [part for part in parts if part.end <= len(text) - editor.limits.unread]
     margins = guide.margins([part.text for part in parts])
     return [part for part, margin in zip(parts, margins, strict=True) if margin < _OPINIONATED]

@@ -1,5 +1,7 @@
 """Slurs and obscenities, which an edit must never bring into a text."""
 
+import functools
+
 import regex
 
 from flipmap.text import words
@@ -34,6 +36,7 @@ _PHRASE = regex.compile(_any_of(_UNSPACED))
 _HARMLESS = {"spices", "spiced", "assess", "japes", "shitake"}
 
 
+@functools.lru_cache(1 << 16)
 def is_offensive(word: str) -> bool:
     folded = word.lower().replace("’", "'").partition("'")[0]
     return folded not in _HARMLESS and bool(_WORD.fullmatch(folded) or _PHRASE.search(folded))

@@ -12,7 +12,6 @@ from flipmap.counterfactuals.search.offensive import is_offensive
 from flipmap.models.filler import Fill, Filler, Gap
 from flipmap.text import Change, Span, distance, words
 
-PLACES = 6
 FILLS = 80
 KEPT = 12
 # A prior is in nats of the filler's probability. These weigh the other evidence against it.
@@ -26,7 +25,7 @@ FLOOR = -9.0
 _LONGEST_SPAN = 5
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Place:
     """Words to replace, or a point at which to insert, beside the word `anchor`."""
 
@@ -37,11 +36,12 @@ class Place:
     weight: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Proposal:
     place: Place
     change: Change
     prior: float
+    size: int
 
     @property
     def passage_after(self) -> str:
@@ -59,7 +59,7 @@ class Proposer:
         self._random = np.random.default_rng(seed)
         self._fills: dict[Gap, list[Fill]] = {}
 
-    def propose(self, text: str, spans: bool, places: int) -> list[Proposal]:
+    def propose(self, text: str, short: bool, spans: bool, places: int) -> list[Proposal]:
         """Legal edits at the `places` most promising words. With `spans`, also two words in and out."""
         found = words(text)
         if not found:
@@ -67,7 +67,7 @@ class Proposer:
         importance = self._compass.importance(text, found)
         free = [i for i, w in enumerate(found) if self._limits.allows(text, Change(w.start, w.end, ""))]
         chosen = sorted(free, key=lambda i: -importance[i])[:places]
-        stretches = passages(text)
+        stretches = passages(text, short)
         gaps: dict[tuple[int, int], Place] = {}
         cuts: list[Place] = []
         for i in chosen:
@@ -126,9 +126,9 @@ class Proposer:
 
     def _proposal(self, text: str, place: Place, new: str, prior: float) -> Proposal:
         change = fitted(text, place.start, place.end, new)
-        extra = distance(text[change.start : change.end], change.text) - 1
-        prior += IMPORTANCE * math.log(place.weight) - EXTRA_TOKEN * extra + 0.2 * self._random.normal()
-        return Proposal(place, change, prior)
+        size = max(1, distance(text[change.start : change.end], change.text))
+        prior += IMPORTANCE * math.log(place.weight) - EXTRA_TOKEN * (size - 1) + 0.2 * self._random.normal()
+        return Proposal(place, change, prior, size)
 
 
 def _gap(text: str, place: Place, masks: int = 1) -> Gap:

@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 
-from flipmap.counterfactuals.search.beam import FLIP, Draft
-from flipmap.counterfactuals.search.edits import passages
-from flipmap.counterfactuals.search.fluency import Reader, awkwardness
+from flipmap.counterfactuals.search.draft import FLIP, Draft
+from flipmap.counterfactuals.search.edits import is_short, passages
+from flipmap.counterfactuals.search.fluency import Fluency
 from flipmap.counterfactuals.search.scorer import Scorer
 from flipmap.text import Change, apply, changes, distance, pieces
 
-_READ = 6
+_READ = 4
 _MANY = 12
 
 
-def prune(original: str, text: str, scorer: Scorer, reader: Reader, goal: float = FLIP) -> Draft:
-    """The text with as many edits undone as keep its margin above `goal` and its reading natural."""
-    best = _drafts(original, [text], scorer.margins([text]), scorer, reader)[0]
+def prune(original: str, text: str, scorer: Scorer, fluency: Fluency) -> Draft:
+    """The text with as many edits undone as leave it a flip that reads naturally."""
+    best = _drafts(original, [text], scorer, fluency)[0]
     while len(edits := _small_edits(original, best.text)) > 1:
         texts = list(dict.fromkeys(apply(original, kept) for kept in _subsets(original, edits)))
         margins = dict(zip(texts, scorer.margins(texts), strict=True))
-        flips = [t for t in texts if margins[t] >= goal and distance(original, t) < best.distance]
+        flips = [t for t in texts if margins[t] >= FLIP and distance(original, t) < best.distance]
         flips = sorted(flips, key=lambda t: (distance(original, t), -margins[t]))[:_READ]
-        drafts = _drafts(original, flips, [margins[t] for t in flips], scorer, reader)
+        drafts = _drafts(original, flips, scorer, fluency)
         smaller = min(drafts, key=lambda draft: draft.loss, default=best)
         if smaller.loss >= best.loss:
             break
@@ -32,7 +32,7 @@ def _subsets(original: str, edits: list[Change]) -> list[list[Change]]:
     """Without each edit; in a short text also each beginning and end alone. Many edits go in groups."""
     size = -(-len(edits) // _MANY)
     subsets = [edits[:i] + edits[i + size :] for i in range(0, len(edits), size)]
-    if len(passages(original)) == 1:
+    if is_short(original):
         cuts = range(size, len(edits), size)
         subsets += [edits[:i] for i in cuts] + [edits[i:] for i in cuts] + [[edit] for edit in edits[:_MANY]]
     return subsets
@@ -54,23 +54,20 @@ def _small_edits(original: str, text: str) -> list[Change]:
     return found
 
 
-def _drafts(
-    original: str, texts: Sequence[str], margins: Sequence[float], scorer: Scorer, reader: Reader
-) -> list[Draft]:
+def _drafts(original: str, texts: Sequence[str], scorer: Scorer, fluency: Fluency) -> list[Draft]:
     """The texts as drafts, with the awkwardness of each passage that differs from the original."""
-    lead = f"{scorer.other_text[-200:]} " if scorer.edited == "pair" else ""
-    readings = [[(lead + a, lead + b) for a, b in _changed_passages(original, text)] for text in texts]
-    costs = iter(awkwardness(reader, [pair for pairs in readings for pair in pairs]))
+    readings = [_changed_passages(original, text) for text in texts]
+    costs = iter(fluency.awkwardness([pair for pairs in readings for pair in pairs]))
     return [
         Draft(text, margin, distance(original, text), sum(next(costs) for _ in pairs))
-        for text, margin, pairs in zip(texts, margins, readings, strict=True)
+        for text, margin, pairs in zip(texts, scorer.margins(texts), readings, strict=True)
     ]
 
 
 def _changed_passages(original: str, text: str) -> list[tuple[str, str]]:
     edits = changes(original, text)
     found = []
-    for passage in passages(original):
+    for passage in passages(original, is_short(original)):
         inside = [e for e in edits if e.start <= passage.end and e.end >= passage.start]
         if inside:
             start, end = min(passage.start, inside[0].start), max(passage.end, inside[-1].end)

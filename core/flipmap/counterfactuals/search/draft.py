@@ -1,0 +1,46 @@
+"""A text on the way to a flip, and what makes one better than another."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+# The margin that counts as a flip. A smaller one could come out otherwise when the text is scored alone.
+FLIP = 1e-3
+# Awkwardness, in nats for each edited token: what still reads well, and what no longer does.
+NATURAL = 4.5
+_BROKEN = 7.0
+_TOKENS_PER_NAT = 0.12
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """`margin` is the target's log-odds against its best rival. `merit` adds up the `worth` of each edit."""
+
+    text: str
+    margin: float
+    distance: int = 0
+    awkwardness: float = 0.0
+    merit: float = 0.0
+
+    @property
+    def effort(self) -> float:
+        """What the edits cost, in tokens. Word salad costs several."""
+        salad = max(0.0, self.awkwardness - _BROKEN * self.distance)
+        return self.distance + _TOKENS_PER_NAT * self.awkwardness + 0.3 * salad
+
+    @property
+    def loss(self) -> float:
+        """For choosing among flips. A confident one more often changes the meaning too."""
+        return self.effort - 0.25 * min(self.margin, 3.0)
+
+
+def worth(gain: float, awkwardness: float) -> float:
+    """A gain in margin, discounted for how badly the edit reads."""
+    if gain <= 0:
+        return gain - 0.01 * awkwardness
+    return gain * math.exp(-awkwardness / _BROKEN - max(0.0, awkwardness - _BROKEN) / 3)
+
+
+def ranked(drafts: Iterable[Draft], goal: float = FLIP) -> list[Draft]:
+    """Those that reach the goal, by their loss, and then the rest by margin."""
+    return sorted(drafts, key=lambda d: (0, d.loss) if d.margin >= goal else (1, -d.margin))
