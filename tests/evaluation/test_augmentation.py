@@ -4,6 +4,7 @@ import pytest
 
 from flipmap.evaluation import augmentation
 from flipmap.evaluation.augmentation import BASELINE, MORE_ORIGINALS
+from flipmap.evaluation.matching import without_test_rows
 
 
 def rows(texts, sources=None):
@@ -23,14 +24,12 @@ def test_test_rows_their_sources_and_their_edits_stay_out_of_training():
         "The film is very long": "The film is very short",
         "Something else": None,
     }
-    kept = augmentation.without_test_rows(rows(list(training), list(training.values())), [test], edits=True)
+    kept = without_test_rows(rows(list(training), list(training.values())), [test], edits=True)
     assert kept["text"].tolist() == ["The film is very long", "Something else"]
 
 
 def test_an_original_that_only_resembles_a_test_row_is_trained_on():
-    kept = augmentation.without_test_rows(
-        rows(["The film is very bad"]), [rows(["The film is very good"])], edits=False
-    )
+    kept = without_test_rows(rows(["The film is very bad"]), [rows(["The film is very good"])], edits=False)
     assert len(kept) == 1
 
 

@@ -9,7 +9,7 @@ from flipmap.evaluation import comparison, estimates, metrics, quality
 
 def results(**columns):
     rows = len(next(iter(columns.values())))
-    usual = {"text": [f"row {i}" for i in range(rows)], "pair": None, "edited_field": "text"}
+    usual = {"text": [f"row {i}" for i in range(rows)], "row": 0, "pair": None, "edited_field": "text"}
     return pd.DataFrame(usual | {"counterfactual": "new", "target_label": "b"} | columns)
 
 
@@ -84,7 +84,7 @@ def test_diversity_is_the_mean_over_pairs():
 
 def test_differences_are_paired_on_shared_rows_in_any_order():
     first = results(text=["a", "b", "c", "d"], flipped=[True, True, True, False], distance=[1, 2, 50, 7])
-    second = results(text=["d", "b", "a", "e"], flipped=[True] * 4, distance=[9, 5, 2, 80])
+    second = results(text=["d", "B.", "a<unk>br /></s>", "e"], flipped=[True] * 4, distance=[9, 5, 2, 80])
     gaps = comparison.paired_differences(second, first)
     assert (gaps["distance"].mean, gaps["distance"].n) == (2, 2)
     assert (gaps["flip_rate"].mean, gaps["flip_rate"].n) == pytest.approx((1 / 3, 3))

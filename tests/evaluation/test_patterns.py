@@ -4,7 +4,8 @@ import pytest
 from scipy import stats
 
 from flipmap.evaluation import shortcuts
-from flipmap.evaluation.patterns import Length, Negation, Overlap, Phrase, index_patterns
+from flipmap.evaluation.pattern_index import index_patterns
+from flipmap.evaluation.patterns import Length, Negation, Overlap, Phrase
 from flipmap.records import Example
 
 

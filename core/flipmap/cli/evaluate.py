@@ -111,10 +111,7 @@ def _evaluate(args: Args, workspace: Workspace, progress: Progress) -> None:
     summary = workspace.evaluate(args.data, model, columns=columns, progress=progress, **_measures(args))
     table = workspace.evaluation(summary.attrs["evaluation"], "rows") if args.each_row else summary
     if args.json:
-        parts = (
-            Estimate(**line).plain(name)
-            for name, line in summary.set_index("metric").to_dict("index").items()
-        )
+        parts = (Estimate(*figures).plain(name) for name, *figures in summary.itertuples(index=False))
         print(json.dumps({key: value for part in parts for key, value in part.items()}, indent=2))
     if args.out or not args.json:
         shown = ["row", "counterfactual", "flipped", "distance", "perplexity", "modification_rate", "verdict"]

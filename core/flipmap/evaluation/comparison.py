@@ -1,11 +1,13 @@
 """Sets of counterfactuals against each other, paired on the rows that they share."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 
 import pandas as pd
 
 from flipmap.evaluation.estimates import Estimate, mean, share
-from flipmap.evaluation.metrics import CEVAL_METRICS, METRICS, completed, summarise
+from flipmap.evaluation.matching import keys
+from flipmap.evaluation.metrics import CEVAL_METRICS, METRICS, completed, estimates
 
 
 def compared(
@@ -15,19 +17,17 @@ def compared(
     lines = []
     for position, (table, label) in enumerate(zip(tables, labels, strict=True)):
         gaps = paired_differences(table, tables[0], ceval) if position else {}
-        for line in summarise(table, ceval).to_dict("records"):
-            lines.append({**label, **line, **gaps.get(line["metric"], Estimate()).columns("difference")})
+        for name, found in estimates(table, ceval).items():
+            gap = gaps.get(name, Estimate())
+            lines.append({**label, "metric": name, **asdict(found), **gap.columns("difference")})
     return pd.DataFrame(lines)
 
 
 def drops(normal: pd.DataFrame, reverse: pd.DataFrame, ceval: bool) -> list[dict[str, object]]:
     """For each metric: its two values, the `drop`, and that drop on the rows that count in both."""
     gaps = paired_differences(normal, reverse, ceval)
-    sides = [summarise(table, ceval).set_index("metric").to_dict("index") for table in (normal, reverse)]
-    return [
-        _drop(name, Estimate(**sides[0][name]), Estimate(**sides[1][name]), gaps.get(name, Estimate()))
-        for name in sides[0]
-    ]
+    before, after = estimates(normal, ceval), estimates(reverse, ceval)
+    return [_drop(name, before[name], after[name], gaps.get(name, Estimate())) for name in before]
 
 
 def accuracy_drop(normal: pd.Series, reverse: pd.Series) -> dict[str, object]:
@@ -50,15 +50,12 @@ def paired_differences(table: pd.DataFrame, other: pd.DataFrame, ceval: bool = F
 
     Rows are matched by their texts, so that different samples, and other tools' files, can be compared.
     """
-    keys = ["text", "pair", "edited_field", "target_label"]
-    tables = [
-        completed(t).astype(dict.fromkeys(keys, object)).fillna(dict.fromkeys(keys, ""))
-        for t in (table, other)
-    ]
-    if all(t.groupby(keys[:3])["target_label"].nunique().max() == 1 for t in tables):
-        keys.pop()  # Two classifiers can want different targets for one row.
-    both = pd.concat(tables, keys=[0, 1])
-    rows = both.groupby(keys).ngroup()
+    tables = [completed(t).assign(key=[" ".join(key) for key in keys(t)]) for t in (table, other)]
+    # Targets tell results apart only within a run: two classifiers can want different ones for a row.
+    by = ["key", "edited_field"]
+    if any(t.groupby(["row", *by], dropna=False)["target_label"].nunique().max() > 1 for t in tables):
+        by.append("target_label")
+    rows = pd.concat([t[by].astype(object) for t in tables], keys=[0, 1]).groupby(by, dropna=False).ngroup()
     found = {}
     for name, metric in (CEVAL_METRICS if ceval else METRICS).items():
         if not metric.over:

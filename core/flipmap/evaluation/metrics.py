@@ -4,13 +4,15 @@ The table has the columns of `flipmap generate --out`, and any of the per-row me
 """
 
 import functools
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from statistics import fmean
 from typing import Any, get_args
 
 import Levenshtein
+import numpy as np
 import pandas as pd
 
 from flipmap.errors import UsageError
@@ -27,17 +29,20 @@ class Metric:
     """The mean of a column over some of the rows. `over` names a column that the mean is divided by."""
 
     column: str
-    rows: Callable[[pd.DataFrame], Any] = lambda table: slice(None)
+    rows: Callable[[pd.DataFrame], pd.Series | pd.Index] = lambda table: table.index
     estimate: Callable[[Any], Estimate] = mean
     over: str | None = None
+    bounds: tuple[float, float] = (0, math.inf)
 
     def values(self, table: pd.DataFrame) -> pd.Series:
         """The values that count, under the table's index."""
-        return table.loc[self.rows(table), self.column].dropna().astype(float)
+        return table[self.column].loc[self.rows(table)].dropna().astype(float)
 
     def of(self, table: pd.DataFrame) -> Estimate:
         values = self.values(table)
-        return ratio(values, table.loc[values.index, self.over]) if self.over else self.estimate(values)
+        found = ratio(values, table.loc[values.index, self.over]) if self.over else self.estimate(values)
+        low, high = np.clip([found.low, found.high], *self.bounds).tolist()
+        return replace(found, low=low, high=high)
 
 
 def _flipped(table: pd.DataFrame) -> pd.Series:
@@ -49,15 +54,17 @@ METRICS = {
     "distance": Metric("distance", _flipped),
     "perplexity": Metric("perplexity", _flipped),
     "perplexity_ratio": Metric("perplexity", _flipped, over="original_perplexity"),
-    "probability_change": Metric("probability_change"),
+    "probability_change": Metric("probability_change", bounds=(-1, 1)),
     "diversity": Metric("diversity"),
-    "modification_rate": Metric("modification_rate"),
-    "modification_rate_flipped": Metric("modification_rate", _flipped),
-    "modification_rate_not_flipped": Metric("modification_rate", lambda table: ~table["flipped"]),
+    "modification_rate": Metric("modification_rate", bounds=(0, 1)),
+    "modification_rate_flipped": Metric("modification_rate", _flipped, bounds=(0, 1)),
+    "modification_rate_not_flipped": Metric(
+        "modification_rate", lambda table: ~table["flipped"], bounds=(0, 1)
+    ),
     "flip_rate_modified": Metric(
         "flipped", lambda table: table["modification_rate"] >= _MOSTLY_MODIFIED, share
     ),
-    **{name: Metric(name) for name in QUALITIES},
+    **{name: Metric(name, bounds=(1, 5)) for name in QUALITIES},
     "quality_unusable_rate": Metric("quality_unusable", estimate=share),
     **{verdict: Metric(verdict, _flipped, share) for verdict in get_args(Verdict)},
     "failure_rate": Metric("failed", estimate=share),
@@ -83,14 +90,17 @@ def completed(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def summarise(table: pd.DataFrame, ceval: bool = False) -> pd.DataFrame:
-    """`metric, mean, n, low, high`. CEval scores each edited field apart and then averages the fields."""
+def estimates(table: pd.DataFrame, ceval: bool = False) -> dict[str, Estimate]:
+    """Every metric. CEval scores each edited field apart and then averages the fields."""
     table = completed(table)
     parts = [part for _, part in table.groupby("edited_field")] if ceval else [table]
-    return pd.DataFrame(
-        {"metric": name, **asdict(average([metric.of(part) for part in parts]))}
-        for name, metric in (CEVAL_METRICS if ceval else METRICS).items()
-    )
+    chosen = CEVAL_METRICS if ceval else METRICS
+    return {name: average([metric.of(part) for part in parts]) for name, metric in chosen.items()}
+
+
+def summarise(table: pd.DataFrame, ceval: bool = False) -> pd.DataFrame:
+    """`metric, mean, n, low, high`."""
+    return pd.DataFrame({"metric": name, **asdict(found)} for name, found in estimates(table, ceval).items())
 
 
 def originals(table: pd.DataFrame) -> list[Example]:

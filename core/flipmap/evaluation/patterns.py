@@ -1,18 +1,14 @@
 """What a shortcut can be made of, and how each kind is found in a row, taken out of it and put into it."""
 
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Protocol
 
-import numpy as np
-
 from flipmap.records import Example, Field
 from flipmap.text import Change, Span, apply, pieces, words
 
-_EXTREME = 0.1
 _AFFIRMED = {
     **dict.fromkeys(["no", "not", "never", "neither"], ""),
     **{"nobody": "somebody", "noone": "someone", "nothing": "something", "nowhere": "somewhere"},
@@ -71,7 +67,7 @@ class Phrase:
         text = example.get(self.field)
         return [
             Span(start, end, text[start:end], "word")
-            for name, start, end in _phrases(text)
+            for name, start, end in phrases(text)
             if name == self.name
         ]
 
@@ -100,7 +96,7 @@ class Negation:
         return [
             Change(word.start, word.end, _AFFIRMED.get(word.text.lower().replace("’", "'"), word.text[:-3]))
             for word in words(example.get(self.field))
-            if _negates(word.text.lower())
+            if negates(word.text.lower())
         ]
 
 
@@ -150,7 +146,7 @@ class Overlap:
         return "[high word overlap]" if self.high else "[low word overlap]"
 
     def holds(self, example: Example) -> bool:
-        overlap = _overlap(_vocabulary(example.text), _vocabulary(example.get("pair")))
+        overlap = overlap_of(_vocabulary(example.text), _vocabulary(example.get("pair")))
         return overlap >= self.limit if self.high else overlap <= self.limit
 
     def removed(self, example: Example) -> Example:
@@ -167,41 +163,7 @@ class Overlap:
         return _rewritten(example, "text", shared)
 
 
-def index_patterns(examples: Sequence[Example]) -> dict[Pattern, list[int]]:
-    """Every pattern in the examples, with the positions of those that hold it.
-
-    Pairs also have negation, and the top and bottom tenths by length and by overlap.
-    """
-    index: dict[Pattern, list[int]] = {}
-    said = {}
-    for field in examples[0].fields:
-        said[field] = [[name for name, _, _ in _phrases(example.get(field))] for example in examples]
-        holders = defaultdict(list)
-        for position, names in enumerate(said[field]):
-            for name in set(names):
-                holders[name].append(position)
-        index |= {Phrase(name, field): holders[name] for name in sorted(holders)}
-    if len(said) == 1:
-        return index
-    single = {field: [[name for name in row if " " not in name] for row in said[field]] for field in said}
-    overlaps = [_overlap(set(a), set(b)) for a, b in zip(single["text"], single["pair"], strict=True)]
-    index |= {Overlap(high, limit): rows for high, limit, rows in _extremes(overlaps)}
-    for field, texts in single.items():
-        lengths = [len(text) for text in texts]
-        usual = int(np.median(lengths))
-        index |= {Length(field, high, limit, usual): rows for high, limit, rows in _extremes(lengths)}
-        index[Negation(field)] = [position for position, text in enumerate(texts) if any(map(_negates, text))]
-    return index
-
-
-def _extremes(values: Sequence[float]) -> list[tuple[bool, float, list[int]]]:
-    """Whether it is the high end, its limit and its positions, for each end that differs from the median."""
-    low, usual, high = np.quantile(values, [_EXTREME, 0.5, 1 - _EXTREME]).tolist()
-    ends = [(True, high, np.greater_equal(values, high)), (False, low, np.less_equal(values, low))]
-    return [(up, limit, np.flatnonzero(held).tolist()) for up, limit, held in ends if limit != usual]
-
-
-def _phrases(text: str) -> list[tuple[str, int, int]]:
+def phrases(text: str) -> list[tuple[str, int, int]]:
     """Words, and pairs of words with no punctuation or markup between them, with their offsets."""
     parts = pieces(text)
     return [(part.text.lower(), part.start, part.end) for part in parts if part.kind == "word"] + [
@@ -211,7 +173,7 @@ def _phrases(text: str) -> list[tuple[str, int, int]]:
     ]
 
 
-def _negates(word: str) -> bool:
+def negates(word: str) -> bool:
     return word in _AFFIRMED or word.endswith(("n't", "n’t"))
 
 
@@ -219,7 +181,7 @@ def _vocabulary(text: str) -> set[str]:
     return {word.text.lower() for word in words(text)}
 
 
-def _overlap(first: set[str], second: set[str]) -> float:
+def overlap_of(first: set[str], second: set[str]) -> float:
     return len(first & second) / max(len(second), 1)
 
 

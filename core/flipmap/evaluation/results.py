@@ -41,7 +41,7 @@ def read_results(
     """
     if cells.empty:
         raise DataError(f"{name} has no rows to evaluate.")
-    spelt = {column_key(column): column for column in cells}
+    spelt = {column_key(column): column for column in cells.columns}
 
     def column(*names: str) -> pd.Series:
         found = next((spelt[column_key(n)] for n in names if column_key(n) in spelt), None)
@@ -141,9 +141,8 @@ def with_flips(table: pd.DataFrame, any_change: bool) -> pd.DataFrame:
 
 def with_distances(table: pd.DataFrame, measure: Callable[[str, str], int]) -> pd.DataFrame:
     rows = zip(originals(table), table["edited_field"], table["counterfactual"], strict=True)
-    return table.assign(
-        distance=[None if pd.isna(new) else measure(old.get(field), new) for old, field, new in rows]
-    )
+    found = [None if pd.isna(new) else measure(old.get(field), new) for old, field, new in rows]
+    return table.assign(distance=pd.Series(found, table.index, "Int64"))
 
 
 def _keys(labels: pd.Series) -> pd.Series:

@@ -14,7 +14,8 @@ import pandas as pd
 from flipmap.errors import DataError
 from flipmap.evaluation.estimates import mean
 from flipmap.evaluation.metrics import edited, originals
-from flipmap.evaluation.patterns import Length, Negation, Overlap, Pattern, Phrase, index_patterns
+from flipmap.evaluation.pattern_index import index_patterns
+from flipmap.evaluation.patterns import Length, Negation, Overlap, Pattern, Phrase
 from flipmap.records import Example
 
 COLUMNS = [
@@ -22,7 +23,6 @@ COLUMNS = [
     "significant", "removal_effect", "insertion_effect", "effect_n", "effect_low", "effect_high", "limit",
 ]  # fmt: skip
 _MIN_ROWS = 5
-_LEAD = 0.05
 _OWN_PHRASE = 0.75
 _FEWEST_PROBES, _MOST_PROBES = 5, 24
 
@@ -51,7 +51,7 @@ class Probe:
 
 
 def associations(examples: Sequence[Example], labels: Sequence[str]) -> list[Association]:
-    """The patterns that favour a label by a test of their own at 5%, largest z first.
+    """Each pattern with the label that it favours most surely, largest z first.
 
     Each pattern and label is one test: Fisher's exact one, since the normal tail of z is too thin for rare
     words and labels. `q` is its p-value after Benjamini and Hochberg's correction for all the tests.
@@ -79,7 +79,7 @@ def associations(examples: Sequence[Example], labels: Sequence[str]) -> list[Ass
             pattern, holders, names[k], counts[n, k] / len(holders), base[k], z[n, k], q[n, k]
         )
         for n, ((pattern, holders), k) in enumerate(zip(index, best, strict=True))
-        if p[n, k] <= _LEAD
+        if z[n, k] > 0
     }
     return sorted((a for a in found.values() if not _echoes(a, found)), key=lambda a: -a.z)
 

@@ -93,12 +93,11 @@ def checked(cases: pd.DataFrame, name: str) -> pd.DataFrame:
     cases = cases.reindex(columns=[*COLUMNS, *cases.columns.difference(COLUMNS, sort=False)]).astype(object)
     cases = cases.mask(cases.map(lambda value: isinstance(value, str) and not value))
     cases = cases.fillna({"category": "uncategorised", "label_source": "dataset"})
-    paired = cases["pair"].notna()
+    is_pair = bool(cases["pair"].notna().any())
     faults = {
         'has no "text"': ~cases["text"].map(lambda value: isinstance(value, str)),
         'has no "label"': cases["label"].isna(),
-        'has no "pair", though other lines do': ~cases["pair"].map(lambda v: isinstance(v, str))
-        & paired.any(),
+        'has no "pair", though other lines do': ~cases["pair"].map(lambda v: isinstance(v, str)) & is_pair,
         f'needs a "label_source" of {", ".join(LABEL_SOURCES)}': ~cases["label_source"].isin(LABEL_SOURCES),
     }
     for fault, lines in faults.items():
@@ -125,7 +124,7 @@ def split(cases: pd.DataFrame, held_out: float, seed: int) -> tuple[pd.DataFrame
     return cases[~is_held].reset_index(drop=True), cases[is_held].reset_index(drop=True)
 
 
-def _source(case: dict[str, Any]) -> object:
+def _source(case: dict[Any, Any]) -> object:
     if case["source_text"] is not None:
         return case["source_text"], case["source_pair"]
     row = case.get("row") if case["source_row"] is None else case["source_row"]
@@ -148,7 +147,9 @@ def scored(cases: pd.DataFrame, predictions: Sequence[str], second: Sequence[str
 def scores(cases: pd.DataFrame) -> pd.DataFrame:
     """Accuracy overall, by label source and by category: `by, group, accuracy, n, low, high`."""
     groups = [("overall", "all", cases)]
-    groups += [(by, name, part) for by in ("label_source", "category") for name, part in cases.groupby(by)]
+    groups += [
+        (by, str(name), part) for by in ("label_source", "category") for name, part in cases.groupby(by)
+    ]
     found = []
     for by, name, part in groups:
         line = {"by": by, "group": name, **asdict(share(part["correct"]))}

@@ -11,10 +11,11 @@ from flipmap.datasets.classes import label_key, listing
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import DataError, UsageError
 from flipmap.evaluation import augmentation, results, suites
+from flipmap.evaluation.matching import without_test_rows
 from flipmap.records import Progress
 from flipmap.store import runs
 from flipmap.store.files import digest
-from flipmap.workspace.metrics import Results
+from flipmap.workspace.results import Results
 from flipmap.workspace.sources import Data, stamp
 from flipmap.workspace.suites import SuiteVerbs
 
@@ -64,7 +65,7 @@ class ArmVerbs(SuiteVerbs):
 
         def clean(rows: pd.DataFrame, name: str, edits: bool) -> pd.DataFrame:
             rows = _training_rows(rows, name, dataset, labels)
-            kept = augmentation.without_test_rows(rows, list(held.values()), edits=edits)
+            kept = without_test_rows(rows, list(held.values()), edits=edits)
             if kept.empty:
                 raise DataError(f"Every row of {name} is a test row or an edit of one. Test on other data.")
             if len(kept) < len(rows):
@@ -87,7 +88,7 @@ class ArmVerbs(SuiteVerbs):
         }
         return Plan(
             originals,
-            augmentation.without_test_rows(spare, list(held.values()), edits=False),
+            without_test_rows(spare, list(held.values()), edits=False),
             arms,
             held,
             notes,

@@ -20,7 +20,7 @@ from flipmap.records import Progress, no_progress
 from flipmap.store.exports import write_table
 from flipmap.store.files import atomic, digest, disk_errors, safe_file_name
 from flipmap.workspace.arms import ArmVerbs
-from flipmap.workspace.metrics import Results
+from flipmap.workspace.results import Results
 from flipmap.workspace.sources import Data, DataOptions
 from flipmap.workspace.vectors import require_labels
 
@@ -79,7 +79,8 @@ class AugmentVerbs(ArmVerbs):
         key = digest("augmentation", settings)
         folder = self.folder / "augmented" / key
         hits: dict[str, dict[str, list[list[bool]]]] = {}
-        sizes, homes = {}, {}
+        sizes: dict[str, int] = {}
+        homes: dict[str, str] = {}
         with self.owners.turn(f"augment-{key}", progress):
             for seed in range(seeds):
                 for arm, rows in augmentation.training_sets(

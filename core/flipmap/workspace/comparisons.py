@@ -13,12 +13,14 @@ from flipmap.counterfactuals.registry import METHODS
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
-from flipmap.evaluation import comparison, metrics
+from flipmap.evaluation import comparison
+from flipmap.evaluation.matching import keys
 from flipmap.records import Progress, no_progress
 from flipmap.workspace.generate import GenerateVerbs
-from flipmap.workspace.metrics import Measured, MetricOptions, MetricVerbs, Results
+from flipmap.workspace.metrics import MetricOptions, MetricVerbs
 from flipmap.workspace.models import Model
 from flipmap.workspace.planning import GenerateOptions, split_options
+from flipmap.workspace.results import Measured, Results
 from flipmap.workspace.sources import Data
 from flipmap.workspace.vectors import require_labels
 
@@ -50,17 +52,19 @@ class ComparisonVerbs(MetricVerbs, GenerateVerbs):
         table = comparison.compared(
             [each.table for each in made], [{"source": name} for name in names], options.get("ceval", False)
         )
-        return self._keep("comparison", ", ".join(names), _origins(made), _notes(made), summary=table)
+        apart = [name for name in names[1:] if not table["difference_n"][table["source"] == name].any()]
+        notes = [f"{name} shares no row with {names[0]}, so it has no paired differences." for name in apart]
+        return self._keep("comparison", ", ".join(names), _origins(made), _notes(made) + notes, summary=table)
 
     def side_by_side(self, sources: Sequence[Results], row: int) -> pd.DataFrame:
         """What each source made of a row of the first one, which is found in the others by its texts."""
         made = [self._read_results(source, {}) for source in sources]
-        wanted = metrics.originals(made[0].table[made[0].table["row"].isin([row])]) if made else []
+        wanted = keys(made[0].table[made[0].table["row"].isin([row])]) if made else []
         if not wanted:
             raise UsageError(f"The first run has no row {row}. `flipmap export` lists its rows.")
         parts = []
         for name, each in zip(_names(made), made, strict=True):
-            table = each.table.loc[[example == wanted[0] for example in metrics.originals(each.table)]]
+            table = each.table.loc[[key == wanted[0] for key in keys(each.table)]]
             parts.append(table.drop(columns=["example", "source"], errors="ignore").assign(source=name))
         table = pd.concat(parts, ignore_index=True)
         return table[["source", *table.columns.drop("source")]]

@@ -1,31 +1,21 @@
 """The verb that measures a run's counterfactuals, or another tool's."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 import pandas as pd
 
-from flipmap.counterfactuals.settings import Settings
-from flipmap.datasets import read_table
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.evaluation import metrics, results
 from flipmap.models.classifier import Classifier
-from flipmap.records import OK, Example, Progress, no_progress
-from flipmap.store import runs
-from flipmap.store.files import digest
-from flipmap.store.runs import Run
+from flipmap.models.llms import check_url
+from flipmap.records import Example, Progress, no_progress
 from flipmap.text import distance
 from flipmap.workspace.measures import MeasureVerbs
 from flipmap.workspace.models import Model, reference
-from flipmap.workspace.sources import stamp
+from flipmap.workspace.results import Measured, Results, ResultVerbs
 from flipmap.workspace.tables import with_data_columns
-
-Results = str | Path | pd.DataFrame
-"""A run's id or name, or a file or a DataFrame of counterfactuals."""
-
-_DIVERSE_CANDIDATES = 10
 
 
 class MetricOptions(TypedDict, total=False):
@@ -40,23 +30,7 @@ class MetricOptions(TypedDict, total=False):
     llm_url: str | None
 
 
-@dataclass
-class Measured:
-    """A table of counterfactuals on its way to the metrics."""
-
-    title: str
-    table: pd.DataFrame
-    origin: dict[str, Any]
-    run: Run | None = None
-    classifier: Classifier | None = None
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def settings(self) -> Settings:
-        return self.run.settings if self.run else Settings()
-
-
-class MetricVerbs(MeasureVerbs):
+class MetricVerbs(MeasureVerbs, ResultVerbs):
     def evaluate(
         self,
         source: Results,
@@ -91,6 +65,8 @@ class MetricVerbs(MeasureVerbs):
             raise UsageError(
                 f"There is no option {unknown[0]}. Use: {', '.join(MetricOptions.__annotations__)}."
             )
+        if url := options.get("llm_url"):
+            check_url(url)  # It is stored with the result, and might hold a key.
         ceval = options.get("ceval", False)
         made = self._read_results(source, columns or {}, ceval)
         if model is not None:
@@ -128,37 +104,6 @@ class MetricVerbs(MeasureVerbs):
         self._add_measures(made, options, api_key, progress)
         return made
 
-    def _read_results(self, source: Results, columns: dict[str, str | None], ceval: bool = False) -> Measured:
-        measure = metrics.ceval_distance if ceval else distance
-        if isinstance(source, str) and (
-            runs.find(self.store, source) or not (stamp(source) or "." in source)
-        ):
-            run = self.run(source)
-            table, records = self.run_rows(run.id), self.run_records(run.id)
-            if table.empty:
-                raise UsageError(f"The run {run.name} has no results yet. Repeat its command to continue it.")
-            tries = (dict.fromkeys(c.text for c in record.candidates if c.status == OK) for record in records)
-            table = table.loc[
-                :, :"label"
-            ].assign(  # The data's own columns follow, and could pass for measures.
-                example=[record.example for record in records],
-                diversity=[metrics.diversity(list(texts)[:_DIVERSE_CANDIDATES], measure) for texts in tries],
-            )
-            origin = {"data": run.recipe.data, "model": run.model, **asdict(run.settings)}
-            notes = (
-                [] if run.finished else [f"{run.name} is unfinished: {run.done:,} of {run.total:,} results."]
-            )
-            return Measured(run.name, table, {"source": run.id, "generation": origin}, run, notes=notes)
-        cells = read_table(source)
-        title = "DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
-        where = (
-            digest(cells.to_numpy().tolist())
-            if isinstance(source, pd.DataFrame)
-            else str(Path(source).absolute())
-        )
-        origin = {"source": where, "columns": {role: name for role, name in columns.items() if name}}
-        return Measured(title, results.read_results(cells, title, columns, measure, ceval), origin)
-
     def _rescore(self, made: Measured, classifier: Classifier, progress: Progress) -> None:
         table = made.table
         if table["target_label"].isna().any() and len(classifier.labels) > 2:
@@ -181,14 +126,19 @@ class MetricVerbs(MeasureVerbs):
         made.origin |= {"ceval": ceval, "perplexity": True, "modification": True, "quality": False}
         made.origin |= {name: value for name, value in options.items() if value is not None}
 
-        def put(column: str, rows: pd.DataFrame, values: Sequence[object]) -> None:
+        def put(column: str, rows: pd.DataFrame, values: Sequence[Any]) -> None:
             table[column] = pd.Series(values, rows.index, object)
 
         if options.get("judge") and made.classifier:
-            settings = replace(made.settings, **{k: options[k] for k in ("llm", "llm_url") if options.get(k)})
-            judge = self._load_judge(
-                options["judge"], made.classifier, table["pair"].notna().any(), settings, None, api_key
+            name, url = (
+                options.get("llm") or made.settings.llm,
+                options.get("llm_url") or made.settings.llm_url,
             )
+            settings, is_pair = (
+                replace(made.settings, llm=name, llm_url=url),
+                bool(table["pair"].notna().any()),
+            )
+            judge = self._load_judge(options["judge"], made.classifier, is_pair, settings, None, api_key)
             put("verdict", flips, self._verdicts(judge, flips, progress))
             made.notes.append(
                 f"The verdicts are the opinion of {judge.name}, whose accuracy here was not checked."

@@ -52,7 +52,7 @@ class ShortcutVerbs(EvaluationVerbs, DccVerbs, RunVerbs):
         """`pattern, field, label, rows, z, effect` and more, strongest first.
 
         The model is tried on the `patterns` with the largest z among those significant at `alpha`. `leads`
-        appends up to 20 that pass a test of their own but not the correction, for data with few rows.
+        appends the 20 that come closest without being significant, for data with few rows.
         """
         if not 0 < alpha < 1 or patterns < 1:
             raise UsageError("--alpha must be between 0 and 1, and --patterns at least 1.")
@@ -77,7 +77,7 @@ class ShortcutVerbs(EvaluationVerbs, DccVerbs, RunVerbs):
             )
         if not significant:
             advice = (
-                "These are only leads." if leads else "Use more rows, or --leads for those that come closest."
+                "These may be chance." if leads else "Use more rows, or --leads for those that come closest."
             )
             notes.append(f"No pattern in {len(labels):,} rows is significant after the correction. {advice}")
         settings = {
@@ -118,7 +118,7 @@ class ShortcutVerbs(EvaluationVerbs, DccVerbs, RunVerbs):
 
     def _finding(
         self, evaluation: str, pattern: str, field: str | None
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
+    ) -> tuple[dict[str, Any], dict[Any, Any]]:
         table = self.evaluation(evaluation)
         if table.attrs["kind"] != "shortcuts":
             raise UsageError(f'The evaluation "{evaluation}" is not a table of shortcuts.')

@@ -13,15 +13,16 @@ from flipmap.evaluation.metrics import originals
 from flipmap.records import Progress, no_progress
 from flipmap.store.exports import write_table
 from flipmap.store.files import checked_name
-from flipmap.workspace.metrics import MetricVerbs
+from flipmap.workspace.evaluations import EvaluationVerbs
 from flipmap.workspace.models import Model, reference
+from flipmap.workspace.results import ResultVerbs
 from flipmap.workspace.submissions import SubmissionVerbs
 
 Suite = str | Path | pd.DataFrame
 """A name in the workspace, a JSON Lines file, or a DataFrame of cases."""
 
 
-class SuiteVerbs(MetricVerbs, SubmissionVerbs):
+class SuiteVerbs(EvaluationVerbs, ResultVerbs, SubmissionVerbs):
     def build_suite(
         self, *, runs: Sequence[str] = (), collections: Sequence[str] = (), name: str | None = None
     ) -> pd.DataFrame:
@@ -122,7 +123,7 @@ class SuiteVerbs(MetricVerbs, SubmissionVerbs):
         cases = self.submissions(collection).assign(source_text=None, source_pair=None)
         for name, part in cases.dropna(subset="source_row").groupby("dataset"):
             try:
-                sources = self.dataset(name).frame.reindex(part["source_row"])
+                sources = self.dataset(str(name)).frame.reindex(part["source_row"])
             except FlipmapError:
                 continue
             cases.loc[part.index, ["source_text", "source_pair"]] = sources[["text", "pair"]].to_numpy()
