@@ -1,0 +1,159 @@
+"""The data map as an Altair chart: variability across, confidence up."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import altair as alt
+import pandas as pd
+
+from flipmap.cartography.dynamics import Thresholds
+from flipmap.views.cloud import Cloud, as_points
+from flipmap.views.palette import GREY, Palette
+
+PICK, BRUSH = "pick", "brush"
+"""The names of the chart's selections: a clicked `row`, and ranges of `variability` and `confidence`."""
+
+_FEW_LABELS = 9
+_TINTS = {"easy": "#009E73", "ambiguous": "#E6C800", "hard": "#D53C32"}
+_TOOLTIPS = {
+    "row": alt.Tooltip("row:Q", title="Row", format="d"),
+    "text": alt.Tooltip("text:N", title="Text"),
+    "pair": alt.Tooltip("pair:N", title="Second text"),
+    "label": alt.Tooltip("label:N", title="Label"),
+    "prediction": alt.Tooltip("prediction:N", title="Prediction"),
+    "region": alt.Tooltip("region:N", title="Region"),
+    "confidence": alt.Tooltip("confidence:Q", title="Confidence", format=".3f"),
+    "variability": alt.Tooltip("variability:Q", title="Variability", format=".3f"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Ringed:
+    """Rows that stand out, each in a ring with its number. A `trail` joins them in order."""
+
+    rows: pd.DataFrame
+    color: str
+    trail: bool = False
+
+
+def map_chart(
+    cloud: Cloud,
+    palette: Palette,
+    thresholds: Thresholds,
+    *,
+    selected: pd.DataFrame | None = None,
+    ringed: Sequence[Ringed] = (),
+    faded: bool = False,
+    brush: Mapping[str, Sequence[float]] | None = None,
+    height: int = 420,
+) -> alt.LayerChart:
+    """`selected` rows are black. They and the `ringed` ones are drawn whether or not the cloud has them.
+
+    With `brush`, the user can drag a box, which starts at these ranges if there are any.
+    `legend_html` is the chart's legend, since one inside it would leave no room with many labels.
+    """
+    tables = [cloud.points, *(group.rows for group in ringed), *([] if selected is None else [selected])]
+    widest = [table["variability"].max() for table in tables if "variability" in table]
+    right = 1.06 * float(pd.Series([0.1, 1.2 * thresholds.variability, *widest]).max())
+    layers = _regions(thresholds, right)
+    if cloud.density is not None:
+        layers.append(_density(cloud.density))
+    layers.append(_points(cloud, palette, faded, brush))
+    for group in ringed:
+        layers += _rings(group, palette)
+    if selected is not None:
+        black = alt.MarkDef("point", fill="black", stroke="white", strokeWidth=1.5, size=330, opacity=1)
+        layers.append(_shapes(as_points(selected), palette, black, "Selected"))
+    x = alt.X("variability:Q", title="Variability").scale(domain=[-0.025 * right, right], nice=False)
+    y = alt.Y("confidence:Q", title="Confidence").scale(domain=[-0.04, 1.04], nice=False)
+    chart = alt.layer(*layers).encode(x.axis(grid=False, tickCount=6), y.axis(grid=False, tickCount=6))
+    return cast(alt.LayerChart, chart.properties(height=height))
+
+
+def legend_html(palette: Palette, labels: Sequence[str]) -> str:
+    """The marks of these labels. A long list scrolls."""
+    shown = set(labels)
+    badges = "".join(palette.badge(label) for label in palette.labels if label in shown)
+    return (
+        '<div style="display:flex;flex-wrap:wrap;gap:.1em 1em;font-size:.85em;max-height:6.5em;'
+        f'overflow-y:auto">{badges}</div>'
+    )
+
+
+def _regions(thresholds: Thresholds, right: float) -> list[alt.Chart]:
+    edge = thresholds.variability
+    boxes = pd.DataFrame(
+        [
+            ("easy", 0.0, edge, thresholds.easy, 1.0),
+            ("hard", 0.0, edge, 0.0, thresholds.hard),
+            ("ambiguous", 0.0, edge, thresholds.hard, thresholds.easy),
+            ("ambiguous", edge, right, 0.0, 1.0),
+        ],
+        columns=["region", "variability", "right", "confidence", "top"],
+    ).query("right > variability and top > confidence")
+    tint = alt.Fill("region:N", legend=None).scale(domain=list(_TINTS), range=list(_TINTS.values()))
+    names = boxes.drop_duplicates("region", keep="last")
+    # Each name goes in the corner that no point can reach, or is least likely to.
+    names = names.assign(
+        variability=names["right"],
+        confidence=names["top"].where(names["region"] != "hard", names["confidence"] + 0.06),
+    )
+    return [
+        alt.Chart(boxes).mark_rect(opacity=0.1, aria=False).encode(tint, x2="right", y2="top"),
+        alt.Chart(names)
+        .mark_text(align="right", baseline="top", dx=-6, dy=4, fontSize=13, fontStyle="italic", color=GREY)
+        .encode(text="region:N"),
+    ]
+
+
+def _density(cells: pd.DataFrame) -> alt.Chart:
+    shade = alt.FillOpacity("rows:Q", legend=None).scale(type="symlog", range=[0.05, 0.75])
+    chart: alt.Chart = alt.Chart(cells).mark_rect(fill=GREY, clip=True, aria=False)
+    return chart.encode(shade, x2="right", y2="top")
+
+
+def _points(
+    cloud: Cloud, palette: Palette, faded: bool, brush: Mapping[str, Sequence[float]] | None
+) -> alt.Chart:
+    size, opacity = 75 if len(cloud.points) < 800 else 50, 0.22 if faded else 0.75
+    mark = alt.MarkDef("point", filled=True, size=size, opacity=opacity, cursor="pointer")
+    chart = _shapes(cloud.points, palette, mark, "Row")
+    chart = chart.add_params(alt.selection_point(PICK, fields=["row"], toggle=False))
+    if brush is not None:
+        start: dict[str, Any] = {"value": dict(brush)} if brush else {}
+        chart = chart.add_params(alt.selection_interval(BRUSH, zoom=False, **start))
+    if len(palette.labels) > _FEW_LABELS and not faded:
+        # So many marks cannot be told apart at a glance, so the label under the pointer stands out.
+        hover = alt.selection_point("hover", fields=["label"], on="pointerover", clear="pointerout")
+        shown = alt.when(hover).then(alt.value(opacity)).otherwise(alt.value(0.08))
+        chart = chart.add_params(hover).encode(opacity=shown)
+    return chart
+
+
+def _rings(group: Ringed, palette: Palette) -> list[alt.Chart]:
+    points = as_points(group.rows).assign(number=range(1, len(group.rows) + 1))
+    if "confidence" not in points:
+        return []
+    points = points.dropna(subset="confidence")
+    base = alt.Chart(points[["variability", "confidence", "number"]])
+    line = base.mark_line(color=group.color, strokeDash=[4, 3], aria=False).encode(order="number:Q")
+    return [
+        *([line] if group.trail else []),
+        base.mark_point(size=430, stroke=group.color, strokeWidth=2.2, opacity=1, aria=False),
+        base.mark_text(dx=17, fontWeight="bold", fontSize=12, color=group.color).encode(text="number:Q"),
+        _shapes(points, palette, alt.MarkDef("point", filled=True, size=150, opacity=1), "Marked"),
+    ]
+
+
+def _shapes(points: pd.DataFrame, palette: Palette, mark: alt.MarkDef, kind: str) -> alt.Chart:
+    """`kind` starts each point's name for a screen reader."""
+    number = "row" if "row" in points else "number"
+    chart = alt.Chart(points, mark=mark).transform_calculate(name=f"'{kind} ' + datum.{number}")
+    chart = chart.encode(
+        shape=alt.Shape("label:N", scale=palette.shape_scale(), legend=None),
+        description="name:N",
+        tooltip=[tooltip for name, tooltip in _TOOLTIPS.items() if name in points],
+    )
+    color = alt.Color("label:N", scale=palette.color_scale(), legend=None)
+    return chart.encode(color) if mark.fill is alt.Undefined else chart
