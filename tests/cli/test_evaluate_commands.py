@@ -201,3 +201,14 @@ def test_an_llm_that_trusts_its_own_reading_fails_on_the_reversed_classifier(tmp
 def test_a_mistake_exits_2_with_advice(edits, films, capsys, arguments, advice):
     assert main(arguments) == 2
     assert advice in capsys.readouterr().err
+
+
+def test_a_run_is_scored_by_another_model_and_as_a_background_job(films, llm, capsys):
+    assert main(["generate", films, "--model", toy.MODEL, "--method", "vanilla", *llm, "--name", "mine"]) == 0
+    workspace = Workspace()
+    workspace.set_verdict("mine", 0, "model_fooled")
+    job = workspace.wait(workspace.start("evaluate", "Metrics", source="mine", perplexity=False))
+    rows = workspace.evaluation(job.result["evaluation"], "rows")
+    assert (rows["id"][5], rows["verdict"][0], rows["flipped"].all()) == ("0005", "model_fooled", True)
+    found = evaluate(capsys, "mine", "--model", f"linear-reversed:{films}", *QUICK)
+    assert (found["flip_rate"], found["flip_rate_n"], found["model_fooled_n"]) == (0, 6, 0)
