@@ -55,7 +55,7 @@ def checked_model(name: str) -> str:
         raise UsageError("Give a model's id, such as owner/name.")
     if is_host():
         return name
-    if colon and kind in ("linear", "linear-reversed"):
+    if colon and kind in ("linear", "linear-reversed") and not os.path.lexists(rest):
         return f"{kind}:{checked_data(rest)}"
     if _is_checkpoint(name) or (_HUB_ID.fullmatch(name) and ".." not in name and not os.path.lexists(name)):
         return name

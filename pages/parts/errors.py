@@ -1,13 +1,36 @@
 """No page is a traceback: a failure says what is wrong, and where to mend it."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import streamlit as st
 
 from flipmap.datasets.labels import LabelMismatch
 from flipmap.errors import DataError, FlipmapError, ModelError
 from pages.parts import navigation
 from pages.parts.text import notice
+
+_FLAG = re.compile(r"(?<![\w-])--[a-z-]+")
+_CONTROLS = {
+    "--text": "Text column",
+    "--pair": "Second text column",
+    "--label": "Label column",
+    "--votes": "Vote columns",
+    "--label-names": "Label names",
+    "--judge": "Judge",
+    "--llm": "Model name",
+    "--llm-url": "Server address",
+    "--max-requests": "Most requests",
+    "--max-tokens": "Most tokens",
+    "--fresh": "Start afresh",
+}
+
+
+def reworded(message: str) -> str:
+    """The library's advice names the command line's flags. This names the app's controls instead."""
+    return _FLAG.sub(lambda flag: f"“{_CONTROLS[flag[0]]}”" if flag[0] in _CONTROLS else flag[0], message)
 
 
 @contextmanager
@@ -15,11 +38,15 @@ def guarded(*, link: bool = True) -> Iterator[None]:
     """Show a failure in place of the rest of the block. `link` offers the Start page where it can help."""
     try:
         yield
+    except LabelMismatch as error:
+        notice(str(error).partition(" Give names with")[0], "error")
+        st.session_state["check_model"] = True
+        if link:
+            navigation.link("start", "Match the labels")
     except FlipmapError as error:
-        mismatch = isinstance(error, LabelMismatch)
-        notice(str(error).partition(" Give names with")[0] if mismatch else str(error), "error")
+        notice(reworded(str(error)), "error")
         if link and (isinstance(error, DataError | ModelError) or "Start page" in str(error)):
-            navigation.link("start", "Match the labels" if mismatch else "Choose other data or another model")
+            navigation.link("start", "Choose other data or another model")
     except Exception as error:
         logging.getLogger("flipmap.app").exception("A page failed.")
         notice(

@@ -13,7 +13,7 @@ from flipmap.models.hub import downloads_shown
 from flipmap.records import Progress
 from flipmap.store.jobs import Job
 from pages.parts import llm
-from pages.parts.errors import guarded
+from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
@@ -47,12 +47,12 @@ def start(verb: str, title: str, /, **arguments: Any) -> None:
     st.rerun()
 
 
-def follow(title: str) -> Job | None:
+def follow(title: str, key: str = "page") -> Job | None:
     """The latest job with this title. Unless it has finished, this shows its progress or why it stopped."""
     job = next((job for job in st.session_state.get("jobs", []) if job.title == title), None)
     if job is not None and job.status != "finished":
         with st.container(border=True):
-            _show(job, "page")
+            _show(job, key)
     return job
 
 
@@ -77,7 +77,7 @@ def _show(job: Job, place: str) -> None:
     if job.status == "running":
         _running(job.id, place)
         return
-    notice(job.error or _STOPPED[job.status], "error" if job.error else "warning")
+    notice(reworded(job.error) if job.error else _STOPPED[job.status], "error" if job.error else "warning")
     with guarded(), st.container(horizontal=True):
         if st.button("Resume", key=f"resume-{place}-{job.id}", icon=":material/play_arrow:"):
             workspace().resume_job(job.id, api_key=llm.key_for(_server_of(job)))
@@ -96,8 +96,8 @@ def _running(job_id: str, place: str) -> None:
         st.progress(job.fraction, plain(_state(job)))
         if st.button("Cancel", key=f"cancel-{place}-{job.id}", disabled=job.cancelling):
             workspace().cancel_job(job.id)
-        for note in job.notes if place == "page" else ():
-            st.caption(plain(note))
+        for note in job.notes if place != "sidebar" else ():
+            st.caption(plain(reworded(note)))
 
 
 def _state(job: Job) -> str:

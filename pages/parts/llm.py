@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from flipmap.errors import UsageError
 from flipmap.models.defaults import default_model
 from flipmap.models.llms import check_url
 from pages.parts import access
@@ -29,7 +28,7 @@ def chosen() -> ChosenLLM:
         return ChosenLLM(access.checked_model(state.get("llm_local") or default_model("llm")), None)
     if state.get("llm_kind") != "server":
         return ChosenLLM(None, None)
-    return ChosenLLM(state.get("llm_served", "").strip() or None, _address(state.get("llm_address", "")))
+    return ChosenLLM(state.get("llm_served", "").strip() or None, check_url(state.get("llm_address", "")))
 
 
 def key_for(url: str | None) -> str | None:
@@ -84,14 +83,6 @@ def settings() -> None:
 
 def _field(label: str, key: str, placeholder: str, help: str) -> None:
     st.text_input(label, key=key, placeholder=placeholder, help=help, persist_state="session")
-
-
-def _address(typed: str) -> str:
-    try:
-        return check_url(typed)
-    except UsageError as error:
-        message = str(error).replace("--llm-url", "The server address in the LLM settings")
-        raise UsageError(message.replace("FLIPMAP_LLM_API_KEY", "the API key field")) from None
 
 
 def _given_settings() -> dict[str, str]:

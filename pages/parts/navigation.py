@@ -34,7 +34,7 @@ def generate_for(rows: Sequence[int], target: str | None = None) -> None:
     """Open Generate CF on one row, or on a batch of several."""
     current.select_rows(rows if len(rows) > 1 else ())
     choices.put(row=rows[0], target=target)
-    st.session_state["generate_arrival"] = "batch" if len(rows) > 1 else "one"
+    st.session_state["generate_arrival"] = "batch" if len(rows) > 1 else "row"
     go("generate")
 
 

@@ -54,11 +54,11 @@ def match_labels(dataset: Dataset, model_labels: Sequence[str], predict: Predict
         f"The labels of {dataset.name} ({listing(dataset.labels)}) do not match "
         f"the model's ({listing(model_labels)}). Give names with --label-names"
     )
-    probe = _probe_rows(dataset)
+    probe = probe_rows(dataset)
     if predict is None or not len(probe):
         raise LabelMismatch(f"{message}: one for each integer from 0, or each as old=new.")
     confusion = Counter(zip(probe.frame["label"], map(int, predict(probe.examples())), strict=True))
-    best, right = _best_mapping(confusion, dataset.labels, len(model_labels))
+    best, right = best_mapping(confusion, dataset.labels, len(model_labels))
     names = _as_label_names(dataset, best, model_labels)
     raise LabelMismatch(
         f"{message}. The best fit, with {right / len(probe):.0%} of {len(probe)} rows predicted right, is "
@@ -67,7 +67,7 @@ def match_labels(dataset: Dataset, model_labels: Sequence[str], predict: Predict
     )
 
 
-def _probe_rows(dataset: Dataset) -> Dataset:
+def probe_rows(dataset: Dataset) -> Dataset:
     """Enough labelled rows to judge a mapping by."""
     labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
     return select(labelled, sample=max(_PROBE_ROWS, 3 * len(dataset.labels)))
@@ -75,7 +75,7 @@ def _probe_rows(dataset: Dataset) -> Dataset:
 
 def check_mapping(matched: Matched, predict: Predict) -> str | None:
     """`mapping_warning` on a sample, for a caller without predictions. The model's own names are trusted."""
-    probe = _probe_rows(matched.dataset)
+    probe = probe_rows(matched.dataset)
     if not len(probe) or not (probe.label_names or _are_numbered(matched.model_labels)):
         return None
     return mapping_warning(replace(matched, dataset=probe), predict(probe.examples()))
@@ -92,7 +92,7 @@ def mapping_warning(matched: Matched, predicted: Sequence[int]) -> str | None:
     margin = max(_FAR_WORSE * rows, 2 * math.sqrt(rows))
     if rows - chosen < margin or len({label for label, _ in confusion}) < 2:
         return None
-    best, right = _best_mapping(confusion, dataset.labels, len(labels))
+    best, right = best_mapping(confusion, dataset.labels, len(labels))
     if right - chosen < margin:
         return None
     names = ",".join(_as_label_names(dataset, best, matched.model_labels))
@@ -133,7 +133,7 @@ def _renamed(dataset: Dataset, spelt: Mapping[str, str]) -> Dataset:
     )
 
 
-def _best_mapping(
+def best_mapping(
     confusion: Counter[tuple[str, int]], labels: Sequence[str], outputs: int
 ) -> tuple[dict[str, int], int]:
     """The output for each label, and the rows then right. Labels share outputs only if there are too few."""

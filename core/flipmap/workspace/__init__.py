@@ -6,7 +6,9 @@ from flipmap.workspace.dccs import DccVerbs
 from flipmap.workspace.generate import GenerateVerbs
 from flipmap.workspace.housekeeping import HousekeepingVerbs
 from flipmap.workspace.jobs import JobVerbs
+from flipmap.workspace.label_fit import LabelVerbs
 from flipmap.workspace.predict import PredictVerbs
+from flipmap.workspace.report import ReportVerbs
 from flipmap.workspace.shortcuts import ShortcutVerbs
 from flipmap.workspace.single import SingleVerbs
 from flipmap.workspace.submissions import SubmissionVerbs
@@ -17,6 +19,8 @@ __all__ = ["Workspace"]
 class Workspace(
     AugmentVerbs,
     ComparisonVerbs,
+    LabelVerbs,
+    ReportVerbs,
     ShortcutVerbs,
     GenerateVerbs,
     SingleVerbs,

@@ -1,0 +1,132 @@
+"""Counterfactuals for many rows, as a background job."""
+
+from contextlib import suppress
+from typing import Any
+
+import streamlit as st
+
+from flipmap.datasets import Dataset
+from flipmap.errors import UsageError
+from flipmap.models.classifier import Classifier
+from flipmap.records import Usage
+from flipmap.store.runs import Run
+from pages.generate import controls, result
+from pages.parts import choices, current, jobs, layout, navigation
+from pages.parts.errors import reworded
+from pages.parts.store import workspace
+from pages.parts.text import notice, plain
+
+_USUAL_SAMPLE = 20
+_SHOWN = 3
+
+
+def show(data: Dataset, model: str, classifier: Classifier) -> None:
+    title = f"Counterfactuals for {data.name} with {current.model_name(model)}"
+    rows = _rows(data)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        [method] = controls.methods(several=False)
+        asked = controls.scope(data, classifier.labels, [method])
+    call = controls.settings([method], asked, None)[method] | rows | {"data": data.name, "model": model}
+    if call.get("llm_url"):
+        call |= _cost(call, data.version)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Name of the run", key="run_name", placeholder="optional", width=320)
+        pressed = st.button("Start the run", type="primary", icon=":material/play_arrow:")
+    if pressed:
+        choices.put(run=None)  # Evaluate then opens the newest.
+        jobs.start("generate", title, name=name.strip() or None, **call)
+    job = jobs.follow(title)
+    if job is None:
+        st.caption(
+            "It runs in the background, and goes on if you close this tab. Rows are saved as they finish."
+        )
+    elif job.status == "finished" and (run := _run(job.result["run"])):
+        for note in job.notes:
+            st.caption(plain(reworded(note)))
+        _finished(run, data)
+
+
+def _rows(data: Dataset) -> dict[str, Any]:
+    selected = current.rows()
+    scopes = {"selected": f"The {len(selected):,} selected rows"} if selected else {}
+    scopes |= {"sample": "A sample", "all": f"All {len(data):,} rows"}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        scope = st.radio(
+            "Rows",
+            list(scopes),
+            format_func=scopes.__getitem__,
+            key="batch_rows",
+            horizontal=True,
+            bind="query-params",
+            help="A sample is seeded, and stratified by label. Rows can also be selected on the Data Map.",
+        )
+        if scope != "sample":
+            return {"rows": selected} if scope == "selected" else {}
+        size = st.number_input(
+            "Sample size", 1, None, _USUAL_SAMPLE, 10, key="sample_size", width=170, bind="query-params"
+        )
+    return {"sample": size} if size < len(data) else {}
+
+
+def _cost(call: dict[str, Any], version: str) -> dict[str, int | None]:
+    """What a server would be asked for, and the caps on it."""
+    question = {name: value for name, value in call.items() if name not in ("api_key", "fresh")}
+    with jobs.working("Estimating the cost"):
+        usage = _estimate(repr(question), version, question)
+    notice(
+        f"Expect about {usage.llm_requests:,} requests to your server, with {usage.prompt_tokens:,} "
+        f"prompt tokens and {usage.completion_tokens:,} completion tokens. A server that gives one sample "
+        "at a time needs more, and refine asks again where no draft flips."
+    )
+    with st.container(horizontal=True):
+        return {
+            name: st.number_input(
+                label,
+                1,
+                None,
+                None,
+                100,
+                key=name,
+                placeholder="no cap",
+                width=220,
+                bind="query-params",
+                help="The run stops at the cap. Resume allows as many again.",
+            )
+            for name, label in (("max_requests", "Most requests"), ("max_tokens", "Most tokens"))
+        }
+
+
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _estimate(key: str, version: str, _question: dict[str, Any]) -> Usage:
+    return workspace().estimate(**_question)
+
+
+def _run(run: str) -> Run | None:
+    with suppress(UsageError):  # It was deleted since.
+        return workspace().run(run)
+    return None
+
+
+def _finished(run: Run, data: Dataset) -> None:
+    ws = workspace()
+    with st.container(border=True):
+        notice(f"“{run.name}” is finished.", "success")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.metric("Results", f"{run.done:,}", help="One for each row, target and field.")
+            st.metric(
+                "Flip rate",
+                f"{run.flips / max(run.done, 1):.0%}",
+                help="The share that got the target label.",
+            )
+            st.metric(
+                "Distance",
+                f"{run.flip_distance / run.flips:.1f}" if run.flips else None,
+                help="The mean number of tokens changed, over the flips.",
+            )
+            layout.download("Download CSV", lambda: ws.run_rows(run), run.name, key="batch_csv")
+            if st.button("Evaluate this run", type="primary"):
+                navigation.evaluate_run(run.id)
+    st.caption("The first results. Evaluate shows them all, and judges whether the meaning changed.")
+    for item in range(min(run.done, _SHOWN)):
+        with st.container(border=True):
+            result.comparison(ws.run_record(run, item), data, current.palette(run.labels))

@@ -1,0 +1,86 @@
+"""Counterfactuals for one example, by one method or several."""
+
+from contextlib import suppress
+
+import pandas as pd
+import streamlit as st
+
+from flipmap.datasets import Dataset
+from flipmap.errors import UsageError
+from flipmap.models.classifier import Classifier
+from flipmap.records import Example
+from flipmap.store.runs import Run
+from flipmap.workspace.single import Kept
+from pages.generate import controls, result, subject
+from pages.parts import choices, jobs
+from pages.parts.errors import guarded
+from pages.parts.store import workspace
+
+_MOST_CARDS = 7
+_REMEMBERED_EXAMPLES = 50
+
+
+def show(data: Dataset, model: str, classifier: Classifier, example: Example, row: int | None) -> None:
+    prediction, attribution = subject.show(data, classifier, example, row)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        methods = controls.methods(several=True)
+        asked = controls.scope(
+            data, [label for label in classifier.labels if label != prediction.label], methods
+        )
+        pressed = st.button("Generate", type="primary", icon=":material/swap_horiz:", disabled=not methods)
+    calls = controls.settings(
+        methods, asked, attribution if classifier.is_neural or attribution == "shap" else None
+    )
+    found = _results_of((data.version, classifier.identity, row, example))
+    if pressed:
+        found.clear()
+        for method, options in calls.items():
+            # One method's failure leaves the others' results.
+            with guarded(), jobs.working(f"Generating with {method}") as progress:
+                found += workspace().generate_one(
+                    example if row is None else row, model, data, progress=progress, **options
+                )
+        choices.put(run=found[0].run if found else None)
+    elif not found:
+        st.caption(
+            "Press Generate. The classifier itself checks every result." if methods else "Choose a method."
+        )
+    runs = _runs_of(found)
+    found[:] = [kept for kept in found if kept.run in runs]
+    for kept in _worth_a_card(found):
+        with st.container(border=True), guarded():
+            if by_hand := result.card(kept, runs[kept.run], data, classifier):
+                found[:] = [by_hand, *(k for k in found if (k.run, k.item) != (by_hand.run, by_hand.item))]
+                st.rerun()
+
+
+def _results_of(key: object) -> list[Kept]:
+    """This tab's results for an example, so that they are there when the user comes back to it."""
+    kept: dict[object, list[Kept]] = st.session_state.setdefault("results", {})
+    kept[key] = kept.pop(key, [])
+    if len(kept) > _REMEMBERED_EXAMPLES:
+        del kept[next(iter(kept))]
+    return kept[key]
+
+
+def _runs_of(found: list[Kept]) -> dict[str, Run]:
+    runs = {}
+    for run in {kept.run for kept in found}:
+        with suppress(UsageError):  # It was deleted meanwhile.
+            runs[run] = workspace().run(run)
+    return runs
+
+
+def _worth_a_card(found: list[Kept]) -> list[Kept]:
+    """Several results are compared in a table. Of very many, one is opened at a time."""
+    if len(found) > 1:
+        lines = [
+            (r.method, r.request.target, r.flipped, r.distance, r.text or r.status)
+            for r in (kept.record for kept in found)
+        ]
+        table = pd.DataFrame(lines, columns=["method", "target", "flipped", "distance", "counterfactual"])
+        st.dataframe(table, hide_index=True, placeholder="")
+    if len(found) <= _MOST_CARDS:
+        return list(found)
+    names = [f"{n + 1}. {kept.record.method}: {kept.record.request.target}" for n, kept in enumerate(found)]
+    return [found[names.index(st.selectbox("Result to open", names))]]

@@ -1,0 +1,160 @@
+"""The example to edit: choosing or typing it, and what the model makes of it."""
+
+import random
+from html import escape
+
+import streamlit as st
+
+from flipmap.datasets import Dataset
+from flipmap.models.classifier import Classifier
+from flipmap.models.second_opinion import known_task
+from flipmap.records import Example, Field, Prediction, WordScore
+from flipmap.views.prediction import probabilities_html, shaded_html
+from pages.parts import current, jobs
+from pages.parts.store import workspace
+from pages.parts.text import notice
+
+_MOST_MATCHES = 8
+_SHADINGS = {
+    "saliency": "Saliency",
+    "ig": "Integrated gradients",
+    "shap": "SHAP",
+    "occlusion": "Occlusion",
+}
+
+
+def field_names(data: Dataset) -> dict[Field, str]:
+    if not data.is_pair:
+        return {"text": "Text"}
+    if data.labels and known_task(data.labels, True):
+        return {"text": "Premise", "pair": "Hypothesis"}
+    return {"text": "First text", "pair": "Second text"}
+
+
+def pick_row(data: Dataset) -> int:
+    index = data.frame.index
+    row = _row_or_first(data)
+
+    def step() -> None:
+        """A sample lacks some numbers, so move on in the same direction."""
+        wanted = st.session_state["row_number"]
+        position = index.searchsorted(wanted) if wanted > row else index.searchsorted(wanted, "right") - 1
+        current.select_row(int(index[position]))
+
+    st.session_state["row_number"] = row
+    st.number_input(
+        "Row",
+        int(index[0]),
+        int(index[-1]),
+        key="row_number",
+        on_change=step,
+        width=150,
+        label_visibility="collapsed",
+        icon=":material/tag:",
+    )
+    st.button(
+        "Random", icon=":material/casino:", on_click=lambda: current.select_row(int(random.choice(index)))
+    )
+    with st.popover("Find a row", icon=":material/search:"):
+        _search(data)
+    return row
+
+
+def type_text(data: Dataset) -> Example | None:
+    """It starts as the selected row, to be changed."""
+    start = workspace().example(data, _row_or_first(data))
+    with st.container(horizontal=True):
+        texts = [
+            st.text_area(name, start.get(field), key=f"typed-{field}-{data.version}", persist_state="session")
+            for field, name in field_names(data).items()
+        ]
+    if all(text.strip() for text in texts):
+        return Example(*texts)
+    notice("Type something in every box, then click outside it.")
+    return None
+
+
+def show(data: Dataset, classifier: Classifier, example: Example, row: int | None) -> tuple[Prediction, str]:
+    """Gives the prediction, and the attribution method that shades the words."""
+    palette, prediction = current.palette(classifier.labels), workspace().predict_one(example, classifier)
+    with st.container(border=True):
+        left, right = st.columns([5, 3], gap="large")
+        gold = "" if row is None else f"<span>Gold label: {palette.badge(data.frame.at[row, 'label'])}</span>"
+        right.html(
+            f'<div class="fm-heading">The model predicts</div>{probabilities_html(prediction, palette)}'
+            f'<div style="margin-top:.5rem;font-size:.92em">{gold}</div>'
+        )
+        with left:
+            texts = st.empty()
+            by = _shading(classifier)
+            texts.html(_texts(data, classifier, example, []))
+            with jobs.working("Weighing the words"):
+                scores = _scores(classifier.identity, example, by, classifier)
+            texts.html(_texts(data, classifier, example, scores))
+        if prediction.truncated:
+            notice("Truncated: the model reads only the start. The dimmed rest is never edited.", "warning")
+    return prediction, by
+
+
+def _row_or_first(data: Dataset) -> int:
+    row = current.row()
+    return int(data.frame.index[0]) if row is None else row
+
+
+def _search(data: Dataset) -> None:
+    if not (wanted := st.text_input("Words in the row", key="row_search").strip()):
+        return
+    rows = _matches(data.version, len(data), wanted, data)
+    if not rows:
+        st.caption("No row holds these words.")
+    for row in rows:
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.button(f"Row {row}", key=f"found-{row}", on_click=current.select_row, args=[row])
+            st.text(workspace().example(data, row).joined[:160])
+
+
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _matches(version: str, size: int, wanted: str, _data: Dataset) -> list[int]:
+    texts = _data.frame["text"] + " " + _data.frame["pair"] if _data.is_pair else _data.frame["text"]
+    return [
+        int(row) for row in texts.index[texts.str.contains(wanted, case=False, regex=False)][:_MOST_MATCHES]
+    ]
+
+
+def _shading(classifier: Classifier) -> str:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            "Darker words matter more, by",
+            width="content",
+            help="Saliency is the size of the gradient. The other methods are signed: underlined words "
+            "in orange speak against the prediction. The cgg and cggv methods use the same choice.",
+        )
+        return st.selectbox(
+            "Word importance",
+            list(_SHADINGS) if classifier.is_neural else ["occlusion", "shap"],
+            format_func=_SHADINGS.__getitem__,
+            key="importance",
+            bind="query-params",
+            width=190,
+            label_visibility="collapsed",
+        )
+
+
+@st.cache_resource(max_entries=256, show_spinner=False)
+def _scores(identity: str, example: Example, by: str, _classifier: Classifier) -> list[WordScore]:
+    return workspace().explain_one(example, _classifier, by=by)
+
+
+def _texts(data: Dataset, classifier: Classifier, example: Example, scores: list[WordScore]) -> str:
+    peak = max((abs(score.score) for score in scores), default=0.0)
+    parts = [
+        f'<div class="fm-heading">{escape(name)}</div>'
+        + shaded_html(
+            example.get(field),
+            [score for score in scores if score.field == field],
+            peak=peak,
+            read=classifier.readable(example, field),
+        )
+        for field, name in field_names(data).items()
+    ]
+    return f'<div class="fm-scroll">{"".join(parts)}</div>'

@@ -1,0 +1,133 @@
+"""Verdicts: a judge's opinion on request, its accuracy first, and a person's last word."""
+
+from html import escape
+from typing import Any
+
+import streamlit as st
+
+from flipmap.errors import UsageError
+from flipmap.models.defaults import default_model
+from flipmap.records import Verdict
+from flipmap.store.runs import Run
+from pages.parts import access, current, jobs, llm
+from pages.parts.errors import guarded, reworded
+from pages.parts.store import workspace
+from pages.parts.text import notice
+
+NAMES: dict[Verdict, str] = {
+    "meaning_changed": "Meaning changed",
+    "model_fooled": "Model fooled",
+    "unclear": "Unclear",
+}
+_MEANINGS = {
+    "meaning_changed": "The new text really has the target label: good training data.",
+    "model_fooled": "The new text still has the original label: a weakness, good for a test suite.",
+    "unclear": "Neither, or the original was misjudged too.",
+}
+_JUDGES = {"default": "An NLI model", "llm": "Your LLM", "other": "Another classifier"}
+
+
+def override(run: str, item: int, verdict: Verdict | None, source: str | None, *, key: str) -> None:
+    """The verdict that stands, and a button for each. A second click takes a person's own back."""
+    standing = verdict if verdict in NAMES else None
+    is_own = standing is not None and source == "person"
+    said = "No verdict yet. Yours:"
+    if standing:
+        said = f"{'Your verdict' if is_own else 'A model’s opinion'}: <b>{escape(NAMES[standing])}</b>"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(f"<span>{said}</span>", width="content")
+        for choice, name in NAMES.items():
+            chosen = is_own and choice == standing
+            if st.button(
+                name,
+                key=f"{key}-{choice}",
+                type="primary" if chosen else "secondary",
+                help="Click again to take your verdict back." if chosen else _MEANINGS[choice],
+            ):
+                workspace().set_verdict(run, item, None if chosen else choice)
+                st.rerun()
+
+
+def judge_panel(run: Run, key: str = "judge") -> None:
+    """Choose a judge, see how accurate it is, and only then let it judge the run's flips."""
+    with guarded(link=False):
+        st.caption(
+            "A judge is a model that took no part in the edit. Its verdict is an opinion, and yours wins."
+        )
+        arguments = _chosen_judge(run, f"{key}-{run.id}")
+        api_key = llm.key_for(arguments["llm_url"] or run.settings.llm_url)
+        check_title, judge_title = f"Check the judge of {run.id}", f"Judge the flips of {run.id}"
+        check, judging = jobs.follow(check_title, key), jobs.follow(judge_title, key)
+        if check is None:
+            checked = run.judge is not None and run.judge.name == arguments["judge"]
+        else:
+            checked = check.status == "finished" and arguments.items() <= check.arguments.items()
+        busy = any(job is not None and job.status == "running" for job in (check, judging))
+        _accuracy(run)
+        with st.container(horizontal=True):
+            if st.button(
+                "Check the judge",
+                key=f"{key}-{run.id}-check",
+                disabled=busy,
+                help="Measures its accuracy on a sample of your labelled rows.",
+            ):
+                jobs.start("check_judge", check_title, api_key=api_key, **arguments)
+            if st.button(
+                "Judge the flips",
+                key=f"{key}-{run.id}-go",
+                type="primary",
+                disabled=busy or not checked,
+                help=None if checked else "Check the judge first.",
+            ):
+                jobs.start("judge", judge_title, api_key=api_key, **arguments)
+
+
+def _accuracy(run: Run) -> None:
+    if (judge := run.judge) is None:
+        return
+    name = current.model_name(judge.name)
+    if judge.accuracy is not None:
+        notice(f"The judge, {name}, gets {judge.accuracy:.0%} of {judge.rows} of your labelled rows right.")
+    if judge.warning:
+        notice(reworded(judge.warning.replace(judge.name, name)), "warning")
+
+
+def _chosen_judge(run: Run, key: str) -> dict[str, Any]:
+    kind = st.radio(
+        "Judge",
+        list(_JUDGES),
+        format_func=_JUDGES.__getitem__,
+        key=f"{key}-kind",
+        horizontal=True,
+        persist_state="session",
+        help="The default NLI model is a 1.6 GB download. For other tasks than NLI, it is asked zero-shot.",
+    )
+    arguments: dict[str, Any] = {
+        "run": run.id,
+        "judge": default_model("judge"),
+        "llm_url": None,
+        "hypotheses": None,
+    }
+    if kind == "llm":
+        chosen = llm.chosen()
+        if run.settings.llm_url and not chosen.url:
+            raise UsageError("This run used a server. Choose a server in the LLM settings to judge it too.")
+        return arguments | {"judge": f"llm:{chosen.name}" if chosen.name else "llm", "llm_url": chosen.url}
+    if kind == "other":
+        typed = st.text_input("Judge's model id", key=f"{key}-model", persist_state="session")
+        if not typed.strip():
+            raise UsageError("Name a classifier with the same labels, or an NLI model.")
+        arguments["judge"] = access.checked_model(typed)
+    with st.popover("Describe the labels", type="tertiary", icon=":material/tune:"):
+        lines = st.text_area(
+            "For an NLI judge: a sentence for each label, which its texts entail",
+            placeholder="positive = The reviewer liked the movie.",
+            key=f"{key}-hypotheses",
+            persist_state="session",
+        )
+    entries = [line.partition("=") for line in lines.splitlines() if line.strip()]
+    if not all(sentence.strip() for _, _, sentence in entries):
+        raise UsageError("Describe each label on a line of its own, as: label = sentence")
+    return arguments | {
+        "hypotheses": {label.strip(): sentence.strip() for label, _, sentence in entries} or None
+    }
