@@ -1,6 +1,6 @@
 """From a row's probabilities over the checkpoints to its place and region on the map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -75,6 +75,10 @@ class Location:
     correctness: float
     region: str
     probabilities: tuple[float, ...]
+
+    def under(self, thresholds: Thresholds) -> "Location":
+        """The same place, in the region that other thresholds give it."""
+        return replace(self, region=locate(np.array(self.probabilities)[:, None], 0, thresholds).region)
 
     @property
     def hint(self) -> str | None:

@@ -17,7 +17,7 @@ from flipmap.models.classifier import Floats
 from flipmap.records import Progress, no_progress
 
 _log = logging.getLogger("flipmap")
-_FILE = re.compile(r"dynamics_epoch_(\d+)\.jsonl")
+DYNAMICS_NAME = re.compile(r"dynamics_epoch_(\d+)\.jsonl")
 _ID_COLUMNS = ("guid", "id")
 _OTHER_ID_COLUMN = re.compile(r"idx|uid|uuid|pairid|.*[_ ]id")
 
@@ -34,7 +34,7 @@ class Recorded:
 def dynamics_files(folder: Path) -> dict[int, Path]:
     """By epoch, in order."""
     for place in (folder, folder / "training_dynamics"):
-        names = ((_FILE.fullmatch(path.name), path) for path in place.glob("dynamics_epoch_*.jsonl"))
+        names = ((DYNAMICS_NAME.fullmatch(path.name), path) for path in place.glob("dynamics_epoch_*.jsonl"))
         if files := {int(match[1]): path for match, path in names if match}:
             return dict(sorted(files.items()))
     raise DataError(

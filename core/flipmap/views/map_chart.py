@@ -32,6 +32,7 @@ _TOOLTIPS = {
 class Ringed:
     """Rows that stand out, each in a ring with its number. A `trail` joins them in order."""
 
+    name: str
     rows: pd.DataFrame
     color: str
     trail: bool = False
@@ -60,11 +61,10 @@ def map_chart(
     if cloud.density is not None:
         layers.append(_density(cloud.density))
     layers.append(_points(cloud, palette, faded, brush))
-    for group in ringed:
-        layers += _rings(group, palette)
+    layers += _rings(ringed, palette)
     if selected is not None:
         black = alt.MarkDef("point", fill="black", stroke="white", strokeWidth=1.5, size=330, opacity=1)
-        layers.append(_shapes(as_points(selected), palette, black, "Selected"))
+        layers.append(_shapes(as_points(selected).assign(name="The selected row"), palette, black))
     x = alt.X("variability:Q", title="Variability").scale(domain=[-0.025 * right, right], nice=False)
     y = alt.Y("confidence:Q", title="Confidence").scale(domain=[-0.04, 1.04], nice=False)
     chart = alt.layer(*layers).encode(x.axis(grid=False, tickCount=6), y.axis(grid=False, tickCount=6))
@@ -100,17 +100,17 @@ def _regions(thresholds: Thresholds, right: float) -> list[alt.Chart]:
         confidence=names["top"].where(names["region"] != "hard", names["confidence"] + 0.06),
     )
     return [
-        alt.Chart(boxes).mark_rect(opacity=0.1, aria=False).encode(tint, x2="right", y2="top"),
+        alt.Chart(boxes).mark_rect(opacity=0.1, aria=False).encode(tint, alt.X2("right"), alt.Y2("top")),
         alt.Chart(names)
         .mark_text(align="right", baseline="top", dx=-6, dy=4, fontSize=13, fontStyle="italic", color=GREY)
-        .encode(text="region:N"),
+        .encode(alt.Text("region:N")),
     ]
 
 
 def _density(cells: pd.DataFrame) -> alt.Chart:
     shade = alt.FillOpacity("rows:Q", legend=None).scale(type="symlog", range=[0.05, 0.75])
     chart: alt.Chart = alt.Chart(cells).mark_rect(fill=GREY, clip=True, aria=False)
-    return chart.encode(shade, x2="right", y2="top")
+    return chart.encode(shade, alt.X2("right"), alt.Y2("top"))
 
 
 def _points(
@@ -118,7 +118,7 @@ def _points(
 ) -> alt.Chart:
     size, opacity = 75 if len(cloud.points) < 800 else 50, 0.22 if faded else 0.75
     mark = alt.MarkDef("point", filled=True, size=size, opacity=opacity, cursor="pointer")
-    chart = _shapes(cloud.points, palette, mark, "Row")
+    chart = _shapes(cloud.points, palette, mark).transform_calculate(name="'Row ' + datum.row")
     chart = chart.add_params(alt.selection_point(PICK, fields=["row"], toggle=False))
     if brush is not None:
         start: dict[str, Any] = {"value": dict(brush)} if brush else {}
@@ -131,29 +131,45 @@ def _points(
     return chart
 
 
-def _rings(group: Ringed, palette: Palette) -> list[alt.Chart]:
-    points = as_points(group.rows).assign(number=range(1, len(group.rows) + 1))
-    if "confidence" not in points:
+def _rings(groups: Sequence[Ringed], palette: Palette) -> list[alt.Chart]:
+    """All the groups share their layers, since each layer adds to the time of every click."""
+    tables = [
+        as_points(group.rows)
+        .assign(number=numbers, name=[f"{group.name} {n}" for n in numbers], ring=group.color)
+        .dropna(subset="confidence")
+        for group in groups
+        if "confidence" in group.rows and group.rows["confidence"].notna().any()
+        for numbers in [range(1, len(group.rows) + 1)]
+    ]
+    if not tables:
         return []
-    points = points.dropna(subset="confidence")
-    base = alt.Chart(points[["variability", "confidence", "number"]])
-    line = base.mark_line(color=group.color, strokeDash=[4, 3], aria=False).encode(order="number:Q")
+    points = pd.concat(tables, ignore_index=True)
+    base = alt.Chart(points[["variability", "confidence", "number", "ring"]])
+    stroke = alt.Stroke("ring:N", scale=None)
+    trails = [
+        alt.Chart(group.rows[["variability", "confidence"]])
+        .mark_line(color=group.color, strokeDash=[4, 3], aria=False)
+        .encode(order=alt.value(None))
+        for group in groups
+        if group.trail and len(group.rows) > 1
+    ]
     return [
-        *([line] if group.trail else []),
-        base.mark_point(size=430, stroke=group.color, strokeWidth=2.2, opacity=1, aria=False),
-        base.mark_text(dx=17, fontWeight="bold", fontSize=12, color=group.color).encode(text="number:Q"),
-        _shapes(points, palette, alt.MarkDef("point", filled=True, size=150, opacity=1), "Marked"),
+        *trails,
+        base.mark_point(size=430, strokeWidth=2.2, opacity=1, aria=False).encode(stroke),
+        base.mark_text(dx=17, fontWeight="bold", fontSize=12, aria=False).encode(
+            alt.Text("number:Q"), alt.Fill("ring:N", scale=None)
+        ),
+        _shapes(points, palette, alt.MarkDef("point", filled=True, size=150, opacity=1)),
     ]
 
 
-def _shapes(points: pd.DataFrame, palette: Palette, mark: alt.MarkDef, kind: str) -> alt.Chart:
-    """`kind` starts each point's name for a screen reader."""
-    number = "row" if "row" in points else "number"
-    chart = alt.Chart(points, mark=mark).transform_calculate(name=f"'{kind} ' + datum.{number}")
-    chart = chart.encode(
-        shape=alt.Shape("label:N", scale=palette.shape_scale(), legend=None),
-        description="name:N",
+def _shapes(points: pd.DataFrame, palette: Palette, mark: alt.MarkDef) -> alt.Chart:
+    """A screen reader says each point's `name`."""
+    color = alt.Color("label:N", scale=palette.color_scale(), legend=None)
+    chart: alt.Chart = alt.Chart(points, mark=mark)
+    return chart.encode(
+        alt.Shape("label:N", scale=palette.shape_scale(), legend=None),
+        alt.Description("name:N"),
+        color=color if mark.fill is alt.Undefined else alt.Undefined,
         tooltip=[tooltip for name, tooltip in _TOOLTIPS.items() if name in points],
     )
-    color = alt.Color("label:N", scale=palette.color_scale(), legend=None)
-    return chart.encode(color) if mark.fill is alt.Undefined else chart

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.cartography.confusion import Confusion, confusion
-from flipmap.cartography.dynamics import Thresholds
+from flipmap.cartography.dynamics import REGIONS, Thresholds
 from flipmap.errors import UsageError
 from flipmap.workspace.data_map import DataMap
 from flipmap.workspace.neighborhood import Neighborhood
@@ -45,6 +45,10 @@ class MapView:
     def dccs(self) -> pd.DataFrame:
         """The best first."""
         return self.table[self.table["dcc"]].sort_values("rank")
+
+    @functools.cached_property
+    def region_sizes(self) -> dict[str, int]:
+        return {region: int((self.table["region"] == region).sum()) for region in REGIONS}
 
     @functools.cached_property
     def duplicates(self) -> pd.DataFrame:

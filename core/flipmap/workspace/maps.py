@@ -1,6 +1,8 @@
 """Verbs that make, find and delete data maps."""
 
+import hashlib
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -9,13 +11,14 @@ import pandas as pd
 
 from flipmap.cartography.cost import Cost
 from flipmap.cartography.dynamics import Thresholds
+from flipmap.cartography.imported import DYNAMICS_NAME
 from flipmap.cartography.training import Recipe, model_checkpoints
 from flipmap.cartography.vectors import absolute
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.records import Progress, no_progress
 from flipmap.store import maps
-from flipmap.store.files import checked_name, size_of
+from flipmap.store.files import atomic, checked_name, digest, size_of
 from flipmap.store.maps import MapRecord
 from flipmap.workspace.data_map import DYNAMICS_FILE, DataMap
 from flipmap.workspace.map_making import MapMaking
@@ -69,6 +72,17 @@ class MapVerbs(MapMaking):
         _, base = self._trainable(dataset, model)
         rows = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
         return self._cost(rows, base, dataset.labels, Recipe(epochs))
+
+    def save_dynamics(self, files: Mapping[str, bytes]) -> Path:
+        """Keep uploaded `dynamics_epoch_N.jsonl` files in one folder, to pass to `map` as `dynamics`."""
+        key = digest({name: hashlib.sha256(content).hexdigest() for name, content in files.items()})
+        folder = self.folder / "uploads" / f"dynamics-{key}"
+        if odd := [name for name in files if not DYNAMICS_NAME.fullmatch(name)]:
+            raise UsageError(f'"{odd[0]}" is not named dynamics_epoch_N.jsonl. Remove it, or rename it.')
+        for name, content in files.items():
+            with atomic(folder / name) as draft:
+                draft.write_bytes(content)
+        return folder
 
     def last_checkpoint(self, map_id: str) -> Path:
         """The folder of a map's last checkpoint, which serves as a model anywhere."""

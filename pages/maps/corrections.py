@@ -1,0 +1,67 @@
+"""Flagging and correcting gold labels. The source file is never touched."""
+
+import streamlit as st
+
+from flipmap.workspace.map_view import MapView
+from pages.parts import current, layout
+from pages.parts.errors import guarded
+from pages.parts.store import workspace
+from pages.parts.text import notice
+
+_COLUMNS = {"row": "Row", "label": "New label", "source": "By", "note": "Note"}
+
+
+def editor(view: MapView, row: int) -> None:
+    ws, data = workspace(), view.map.dataset
+    earlier = next(ws.corrections(data).query("row == @row").itertuples(), None)
+    corrected = earlier is not None and isinstance(earlier.label, str)
+    title = "Wrong label?" if earlier is None else "Corrected" if corrected else "Flagged"
+    with st.popover(title), guarded():
+        st.caption("Your file stays as it is. The row moves on the map at once, with no retraining.")
+        with st.form(f"correction_{row}", border=False):
+            others = [label for label in data.labels if label != view.row(row)["label"]]
+            label = st.selectbox("The right label", others)
+            note = st.text_input("Why", earlier.note if earlier else "")
+            with st.container(horizontal=True):
+                correct = st.form_submit_button("Correct the label", type="primary", disabled=not others)
+                flag = st.form_submit_button("Only flag it", disabled=corrected)
+                undo = st.form_submit_button("Undo", disabled=earlier is None)
+        if correct or flag:
+            ws.correct_label(data, row, label if correct else None, note=note)
+        if undo:
+            ws.undo_correction(data, row)
+        if correct or flag or undo:
+            st.rerun()
+
+
+def show() -> None:
+    data = current.dataset()
+    table = workspace().corrections(data)
+    if table.empty:
+        notice('No label has been corrected or flagged. "Wrong label?" in step 1 does both.')
+        return
+    table = table.join(data.frame[["text", "pair"] if data.is_pair else ["text"]], on="row")
+
+    def picked() -> None:
+        for position, _ in st.session_state["corrections_table"]["selection"]["cells"]:
+            current.select_row(int(table["row"].iloc[position]))
+
+    st.dataframe(
+        table,
+        hide_index=True,
+        column_config={**_COLUMNS, "text": "Text", "pair": "Second text"},
+        placeholder="only flagged",
+        key="corrections_table",
+        on_select=picked,
+        selection_mode="single-cell",
+    )
+    st.caption("Click a line to open its row above, where the change can be undone.")
+    ws = workspace()
+    with st.container(horizontal=True):
+        layout.download("Export the changes", table, f"{data.name}-corrections", key="corrections_export")
+        layout.download(
+            "Export the corrected data",
+            lambda: ws.rows(data),
+            f"{data.name}-corrected",
+            key="corrected_export",
+        )

@@ -1,0 +1,80 @@
+"""A selection of a map's rows: to read, to pick from and to export."""
+
+import functools
+
+import pandas as pd
+import streamlit as st
+
+from flipmap.workspace.map_view import MapView, RowFilter
+from pages.maps.opening import DCC_HELP
+from pages.parts import current, layout
+
+CONFIDENCE_HELP = "Confidence is the mean probability of the gold label over the epochs."
+VARIABILITY_HELP = "Variability is the standard deviation of that probability."
+CORRECTNESS_HELP = "Correctness is the share of epochs that predict the gold label."
+MARKS = {
+    "dcc": "DCC",
+    "looks_mislabelled": "Looks mislabelled",
+    "conflict": "Duplicate with another label",
+    "corrected": "Corrected label",
+}
+
+_MOST_LISTED = 500
+_LONGEST_TEXT = 2000
+_COLUMNS = {
+    "row": st.column_config.NumberColumn("Row", format="%d", width=55),
+    "rank": st.column_config.NumberColumn("DCC", help=f"Its rank. {DCC_HELP}", width=50),
+    "text": st.column_config.TextColumn("Text", width=270),
+    "pair": st.column_config.TextColumn("Second text", width=220),
+    "label": st.column_config.TextColumn("Label"),
+    "prediction": st.column_config.TextColumn("Prediction", help="Of your unchanged model."),
+    "region": st.column_config.TextColumn("Region"),
+    "confidence": st.column_config.NumberColumn("Confidence", format="%.2f", help=CONFIDENCE_HELP),
+    "variability": st.column_config.NumberColumn("Variability", format="%.2f", help=VARIABILITY_HELP),
+    "agreement": st.column_config.NumberColumn("Agreement", format="%.2f"),
+    **{name: st.column_config.CheckboxColumn(label) for name, label in MARKS.items() if name != "dcc"},
+}
+
+
+def show(view: MapView, wanted: RowFilter, key: str) -> None:
+    """A click on a line selects its row."""
+    total, lines = len(view.rows(wanted)), _first_lines(view, wanted)
+    if not total:
+        return
+    key = f"{key}_{hash((view, wanted))}"  # Other rows, so the old selection no longer applies.
+
+    def picked() -> None:
+        for position, _ in st.session_state[key]["selection"]["cells"]:
+            current.select_row(int(lines["row"].iloc[position]))
+
+    st.dataframe(
+        lines,
+        height=min(35 * len(lines) + 38, 318),
+        hide_index=True,
+        column_config=_COLUMNS,
+        placeholder="",
+        key=key,
+        on_select=picked,
+        selection_mode="single-cell",
+    )
+    cut = f" These are the first {len(lines):,}; an export has all {total:,}." if total > len(lines) else ""
+    st.caption(f"DCCs come first, then the least confident. Click a line to select its row.{cut}")
+
+
+def export(view: MapView, wanted: RowFilter, key: str) -> None:
+    with st.popover("Export", icon=":material/download:"):
+        for kind, label in (("csv", "CSV"), ("jsonl", "JSON Lines"), ("parquet", "Parquet")):
+            name = f"{view.map.dataset.name}-map"
+            layout.download(
+                label, lambda: view.map.export(view.rows(wanted)), name, kind, key=f"{key}_{kind}"
+            )
+
+
+@functools.lru_cache(8)
+def _first_lines(view: MapView, wanted: RowFilter) -> pd.DataFrame:
+    rows = view.rows(wanted)
+    order = rows["rank"].astype(float).fillna(rows["confidence"] + len(view.table) + 1)
+    lines = rows.loc[order.nsmallest(_MOST_LISTED).index, list(_COLUMNS)].dropna(axis="columns", how="all")
+    for name in lines.columns.intersection(["text", "pair"]):
+        lines[name] = lines[name].str.slice(0, _LONGEST_TEXT)
+    return lines.drop(columns=[name for name in MARKS if name in lines and not lines[name].any()])

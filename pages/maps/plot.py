@@ -1,0 +1,127 @@
+"""The map as both pages draw it: always with the selected row and its neighbours."""
+
+import functools
+from html import escape
+
+import pandas as pd
+import streamlit as st
+
+from flipmap.views.cloud import Cloud
+from flipmap.views.look_alikes import BLUE, ORANGE
+from flipmap.views.map_chart import BRUSH, PICK, Ringed, legend_html, map_chart
+from flipmap.views.palette import Palette
+from flipmap.workspace.dccs import LookAlikes
+from flipmap.workspace.map_view import MapView, RowFilter
+from pages.parts import current, jobs
+from pages.parts.store import workspace
+
+TRAIL_COLOR = "#9A5FE0"
+Box = dict[str, list[float]]
+
+
+def palette(view: MapView) -> Palette:
+    record = view.map.record
+    return current.palette([*record.labels, *record.model_labels, *view.neighborhood.pool.dataset.labels])
+
+
+def selected_row(view: MapView) -> int | None:
+    """The selected row, if it is on the map."""
+    row = current.row()
+    return row if row in view.table.index else None
+
+
+def look_alikes(view: MapView, row: int) -> LookAlikes:
+    with jobs.working("Finding the neighbours"):
+        return workspace().neighbors(view, row, view.neighborhood.k)
+
+
+def box() -> Box:
+    """The ranges of `confidence` and `variability` that the user has dragged over, if any."""
+    return dict(st.session_state.get("map_box", {}))
+
+
+def clear_box() -> None:
+    st.session_state["map_box"] = {}
+    st.session_state["map_clearings"] = st.session_state.get("map_clearings", 0) + 1
+
+
+def explore(view: MapView, wanted: RowFilter, row: int | None) -> None:
+    """The rows that pass the filter, to click and to drag a box over."""
+    # A chart's selection cannot be set from here, so another row or a cleared box gets a new chart.
+    key = f"map_chart_{row}_{st.session_state.get('map_clearings', 0)}"
+    if key not in st.session_state:  # A chart that changed during a drag would drop it.
+        st.session_state["map_first_box"] = box()
+    _draw(view, wanted, row, key, [], st.session_state["map_first_box"])
+
+
+def locate(view: MapView, row: int, tries: pd.DataFrame) -> None:
+    """One row, its neighbours and the trail of new examples, over the faded rest."""
+    trail = [Ringed("Try", tries, TRAIL_COLOR, trail=True)] if len(tries) else []
+    _draw(view, RowFilter(), row, f"neighbors_chart_{row}", trail, None)
+
+
+def _draw(
+    view: MapView, wanted: RowFilter, row: int | None, key: str, trail: list[Ringed], brush: Box | None
+) -> None:
+    cloud, marks = _cloud(view, wanted), palette(view)
+    neighbors = [] if row is None else _neighbors(view, row)
+    chart = map_chart(
+        cloud,
+        marks,
+        view.thresholds,
+        selected=None if row is None else view.table.loc[[row]],
+        ringed=neighbors + trail,
+        faded=brush is None,
+        brush=brush,
+        height=360 if brush is None else 430,
+    )
+    st.altair_chart(
+        chart,
+        key=key,
+        on_select=lambda: _selected(key),
+        selection_mode=[PICK] if brush is None else [PICK, BRUSH],
+        alt="Data map: variability against confidence",
+    )
+    st.html(legend_html(marks, cloud.points.get("label", [])) + _key_html(neighbors + trail))
+    if cloud.note:
+        st.caption(f"{cloud.note} The selected row and its neighbours are always drawn.")
+    if any(group.rows["confidence"].isna().any() for group in neighbors):
+        st.caption("Some neighbours have no place on this map, so they have no ring.")
+
+
+def _neighbors(view: MapView, row: int) -> list[Ringed]:
+    found = look_alikes(view, row)
+    # Another split's row numbers would select the wrong rows.
+    foreign = [] if view.neighborhood.pool is view.neighborhood.queries else ["row"]
+    return [
+        Ringed("Other label", found.other_label.drop(columns=foreign), BLUE),
+        Ringed("Same label", found.same_label.drop(columns=foreign), ORANGE),
+    ]
+
+
+def _key_html(groups: list[Ringed]) -> str:
+    if not groups:
+        return ""
+    dot = "display:inline-block;width:.85em;height:.85em;border-radius:50%;margin-right:.3em"
+    styles = {"Selected": "background:black;border:1px solid white"}
+    styles |= {group.name: f"border:2px solid {group.color}" for group in groups}
+    items = "".join(
+        f'<span><span style="{dot};vertical-align:-.08em;{style}"></span>{escape(name)}</span>'
+        for name, style in styles.items()
+    )
+    return f'<div style="display:flex;flex-wrap:wrap;gap:.1em 1em;font-size:.85em">{items}</div>'
+
+
+def _selected(key: str) -> None:
+    selection = st.session_state[key]["selection"]
+    if BRUSH in selection:
+        ranges = selection[BRUSH] or {}
+        st.session_state["map_box"] = {name: sorted(ends) for name, ends in ranges.items()}
+    for point in selection.get(PICK) or ():
+        if point.get("row") is not None:
+            current.select_row(int(point["row"]))
+
+
+@functools.lru_cache(8)
+def _cloud(view: MapView, wanted: RowFilter) -> Cloud:
+    return Cloud.of(view.rows(wanted))

@@ -1,0 +1,181 @@
+"""The Neighbors page's third step: suggest, edit, place and submit new examples."""
+
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+import streamlit as st
+
+from flipmap.cartography.dynamics import Location
+from flipmap.counterfactuals.suggestions import Suggestions
+from flipmap.errors import UsageError
+from flipmap.records import Example
+from flipmap.views.look_alikes import example_html, example_of, place_html
+from flipmap.workspace.map_view import MapView
+from pages.maps import plot, submissions
+from pages.parts import jobs, llm
+from pages.parts.errors import guarded
+from pages.parts.store import workspace
+from pages.parts.text import notice, plain
+
+
+@dataclass(frozen=True)
+class Try:
+    example: Example
+    label: str
+    location: Location
+
+
+@dataclass
+class Drafts:
+    """The work on one row of one map. `key` starts the keys of its widgets."""
+
+    key: str
+    rounds: list[Suggestions] = field(default_factory=list)
+    tries: list[Try] = field(default_factory=list)
+
+    @property
+    def suggested(self) -> list[Example]:
+        """The newest first."""
+        return list(dict.fromkeys(example for batch in self.rounds[::-1] for example in batch.examples))
+
+    def edit(self, example: Example, label: str) -> None:
+        values = {"text": example.text, "pair": example.pair, "label": label}
+        st.session_state.update({f"{self.key}_{name}": value for name, value in values.items()})
+
+
+def show(view: MapView, row: int) -> pd.DataFrame:
+    """Gives the tries so far, for the map."""
+    line, key = view.row(row), f"drafts_{view.map.record.id}_{row}"
+    drafts: Drafts = st.session_state.setdefault(key, Drafts(key))
+    if f"{key}_text" not in st.session_state:
+        drafts.edit(example_of(line), line["label"])
+    with guarded(link=False):
+        _suggestions(view, row, drafts)
+    with guarded(link=False):
+        _editor(view, row, drafts)
+    tries = [replace(t, location=t.location.under(view.thresholds)) for t in drafts.tries]
+    _trail(view, tries, drafts)
+    return pd.DataFrame(
+        [
+            (t.example.text, t.example.pair, t.label, p.confidence, p.variability, p.region)
+            for t in tries
+            for p in [t.location]
+        ],
+        columns=["text", "pair", "label", "confidence", "variability", "region"],
+    )
+
+
+def _suggestions(view: MapView, row: int, drafts: Drafts) -> None:
+    line = view.row(row)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(
+            "3. Refine",
+            anchor=False,
+            help="Write new examples in the pattern of this row. Good ones land in the hard or ambiguous "
+            "region, where the model has something to learn.",
+        )
+        prompt = st.container(width="content")
+        asked = st.button(
+            "Suggest examples",
+            icon=":material/auto_awesome:",
+            help="An LLM sees this row and its four nearest with the same label. Unless the sidebar names "
+            "one, a small local model is used, and downloaded the first time.",
+        )
+    if asked:
+        with guarded(link=False), jobs.working("Asking the LLM"):
+            chosen = llm.chosen()
+            key, seed = llm.key_for(chosen.url), len(drafts.rounds)
+            ws = workspace()
+            drafts.rounds.append(
+                ws.suggest(view, row, seed=seed, llm=chosen.name, llm_url=chosen.url, api_key=key)
+            )
+    if not drafts.rounds:
+        return
+    with prompt.popover("Prompt", type="tertiary"):
+        st.code(drafts.rounds[-1].prompt, language=None, wrap_lines=True)
+    if not drafts.rounds[-1].examples:
+        notice(
+            "The LLM gave nothing new. Ask again, choose a larger one, or write an example below.", "warning"
+        )
+    if suggested := drafts.suggested:
+        with st.container(border=True, height=170 if len(suggested) > 2 else "content", gap="xsmall"):
+            for number, example in enumerate(suggested):
+                with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                    st.html(example_html(example, example_of(line)))
+                    st.button("Use", key=f"use_{number}", on_click=drafts.edit, args=[example, line["label"]])
+    st.caption(plain(" ".join(["A suggestion may not have the label: check it.", *drafts.rounds[-1].notes])))
+
+
+def _editor(view: MapView, row: int, drafts: Drafts) -> None:
+    data_map, key = view.map, drafts.key
+    with st.form(f"{key}_form", enter_to_submit=False):
+        names = {"text": "Text", "pair": "Second text"} if data_map.dataset.is_pair else {"text": "Text"}
+        texts = [
+            column.text_area(name, key=f"{key}_{part}", height=90, persist_state="session")
+            for column, (part, name) in zip(st.columns(len(names)), names.items(), strict=True)
+        ]
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            labels = data_map.labelled.labels
+            label = st.selectbox("Its label", labels, key=f"{key}_label", persist_state="session")
+            place = st.form_submit_button(
+                "Place on the map",
+                disabled=not data_map.can_place,
+                help="The saved checkpoints score it, with no retraining."
+                if data_map.can_place
+                else "An imported map has no checkpoints. Make a quick map to place examples.",
+            )
+        outcome = st.container()
+        collection, category, note, submit = submissions.fields()
+    example = Example(*texts)
+    if (place or submit) and not all(text.strip() for text in texts):
+        raise UsageError("The example has an empty text. Write it first.")
+    if submit and example == example_of(view.row(row)):
+        raise UsageError(f"This is row {row} itself. Change it, or use a suggestion, and then submit.")
+    # A label that the map was not trained on has no place, but can still be submitted.
+    placeable = data_map.can_place and label in data_map.record.labels
+    location = _placed(view, drafts, example, label) if place or (submit and placeable) else None
+    if drafts.tries:
+        with outcome:
+            _outcome(len(drafts.tries), drafts.tries[-1].location.under(view.thresholds))
+    if submit:
+        number = workspace().submit(
+            collection,
+            example,
+            label,
+            category=category,
+            note=note,
+            data=data_map.labelled,
+            source_row=row,
+            location=location,
+            text_source="model" if example in drafts.suggested else "person",
+        )
+        notice(f'Saved in "{collection}" as submission {number}. It is listed below.', "success")
+
+
+def _placed(view: MapView, drafts: Drafts, example: Example, label: str) -> Location:
+    if not drafts.tries or (drafts.tries[-1].example, drafts.tries[-1].label) != (example, label):
+        with jobs.working("Asking the checkpoints"):
+            drafts.tries.append(Try(example, label, workspace().place(view.map, example, label)))
+    return drafts.tries[-1].location.under(view.thresholds)
+
+
+def _outcome(number: int, location: Location) -> None:
+    place = place_html(location.region, location.confidence, location.variability)
+    st.html(f'<div role="status"><b style="color:{plot.TRAIL_COLOR}">Try {number}</b> is {place}</div>')
+    if location.hint:
+        notice(location.hint, "warning")
+
+
+def _trail(view: MapView, tries: list[Try], drafts: Drafts) -> None:
+    if len(tries) < 2:
+        return
+    with st.expander("Earlier tries"):
+        for number, attempt in reversed(list(enumerate(tries[:-1], 1))):
+            at, badge = attempt.location, plot.palette(view).badge(attempt.label)
+            place = place_html(at.region, at.confidence, at.variability)
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                heading = f'<div class="fm-muted">Try {number}, {badge}, {place}</div>'
+                st.html(heading + example_html(attempt.example))
+                st.button(
+                    "Use", key=f"try_{number}", on_click=drafts.edit, args=[attempt.example, attempt.label]
+                )
