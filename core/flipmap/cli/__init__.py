@@ -14,6 +14,7 @@ from flipmap.cli import (
     housekeeping,
     maps,
     predict,
+    report,
     runs,
     shortcuts,
     submissions,
@@ -35,6 +36,7 @@ AREAS = (
     shortcuts,
     suites,
     augment,
+    report,
     housekeeping,
 )
 

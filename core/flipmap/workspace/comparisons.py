@@ -28,10 +28,12 @@ _FAITHFULNESS_ROWS = 50
 
 
 class ExperimentOptions(GenerateOptions, MetricOptions, total=False):
-    """The options of `generate` and of `evaluate`."""
+    """The options of `generate` and of `evaluate`. A cap holds for each run."""
 
     edit: str | None
     target: str | None
+    max_requests: int | None
+    max_tokens: int | None
 
 
 class ComparisonVerbs(MetricVerbs, GenerateVerbs):
@@ -119,10 +121,9 @@ class ComparisonVerbs(MetricVerbs, GenerateVerbs):
         a fifth of the data and at most 50 rows. The metric `accuracy` is the classifiers' own.
         """
         generation, measuring = _parted(options)
-        methods, reading = (
-            _checked(methods),
-            split_options(None, cast(Any, _without(generation, "edit", "target")))[1],
-        )
+        methods = _checked(methods)
+        plain = _without(generation, "edit", "target", "max_requests", "max_tokens")
+        reading = split_options(None, cast(Any, plain))[1]
         generation = _without(generation, *reading)
         whole = self.dataset(data, progress=progress, **cast(Any, _without(reading, "sample", "limit")))
         require_labels(whole, "Faithfulness is tested on classifiers that learn the labels")

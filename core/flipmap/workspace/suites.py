@@ -51,6 +51,10 @@ class SuiteVerbs(EvaluationVerbs, ResultVerbs, SubmissionVerbs):
             self._suite_path(suite) if suite in self.suites() else Path(suite).expanduser()
         )
 
+    def add_suite(self, suite: Suite, name: str) -> pd.DataFrame:
+        """Keep a file's or a DataFrame's cases in the workspace, where the app finds them."""
+        return self._saved(self.suite(suite), name)
+
     def suites(self) -> list[str]:
         """The names of the suites in the workspace."""
         return sorted(path.stem for path in (self.folder / "suites").glob("*.jsonl"))

@@ -1,0 +1,73 @@
+"""One line of a run's table as HTML: what was asked, what came of it, and the diff."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from flipmap.views.diff import diff_html, literal, text_html
+from flipmap.views.figures import TERMS
+from flipmap.views.palette import Palette
+
+Line = Mapping[Any, Any]
+_QUIET = "opacity:.75;font-size:.92em"
+
+
+def edit_html(line: Line, palette: Palette, title: str | None = None) -> str:
+    """`line` has the columns of `Workspace.generate`. The title is by default its row."""
+    title = title or ("Typed text" if pd.isna(line["row"]) else f"Row {line['row']}")
+    labels = palette.badge(line["original_label"])
+    if pd.notna(line["new_label"]):
+        labels += f" → {palette.badge(line['new_label'])}"
+    facts = literal(" · ".join(_facts(line)))
+    return _card(title, labels, facts, "".join(_field(line, field) for field in _fields(line)))
+
+
+def dcc_html(line: Line, palette: Palette) -> str:
+    """A DCC, and how its nearest row with another label differs from it."""
+    labels = f"{palette.badge(line['label'])} beside {palette.badge(line['neighbor_label'])}"
+    facts = (
+        f"row {line['neighbor_row']:.0f}, similarity {line['similarity']:.2f} · {line['region']}, "
+        f"confidence {line['confidence']:.2f}{' · looks mislabelled' if line['looks_mislabelled'] else ''}"
+    )
+    texts = "".join(diff_html(line[field], line[f"neighbor_{field}"]) for field in _fields(line))
+    return _card(f"Row {line['row']}", labels, facts, texts)
+
+
+def _card(title: str, labels: str, facts: str, texts: str) -> str:
+    return (
+        '<div><div style="display:flex;flex-wrap:wrap;gap:.1em .9em;align-items:baseline;margin-bottom:.3em">'
+        f'<b>{literal(title)}</b><span>{labels}</span><span style="{_QUIET}">{facts}</span></div>'
+        f"{texts}</div>"
+    )
+
+
+def _fields(line: Line) -> list[str]:
+    return ["text"] if pd.isna(line["pair"]) else ["text", "pair"]
+
+
+def _field(line: Line, field: str) -> str:
+    # A row that was found in the data differs in both texts.
+    found = line.get(f"source_{field}") if line["method"] == "dataset" else None
+    new = line["counterfactual"] if field == line["edited_field"] else found
+    if isinstance(new, str):
+        return diff_html(line[field], new)
+    return f'<div style="opacity:.75">{text_html(line[field])}</div>'
+
+
+def _facts(line: Line) -> list[str]:
+    if pd.isna(line["counterfactual"]):
+        return [f"No counterfactual: {line['status']}"]
+    facts = ["flipped" if line["flipped"] else f"not flipped: the target was {line['target_label']}"]
+    if pd.notna(line["target_probability"]) and pd.notna(line["original_probability"]):
+        facts.append(f"target {line['original_probability']:.0%} → {line['target_probability']:.0%}")
+    if pd.notna(line["distance"]):
+        facts.append(f"distance {line['distance']}")
+    if pd.notna(line["label"]) and line["label"] != line["original_label"]:
+        facts.append(f"the gold label is {line['label']}")
+    if line["truncated"]:
+        facts.append("the model reads only the start")
+    if pd.notna(line["verdict"]):
+        who = "a person" if line["verdict_source"] == "person" else "the judge"
+        facts.append(f"{TERMS[line['verdict']].title.lower()}, says {who}")
+    return facts

@@ -1,0 +1,108 @@
+"""A stored evaluation as charts. Each shows its estimates with their 95% intervals."""
+
+import altair as alt
+import pandas as pd
+
+from flipmap.views.evaluation_tables import group_names, source_names
+from flipmap.views.figures import SHARE, TERMS
+from flipmap.views.palette import GREY, Palette
+
+# Neither is a label's colour.
+_FIRST, _SECOND = "#7F70E8", GREY
+_LINE_HEIGHT = 26
+_CHARTED_PATTERNS = 15
+
+
+def charted_metrics(table: pd.DataFrame) -> list[str]:
+    """The metrics that a comparison, a grid or a test of faithfulness has measured."""
+    if "normal_n" in table:
+        table = table[table["method"].notna()].assign(n=lambda t: t["normal_n"] + t["reversed_n"])
+    return [name for name in TERMS if name in set(table["metric"][table["n"] > 0])]
+
+
+def comparison_charts(table: pd.DataFrame, metric: str) -> list[alt.LayerChart]:
+    """One metric for each run, and its paired differences where the runs share rows."""
+    term, lines = TERMS[metric], table.assign(name=source_names(table))[table["metric"] == metric]
+    charts = [_intervals(_part(lines, "mean"), term.title, term.spec)]
+    if len(paired := _part(lines, "difference", "difference_")):
+        charts.append(_intervals(paired, "Paired difference from the first", term.spec, difference=True))
+    return charts
+
+
+def faithfulness_charts(table: pd.DataFrame, metric: str) -> list[alt.LayerChart]:
+    term, lines = TERMS[metric], table[table["metric"] == metric].rename(columns={"method": "name"})
+    both = [_part(lines, side, f"{side}_").assign(series=side) for side in ("normal", "reversed")]
+    charts = [_intervals(pd.concat(both), term.title, term.spec, Palette(("normal", "reversed")))]
+    if len(paired := _part(lines, "paired_drop", "paired_drop_")):
+        charts.append(_intervals(paired, "Drop on shared rows", term.spec, difference=True))
+    return charts
+
+
+def shortcut_chart(table: pd.DataFrame, palette: Palette) -> alt.LayerChart:
+    """The effect of the strongest patterns, in the colour and shape of their labels."""
+    top = table.head(_CHARTED_PATTERNS)
+    names = top["pattern"] + " (" + top["field"] + ")" if top["field"].nunique() > 1 else top["pattern"]
+    lines = _part(top.assign(name=names), "effect", "effect_").assign(label=top["label"])
+    return _intervals(lines, "Rise in the label's probability", ".2f", palette, difference=True)
+
+
+def suite_chart(table: pd.DataFrame) -> alt.LayerChart:
+    lines = table.assign(name=group_names(table), second_n=table["n"])
+    if "second_accuracy" not in table:
+        return _intervals(_part(lines, "accuracy"), "Accuracy", SHARE)
+    both = [
+        _part(lines, "accuracy").assign(series="first model"),
+        _part(lines, "second_accuracy", "second_").assign(series="second model"),
+    ]
+    return _intervals(pd.concat(both), "Accuracy", SHARE, Palette(("first model", "second model")))
+
+
+def augmentation_charts(table: pd.DataFrame, test: str) -> list[alt.LayerChart]:
+    """Each arm's accuracy on one test set, and its gain on the first arm, which adds nothing."""
+    lines = table[table["test"] == test].assign(name=lambda t: t["arm"], gain_n=lambda t: t["n"])
+    return [
+        _intervals(_part(lines, "accuracy"), "Accuracy", SHARE),
+        _intervals(_part(lines[1:], "gain", "gain_"), "Gain on no additions", SHARE, difference=True),
+    ]
+
+
+def _part(table: pd.DataFrame, column: str, prefix: str = "") -> pd.DataFrame:
+    """`name, mean, n, low, high` of one of the table's estimates, where it was measured."""
+    names = {"name": "name", column: "mean", **{prefix + end: end for end in ("n", "low", "high")}}
+    return table[list(names)].rename(columns=names).dropna(subset="mean")
+
+
+def _intervals(
+    lines: pd.DataFrame, title: str, spec: str, palette: Palette | None = None, *, difference: bool = False
+) -> alt.LayerChart:
+    """`palette` names the values of a column `label`, or of `series`, which has several lines to a name."""
+    is_share = spec == SHARE and not difference
+    axis = alt.Axis(format=".0%" if is_share else "~%" if spec == SHARE else ",~f", tickCount=5)
+    scale = alt.Scale(domain=[0, 1], clamp=True) if is_share else alt.Scale(zero=True)
+    figures = [alt.Tooltip(f"{name}:Q", format=spec) for name in ("mean", "low", "high")]
+    base = alt.Chart(lines).encode(
+        y=alt.Y("name:N", sort=list(lines["name"].unique()), title=None, axis=alt.Axis(labelLimit=230)),
+        color=alt.value(_FIRST),
+        tooltip=["name:N", *figures, "n:Q"],
+    )
+    shape: alt.Shape | alt.ShapeValue = alt.ShapeValue("circle")
+    if palette:
+        field = "label" if "label" in lines else "series"
+        colors = palette.color_scale()
+        if field == "series":
+            colors = alt.Scale(domain=list(palette.labels), range=[_FIRST, _SECOND])
+            base = base.encode(yOffset="series:N")
+        shown = [label for label in palette.labels if label in set(lines[field])]
+        legend = alt.Legend(title=None, orient="top", values=shown, columns=4, symbolOpacity=1)
+        base = base.encode(color=alt.Color(f"{field}:N", scale=colors, legend=legend))
+        shape = alt.Shape(f"{field}:N", scale=palette.shape_scale(), legend=legend)
+    layers = [
+        base.mark_point(filled=True, size=130, opacity=1).encode(
+            x=alt.X("mean:Q", title=title, axis=axis, scale=scale), shape=shape
+        ),
+        base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", title=title), x2="high:Q"),
+    ]
+    if difference:
+        zero = alt.Chart(pd.DataFrame({"zero": [0]})).mark_rule(color=GREY, strokeDash=[4, 3])
+        layers.append(zero.encode(x=alt.X("zero:Q", title=title)))
+    return alt.LayerChart(layer=layers, height=max(len(lines), 2) * _LINE_HEIGHT + (110 if palette else 70))

@@ -1,0 +1,120 @@
+"""Does training on them help? One base model is trained with and without counterfactuals."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from flipmap.models.defaults import default_model
+from flipmap.views.evaluation_charts import augmentation_charts
+from pages.evaluate import options, results, runs
+from pages.parts import access, current, jobs
+from pages.parts.store import workspace
+
+_LINEAR = "linear"
+
+
+def show() -> None:
+    results.question(
+        "Does training on them help?",
+        "The same base model learns this data with and without each addition, over several seeds. Test "
+        "rows and their edits are kept out of training.",
+    )
+    data, listed = current.dataset(), workspace().runs()
+    labelled = {f"suite {name}": name for name in workspace().suites()}
+    labelled |= {name: name for name in options.dataset_names() if name != data.name}
+    made = {name: run for run, name in runs.names(listed[listed["flip_rate"] > 0]).items()}
+    own = set(listed["id"][listed["data"] == data.name])
+    if listed.empty and not workspace().suites():
+        runs.offer_first()
+    with st.container(horizontal=True):
+        added = st.multiselect(
+            "Add to the training rows",
+            [*made, *labelled],
+            [name for name, run in made.items() if run in own][:1],
+            help="Each is an arm. A run gives two: all its flips, and those judged to change the meaning.",
+        )
+        tests = st.multiselect("Test on", list(labelled), placeholder="A fifth of the data, held out")
+        base = _base()
+    with st.expander("Expert settings"):
+        settings = _settings(len(data), base, [name for name in added if name in labelled])
+    title = f"Retraining on {data.name}"
+    if results.asked("Train and compare", title, ready=bool(added)):
+        add = {name: (made | labelled)[name] for name in added}
+        held = {name: labelled[name] for name in tests}
+        jobs.start("augment", title, data=data.name, model=base, add=add, tests=held, **settings)
+    if (table := results.pick("augmentation")) is not None:
+        _answer(table)
+
+
+def _base() -> str:
+    offered = {_LINEAR: "Linear: takes seconds", default_model("encoder"): "Small encoder: takes minutes"}
+    if not (model := current.model()).startswith((_LINEAR, "python:")):
+        offered[model] = current.model_name(model)
+    chosen = st.selectbox(
+        "Base model",
+        list(offered),
+        format_func=lambda spec: offered.get(spec, spec),
+        accept_new_options=True,
+        help="The linear model sees only words, and learns little of a task on pairs. You can also type "
+        "the id of a Hugging Face model, with or without a head.",
+    )
+    return chosen if chosen in offered else access.checked_model(chosen)
+
+
+def _settings(rows: int, base: str, labelled_arms: list[str]) -> dict[str, Any]:
+    with st.container(horizontal=True):
+        return {
+            "seeds": st.number_input("Seeds", 1, 20, 3),
+            "epochs": st.number_input("Epochs", 1, 20, 3, disabled=base == _LINEAR),
+            "sample": st.number_input(
+                "Originals",
+                1,
+                rows,
+                None,
+                placeholder="All",
+                help="Train on a sample. The other rows then supply an arm of as many further originals.",
+            ),
+            "draw": st.number_input(
+                "Draw for each seed",
+                1,
+                rows,
+                None,
+                placeholder="All",
+                help="Each seed takes this many originals and their edits, so that linear models differ.",
+            ),
+            "reference": st.selectbox(
+                "Reference arm",
+                labelled_arms,
+                None,
+                placeholder="None",
+                help="Such as human revisions. Each gain is then also given as a share of this arm's.",
+            ),
+        }
+
+
+def _answer(table: pd.DataFrame) -> None:
+    results.tables(table)
+    tests = list(table["test"].unique())
+    results.charts(
+        augmentation_charts(table, st.selectbox("Test set", tests, width=300) if tests[1:] else tests[0])
+    )
+    models = dict(zip(table["arm"], table["model"], strict=True))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = models[st.selectbox("Arm", list(models), len(models) - 1)]
+        rows = Path(model.removeprefix(f"{_LINEAR}:")).with_name("train.jsonl")
+        # The command line may have saved them anywhere.
+        if rows.is_file() and (access.is_host() or rows.is_relative_to(workspace().folder)):
+            st.download_button(
+                "Download its training data",
+                rows.read_bytes,
+                rows.name,
+                on_click="ignore",
+                icon=":material/download:",
+            )
+        if st.button("Use its model on every page"):
+            current.choose_model(access.checked_model(model))
+            st.rerun()
+    st.caption("It is also offered as a second model under Suites. On the command line, its name is:")
+    st.code(model, None, wrap_lines=True)

@@ -1,0 +1,134 @@
+"""Which method does best? Any runs, one row across them, or a grid of settings."""
+
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from flipmap import datasets
+from flipmap.counterfactuals.published import RECIPES
+from flipmap.views.edits import edit_html
+from flipmap.views.evaluation_charts import comparison_charts
+from pages.evaluate import options, results, runs
+from pages.parts import current, jobs, layout
+from pages.parts.store import workspace
+from pages.parts.text import notice
+
+_ATTRIBUTIONS = ("saliency", "ig", "shap")
+
+
+def show() -> None:
+    results.question(
+        "Which method does best?", "Differences are paired: they count only the rows that both runs have."
+    )
+    ways = {"Whole runs": _whole_runs, "One row": _one_row, "A grid of settings": _grid}
+    way = st.segmented_control(
+        "Compare",
+        list(ways),
+        default="Whole runs",
+        required=True,
+        key="compare",
+        bind="query-params",
+        label_visibility="collapsed",
+    )
+    ways[way]()
+
+
+def _chosen_runs() -> list[str] | None:
+    listed = workspace().runs()
+    if listed.empty:
+        runs.offer_first()
+        return None
+    named = runs.names(listed[listed["rows"] > 0])
+    return st.multiselect(
+        "Runs",
+        list(named),
+        list(named)[:2][::-1],
+        format_func=named.__getitem__,
+        key="compared",
+        persist_state="session",
+        help="The others are set against the first.",
+    )
+
+
+def _whole_runs() -> None:
+    if (chosen := _chosen_runs()) is None:
+        return
+    with st.expander("Add other tools' files"):
+        uploads = st.file_uploader(
+            "Files with their predictions", list(datasets.EXTENSIONS), accept_multiple_files=True
+        )
+    sources: list[str | Path] = [
+        *chosen,
+        *(workspace().save_upload(file.name, file.getvalue()) for file in uploads),
+    ]
+    measures, title = options.measures(), "Comparing runs"
+    if len(sources) < 2:
+        notice("Choose two runs or more. A grid of settings makes several at once.")
+    if results.asked("Compare", title, ready=len(sources) > 1):
+        jobs.start("compare", title, sources=sources, **measures)
+    _answer(results.pick("comparison"))
+
+
+def _one_row() -> None:
+    if (chosen := _chosen_runs()) is None:
+        return
+    numbers = [workspace().run_rows(run)["row"].dropna().unique().tolist() for run in chosen]
+    if not numbers or not numbers[0]:
+        notice("Choose runs to set side by side. The first must be made from rows of a dataset.")
+        return
+    shared = set(numbers[0]).intersection(*numbers[1:])
+    offered = [row for row in numbers[0] if row in shared] or numbers[0]
+    start = offered.index(row) if (row := current.row()) in offered else 0
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        row = st.selectbox("Row", offered, start, width=200)
+        table = workspace().side_by_side(chosen, row)
+        layout.download("Download CSV", table, f"row {row}", key="row-csv")
+    if table["source"].nunique() < len(chosen):
+        notice("Some of these runs do not have this row's text.")
+    palette = runs.palette(workspace().run(chosen[0]))
+    for line in table.to_dict("records"):
+        st.container(border=True).html(edit_html(line, palette, line["source"]))
+
+
+def _grid() -> None:
+    data, model = current.dataset(), current.model()
+    with st.container(horizontal=True):
+        methods = options.methods("grid", list(RECIPES))
+        rows = options.sample("grid-rows", len(data))
+    with st.container(horizontal=True):
+        shots = st.multiselect(
+            "Shots",
+            range(1, 11),
+            [1],
+            key="shots",
+            bind="query-params",
+            help="Examples in the prompt. They vary only for the methods with an LLM.",
+        )
+        attributions = st.multiselect(
+            "Attributions",
+            _ATTRIBUTIONS,
+            _ATTRIBUTIONS[:1],
+            key="attributions",
+            bind="query-params",
+            help="How `cgg` and `cggv` find the important words: gradients, integrated gradients or SHAP.",
+        )
+    cells = [
+        {"method": method, "shots": count, "attribution": by}
+        for method in methods
+        for count, by in product(
+            shots, attributions if method in RECIPES and RECIPES[method].guided else [None]
+        )
+    ]
+    chosen, title = options.measures() | options.llm_use(cells, model, rows), f"A grid on {data.name}"
+    if results.asked("Run the grid", title, ready=bool(methods and shots and attributions)):
+        grid = {"methods": methods, "shot_counts": shots, "attributions": attributions}
+        jobs.start("grid", title, data=data.name, model=model, sample=rows, **grid, **chosen)
+    _answer(results.pick("grid"))
+
+
+def _answer(table: pd.DataFrame | None) -> None:
+    if table is not None:
+        results.charts(comparison_charts(table, options.metric(table)))
+        results.tables(table)

@@ -1,0 +1,28 @@
+"""Is the method faithful? It is run on a normal classifier and on one that learnt swapped labels."""
+
+import streamlit as st
+
+from flipmap.views.evaluation_charts import faithfulness_charts
+from pages.evaluate import options, results
+from pages.parts import current, jobs
+
+
+def show() -> None:
+    results.question(
+        "Is the method faithful?",
+        "Two linear classifiers learn this data, one with its labels swapped. A method that follows the "
+        "classifier flips both. One that follows an LLM's common sense drops on the reversed one.",
+    )
+    data = current.dataset()
+    with st.container(horizontal=True):
+        methods = options.methods("faithful", ["search"])
+        rows = options.sample("faithful-rows", max(len(data) // 2, 1))
+        train = st.selectbox("Train on", options.dataset_names(), None, placeholder="The other rows")
+    both = [{"method": method} for method in methods] * 2
+    chosen = options.measures() | options.llm_use(both, f"linear:{data.name}", rows)
+    title = f"Faithfulness on {data.name}"
+    if results.asked("Test the methods", title, ready=bool(methods)):
+        jobs.start("faithfulness", title, data=data.name, train=train, methods=methods, sample=rows, **chosen)
+    if (table := results.pick("faithfulness")) is not None:
+        results.charts(faithfulness_charts(table, options.metric(table)))
+        results.tables(table)

@@ -1,0 +1,105 @@
+"""How good are these counterfactuals? Of a run, or of another tool's file."""
+
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from flipmap import datasets
+from flipmap.store.runs import Run
+from pages.evaluate import options, results, runs
+from pages.parts import current, jobs, layout
+from pages.parts.store import workspace
+from pages.parts.text import notice, plain
+
+_COLUMNS = {
+    "text": "Original",
+    "pair": "Second text",
+    "counterfactual": "Counterfactual",
+    "target_label": "Target",
+}
+
+
+def show() -> None:
+    results.question(
+        "How good are these counterfactuals?", "Every mean comes with its count and its 95% interval."
+    )
+    source = st.segmented_control(
+        "Measure",
+        ["A run", "A file"],
+        default="A run",
+        required=True,
+        key="measure",
+        bind="query-params",
+        label_visibility="collapsed",
+    )
+    table = _of_run() if source == "A run" else _of_file()
+    if table is not None:
+        results.tables(table)
+        store, key = workspace(), table.attrs["evaluation"]
+        name = f"measures {table.attrs['title']}"
+        layout.download(
+            "Download each row's measures", lambda: store.evaluation(key, "rows"), name, key="measures"
+        )
+
+
+def _of_run() -> pd.DataFrame | None:
+    listed = workspace().runs()
+    if listed.empty:
+        runs.offer_first()
+        return None
+    run = runs.choose(listed)
+    measures, model, title = options.measures(), _scorer(), f"Measuring {run.id}"
+    if results.asked("Measure", title, ready=run.done > 0):
+        jobs.start("evaluate", title, source=run.id, model=model, **measures)
+    table = results.pick("metrics", lambda settings: settings["source"] == run.id)
+    if table is not None and _is_stale(table, run):
+        notice("The run has new rows or verdicts since. Measure it again: only they take time.", "warning")
+    return table
+
+
+def _of_file() -> pd.DataFrame | None:
+    upload = st.file_uploader(
+        "Counterfactuals from another tool",
+        list(datasets.EXTENSIONS),
+        help="A column of originals and one of counterfactuals. CEval's result files and Flipmap's own "
+        "exports are read as they are. A file with no predictions must be scored by the model.",
+    )
+    path = upload and workspace().save_upload(upload.name, upload.getvalue())
+    columns = _columns(path) if path else {}
+    measures, model, title = options.measures(), _scorer(), "Measuring a file"
+    if results.asked("Measure", title, ready=path is not None):
+        jobs.start("evaluate", title, source=path, model=model, columns=columns, **measures)
+    return results.pick("metrics", lambda settings: "generation" not in settings)
+
+
+def _scorer() -> str | None:
+    model = current.model()
+    meaning = "That model then decides what flipped. Otherwise the stored predictions do."
+    return (
+        model
+        if st.checkbox(f"Score the texts with {plain(current.model_name(model))}", help=meaning)
+        else None
+    )
+
+
+def _columns(path: Path) -> dict[str, str | None]:
+    names = _header(str(path))
+    with st.expander("Columns"), st.container(horizontal=True):
+        return {
+            role: st.selectbox(label, names, None, placeholder="By its usual name")
+            for role, label in _COLUMNS.items()
+        }
+
+
+@st.cache_data(show_spinner=False, max_entries=8)
+def _header(path: str) -> list[str]:
+    """An upload's path holds the hash of its content."""
+    return list(datasets.read_table(path).columns)
+
+
+def _is_stale(table: pd.DataFrame, run: Run) -> bool:
+    then, now = workspace().evaluation(table.attrs["evaluation"], "rows"), workspace().run_rows(run)
+    if "model" in table.attrs["settings"]:  # Another model's flips keep only some of the verdicts.
+        return len(then) != len(now)
+    return list(then["verdict"].astype(object).fillna("")) != list(now["verdict"].astype(object).fillna(""))

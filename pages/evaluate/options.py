@@ -1,0 +1,106 @@
+"""The choices that several questions ask for, as keywords of the workspace's verbs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from flipmap.counterfactuals.registry import METHODS
+from flipmap.datasets import KNOWN
+from flipmap.views.evaluation_charts import charted_metrics
+from flipmap.views.figures import TERMS
+from pages.parts import current, jobs, llm
+from pages.parts.store import workspace
+from pages.parts.text import notice
+
+_MEASURES = {
+    "perplexity": ("Perplexity", True, "Runs GPT-2, a 550 MB download, on each text."),
+    "modification": ("Modification rate", True, "Asks the classifier for each row's important words."),
+    "quality": (
+        "Grammar, fluency and cohesiveness",
+        False,
+        "One request for each text to the LLM in the sidebar, at temperature 0.2.",
+    ),
+    "ceval": (
+        "CEval conventions",
+        False,
+        "For figures that can stand beside that benchmark's: any change of label is a flip, distance counts "
+        "spaCy's tokens, perplexity is over all texts, and the two texts of a pair are scored apart.",
+    ),
+}
+
+
+def measures() -> dict[str, Any]:
+    """What to measure. The choice is the same for every question."""
+    with st.container(horizontal=True, gap="medium"):
+        chosen = {
+            name: st.checkbox(label, default, key=name, help=meaning, bind="query-params")
+            for name, (label, default, meaning) in _MEASURES.items()
+        }
+    return chosen | (_llm() if chosen["quality"] else {})
+
+
+def methods(key: str, default: Sequence[str]) -> list[str]:
+    meanings = "\n".join(f"- `{name}`: {info.summary}" for name, info in METHODS.items())
+    return st.multiselect("Methods", list(METHODS), default, key=key, help=meanings, bind="query-params")
+
+
+def sample(key: str, most: int) -> int:
+    label, meaning = "Rows", "A seeded sample, stratified by label. Every run gets the same rows."
+    return st.number_input(
+        label, 1, most, min(20, most), key=f"{key}-{most}", help=meaning, width=140, persist_state="session"
+    )
+
+
+def llm_use(runs: Sequence[dict[str, Any]], model: str, rows: int) -> dict[str, Any]:
+    """The LLM of the runs with these settings. For a server, also what they would cost, and a cap."""
+    runs = [settings for settings in runs if METHODS[settings["method"]].uses_llm]
+    if not runs:
+        return {}
+    chosen = _llm()
+    if chosen["llm_url"] is None:
+        st.caption(f"A local LLM writes {len(runs) * rows:,} results, which takes seconds each on a CPU.")
+        return chosen
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        caps = {
+            f"max_{what}": st.number_input(f"Most {what} for each run", 1, value=None, placeholder="No cap")
+            for what in ("requests", "tokens")
+        }
+        estimating = st.button("Estimate the cost")
+    if estimating:
+        shared = {"sample": rows, "llm": chosen["llm"], "llm_url": chosen["llm_url"]}
+        with jobs.working("Estimating"):
+            data = current.dataset()
+            costs = [workspace().estimate(data, model, **shared, **settings) for settings in runs]
+        requests = sum(cost.llm_requests for cost in costs)
+        tokens = sum(cost.prompt_tokens + cost.completion_tokens for cost in costs)
+        notice(f"About {requests:,} requests and {tokens:,} tokens in all; more if the server ignores n.")
+    return chosen | caps
+
+
+def metric(table: pd.DataFrame) -> str:
+    """Which of a table's metrics to chart."""
+    return st.selectbox(
+        "Chart",
+        charted_metrics(table),
+        format_func=lambda name: TERMS[name].title,
+        width=300,
+        key="chart",
+        bind="query-params",
+    )
+
+
+def _llm() -> dict[str, Any]:
+    chosen = llm.chosen()
+    return {"llm": chosen.name, "llm_url": chosen.url, "api_key": llm.key_for(chosen.url)}
+
+
+def dataset_names() -> list[str]:
+    """The workspace's datasets, and each split of the known ones."""
+    known = [
+        name if len(dataset.splits) == 1 else f"{name}:{split}"
+        for name, dataset in KNOWN.items()
+        for split in dataset.splits
+    ]
+    return [*workspace().datasets()["name"], *known]

@@ -1,0 +1,51 @@
+"""The button that writes the report."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from pages.evaluate import results, runs
+from pages.parts import current, jobs
+from pages.parts.store import workspace
+from pages.parts.text import notice, size
+
+
+def show() -> None:
+    results.question(
+        "One file to share",
+        "An HTML page that opens offline: the map, DCCs, shortcuts, diffs and metrics of this data and "
+        "model, and the settings that reproduce them.",
+    )
+    data, model, listed = current.dataset(), current.model(), workspace().runs()
+    named = runs.names(listed[listed["rows"] > 0])
+    with st.container(horizontal=True):
+        chosen = st.multiselect(
+            "Runs",
+            list(named),
+            format_func=named.__getitem__,
+            placeholder="The newest of this data and model",
+        )
+        examples = st.number_input(
+            "Examples", 1, 500, 20, width=140, help="DCCs, shortcuts, and diffs of each run."
+        )
+    complete = st.checkbox(
+        "Make what is missing",
+        True,
+        help="A quick map, the shortcuts, and the slow metrics. With large data this takes long.",
+    )
+    title = f"Report on {data.name} and {current.model_name(model)}"
+    if results.asked("Write the report", title):
+        jobs.start(
+            "report", title, data=data.name, model=model, runs=chosen, examples=examples, complete=complete
+        )
+    job = next((job for job in workspace().jobs() if job.title == title), None)
+    if job and job.status == "finished" and (path := Path(job.result)).is_file():
+        notice(f"The report of {job.started:%d %B, %H:%M} is ready ({size(path.stat().st_size)}).", "success")
+        st.download_button(
+            "Download the report",
+            path.read_bytes,
+            "flipmap-report.html",
+            "text/html",
+            on_click="ignore",
+            icon=":material/download:",
+        )

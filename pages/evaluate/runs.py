@@ -1,0 +1,148 @@
+"""The list of runs, and the one that is open."""
+
+import pandas as pd
+import streamlit as st
+
+from flipmap.store.runs import Run
+from flipmap.views.figures import SHARE, TERMS, figure
+from flipmap.views.palette import Palette
+from pages.evaluate import rows
+from pages.parts import choices, current, jobs, layout, navigation, verdicts
+from pages.parts.errors import guarded
+from pages.parts.store import workspace
+from pages.parts.text import notice, plain
+
+_FIRST_ROWS = 20
+_LISTED = {
+    "id": "Run",
+    "name": "Name",
+    "status": "Status",
+    "model": "Model",
+    "rows": "Rows",
+    "flip_rate": st.column_config.NumberColumn(
+        "Flip rate", format="percent", help=TERMS["flip_rate"].meaning
+    ),
+    "distance": st.column_config.NumberColumn("Distance", format="%.2f", help=TERMS["distance"].meaning),
+    "created": st.column_config.DatetimeColumn("Started", format="D MMM, HH:mm"),
+}
+
+
+def show() -> None:
+    listed = workspace().runs()
+    if listed.empty:
+        offer_first()
+        return
+    _list(listed)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        run, store = choose(listed), workspace()
+        layout.download("Download CSV", lambda: store.export(run), run.name, key="run-csv")
+        with st.popover("More"):
+            layout.download(
+                "Every candidate", lambda: store.run_candidates(run), f"{run.name} all", key="tries"
+            )
+            layout.download("The list of runs", listed, "runs", key="runs-csv")
+    summary = listed.set_index("id").loc[run.id]
+    _unfinished(run, str(summary["status"]))
+    if not run.done:
+        return
+    table = workspace().run_rows(run)
+    _headline(run, summary, table)
+    if run.flips:
+        with st.expander("Judge the flips", icon=":material/gavel:"), guarded():
+            verdicts.judge_panel(run)
+    rows.show(run, table, palette(run))
+
+
+def offer_first() -> None:
+    """What stands in for anything that needs a run, while there is none."""
+    notice("There are no runs yet. A run holds the counterfactuals of many rows.")
+    data = current.dataset().name
+    title = f"Counterfactuals for {_FIRST_ROWS} rows of {data}"
+    job = jobs.follow(title)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button(
+            f"Generate for {_FIRST_ROWS} rows", type="primary", disabled=bool(job and job.status == "running")
+        ):
+            jobs.start(
+                "generate", title, data=data, model=current.model(), method="search", sample=_FIRST_ROWS
+            )
+        navigation.link("generate", "Choose the rows and the method")
+
+
+def names(listed: pd.DataFrame) -> dict[str, str]:
+    """By id. Two runs may have the same name."""
+    return {run: f"{name} ({run})" for run, name in zip(listed["id"], listed["name"], strict=True)}
+
+
+def choose(listed: pd.DataFrame) -> Run:
+    """The run in the URL, else the newest of the current data."""
+    named = names(listed)
+    own = listed["id"][listed["data"] == current.data_name()]
+    st.session_state["evaluate_run"] = next(run for run in (choices.get("run"), *own, *named) if run in named)
+    run = st.selectbox(
+        "Run",
+        list(named),
+        format_func=named.__getitem__,
+        key="evaluate_run",
+        on_change=lambda: _open(st.session_state["evaluate_run"]),
+    )
+    return workspace().run(run)
+
+
+def palette(run: Run) -> Palette:
+    return current.palette(run.labels) if run.recipe.data == current.data_name() else Palette.of(run.labels)
+
+
+def _open(run: str) -> None:
+    choices.put(run=run)
+    st.session_state["evaluate_run_seen"] = run
+
+
+def _list(listed: pd.DataFrame) -> None:
+    def clicked() -> None:
+        for line in st.session_state["evaluate_runs"].selection.rows:
+            _open(listed["id"].iloc[line])
+
+    st.dataframe(
+        listed[list(_LISTED)].assign(model=listed["model"].map(current.model_name)),
+        column_config=_LISTED,
+        hide_index=True,
+        height=min(len(listed), 5) * 35 + 38,
+        row_height=35,
+        key="evaluate_runs",
+        on_select=clicked,
+        selection_mode="single-row",
+        placeholder="",
+    )
+
+
+def _unfinished(run: Run, status: str) -> None:
+    title = f"Resuming {run.id}"
+    jobs.follow(title)
+    if status == "running":
+        notice(f"This run is still going: {run.done:,} of {run.total:,} results so far.")
+        st.button("Refresh", icon=":material/refresh:")
+    elif status == "stopped":
+        notice(f"This run stopped after {run.done:,} of {run.total:,} results. They are kept.", "warning")
+        if st.button("Resume the run", type="primary", icon=":material/play_arrow:"):
+            jobs.resume_run(run.id, title)
+
+
+def _headline(run: Run, summary: pd.Series, table: pd.DataFrame) -> None:
+    flip_rate, distance, *judged = st.columns(5)
+    flip_rate.metric("Flip rate", figure(summary["flip_rate"], SHARE), help=TERMS["flip_rate"].meaning)
+    distance.metric("Distance", figure(summary["distance"], ",.2f") or None, help=TERMS["distance"].meaning)
+    counts = table["verdict"].value_counts()
+    for column, verdict in zip(judged, verdicts.NAMES, strict=True):
+        count = f"{counts.get(verdict, 0):,}" if len(counts) else None
+        column.metric(TERMS[verdict].title, count, help=TERMS[verdict].meaning)
+    about = f"{run.flips:,} of {run.done:,} flipped {current.model_name(run.model)}."
+    if judge := run.judge:
+        about += f" Verdicts are the opinion of {current.model_name(judge.name)}, unless a person gave them."
+        if judge.accuracy is not None:
+            about += f" It was right on {judge.accuracy:.0%} of {judge.rows} labelled rows."
+    st.caption(plain(about))
+    if judge and judge.warning:
+        st.caption(
+            ":orange[:material/warning:] Do not trust this judge: it was weak, or could not be checked."
+        )

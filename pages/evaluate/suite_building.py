@@ -1,0 +1,63 @@
+"""Making a suite: of judged runs and submitted examples, or from a file."""
+
+import streamlit as st
+
+from pages.evaluate import runs
+from pages.parts import current, navigation, verdicts
+from pages.parts.store import workspace
+from pages.parts.text import notice
+
+
+def build(existing: list[str]) -> None:
+    listed, collections = workspace().runs(), workspace().collections()["collection"].tolist()
+    if listed.empty and not collections:
+        runs.offer_first()
+        navigation.link("neighbors", "Or write examples of your own")
+        return
+    named = runs.names(listed)
+    own = listed["id"][listed["judge"].notna() & (listed["data"] == current.data_name())].tolist()
+    with st.container(horizontal=True):
+        chosen = st.multiselect(
+            "Judged runs",
+            list(named),
+            own[:1],
+            format_func=named.__getitem__,
+            help="A flip that changed the meaning expects its target. One that fooled the model expects "
+            "the gold label, and enters only if the model had that right before the edit.",
+        )
+        submitted = st.multiselect(
+            "Collections", collections, help="Examples submitted on the Neighbors page."
+        )
+        name = st.text_input("Name of the suite", "my-suite").strip()
+    unjudged = [
+        run
+        for run in chosen
+        if workspace().run_rows(run)["verdict"].isna().all() and workspace().run(run).flips
+    ]
+    if unjudged:
+        notice(f"The flips of {named[unjudged[0]]} have no verdicts yet. Judge them first.", "warning")
+        verdicts.judge_panel(workspace().run(unjudged[0]))
+    label = "Replace the suite" if name in existing else "Build the suite"
+    if st.button(label, type="primary", disabled=bool(unjudged) or not (chosen or submitted)):
+        workspace().build_suite(runs=chosen, collections=submitted, name=name)
+        _open(name)
+
+
+def upload(existing: list[str]) -> None:
+    file = st.file_uploader(
+        "A suite",
+        ["jsonl"],
+        help="A JSON object on each line: `text`, `pair`, `label`, `category`, `label_source`.",
+    )
+    if file is None:
+        return
+    path = workspace().save_upload(file.name, file.getvalue())
+    name = st.text_input("Keep it as", path.stem).strip()
+    if st.button("Replace it" if name in existing else "Add the suite", type="primary"):
+        workspace().add_suite(path, name)
+        _open(name)
+
+
+def _open(name: str) -> None:
+    st.session_state["suite"] = name
+    st.rerun()

@@ -1,0 +1,137 @@
+"""Does another model fail the same way? Suites are built, split and run here."""
+
+import shlex
+
+import pandas as pd
+import streamlit as st
+
+from flipmap.views.evaluation_charts import suite_chart
+from flipmap.views.evaluation_tables import LABEL_SOURCES
+from pages.evaluate import results, suite_building
+from pages.parts import access, current, jobs, layout
+from pages.parts.errors import guarded
+from pages.parts.store import workspace
+from pages.parts.text import notice, plain
+
+_CASE_COLUMNS = ["text", "pair", "label", "prediction", "second_prediction", "category", "label_source"]
+_RETRAININGS = 5
+
+
+def show() -> None:
+    results.question(
+        "Does another model fail the same way?",
+        "A suite is a file of examples with the label that any good model should give them.",
+    )
+    names = workspace().suites()
+    with st.expander("Build a suite", expanded=not names), guarded():
+        suite_building.build(names)
+    with st.expander("Upload a suite"), guarded(link=False):
+        suite_building.upload(names)
+    if not names:
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox("Suite", names, key="suite", bind="query-params")
+        cases = workspace().suite(name)
+        layout.download("Download the suite", cases, name, "jsonl", key="suite-jsonl")
+        with st.popover("Split"), guarded(link=False):
+            _split(name)
+        with st.popover("More"):
+            layout.download("Download as CSV", cases, name, key="cases-csv")
+            if st.button("Delete this suite", icon=":material/delete:"):
+                workspace().delete_suite(name)
+                st.rerun()
+    counts = cases["label_source"].value_counts()
+    st.caption(
+        f"{len(cases):,} cases. " + " ".join(f"{LABEL_SOURCES[str(s)]}: {n:,}." for s, n in counts.items())
+    )
+    _run(name, list(counts.index))
+    table = results.pick("suite", lambda settings: settings["suite"] == name)
+    if table is None:
+        _cases(cases)
+    else:
+        _answer(table, cases)
+
+
+def _split(name: str) -> None:
+    st.caption(
+        "The model that a suite was made against fails it by construction. Retrain on one part and test on "
+        "the other. The cases of one source row stay together."
+    )
+    share = st.slider("Share to hold out", 0.1, 0.9, 0.5, 0.1)
+    if st.button("Split the suite", type="primary"):
+        train, held_out = workspace().split_suite(name, share=share)
+        st.toast(plain(f"{name}-train has {len(train):,} cases and {name}-held-out has {len(held_out):,}."))
+        st.rerun()
+
+
+def _run(name: str, sources: list[str]) -> None:
+    offered = _models()
+    with st.container(horizontal=True):
+        model = _model("Model", offered, 0) or current.model()
+        against = _model("Second model", offered, None)
+        source = st.selectbox("Cases", sources, None, LABEL_SOURCES.__getitem__, placeholder="All")
+    title = f"Running the suite {name}"
+    if results.asked("Run the suite", title):
+        jobs.start("run_suite", title, suite=name, model=model, against=against, label_source=source)
+    with st.expander("Gate your CI on it"):
+        st.caption("Download the suite into your repository. This command exits 1 below the threshold.")
+        command = ["flipmap", "suite", "run", f"{name}.jsonl", "--model", model, "--min-accuracy", "0.9"]
+        st.code(shlex.join(command), "sh", wrap_lines=True)
+
+
+def _models() -> dict[str, str]:
+    """The models at hand, each with its name: the current one first, and the retrained ones last."""
+    specs = [current.model(), *access.given_models(), f"linear:{current.dataset().name}"]
+    named = {spec: current.model_name(spec) for spec in specs}
+    for key in workspace().evaluations("augmentation")["id"][:_RETRAININGS]:
+        arms = workspace().evaluation(key)
+        named |= {
+            model: f"Retrained with {arm} ({key[:4]})"
+            for model, arm in zip(arms["model"], arms["arm"], strict=True)
+        }
+    return named
+
+
+def _model(label: str, offered: dict[str, str], index: int | None) -> str | None:
+    chosen = st.selectbox(
+        label,
+        list(offered),
+        index,
+        lambda spec: offered.get(spec, spec),
+        placeholder="None",
+        accept_new_options=True,
+        help="Choose one, or type a Hugging Face model's id.",
+    )
+    return chosen if chosen is None or chosen in offered else access.checked_model(chosen)
+
+
+def _answer(table: pd.DataFrame, cases: pd.DataFrame) -> None:
+    scored = workspace().evaluation(table.attrs["evaluation"], "rows")
+    if source := table.attrs["settings"]["label_source"]:
+        cases = cases[cases["label_source"] == source]
+    if list(scored["text"]) != list(cases["text"]):
+        notice("The suite has changed since this result. Run it again.", "warning")
+    results.tables(table)
+    results.charts([suite_chart(table)])
+    parts = {"Wrong": scored[~scored["correct"]], "All": scored}
+    if "fixed" in scored:
+        parts = {
+            "Fixed by the second": scored[scored["fixed"]],
+            "Broken by it": scored[scored["broken"]],
+            **parts,
+        }
+    tabs = st.tabs([f"{name} ({len(part):,})" for name, part in parts.items()])
+    for tab, (name, part) in zip(tabs, parts.items(), strict=True):
+        with tab:
+            _cases(part)
+            if len(part):
+                layout.download(
+                    "Download these cases", part, f"{table.attrs['settings']['suite']} {name}", key=name
+                )
+
+
+def _cases(cases: pd.DataFrame) -> None:
+    if cases.empty:
+        st.caption("None.")
+    else:
+        st.dataframe(cases.reindex(columns=_CASE_COLUMNS).dropna(axis="columns", how="all"), hide_index=True)

@@ -1,0 +1,34 @@
+"""Evaluate: the runs and their rows, five questions about them, and the report."""
+
+import streamlit as st
+
+from pages.evaluate import augmentation, comparisons, faithfulness, metrics, report, runs, shortcuts, suites
+from pages.parts import choices, layout
+from pages.parts.errors import guarded
+
+SECTIONS = {
+    "Runs": runs.show,
+    "Metrics": metrics.show,
+    "Compare": comparisons.show,
+    "Faithfulness": faithfulness.show,
+    "Shortcuts": shortcuts.show,
+    "Suites": suites.show,
+    "Retrain": augmentation.show,
+    "Report": report.show,
+}
+
+layout.header("Evaluate", "Read and measure counterfactuals, then turn them into tests and training data.")
+
+# Another page has sent the user here to see a run.
+if st.session_state.get("evaluate_run_seen", choices.get("run")) != choices.get("run"):
+    st.session_state["section"] = "Runs"
+st.session_state["evaluate_run_seen"] = choices.get("run")
+
+for tab, show in zip(
+    st.tabs(list(SECTIONS), key="section", bind="query-params"), SECTIONS.values(), strict=True
+):
+    if tab.open:
+        with tab, guarded():
+            show()
+
+layout.next_steps(generate="Generate more counterfactuals", data_map="Find the hard rows")
