@@ -61,7 +61,7 @@ class Beam:
         gains: Gains = {}
         flips: list[Draft] = []
         for _ in range(3 if step == 0 else 2):
-            batch = self._try(pending, gains, _BATCH * effort)
+            batch = self._try(parent, pending, gains, _BATCH * effort)
             flips += self._best_children(parent, {p: g for p, g in batch.items() if self._reaches(parent, g)})
             if self._satisfied(flips):
                 return flips
@@ -70,13 +70,15 @@ class Beam:
         )
 
     def _expand_long(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
-        """Edits are tried on their passage alone. Only the best are scored on the whole text."""
+        """A transformer's time grows with the text, so it tries edits on their passage, and the best on all."""
         effort = self._effort(stalled)
         pending = self._propose(parent, spans=stalled > 0, effort=effort)
         gains: Gains = {}
         for _ in range(2):
-            self._try(pending, gains, _BATCH * effort * 3 // 4)
-        promise = {p: math.sqrt(max(0.0, gain)) * p.place.weight / p.size for p, gain in gains.items()}
+            self._try(parent, pending, gains, _BATCH * effort * 3 // 4)
+        promise = {p: max(0.0, gain) / p.size for p, gain in gains.items()}
+        if self.scorer.classifier.is_neural:
+            promise = {p: math.sqrt(gain / p.size) * p.place.weight for p, gain in promise.items()}
         read = _spread(promise, _READ * effort + 1)
         costs = dict(zip(read, self._awkwardness(read), strict=True))
         edits = _spread({p: worth(promise[p], costs[p]) for p in read}, _WHOLE * effort + self.wanted - 1)
@@ -102,12 +104,14 @@ class Beam:
         proposals = self.proposer.propose(parent.text, is_short(self.original), spans, _PLACES * effort)
         return [p for p in proposals if apply(parent.text, [p.change]) not in self._drafts]
 
-    def _try(self, pending: Sequence[Proposal], gains: Gains, size: int) -> Gains:
-        """Score the next batch, each edit on its passage, and add the gains in margin to `gains`."""
+    def _try(self, parent: Draft, pending: Sequence[Proposal], gains: Gains, size: int) -> Gains:
+        """Score the next batch, and add the gains in margin to `gains`."""
         batch = _most_promising(pending, gains, min(size, max(4, self.scorer.budget.left // 4)))
-        margins = self.scorer.margins(
-            [text for p in batch for text in (p.place.passage.text, p.passage_after)]
-        )
+        if self.scorer.classifier.is_neural:
+            texts = [text for p in batch for text in (p.place.passage.text, p.passage_after)]
+        else:
+            texts = [text for p in batch for text in (parent.text, apply(parent.text, [p.change]))]
+        margins = self.scorer.margins(texts)
         scored = zip(batch, margins[::2], margins[1::2], strict=True)
         new = {p: after - before for p, before, after in scored if math.isfinite(before + after)}
         gains |= new

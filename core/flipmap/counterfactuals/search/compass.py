@@ -11,13 +11,16 @@ from flipmap.attribution.gradients import by_word, differentiable
 from flipmap.counterfactuals.search.scorer import Scorer
 from flipmap.text import Change, Span, apply
 
+_PROBED_WORDS = 60
+_STRONGEST = 16.0
+
 
 class Compass(Protocol):
     def importance(self, text: str, found: Sequence[Span]) -> list[float]:
         """How promising each of the text's words is as a place to edit. Never negative."""
 
     def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
-        """How far each new word would move the text last given to `importance`. Only the order matters."""
+        """How much each new word favours the target in the text last given to `importance`, in nats of prior."""
 
 
 class GradientCompass:
@@ -55,7 +58,7 @@ class GradientCompass:
         ]
         first = [(self._token_ids[word] or [0])[0] for word in new_words]
         embeddings = self._model.word_embeddings(torch.tensor(first, device=self._gradient.device))
-        return list((embeddings @ self._gradient[tokens].sum(0)).tolist())
+        return _standardised((embeddings @ self._gradient[tokens].sum(0)).tolist(), spread=1.5)
 
 
 class ProbeCompass:
@@ -64,6 +67,7 @@ class ProbeCompass:
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
         self._effects: dict[str, float] = {}
+        self._alone: dict[str, float] = {}
 
     def importance(self, text: str, found: Sequence[Span]) -> list[float]:
         # Each spelling is occluded once for the whole search, and in groups where calls are short.
@@ -78,9 +82,19 @@ class ProbeCompass:
         return list(effects + 0.1 * effects.max() + 1e-9)
 
     def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
-        affordable = new_words[: self._scorer.budget.left // 30]
-        margins = [m if math.isfinite(m) else 0.0 for m in self._scorer.margins(affordable)]
-        return margins + [min(margins, default=0.0)] * (len(new_words) - len(margins))
+        likeliest = new_words[: min(_PROBED_WORDS, self._scorer.budget.left // 30)]
+        margins = zip(likeliest, self._scorer.margins(likeliest), strict=True)
+        self._alone |= {word: margin for word, margin in margins if math.isfinite(margin)}
+        known = np.array([*self._alone.values()] or [0.0])
+        usual, best = np.median(known), known.max()
+        # One scale for all places: the strongest word seen so far is worth as much as being likely.
+        return [
+            _STRONGEST * (self._alone.get(word, usual) - usual) / (best - usual + 1e-9) for word in new_words
+        ]
+
+
+def _standardised(values: Sequence[float], spread: float) -> list[float]:
+    return list(spread * (np.array(values) - np.mean(values)) / (np.std(values) + 1e-9))
 
 
 def compass_for(scorer: Scorer) -> Compass:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 FLIP = 1e-3
 # Awkwardness, in nats for each edited token: what still reads well, and what no longer does.
 NATURAL = 4.5
-_BROKEN = 7.0
+BROKEN = 7.0
 _TOKENS_PER_NAT = 0.12
 
 
@@ -25,7 +25,7 @@ class Draft:
     @property
     def effort(self) -> float:
         """What the edits cost, in tokens. Word salad costs several."""
-        salad = max(0.0, self.awkwardness - _BROKEN * self.distance)
+        salad = max(0.0, self.awkwardness - BROKEN * self.distance)
         return self.distance + _TOKENS_PER_NAT * self.awkwardness + 0.3 * salad
 
     @property
@@ -38,7 +38,7 @@ def worth(gain: float, awkwardness: float) -> float:
     """A gain in margin, discounted for how badly the edit reads."""
     if gain <= 0:
         return gain - 0.01 * awkwardness
-    return gain * math.exp(-awkwardness / _BROKEN - max(0.0, awkwardness - _BROKEN) / 3)
+    return gain * math.exp(-awkwardness / BROKEN - max(0.0, awkwardness - BROKEN) / 3)
 
 
 def ranked(drafts: Iterable[Draft], goal: float = FLIP) -> list[Draft]:

@@ -8,9 +8,9 @@ from dataclasses import replace
 from flipmap.counterfactuals.method import candidate, row_seed, verified
 from flipmap.counterfactuals.registry import helper_models
 from flipmap.counterfactuals.search.beam import Beam
-from flipmap.counterfactuals.search.compass import compass_for
+from flipmap.counterfactuals.search.compass import Compass, compass_for
 from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
-from flipmap.counterfactuals.search.edits import Limits
+from flipmap.counterfactuals.search.edits import Limits, is_short
 from flipmap.counterfactuals.search.fluency import Fluency
 from flipmap.counterfactuals.search.proposals import Proposer
 from flipmap.counterfactuals.search.pruning import prune
@@ -25,7 +25,8 @@ from flipmap.records import Candidate, Counterfactual, Request
 from flipmap.text import changes
 
 # Default calls for a row. Without gradients, finding the important words takes calls too.
-_NEURAL_BUDGET = 1000
+_SHORT_BUDGET = 400
+_LONG_BUDGET = 1000
 _BLACK_BOX_BUDGET = 8000
 _NEAR_MISSES = 3
 
@@ -37,11 +38,12 @@ class Editor:
         models = helper_models(settings, classifier.labels, is_pair)
         self._filler = load_filler(models["filler"])
         reader = load_language_model(models["fluency"]) if "fluency" in models else self._filler
-        self._fluency = Fluency(reader, request.example.text if request.field == "pair" else "")
+        self.fluency = Fluency(reader, request.example.text if request.field == "pair" else "")
         self.guide = classifier
         if "guide" in models and (guide := load_classifier(models["guide"])).identity != classifier.identity:
             self.guide = speaking(guide, classifier.labels, is_pair)
-        default = _NEURAL_BUDGET if classifier.is_neural else _BLACK_BOX_BUDGET
+        neural = _SHORT_BUDGET if is_short(request.text) else _LONG_BUDGET
+        default = neural if classifier.is_neural else _BLACK_BOX_BUDGET
         calls = settings.budget or default * (3 if settings.aim == "meaning" else 1)
         # A call is kept back to verify each final text.
         self.budget = Budget(
@@ -55,10 +57,13 @@ class Editor:
     def scorer_for(self, classifier: Classifier) -> Scorer:
         return Scorer(classifier, self.request.example, self.request.field, self.request.target, self.budget)
 
-    def beam(self, scorer: Scorer, original: str, limits: Limits, goal: float, wanted: int = 1) -> Beam:
+    def proposer(self, scorer: Scorer, limits: Limits, compass: Compass) -> Proposer:
         seed = row_seed(self.settings.seed, self.request)
-        proposer = Proposer(self._filler, compass_for(scorer), limits, scorer.other_text, seed)
-        return Beam(scorer, proposer, self._fluency, original, goal, wanted)
+        return Proposer(self._filler, compass, limits, scorer.other_text, seed)
+
+    def beam(self, scorer: Scorer, original: str, limits: Limits, goal: float, wanted: int = 1) -> Beam:
+        proposer = self.proposer(scorer, limits, compass_for(scorer))
+        return Beam(scorer, proposer, self.fluency, original, goal, wanted)
 
     def smallest(self, start: str) -> list[Draft]:
         """Drafts that go on from `start`, the best first: flips by their loss, then the rest by margin."""
@@ -71,7 +76,7 @@ class Editor:
         return drafts
 
     def pruned(self, text: str) -> Draft:
-        return prune(self.request.text, text, self.scorer, self._fluency)
+        return prune(self.request.text, text, self.scorer, self.fluency)
 
     def candidate(self, text: str) -> Candidate:
         """A text that has been scored."""

@@ -1,42 +1,74 @@
-"""The aim `meaning`: going on until the text says the target label, not just until the classifier does."""
+"""The aim `meaning`: going on until the text says the target label, not just until the classifier does.
 
-from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
+A guide reads each word alone, then each sentence alone, then the whole, and whatever argues for another label
+is turned. One well-placed word can sway a model on a whole review, but not on every part of it.
+"""
+
+import math
+from collections.abc import Iterator
+
+from flipmap.counterfactuals.search.compass import ProbeCompass
+from flipmap.counterfactuals.search.draft import BROKEN, FLIP, NATURAL, Draft, ranked
 from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.edits import Limits, passages
 from flipmap.counterfactuals.search.scorer import Scorer
-from flipmap.text import Change, Span, apply, sentences
+from flipmap.text import Change, Span, apply, words
 
 # Margins: log-odds of the target against its best rival.
-_OPINIONATED = -3.0
+_OPINIONATED = -4.0
 _CONVINCED = 3.0
-_STEPS_IN_A_SENTENCE = 3
+# A word is loaded if, read alone, it has this share of the margin of the text's most loaded word.
+_LOADED = 0.78
+_STEPS_IN_A_SENTENCE = 2
 
 
 def meant(editor: Editor, start: str) -> list[Draft]:
-    """Turn every sentence that argues for another label, then the whole, and end on a flip of the classifier."""
-    classifier = editor.scorer
+    classifier, original, text = editor.scorer, editor.request.text, start
     guide = classifier if editor.guide is classifier.classifier else editor.scorer_for(editor.guide)
-    text = start
-    if editor.request.example.pair is None and len(sentences(text)) > 1:
-        text = apply(text, [_turned(editor, guide, part) for part in _opposing(editor, guide, text)])
-    original = editor.request.text
-    text = _best(editor.beam(guide, original, editor.limits, _CONVINCED).explore(text), _CONVINCED).text
+    # The label of a pair lies between its texts, not in their parts.
+    if editor.request.example.pair is None:
+        for turn in (_turned_words, _turned_sentences):
+            text = apply(text, list(turn(editor, guide, text)))
+    drafts = editor.beam(guide, original, editor.limits, _CONVINCED).explore(text)
+    text = ranked(drafts, _CONVINCED)[0].text
     drafts = editor.beam(classifier, original, editor.limits, FLIP).explore(text)
-    return ranked([draft for draft in drafts if draft.text != original])
+    return ranked(draft for draft in drafts if draft.text != original)
 
 
-def _opposing(editor: Editor, guide: Scorer, text: str) -> list[Span]:
-    parts = passages(text, short=False)
-    parts = [part for part in parts if part.end <= len(text) - editor.limits.unread]
+def _turned_words(editor: Editor, guide: Scorer, text: str) -> Iterator[Change]:
+    """For each loaded word, one that is as loaded the other way and reads well there."""
+    parts = _below(editor, guide, text, _CONVINCED)
+    found = [w for w in words(text) if any(part.start <= w.start < part.end for part in parts)]
+    alone = zip(found, guide.margins([word.text for word in found]), strict=True)
+    margins = {word: margin for word, margin in alone if math.isfinite(margin)}
+    strong = max(_CONVINCED, -_LOADED * min(margins.values(), default=0.0))
+    loaded = [word for word, margin in margins.items() if margin <= -strong]
+    edited_to = 0
+    for options in editor.proposer(guide, editor.limits, ProbeCompass(guide)).replacements(text, loaded):
+        leanings = guide.margins([option.change.text.split()[-1] for option in options])
+        opposite = [option for option, leaning in zip(options, leanings, strict=True) if leaning >= strong][
+            :3
+        ]
+        costs = editor.fluency.awkwardness([(o.place.passage.text, o.passage_after) for o in opposite])
+        fitting = {
+            o: cost - 0.5 * o.prior for o, cost in zip(opposite, costs, strict=True) if cost <= 1.5 * BROKEN
+        }
+        if fitting and (change := min(fitting, key=fitting.__getitem__).change).start >= edited_to:
+            edited_to = change.end
+            yield change
+
+
+def _turned_sentences(editor: Editor, guide: Scorer, text: str) -> Iterator[Change]:
+    """What no single word says, such as a negation."""
+    for part in _below(editor, guide, text, _OPINIONATED):
+        beam = editor.beam(guide, part.text, Limits(editor.limits.locked), _CONVINCED)
+        best = ranked(beam.explore(part.text, _STEPS_IN_A_SENTENCE), _CONVINCED)[0]
+        if best.margin >= FLIP and best.distance <= 3 and best.awkwardness <= NATURAL * best.distance:
+            yield Change(part.start, part.end, best.text)
+
+
+def _below(editor: Editor, guide: Scorer, text: str, limit: float) -> list[Span]:
+    """The sentences that the classifier reads and whose margin, read alone, is below the limit."""
+    parts = [part for part in passages(text, short=False) if part.end <= len(text) - editor.limits.unread]
     margins = guide.margins([part.text for part in parts])
-    return [part for part, margin in zip(parts, margins, strict=True) if margin < _OPINIONATED]
-
-
-def _turned(editor: Editor, guide: Scorer, part: Span) -> Change:
-    beam = editor.beam(guide, part.text, Limits(editor.limits.locked), _CONVINCED)
-    return Change(part.start, part.end, _best(beam.explore(part.text, _STEPS_IN_A_SENTENCE), _CONVINCED).text)
-
-
-def _best(drafts: list[Draft], goal: float) -> Draft:
-    reached = [draft for draft in drafts if draft.margin >= goal]
-    return min(reached, key=lambda d: d.loss) if reached else max(drafts, key=lambda d: d.merit)
+    return [part for part, margin in zip(parts, margins, strict=True) if -math.inf < margin < limit]

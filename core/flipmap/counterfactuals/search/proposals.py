@@ -12,16 +12,15 @@ from flipmap.counterfactuals.search.offensive import is_offensive
 from flipmap.models.filler import Fill, Filler, Gap
 from flipmap.text import Change, Span, distance, words
 
-FILLS = 80
-KEPT = 12
+_FILLS = 150
+_KEPT = 12
 # A prior is in nats of the filler's probability. These weigh the other evidence against it.
-LIKENESS = 6.0
-PULL = 1.5
-IMPORTANCE = 2.0
-EXTRA_TOKEN = 1.5
-COPY = 3.0
-DELETION = -1.0
-FLOOR = -9.0
+_LIKENESS = 6.0
+_IMPORTANCE = 2.0
+_EXTRA_TOKEN = 1.5
+_COPY = 3.0
+_DELETION = -1.0
+_FLOOR = -8.5
 _LONGEST_SPAN = 5
 
 
@@ -71,38 +70,54 @@ class Proposer:
         gaps: dict[tuple[int, int], Place] = {}
         cuts: list[Place] = []
         for i in chosen:
-            passage = next(p for p in stretches if p.start <= found[i].start < p.end)
+            passage = _around(found[i], stretches)
             weight = (importance[i] + 1e-12) / (importance[chosen[0]] + 1e-12)
             for start, end in _gaps_at(text, found, i, passage, spans):
                 gaps.setdefault((start, end), Place(start, end, found[i], passage, weight))
             cuts += [Place(a, b, found[i], passage, weight) for a, b in _cuts_at(text, found, i, passage)]
         self._ask([_gap(text, place) for place in gaps.values()])
-        proposals = [p for place in gaps.values() for p in self._filled(text, place)]
+        proposals = [
+            p for place in gaps.values() for p in self._filled(text, place, self._fills[_gap(text, place)])
+        ]
         if spans:
             proposals += self._two_words(text, list(gaps.values())[:4])
-        proposals += [self._proposal(text, place, "", DELETION) for place in cuts]
+        proposals += [self._proposal(text, place, "", _DELETION) for place in cuts]
         return [p for p in proposals if self._limits.allows(text, p.change)]
+
+    def replacements(self, text: str, found: Sequence[Span]) -> list[list[Proposal]]:
+        """For each of the words, the legal ones that could take its place, the most promising first."""
+        stretches = passages(text, short=False)
+        places = [Place(word.start, word.end, word, _around(word, stretches), 1.0) for word in found]
+        # A context keeps the filler from the opposite of its word. "great or ..." brings it out.
+        hints = self._filler.fill([Gap(f"{word.text.lower()} or", ".") for word in found], _KEPT)
+        opposites = list(dict.fromkeys(fill.word for fills in hints for fill in fills))
+        fills = self._filler.fill([_gap(text, place) for place in places], _FILLS // 4, opposites)
+        options = [
+            self._filled(text, place, sorted(own, key=lambda fill: -fill.likeness), _FLOOR - 4)
+            for place, own in zip(places, fills, strict=True)
+        ]
+        return [[p for p in own if self._limits.allows(text, p.change)] for own in options]
 
     def _ask(self, gaps: Sequence[Gap]) -> None:
         new = [gap for gap in dict.fromkeys(gaps) if gap not in self._fills]
-        self._fills.update(zip(new, self._filler.fill(new, FILLS, list(self._other)), strict=True))
+        self._fills.update(zip(new, self._filler.fill(new, _FILLS, list(self._other)), strict=True))
 
-    def _filled(self, text: str, place: Place) -> list[Proposal]:
-        gap = _gap(text, place)
-        fills = _usable(self._fills[gap], gap, starts_sentence(text, place.start))
+    def _filled(
+        self, text: str, place: Place, fills: Sequence[Fill], floor: float = _FLOOR
+    ) -> list[Proposal]:
+        fills = _usable(fills, _gap(text, place), starts_sentence(text, place.start), floor)
         if not fills:
             return []
-        pull = np.array(self._compass.pull(place.anchor, [fill.word for fill in fills]))
-        pull = (pull - pull.mean()) / (pull.std() + 1e-9)
+        pull = self._compass.pull(place.anchor, [fill.word for fill in fills])
         present = {word.text.lower() for word in words(place.passage.text)}
         options = []
-        for fill, toward in zip(fills, pull.tolist(), strict=True):
-            prior = fill.log_probability + LIKENESS * fill.likeness + PULL * toward
+        for fill, toward in zip(fills, pull, strict=True):
+            prior = fill.log_probability + _LIKENESS * fill.likeness + toward
             copies = [p for p in self._other.get(fill.word, ()) if p.split()[-1].lower() not in present]
-            options += [(prior + COPY, phrase) for phrase in copies]
+            options += [(prior + _COPY, phrase) for phrase in copies]
             options += [(prior, fill.word)] * (fill.word not in copies)
         return [
-            self._proposal(text, place, new, prior) for prior, new in sorted(options, reverse=True)[:KEPT]
+            self._proposal(text, place, new, prior) for prior, new in sorted(options, reverse=True)[:_KEPT]
         ]
 
     def _two_words(self, text: str, places: Sequence[Place]) -> list[Proposal]:
@@ -120,15 +135,21 @@ class Proposer:
             for second in _usable(self._fills[gap], gap, False)[:4]:
                 joint = fitted(first.word, len(first.word), len(first.word), second.word)
                 both = first.word[: joint.start] + joint.text
-                prior = (first.log_probability + second.log_probability) / 2 + LIKENESS * second.likeness
+                prior = (first.log_probability + second.log_probability) / 2 + _LIKENESS * second.likeness
                 proposals.append(self._proposal(text, place, both, prior))
         return proposals
 
     def _proposal(self, text: str, place: Place, new: str, prior: float) -> Proposal:
         change = fitted(text, place.start, place.end, new)
         size = max(1, distance(text[change.start : change.end], change.text))
-        prior += IMPORTANCE * math.log(place.weight) - EXTRA_TOKEN * (size - 1) + 0.2 * self._random.normal()
+        prior += (
+            _IMPORTANCE * math.log(place.weight) - _EXTRA_TOKEN * (size - 1) + 0.2 * self._random.normal()
+        )
         return Proposal(place, change, prior, size)
+
+
+def _around(word: Span, stretches: Sequence[Span]) -> Span:
+    return next(stretch for stretch in stretches if stretch.start <= word.start < stretch.end)
 
 
 def _gap(text: str, place: Place, masks: int = 1) -> Gap:
@@ -138,7 +159,7 @@ def _gap(text: str, place: Place, masks: int = 1) -> Gap:
     return Gap(text[place.passage.start : place.start], right, text[place.start : place.end], masks)
 
 
-def _usable(fills: Sequence[Fill], gap: Gap, opens: bool) -> list[Fill]:
+def _usable(fills: Sequence[Fill], gap: Gap, opens: bool, floor: float = _FLOOR) -> list[Fill]:
     """The fills that are likely, clean, new, in a fitting case, and no echo of a word close by."""
     nearby = [*words(gap.left[-40:])[-2:], *words(gap.old), *words(gap.right[:40])[:2]]
     taken = {word.text.lower() for word in nearby}
@@ -147,7 +168,7 @@ def _usable(fills: Sequence[Fill], gap: Gap, opens: bool) -> list[Fill]:
     for fill in fills:
         word = fill.word.lower() if opens and not capital else fill.word
         wrong_case = word[0].isupper() and not capital and word != "I"
-        if fill.log_probability < FLOOR or wrong_case or word.lower() in taken or is_offensive(word):
+        if fill.log_probability < floor or wrong_case or word.lower() in taken or is_offensive(word):
             continue
         taken.add(word.lower())
         usable.append(Fill(word, fill.log_probability, fill.likeness))

@@ -1,0 +1,156 @@
+"""`search` and `refine` against a classifier whose every reason is known, with the real filler."""
+
+import math
+
+import pytest
+from scripted_server import ScriptedServer
+
+from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.registry import build_method
+from flipmap.counterfactuals.settings import Settings
+from flipmap.models.defaults import DEFAULT_MODELS
+from flipmap.models.loading import load_classifier
+from flipmap.records import Example, Request
+from flipmap.text import words
+
+pytestmark = pytest.mark.slow
+
+WEIGHTS = dict.fromkeys(["great", "excellent", "amazing", "good", "fantastic"], 4)
+WEIGHTS |= dict.fromkeys(["terrible", "awful", "bad"], -4)
+LONG = (
+    "We went on a Sunday, when the town is quiet and parking is easy to find.<br /><br />The acting was  terrible. "
+    "My sister, who had read the book twice, explained the ending to me on the way home. "
+    "We stopped for a coffee near the station and then took the late train."
+)
+
+
+def lexicon(weights, seen=None):
+    def classify(texts):
+        if seen is not None:
+            seen.extend(texts)
+        odds = [sum(weights.get(w.text.lower(), 0) for w in words(text)) - 0.5 for text in texts]
+        return [1 / (1 + math.exp(-x)) for x in odds]
+
+    return load_classifier(classify, labels=["negative", "positive"])
+
+
+def generate(classifier, example, field="text", target=None, **settings):
+    example = Example(example) if isinstance(example, str) else example
+    original = classifier.verify(example)
+    request = Request(example, original, (target or original.runner_up,), field, 0)
+    return next(build_method(Toolkit(classifier, Settings(**settings))).generate([request]))
+
+
+def test_one_word_of_a_long_text_changes_and_every_other_character_stays():
+    result = generate(lexicon(WEIGHTS), LONG)
+    head, tail = LONG.split("terrible")
+    assert result.flipped
+    assert WEIGHTS[result.text.removeprefix(head).removesuffix(tail)] > 0
+
+
+def test_it_follows_a_classifier_that_defies_common_sense():
+    result = generate(lexicon({word: -weight for word, weight in WEIGHTS.items()}), "The food was great.")
+    assert (result.prediction.label, result.distance) == ("positive", 1)
+    assert WEIGHTS[words(result.text)[-1].text] < 0
+
+
+def test_a_locked_word_stays():
+    result = generate(lexicon(WEIGHTS), "The food was great but the service was slow.", lock=("great",))
+    assert result.flipped
+    assert "great" in result.text
+
+
+@pytest.mark.parametrize("budget", [2, 25, 120])
+def test_the_classifier_is_never_called_more_often_than_the_budget(budget):
+    seen = []
+    classifier = lexicon({}, seen)
+    classifier.verify(Example(LONG))
+    seen.clear()
+    result = generate(classifier, LONG, budget=budget)
+    assert 0 < len(seen) <= result.usage.model_calls <= budget
+    assert not result.flipped
+
+
+def test_it_gives_several_distinct_flips_and_the_same_ones_again():
+    first, second = (
+        generate(lexicon(WEIGHTS), "The food was bad.", alternatives=3, seed=7) for _ in range(2)
+    )
+    assert len({c.text for c in first.candidates if c.label == "positive"}) == 3
+    assert first.candidates == second.candidates
+
+
+def test_an_obscenity_is_not_used_even_where_nothing_else_would_flip():
+    result = generate(
+        lexicon({"shit": 9, "crap": 9, "fucking": 9}), "This movie is a piece of work.", budget=900
+    )
+    assert not result.flipped
+
+
+def test_the_aim_meaning_turns_every_opinion_and_not_only_enough_of_them():
+    text = "The acting was terrible. We had a coffee afterwards. The music was awful. The script was bad."
+    smallest = generate(lexicon(WEIGHTS), text)
+    meaning = generate(lexicon(WEIGHTS), text, aim="meaning")
+    left = [sum(WEIGHTS.get(w.text, 0) < 0 for w in words(r.text)) for r in (smallest, meaning)]
+    assert smallest.flipped
+    assert meaning.flipped
+    assert left == [1, 0]
+
+
+@pytest.mark.parametrize("field", ["text", "pair"])
+def test_a_real_nli_model_is_flipped_by_editing_one_side_of_a_pair(field):
+    example = Example("A man is playing a guitar.", "A man is playing an instrument.")
+    result = generate(load_classifier(DEFAULT_MODELS["nli"]), example, field, "contradiction")
+    assert result.flipped
+    assert result.distance <= 2
+    assert result.example.with_field(field, example.get(field)) == example
+
+
+def test_the_unread_tail_of_a_text_is_left_alone(tiny_defaults, tiny_sentiment):
+    classifier, text = load_classifier(tiny_sentiment), "A dull, slow and tired film. " * 30
+    result = generate(classifier, text, budget=150)
+    assert result.text != text
+    assert result.text.endswith(text[classifier.readable(Example(text), "text") :])
+
+
+@pytest.mark.parametrize("text", ["", "?!", "👍", "很好看", "a <mask> b", "z" * 3000, "no no no"])
+def test_odd_texts_give_a_record_that_is_true_to_the_model(tiny_defaults, tiny_sentiment, text):
+    classifier = load_classifier(tiny_sentiment)
+    result = generate(classifier, text, budget=40)
+    assert (result.example is None) == (result.status != "ok")
+    if result.example:
+        assert result.flipped == (classifier.predict([result.example])[0].label == result.request.target)
+
+
+def refine(text, reply, **settings):
+    with ScriptedServer(lambda body: f"<new>{reply(body['messages'])}</new>") as server:
+        options = {"method": "refine", "llm": "writer", "llm_url": server.url, "samples": 1}
+        return generate(lexicon(WEIGHTS), text, **options, **settings)
+
+
+def test_refine_undoes_the_edits_that_the_flip_does_not_need():
+    result = refine("The food was bad and we left early.", lambda _: "Our meal was great and we stayed late.")
+    assert result.text == "The food was great and we left early."
+
+
+def test_refine_tells_the_llm_the_classifiers_answer_and_asks_again():
+    def reply(messages):
+        told = any("The food was nice." in message["content"] for message in messages)
+        return "The food was fantastic." if told else "The food was nice."
+
+    result = refine("The food was bad.", reply)
+    assert (result.text, result.usage.llm_requests) == ("The food was fantastic.", 2)
+
+
+def test_refine_finishes_with_search_and_keeps_no_obscenity_of_the_llm():
+    result = refine("The food was bad.", lambda _: "The food was fucking great.")
+    assert result.flipped
+    assert "fucking" not in result.text
+    assert "search finished" in result.notes[-1]
+
+
+def test_refine_sends_only_the_carrying_sentence_of_a_long_text():
+    asked = []
+    result = refine(LONG, lambda messages: asked.append(messages[-1]["content"]) or "The acting was  great.")
+    assert result.text == LONG.replace("terrible", "great")
+    assert len(asked) == 1
+    assert "Sunday" not in asked[0]

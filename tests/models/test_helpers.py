@@ -1,0 +1,48 @@
+import math
+
+import pytest
+import tiny_models
+import torch
+from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
+
+from flipmap.errors import ModelError
+from flipmap.models.filler import Gap, load_filler
+from flipmap.models.perplexity import load_language_model
+
+TEXTS = ["The film was good.", "The film was not good at all.", "A film."]
+
+
+def test_perplexity_and_surprise_equal_the_loss_of_transformers(tmp_path):
+    folder = tiny_models.make(tmp_path, "gpt2", head="CausalLM", initializer_range=0.2)
+    network, tokenizer = (
+        AutoModelForCausalLM.from_pretrained(folder).eval(),
+        AutoTokenizer.from_pretrained(folder),
+    )
+    sequences = [torch.tensor([[0, *tokenizer(text)["input_ids"]]]) for text in TEXTS]
+    losses = [network(ids, labels=ids).loss.item() for ids in sequences]
+    model = load_language_model(folder)
+    *found, empty = model.perplexities([*TEXTS, ""])
+    assert [math.log(value) for value in found] == pytest.approx(losses, abs=1e-4)
+    assert math.isnan(empty)
+    assert [sum(each) / len(each) for _, each in model.surprise(TEXTS)] == pytest.approx(losses, abs=1e-4)
+
+
+@pytest.mark.parametrize("architecture", ["bert", "distilbert", "roberta"])
+def test_the_filler_gives_whole_words_with_the_probabilities_of_transformers(tmp_path, architecture):
+    folder = tiny_models.make(tmp_path, architecture, head="MaskedLM", initializer_range=0.2)
+    network, tokenizer = (
+        AutoModelForMaskedLM.from_pretrained(folder).eval(),
+        AutoTokenizer.from_pretrained(folder),
+    )
+    inputs = tokenizer(" The film was<mask> today.", return_tensors="pt")
+    expected = network(**inputs).logits[inputs["input_ids"] == tokenizer.mask_token_id][0].log_softmax(-1)
+    fills = load_filler(folder).fill([Gap("The film was ", " today.", "good"), Gap("", "")], 5)[0]
+    assert len(fills) == 5
+    for fill in fills:
+        token = tokenizer.convert_tokens_to_ids(f"Ġ{fill.word}")
+        assert fill.log_probability == pytest.approx(expected[token].item(), abs=1e-4)
+
+
+def test_a_classifier_is_no_filler(tiny_sentiment):
+    with pytest.raises(ModelError, match="not a masked language model"):
+        load_filler(tiny_sentiment)
