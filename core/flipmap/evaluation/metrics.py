@@ -142,6 +142,6 @@ def _spacy_tokenizer() -> Any:
         import spacy
     except ImportError:
         raise UsageError(
-            '--ceval counts tokens with spaCy. Install it: pip install "flipmap[ceval]"'
+            '--ceval counts tokens with spaCy. Install it: pip install spacy'
         ) from None
     return spacy.blank("en").tokenizer

@@ -22,7 +22,7 @@ from flipmap.models.loading import load_classifier
 try:
     import ray
 except ImportError:
-    raise UsageError("--ray needs Ray. Install it with: pip install 'flipmap[ray]'") from None
+    raise UsageError("--ray needs Ray. Install it with: pip install ray") from None
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
