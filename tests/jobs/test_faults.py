@@ -4,7 +4,9 @@ import os
 import resource
 import signal
 import socket
+import sys
 from collections import Counter
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -122,6 +124,19 @@ def test_a_cluster_that_is_down_is_reported(tmp_path, capsys):
             main(["predict", toy.reviews(tmp_path / "f.csv", 2), "--model", toy.MODEL, "--ray", address]) == 2
         )
     assert f"No Ray cluster answers at {address}" in capsys.readouterr().err
+
+
+def test_all_the_workers_together_hold_at_most_a_hundred_rows(tmp_path, monkeypatch):
+    def spread(work, chunks, address, workers):
+        sizes.extend(map(len, chunks))
+        return enumerate(map(work, chunks))
+
+    sizes = []
+    eight = SimpleNamespace(spread=spread, actors_at=lambda address, workers: range(8))
+    monkeypatch.setitem(sys.modules, "flipmap.jobs.cluster", eight)
+    Workspace(ray="a stand-in").predict(toy.reviews(tmp_path / "films.csv", 120), toy.MODEL)
+    assert sum(sizes) == 120
+    assert 8 * max(sizes) <= 100
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
+import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -19,6 +21,15 @@ def test_a_newer_workspace_is_refused_untouched(tmp_path):
     with pytest.raises(StoreError, match=r"newer Flipmap \(format 99"):
         Workspace(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*")} == before
+
+
+def test_ctrl_c_during_a_query_is_still_ctrl_c(tmp_path):
+    store = Store(tmp_path)
+    with pytest.raises(KeyboardInterrupt), store.transaction() as connection:
+        connection.execute(CORRECT, [7])
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        connection.execute("SELECT sum(hash(range)) FROM range(5_000_000_000)")
+    assert store.rows("SELECT row FROM corrections") == []
 
 
 def test_an_older_workspace_is_migrated_with_its_rows(tmp_path, monkeypatch):

@@ -139,9 +139,34 @@ def test_integer_labels_get_a_suggestion_and_a_bad_choice_a_warning(workspace, c
     assert "mapped wrongly" in caplog.text
 
 
+def test_labels_of_another_task_are_carried_along_with_a_warning(workspace, caplog):
+    for labels in (["food", "film", "food"], ["1", "3", "5"]):
+        caplog.clear()
+        frame = pd.DataFrame({"text": ["good", "bad", "good too"], "label": labels})
+        rows = workspace.predict(frame, toy.MODEL)
+        assert rows["prediction"].tolist() == ["positive", "negative", "positive"]
+        assert rows["label"].tolist() == labels
+        assert caplog.text.count("do not match") == 1
+        assert len(workspace.explain(frame, toy.MODEL)) == 4
+    with pytest.raises(DataError, match="do not match"):
+        workspace.predict(frame, toy.MODEL, label_names=["1=negativ", "3=-", "5=positive"])
+
+
+def test_numbered_outputs_ask_for_their_order_and_then_take_the_datas_names(workspace):
+    def numbered(texts):
+        return [[1, 0] if "good" in text else [0, 1] for text in texts]
+
+    frame = pd.DataFrame({"text": ["good", "bad"], "label": ["up", "down"]})
+    with pytest.raises(DataError, match=r'--label-names up,down .*--label ""'):
+        workspace.predict(frame, numbered)
+    assert workspace.predict(frame, numbered, label_names="up,down")["prediction"].tolist() == ["up", "down"]
+    assert workspace.predict(frame, numbered, label="")["prediction"].tolist() == ["LABEL_0", "LABEL_1"]
+
+
 def test_a_linear_model_trains_on_a_name_or_on_the_same_columns(workspace, tmp_path):
     file = tmp_path / "odd.csv"
     file.write_text("A,B\n" + "fine film,up\ndull film,down\n" * 3)
     workspace.add(file, "odd", text="A", label="B")
     assert workspace.predict(file, f"linear:{file}", text="A", label="B")["prediction"][0] == "up"
     assert workspace.predict("odd", "linear-reversed:odd")["prediction"][0] == "down"
+    assert workspace.predict(file, "linear:odd", text="A", label="")["prediction"][0] == "up"

@@ -99,6 +99,22 @@ def test_rows_that_give_nothing_keep_their_columns(workspace, llm):
     assert rows["counterfactual"].isna().tolist() == [False, True, True, True, True]
 
 
+def test_targets_can_come_from_the_column_that_was_taken_for_the_label(workspace, llm):
+    frame = pd.DataFrame(
+        {"text": ["Film 0 was good.", "Film 1 was good."], "Target": ["negative", "positive"]}
+    )
+    rows = workspace.generate(frame, toy.MODEL, target_column="target", **llm)
+    assert rows["status"].tolist() == ["ok", "already has the target label"]
+
+
+def test_labels_of_another_task_stop_no_run_and_count_against_no_judge(workspace, films, llm):
+    frame = pd.DataFrame({"text": ["Film 0 was good.", "Film 1 was bad."], "topic": ["drama", "western"]})
+    rows = workspace.generate(frame, toy.MODEL, judge=f"linear:{films}", **llm)
+    assert rows["label"].tolist() == ["drama", "western"]
+    assert rows["verdict"].tolist() == ["meaning_changed"] * 2
+    assert workspace.run(rows.attrs["run"]).judge.accuracy is None
+
+
 def test_single_rows_and_hand_edits_are_kept_with_their_source(workspace, films, llm, server):
     [row] = workspace.generate_one(1, toy.MODEL, films, **llm)
     [typed] = workspace.generate_one("Film 9 was good.", toy.MODEL, films, **llm)
@@ -116,10 +132,10 @@ def test_single_rows_and_hand_edits_are_kept_with_their_source(workspace, films,
 
 def test_a_persons_verdict_stands_above_the_judges(workspace, films, llm, tmp_path, caplog):
     caplog.set_level("INFO", "flipmap")
-    judge = f"linear:{toy.reviews(tmp_path / 'other.csv', 20)}"
+    workspace.add(toy.reviews(tmp_path / "other.csv", 20), "other")
     run = workspace.generate(films, toy.MODEL, **llm).attrs["run"]
     workspace.set_verdict(run, 1, "model_fooled")
-    rows = workspace.judge(run, judge)
+    rows = workspace.judge(run, "linear:other")
     assert "accuracy of 100% on 4" in caplog.text
     assert rows["verdict"].tolist() == [
         "meaning_changed",

@@ -52,7 +52,7 @@ def test_imported_coordinates_equal_a_worked_example(tmp_path, columns, guids):
 
 def test_epochs_are_in_numeric_order_and_a_part_of_unlabelled_data_can_be_mapped(tmp_path, tiny_defaults):
     workspace, data = Workspace(), DATA[["text"]]
-    table = workspace.map(data, dynamics=record(tmp_path / "d", [0, 1, 2]), limit=2)
+    table = workspace.map(workspace.dataset(data, limit=2), dynamics=record(tmp_path / "d", [0, 1, 2]))
     assert table["label"].tolist() == ["1", "0"]
     found = workspace.find_map(workspace.dataset(data, limit=2), "any/model")
     view = workspace.map_view(found)
@@ -88,13 +88,11 @@ def test_guids_of_other_data_are_refused(tmp_path, columns, guids):
         Workspace().map(DATA.assign(**columns), dynamics=record(tmp_path / "d", guids))
 
 
-def test_the_callback_records_what_the_users_own_training_predicts(tmp_path, tiny_sentiment, monkeypatch):
+def test_the_callback_records_what_the_users_own_training_predicts(tmp_path, tiny_sentiment):
     from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
     from flipmap.cartography.callback import DynamicsCallback
 
-    # transformers takes the folder tests/datasets for the library of that name.
-    monkeypatch.setattr("transformers.trainer.is_datasets_available", lambda: False)
     workspace = Workspace()
     data = workspace.dataset("sample-reviews", limit=12)
     tokenizer = AutoTokenizer.from_pretrained(tiny_sentiment)

@@ -68,6 +68,7 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
         is_pair,
         classes.label_names,
         classes.file_labels,
+        chosen.label or "",
     )
 
 

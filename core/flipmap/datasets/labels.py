@@ -50,21 +50,32 @@ def match_labels(dataset: Dataset, model_labels: Sequence[str], predict: Predict
         spelt = {label_key(name): name for name in outputs}
         if all(label_key(label) in spelt for label in dataset.labels):
             return Matched(_renamed(dataset, spelt), outputs, tuple(model_labels))
+    raise mismatch(dataset, model_labels, predict)
+
+
+def mismatch(dataset: Dataset, model_labels: Sequence[str], predict: Predict | None) -> LabelMismatch:
+    """What to tell the user whose labels do not match, with the names that fit the predictions best."""
     message = (
         f"The labels of {dataset.name} ({listing(dataset.labels)}) do not match "
         f"the model's ({listing(model_labels)}). Give names with --label-names"
     )
     probe = probe_rows(dataset)
     if predict is None or not len(probe):
-        raise LabelMismatch(f"{message}: one for each integer from 0, or each as old=new.")
+        return LabelMismatch(f"{message}: one for each integer from 0, or each as old=new.")
     confusion = Counter(zip(probe.frame["label"], map(int, predict(probe.examples())), strict=True))
     best, right = best_mapping(confusion, dataset.labels, len(model_labels))
     names = _as_label_names(dataset, best, model_labels)
-    raise LabelMismatch(
+    return LabelMismatch(
         f"{message}. The best fit, with {right / len(probe):.0%} of {len(probe)} rows predicted right, is "
         f"--label-names {shlex.quote(','.join(names))}",
         names,
     )
+
+
+def lacks_only_names(dataset: Dataset, model_labels: Sequence[str]) -> bool:
+    """Whether labels that do not match may well be the model's classes, which one side merely numbers."""
+    numbered = _are_numbered(dataset.labels) or _are_numbered(model_labels)
+    return numbered and len(dataset.labels) <= len(model_labels)
 
 
 def probe_rows(dataset: Dataset) -> Dataset:

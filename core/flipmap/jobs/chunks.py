@@ -15,12 +15,14 @@ _CHUNK_TOKENS = 8192
 _MEASURED_AT_ONCE = 2048
 
 
-def chunks_by_length(classifier: Classifier, examples: Sequence[Example]) -> list[list[int]]:
+def chunks_by_length(
+    classifier: Classifier, examples: Sequence[Example], most: int = CHUNK_ROWS
+) -> list[list[int]]:
     """Positions in chunks of a few seconds' work. Rows of one length go together, to save padding."""
     lengths = _lengths(classifier, examples)
     chunks: list[list[int]] = []
     for position in sorted(range(len(examples)), key=lengths.__getitem__):
-        if chunks and len(chunks[-1]) < min(CHUNK_ROWS, _CHUNK_TOKENS // max(lengths[position], 1)):
+        if chunks and len(chunks[-1]) < min(most, _CHUNK_TOKENS // max(lengths[position], 1)):
             chunks[-1].append(position)
         else:
             chunks.append([position])

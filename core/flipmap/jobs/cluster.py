@@ -54,14 +54,19 @@ class _Worker:
             return error  # Raised here, it would reach the user wrapped in a traceback.
 
 
+def actors_at(address: str, workers: int | None) -> list[Any]:
+    """The cluster's workers, started on first use."""
+    with _starting:
+        if not ray.is_initialized():
+            _connect(address, workers)
+        return _actors(ray.get_runtime_context().get_job_id(), workers)
+
+
 def spread(
     work: Callable[[Chunk], Result], chunks: Sequence[Chunk], address: str, workers: int | None
 ) -> Iterator[tuple[int, Result]]:
     """Each chunk's position and result, as they finish. The chunk of a worker that dies is redone."""
-    with _starting:
-        if not ray.is_initialized():
-            _connect(address, workers)
-        actors = _actors(ray.get_runtime_context().get_job_id(), workers)
+    actors = actors_at(address, workers)
     # A key is not among the settings: it travels inside the work that needs it.
     settings = {k: v for k, v in os.environ.items() if k.startswith("FLIPMAP_") and not k.endswith("_KEY")}
     parcel = ray.put((ray.cloudpickle.dumps(work), [str(Path.cwd()), *sys.path], settings))
@@ -71,12 +76,12 @@ def spread(
         [finished], _ = ray.wait(list(running))
         actor, position = running.pop(finished)
         result = _result(finished)
+        if position is not None:  # Saved before the worker goes on, so that a kill costs one chunk of each.
+            left -= 1
+            yield position, result
         if waiting:
             following = waiting.popleft()
             running[actor.run.remote(token, parcel, chunks[following])] = actor, following
-        if position is not None:
-            left -= 1
-            yield position, result
 
 
 def _result(finished: Any) -> Any:

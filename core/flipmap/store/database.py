@@ -132,6 +132,10 @@ class Store:
             else:
                 cure = "If a newer Flipmap wrote it, upgrade. Else choose another folder with --workspace."
             raise StoreError(f"The workspace {self.folder} cannot be used ({cause}). {cure}") from error
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # What DuckDB makes of Ctrl-C.
+                raise KeyboardInterrupt from None
+            raise
 
 
 @functools.cache

@@ -12,7 +12,7 @@ import platformdirs
 
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
-from flipmap.jobs.chunks import chunks_by_length
+from flipmap.jobs.chunks import CHUNK_ROWS, chunks_by_length
 from flipmap.jobs.owners import Owners
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example, Progress, no_progress
@@ -56,21 +56,30 @@ class WorkspaceBase:
         return self.sources.corrected(self.sources.read(data, options, progress))
 
     def classifier(
-        self, model: Model, dataset: Dataset | None = None, *, labels: Sequence[str] | None = None
+        self,
+        model: Model,
+        dataset: Dataset | None = None,
+        *,
+        labels: Sequence[str] | None = None,
+        strict: bool = True,
     ) -> Classifier:
-        """M, loaded once. `labels` names its outputs. With a dataset, they are matched to its labels."""
+        """M, loaded once. `labels` names its outputs. With a dataset, they are matched to its labels.
+
+        Work that needs no gold labels is not `strict`: those of another task then bring only a warning.
+        """
         reading = self.sources.readings.get(dataset.version, {}) if dataset is not None else {}
         classifier = load_model(model, labels, self.dataset, reading)
         if reference(classifier).startswith(UNLOADABLE):
             self.functions[classifier.identity] = classifier
         if dataset is None:
             return classifier
-        matched = match(classifier, dataset)
+        # Whoever gives label names wants them to match.
+        matched = match(classifier, dataset, strict or bool(reading.get("label_names")))
         self.label_warning(dataset, classifier)
         return matched
 
     def label_warning(self, dataset: Dataset, classifier: Classifier) -> str | None:
-        """Advice, logged once, where another mapping of the labels fits the predictions far better."""
+        """Advice, logged once, where the labels do not match, or another mapping fits far better."""
         key = (dataset.version, dataset.labels, len(dataset), classifier.identity)
         if key not in self._label_warnings:
             self._label_warnings[key] = warning = mapping_advice(classifier, dataset)
@@ -101,8 +110,16 @@ class WorkspaceBase:
         path = self.folder / "predictions" / f"{digest(dataset.version)}-{digest(classifier.identity)}.bin"
         return PredictionLog(path, len(classifier.labels))
 
+    def _chunk_rows(self) -> int:
+        """The most rows for a chunk of `spread`. Ray's workers share the hundred that a kill may cost."""
+        if not self.ray:
+            return CHUNK_ROWS
+        from flipmap.jobs.cluster import actors_at
+
+        return max(1, CHUNK_ROWS // len(actors_at(self.ray, self.workers)))
+
     def _classifier_for(self, model: Model, data: Data | None) -> Classifier:
-        return self.classifier(model, None if data is None else self.dataset(data))
+        return self.classifier(model, None if data is None else self.dataset(data), strict=False)
 
     def _predictions(
         self, dataset: Dataset, classifier: Classifier, progress: Progress, fresh: bool = False
@@ -117,7 +134,7 @@ class WorkspaceBase:
             progress("Predicting", done, len(rows))
             everything = dataset.examples()
             examples = [everything[position] for position in missing]
-            chunks = chunks_by_length(classifier, examples)
+            chunks = chunks_by_length(classifier, examples, self._chunk_rows())
             work = functools.partial(_predict, classifier)
             for position, result in self.spread(work, [[examples[i] for i in chunk] for chunk in chunks]):
                 log.append(rows[missing[chunks[position]]], *result)

@@ -138,7 +138,8 @@ class Execution(VectorVerbs, RunVerbs):
     def _answers(self, generator: Generator, settings: Settings, pending: Sequence[Ask]) -> Iterator[Answer]:
         if not self.ray or settings.method == "dataset":  # Its vectors are here, and it needs little else.
             return generator.paced(pending)
-        size = _ASKS_PER_WORKER * (4 if settings.llm_url else 1)
+        # Half a chunk, as the other half may be waiting for its commit.
+        size = max(1, min(_ASKS_PER_WORKER * (4 if settings.llm_url else 1), self._chunk_rows() // 2))
         chunks = [pending[first : first + size] for first in range(0, len(pending), size)]
         return (answer for _, answers in self.spread(generator, chunks) for answer in answers)
 

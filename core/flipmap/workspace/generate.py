@@ -52,14 +52,17 @@ class GenerateVerbs(Execution, JudgeVerbs):
         name = None if name is None else checked_name(name)
         dataset = self.dataset(data, progress=progress, **reading)
         progress("Loading the model", 0, 0)
-        classifier = self.classifier(model, dataset)
+        classifier = self.classifier(model, dataset, strict=settings.method == "dataset")
         scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
         asks = asks_of(dataset, classifier, scope)
         order = Order(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
         # Before the run, so that a judge that cannot serve shows now and not after it.
         second = None
         if judge is not None:
-            second = self._load_judge(judge, classifier, dataset.is_pair, settings, hypotheses, api_key)
+            columns = self.sources.readings.get(dataset.version)
+            second = self._load_judge(
+                judge, classifier, dataset.is_pair, settings, hypotheses, api_key, reading=columns
+            )
         run = self._open_run(order, len(asks), name, fresh, progress)
         if second is not None:
             judging = self._appoint(run, second, hypotheses, progress)
@@ -105,7 +108,7 @@ class GenerateVerbs(Execution, JudgeVerbs):
         """Roughly the LLM requests and tokens that `generate` would use. Nothing is sent or stored."""
         settings, reading = split_options(settings, options)
         dataset = self.dataset(data, **reading)
-        classifier = self.classifier(model, dataset)
+        classifier = self.classifier(model, dataset, strict=settings.method == "dataset")
         scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
         order = Order(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
         return self._expected_usage(

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -11,11 +11,13 @@ from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.models.classifier import Classifier
+from flipmap.models.second_opinion import speaking
 from flipmap.records import Progress, Verdict, no_progress
 from flipmap.store import results, verdicts
 from flipmap.store import runs as table
 from flipmap.store.files import digest
 from flipmap.store.runs import Judging, Run
+from flipmap.workspace.models import LINEAR, load_model
 from flipmap.workspace.runs import RunVerbs
 
 DEFAULT_JUDGE = "default"
@@ -87,8 +89,9 @@ class JudgeVerbs(RunVerbs):
     ) -> Classifier:
         first = next(iter(results.records(self.store, run, [0]).values()), None)
         is_pair = first.request.example.pair is not None if first else self._data_of(run).is_pair
+        classifier, reading = self.run_classifier(run), run.recipe.reading
         return self._load_judge(
-            name, self.run_classifier(run), is_pair, run.settings, hypotheses, api_key, llm_url
+            name, classifier, is_pair, run.settings, hypotheses, api_key, llm_url, reading
         )
 
     def _load_judge(
@@ -100,21 +103,29 @@ class JudgeVerbs(RunVerbs):
         hypotheses: Mapping[str, str] | None,
         api_key: str | None,
         llm_url: str | None = None,
+        reading: Mapping[str, Any] | None = None,
     ) -> Classifier:
         from flipmap.evaluation.judges import load_judge, refuse_guides
 
         name = None if name == DEFAULT_JUDGE else name
         own = replace(settings, llm_url=llm_url) if llm_url else settings
-        judge = load_judge(
-            name, classifier.labels, is_pair, settings=own, api_key=api_key, hypotheses=hypotheses
-        )
+        if name and name.startswith(LINEAR):  # Its DATA may be a name, which only the workspace knows.
+            linear = load_model(name, None, self.dataset, reading or {})
+            judge = speaking(linear, classifier.labels, is_pair, hypotheses)
+        else:
+            judge = load_judge(
+                name, classifier.labels, is_pair, settings=own, api_key=api_key, hypotheses=hypotheses
+            )
         refuse_guides(judge, classifier, settings)
         return judge
 
     def _data_of(self, run: Run) -> Dataset:
+        """Without the labels that the classifier lacks, which no judge could get right."""
         if run.snapshot is None:
             raise UsageError(f"{run.id} has no results yet. Generate some first.")
-        return self.sources.corrected(self.sources.whole(self.snapshots.load(run.snapshot)))
+        data = self.sources.corrected(self.sources.whole(self.snapshots.load(run.snapshot)))
+        gold = data.frame["label"]
+        return replace(data, frame=data.frame.assign(label=gold.where(gold.isin(run.labels), None)))
 
     def _appoint(
         self, run: Run, judge: Classifier, hypotheses: Mapping[str, str] | None, progress: Progress

@@ -8,6 +8,7 @@ from flipmap.counterfactuals.prompts import check_template
 from flipmap.counterfactuals.registry import METHODS, default_method, helper_models, method_info
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.classes import label_key, listing
+from flipmap.datasets.columns import column_key
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.jobs.generation import Ask, asks
@@ -138,15 +139,16 @@ def _label_names(classifier: Classifier) -> dict[str, str]:
 
 def _targets_in(column: str, dataset: Dataset, classifier: Classifier) -> list[str | None]:
     """An empty cell gives an empty target, and an unknown one stays as it is: either becomes a status."""
-    columns = {label_key(name): name for name in dataset.frame.columns.drop(["text", "pair", "votes"])}
-    if label_key(column) not in columns:
+    choices = dataset.frame.columns.drop(["text", "pair", "votes"])
+    # A column such as `target` is taken for the label, and still answers to its own name.
+    columns = {column_key(dataset.label_column): "label"} | {column_key(name): name for name in choices}
+    if column_key(column) not in columns:
         raise UsageError(
-            f'{dataset.name} has no column "{column}" for --target-column. '
-            f"It has: {', '.join(columns.values())}."
+            f'{dataset.name} has no column "{column}" for --target-column. It has: {", ".join(choices)}.'
         )
     names = {label_key(old): new for new, old in dataset.file_labels.items()}
     names = {str(n): name for n, name in enumerate(dataset.label_names)} | names | _label_names(classifier)
-    cells = [str(cell).strip() for cell in dataset.frame[columns[label_key(column)]].fillna("")]
+    cells = [str(cell).strip() for cell in dataset.frame[columns[column_key(column)]].fillna("")]
     targets = [names.get(label_key(cell), cell) for cell in cells]
     if set(targets).isdisjoint(classifier.labels):
         raise UsageError(

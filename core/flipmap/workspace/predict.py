@@ -30,7 +30,7 @@ class PredictVerbs(WorkspaceBase):
     ) -> pd.DataFrame:
         """`row, text, pair, label, prediction, probability, truncated`, and each `probability_LABEL`."""
         dataset = self.dataset(data, progress=progress, **options)
-        classifier = self.classifier(model, dataset)
+        classifier = self.classifier(model, dataset, strict=False)
         stored = self._predictions(dataset, classifier, progress, fresh)
         probabilities = stored["probabilities"].astype(float)
         table = dataset.frame[["text", "pair", "label"]].reset_index()

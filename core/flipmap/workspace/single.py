@@ -59,7 +59,8 @@ class SingleVerbs(Execution):
             raise UsageError(f"Row {example} of what? Pass the data too.")
         if dataset is None and settings.method == "dataset":
             raise UsageError("The dataset method looks for a row of the data. Choose some data first.")
-        classifier, is_pair = self.classifier(model, dataset), example.pair is not None
+        classifier = self.classifier(model, dataset, strict=settings.method == "dataset")
+        is_pair = example.pair is not None
         scope = scope_of(classifier, is_pair, edit, target)
         order = Order(
             dataset, is_pair, classifier, settings, Scope(example.fields), shots_from, earlier_flips
@@ -99,7 +100,7 @@ class SingleVerbs(Execution):
         record = self.score_edit(request, text, model, data)
         dataset = None if data is None else self.dataset(data)
         example, settings = request.example, Settings(results.BY_HAND)
-        classifier = self.classifier(model, dataset)
+        classifier = self.classifier(model, dataset, strict=False)
         order = Order(dataset, example.pair is not None, classifier, settings, Scope(example.fields))
         run = self._open_run(order, None, None, False, no_progress)
         earlier = results.records(self.store, run, results.answering(self.store, run.id, record.request))

@@ -3,9 +3,7 @@
 import functools
 import logging
 import os
-import threading
 import weakref
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,14 +19,13 @@ from flipmap.records import Progress
 from flipmap.store import datasets as tables
 from flipmap.store.database import Store
 from flipmap.store.snapshots import Snapshots
+from flipmap.workspace.memo import Memo
 
 Data = str | Path | pd.DataFrame | Dataset
 """A file, a known dataset, a name given with `add`, a DataFrame, or what `Workspace.dataset` returned."""
 
 FILE_SUFFIXES = tuple(f".{extension}" for extension in datasets.EXTENSIONS)
-_KEPT_FILES = 4
-_files: OrderedDict[tuple[str, str | None, ReadOptions], Dataset] = OrderedDict()
-_files_lock = threading.Lock()
+_files: Memo[Dataset] = Memo(4)
 _wholes: weakref.WeakValueDictionary[str, Dataset] = weakref.WeakValueDictionary()
 
 
@@ -147,15 +144,7 @@ def stamp(path: str | Path) -> str | None:
 
 def _load(source: str | Path, options: ReadOptions, progress: Progress) -> Dataset:
     key = (str(source), stamp(source) or os.environ.get("FLIPMAP_DATA_DIR"), options)
-    with _files_lock:
-        dataset = _files.pop(key, None)
-    if dataset is None:
-        dataset = datasets.load(source, options, progress)
-    with _files_lock:
-        _files[key] = dataset
-        if len(_files) > _KEPT_FILES:
-            _files.popitem(last=False)
-    return dataset
+    return _files.get(key, lambda: datasets.load(source, options, progress))
 
 
 # A Dataset is hashed by identity. These give the same object each time, so that what is cached on it holds.

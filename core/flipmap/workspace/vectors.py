@@ -12,7 +12,7 @@ from flipmap.counterfactuals.dataset import DatasetMethod, nearest_wanted
 from flipmap.counterfactuals.method import Method
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import DataError
-from flipmap.jobs.chunks import CHUNK_ROWS, chunks_by_length
+from flipmap.jobs.chunks import chunks_by_length
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example, Progress, no_progress
 from flipmap.store.files import digest
@@ -50,7 +50,7 @@ class VectorVerbs(WorkspaceBase):
         progress("Encoding", done, len(rows))
         everything = dataset.examples()
         examples = [everything[position] for position in missing]
-        chunks = _chunks(source, examples)
+        chunks = _chunks(source, examples, self._chunk_rows())
         log = self.prediction_log(dataset, source.classifier()) if source.kind == "classifier" else None
         unpredicted = ~np.isin(rows, log.read()["row"] if log else [])
         work = functools.partial(_encode, source)
@@ -70,11 +70,11 @@ def require_labels(dataset: Dataset, reason: str) -> None:
         raise DataError(f"{reason}, and {dataset.name} has no labels. Name their column with --label.")
 
 
-def _chunks(source: VectorSource, examples: Sequence[Example]) -> list[list[int]]:
+def _chunks(source: VectorSource, examples: Sequence[Example], most: int) -> list[list[int]]:
     if source.kind != "encoder":
-        return chunks_by_length(source.classifier(), examples)
+        return chunks_by_length(source.classifier(), examples, most)
     order = sorted(range(len(examples)), key=lambda i: len(examples[i].joined))
-    return [order[first : first + CHUNK_ROWS] for first in range(0, len(order), CHUNK_ROWS)]
+    return [order[first : first + most] for first in range(0, len(order), most)]
 
 
 def _encode(source: VectorSource, examples: list[Example]) -> tuple[Floats, tuple[Floats, list[bool]] | None]:
