@@ -5,8 +5,9 @@ import streamlit as st
 from pages.parts import choices, current, layout, navigation, sidebar
 from pages.parts.errors import guarded
 
-st.set_page_config(page_title="Flipmap", layout="wide")
-page = st.navigation(navigation.pages())
+# Without an icon of its own, the tab would fetch the page's from a font server.
+st.set_page_config(page_title="Flipmap", page_icon="🔀", layout="wide")
+page = navigation.menu()
 layout.style()
 choices.follow_url()
 current.refresh()

@@ -128,7 +128,9 @@ def _candidate(candidate: Candidate, won: bool, record: Counterfactual, palette:
 def _by_hand(record: Counterfactual, key: str, data: Dataset, classifier: Classifier) -> Kept | None:
     request = record.request
     with st.form(f"hand-{key}", border=False):
-        text = st.text_area("Your version", record.text or request.text, key=f"version-{key}")
+        text = st.text_area(
+            "Your version", record.text or request.text, height="content", key=f"version-{key}"
+        )
         with st.container(horizontal=True):
             scoring = st.form_submit_button("Score again", type="primary")
             keeping = st.form_submit_button("Keep this edit", help="Stores it as a person's counterfactual.")

@@ -110,7 +110,7 @@ def _search(data: Dataset) -> None:
     for row in rows:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.button(f"Row {row}", key=f"found-{row}", on_click=current.select_row, args=[row])
-            st.text(workspace().example(data, row).joined[:160])
+            st.text(workspace().example(data, row).joined[:160], width="stretch")
 
 
 @st.cache_resource(max_entries=32, show_spinner=False)
@@ -124,7 +124,7 @@ def _matches(version: str, size: int, wanted: str, _data: Dataset) -> list[int]:
 def _shading(classifier: Classifier) -> str:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            "Darker words matter more, by",
+            "Shaded words matter most, by",
             width="content",
             help="Saliency is the size of the gradient. The other methods are signed: underlined words "
             "in orange speak against the prediction. The cgg and cggv methods use the same choice.",

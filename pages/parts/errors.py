@@ -24,6 +24,7 @@ _CONTROLS = {
     "--llm-url": "Server address",
     "--max-requests": "Most requests",
     "--max-tokens": "Most tokens",
+    "--draw": "Draw for each seed",
     "--fresh": "Start afresh",
 }
 

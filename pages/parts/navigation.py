@@ -1,5 +1,6 @@
 """The pages, and the ways from one to another."""
 
+import itertools
 from collections.abc import Sequence
 
 import streamlit as st
@@ -13,13 +14,22 @@ _PAGES = {
     "generate": ("Generate CF", ":material/swap_horiz:"),
     "evaluate": ("Evaluate", ":material/fact_check:"),
 }
+_runs = itertools.count()
 
 
-def pages() -> list[st.Page]:
-    return [
-        st.Page(_script(name), title=title, icon=icon, url_path=name, default=name == "start")
-        for name, (title, icon) in _PAGES.items()
-    ]
+def menu() -> st.Page:
+    """Show the pages in the sidebar, and give the one that is open."""
+    page = st.navigation(
+        [
+            st.Page(_script(name), title=title, icon=icon, url_path=name, default=name == "start")
+            for name, (title, icon) in _PAGES.items()
+        ]
+    )
+    # A new server looks for its first request in pages/ itself, and covers the page with "Page not found".
+    if next(_runs) == 0 and page.url_path and st.context.url:
+        st.html("<script>window.location.reload()</script>", unsafe_allow_javascript=True)
+        st.stop()
+    return page
 
 
 def link(page: str, label: str) -> None:

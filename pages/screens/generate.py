@@ -16,7 +16,8 @@ layout.header(
 )
 if arrival := st.session_state.pop("generate_arrival", None):
     st.session_state["source"] = arrival
-    st.session_state.pop("batch_rows", None)
+    if arrival == "batch":
+        st.session_state["batch_rows"] = "selected"
 data, model = current.dataset(), current.model()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     mode = st.segmented_control(

@@ -18,7 +18,7 @@ layout.header(
     "Start", f"See what a text classifier has really learnt. {ready}, or choose data and a model below."
 )
 for column, (page, (title, question, action)) in zip(st.columns(4, border=True), _STEPS.items(), strict=True):
-    with column:
+    with column.container(height="stretch", vertical_alignment="distribute"):
         st.markdown(f"**{title}**  \n{question}")
         navigation.link(page, action)
 
@@ -28,10 +28,9 @@ with left, guarded(link=False):
 with right, guarded(link=False):
     model.choose()
 report = st.container()
+upload.show()
 with guarded(link=False):
     data.glimpse()
-with st.expander("Add your own data", icon=":material/upload:", key="adding"), guarded(link=False):
-    upload.show()
 stored = st.expander(
     "Workspace: rename, delete, disk use", icon=":material/folder:", key="stored", on_change="rerun"
 )

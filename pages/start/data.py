@@ -46,16 +46,17 @@ def glimpse() -> None:
     with suppress(FlipmapError):  # `choose` has said why.
         dataset = current.dataset()
         columns = ["text", "pair", "label"] if dataset.is_pair else ["text", "label"]
+        st.caption("The first rows")
         st.dataframe(dataset.frame.head(50)[columns], height=212, placeholder="")
 
 
 def label_counts(counts: Mapping[str, int], unlabelled: int) -> None:
     palette = Palette.of(counts)
-    parts = [f"{palette.badge(label)} {count:,}" for label, count in list(counts.items())[:_MOST_BADGES]]
+    parts = [f"{palette.badge(label)} ({count:,})" for label, count in list(counts.items())[:_MOST_BADGES]]
     if len(counts) > _MOST_BADGES:
         parts.append(f"and {len(counts) - _MOST_BADGES:,} more labels")
     if unlabelled:
-        parts.append(f"{palette.badge(None)} {unlabelled:,}")
+        parts.append(f"{palette.badge(None)} ({unlabelled:,})")
     st.html(f'<div class="fm-outcome">{"".join(f"<span>{part}</span>" for part in parts)}</div>')
 
 

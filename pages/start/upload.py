@@ -10,18 +10,27 @@ from flipmap import datasets
 from flipmap.datasets import File, Preview, ReadOptions
 from flipmap.workspace.sources import stamp
 from pages.parts import access, current, jobs
-from pages.parts.errors import reworded
+from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 from pages.start.data import label_counts
 
 
 def show() -> None:
-    if (chosen := _source()) is None:
-        return
-    source, key = chosen
+    added = st.session_state.get("uploads", 0)  # New keys close and empty the widgets once a file was added.
+    with (
+        st.expander("Add your own data", icon=":material/upload:", key=f"adding-{added}"),
+        guarded(link=False),
+    ):
+        if (chosen := _source(added)) and _add(*chosen):
+            st.session_state["uploads"] = added + 1
+            st.rerun()
+
+
+def _add(source: File | Path, key: str) -> bool:
     with jobs.working("Reading the file"):
         guess = _preview(key, ReadOptions(), source)
+    st.caption("The first rows, as the file has them")
     st.dataframe(guess.head, height=212, placeholder="")
     options = _columns(guess, key)
     with jobs.working("Reading the file"):
@@ -43,13 +52,11 @@ def show() -> None:
             path = workspace().save_upload(source.name, source.data) if isinstance(source, File) else source
             workspace().add(path, name, progress=progress, **asdict(options))
         current.choose_data(name)
-        st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
-        st.rerun()
+    return pressed
 
 
-def _source() -> tuple[File | Path, str] | None:
+def _source(attempt: int) -> tuple[File | Path, str] | None:
     """The file, and a key that changes with it."""
-    attempt = st.session_state.get("uploads", 0)  # New keys empty the widgets once a file was added.
     upload = st.file_uploader(
         "A file with one text, or a pair of texts, in each row",
         type=list(datasets.EXTENSIONS),

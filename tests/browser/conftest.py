@@ -29,17 +29,17 @@ class App:
         self.sidebar = page.get_by_test_id("stSidebar")
 
     def open(self, path="", **parameters):
-        self.page.goto(f"{self.url}/{path}?{urlencode(parameters)}")
+        self.page.goto(f"{self.url}/{path}?{urlencode(parameters)}", wait_until="commit")
         self.main.locator("h1").wait_for()
         self.settle()
 
     def settle(self):
-        """Wait until the script has been at rest for a moment."""
+        """Wait until the script has been at rest for a moment, and every element is drawn."""
         resting = self.page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]')
         while True:
             resting.wait_for()
             self.page.wait_for_timeout(400)
-            if resting.count():
+            if resting.count() and not self.page.get_by_test_id("stSkeleton").count():
                 return
 
     def go(self, title):

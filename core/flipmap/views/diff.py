@@ -57,9 +57,9 @@ def _folded(text: str, keep_start: bool, keep_end: bool) -> str:
     if len(hidden) < _LEAST_FOLDED:
         return literal(text)
     start = hidden[0].start if keep_start else 0
-    end = hidden[-1].end if keep_end else len(text)
+    end = hidden[-1].end + text.startswith(tuple(".,;:!?"), hidden[-1].end) if keep_end else len(text)
     return (
-        f'{literal(text[:start])}<details style="display:inline"><summary style="display:inline;'
+        f'{literal(text[:start])}<details style="display:inline-block"><summary style="display:inline;'
         f'cursor:pointer;{_MARK};font-size:.85em;background:rgba(128,128,128,.18)">'
         f"… {len(hidden):,} unchanged words …</summary>{literal(text[start:end])}</details>"
         f"{literal(text[end:])}"
