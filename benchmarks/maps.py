@@ -3,7 +3,8 @@
 noise      2,000 seeded, labelled rows of SNLI's development file, with 5% of the labels changed at random.
            Each score is the lower, the more a label is in doubt. cleanlab gets the model's own probabilities,
            and, as its manual advises, 5-fold out-of-sample ones of a logistic regression on the same vectors.
-full       Quick against full maps of 1,000 seeded development rows, 6 epochs each, from nothing stored.
+full       Quick against full maps of 1,000 seeded development rows, 6 epochs each, the model loaded.
+           The quick map encodes the rows, and the full one takes its neighbours' vectors from that pass.
 snli       `predict`, `map` and `dcc` on the whole development file, each a process of its own. The first two
            start with nothing stored, and `dcc` uses the map's vectors.
 neighbors  `dcc --neighbors-from` the 20,000 training rows, which it has to encode.
@@ -100,7 +101,7 @@ def full():
     views, lines = [], []
     for kind in ("quick", "full"):
         wall, cpu = time.perf_counter(), time.process_time()
-        made = workspace.map(rows, NLI_MODEL, full=kind == "full").attrs["map"]
+        made = workspace.map(rows, NLI_MODEL, full=kind == "full", fresh=True).attrs["map"]
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         views.append(workspace.map_view(workspace.find_map(rows, map_id=made)))
         size = workspace.checkpoints().set_index("id").at[made, "bytes"]

@@ -113,4 +113,5 @@ def test_the_callback_records_what_the_users_own_training_predicts(tmp_path, tin
     recorded = workspace.find_map("sample-reviews", tiny_sentiment).dynamics.probabilities
     assert recorded.shape == (2, 12, 2)
     np.testing.assert_allclose(recorded[-1], odds / odds.sum(1, keepdims=True), atol=1e-5)
-    assert table["prediction"].tolist() == workspace.predict(data, tiny_sentiment)["prediction"].tolist()
+    assert table["prediction"][:12].tolist() == workspace.predict(data, tiny_sentiment)["prediction"].tolist()
+    assert table["region"].notna().tolist() == [True] * 12 + [False] * (len(table) - 12)

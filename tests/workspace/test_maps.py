@@ -127,12 +127,17 @@ def test_a_stopped_quick_map_continues_to_the_same_result(
     np.testing.assert_allclose(table[COORDINATES], whole[COORDINATES], atol=1e-5)
 
 
-def test_unlabelled_rows_stay_off_the_map_and_ids_stay_with_their_rows(workspace, tiny_nli):
+def test_unlabelled_rows_are_kept_without_a_region_and_ids_stay_with_their_rows(workspace, tiny_nli):
     data = pd.DataFrame(
         {"id": list("abc"), "text": ["A dog.", "", "Cats."], "label": ["-", "neutral", "neutral"]}
     )
     table = workspace.map(data, tiny_nli)
-    assert table[["row", "id"]].to_numpy().tolist() == [[1, "b"], [2, "c"]]
+    assert table[["row", "id"]].to_numpy().tolist() == [[0, "a"], [1, "b"], [2, "c"]]
+    assert table[["label", "region", *COORDINATES]].isna().to_numpy().tolist() == [
+        [True] * 5,
+        *[[False] * 5] * 2,
+    ]
+    assert (table["row"].dtype, table["conflict"].dtype, table["text"][0]) == (int, bool, "A dog.")
     with pytest.raises(DataError, match="no labels"):
         workspace.map(data[["text"]], tiny_nli)
     with pytest.raises(DataError, match="--label-names"):

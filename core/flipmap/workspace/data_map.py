@@ -73,6 +73,13 @@ class DataMap:
         table.insert(list(table).index("correctness") + 1, "region", regions(places, thresholds))
         return table
 
+    def every_row(self, thresholds: Thresholds) -> pd.DataFrame:
+        """`regions` with a line for each row of the data, so that a join on `row` loses none."""
+        frame, table = self.labelled.frame.rename_axis(None), self.regions(thresholds)
+        off = frame.loc[frame.index.difference(table.index), ["text", "pair", "label"]].astype("str")
+        off = off.assign(row=off.index, conflict=False, corrected=False)
+        return pd.concat([table, off]).loc[frame.index] if len(off) else table
+
     def export(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Some of the map's rows, followed by the data's other columns, such as ids."""
         table = with_data_columns(rows.reset_index(drop=True), self.dataset)

@@ -41,9 +41,7 @@ class MapMaking(VectorVerbs):
         kind: Kind = "proxy" if base.kind == "encoder" else "full" if full else "quick"
         positions = np.flatnonzero(dataset.frame["label"].notna())
         if len(positions) < len(dataset):
-            _log.info(
-                "%s rows have no label, and so no place on the map.", f"{len(dataset) - len(positions):,}"
-            )
+            _log.info("%s rows have no label, and so no region.", f"{len(dataset) - len(positions):,}")
         gold = pd.Index(labels).get_indexer(pd.Index(dataset.frame["label"].iloc[positions]))
         key = (fingerprint(dataset), base.identity, full, recipe.epochs, recipe.seed)
         record = _record(key, dataset, classifier, kind, labels, len(positions), recipe.epochs)

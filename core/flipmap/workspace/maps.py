@@ -43,12 +43,13 @@ class MapVerbs(MapMaking):
         progress: Progress = no_progress,
         **options: Unpack[DataOptions],
     ) -> pd.DataFrame:
-        """`row, label, confidence, variability, correctness, region` and more, for each labelled row.
+        """`row, label, confidence, variability, correctness, region` and more, for each row.
 
         The map is quick, `full`, or imported from the folder `dynamics`. `attrs["map"]` is its id.
+        An unlabelled row, or one that the dynamics lack, has no coordinates and no region.
         """
         made = self._make_map(data, model, full, Recipe(epochs, seed), dynamics, fresh, progress, options)
-        return made.export(made.regions(thresholds or Thresholds()))
+        return made.export(made.every_row(thresholds or Thresholds()))
 
     def find_map(
         self, data: Data, model: Model | None = None, *, map_id: str | None = None
@@ -155,8 +156,7 @@ class MapVerbs(MapMaking):
             raise UsageError("--dynamics imports a map and --full trains one. Choose one of them.")
         dataset = self.dataset(data, progress=progress, **options)
         if dynamics is not None:
-            unselected: DataOptions = {**options, "sample": None, "limit": None}
-            whole = self.dataset(data, **unselected)
+            whole = self.sources.whole(dataset)
             return self._imported_map(dataset, whole, model, Path(dynamics).expanduser(), progress)
         if model is None:
             raise UsageError("A map needs a model. Name one with --model, or import a map with --dynamics.")
