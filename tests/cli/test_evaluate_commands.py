@@ -139,6 +139,38 @@ def test_a_file_can_be_judged_by_a_second_classifier(edits, films, capsys):
     assert (found["meaning_changed"], found["meaning_changed_n"]) == (1, 2)
 
 
+def test_a_files_judge_is_first_tried_on_its_gold_labels(edits, films, capsys):
+    pd.read_csv(edits).assign(label=["POSITIVE", "negative", "negative", None]).to_csv(edits, index=False)
+    assert main(["evaluate", edits, "--model", toy.MODEL, *QUICK, "--judge", f"linear:{films}"]) == 0
+    said = capsys.readouterr().err
+    assert "accuracy of 33% on 3 of your labelled rows" in said
+    assert "too weak" in said
+
+
+def test_a_run_is_judged_by_the_llm_that_is_named(films, llm, capsys):
+    assert main(["generate", films, "--model", toy.MODEL, "--method", "vanilla", *llm, "--name", "mine"]) == 0
+    with ScriptedServer(lambda body: "positive") as server:
+        found = evaluate(capsys, "mine", *QUICK, "--judge", "llm", "--llm", "other", "--llm-url", server.url)
+    assert {request["model"] for request in server.requests} == {"other"}
+    assert (found["model_fooled"], found["model_fooled_n"]) == (0.5, 6)
+
+
+def test_pairs_found_in_the_data_are_scored_whole_in_a_run_and_in_its_export(tiny_nli, capsys):
+    generate = ["generate", "sample-nli", "--model", str(tiny_nli), "--method", "dataset", "--sample", "12"]
+    assert main([*generate, "--name", "mine", "--out", "mine.csv"]) == 0
+    made, data = pd.read_csv("mine.csv"), Workspace().dataset("sample-nli").frame
+    found = data.loc[made["source_row"]]
+    assert found["label"].tolist() == made["target_label"].tolist()
+    assert found["text"].tolist() == made["source_text"].tolist() != made["text"].tolist()
+    assert found["pair"].tolist() == made["counterfactual"].tolist()
+    evaluate(capsys, "mine.csv", "--model", tiny_nli, *QUICK, "--each-row", "--out", "rows.csv")
+    again = pd.read_csv("rows.csv")
+    assert again["distance"].tolist() == made["distance"].tolist()
+    assert again["target_probability"].tolist() == pytest.approx(
+        made["target_probability"].tolist(), abs=1e-4
+    )
+
+
 def test_files_are_compared_on_their_shared_rows_and_one_row_is_shown(edits, capsys):
     pd.DataFrame({"text": ["So good.", "New good."], "counterfactual": ["So bad.", "Old."]}).to_csv(
         "other.csv"
@@ -195,6 +227,7 @@ def test_an_llm_that_trusts_its_own_reading_fails_on_the_reversed_classifier(tmp
         (["compare", "edits.csv"], "two runs"),
         (["grid", "films.csv", "--model", toy.MODEL, "--methods", "cgv,magic"], "magic"),
         (["grid", "films.csv", "--model", toy.MODEL, "--shots", "1,11"], "--shots"),
+        (["grid", "films.csv", "--model", toy.MODEL, "--shots", ""], "at least one value"),
         (["faithfulness", "films.csv", "--sample", "6"], "--train"),
     ],
 )

@@ -72,6 +72,19 @@ def test_a_split_keeps_the_cases_of_one_row_together():
     assert not {case["source_text"] for case in train} & {case["source_text"] for case in held_out}
 
 
+def test_a_case_that_has_only_its_source_rows_number_stays_with_that_row():
+    cases = [{"text": f"edit {n}", "label": "a", "source_row": n % 10} for n in range(20)]
+    write([case | {"source_text": f"row {n}"} if n < 10 else case for n, case in enumerate(cases)])
+    train, held_out = Workspace().split_suite("suite.jsonl")
+    assert not set(train["source_row"]) & set(held_out["source_row"])
+
+
+def test_an_empty_text_is_a_case_and_an_empty_pair_is_no_pair(capsys):
+    suite = write([CASES[0] | {"pair": ""}, CASES[1] | {"text": ""}])
+    assert main(["suite", "run", suite, "--model", toy.MODEL, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["accuracy_n"] == 2
+
+
 @pytest.mark.parametrize(("threshold", "code"), [("0.5", 0), ("0.51", 1)])
 def test_a_suite_gates_on_accuracy_and_scores_label_sources_apart(capsys, threshold, code):
     assert (

@@ -45,7 +45,7 @@ def test_a_pattern_that_the_model_ignores_ranks_below_one_that_moves_it(films):
 
 
 def test_a_finding_links_to_its_rows_and_to_the_edits_that_use_it_and_keeps_its_mark(films):
-    workspace = Workspace()
+    workspace, films = Workspace(), films.assign(example="A column of the user's own.")
     key = workspace.shortcuts(films, toy.MODEL).attrs["evaluation"]
     with ScriptedServer(toy.rewrite) as server:
         run = workspace.generate(

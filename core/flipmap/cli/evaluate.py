@@ -88,7 +88,7 @@ def _add_metrics(parser: Parser, llm: bool) -> None:
         "--judge", nargs="?", const="default", metavar="M", help="give each flip a verdict first"
     )
     if llm:
-        group.add_argument("--llm", metavar="NAME", help="the LLM for --quality")
+        group.add_argument("--llm", metavar="NAME", help="the LLM for --quality and --judge llm")
         group.add_argument("--llm-url", metavar="URL", help="its OpenAI-compatible server")
     options.add_out(parser)
 

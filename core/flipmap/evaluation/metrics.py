@@ -141,7 +141,5 @@ def _spacy_tokenizer() -> Any:
     try:
         import spacy
     except ImportError:
-        raise UsageError(
-            '--ceval counts tokens with spaCy. Install it: pip install spacy'
-        ) from None
+        raise UsageError("--ceval counts tokens with spaCy. Install it: pip install spacy") from None
     return spacy.blank("en").tokenizer

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
+from flipmap.counterfactuals.parallel import in_order
 from flipmap.errors import ContextOverflow
 from flipmap.evaluation.metrics import QUALITIES
 from flipmap.models.llm import LLM, Message, Sampling
@@ -36,8 +36,7 @@ def rate(llm: LLM, texts: Sequence[str]) -> list[dict[str, float] | None]:
             return None
         return read_marks(answer.text) if answer.status == OK else None
 
-    with ThreadPoolExecutor(llm.concurrency) as pool:
-        return list(pool.map(ask, texts))
+    return list(in_order(ask, texts, lambda _: llm.concurrency))
 
 
 def read_marks(answer: str) -> dict[str, float] | None:

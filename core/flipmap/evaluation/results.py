@@ -7,22 +7,24 @@ import pandas as pd
 
 from flipmap.datasets.classes import label_key
 from flipmap.datasets.columns import column_key
+from flipmap.datasets.dataset import Dataset
 from flipmap.errors import DataError
-from flipmap.evaluation.metrics import diversity, originals
-from flipmap.records import OK, Prediction, Verdict
+from flipmap.evaluation.metrics import diversity, edited, originals
+from flipmap.records import OK, Example, Prediction, Verdict
 
 _NAMES = {
     "text": ("text", "orig_premise", "orig_text", "original", "original_text", "premise", "sentence1"),
     "pair": ("pair", "orig_hypothesis", "hypothesis", "sentence2"),
     "counterfactual": ("counterfactual", "gen_text", "counterfactual_text", "edited_text", "edited", "cf"),
     "second": ("gen_text_2",),
+    "label": ("label", "gold_label"),
     "original_label": ("original_label", "pred_orig_labels", "original_prediction"),
     "new_label": ("new_label", "pred_gen_labels", "new_prediction"),
     "target_label": ("target_label", "target"),
     "original_probability": ("original_probability", "orig_contrast_probs"),
     "target_probability": ("target_probability", "predict_contrast_prob"),
 }
-_AS_THEY_ARE = ("row", "method", "edited_field", "verdict", "status")
+_AS_THEY_ARE = ("row", "method", "edited_field", "verdict", "status", "source_text", "source_pair")
 _NUMBERS = ("probability_change", "seconds", "model_calls", "prompt_tokens", "completion_tokens")
 _CEVAL_FIELDS = {"text": "premise", "pair": "hypothesis"}
 _CEVAL_FAILURE = "-1"
@@ -93,7 +95,19 @@ def _tidied(table: pd.DataFrame, name: str, measure: Callable[[str, str], int]) 
         diversity([text for text in both if isinstance(text, str)], measure)
         for both in zip(table["counterfactual"], table.pop("second"), strict=True)
     ]
-    return table
+    return _with_found_rows(table, is_pair).drop(columns=["source_text", "source_pair"])
+
+
+def _with_found_rows(table: pd.DataFrame, is_pair: bool) -> pd.DataFrame:
+    """A pair that the `dataset` method found differs in both texts, and `counterfactual` holds only one."""
+    made = table[table["counterfactual"].notna()]
+    found = made[made["method"].isin(["dataset"]) & made["source_text"].notna()]
+    if not is_pair or found.empty:
+        return table
+    examples = dict(zip(made.index, edited(made), strict=True))
+    whole = map(Example, found["source_text"], found["source_pair"].fillna(""))
+    examples.update(zip(found.index, whole, strict=True))
+    return table.assign(example=pd.Series(examples, dtype=object))
 
 
 def _no_column(name: str, wanted: str, role: str, cells: pd.DataFrame) -> DataError:
@@ -140,9 +154,21 @@ def with_flips(table: pd.DataFrame, any_change: bool) -> pd.DataFrame:
 
 
 def with_distances(table: pd.DataFrame, measure: Callable[[str, str], int]) -> pd.DataFrame:
-    rows = zip(originals(table), table["edited_field"], table["counterfactual"], strict=True)
-    found = [None if pd.isna(new) else measure(old.get(field), new) for old, field, new in rows]
-    return table.assign(distance=pd.Series(found, table.index, "Int64"))
+    made = table[table["counterfactual"].notna()]
+    found = [
+        sum(measure(old.get(f), new.get(f)) for f in old.fields if old.get(f) != new.get(f))
+        for old, new in zip(originals(made), edited(made), strict=True)
+    ]
+    return table.assign(distance=pd.Series(found, made.index, "Int64"))
+
+
+def labelled_originals(table: pd.DataFrame, name: str, labels: Sequence[str]) -> Dataset:
+    """The distinct originals, with their gold label where it is one of `labels`."""
+    rows = table.drop_duplicates(["text", "pair"])
+    spelt = {label_key(label): label for label in labels}
+    gold = pd.Series([spelt.get(key) for key in _keys(rows["label"])], rows.index, object)
+    frame = rows[["text", "pair"]].assign(label=gold, votes=None)
+    return Dataset(name, "", frame, tuple(labels), bool(rows["pair"].notna().any()))
 
 
 def _keys(labels: pd.Series) -> pd.Series:

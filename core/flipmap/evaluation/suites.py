@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -91,9 +91,11 @@ def checked(cases: pd.DataFrame, name: str) -> pd.DataFrame:
             f"{name} has no cases. Judge a run or submit examples, then use `flipmap suite build`."
         )
     cases = cases.reindex(columns=[*COLUMNS, *cases.columns.difference(COLUMNS, sort=False)]).astype(object)
-    cases = cases.mask(cases.map(lambda value: isinstance(value, str) and not value))
+    blank = cases.map(lambda value: isinstance(value, str) and not value)
+    is_pair = bool((cases["pair"].notna() & ~blank["pair"]).any())
+    # An empty text is still a text.
+    cases = cases.mask(blank.assign(text=False, pair=blank["pair"] & (not is_pair)))
     cases = cases.fillna({"category": "uncategorised", "label_source": "dataset"})
-    is_pair = bool(cases["pair"].notna().any())
     faults = {
         'has no "text"': ~cases["text"].map(lambda value: isinstance(value, str)),
         'has no "label"': cases["label"].isna(),
@@ -111,9 +113,14 @@ def split(cases: pd.DataFrame, held_out: float, seed: int) -> tuple[pd.DataFrame
     """A training part and a held-out part. All the cases that come from one row land on the same side."""
     if not 0 < held_out < 1:
         raise UsageError(f"--share must be between 0 and 1, not {held_out}.")
-    sources = [
-        hashlib.sha256(repr((seed, _source(case))).encode()).digest() for case in cases.to_dict("records")
-    ]
+    records = cases.to_dict("records")
+    # A submission may know its source by number alone, where a run's case of the same row has the text.
+    texts = {
+        repr(case["source_row"]): (case["source_text"], case["source_pair"])
+        for case in records
+        if case["source_row"] is not None and case["source_text"] is not None
+    }
+    sources = [hashlib.sha256(repr((seed, _source(case, texts))).encode()).digest() for case in records]
     distinct = sorted(set(sources))
     if len(distinct) < 2:
         raise DataError(
@@ -124,11 +131,11 @@ def split(cases: pd.DataFrame, held_out: float, seed: int) -> tuple[pd.DataFrame
     return cases[~is_held].reset_index(drop=True), cases[is_held].reset_index(drop=True)
 
 
-def _source(case: dict[Any, Any]) -> object:
+def _source(case: dict[Any, Any], texts: Mapping[str, object]) -> object:
     if case["source_text"] is not None:
         return case["source_text"], case["source_pair"]
     row = case.get("row") if case["source_row"] is None else case["source_row"]
-    return (case["text"], case["pair"]) if row is None else row
+    return (case["text"], case["pair"]) if row is None else texts.get(repr(row), row)
 
 
 def scored(cases: pd.DataFrame, predictions: Sequence[str], second: Sequence[str] | None) -> pd.DataFrame:

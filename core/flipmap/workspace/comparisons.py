@@ -84,6 +84,8 @@ class ComparisonVerbs(MetricVerbs, GenerateVerbs):
         **options: Unpack[ExperimentOptions],
     ) -> pd.DataFrame:
         """`compare`'s table with `method, shots, attribution`, of a run for each mix that can differ."""
+        if not shot_counts or not attributions:
+            raise UsageError("--shots and --attributions need at least one value each.")
         generation, measuring = _parted(options)
         cells = []
         for method in _checked(methods):

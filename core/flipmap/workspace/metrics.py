@@ -1,7 +1,7 @@
 """The verb that measures a run's counterfactuals, or another tool's."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 import pandas as pd
@@ -16,6 +16,8 @@ from flipmap.workspace.measures import MeasureVerbs
 from flipmap.workspace.models import Model, reference
 from flipmap.workspace.results import Measured, Results, ResultVerbs
 from flipmap.workspace.tables import with_data_columns
+
+_log = logging.getLogger("flipmap")
 
 
 class MetricOptions(TypedDict, total=False):
@@ -72,7 +74,13 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         if model is not None:
             self._rescore(made, self.classifier(model), progress)
         elif made.run and options.get("judge"):
-            verdicts = self.judge(made.run, options["judge"], api_key=api_key, progress=progress)
+            verdicts = self.judge(
+                made.run,
+                _judge_name(options),
+                llm_url=options.get("llm_url"),
+                api_key=api_key,
+                progress=progress,
+            )
             made.table = made.table.assign(
                 verdict=verdicts["verdict"], verdict_source=verdicts["verdict_source"]
             )
@@ -130,19 +138,8 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             table[column] = pd.Series(values, rows.index, object)
 
         if options.get("judge") and made.classifier:
-            name, url = (
-                options.get("llm") or made.settings.llm,
-                options.get("llm_url") or made.settings.llm_url,
-            )
-            settings, is_pair = (
-                replace(made.settings, llm=name, llm_url=url),
-                bool(table["pair"].notna().any()),
-            )
-            judge = self._load_judge(options["judge"], made.classifier, is_pair, settings, None, api_key)
+            judge = self._checked_judge(made, made.classifier, options, api_key, progress)
             put("verdict", flips, self._verdicts(judge, flips, progress))
-            made.notes.append(
-                f"The verdicts are the opinion of {judge.name}, whose accuracy here was not checked."
-            )
         if options.get("perplexity", True):
             rows = written if ceval else flips
             put("perplexity", rows, self._perplexities(metrics.edited(rows), progress))
@@ -169,6 +166,40 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
                     f"{unusable:,} of the LLM's {len(marks):,} ratings were unusable and are left out."
                 )
 
+    def _checked_judge(
+        self,
+        made: Measured,
+        classifier: Classifier,
+        options: MetricOptions,
+        api_key: str | None,
+        progress: Progress,
+    ) -> Classifier:
+        """The judge, after telling the user how it does on the originals that have a gold label."""
+        from flipmap.evaluation.judges import check_judge
+
+        rows = results.labelled_originals(made.table, made.title, classifier.labels)
+        judge = self._load_judge(
+            _judge_name(options),
+            classifier,
+            rows.is_pair,
+            made.settings,
+            None,
+            api_key,
+            options.get("llm_url"),
+        )
+        progress("Checking the judge", 0, 0)
+        check = check_judge(judge, rows)
+        note = f"The verdicts are the opinion of {judge.name}"
+        if check.accuracy is None:
+            note += ", whose accuracy is unknown. A column `label` of gold labels would show it."
+        else:
+            note += f", which has an accuracy of {check.accuracy:.0%} on {check.rows} of your labelled rows."
+        _log.info(note)
+        if check.warning:
+            _log.warning(check.warning)
+        made.notes += filter(None, [note, check.warning])
+        return judge
+
     def _explained(self, made: Measured) -> Classifier | None:
         """The classifier whose important words the modification rate counts, if it is at hand."""
         if made.classifier or made.run is None:
@@ -178,3 +209,9 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         except FlipmapError as error:
             made.notes.append(f"The modification rate is left out. {error}")
             return None
+
+
+def _judge_name(options: MetricOptions) -> str | None:
+    """The judge "llm" is the LLM that was named here, and only failing that the run's own."""
+    judge, llm = options.get("judge"), options.get("llm")
+    return f"llm:{llm}" if judge == "llm" and llm else judge

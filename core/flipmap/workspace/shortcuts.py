@@ -100,8 +100,9 @@ class ShortcutVerbs(EvaluationVerbs, DccVerbs, RunVerbs):
         dccs = self._known_dccs(dataset, settings["identity"])
         if dccs is not None:
             dccs = _holding(rule, dccs[dccs["label"] != label])
+        # The data's own columns follow `label`, and could pass for a run's.
         edits = [
-            shortcuts.exploits(rule, label, self.run_rows(run.id).assign(run=run.id))
+            shortcuts.exploits(rule, label, self.run_rows(run.id).loc[:, :"label"].assign(run=run.id))
             for run in runs.every(self.store)
             if run.recipe.revisions["classifier"] == settings["identity"] and run.settings.method != "dataset"
         ]
