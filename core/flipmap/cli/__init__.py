@@ -57,13 +57,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         from flipmap.cli.output import refuse_overwriting_input
         from flipmap.workspace import Workspace
 
-        refuse_overwriting_input(args)
         with messages_on_stderr(), Bars() as progress:
             workspace = Workspace(
                 getattr(args, "workspace", None),
                 ray=getattr(args, "ray", None),
                 workers=getattr(args, "workers", None),
             )
+            refuse_overwriting_input(args, workspace)
             return args.run(args, workspace, progress) or 0
     except FlipmapError as error:
         print(f"flipmap: {error}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from flipmap.errors import UsageError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from flipmap.workspace import Workspace
 
 _SHOWN_ROWS = 50
 _CELL_WIDTH = 60
@@ -50,10 +53,22 @@ def print_table(frame: pd.DataFrame, rows: int = _SHOWN_ROWS) -> None:
         print(f"... and {len(frame) - rows:,} more rows. --out FILE writes them all.")
 
 
-def refuse_overwriting_input(args: Args) -> None:
-    out, data = getattr(args, "out", None), getattr(args, "data", None)
-    if out and data and Path(out).resolve() == Path(data).expanduser().resolve():
-        raise UsageError(f"--out would overwrite the data, {data}. Choose another file.")
+def refuse_overwriting_input(args: Args, workspace: Workspace) -> None:
+    out = getattr(args, "out", None)
+    if not out or not Path(out).exists():
+        return
+    given = [value for flag, value in vars(args).items() if flag not in ("out", "name")]
+    words = [word for value in given for word in (value if isinstance(value, list) else [value])]
+    # A file may also stand after a prefix, as in `linear:FILE` and `ARM=FILE`.
+    files = [
+        file
+        for word in words
+        if isinstance(word, str)
+        for file in (word, re.split("[:=]", word, maxsplit=1)[-1])
+    ]
+    for data in [*files, *workspace.datasets()["source"].dropna()]:
+        if os.path.realpath(out) == os.path.realpath(os.path.expanduser(data)):  # noqa: PTH111
+            raise UsageError(f"--out would overwrite the data, {data}. Choose another file.")
 
 
 def _cell(value: object) -> str:

@@ -64,7 +64,8 @@ def split_options(base: Settings | None, options: GenerateOptions) -> tuple[Sett
         given["lock"] = (given["lock"],)
     base = base or Settings(default_method(given.get("llm"), given.get("llm_url")))
     settings = replace(base, **given)
-    method_info(settings.method)
+    if not method_info(settings.method).searches and settings.aim != "smallest":
+        raise UsageError(f"{settings.method} has no aims. Use --aim {settings.aim} with search or refine.")
     if settings.prompt is not None:
         check_template(settings.prompt)
     if settings.llm_url:
