@@ -22,6 +22,14 @@ def test_shap_finds_the_amounts_of_an_additive_model(text, expected):
     assert [s.score for s in scores] == pytest.approx(expected, abs=0.01)
 
 
+def test_shap_follows_its_seed_whatever_another_thread_does_to_torchs_generator(monkeypatch):
+    classifier = load_classifier(lambda texts: [len(text) % 7 / 7 for text in texts])
+    example = Example("a slow but rather superb film of today")
+    undisturbed, randn = explain(classifier, example, "shap"), torch.randn
+    monkeypatch.setattr(torch, "randn", lambda *a, **k: (torch.rand(1), randn(*a, **k))[1])
+    assert explain(classifier, example, "shap") == undisturbed != explain(classifier, example, "shap", seed=1)
+
+
 def test_without_gradients_saliency_is_occlusion_and_ig_is_refused():
     classifier, example = load_classifier(additive), Example("so superb")
     assert [s.score for s in explain(classifier, example)] == pytest.approx([0, math.log(4)], abs=1e-5)

@@ -6,7 +6,9 @@ import pytest
 from scripted_server import ScriptedServer
 
 from flipmap.counterfactuals.method import Toolkit
-from flipmap.counterfactuals.registry import build_method
+from flipmap.counterfactuals.registry import build_method, helper_models
+from flipmap.counterfactuals.search.compass import ProbeCompass
+from flipmap.counterfactuals.search.scorer import Budget, Scorer
 from flipmap.counterfactuals.settings import Settings
 from flipmap.models.defaults import DEFAULT_MODELS
 from flipmap.models.loading import load_classifier
@@ -18,7 +20,8 @@ pytestmark = pytest.mark.slow
 WEIGHTS = dict.fromkeys(["great", "excellent", "amazing", "good", "fantastic"], 4)
 WEIGHTS |= dict.fromkeys(["terrible", "awful", "bad"], -4)
 LONG = (
-    "We went on a Sunday, when the town is quiet and parking is easy to find.<br /><br />The acting was  terrible. "
+    "We went on a Sunday, when the town is quiet and parking is easy to find.<br /><br />"
+    "The acting was  terrible. "
     "My sister, who had read the book twice, explained the ending to me on the way home. "
     "We stopped for a coffee near the station and then took the late train."
 )
@@ -60,15 +63,42 @@ def test_a_locked_word_stays():
     assert "great" in result.text
 
 
-@pytest.mark.parametrize("budget", [2, 25, 120])
-def test_the_classifier_is_never_called_more_often_than_the_budget(budget):
+@pytest.mark.parametrize(("budget", "alternatives"), [(2, 1), (4, 9), (25, 1), (120, 1)])
+def test_the_classifier_is_never_called_more_often_than_the_budget(budget, alternatives):
     seen = []
     classifier = lexicon({}, seen)
     classifier.verify(Example(LONG))
     seen.clear()
-    result = generate(classifier, LONG, budget=budget)
+    result = generate(classifier, LONG, budget=budget, alternatives=alternatives)
     assert 0 < len(seen) <= result.usage.model_calls <= budget
     assert not result.flipped
+
+
+def test_a_time_limit_that_has_passed_is_named(monkeypatch):
+    monkeypatch.setattr(Budget, "left", 0)
+    assert generate(lexicon(WEIGHTS), "It was bad.", time_limit=1).status == "the time ran out"
+
+
+def test_where_a_classifier_gives_no_hint_every_word_gets_its_turn():
+    compass = ProbeCompass(Scorer(lexicon({}), Example(LONG), "text", "positive", Budget(1000)))
+    found, tried = words(LONG), set()
+    for _ in found:
+        importance = compass.importance(LONG, found)
+        word = found[importance.index(max(importance))]
+        compass.pull(word, ["good"])
+        tried.add(word.text)
+    assert {"Sunday", "terrible", "late", "train"} <= tried
+
+
+def test_the_calls_of_a_guide_are_counted(tiny_defaults, tiny_sentiment):
+    seen = []
+    result = generate(lexicon(WEIGHTS, seen), "It was bad.", aim="meaning", budget=60)
+    assert len(seen) < result.usage.model_calls <= 60
+
+
+def test_a_filler_set_in_the_environment_is_not_read_by_the_english_fluency_model(monkeypatch):
+    monkeypatch.setenv("FLIPMAP_FILLER_MODEL", "german")
+    assert helper_models(Settings(), ["a", "b"], False) == {"filler": "german"}
 
 
 def test_it_gives_several_distinct_flips_and_the_same_ones_again():

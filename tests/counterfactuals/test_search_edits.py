@@ -1,8 +1,14 @@
+from types import SimpleNamespace
+
 import pytest
 
-from flipmap.counterfactuals.search.edits import Limits, fitted
+from flipmap.counterfactuals.search.edits import Limits, fitted, looks_english
 from flipmap.counterfactuals.search.offensive import introduces_offence, is_offensive
-from flipmap.text import Change, apply
+from flipmap.counterfactuals.search.pruning import prune
+from flipmap.counterfactuals.search.scorer import Budget, Scorer
+from flipmap.models.loading import load_classifier
+from flipmap.records import Example
+from flipmap.text import Change, apply, words
 
 
 @pytest.mark.parametrize(
@@ -22,6 +28,8 @@ from flipmap.text import Change, apply
         ("He runs [fast].", "", "He runs."),
         ("Yes. [Very] good", "", "Yes. Good"),
         ("电影[]好", "不", "电影不好"),
+        ("so good[👍] film", "", "so good film"),
+        ("good[👍]film", "fun", "good fun film"),
     ],
 )
 def test_an_edit_keeps_case_spacing_and_articles_right(marked, new, expected):
@@ -41,6 +49,39 @@ def test_an_edit_keeps_case_spacing_and_articles_right(marked, new, expected):
 )
 def test_locked_phrases_and_the_unread_tail_may_not_change(change, allowed):
     assert Limits(["new york"], unread=4).allows("New York Yorker tail", change) is allowed
+
+
+@pytest.mark.parametrize(("text", "new"), [("il a vu ça", "aimé"), ("es liegt an ihm", "dir")])
+def test_a_and_an_are_left_alone_in_other_languages(text, new):
+    old = words(text)[-1 if "ihm" in text else -2]
+    change = fitted(text, old.start, old.end, new, looks_english(text))
+    assert apply(text, [change]) == text.replace(old.text, new)
+
+
+@pytest.mark.parametrize(("locked", "text"), [("new york", "New\nYork"), ("很好", "很好3")])
+def test_a_locked_phrase_is_found_whatever_stands_in_and_beside_it(locked, text):
+    assert not Limits([locked]).allows(text, Change(0, 1, "x"))
+
+
+@pytest.mark.parametrize(
+    ("text", "change"),
+    [
+        ("他们的电影", Change(1, 2, "妈")),
+        ("他妈妈的电影", Change(1, 2, "")),
+        ("so bad", Change(3, 6, "f***ing bad")),
+        ("quel ami", Change(5, 8, "l'enculé")),
+    ],
+)
+def test_no_edit_may_put_an_obscenity_together(text, change):
+    assert not Limits().allows(text, change)
+
+
+def test_pruning_does_not_lose_a_locked_word_that_has_moved():
+    classifier = load_classifier(lambda texts: [0.9 if "fine" in text else 0.1 for text in texts])
+    scorer = Scorer(classifier, Example("not cheap food"), "text", "LABEL_1", Budget(100))
+    fluency = SimpleNamespace(awkwardness=lambda edits: [0.0] * len(edits))
+    assert prune("not cheap food", "cheap fine wine", scorer, fluency, Limits()).text == "not fine food"
+    assert "cheap" in prune("not cheap food", "cheap fine wine", scorer, fluency, Limits(["cheap"])).text
 
 
 def test_obscenities_are_known_in_any_form_and_their_look_alikes_are_not():

@@ -73,6 +73,12 @@ def test_a_judge_that_fails_on_labelled_rows_gets_a_warning(labels, accuracy):
     assert (check.accuracy, check.rows, check.warning is None) == (accuracy, 2, accuracy == 1)
 
 
+@pytest.mark.parametrize(("labels", "accuracy"), [(["Positive", "NEG"], 1.0), (["film", "soup"], None)])
+def test_a_judge_is_checked_on_its_own_labels_in_any_spelling(labels, accuracy):
+    data = datasets.load(pd.DataFrame({"text": ["good", "bad"], "label": labels}))
+    assert check_judge(speaking(load_classifier(reads_good), LABELS, False), data).accuracy == accuracy
+
+
 def test_a_model_that_guided_the_edits_may_not_judge_them(tiny_defaults, tiny_sentiment):
     explained, other = load_classifier("linear:sample-reviews"), load_classifier(tiny_sentiment)
     refuse_guides(other, explained, Settings())

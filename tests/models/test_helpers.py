@@ -43,6 +43,15 @@ def test_the_filler_gives_whole_words_with_the_probabilities_of_transformers(tmp
         assert fill.log_probability == pytest.approx(expected[token].item(), abs=1e-4)
 
 
+def test_the_filler_reads_each_token_given_the_others(tmp_path):
+    folder = tiny_models.make(tmp_path, head="MaskedLM", initializer_range=0.2)
+    (ids, losses), long = load_filler(folder).surprise(["The film was good.", "so " * 300])
+    masked = torch.tensor([[0, ids[0], 4, *ids[2:], 2]])
+    logits = AutoModelForMaskedLM.from_pretrained(folder).eval()(masked).logits
+    assert losses[1] == pytest.approx(-logits[0, 2].log_softmax(-1)[ids[1]].item(), abs=1e-4)
+    assert len(long[0]) == len(long[1]) > tiny_models.MAX_TOKENS
+
+
 def test_a_classifier_is_no_filler(tiny_sentiment):
     with pytest.raises(ModelError, match="not a masked language model"):
         load_filler(tiny_sentiment)

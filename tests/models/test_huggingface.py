@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tiny_models
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, XLMRobertaTokenizer
 
 from flipmap.attribution import explain
 from flipmap.attribution.gradients import differentiable
@@ -68,6 +68,23 @@ def test_a_literal_special_token_is_read_as_text(tiny_nli):
     model = load_classifier(tiny_nli).neural
     ids = model.encode([Example("a </s> b")])["input_ids"][0].tolist()
     assert ids.count(model.tokenizer.sep_token_id) == 1
+
+
+def test_sentencepiece_reads_a_literal_special_token_as_text_too(tmp_path):
+    folder = tiny_models.make(tmp_path, "xlm-roberta", labels=["a", "b"])
+    pieces = [(mark, 0.0) for mark in tiny_models.SPECIALS] + [(c, -5.0) for c in "▁ab(</s>pd"]
+    XLMRobertaTokenizer(vocab=pieces).save_pretrained(folder)
+    classifier, example = load_classifier(folder), Example("a </s> <pad> b")
+    ids = classifier.neural.encode([example])["input_ids"][0].tolist()
+    assert (ids.count(2), ids.count(1)) == (1, 0)
+    assert [(s.start, s.word) for s in explain(classifier, example)] == [(0, "a"), (13, "b")]
+
+
+def test_a_pair_with_an_empty_text_is_the_same_alone_and_in_a_batch(folder):
+    classifier = load_classifier(folder)
+    examples = [Example(TEXTS[1], ""), Example("", TEXTS[1]), Example("so " * 200, "")]
+    alone = [classifier.verify(example).probabilities for example in examples]
+    assert classifier.probabilities(examples) == pytest.approx(np.array(alone), abs=1e-4)
 
 
 def test_nothing_after_the_readable_part_changes_the_prediction(tiny_sentiment):

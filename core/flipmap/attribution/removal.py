@@ -1,7 +1,7 @@
 """Importance by taking words out, which needs nothing of a classifier but its probabilities."""
 
-import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,6 @@ from flipmap.attribution.gradients import Words
 from flipmap.models.classifier import Classifier
 from flipmap.records import Example
 from flipmap.text import Change, apply
-
-# Captum samples from torch's global generator.
-_seeded = threading.Lock()
 
 
 def occlusion(classifier: Classifier, example: Example, found: Words, output: int, seed: int) -> list[float]:
@@ -36,12 +33,20 @@ def shap(classifier: Classifier, example: Example, found: Words, output: int, se
 
     if len(found) == 1:  # KernelShap fails here, where the Shapley value is a plain difference.
         return [float(forward(torch.tensor([[1.0], [0.0]])).diff().neg())]
-    samples = 200 + 4 * len(found)
-    with _seeded, torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        values = KernelShap(forward).attribute(
-            torch.ones(1, len(found)), n_samples=samples, perturbations_per_eval=samples
-        )
+
+    def subsets(everything: torch.Tensor, num_select_distribution: Any, **_: Any) -> Iterator[torch.Tensor]:
+        """Captum's own draws, but not from torch's global generator, which other threads move."""
+        generator = torch.Generator().manual_seed(seed)
+        yield everything.long()
+        yield torch.zeros_like(everything).long()
+        while True:
+            size = int(torch.multinomial(num_select_distribution.probs, 1, True, generator=generator))
+            chances = torch.randn(everything.shape, generator=generator)
+            yield (chances > chances.kthvalue(len(found) - size).values).long()
+
+    method, samples = KernelShap(forward), 200 + 4 * len(found)
+    method.perturb_func = subsets
+    values = method.attribute(torch.ones(1, len(found)), n_samples=samples, perturbations_per_eval=samples)
     return [float(value) for value in values[0]]
 
 

@@ -10,7 +10,6 @@ from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
 from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.edits import is_short, passages
 from flipmap.counterfactuals.search.meaning import meant
-from flipmap.counterfactuals.search.offensive import introduces_offence
 from flipmap.models.classifier import Classifier
 from flipmap.records import OK, Candidate, Counterfactual, Request, Usage
 from flipmap.text import Change, apply, changes, distance
@@ -59,7 +58,7 @@ class Refine:
             candidates=(*result.candidates, *(c for c in talk.candidates if c.text not in shown)),
             prompt="\n\n---\n\n".join(talk.prompts),
             notes=tuple(dict.fromkeys([*talk.notes, *result.notes])),
-            usage=talk.usage,
+            usage=talk.usage + result.usage,
         )
 
     def _smallest(self, editor: Editor, flips: list[str], closest: str | None) -> list[Draft]:
@@ -129,9 +128,6 @@ class Refine:
 
 
 def _legal(editor: Editor, text: str) -> str:
-    original = editor.request.text
-    edits = changes(original, text)
-    return apply(
-        original,
-        [e for e in edits if editor.limits.allows(original, e) and not introduces_offence(original, e.text)],
-    )
+    original, limits = editor.request.text, editor.limits
+    text = apply(original, [edit for edit in changes(original, text) if limits.allows(original, edit)])
+    return text if limits.kept_by(original, text) else original

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from flipmap.counterfactuals.method import Method, Toolkit
 from flipmap.counterfactuals.settings import Settings
 from flipmap.errors import UsageError
-from flipmap.models.defaults import default_model
+from flipmap.models.defaults import DEFAULT_MODELS, default_model
 from flipmap.models.second_opinion import known_task
 
 
@@ -66,8 +66,10 @@ def helper_models(settings: Settings, labels: Sequence[str], is_pair: bool) -> d
     if settings.method not in METHODS or not METHODS[settings.method].searches:
         return {}
     filler = settings.filler or default_model("filler")
-    # The default fluency model knows English alone, so any other filler reads for itself.
-    fluency = settings.fluency or (default_model("fluency") if filler == default_model("filler") else None)
+    fluency: str | None = settings.fluency or default_model("fluency")
+    # The stock fluency model knows English alone, so any other filler reads for itself.
+    if not settings.fluency and fluency == DEFAULT_MODELS["fluency"] and filler != DEFAULT_MODELS["filler"]:
+        fluency = None
     task = known_task(labels, is_pair)
     guide = (settings.guide or (task and default_model(task))) if settings.aim == "meaning" else None
     return {role: name for role, name in (("filler", filler), ("fluency", fluency), ("guide", guide)) if name}

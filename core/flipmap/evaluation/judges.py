@@ -1,4 +1,4 @@
-"""Did a flip change the meaning, or fool the model? A judge that took no part in making it gives its opinion."""
+"""Did a flip change the meaning, or fool the model? The opinion of a judge that took no part in it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
 from flipmap.models.llms import llm_identity, load_llm
 from flipmap.models.loading import load_classifier
-from flipmap.models.second_opinion import Labeller, speaking
+from flipmap.models.second_opinion import Labeller, canonical, speaking
 from flipmap.records import Example, Progress, Verdict, no_progress
 
 _TRUSTED_ACCURACY = 0.75
@@ -73,22 +73,25 @@ def verdicts(judge: Classifier, flips: Sequence[Flip], progress: Progress = no_p
 
 
 def check_judge(judge: Classifier, dataset: Dataset, rows: int = 40) -> JudgeCheck:
-    """Try the judge on a seeded sample of the labelled rows."""
-    labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
+    """Try the judge on a seeded sample of the rows that have one of its labels, however they spell it."""
+    own = {canonical(label): label for label in judge.labels}
+    spelt = {label: own[canonical(label)] for label in dataset.labels if canonical(label) in own}
+    labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].isin(list(spelt))])
     if not len(labelled):
+        lacks = "none of the model's labels" if dataset.labels else "no labels"
         return JudgeCheck(
-            None, 0, f"{dataset.name} has no labels, so nothing shows whether this judge is any good."
+            None, 0, f"{dataset.name} has {lacks}, so nothing shows whether this judge is any good."
         )
     sample = select(labelled, sample=min(rows, len(labelled)))
     opinions = _opinions(judge, sample.examples(), no_progress)
     right = sum(
-        opinions[e] == label for e, label in zip(sample.examples(), sample.frame["label"], strict=True)
+        opinions[e] == spelt[label] for e, label in zip(sample.examples(), sample.frame["label"], strict=True)
     )
     accuracy, warning = right / len(sample), None
     if accuracy < _TRUSTED_ACCURACY:
         warning = (
-            f"{judge.name} gets only {right} of {len(sample)} labelled rows right: it is too weak for this task, "
-            "so do not trust its verdicts. Choose another judge, or give the verdicts yourself."
+            f"{judge.name} gets only {right} of {len(sample)} labelled rows right: it is too weak for this "
+            "task, so do not trust its verdicts. Choose another judge, or give the verdicts yourself."
         )
     return JudgeCheck(accuracy, len(sample), warning)
 

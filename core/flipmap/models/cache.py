@@ -1,5 +1,6 @@
 """Loaded models, shared by the whole process and bounded in memory."""
 
+import gc
 import os
 import threading
 from collections import OrderedDict
@@ -30,8 +31,12 @@ def cached(key: Hashable, load: Callable[[], T]) -> T:
         model = load()
         with _guard:
             _models[key] = (model, _weight_bytes(model))
+            held = len(_models)
             while len(_models) > 1 and sum(size for _, size in _models.values()) > limit:
                 _models.popitem(last=False)
+            dropped = len(_models) < held
+        if dropped:
+            gc.collect()  # A classifier and its cache of predictions hold each other.
         return model
 
 

@@ -119,9 +119,8 @@ class Classifier:
             return max((end for owner, _, end in self.neural.offsets(example) if owner == field), default=0)
 
     def _score_alone(self, example: Example) -> tuple[tuple[float, ...], bool]:
-        with self.lock:
-            row = self.model.probabilities([example])[0]
-        return tuple(row.tolist()), self.truncated([example])[0]
+        (prediction,) = self.counted().predict([example])  # `verify` has counted this call.
+        return prediction.probabilities, prediction.truncated
 
     def _run(
         self,

@@ -19,6 +19,8 @@ from flipmap.text.words import UNSPACED
 
 _WORD = regex.compile(r"(?:\p{L}\p{M}*){2,}|[aAI]|\d{1,4}")
 _UNSPACED_WORD = regex.compile(rf"[{UNSPACED}]+")
+_READING_SIDE = 8
+_READ_AT_ONCE = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,7 @@ class Gap:
 
 @dataclass(frozen=True, slots=True)
 class Fill:
-    """A word for a gap. `likeness` to the old word is high for synonyms and opposites, and near 0 by chance."""
+    """A word for a gap. `likeness` to the old word is high for synonyms and opposites, else near 0."""
 
     word: str
     log_probability: float
@@ -77,13 +79,21 @@ class Filler:
             ]
 
     def surprise(self, texts: Sequence[str]) -> list[tuple[list[int], list[float]]]:
-        """Each text's tokens, and the negative log probability of each given all the others."""
+        """Each text's tokens, and the negative log probability of each given those close to it.
+
+        Each token takes a pass of its own. With a narrow view, variants of a text share most of theirs.
+        """
         with self._lock, torch.inference_mode():
-            result = []
-            for ids in self._encode([f" {text}" for text in texts]):
-                sides = [(ids[:i][-self._side :], ids[i + 1 :][: self._side]) for i in range(len(ids))]
-                result.append((ids, (-self._predict(sides)[range(len(ids)), ids]).tolist()))
-            return result
+            encoded = self._encode([f" {text}" for text in texts])
+            views = [[_view(ids, i) for i in range(len(ids))] for ids in encoded]
+            distinct = list(dict.fromkeys(view for own in views for view in own))
+            losses: list[float] = []
+            for first in range(0, len(distinct), _READ_AT_ONCE):
+                batch = distinct[first : first + _READ_AT_ONCE]
+                table = self._predict([(list(left), list(right)) for left, _, right in batch])
+                losses += (-table[range(len(batch)), [token for _, token, _ in batch]]).tolist()
+        loss = dict(zip(distinct, losses, strict=True))
+        return [(ids, [loss[view] for view in own]) for ids, own in zip(encoded, views, strict=True)]
 
     def _fills(self, ids: list[int], log_probabilities: Tensor, old: list[int]) -> list[Fill]:
         likeness = [0.0] * len(ids)
@@ -128,6 +138,10 @@ class Filler:
             if _UNSPACED_WORD.fullmatch(word)
             or (_WORD.fullmatch(word) and (marks_inside or token[0] in "Ġ▁"))
         }
+
+
+def _view(ids: list[int], i: int) -> tuple[tuple[int, ...], int, tuple[int, ...]]:
+    return tuple(ids[max(0, i - _READING_SIDE) : i]), ids[i], tuple(ids[i + 1 : i + 1 + _READING_SIDE])
 
 
 def load_filler(name: str | None = None) -> Filler:

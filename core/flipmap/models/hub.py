@@ -1,5 +1,6 @@
 """Finding, downloading and opening Hugging Face checkpoints, with advice for each way that it fails."""
 
+import errno
 import functools
 import hashlib
 import io
@@ -91,7 +92,8 @@ def opening(name: str) -> Iterator[Path]:
                 f"{name} needs code from its own repository, which Flipmap never runs. "
                 "Load it yourself and name the function with --model python:module:function."
             ) from error
-        raise ModelError(f"{name} cannot be opened: {str(error).strip().splitlines()[0][:300]}") from error
+        cause = str(error).strip().partition("\n")[0][:300] or type(error).__name__
+        raise ModelError(f"{name} cannot be opened: {cause}") from error
 
 
 def load_pretrained(auto_class: Any, name: str, **options: Any) -> tuple[Any, Any, set[str]]:
@@ -101,9 +103,7 @@ def load_pretrained(auto_class: Any, name: str, **options: Any) -> tuple[Any, An
 
     from flipmap.models.device import device
 
-    with opening(name) as folder, torch.random.fork_rng(devices=[]):
-        # A head that the checkpoint lacks starts the same every time.
-        torch.default_generator.manual_seed(0)
+    with opening(name) as folder:
         network, report = auto_class.from_pretrained(
             folder, trust_remote_code=False, output_loading_info=True, **{"dtype": torch.float32, **options}
         )
@@ -175,8 +175,12 @@ def _advice(name: str, error: Exception) -> str:
             f'There is no folder "{name}", and huggingface.co has no such model for you. '
             "Check the spelling; for a private model, set HF_TOKEN."
         )
-    if isinstance(error, OSError) and error.errno == 28:
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
         return f"The disk filled up while downloading {name}. Free some space, or move HF_HOME."
+    if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS):
+        return (
+            f"{name} cannot be saved: the model folder is read-only. Set HF_HOME to one that you can write."
+        )
     return (
         f"{name} is not on this machine, and huggingface.co cannot be reached ({type(error).__name__}). "
         "Check the network and HF_HUB_OFFLINE, or name a folder that holds the model."

@@ -37,6 +37,12 @@ class HuggingFaceModel:
         # Left padding would shift absolute positions. XLNet has none, and always reads the last column.
         tokenizer.padding_side = "left" if config.model_type == "xlnet" else "right"
         tokenizer.truncation_side = "right"
+        # SentencePiece has "</s>" among its pieces, and finds it in a text even when told to split it.
+        self._unsplit = [
+            mark
+            for mark, number in zip(tokenizer.all_special_tokens, tokenizer.all_special_ids, strict=True)
+            if number in tokenizer.encode(mark, add_special_tokens=False, split_special_tokens=True)
+        ]
 
     def lengths(self, examples: Sequence[Example]) -> list[int]:
         """Tokens in each example before truncation."""
@@ -103,9 +109,16 @@ class HuggingFaceModel:
     def _tokenize(self, examples: Sequence[Example], **options: Any) -> Any:
         # GPT-2 adds no special token, and cannot read nothing.
         bare = self.tokenizer.num_special_tokens_to_add() == 0
-        texts = [e.text or " " * bare for e in examples]
-        pairs = None if examples[0].pair is None else [e.pair or "" for e in examples]
+        texts = [self._as_text(e.text) or " " * bare for e in examples]
+        # Always lists: given one pair whose second text is empty, the tokenizer would drop the separator.
+        pairs = None if examples[0].pair is None else [self._as_text(e.pair or "") for e in examples]
         return self.tokenizer(texts, pairs, split_special_tokens=True, verbose=False, **options)
+
+    def _as_text(self, text: str) -> str:
+        """With another bracket on each literal special token. The length stays, and so do the offsets."""
+        for mark in self._unsplit:
+            text = text.replace(mark, f"({mark[1:]}")
+        return text
 
 
 def two_sided(logits: Tensor) -> Tensor:
@@ -122,12 +135,15 @@ def load_huggingface(name: str, labels: Sequence[str] | None = None) -> HuggingF
             f"Choose a fine-tuned classifier, or train this one with: flipmap map DATA --model {name}"
         )
     if missing and labels is not None:
-        network, tokenizer, _ = hub.load_pretrained(
-            AutoModelForSequenceClassification,
-            name,
-            id2label=dict(enumerate(labels)),
-            label2id={label: i for i, label in enumerate(labels)},
-        )
+        # The new head starts the same every time. Other loads leave alone the generator that threads share.
+        with hub.opening(name), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            network, tokenizer, _ = hub.load_pretrained(
+                AutoModelForSequenceClassification,
+                name,
+                id2label=dict(enumerate(labels)),
+                label2id={label: i for i, label in enumerate(labels)},
+            )
     else:
         _refuse_other_tasks(name, network.config)
     if not tokenizer.is_fast:

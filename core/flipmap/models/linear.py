@@ -44,8 +44,8 @@ def _terms(text: str) -> list[str]:
     return [token for token in tokens(text.lower()) if token[0].isalnum()]
 
 
-def train_linear(dataset: Dataset, *, reverse: bool = False, seed: int = 0) -> Classifier:
-    """Train on the labelled rows. `reverse` gives every row the next class's label, which swaps two classes."""
+def train_linear(dataset: Dataset, *, reverse: bool = False) -> Classifier:
+    """Train on the labelled rows. `reverse` gives every row the next class's label: two classes swap."""
     labelled = dataset.frame["label"].notna().tolist()
     examples = [e for e, keep in zip(dataset.examples(), labelled, strict=True) if keep]
     labels = list(dataset.frame["label"].dropna())

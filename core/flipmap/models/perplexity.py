@@ -83,8 +83,9 @@ class LanguageModel:
     def _encode(self, texts: Sequence[str]) -> list[list[int]]:
         if not texts:
             return []
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
         with self._lock:
-            return list(self.tokenizer(list(texts), split_special_tokens=True, verbose=False)["input_ids"])
+            return list(self.tokenizer(list(texts), **options)["input_ids"])
 
     def _mean_losses(self, sequences: list[list[int]]) -> list[float]:
         rows = [torch.tensor(ids, device=self.network.device) for ids in sequences]

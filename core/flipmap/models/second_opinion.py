@@ -68,7 +68,7 @@ class ZeroShot:
 
 
 class Labeller:
-    """An LLM, asked for the label. An answer that names none, or several, gives every label the same share."""
+    """An LLM, asked for the label. An answer that names none, or several, gives each the same share."""
 
     batch_rows = 4
 
@@ -110,6 +110,7 @@ def _hypotheses(labels: Sequence[str], is_pair: bool) -> dict[str, str]:
         return {"positive": "The reviewer liked it."}
     if any(re.fullmatch(r"(label )?-?\d+", canonical(label)) for label in labels):
         raise UsageError(
-            f"An NLI model cannot tell what the labels {', '.join(labels[:5])} mean. Name them with --label-names."
+            f"An NLI model cannot tell what the labels {', '.join(labels[:5])} mean. "
+            "Name them with --label-names."
         )
     return {label: f"This text is about {canonical(label)}." for label in labels}

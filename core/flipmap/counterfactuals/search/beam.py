@@ -14,7 +14,7 @@ from flipmap.text import apply, distance
 
 _MAX_STEPS = 40
 _PATIENCE = 3
-# For one step from one draft: words to edit, edits in a batch, edits read for fluency, edits scored on a long text.
+# For one step from one draft: words to edit, and edits in a batch, read for fluency, scored on a long text.
 _PLACES = 6
 _BATCH = 12
 _READ = 5
@@ -70,7 +70,7 @@ class Beam:
         )
 
     def _expand_long(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
-        """A transformer's time grows with the text, so it tries edits on their passage, and the best on all."""
+        """A transformer's time grows with the text, so it tries edits on their passage, the best on all."""
         effort = self._effort(stalled)
         pending = self._propose(parent, spans=stalled > 0, effort=effort)
         gains: Gains = {}

@@ -1,6 +1,7 @@
 """Cheap guesses at which words hold a prediction, and which new words would move it toward the target."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -20,7 +21,7 @@ class Compass(Protocol):
         """How promising each of the text's words is as a place to edit. Never negative."""
 
     def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
-        """How much each new word favours the target in the text last given to `importance`, in nats of prior."""
+        """How much each new word favours the target, in nats, in the text last given to `importance`."""
 
 
 class GradientCompass:
@@ -68,6 +69,7 @@ class ProbeCompass:
         self._scorer = scorer
         self._effects: dict[str, float] = {}
         self._alone: dict[str, float] = {}
+        self._tried: Counter[str] = Counter()
 
     def importance(self, text: str, found: Sequence[Span]) -> list[float]:
         # Each spelling is occluded once for the whole search, and in groups where calls are short.
@@ -78,10 +80,14 @@ class ProbeCompass:
         now, *without = self._scorer.margins([text, *variants])
         for group, margin in zip(groups, without, strict=True):
             self._effects |= dict.fromkeys(group, margin - now if math.isfinite(margin) else 0.0)
+        if not any(self._effects.values()):
+            # A classifier that answers 0 or 1 gives no hint: go round the words, the longer ones first.
+            return [len(word.text) / (1 + self._tried[word.text]) ** 3 for word in found]
         effects = np.array([self._effects[word.text] for word in found]).clip(min=0)
         return list(effects + 0.1 * effects.max() + 1e-9)
 
     def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
+        self._tried[place.text] += 1
         likeliest = new_words[: min(_PROBED_WORDS, self._scorer.budget.left // 30)]
         margins = zip(likeliest, self._scorer.margins(likeliest), strict=True)
         self._alone |= {word: margin for word, margin in margins if math.isfinite(margin)}

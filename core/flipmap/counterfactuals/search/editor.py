@@ -10,18 +10,19 @@ from flipmap.counterfactuals.registry import helper_models
 from flipmap.counterfactuals.search.beam import Beam
 from flipmap.counterfactuals.search.compass import Compass, compass_for
 from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
-from flipmap.counterfactuals.search.edits import Limits, is_short
+from flipmap.counterfactuals.search.edits import Limits, is_short, looks_english
 from flipmap.counterfactuals.search.fluency import Fluency
 from flipmap.counterfactuals.search.proposals import Proposer
 from flipmap.counterfactuals.search.pruning import prune
 from flipmap.counterfactuals.search.scorer import Budget, Scorer
 from flipmap.counterfactuals.settings import Settings
 from flipmap.models.classifier import Classifier
+from flipmap.models.defaults import DEFAULT_MODELS
 from flipmap.models.filler import load_filler
 from flipmap.models.loading import load_classifier
 from flipmap.models.perplexity import load_language_model
 from flipmap.models.second_opinion import speaking
-from flipmap.records import Candidate, Counterfactual, Request
+from flipmap.records import Candidate, Counterfactual, Request, Usage
 from flipmap.text import changes
 
 # Default calls for a row. Without gradients, finding the important words takes calls too.
@@ -37,18 +38,18 @@ class Editor:
         is_pair = request.example.pair is not None
         models = helper_models(settings, classifier.labels, is_pair)
         self._filler = load_filler(models["filler"])
+        self._english = models["filler"] == DEFAULT_MODELS["filler"] or looks_english(request.example.joined)
         reader = load_language_model(models["fluency"]) if "fluency" in models else self._filler
         self.fluency = Fluency(reader, request.example.text if request.field == "pair" else "")
         self.guide = classifier
         if "guide" in models and (guide := load_classifier(models["guide"])).identity != classifier.identity:
-            self.guide = speaking(guide, classifier.labels, is_pair)
+            self.guide = speaking(guide, classifier.labels, is_pair).counted()
         neural = _SHORT_BUDGET if is_short(request.text) else _LONG_BUDGET
         default = neural if classifier.is_neural else _BLACK_BOX_BUDGET
         calls = settings.budget or default * (3 if settings.aim == "meaning" else 1)
         # A call is kept back to verify each final text.
-        self.budget = Budget(
-            calls - settings.alternatives, time.monotonic() + (settings.time_limit or math.inf)
-        )
+        calls -= min(settings.alternatives, calls // 2)
+        self.budget = Budget(calls, time.monotonic() + (settings.time_limit or math.inf))
         self.scorer = self.scorer_for(classifier)
         self.limits = Limits(
             settings.lock, len(request.text) - classifier.readable(request.example, request.field)
@@ -59,7 +60,7 @@ class Editor:
 
     def proposer(self, scorer: Scorer, limits: Limits, compass: Compass) -> Proposer:
         seed = row_seed(self.settings.seed, self.request)
-        return Proposer(self._filler, compass, limits, scorer.other_text, seed)
+        return Proposer(self._filler, compass, limits, scorer.other_text, seed, self._english)
 
     def beam(self, scorer: Scorer, original: str, limits: Limits, goal: float, wanted: int = 1) -> Beam:
         proposer = self.proposer(scorer, limits, compass_for(scorer))
@@ -76,28 +77,33 @@ class Editor:
         return drafts
 
     def pruned(self, text: str) -> Draft:
-        return prune(self.request.text, text, self.scorer, self.fluency)
+        return prune(self.request.text, text, self.scorer, self.fluency, self.limits)
 
     def candidate(self, text: str) -> Candidate:
         """A text that has been scored."""
         return candidate(self.request, text, self.scorer.prediction(text))
 
     def record(self, drafts: Sequence[Draft]) -> Counterfactual:
-        """The first draft as the result. Its candidates are the distinct flips, verified, and some near misses."""
+        """The first draft as the result. Its candidates are the distinct flips, verified, and near misses."""
         request, method, classifier = self.request, self.settings.method, self.scorer.classifier
-        spent = "the budget ran out" if self.budget.left < 2 else None
+        spent = None
+        if self.budget.left < 2:
+            spent = "the budget ran out" if self.budget.calls < 2 else "the time ran out"
+        # The classifier's own calls are added by `answer`.
+        usage = Usage(model_calls=0 if self.guide is classifier else self.guide.calls)
+        drafts = [draft for draft in drafts if self.limits.kept_by(request.text, draft.text)]
         if not drafts:
-            return Counterfactual(request, method, status=spent or "no edit was found")
+            return Counterfactual(request, method, status=spent or "no edit was found", usage=usage)
         flips = _distinct(request.text, [d for d in drafts if d.margin >= FLIP])[: self.settings.alternatives]
         results = [verified(request, method, draft.text, classifier) for draft in flips or drafts[:1]]
         candidates = [candidate(request, r.text or "", r.prediction) for r in results if r.prediction]
         candidates += [self.candidate(d.text) for d in drafts[1:] if -math.inf < d.margin < 0][:_NEAR_MISSES]
         notes = []
-        if not flips:
+        if not results[0].flipped:
             notes.append(f"No flip was found{f' before {spent}' if spent else ''}. This text came closest.")
-        if self.limits.unread:
+        if request.text[len(request.text) - self.limits.unread :].strip():
             notes.append("The classifier reads only the start of this text, so the rest was left as it is.")
-        return replace(results[0], candidates=tuple(candidates), notes=tuple(notes))
+        return replace(results[0], candidates=tuple(candidates), notes=tuple(notes), usage=usage)
 
 
 def _distinct(original: str, flips: Sequence[Draft]) -> list[Draft]:

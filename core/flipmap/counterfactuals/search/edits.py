@@ -6,12 +6,16 @@ from itertools import pairwise
 
 import regex
 
+from flipmap.counterfactuals.search.offensive import introduces_offence
 from flipmap.text import Change, Span, apply, sentences, words
 from flipmap.text.words import UNSPACED
 
 _SHORT_WORDS = 40
 _PASSAGE_WORDS = 26
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
+_LETTER = rf"[\p{{L}}\p{{N}}_](?<![{UNSPACED}])"
+_INSIDE_WORD = regex.compile(rf"(?<={_LETTER})(?={_LETTER})")
+_ENGLISH = regex.compile(r"(?i)\b(?:the|is|are|were|and|of|with|this|that|it|you|have|not|very)\b")
 _SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?>\n])[\s\"'“(]*$")
 _ARTICLE = regex.compile(r"(?r)(?<![\w'’-])(an?)(\s+)$", regex.IGNORECASE)
 _VOWEL_SOUND = regex.compile(
@@ -21,7 +25,10 @@ _VOWEL_SOUND = regex.compile(
 
 @dataclass(frozen=True)
 class Limits:
-    """Words or phrases that must stay, and the number of characters at the end that the model never reads."""
+    """Words or phrases that must stay, and the number of characters at the end that the model never reads.
+
+    No edit may bring in an obscenity, whatever the limits.
+    """
 
     locked: Sequence[str] = ()
     unread: int = 0
@@ -29,16 +36,32 @@ class Limits:
     def allows(self, text: str, change: Change) -> bool:
         if change.end > len(text) - self.unread:
             return False
-        return not any(change.start < end and start < change.end for start, end in self._locked_spans(text))
+        spans = (span for phrase in self.locked for span in _occurrences(phrase, text))
+        if any(change.start < end and start < change.end for start, end in spans):
+            return False
+        # In a script without spaces, one harmless character can complete an obscenity.
+        left, right = text[max(0, change.start - 3) : change.start], text[change.end : change.end + 3]
+        left, right = (side if _UNSPACED.search(side) else "" for side in (left, right))
+        return not introduces_offence(
+            left + text[change.start : change.end] + right, left + change.text + right
+        )
 
-    def _locked_spans(self, text: str) -> list[tuple[int, int]]:
-        letter = rf"[^\W{UNSPACED}]"
-        return [
-            match.span()
-            for phrase in self.locked
-            if phrase.strip()
-            for match in regex.finditer(rf"(?i)(?<!{letter}){regex.escape(phrase.strip())}(?!{letter})", text)
-        ]
+    def kept_by(self, original: str, text: str) -> bool:
+        """For a whole text: edits that are each allowed may not be once they are cut up and some undone."""
+        return not introduces_offence(original, text) and all(
+            len(_occurrences(phrase, text)) >= len(_occurrences(phrase, original)) for phrase in self.locked
+        )
+
+
+def _occurrences(phrase: str, text: str) -> list[tuple[int, int]]:
+    """Where the phrase stands as whole words, in any case and spacing."""
+    pattern = r"\s+".join(map(regex.escape, phrase.split()))
+    spans = [match.span() for match in regex.finditer(pattern, text, regex.IGNORECASE)] if pattern else []
+    return [span for span in spans if not any(_INSIDE_WORD.match(text, edge) for edge in span)]
+
+
+def looks_english(text: str) -> bool:
+    return bool(_ENGLISH.search(text))
 
 
 def is_short(text: str) -> bool:
@@ -65,15 +88,30 @@ def starts_sentence(text: str, position: int) -> bool:
     return bool(_SENTENCE_START.match(text, 0, position))
 
 
-def fitted(text: str, start: int, end: int, new: str) -> Change:
-    """The change that puts words, or nothing, in the place of whole words or between them."""
+def fitted(text: str, start: int, end: int, new: str, english: bool = True) -> Change:
+    """The change that puts words, or nothing, in the place of whole words or between them.
+
+    Outside English, "a" and "an" are other words, and stay as they are.
+    """
     if start == end:
         change = _inserted(text, start, new)
     elif new:
         change = Change(start, end, _cased_like(text[start:end], new, starts_sentence(text, start)))
     else:
         change = _deleted(text, start, end)
-    return _with_article(text, change)
+    change = _kept_apart(text, change)
+    return _with_article(text, change) if english else change
+
+
+def _kept_apart(text: str, change: Change) -> Change:
+    """With a space wherever two words would run together, as when an emoji stood between them."""
+    before, new, after = text[: change.start][-1:], change.text, text[change.end : change.end + 1]
+    if _INSIDE_WORD.match(before + new + after, len(before)):
+        new = f" {new}"
+    # A deletion may end inside the next word, to give it a capital.
+    if _INSIDE_WORD.match(new + after, len(new)) and not _INSIDE_WORD.match(text, change.end):
+        new = f"{new} "
+    return Change(change.start, change.end, new)
 
 
 def _cased_like(old: str, new: str, opens: bool) -> str:
@@ -113,7 +151,7 @@ def _with_article(text: str, change: Change) -> Change:
     if not before or (before[1] == "A" and not text.isupper() and not starts_sentence(text, before.start())):
         return change
     mended = _article(before[1], change.text + rest)
-    # In other languages "a" and "an" are other words: mend them only where the text followed the English rule.
+    # Where the text broke the rule before, the word may be no article, as in "plan a is".
     if mended == before[1] or _article(before[1], text[change.start :]) != before[1]:
         return change
     return Change(before.start(), change.end, mended + before[2] + change.text)

@@ -26,7 +26,7 @@ class Fluency:
         self._read: dict[str, Reading] = {}
 
     def awkwardness(self, edits: Sequence[tuple[str, str]]) -> list[float]:
-        """For each (before, after), in nats: 0 for an edit that reads as well, 10 or more for a broken one."""
+        """For each (before, after), in nats: 0 if the edit reads as well, 10 or more if it is broken."""
         new = sorted({text for edit in edits for text in edit} - self._read.keys())
         size = max(1, _CHARACTERS_PER_CALL // max(map(len, ["-", *new])))
         for first in range(0, len(new), size):

@@ -52,8 +52,10 @@ class Proposal:
 class Proposer:
     """Proposes edits for the drafts of one row. `other` is the pair's other text, whose words it may copy."""
 
-    def __init__(self, filler: Filler, compass: Compass, limits: Limits, other: str, seed: int) -> None:
-        self._filler, self._compass, self._limits = filler, compass, limits
+    def __init__(
+        self, filler: Filler, compass: Compass, limits: Limits, other: str, seed: int, english: bool
+    ) -> None:
+        self._filler, self._compass, self._limits, self._english = filler, compass, limits, english
         self._other = _phrases(other)
         self._random = np.random.default_rng(seed)
         self._fills: dict[Gap, list[Fill]] = {}
@@ -133,14 +135,14 @@ class Proposer:
         proposals = []
         for place, first, gap in starts:
             for second in _usable(self._fills[gap], gap, False)[:4]:
-                joint = fitted(first.word, len(first.word), len(first.word), second.word)
+                joint = fitted(first.word, len(first.word), len(first.word), second.word, self._english)
                 both = first.word[: joint.start] + joint.text
                 prior = (first.log_probability + second.log_probability) / 2 + _LIKENESS * second.likeness
                 proposals.append(self._proposal(text, place, both, prior))
         return proposals
 
     def _proposal(self, text: str, place: Place, new: str, prior: float) -> Proposal:
-        change = fitted(text, place.start, place.end, new)
+        change = fitted(text, place.start, place.end, new, self._english)
         size = max(1, distance(text[change.start : change.end], change.text))
         prior += (
             _IMPORTANCE * math.log(place.weight) - _EXTRA_TOKEN * (size - 1) + 0.2 * self._random.normal()
@@ -188,7 +190,7 @@ def _gaps_at(
     opens_with_capital = word.text[0].isupper() and starts_sentence(text, word.start)
     if not opens_with_capital and (word.start == 0 or _joined(text, found, i - 1)):
         yield word.start, word.start
-    if not _joined(text, found, i) and text[word.end : word.end + 1] in ".,;!?。":
+    if not _joined(text, found, i) and text[word.end : word.end + 1] in ".,;!?。，；！？、":
         yield word.end, word.end
     if spans and _joined(text, found, i - 1) and found[i - 1].start >= passage.start:
         yield found[i - 1].start, word.end

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from flipmap.counterfactuals.search.draft import FLIP, Draft
-from flipmap.counterfactuals.search.edits import is_short, passages
+from flipmap.counterfactuals.search.edits import Limits, is_short, passages
 from flipmap.counterfactuals.search.fluency import Fluency
 from flipmap.counterfactuals.search.scorer import Scorer
 from flipmap.text import Change, apply, changes, distance, pieces
@@ -12,11 +12,12 @@ _READ = 4
 _MANY = 12
 
 
-def prune(original: str, text: str, scorer: Scorer, fluency: Fluency) -> Draft:
+def prune(original: str, text: str, scorer: Scorer, fluency: Fluency, limits: Limits) -> Draft:
     """The text with as many edits undone as leave it a flip that reads naturally."""
     best = _drafts(original, [text], scorer, fluency)[0]
     while len(edits := _small_edits(original, best.text)) > 1:
-        texts = list(dict.fromkeys(apply(original, kept) for kept in _subsets(original, edits)))
+        undone = dict.fromkeys(apply(original, kept) for kept in _subsets(original, edits))
+        texts = [t for t in undone if limits.kept_by(original, t)]
         margins = dict(zip(texts, scorer.margins(texts), strict=True))
         flips = [t for t in texts if margins[t] >= FLIP and distance(original, t) < best.distance]
         flips = sorted(flips, key=lambda t: (distance(original, t), -margins[t]))[:_READ]
@@ -39,7 +40,7 @@ def _subsets(original: str, edits: list[Change]) -> list[list[Change]]:
 
 
 def _small_edits(original: str, text: str) -> list[Change]:
-    """The changes, with a run of words for as many words split into single ones. An article stays with its word."""
+    """The changes, word by word where a run of words replaces as many. An article stays with its word."""
     found = []
     for change in changes(original, text):
         old, new = pieces(original[change.start : change.end]), pieces(change.text)
