@@ -24,37 +24,45 @@ def show() -> None:
     data, listed = current.dataset(), workspace().runs()
     labelled = {f"suite {name}": name for name in workspace().suites()}
     labelled |= {name: name for name in options.dataset_names() if name != data.name}
-    made = {name: run for run, name in runs.names(listed[listed["flip_rate"] > 0]).items()}
-    own = set(listed["id"][listed["data"] == data.name])
+    flipping = listed[listed["flip_rate"] > 0]
+    made = runs.names(flipping)
     if listed.empty and not workspace().suites():
         runs.offer_first()
     with st.container(horizontal=True):
         added = st.multiselect(
             "Add to the training rows",
             [*made, *labelled],
-            [name for name, run in made.items() if run in own][:1],
+            runs.own(flipping)[:1],
+            lambda name: made.get(name, name),
             help="Each is an arm. A run gives two: all its flips, and those judged to change the meaning.",
         )
-        tests = st.multiselect("Test on", list(labelled), placeholder="A fifth of the data, held out")
-        base = _base()
+        tests = st.multiselect(
+            "Test on",
+            list(labelled),
+            placeholder="A fifth of the data, held out",
+            key=f"test-on-{data.name}",
+            persist_state="session",
+        )
+        base = _base(data.is_pair)
     with st.expander("Expert settings"):
         settings = _settings(len(data), base, [name for name in added if name in labelled])
     title = f"Retraining on {data.name}"
     if results.asked("Train and compare", title, ready=bool(added)):
-        add = {name: (made | labelled)[name] for name in added}
+        add = {name: labelled.get(name, name) for name in added}
         held = {name: labelled[name] for name in tests}
         jobs.start("augment", title, data=data.name, model=base, add=add, tests=held, **settings)
     if (table := results.pick("augmentation")) is not None:
         _answer(table)
 
 
-def _base() -> str:
+def _base(is_pair: bool) -> str:
     offered = {_LINEAR: "Linear: takes seconds", default_model("encoder"): "Small encoder: takes minutes"}
     if not (model := current.model()).startswith((_LINEAR, "python:")):
-        offered[model] = current.model_name(model)
+        offered[model] = f"{current.model_name(model)}: takes minutes"
     chosen = st.selectbox(
         "Base model",
         list(offered),
+        len(offered) - 1 if is_pair else 0,
         format_func=lambda spec: offered.get(spec, spec),
         accept_new_options=True,
         help="The linear model sees only words, and learns little of a task on pairs. You can also type "

@@ -44,7 +44,7 @@ def _chosen_runs() -> list[str] | None:
     return st.multiselect(
         "Runs",
         list(named),
-        list(named)[:2][::-1],
+        [run for run in runs.own(listed) if run in named][:2][::-1],
         format_func=named.__getitem__,
         key="compared",
         persist_state="session",

@@ -5,6 +5,7 @@ import streamlit as st
 from flipmap.views.evaluation_charts import faithfulness_charts
 from pages.evaluate import options, results
 from pages.parts import current, jobs
+from pages.parts.text import notice
 
 
 def show() -> None:
@@ -24,5 +25,11 @@ def show() -> None:
     if results.asked("Test the methods", title, ready=bool(methods)):
         jobs.start("faithfulness", title, data=data.name, train=train, methods=methods, sample=rows, **chosen)
     if (table := results.pick("faithfulness")) is not None:
+        if table["drop"].iloc[0] <= 0:
+            notice(
+                "The normal classifier is no more accurate than the reversed one here, so the test says "
+                "little. Use more rows, or a task that words alone can solve, such as sample-reviews.",
+                "warning",
+            )
         results.charts(faithfulness_charts(table, options.metric(table)))
         results.tables(table)

@@ -8,6 +8,7 @@ import streamlit as st
 
 from flipmap.views.evaluation_tables import readable
 from pages.parts import current, jobs, layout
+from pages.parts.errors import reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
@@ -51,8 +52,8 @@ def pick(kind: str, wanted: Callable[[Settings], bool] = lambda settings: True) 
             if st.button("Delete this result", key=f"delete-{kind}", icon=":material/delete:"):
                 workspace().delete_evaluation(chosen)
                 st.rerun()
-    for note in table.attrs["notes"]:
-        notice(note.replace(f"{workspace().folder}/", "the workspace, under "))
+    if notes := "\n".join(table.attrs["notes"]):
+        notice(reworded(notes.replace(f"{workspace().folder}/", "the workspace, under ")))
     return table
 
 

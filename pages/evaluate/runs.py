@@ -1,5 +1,7 @@
 """The list of runs, and the one that is open."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -13,7 +15,7 @@ from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
 _FIRST_ROWS = 20
-_LISTED = {
+_LISTED: dict[str, Any] = {
     "id": "Run",
     "name": "Name",
     "status": "Status",
@@ -41,12 +43,16 @@ def show() -> None:
                 "Every candidate", lambda: store.run_candidates(run), f"{run.name} all", key="tries"
             )
             layout.download("The list of runs", listed, "runs", key="runs-csv")
-    summary = listed.set_index("id").loc[run.id]
-    _unfinished(run, str(summary["status"]))
+    summary = listed[listed["id"] == run.id].iloc[0]
+    # One element, whatever it holds, so that the expander under it keeps its place and stays open.
+    about = st.container()
+    with about:
+        _unfinished(run, str(summary["status"]))
     if not run.done:
         return
     table = workspace().run_rows(run)
-    _headline(run, summary, table)
+    with about:
+        _headline(run, summary, table)
     if run.flips:
         with st.expander("Judge the flips", icon=":material/gavel:"), guarded():
             verdicts.judge_panel(run)
@@ -74,11 +80,19 @@ def names(listed: pd.DataFrame) -> dict[str, str]:
     return {run: f"{name} ({run})" for run, name in zip(listed["id"], listed["name"], strict=True)}
 
 
+def own(listed: pd.DataFrame) -> list[str]:
+    """The runs of the current data and model, newest first."""
+    models = listed["model"].map(current.model_name)
+    same = (listed["data"] == current.data_name()) & (models == current.model_name(current.model()))
+    return list(listed["id"][same])
+
+
 def choose(listed: pd.DataFrame) -> Run:
-    """The run in the URL, else the newest of the current data."""
+    """The run in the URL, else the newest, of the current data and model if there is one."""
     named = names(listed)
-    own = listed["id"][listed["data"] == current.data_name()]
-    st.session_state["evaluate_run"] = next(run for run in (choices.get("run"), *own, *named) if run in named)
+    st.session_state["evaluate_run"] = next(
+        run for run in (choices.get("run"), *own(listed), *named) if run in named
+    )
     run = st.selectbox(
         "Run",
         list(named),

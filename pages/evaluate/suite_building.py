@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.evaluate import runs
-from pages.parts import current, navigation, verdicts
+from pages.parts import navigation, verdicts
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
@@ -15,10 +15,10 @@ def build(existing: list[str]) -> None:
         navigation.link("neighbors", "Or write examples of your own")
         return
     named = runs.names(listed)
-    own = listed["id"][listed["judge"].notna() & (listed["data"] == current.data_name())].tolist()
+    own = runs.own(listed)
     with st.container(horizontal=True):
         chosen = st.multiselect(
-            "Judged runs",
+            "Runs",
             list(named),
             own[:1],
             format_func=named.__getitem__,

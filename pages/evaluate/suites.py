@@ -98,6 +98,8 @@ def _model(label: str, offered: dict[str, str], index: int | None) -> str | None
         list(offered),
         index,
         lambda spec: offered.get(spec, spec),
+        key=f"{label}-{current.model()}",
+        persist_state="session",
         placeholder="None",
         accept_new_options=True,
         help="Choose one, or type a Hugging Face model's id.",

@@ -1,12 +1,14 @@
-"""One line of a run's table as HTML: what was asked, what came of it, and the diff."""
+"""One line of a run's table, or one DCC, as a card of HTML."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
+from flipmap.records import Example
 from flipmap.views.diff import diff_html, literal, text_html
 from flipmap.views.figures import TERMS
+from flipmap.views.look_alikes import example_html
 from flipmap.views.palette import Palette
 
 Line = Mapping[Any, Any]
@@ -24,13 +26,17 @@ def edit_html(line: Line, palette: Palette, title: str | None = None) -> str:
 
 
 def dcc_html(line: Line, palette: Palette) -> str:
-    """A DCC, and how its nearest row with another label differs from it."""
+    """A DCC beside its nearest row with another label, with the words that they share marked."""
     labels = f"{palette.badge(line['label'])} beside {palette.badge(line['neighbor_label'])}"
     facts = (
         f"row {line['neighbor_row']:.0f}, similarity {line['similarity']:.2f} · {line['region']}, "
         f"confidence {line['confidence']:.2f}{' · looks mislabelled' if line['looks_mislabelled'] else ''}"
     )
-    texts = "".join(diff_html(line[field], line[f"neighbor_{field}"]) for field in _fields(line))
+    row, other = (Example(*(line[prefix + field] for field in _fields(line))) for prefix in ("", "neighbor_"))
+    texts = (
+        '<div style="display:grid;grid-template-columns:1fr 1fr;gap:1.2em">'
+        f"<div>{example_html(row, other)}</div><div>{example_html(other, row)}</div></div>"
+    )
     return _card(f"Row {line['row']}", labels, facts, texts)
 
 

@@ -97,7 +97,7 @@ def _intervals(
         base = base.encode(color=alt.Color(f"{field}:N", scale=colors, legend=legend))
         shape = alt.Shape(f"{field}:N", scale=palette.shape_scale(), legend=legend)
     layers = [
-        base.mark_point(filled=True, size=130, opacity=1).encode(
+        base.mark_point(filled=True, size=170, opacity=1).encode(
             x=alt.X("mean:Q", title=title, axis=axis, scale=scale), shape=shape
         ),
         base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", title=title), x2="high:Q"),
@@ -105,4 +105,4 @@ def _intervals(
     if difference:
         zero = alt.Chart(pd.DataFrame({"zero": [0]})).mark_rule(color=GREY, strokeDash=[4, 3])
         layers.append(zero.encode(x=alt.X("zero:Q", title=title)))
-    return alt.LayerChart(layer=layers, height=max(len(lines), 2) * _LINE_HEIGHT + (110 if palette else 70))
+    return alt.LayerChart(layer=layers, height=max(len(lines), 2) * _LINE_HEIGHT + (130 if palette else 85))

@@ -15,7 +15,7 @@ LABEL_SOURCES = {
 
 
 def readable(table: pd.DataFrame) -> Tables:
-    """What a verb of evaluation returned, as tables of strings under their captions."""
+    """What a verb of evaluation returned, as tables under their captions."""
     return _READERS[table.attrs["kind"]](table)
 
 
@@ -29,8 +29,11 @@ def source_names(table: pd.DataFrame) -> pd.Series:
 
 
 def _metrics(table: pd.DataFrame) -> Tables:
+    meanings = {name: term.meaning for name, term in TERMS.items()}
+    if table.attrs["settings"]["ceval"]:
+        meanings["flip_rate"] = "The classifier gives the new text any other label, as CEval counts it."
     lines = [
-        (term.title, figure(mean, term.spec), interval(low, high, term.spec), f"{n:,}", term.meaning)
+        (term.title, figure(mean, term.spec), interval(low, high, term.spec), f"{n:,}", meanings[name])
         for name, mean, n, low, high in table[table["n"] > 0].itertuples(index=False)
         for term in [TERMS[name]]
     ]
@@ -42,7 +45,7 @@ def _comparison(table: pd.DataFrame) -> Tables:
     first = table["source"].iloc[0]
 
     def by_source(lines: pd.DataFrame, cells: list[str]) -> pd.DataFrame:
-        wide = lines.assign(cell=cells).pivot(index="metric", columns="source", values="cell")
+        wide: pd.DataFrame = lines.assign(cell=cells).pivot(index="metric", columns="source", values="cell")
         wide = wide.loc[lines["metric"].unique(), lines["source"].unique()].rename_axis(columns=None)
         wide = wide[(wide != "").any(axis="columns")].rename(index=lambda name: TERMS[name].title)
         return wide.rename(columns={"Metric": "Metric "}).reset_index(names="Metric")
@@ -74,11 +77,11 @@ def _shortcuts(table: pd.DataFrame) -> Tables:
         "Pattern": table["pattern"],
         "Field": table["field"],
         "Label": table["label"],
-        "Rows": _figures(table["rows"], ","),
+        "Rows": table["rows"],
         "With the label": _figures(table["label_share"], ".0%"),
-        "z": _figures(table["z"], ".1f"),
+        "z": table["z"].astype(float).round(1),
         "Significant": ["yes" if significant else "a lead" for significant in table["significant"]],
-        "Effect": _figures(table["effect"], "+.3f"),
+        "Effect": table["effect"].astype(float).round(3),
         "95% interval": _intervals(table, "effect_", "+.3f"),
         "Your mark": table["mark"].astype(object).fillna(""),
     }

@@ -10,7 +10,7 @@ import jinja2
 import pandas as pd
 import vl_convert
 
-_CHART_WIDTH = 300
+_CHART_WIDTH = 280
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,13 @@ def report_html(title: str, about: str, sections: Sequence[Section]) -> str:
 
 
 def _svg(chart: alt.LayerChart) -> str:
-    spec = {"width": _CHART_WIDTH, **chart.to_dict(), "config": {"view": {"stroke": None}}}
+    # As in the app, a chart's height includes its axes and its legend.
+    spec = {
+        "width": _CHART_WIDTH,
+        **chart.to_dict(),
+        "autosize": "fit-y",
+        "config": {"view": {"stroke": None}},
+    }
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 

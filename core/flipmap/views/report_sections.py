@@ -45,7 +45,7 @@ def dcc_section(dccs: pd.DataFrame, examples: int, palette: Palette) -> Section:
         "DCCs",
         "A data-constrained counterfactual is a hard or ambiguous row with a look-alike that has another "
         f"gold label. This map has {len(dccs):,}.",
-        cards_caption=f"The best {len(shown):,}. Struck words are the row's, underlined ones the other's",
+        cards_caption=f"The best {len(shown):,}, each beside its look-alike. Shared words are marked",
         cards=[dcc_html(line, palette) for line in shown.to_dict("records")],
     )
 

@@ -105,7 +105,7 @@ class AugmentVerbs(ArmVerbs):
         notes = [*plan.notes, f"Each arm's data and model, from the first seed, are in {place}."]
         if base.name == LINEAR and draw is None and seeds > 1:
             notes.append(
-                "The linear model has no randomness, so its seeds agree. --draw N makes them differ."
+                "The linear model has no randomness, so its seeds agree unless each has its own --draw."
             )
         return self._keep("augmentation", f"{dataset.name}, {base.name}", settings, notes, summary=table)
 

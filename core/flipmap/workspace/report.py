@@ -170,6 +170,6 @@ def _judge_notes(run: Run) -> list[str]:
     if (judge := run.judge) is None:
         return []
     note = f"Unless a person gave them, the verdicts are the opinion of {judge.name}."
-    if judge.accuracy is not None:
-        note += f" It was right on {judge.accuracy:.0%} of {judge.rows} labelled rows."
-    return [f"{note} {judge.warning or ''}"]
+    if judge.warning:
+        return [note, judge.warning]
+    return [f"{note} It was right on {judge.accuracy:.0%} of {judge.rows} labelled rows."]

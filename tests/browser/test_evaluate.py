@@ -1,0 +1,81 @@
+import json
+
+import pandas as pd
+import pytest
+import toy
+from playwright.sync_api import expect
+from scripted_server import ScriptedServer
+
+from flipmap import Workspace
+
+pytestmark = pytest.mark.slow
+MODEL = "linear:films"
+
+
+def section(app, name):
+    app.main.get_by_role("tab", name=name, exact=True).click()
+    app.settle()
+
+
+def test_from_a_run_to_verdicts_metrics_a_suite_and_a_report(app, tmp_path):
+    workspace = Workspace(app.workspace)
+    workspace.add(toy.reviews(tmp_path / "films.csv", 24), "films")
+    with ScriptedServer(toy.rewrite) as server:
+        made = workspace.generate("films", MODEL, method="vanilla", llm_url=server.url, rows=range(12))
+    run = made.attrs["run"]
+    app.open(data="films", model=MODEL)
+    app.go("Evaluate")
+    cards = app.main.locator('[class*="st-key-item-"]')
+    expect(cards).to_have_count(10)
+    expect(cards.first.locator("ins")).to_have_text("bad")
+
+    app.main.locator("summary", has_text="Judge the flips").click()
+    app.click("Check the judge")
+    expect(app.main.get_by_text("of 24 of your labelled rows right")).to_be_visible()
+    app.click("Judge the flips")
+    expect(app.main.get_by_text("A model’s opinion")).to_have_count(10)
+
+    app.open("evaluate", data="films", model=MODEL, show="Flips that no person has checked")
+    for row, verdict in enumerate(["Model fooled", "Meaning changed", "Meaning changed"]):
+        expect(cards.first).to_contain_text(f"Row {row}")
+        cards.first.get_by_role("button", name=verdict).click()
+    expect(cards).to_have_count(9)
+    exported = pd.read_csv(app.download("Download CSV"))
+    assert list(exported["verdict"][:3]) == ["model_fooled", "meaning_changed", "meaning_changed"]
+    assert list(exported["verdict_source"]) == ["person"] * 3 + ["model"] * 9
+
+    section(app, "Metrics")
+    app.click("A file")
+    other = tmp_path / "other.csv"
+    other.write_text("original,edited,original_label,new_label\na b c,a x y,no,yes\nd e,d f,no,no\n")
+    app.main.locator("input[type=file]").set_input_files(other)
+    expect(app.main.get_by_text("Columns", exact=True)).to_be_visible()
+    app.click("Measure")
+    means = pd.read_csv(app.download("Download CSV")).set_index("metric")["mean"]
+    assert (means["flip_rate"], means["distance"]) == (0.5, 2)
+
+    section(app, "Suites")
+    app.click("Build the suite")
+    cases = [json.loads(line) for line in app.download("Download the suite").read_text().splitlines()]
+    assert [(c["text"], c["label"]) for c in cases[:2]] == [
+        ("Film 0 was bad.", "positive"),
+        ("Film 1 was good.", "positive"),
+    ]
+    app.click("Split")
+    app.page.get_by_role("button", name="Split the suite").click()
+    expect(app.page.get_by_test_id("stToast")).to_contain_text("my-suite-held-out has")
+    app.page.keyboard.press("Escape")
+
+    section(app, "Report")
+    app.page.reload()
+    app.click("Write the report")
+    report = tmp_path / "report.html"
+    report.write_bytes(app.download("Download the report").read_bytes())
+    requests = []
+    app.page.goto("about:blank")
+    app.page.on("request", lambda request: requests.append(request.url))
+    app.page.goto(report.as_uri())
+    headings = ["Data map", "DCCs", "Shortcuts", f"vanilla on films ({run})"]
+    expect(app.page.locator("h2")).to_have_text(headings)
+    expect(app.page.locator("svg").first).to_be_visible()
+    assert requests == [report.as_uri()]
