@@ -12,16 +12,17 @@ _COLUMNS = {"row": "Row", "label": "New label", "source": "By", "note": "Note"}
 
 
 def editor(view: MapView, row: int) -> None:
-    ws, data = workspace(), view.map.dataset
+    ws, data, line = workspace(), view.map.dataset, view.row(row)
     earlier = next(ws.corrections(data).query("row == @row").itertuples(), None)
     corrected = earlier is not None and isinstance(earlier.label, str)
     title = "Wrong label?" if earlier is None else "Corrected" if corrected else "Flagged"
     with st.popover(title), guarded():
         st.caption("Your file stays as it is. The row moves on the map at once, with no retraining.")
         with st.form(f"correction_{row}", border=False):
-            others = [label for label in data.labels if label != view.row(row)["label"]]
+            others = [label for label in data.labels if label != line["label"]]
+            others.sort(key=lambda label: label != line["neighbor_label"])  # The likeliest first.
             label = st.selectbox("The right label", others)
-            note = st.text_input("Why", earlier.note if earlier else "")
+            note = st.text_input("Why", str(earlier.note) if earlier else "")
             with st.container(horizontal=True):
                 correct = st.form_submit_button("Correct the label", type="primary", disabled=not others)
                 flag = st.form_submit_button("Only flag it", disabled=corrected)

@@ -33,8 +33,8 @@ def show(view: MapView) -> None:
             _invitation(view)
         else:
             selected(view, row)
-    box = {name: tuple(ends) for name, ends in plot.box().items()}
-    boxed = replace(wanted, confidence=box.get("confidence"), variability=box.get("variability"))  # type: ignore[arg-type]
+    box = plot.box()
+    boxed = replace(wanted, confidence=box.get("confidence"), variability=box.get("variability"))
     _list(view, boxed)
     if len(view.rows(boxed)):
         for column, (measure, meaning) in zip(st.columns(3), _MEASURES.items(), strict=True):
@@ -45,12 +45,12 @@ def show(view: MapView) -> None:
 def card(view: MapView, row: int) -> None:
     """A row's text, labels and place, and whatever is suspect about it."""
     line = view.row(row)
-    st.html(row_html(line, view.map.dataset.frame.at[row, "votes"], plot.palette(view)))
+    st.html(row_html(line, view.map.dataset.frame["votes"][row], plot.palette(view)))
     if line["conflict"] or line["neighbor_is_duplicate"]:
         notice("An exact duplicate of this row has another label.", "warning")
     elif line["looks_mislabelled"]:
         st.caption(
-            ":material/flag: This row looks mislabelled.",
+            ":material/flag: Looks mislabelled: check its label.",
             help="No checkpoint predicts its label, most of its neighbours have another, and it has no "
             "votes. It may just as well be a real weakness of the model.",
         )

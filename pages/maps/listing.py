@@ -49,7 +49,7 @@ def show(view: MapView, wanted: RowFilter, key: str) -> None:
 
     st.dataframe(
         lines,
-        height=min(35 * len(lines) + 38, 318),
+        height=300 if len(lines) > 8 else "auto",
         hide_index=True,
         column_config=_COLUMNS,
         placeholder="",

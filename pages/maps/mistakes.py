@@ -47,7 +47,9 @@ def show(view: MapView) -> None:
     with pairs:
         _table("Most confused pairs", confusion.pairs.head(_MOST_PAIRS), _pair_clicked)
     with classes:
-        _table("Precision and recall by class", confusion.classes, _class_clicked)
+        _table(
+            "Precision and recall, weakest class first", confusion.classes.sort_values("f1"), _class_clicked
+        )
     _rows(view, confusion)
 
 
@@ -79,7 +81,7 @@ def _table(title: str, table: pd.DataFrame, on_click: Callable[[pd.Series, str],
 
     st.dataframe(
         table,
-        height=min(35 * len(table) + 38, 248),
+        height=235 if len(table) > 6 else "auto",
         hide_index=True,
         column_config=_COLUMNS,
         placeholder="",
@@ -113,12 +115,12 @@ def _rows(view: MapView, confusion: Confusion) -> None:
     predicted = columns[1].selectbox(
         "Prediction", labels, None, placeholder="Any", key=_PREDICTED, bind="query-params"
     )
-    targets = [label for label in view.map.record.model_labels if label != predicted]
+    targets = [None, *(label for label in view.map.record.model_labels if label != predicted)]
     target = columns[2].selectbox(
         "Target for generation",
         targets,
-        targets.index(gold) if gold in targets else None,
-        placeholder="Each row's runner-up",
+        targets.index(gold) if gold in targets else 0,
+        format_func=lambda label: label or "Each row's runner-up",
         key=_fresh_key("confusion_target"),
         help="With the gold label as the target, a counterfactual shows what would put the mistake right.",
     )

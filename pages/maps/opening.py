@@ -30,7 +30,7 @@ def open_view() -> MapView | None:
             _first_map()
         return None
     bar = st.container(horizontal=True, vertical_alignment="center")
-    summary, chosen = bar.container(), None
+    summary, chosen = bar.container(gap="xxsmall"), None
     with bar.popover("Settings", icon=":material/tune:"), st.container(width=560), guarded(link=False):
         chosen = settings.choose(maps)
     with bar.popover("New map", icon=":material/add:", disabled=running), guarded():

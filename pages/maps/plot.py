@@ -16,7 +16,7 @@ from pages.parts import current, jobs
 from pages.parts.store import workspace
 
 TRAIL_COLOR = "#9A5FE0"
-Box = dict[str, list[float]]
+Box = dict[str, tuple[float, float]]
 
 
 def palette(view: MapView) -> Palette:
@@ -73,7 +73,7 @@ def _draw(
         ringed=neighbors + trail,
         faded=brush is None,
         brush=brush,
-        height=360 if brush is None else 430,
+        height=400 if brush is None else 450,
     )
     st.altair_chart(
         chart,
@@ -82,7 +82,10 @@ def _draw(
         selection_mode=[PICK] if brush is None else [PICK, BRUSH],
         alt="Data map: variability against confidence",
     )
-    st.html(legend_html(marks, cloud.points.get("label", [])) + _key_html(neighbors + trail))
+    marked = [label for group in neighbors + trail for label in group.rows["label"]]
+    marked += [] if row is None else [view.row(row)["label"]]
+    labels = [*cloud.points.get("label", []), *marked]
+    st.html(legend_html(marks, labels, first=marked) + _key_html(neighbors + trail))
     if cloud.note:
         st.caption(f"{cloud.note} The selected row and its neighbours are always drawn.")
     if any(group.rows["confidence"].isna().any() for group in neighbors):
@@ -116,7 +119,7 @@ def _selected(key: str) -> None:
     selection = st.session_state[key]["selection"]
     if BRUSH in selection:
         ranges = selection[BRUSH] or {}
-        st.session_state["map_box"] = {name: sorted(ends) for name, ends in ranges.items()}
+        st.session_state["map_box"] = {name: (min(ends), max(ends)) for name, ends in ranges.items()}
     for point in selection.get(PICK) or ():
         if point.get("row") is not None:
             current.select_row(int(point["row"]))

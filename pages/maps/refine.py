@@ -101,7 +101,7 @@ def _suggestions(view: MapView, row: int, drafts: Drafts) -> None:
         with st.container(border=True, height=170 if len(suggested) > 2 else "content", gap="xsmall"):
             for number, example in enumerate(suggested):
                 with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                    st.html(example_html(example, example_of(line)))
+                    st.html(example_html(example))
                     st.button("Use", key=f"use_{number}", on_click=drafts.edit, args=[example, line["label"]])
     st.caption(plain(" ".join(["A suggestion may not have the label: check it.", *drafts.rounds[-1].notes])))
 

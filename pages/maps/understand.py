@@ -16,7 +16,7 @@ def open_row(view: MapView) -> int:
         return row
     if current.row() is not None:
         notice(f"Row {current.row()} is not on this map, so here is another.")
-    row = int(view.dccs.index[0] if len(view.dccs) else view.table["confidence"].idxmin())
+    row = int(view.dccs.index[0] if len(view.dccs) else view.table.nsmallest(1, "confidence").index[0])
     current.select_row(row)
     return row
 

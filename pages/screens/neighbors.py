@@ -1,3 +1,5 @@
+"""Neighbors: understand a DCC, diagnose it by its look-alikes, and refine new examples."""
+
 import streamlit as st
 
 from pages.maps import corrections, opening, plot, refine, submissions, understand

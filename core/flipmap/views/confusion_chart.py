@@ -28,9 +28,15 @@ def confusion_chart(confusion: Confusion, labels: list[str]) -> alt.LayerChart:
     cells = pd.DataFrame({"label": names[down], "prediction": names[across], "rows": counts[down, across]})
     cells["share"] = cells["rows"] / cells["label"].map(confusion.matrix.sum(axis=1))
     few, readable = len(labels) <= 4, len(labels) <= READABLE_LABELS
-    axis = alt.Axis(labelLimit=170, labelFontSize=12 if readable else 9, labelOverlap=False, grid=not few)
+    axis = alt.Axis(
+        labelLimit=170,
+        labelFontSize=12 if readable else 9,
+        labelOverlap=False,
+        labelFlush=False,
+        grid=not few,
+    )
     base = alt.Chart(cells).encode(
-        alt.X("prediction:N", title="Prediction", axis=axis.copy(), scale=alt.Scale(domain=labels)),
+        alt.X("prediction:N", title="Prediction", axis=axis, scale=alt.Scale(domain=labels)),
         alt.Y("label:N", title="Gold label", axis=axis, scale=alt.Scale(domain=labels)),
         tooltip=[
             alt.Tooltip("label:N", title="Gold label"),

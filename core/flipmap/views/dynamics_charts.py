@@ -20,11 +20,13 @@ def histogram(table: pd.DataFrame, measure: str, epochs: int) -> alt.Chart:
     bars = pd.DataFrame({"start": edges[:-1], "end": edges[1:], "rows": counts})
     # Most rows are easy, and on a linear scale they would hide the rest.
     ticks = [0, *(10**power for power in range(1, len(str(counts.max()))))]
-    chart: alt.Chart = alt.Chart(bars, height=150).mark_bar(color=GREY, binSpacing=1)
+    chart: alt.Chart = alt.Chart(bars, mark=alt.MarkDef("bar", color=GREY, binSpacing=1), height=165)
     return chart.encode(
-        alt.X("start:Q", bin="binned", title=measure.capitalize()).axis(values=[0, 0.25, 0.5, 0.75, 1]),
+        alt.X("start:Q", bin="binned", title=measure.capitalize()).axis(
+            values=[0, 0.25, 0.5, 0.75, 1], format=".2~f"
+        ),
         alt.X2("end"),
-        alt.Y("rows:Q", title="Rows (log)").scale(type="symlog").axis(values=ticks, format="~s"),
+        alt.Y("rows:Q", title="Rows (log)").scale(type="symlog").axis(values=ticks, format=",d"),
         tooltip=[alt.Tooltip("rows:Q", title="Rows", format=",")],
     )
 
@@ -33,7 +35,7 @@ def epochs_chart(epochs: pd.DataFrame, gold: str, palette: Palette) -> alt.Chart
     """From `epoch, label, probability`: the gold label's line is solid, and its closest rivals' dashed."""
     peaks = epochs[epochs["label"] != gold].groupby("label")["probability"].max()
     lines = epochs[epochs["label"].isin([gold, *peaks.nlargest(_RIVALS).index])]
-    chart: alt.Chart = alt.Chart(lines.assign(gold=lines["label"] == gold), height=175)
+    chart: alt.Chart = alt.Chart(lines.assign(gold=lines["label"] == gold), height=190)
     return chart.mark_line(point=alt.OverlayMarkDef(size=70)).encode(
         alt.X("epoch:O", title="Epoch").axis(labelAngle=0, labelOverlap=True),
         alt.Y("probability:Q", title="Probability").scale(domain=[0, 1]).axis(values=[0, 0.5, 1]),

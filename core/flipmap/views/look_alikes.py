@@ -75,7 +75,7 @@ def box_html(title: str, neighbors: pd.DataFrame, like: Example, palette: Palett
     items = [
         f'<li style="margin:0;padding:.4em 0;border-top:1px solid {color}44;font-size:.92em">'
         f'<div style="{_SMALL}"><b style="color:{color}">{number}</b>&ensp;{palette.badge(row["label"])} '
-        f'<span style="opacity:.75">row {row["row"]}, similarity {row["similarity"]:.2f}</span>'
+        f'<span style="opacity:.75">row {row["row"]}, similarity {row["similarity"]:.3f}</span>'
         f"{' <b>exact duplicate</b>' if row['duplicate'] else ''}</div>"
         f"{example_html(example_of(row), like)}</li>"
         for number, (_, row) in enumerate(neighbors.iterrows(), 1)

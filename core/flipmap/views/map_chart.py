@@ -1,6 +1,6 @@
 """The data map as an Altair chart: variability across, confidence up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -15,8 +15,10 @@ PICK, BRUSH = "pick", "brush"
 """The names of the chart's selections: a clicked `row`, and ranges of `variability` and `confidence`."""
 
 _FEW_LABELS = 9
+_CLEARANCE = 0.06
 _TINTS = {"easy": "#009E73", "ambiguous": "#E6C800", "hard": "#D53C32"}
 _TOOLTIPS = {
+    "name": alt.Tooltip("name:N", title="Point"),
     "row": alt.Tooltip("row:Q", title="Row", format="d"),
     "text": alt.Tooltip("text:N", title="Text"),
     "pair": alt.Tooltip("pair:N", title="Second text"),
@@ -61,9 +63,9 @@ def map_chart(
     if cloud.density is not None:
         layers.append(_density(cloud.density))
     layers.append(_points(cloud, palette, faded, brush))
-    layers += _rings(ringed, palette)
+    layers += _rings(ringed, palette, right)
     if selected is not None:
-        black = alt.MarkDef("point", fill="black", stroke="white", strokeWidth=1.5, size=330, opacity=1)
+        black = alt.MarkDef("point", fill="black", stroke="white", strokeWidth=1.5, size=520, opacity=1)
         layers.append(_shapes(as_points(selected).assign(name="The selected row"), palette, black))
     x = alt.X("variability:Q", title="Variability").scale(domain=[-0.025 * right, right], nice=False)
     y = alt.Y("confidence:Q", title="Confidence").scale(domain=[-0.04, 1.04], nice=False)
@@ -71,10 +73,10 @@ def map_chart(
     return cast(alt.LayerChart, chart.properties(height=height))
 
 
-def legend_html(palette: Palette, labels: Sequence[str]) -> str:
-    """The marks of these labels. A long list scrolls."""
-    shown = set(labels)
-    badges = "".join(palette.badge(label) for label in palette.labels if label in shown)
+def legend_html(palette: Palette, labels: Sequence[str], first: Collection[str] = ()) -> str:
+    """The marks of these labels. A long list scrolls, so `first` names those that matter most."""
+    shown = sorted(set(labels), key=lambda label: (label not in first, label.casefold()))
+    badges = "".join(map(palette.badge, shown))
     return (
         '<div style="display:flex;flex-wrap:wrap;gap:.1em 1em;font-size:.85em;max-height:6.5em;'
         f'overflow-y:auto">{badges}</div>'
@@ -121,7 +123,9 @@ def _points(
     chart = _shapes(cloud.points, palette, mark).transform_calculate(name="'Row ' + datum.row")
     chart = chart.add_params(alt.selection_point(PICK, fields=["row"], toggle=False))
     if brush is not None:
-        start: dict[str, Any] = {"value": dict(brush)} if brush else {}
+        start: dict[str, Any] = {}
+        if brush:
+            start["value"] = {"x": brush["variability"], "y": brush["confidence"]}
         chart = chart.add_params(alt.selection_interval(BRUSH, zoom=False, **start))
     if len(palette.labels) > _FEW_LABELS and not faded:
         # So many marks cannot be told apart at a glance, so the label under the pointer stands out.
@@ -131,7 +135,7 @@ def _points(
     return chart
 
 
-def _rings(groups: Sequence[Ringed], palette: Palette) -> list[alt.Chart]:
+def _rings(groups: Sequence[Ringed], palette: Palette, right: float) -> list[alt.Chart]:
     """All the groups share their layers, since each layer adds to the time of every click."""
     tables = [
         as_points(group.rows)
@@ -144,23 +148,35 @@ def _rings(groups: Sequence[Ringed], palette: Palette) -> list[alt.Chart]:
     if not tables:
         return []
     points = pd.concat(tables, ignore_index=True)
-    base = alt.Chart(points[["variability", "confidence", "number", "ring"]])
+    rings = points[["variability", "confidence", "number", "ring"]]
+    # Numbers that would overprint are left out. The newest try, and then the nearest neighbours, keep theirs.
+    is_try = rings["ring"].isin([group.color for group in groups if group.trail])
+    numbered = _apart(pd.concat([rings[is_try].iloc[::-1], rings[~is_try]]), right)
     stroke = alt.Stroke("ring:N", scale=None)
     trails = [
-        alt.Chart(group.rows[["variability", "confidence"]])
-        .mark_line(color=group.color, strokeDash=[4, 3], aria=False)
-        .encode(order=alt.value(None))
+        alt.Chart(group.rows[["variability", "confidence"]]).mark_line(
+            color=group.color, strokeDash=[4, 3], order=False, aria=False
+        )
         for group in groups
         if group.trail and len(group.rows) > 1
     ]
     return [
         *trails,
-        base.mark_point(size=430, strokeWidth=2.2, opacity=1, aria=False).encode(stroke),
-        base.mark_text(dx=17, fontWeight="bold", fontSize=12, aria=False).encode(
-            alt.Text("number:Q"), alt.Fill("ring:N", scale=None)
-        ),
+        alt.Chart(rings).mark_point(size=430, strokeWidth=2.2, opacity=1, aria=False).encode(stroke),
+        alt.Chart(numbered)
+        .mark_text(dx=17, fontWeight="bold", fontSize=12, aria=False)
+        .encode(alt.Text("number:Q"), alt.Fill("ring:N", scale=None)),
         _shapes(points, palette, alt.MarkDef("point", filled=True, size=150, opacity=1)),
     ]
+
+
+def _apart(points: pd.DataFrame, right: float) -> pd.DataFrame:
+    """The points that lie clear of every earlier one that was kept."""
+    kept: dict[int, complex] = {}
+    for position, place in enumerate(points["variability"] / right + 1j * points["confidence"]):
+        if all(abs(place - other) > _CLEARANCE for other in kept.values()):
+            kept[position] = place
+    return points.iloc[list(kept)]
 
 
 def _shapes(points: pd.DataFrame, palette: Palette, mark: alt.MarkDef) -> alt.Chart:
