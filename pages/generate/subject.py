@@ -79,7 +79,7 @@ def show(data: Dataset, classifier: Classifier, example: Example, row: int | Non
     palette, prediction = current.palette(classifier.labels), workspace().predict_one(example, classifier)
     with st.container(border=True):
         left, right = st.columns([5, 3], gap="large")
-        gold = "" if row is None else f"<span>Gold label: {palette.badge(data.frame.at[row, 'label'])}</span>"
+        gold = "" if row is None else f"Gold label: {palette.badge(data.frame['label'].get(row))}"
         right.html(
             f'<div class="fm-heading">The model predicts</div>{probabilities_html(prediction, palette)}'
             f'<div style="margin-top:.5rem;font-size:.92em">{gold}</div>'

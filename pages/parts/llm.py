@@ -47,7 +47,7 @@ def key_for(url: str | None) -> str | None:
 def settings() -> None:
     state = st.session_state
     # Never in the URL, where a link could send the user's texts and key elsewhere.
-    remembered = _hosts_settings() if access.is_host() else {}
+    remembered = _hosts_settings(os.environ.get("FLIPMAP_WORKSPACE")) if access.is_host() else {}
     for name, value in (_given_settings() | remembered).items():
         state.setdefault(name, value)
     with st.expander("LLM settings", icon=":material/smart_toy:"):
@@ -94,6 +94,6 @@ def _given_settings() -> dict[str, str]:
 
 
 @st.cache_resource(show_spinner=False)
-def _hosts_settings() -> dict[str, str]:
+def _hosts_settings(workspace: str | None) -> dict[str, str]:
     """What the machine's own user last chose, less the key, so that it survives a reload."""
     return {}

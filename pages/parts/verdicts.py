@@ -31,11 +31,10 @@ def override(run: str, item: int, verdict: Verdict | None, source: str | None, *
     """The verdict that stands, and a button for each. A second click takes a person's own back."""
     standing = verdict if verdict in NAMES else None
     is_own = standing is not None and source == "person"
-    said = "No verdict yet. Yours:"
+    said = "No verdict yet."
     if standing:
         said = f"{'Your verdict' if is_own else 'A model’s opinion'}: <b>{escape(NAMES[standing])}</b>"
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.html(f"<span>{said}</span>", width="content")
         for choice, name in NAMES.items():
             chosen = is_own and choice == standing
             if st.button(
@@ -46,6 +45,7 @@ def override(run: str, item: int, verdict: Verdict | None, source: str | None, *
             ):
                 workspace().set_verdict(run, item, None if chosen else choice)
                 st.rerun()
+        st.html(f"<span>{said}</span>", width="content")
 
 
 def judge_panel(run: Run, key: str = "judge") -> None:

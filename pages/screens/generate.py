@@ -1,5 +1,7 @@
 """Generate CF: the smallest edit that changes a prediction, for one example or for many rows."""
 
+import re
+
 import streamlit as st
 
 from pages.generate import batch, single, subject
@@ -34,9 +36,10 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 typed = subject.type_text(data) if mode == "typed" else None
 with guarded():
     with jobs.working("Loading the model"):
-        classifier = workspace().classifier(model, data)
+        classifier = workspace().classifier(model, data, strict=False)
     if warning := workspace().label_warning(data, classifier):
-        notice(f"{warning.partition(' with --label-names')[0]} with another mapping.", "warning")
+        warning = warning.partition(" Give names with")[0]
+        notice(re.sub(" with --label-names .*", " with another mapping.", warning), "warning")
         st.session_state["check_model"] = True
         navigation.link("start", "Match the labels")
     if mode == "batch":

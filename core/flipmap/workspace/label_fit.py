@@ -52,7 +52,8 @@ class LabelVerbs(DataVerbs):
         probe = probe_rows(raw)
         predicted = classifier.probabilities(probe.examples()).argmax(axis=1).tolist()
         confusion = Counter(zip(probe.frame["label"], predicted, strict=True))
-        called = now.frame["label"].groupby(raw.frame["label"]).first().dropna().to_dict()
+        firsts = now.frame["label"].groupby(raw.frame["label"]).first().dropna()
+        called = {str(old): str(new) for old, new in firsts.items()}
         current: LabelMapping | None = None
         with suppress(LabelMismatch):
             spelt = match(classifier, now).labels

@@ -1,0 +1,97 @@
+import subprocess
+import sys
+import tomllib
+
+import pandas as pd
+import pytest
+from app_driver import APP, labelled, open_page, press, shown
+
+from flipmap import Workspace
+from flipmap.cli import main
+
+
+def upload(app, name, content):
+    return app.file_uploader[0].set_value((name, content, "text/csv")).run()
+
+
+def test_the_sample_is_ready_before_any_model_code_is_imported():
+    script = (
+        "import sys; from app_driver import *; app = open_page();"
+        "print(len(app.dataframe[0].value), {'torch', 'transformers', 'sklearn'} & set(sys.modules))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=APP.parent / "tests", capture_output=True, text=True
+    )
+    assert done.stdout.strip() == "50 set()", done.stderr
+
+
+def test_the_command_sets_what_the_config_file_sets(monkeypatch):
+    def flat(table, prefix=""):
+        for name, value in table.items():
+            if isinstance(value, dict):
+                yield from flat(value, f"{prefix}{name}.")
+            else:
+                yield f"--{prefix}{name}={value}".lower()
+
+    def execve(program, line, environment):
+        lines.append(line)
+        raise SystemExit
+
+    lines = []
+    monkeypatch.setattr("os.execve", execve)
+    with pytest.raises(SystemExit):
+        main(["app"])
+    config = tomllib.loads((APP.parent / ".streamlit" / "config.toml").read_text())
+    assert {flag.lower() for flag in lines[0][5:]} == set(flat(config))
+    assert {"--server.address=127.0.0.1", "--browser.gatherUsageStats=false"} <= set(lines[0])
+
+
+def test_an_upload_asks_for_unknown_columns_and_counts_its_rows():
+    app = upload(open_page(), "my tickets.csv", b"Said;Kind\nLost card;card\n;\nNo cash;atm\nHello;-\n")
+    assert labelled(app.button, "Use this data").disabled
+    labelled(app.selectbox, "Text column").set_value("Said")
+    labelled(app.selectbox, "Label column").set_value("Kind").run()
+    assert "3 rows kept, 1 skipped (empty" in shown(app)
+    assert "atm (1) card (1) unlabelled (1)" in shown(app)
+    press(app, "Use this data")
+    assert Workspace().rows("my tickets")["text"].tolist() == ["Lost card", "No cash", "Hello"]
+    assert app.selectbox(key="start_model").value == "linear:my tickets"
+
+
+def test_integer_labels_get_a_suggested_mapping_and_a_worse_one_gets_a_warning():
+    workspace = Workspace()
+    rows = workspace.rows("sample-reviews")
+    numbered = pd.DataFrame(
+        {"text": rows["text"], "label": rows["label"].map({"positive": 0, "negative": 1})}
+    )
+    workspace.add(workspace.save_upload("n.csv", numbered.to_csv(index=False).encode()), "numbered")
+    app = press(open_page(data="numbered", model="linear:sample-reviews"), "Load and check it")
+    assert "do not match" in shown(app)
+    zero = labelled(app.selectbox, "0")
+    suggested = zero.value
+    assert zero.options[suggested] == "positive"
+    assert "probably wrong" in shown(zero.set_value(1 - suggested).run())
+    labelled(app.selectbox, "0").set_value(suggested).run()
+    press(app, "Use this mapping")
+    assert "The model is ready" in shown(app)
+    assert workspace.rows("numbered")["label"].tolist() == rows["label"].tolist()
+
+
+def test_a_dataset_is_renamed_and_deleted_while_it_is_open():
+    workspace = Workspace()
+    workspace.add("sample-reviews", "mine")
+    app = open_page(data="mine")
+
+    def with_section_open(button):
+        app.session_state["stored"] = True
+        (app if button is None else app.button(key=button).click()).run()
+
+    with_section_open(None)
+    app.text_input(key="name-dataset-mine").set_value("ours")
+    with_section_open("rename-dataset")
+    assert workspace.datasets()["name"].tolist() == ["ours"]
+    assert app.selectbox(key="start_data").value == "ours"
+    with_section_open(None)
+    with_section_open("delete-dataset-ours")
+    assert workspace.datasets().empty
+    assert app.selectbox(key="start_data").value == "sample-nli"
