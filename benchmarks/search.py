@@ -1,8 +1,9 @@
 """`search` and `refine` on test rows, with default settings and the runner-up as the target.
 
-Rows are seeded samples of CEval's test rows. Distance is the mean over flipped rows; perplexity is GPT-2's mean
-over the flipped texts divided by that of their originals. The judge, bart-large-mnli, reads each flipped text
-(for reviews: does it entail "The reviewer liked the movie."?). Neither model takes part in the search.
+Rows are seeded samples of CEval's test rows. Distance is the mean over flipped rows; perplexity is GPT-2's
+mean over the flipped texts divided by that of their originals. The judge, bart-large-mnli, reads each
+flipped text (for reviews: does it entail "The reviewer liked the movie."?).
+Neither model takes part in the search.
 Name parts to run only those: see PARTS, and `judge` for the judge's own accuracy on human revisions.
 """
 

@@ -25,7 +25,7 @@ def shap(classifier: Classifier, example: Example, found: Words, output: int, se
     from captum.attr import KernelShap
 
     def forward(kept: torch.Tensor) -> torch.Tensor:
-        gone = [tuple(np.flatnonzero(row == 0)) for row in kept.numpy()]
+        gone = [tuple(np.flatnonzero(row == 0).tolist()) for row in kept.numpy()]
         distinct = list(dict.fromkeys(gone))
         values = classifier.probabilities([_without(example, found, indices) for indices in distinct])
         by_subset = dict(zip(distinct, values[:, output].tolist(), strict=True))

@@ -95,7 +95,7 @@ def _tidied(table: pd.DataFrame, name: str, measure: Callable[[str, str], int]) 
         diversity([text for text in both if isinstance(text, str)], measure)
         for both in zip(table["counterfactual"], table.pop("second"), strict=True)
     ]
-    return _with_found_rows(table, is_pair).drop(columns=["source_text", "source_pair"])
+    return _with_found_rows(table, bool(is_pair)).drop(columns=["source_text", "source_pair"])
 
 
 def _with_found_rows(table: pd.DataFrame, is_pair: bool) -> pd.DataFrame:

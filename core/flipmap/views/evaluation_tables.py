@@ -48,7 +48,8 @@ def _comparison(table: pd.DataFrame) -> Tables:
         wide: pd.DataFrame = lines.assign(cell=cells).pivot(index="metric", columns="source", values="cell")
         wide = wide.loc[lines["metric"].unique(), lines["source"].unique()].rename_axis(columns=None)
         wide = wide[(wide != "").any(axis="columns")].rename(index=lambda name: TERMS[name].title)
-        return wide.rename(columns={"Metric": "Metric "}).reset_index(names="Metric")
+        wide = wide.rename(columns={"Metric": "Metric "}).reset_index(names="Metric")
+        return wide
 
     tables = {"Means, with their 95% intervals": by_source(table, _estimates(table, "mean", ""))}
     others = table[table["source"] != first]
