@@ -145,7 +145,9 @@ def _with_article(text: str, change: Change) -> Change:
     rest = text[change.end : change.end + 20]
     if own := _ARTICLE.search(change.text + rest[: len(rest) - len(rest.lstrip())]):
         mended = _article(own[1], rest.lstrip())
-        change = Change(change.start, change.end, apply(change.text, [Change(own.start(1), own.end(1), mended)]))
+        change = Change(
+            change.start, change.end, apply(change.text, [Change(own.start(1), own.end(1), mended)])
+        )
     before = _ARTICLE.match(text, 0, change.start)
     # A capital A inside a sentence is a name, as in "vitamin A".
     if not before or (before[1] == "A" and not text.isupper() and not starts_sentence(text, before.start())):
