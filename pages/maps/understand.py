@@ -40,7 +40,8 @@ def diagnose(view: MapView, row: int) -> None:
         "2. Diagnose",
         anchor=False,
         help="The nearest rows, with the words that they share with this one marked. What the blue ones "
-        "have in common with it may be what misleads the model.",
+        "have in common with it may be what misleads the model. The model's own vectors find rows that it "
+        "treats alike; for rows that read alike, choose a sentence encoder under Settings.",
     )
     found, like, palette = plot.look_alikes(view, row), example_of(view.row(row)), plot.palette(view)
     other, same = st.columns(2, gap="xsmall")
