@@ -23,7 +23,10 @@ def test_a_newer_workspace_is_refused_untouched(tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.rglob("*")} == before
 
 
-def test_ctrl_c_during_a_query_is_still_ctrl_c(tmp_path):
+def test_ctrl_c_during_a_query_is_still_ctrl_c(tmp_path, request):
+    # A shell starts background jobs with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     store = Store(tmp_path)
     with pytest.raises(KeyboardInterrupt), store.transaction() as connection:
         connection.execute(CORRECT, [7])
