@@ -63,7 +63,7 @@ def _whole_runs() -> None:
         *chosen,
         *(workspace().save_upload(file.name, file.getvalue()) for file in uploads),
     ]
-    measures, title = options.measures(), "Comparing runs"
+    measures, title = options.priced_measures(sources), "Comparing runs"
     if len(sources) < 2:
         notice("Choose two runs or more. A grid of settings makes several at once.")
     if results.asked("Compare", title, ready=len(sources) > 1):
@@ -121,7 +121,7 @@ def _grid() -> None:
             shots, attributions if method in RECIPES and RECIPES[method].guided else [None]
         )
     ]
-    chosen, title = options.measures() | options.llm_use(cells, model, rows), f"A grid on {data.name}"
+    chosen, title = options.experiment(cells, model, rows), f"A grid on {data.name}"
     if results.asked("Run the grid", title, ready=bool(methods and shots and attributions)):
         grid = {"methods": methods, "shot_counts": shots, "attributions": attributions}
         jobs.start("grid", title, data=data.name, model=model, sample=rows, **grid, **chosen)

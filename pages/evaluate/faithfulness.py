@@ -20,7 +20,7 @@ def show() -> None:
         rows = options.sample("faithful-rows", max(len(data) // 2, 1))
         train = st.selectbox("Train on", options.dataset_names(), None, placeholder="The other rows")
     both = [{"method": method} for method in methods] * 2
-    chosen = options.measures() | options.llm_use(both, f"linear:{data.name}", rows)
+    chosen = options.experiment(both, f"linear:{data.name}", rows)
     title = f"Faithfulness on {data.name}"
     if results.asked("Test the methods", title, ready=bool(methods)):
         jobs.start("faithfulness", title, data=data.name, train=train, methods=methods, sample=rows, **chosen)

@@ -49,7 +49,11 @@ def _of_run() -> pd.DataFrame | None:
         runs.offer_first()
         return None
     run = runs.choose(listed)
-    measures, model, title = options.measures(), _scorer(), f"Measuring {run.id}"
+    measures, model, title = (
+        options.priced_measures([run.id] if run.done else []),
+        _scorer(),
+        f"Measuring {run.id}",
+    )
     if results.asked("Measure", title, ready=run.done > 0):
         jobs.start("evaluate", title, source=run.id, model=model, **measures)
     table = results.pick("metrics", lambda settings: settings["source"] == run.id)
@@ -67,7 +71,8 @@ def _of_file() -> pd.DataFrame | None:
     )
     path = upload and workspace().save_upload(upload.name, upload.getvalue())
     columns = _columns(path) if path else {}
-    measures, model, title = options.measures(), _scorer(), "Measuring a file"
+    measures = options.priced_measures([path] if path else [], columns)
+    model, title = _scorer(), "Measuring a file"
     if results.asked("Measure", title, ready=path is not None):
         jobs.start("evaluate", title, source=path, model=model, columns=columns, **measures)
     return results.pick("metrics", lambda settings: "generation" not in settings)

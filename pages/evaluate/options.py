@@ -1,6 +1,7 @@
 """The choices that several questions ask for, as keywords of the workspace's verbs."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,11 +9,11 @@ import streamlit as st
 
 from flipmap.counterfactuals.registry import METHODS
 from flipmap.datasets import KNOWN
+from flipmap.records import Usage
 from flipmap.views.evaluation_charts import charted_metrics
 from flipmap.views.figures import TERMS
-from pages.parts import current, jobs, llm
+from pages.parts import cost, current, jobs, llm
 from pages.parts.store import workspace
-from pages.parts.text import notice
 
 _MEASURES = {
     "perplexity": ("Perplexity", True, "Runs GPT-2, a 550 MB download, on each text."),
@@ -41,6 +42,21 @@ def measures() -> dict[str, Any]:
     return chosen | (_llm() if chosen["quality"] else {})
 
 
+def priced_measures(
+    sources: Sequence[str | Path], columns: dict[str, str | None] | None = None
+) -> dict[str, Any]:
+    """`measures` of these runs or files. For marks from a server, also what they would cost, and caps."""
+    chosen = measures()
+    if not chosen.get("llm_url"):
+        return chosen
+    if st.button("Estimate the cost", disabled=not sources):
+        asked = {name: value for name, value in chosen.items() if name != "api_key"}
+        with jobs.working("Estimating"):
+            costs = [workspace().estimate_measures(source, columns=columns, **asked) for source in sources]
+        cost.expect(sum(costs, Usage()))
+    return chosen | cost.caps()
+
+
 def methods(key: str, default: Sequence[str]) -> list[str]:
     meanings = "\n".join(f"- `{name}`: {info.summary}" for name, info in METHODS.items())
     return st.multiselect("Methods", list(METHODS), default, key=key, help=meanings, bind="query-params")
@@ -53,30 +69,25 @@ def sample(key: str, most: int) -> int:
     )
 
 
-def llm_use(runs: Sequence[dict[str, Any]], model: str, rows: int) -> dict[str, Any]:
-    """The LLM of the runs with these settings. For a server, also what they would cost, and a cap."""
-    runs = [settings for settings in runs if METHODS[settings["method"]].uses_llm]
-    if not runs:
-        return {}
-    chosen = _llm()
-    if chosen["llm_url"] is None:
-        st.caption(f"A local LLM writes {len(runs) * rows:,} results, which takes seconds each on a CPU.")
+def experiment(runs: Sequence[dict[str, Any]], model: str, rows: int) -> dict[str, Any]:
+    """`measures`, and the LLM of the runs with these settings. For a server, also the cost, and caps."""
+    chosen = measures()
+    drafted = [settings for settings in runs if METHODS[settings["method"]].uses_llm]
+    if drafted:
+        chosen |= _llm()
+    if not chosen.get("llm_url"):
+        if drafted:
+            st.caption(
+                f"A local LLM writes {len(drafted) * rows:,} results, which takes seconds each on a CPU."
+            )
         return chosen
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        caps = {
-            f"max_{what}": st.number_input(f"Most {what} for each run", 1, value=None, placeholder="No cap")
-            for what in ("requests", "tokens")
-        }
-        estimating = st.button("Estimate the cost")
-    if estimating:
-        shared = {"sample": rows, "llm": chosen["llm"], "llm_url": chosen["llm_url"]}
+    if st.button("Estimate the cost"):
+        shared = {name: chosen[name] for name in ("llm", "llm_url", "quality")}
         with jobs.working("Estimating"):
             data = current.dataset()
-            costs = [workspace().estimate(data, model, **shared, **settings) for settings in runs]
-        requests = sum(cost.llm_requests for cost in costs)
-        tokens = sum(cost.prompt_tokens + cost.completion_tokens for cost in costs)
-        notice(f"About {requests:,} requests and {tokens:,} tokens in all; more if the server ignores n.")
-    return chosen | caps
+            costs = [workspace().estimate(data, model, sample=rows, **shared, **each) for each in runs]
+        cost.expect(sum(costs, Usage()), "That is for all the runs; more if the server ignores n.")
+    return chosen | cost.caps(scope=" for each run")
 
 
 def metric(table: pd.DataFrame) -> str:

@@ -11,7 +11,7 @@ from flipmap.models.classifier import Classifier
 from flipmap.records import Usage
 from flipmap.store.runs import Run
 from pages.generate import controls, result
-from pages.parts import choices, current, jobs, layout, navigation
+from pages.parts import choices, cost, current, jobs, layout, navigation
 from pages.parts.errors import reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -73,27 +73,11 @@ def _cost(call: dict[str, Any], version: str) -> dict[str, int | None]:
     question = {name: value for name, value in call.items() if name not in ("api_key", "fresh")}
     with jobs.working("Estimating the cost"):
         usage = _estimate(repr(question), version, question)
-    notice(
-        f"Expect about {usage.llm_requests:,} requests to your server, with {usage.prompt_tokens:,} "
-        f"prompt tokens and {usage.completion_tokens:,} completion tokens. A server that gives one sample "
-        "at a time needs more, and refine asks again where no draft flips."
+    cost.expect(
+        usage,
+        "A server that gives one sample at a time needs more, and refine asks again where no draft flips.",
     )
-    with st.container(horizontal=True):
-        return {
-            name: st.number_input(
-                label,
-                1,
-                None,
-                None,
-                100,
-                key=name,
-                placeholder="no cap",
-                width=220,
-                bind="query-params",
-                help="The run stops at the cap. Resume allows as many again.",
-            )
-            for name, label in (("max_requests", "Most requests"), ("max_tokens", "Most tokens"))
-        }
+    return cost.caps()
 
 
 @st.cache_resource(max_entries=32, show_spinner=False)

@@ -9,6 +9,7 @@ import streamlit as st
 
 from flipmap.datasets.labels import LabelMismatch
 from flipmap.errors import DataError, FlipmapError, ModelError
+from flipmap.models.memory import memory_advice
 from pages.parts import navigation
 from pages.parts.text import notice
 
@@ -38,7 +39,8 @@ def reworded(message: str) -> str:
 def guarded(*, link: bool = True) -> Iterator[None]:
     """Show a failure in place of the rest of the block. `link` offers the Start page where it can help."""
     try:
-        yield
+        with memory_advice():
+            yield
     except LabelMismatch as error:
         notice(str(error).partition(" Give names with")[0], "error")
         st.session_state["check_model"] = True

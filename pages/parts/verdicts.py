@@ -9,7 +9,7 @@ from flipmap.errors import UsageError
 from flipmap.models.defaults import default_model
 from flipmap.records import Verdict
 from flipmap.store.runs import Run
-from pages.parts import access, current, jobs, llm
+from pages.parts import access, cost, current, jobs, llm
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice
@@ -64,6 +64,10 @@ def judge_panel(run: Run, key: str = "judge") -> None:
             checked = check.status == "finished" and arguments.items() <= check.arguments.items()
         busy = any(job is not None and job.status == "running" for job in (check, judging))
         _accuracy(run)
+        if url := arguments["llm_url"]:
+            usage = workspace().estimate_judging(run, arguments["judge"], llm_url=url)
+            cost.expect(usage, "That is the most for the check and the flips together.")
+            arguments |= cost.caps(f"{key}-{run.id}-")
         with st.container(horizontal=True):
             if st.button(
                 "Check the judge",

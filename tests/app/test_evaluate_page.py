@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 import streamlit as st
 import toy
@@ -68,10 +70,55 @@ def test_metrics_say_when_a_verdict_has_made_them_stale(workspace, server):
     assert "Measure it again" in shown(app.run())
 
 
+def test_marks_and_verdicts_from_a_server_show_their_cost_and_stop_at_the_cap(workspace, server, monkeypatch):
+    monkeypatch.setenv("FLIPMAP_APP_LLM", "other")
+    generate(workspace, server, sample=4, llm="writer")
+    server.requests.clear()
+    app = section("Metrics", quality="true")
+    assert "about 4 requests" in shown(press(app, "Estimate the cost"))
+    labelled(app.number_input, "Most requests").set_value(3).run()
+    finish_jobs(press(app, "Measure"))
+    assert len(server.requests) == 3
+    app = section("Runs")
+    labelled(app.radio, "Judge").set_value("llm").run()
+    assert "about 44 requests" in shown(app)  # The check's 40 rows hold the four originals.
+    labelled(app.number_input, "Most requests").set_value(2).run()
+    assert "cap of 2" in shown(finish_jobs(press(app, "Check the judge")))
+    assert len(server.requests) == 5
+
+
+def test_two_tabs_and_a_command_share_a_workspace_and_a_job_outlives_its_tab(workspace, monkeypatch):
+    gate = threading.Event()
+    st.cache_resource.clear()
+    with ScriptedServer(lambda body: gate.wait(120) and toy.rewrite(body)) as server:
+        monkeypatch.setenv("FLIPMAP_APP_LLM_URL", server.url)
+        first = open_page("generate", data="films", model=MODEL, source="Many rows", llm_method="vanilla")
+        press(first, "Start the run")
+        with toy.command("add", "sample-nli", "--name", "theirs") as command:
+            second = open_page("start", data="films", model=MODEL)
+            assert command.wait() == 0
+        assert labelled(second.sidebar.button, "Cancel")
+        del first, second
+        [job] = workspace.jobs()
+        assert job.status == "running"
+        gate.set()
+        assert workspace.wait(job.id).status == "finished"
+    assert "theirs" in set(workspace.datasets()["name"])
+    assert labelled(section("Runs").metric, "Flip rate").value == "100.0%"
+
+
+def test_a_page_that_runs_out_of_memory_gives_advice(workspace, monkeypatch):
+    def full(*arguments):
+        raise MemoryError
+
+    monkeypatch.setattr(Workspace, "runs", full)
+    assert "ran out of memory" in shown(section("Runs"))
+
+
 def test_a_grid_is_estimated_and_run_and_its_rows_stand_side_by_side(workspace, server):
     app = section("Compare", compare="A grid of settings", grid=["vanilla", "cgv"])
     labelled(app.number_input, "Rows").set_value(3)
-    assert "About 6 requests" in shown(press(app, "Estimate the cost"))
+    assert "about 6 requests" in shown(press(app, "Estimate the cost"))
     finish_jobs(press(app, "Run the grid"))
     assert list(table(app, "Metric").columns) == ["vanilla, 1-shot", "cgv, 1-shot"]
     text = shown(section("Compare", compare="One row"))

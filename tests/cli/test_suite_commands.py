@@ -52,6 +52,20 @@ def test_a_suite_takes_only_the_flips_whose_label_is_known():
     ]
 
 
+def test_a_suite_follows_gold_labels_that_were_corrected_after_the_run():
+    films = pd.DataFrame(
+        {"text": ["Film 0 was good.", "Film 1 was good."], "label": ["positive", "negative"]}
+    )
+    workspace = Workspace()
+    with ScriptedServer(toy.rewrite) as server:
+        workspace.generate(films, toy.MODEL, method="vanilla", llm="x", llm_url=server.url)
+    for row, label in enumerate(["negative", "positive"]):
+        workspace.set_verdict("run-1", row, "model_fooled")
+        workspace.correct_label(films, row, label)
+    cases = workspace.build_suite(runs=["run-1"])
+    assert cases[["text", "label"]].to_numpy().tolist() == [["Film 1 was bad.", "positive"]]
+
+
 def test_a_judges_verdict_makes_a_model_labelled_case(tmp_path):
     films, workspace = toy.reviews(tmp_path / "films.csv", 4), Workspace()
     with ScriptedServer(toy.rewrite) as server:

@@ -53,6 +53,23 @@ def test_a_killed_prediction_goes_on_where_it_was(tmp_path, fuse, monkeypatch):
     assert (tmp_path / "log").read_text().count("Film") == 350
 
 
+def test_ctrl_c_says_how_to_go_on_and_no_saved_row_is_predicted_again(tmp_path, monkeypatch, capsys):
+    def interrupted(texts):
+        if any("FUSE" in text for text in texts) and not seen["stops"]:
+            seen["stops"] += 1
+            raise KeyboardInterrupt
+        seen.update(text for text in texts if "Film" in text)
+        return toy.classify(texts)
+
+    seen = Counter()
+    monkeypatch.setattr(toy, "interrupted", interrupted, raising=False)
+    line = ["predict", toy.reviews(tmp_path / "f.csv", 150, fuse_at=120), "--model", "python:toy:interrupted"]
+    assert main(line) == 130
+    assert "the same command continues it" in capsys.readouterr().err
+    assert main(line) == 0
+    assert list(seen.values()) == [1] * 151
+
+
 def test_a_killed_run_loses_no_row_and_doubles_none(tmp_path, tmp_shots):
     def answer(body):
         if len(server.requests) == 130:
@@ -128,8 +145,9 @@ def test_a_cluster_that_is_down_is_reported(tmp_path, capsys):
 
 def test_all_the_workers_together_hold_at_most_a_hundred_rows(tmp_path, monkeypatch):
     def spread(work, chunks, address, workers):
-        sizes.extend(map(len, chunks))
-        return enumerate(map(work, chunks))
+        for position, chunk in enumerate(chunks):
+            sizes.append(len(chunk))
+            yield position, work(chunk)
 
     sizes = []
     eight = SimpleNamespace(spread=spread, actors_at=lambda address, workers: range(8))

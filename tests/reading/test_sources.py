@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import openpyxl
@@ -122,6 +123,18 @@ def test_each_limit_holds_in_each_format(tmp_path, monkeypatch, name, unit, limi
     monkeypatch.setitem(LIMITS, unit, limit)
     with pytest.raises(DataError, match=f"over the limit of {limit} {unit}"):
         load(tmp_path / name)
+
+
+def test_a_file_of_empty_lines_is_refused_before_it_is_parsed(monkeypatch):
+    monkeypatch.setitem(LIMITS, "lines", 5)
+    with pytest.raises(DataError, match="over the limit of 5 lines"):
+        load(File("a.csv", b"text\ngood" + b"\n" * 9))
+
+
+def test_the_manual_states_each_limit():
+    manual = (Path(__file__).parents[2] / "docs" / "data.md").read_text(encoding="utf-8")
+    stated = manual.partition("## Limits")[2].replace("1 GiB", f"{2**30:,}")
+    assert [unit for unit, limit in LIMITS.items() if f" {limit:,} " not in stated.replace(", ", " ")] == []
 
 
 def test_the_size_limit_holds_for_the_unpacked_file(tmp_path, monkeypatch):

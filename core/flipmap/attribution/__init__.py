@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from flipmap.attribution import gradients, removal
 from flipmap.errors import UsageError
 from flipmap.models.classifier import Classifier
+from flipmap.models.memory import memory_advice
 from flipmap.records import Example, Field, WordScore
 from flipmap.text import words
 
@@ -39,7 +40,8 @@ def explain(
     if not found:
         return []
     output = classifier.labels.index(label or classifier.verify(example).label)
-    scores = ATTRIBUTIONS[by](classifier, example, found, output, seed)
+    with memory_advice(classifier.name):
+        scores = ATTRIBUTIONS[by](classifier, example, found, output, seed)
     return [
         WordScore(field, word.start, word.end, word.text, float(score))
         for (field, word), score in zip(found, scores, strict=True)

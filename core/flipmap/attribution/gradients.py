@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from flipmap.models.classifier import Classifier
+from flipmap.models.memory import shrinking
 from flipmap.records import Example, Field
 from flipmap.text import Span
 
@@ -43,11 +44,11 @@ def integrated_gradients(
     baseline = embeddings.clone()
     pad = model.word_embeddings(torch.tensor([model.tokenizer.pad_token_id], device=embeddings.device))
     baseline[0, [i for i, (field, _, _) in enumerate(offsets) if field]] = pad
-    shares = IntegratedGradients(forward).attribute(
-        embeddings,
-        baseline,
-        n_steps=_IG_STEPS,
-        internal_batch_size=max(1, model.batch_tokens // len(offsets)),
+    method = IntegratedGradients(forward)
+    shares = shrinking(
+        lambda size: method.attribute(embeddings, baseline, n_steps=_IG_STEPS, internal_batch_size=size),
+        min(_IG_STEPS, model.batch_tokens // len(offsets)),
+        classifier.name,
     )
     return by_word(shares[0].sum(-1).tolist(), offsets, found)
 

@@ -23,6 +23,7 @@ from flipmap.cli import (
 from flipmap.cli.options import Parser, add_workspace
 from flipmap.cli.progress import Bars, messages_on_stderr
 from flipmap.errors import FlipmapError
+from flipmap.models.memory import memory_advice
 
 AREAS = (
     app,
@@ -57,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from flipmap.cli.output import refuse_overwriting_input
         from flipmap.workspace import Workspace
 
-        with messages_on_stderr(), Bars() as progress:
+        with memory_advice(), messages_on_stderr(), Bars() as progress:
             workspace = Workspace(
                 getattr(args, "workspace", None),
                 ray=getattr(args, "ray", None),

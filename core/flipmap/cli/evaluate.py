@@ -11,7 +11,8 @@ from flipmap.cli.output import emit, print_table
 from flipmap.cli.predict import ATTRIBUTIONS
 from flipmap.cli.settings import add_settings, settings_options
 from flipmap.errors import UsageError
-from flipmap.records import Progress
+from flipmap.models.allowance import describe_cost
+from flipmap.records import Progress, Usage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,6 +91,7 @@ def _add_metrics(parser: Parser, llm: bool) -> None:
     if llm:
         group.add_argument("--llm", metavar="NAME", help="the LLM for --quality and --judge llm")
         group.add_argument("--llm-url", metavar="URL", help="its OpenAI-compatible server")
+    options.add_caps(parser, estimate=llm)
     options.add_out(parser)
 
 
@@ -100,7 +102,7 @@ def _measures(args: Args) -> dict[str, Any]:
 
 def _experiment(args: Args) -> dict[str, Any]:
     chosen = {name: getattr(args, name) for name in ("methods", "edit", "target")}
-    return chosen | options.data_options(args) | settings_options(args) | _measures(args)
+    return chosen | options.data_options(args) | settings_options(args) | _measures(args) | options.caps(args)
 
 
 def _evaluate(args: Args, workspace: Workspace, progress: Progress) -> None:
@@ -108,7 +110,13 @@ def _evaluate(args: Args, workspace: Workspace, progress: Progress) -> None:
 
     columns = {role: getattr(args, flag) for role, flag in _FILE_COLUMNS.items()}
     model = options.read_model(args, workspace)
-    summary = workspace.evaluate(args.data, model, columns=columns, progress=progress, **_measures(args))
+    if args.estimate:
+        print(
+            describe_cost(workspace.estimate_measures(args.data, model, columns=columns, **_measures(args)))
+        )
+        return
+    asked = _measures(args) | options.caps(args)
+    summary = workspace.evaluate(args.data, model, columns=columns, progress=progress, **asked)
     table = workspace.evaluation(summary.attrs["evaluation"], "rows") if args.each_row else summary
     if args.json:
         parts = (Estimate(*figures).plain(name) for name, *figures in summary.itertuples(index=False))
@@ -132,7 +140,12 @@ def _compare(args: Args, workspace: Workspace, progress: Progress) -> None:
         )
         return
     model = options.read_model(args, workspace)
-    _emit_comparison(workspace.compare(args.sources, model, progress=progress, **_measures(args)), args)
+    if args.estimate:
+        costs = [workspace.estimate_measures(source, model, **_measures(args)) for source in args.sources]
+        print(describe_cost(sum(costs, Usage())))
+        return
+    asked = _measures(args) | options.caps(args)
+    _emit_comparison(workspace.compare(args.sources, model, progress=progress, **asked), args)
 
 
 def _grid(args: Args, workspace: Workspace, progress: Progress) -> None:

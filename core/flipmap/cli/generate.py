@@ -6,9 +6,10 @@ import argparse
 from typing import TYPE_CHECKING, Any, get_args
 
 from flipmap.cli import options
-from flipmap.cli.options import Args, Commands, Parser, command, positive
+from flipmap.cli.options import Args, Commands, Parser, command
 from flipmap.cli.runs import add_run, emit_rows
 from flipmap.cli.settings import add_settings, settings_options
+from flipmap.models.allowance import describe_cost
 from flipmap.records import Progress, Verdict
 
 if TYPE_CHECKING:
@@ -31,18 +32,18 @@ def register(commands: Commands) -> None:
     _add_judge(parser)
     parser.add_argument("--name", help="a name for the run")
     parser.add_argument("--fresh", action="store_true", help="start a new run, even if this one exists")
-    parser.add_argument("--estimate", action="store_true", help="only show the LLM requests and tokens")
-    _add_running(parser)
+    _add_running(parser, estimate=True)
 
     parser = command(commands, "resume", "Finish a run that was stopped.", _resume)
     add_run(parser)
-    _add_running(parser)
+    _add_running(parser, estimate=False)
 
     parser = command(commands, "judge", "Say of each flip whether the meaning changed.", _judge)
     add_run(parser)
     _add_judge(parser)
     parser.add_argument("--llm-url", metavar="URL", help="the server of an LLM judge (default: the run's)")
     parser.add_argument("--check", action="store_true", help="only measure the judge's accuracy")
+    options.add_caps(parser, estimate=True)
     options.add_out(parser)
 
     parser = command(commands, "verdict", "Override the judge's verdict on one flip.", _verdict)
@@ -63,22 +64,21 @@ def _add_judge(parser: Parser) -> None:
     )
 
 
-def _add_running(parser: Parser) -> None:
-    parser.add_argument("--max-requests", type=positive, metavar="N", help="stop before more LLM requests")
-    parser.add_argument("--max-tokens", type=positive, metavar="N", help="stop before more LLM tokens in all")
+def _add_running(parser: Parser, estimate: bool) -> None:
+    options.add_caps(parser, estimate)
     options.add_cluster(parser)
     options.add_out(parser)
 
 
 def _generate(args: Args, workspace: Workspace, progress: Progress) -> None:
-    from flipmap.workspace.execution import describe_cost
+    from flipmap.workspace.execution import DRAFTING_CAVEAT
 
     dataset, model = options.read_data(args, workspace, progress), options.read_model(args, workspace)
     asked = settings_options(args) | _given(args, "edit target target_column rows shots_from earlier_flips")
     if args.estimate:
-        print(describe_cost(workspace.estimate(dataset, model, **asked)))
+        print(describe_cost(workspace.estimate(dataset, model, judge=args.judge, **asked), DRAFTING_CAVEAT))
         return
-    asked |= _given(args, "judge name fresh max_requests max_tokens")
+    asked |= _given(args, "judge name fresh") | options.caps(args)
     rows = workspace.generate(
         dataset, model, hypotheses=dict(args.hypothesis) or None, progress=progress, **asked
     )
@@ -86,14 +86,17 @@ def _generate(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _resume(args: Args, workspace: Workspace, progress: Progress) -> None:
-    emit_rows(
-        workspace.resume(args.run_id, progress=progress, **_given(args, "max_requests max_tokens")), args
-    )
+    emit_rows(workspace.resume(args.run_id, progress=progress, **options.caps(args)), args)
 
 
 def _judge(args: Args, workspace: Workspace, progress: Progress) -> None:
-    asked = {"hypotheses": dict(args.hypothesis) or None, "llm_url": args.llm_url}
-    if args.check:
+    asked = options.caps(args) | {"hypotheses": dict(args.hypothesis) or None, "llm_url": args.llm_url}
+    if args.estimate:
+        usage = workspace.estimate_judging(
+            args.run_id, args.judge, llm_url=args.llm_url, check_only=args.check
+        )
+        print(describe_cost(usage))
+    elif args.check:
         workspace.check_judge(args.run_id, args.judge, progress=progress, **asked)
     else:
         emit_rows(workspace.judge(args.run_id, args.judge, progress=progress, **asked), args)

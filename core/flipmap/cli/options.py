@@ -75,6 +75,17 @@ def add_model(parser: Parser, *, required: bool = True) -> None:
     )
 
 
+def add_caps(parser: Parser, estimate: bool) -> None:
+    if estimate:
+        parser.add_argument("--estimate", action="store_true", help="only show the LLM requests and tokens")
+    parser.add_argument("--max-requests", type=positive, metavar="N", help="stop before more LLM requests")
+    parser.add_argument("--max-tokens", type=positive, metavar="N", help="stop before more LLM tokens in all")
+
+
+def caps(args: Args) -> dict[str, Any]:
+    return {"max_requests": args.max_requests, "max_tokens": args.max_tokens}
+
+
 def add_cluster(parser: Parser) -> None:
     parser.add_argument("--ray", metavar="ADDRESS", help="spread the work over a Ray cluster, or `local`")
     parser.add_argument("--workers", type=positive, metavar="N", help="Ray workers (default: one per GPU)")

@@ -8,6 +8,7 @@ from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets import Dataset, select
 from flipmap.errors import UsageError
 from flipmap.models import hub
+from flipmap.models.allowance import Allowance
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
 from flipmap.models.llms import llm_identity, load_llm
@@ -16,6 +17,7 @@ from flipmap.models.second_opinion import Labeller, canonical, speaking
 from flipmap.records import Example, Progress, Verdict, no_progress
 
 _TRUSTED_ACCURACY = 0.75
+_CHECKED_ROWS = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +45,21 @@ def load_judge(
     settings: Settings,
     api_key: str | None = None,
     hypotheses: Mapping[str, str] | None = None,
+    allowance: Allowance | None = None,
 ) -> Classifier:
     """An NLI model, a second classifier, `llm` for the LLM of the settings, or `llm:NAME` for another one."""
     kind, _, llm_name = (name or "").partition(":")
     if kind == "llm":
         llm = load_llm(llm_name or settings.llm, settings.llm_url, api_key)
-        return Classifier(Labeller(llm, labels), name or kind)
+        return Classifier(Labeller(llm, labels, allowance), name or kind)
     return speaking(load_classifier(name or default_model("judge")), labels, is_pair, hypotheses)
+
+
+def served_judge(name: str | None, settings: Settings) -> str | None:
+    """The identity of the judge that `load_judge` would give, if that is an LLM on a server."""
+    kind, _, llm_name = (name or "").partition(":")
+    is_served = kind == "llm" and settings.llm_url
+    return llm_identity(llm_name or settings.llm, settings.llm_url) if is_served else None
 
 
 def refuse_guides(judge: Classifier, classifier: Classifier, settings: Settings) -> None:
@@ -72,21 +82,29 @@ def verdicts(judge: Classifier, flips: Sequence[Flip], progress: Progress = no_p
     return [_verdict(flip, before[flip.before], after.get(flip.after)) for flip in flips]
 
 
-def check_judge(judge: Classifier, dataset: Dataset, rows: int = 40) -> JudgeCheck:
-    """Try the judge on a seeded sample of the rows that have one of its labels, however they spell it."""
-    own = {canonical(label): label for label in judge.labels}
+def checked_rows(
+    dataset: Dataset, labels: Sequence[str], rows: int = _CHECKED_ROWS
+) -> list[tuple[Example, str]]:
+    """A seeded sample of the rows that have one of these labels, however they spell it, with that label."""
+    own = {canonical(label): label for label in labels}
     spelt = {label: own[canonical(label)] for label in dataset.labels if canonical(label) in own}
     labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].isin(list(spelt))])
     if not len(labelled):
+        return []
+    sample = select(labelled, sample=min(rows, len(labelled)))
+    return [(e, spelt[label]) for e, label in zip(sample.examples(), sample.frame["label"], strict=True)]
+
+
+def check_judge(judge: Classifier, dataset: Dataset, rows: int = _CHECKED_ROWS) -> JudgeCheck:
+    """Try the judge on the `checked_rows`."""
+    sample = checked_rows(dataset, judge.labels, rows)
+    if not sample:
         lacks = "none of the model's labels" if dataset.labels else "no labels"
         return JudgeCheck(
             None, 0, f"{dataset.name} has {lacks}, so nothing shows whether this judge is any good."
         )
-    sample = select(labelled, sample=min(rows, len(labelled)))
-    opinions = _opinions(judge, sample.examples(), no_progress)
-    right = sum(
-        opinions[e] == spelt[label] for e, label in zip(sample.examples(), sample.frame["label"], strict=True)
-    )
+    opinions = _opinions(judge, [example for example, _ in sample], no_progress)
+    right = sum(opinions[example] == label for example, label in sample)
     accuracy, warning = right / len(sample), None
     if accuracy < _TRUSTED_ACCURACY:
         warning = (

@@ -1,13 +1,15 @@
 """An LLM's marks for a text's grammar, fluency and cohesiveness."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from flipmap.counterfactuals.parallel import in_order
 from flipmap.errors import ContextOverflow
 from flipmap.evaluation.metrics import QUALITIES
-from flipmap.models.llm import LLM, Message, Sampling
-from flipmap.records import OK
+from flipmap.models.allowance import Allowance
+from flipmap.models.llm import LLM, Message, Sampling, guess_tokens, guess_usage
+from flipmap.records import OK, Usage
 
 PROMPT = """Rate the text between <text> and </text>. Judge how it is written, not what it says.
 
@@ -26,17 +28,30 @@ _SAMPLING = Sampling(temperature=0.2, max_tokens=200)
 _MARK = r"\W*?(?:score\W*?)?(?<!-)(\d+(?:\.\d+)?)(?!\d|\s*(?:-|to)\s*\d|\s*(?:/|out of)\s*(?!5\b)\d)"
 
 
-def rate(llm: LLM, texts: Sequence[str]) -> list[dict[str, float] | None]:
+def rate(llm: LLM, texts: Sequence[str], allowance: Allowance) -> Iterator[dict[str, float] | None]:
     """The three marks of each text, or None where the answer is unusable."""
+    sampling = replace(_SAMPLING, allowance=allowance)
 
     def ask(text: str) -> dict[str, float] | None:
         try:
-            answer = llm.complete([Message("user", PROMPT.format(text=text))], _SAMPLING).completions[0]
+            answer = llm.complete([Message("user", PROMPT.format(text=text))], sampling).completions[0]
         except ContextOverflow:
             return None
         return read_marks(answer.text) if answer.status == OK else None
 
-    return list(in_order(ask, texts, lambda _: llm.concurrency))
+    def width(text: str) -> int:
+        # Near a cap, texts go one by one, so that no answer that was paid for waits behind a refused one.
+        return min(
+            llm.concurrency, allowance.room(1, 2 * (guess_tokens(PROMPT + text) + sampling.max_tokens))
+        )
+
+    return in_order(ask, texts, width)
+
+
+def rating_cost(texts: Sequence[str]) -> Usage:
+    """Roughly what `rate` asks of an LLM that does not reason."""
+    answer = "".join(f"{name}: 5\n" for name in QUALITIES)
+    return guess_usage([PROMPT.format(text=text) for text in texts], guess_tokens(answer))
 
 
 def read_marks(answer: str) -> dict[str, float] | None:

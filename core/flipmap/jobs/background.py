@@ -9,6 +9,7 @@ from typing import Any
 
 from flipmap.errors import Cancelled, FlipmapError, StoreError
 from flipmap.models.hub import downloads_shown
+from flipmap.models.memory import memory_advice
 from flipmap.records import Progress
 from flipmap.store import jobs
 from flipmap.store.database import Store
@@ -56,7 +57,7 @@ def run_job(store: Store, job: str, work: Callable[[Progress], Any], secret: str
     result = message = None
     _log.addHandler(reporter)
     try:
-        with downloads_shown(reporter):
+        with memory_advice(), downloads_shown(reporter):
             result = work(reporter)
     except Cancelled:
         status = "cancelled"

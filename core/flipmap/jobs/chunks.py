@@ -1,15 +1,20 @@
 """Model work cut into pieces that are small enough to lose."""
 
+import functools
+import math
 import time
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from flipmap.models.classifier import Classifier
 from flipmap.records import Example
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[tuple[int, Any]]]
 
 CHUNK_ROWS = 100
+CHUNK_SECONDS = 10.0
 _COMMIT_SECONDS = 4.0
 _CHUNK_TOKENS = 8192
 _MEASURED_AT_ONCE = 2048
@@ -18,7 +23,7 @@ _MEASURED_AT_ONCE = 2048
 def chunks_by_length(
     classifier: Classifier, examples: Sequence[Example], most: int = CHUNK_ROWS
 ) -> list[list[int]]:
-    """Positions in chunks of a few seconds' work. Rows of one length go together, to save padding."""
+    """Positions in chunks of limited rows and tokens. Rows of one length go together, to save padding."""
     lengths = _lengths(classifier, examples)
     chunks: list[list[int]] = []
     for position in sorted(range(len(examples)), key=lengths.__getitem__):
@@ -27,6 +32,38 @@ def chunks_by_length(
         else:
             chunks.append([position])
     return chunks
+
+
+def paced(
+    work: Callable[[list[Item]], Result],
+    items: Sequence[Item],
+    chunks: Iterable[Sequence[int]],
+    spread: Spread = lambda work, pieces: enumerate(map(work, pieces)),
+) -> Iterator[tuple[list[int], Result]]:
+    """`work` on the items at each chunk's positions, in pieces of about ten seconds at the latest pace.
+
+    Gives each piece's positions and result. The first is one row, since nothing is known of the model yet.
+    """
+    size = 1
+    handed_out: list[list[int]] = []
+
+    def pieces() -> Iterator[list[Item]]:
+        for chunk in chunks:
+            rest = list(chunk)
+            while rest:
+                handed_out.append(rest[:size])
+                del rest[:size]
+                yield [items[position] for position in handed_out[-1]]
+
+    for number, (result, seconds) in spread(functools.partial(_timed, work), pieces()):
+        fitting = math.ceil(len(handed_out[number]) * CHUNK_SECONDS / max(seconds, 1e-6))
+        size = min(fitting, 4 * size)
+        yield handed_out[number], result
+
+
+def _timed(work: Callable[[Item], Result], piece: Item) -> tuple[Result, float]:
+    start = time.monotonic()
+    return work(piece), time.monotonic() - start
 
 
 def commit_as_they_come(

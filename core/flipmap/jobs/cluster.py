@@ -8,8 +8,7 @@ import socket
 import sys
 import threading
 import uuid
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 from unittest import mock
@@ -18,6 +17,7 @@ from urllib.parse import urlsplit
 from flipmap.errors import FlipmapError, ModelError, UsageError
 from flipmap.models.classifier import Classifier
 from flipmap.models.loading import load_classifier
+from flipmap.models.memory import memory_advice
 
 try:
     import ray
@@ -49,7 +49,8 @@ class _Worker:
                 sys.path += [path for path in paths if path not in sys.path]
                 os.environ.update(settings)
                 self._loaded = {token: ray.cloudpickle.loads(work)}
-            return self._loaded[token](chunk)
+            with memory_advice("A worker"):
+                return self._loaded[token](chunk)
         except FlipmapError as error:
             return error  # Raised here, it would reach the user wrapped in a traceback.
 
@@ -63,25 +64,25 @@ def actors_at(address: str, workers: int | None) -> list[Any]:
 
 
 def spread(
-    work: Callable[[Chunk], Result], chunks: Sequence[Chunk], address: str, workers: int | None
+    work: Callable[[Chunk], Result], chunks: Iterable[Chunk], address: str, workers: int | None
 ) -> Iterator[tuple[int, Result]]:
     """Each chunk's position and result, as they finish. The chunk of a worker that dies is redone."""
     actors = actors_at(address, workers)
     # A key is not among the settings: it travels inside the work that needs it.
     settings = {k: v for k, v in os.environ.items() if k.startswith("FLIPMAP_") and not k.endswith("_KEY")}
     parcel = ray.put((ray.cloudpickle.dumps(work), [str(Path.cwd()), *sys.path], settings))
-    token, waiting, left = uuid.uuid4().hex, deque(range(len(chunks))), len(chunks)
+    token, waiting = uuid.uuid4().hex, enumerate(chunks)
+    following = next(waiting, None)
     running: dict[Any, tuple[Any, int | None]] = {actor.ready.remote(): (actor, None) for actor in actors}
-    while left:
+    while following or any(number is not None for _, number in running.values()):
         [finished], _ = ray.wait(list(running))
         actor, position = running.pop(finished)
         result = _result(finished)
         if position is not None:  # Saved before the worker goes on, so that a kill costs one chunk of each.
-            left -= 1
             yield position, result
-        if waiting:
-            following = waiting.popleft()
-            running[actor.run.remote(token, parcel, chunks[following])] = actor, following
+        if following:
+            running[actor.run.remote(token, parcel, following[1])] = actor, following[0]
+            following = next(waiting, None)
 
 
 def _result(finished: Any) -> Any:

@@ -9,14 +9,12 @@ from typing import Any
 
 from flipmap.counterfactuals.method import Method, Toolkit
 from flipmap.counterfactuals.registry import build_method
-from flipmap.jobs.chunks import CHUNK_ROWS
+from flipmap.jobs.chunks import CHUNK_ROWS, CHUNK_SECONDS
 from flipmap.models.classifier import Classifier
 from flipmap.records import Counterfactual, Example, Field, Request
 from flipmap.store.runs import Scope
 
 Answer = tuple[int, Counterfactual]
-
-_CHUNK_SECONDS = 10.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +88,7 @@ class Generator:
             start = time.monotonic()
             yield from self.stream(pending[first : first + size])
             first += size
-            fitting = int(size * _CHUNK_SECONDS / max(time.monotonic() - start, 1e-3))
+            fitting = int(size * CHUNK_SECONDS / max(time.monotonic() - start, 1e-3))
             size = max(least, min(fitting, 4 * size, CHUNK_ROWS // 2))
 
 

@@ -4,6 +4,7 @@ import sys
 import threading
 
 from flipmap.errors import LLMError, UsageError
+from flipmap.records import Usage
 
 
 class CapReached(LLMError):
@@ -45,3 +46,13 @@ class Allowance:
 
     def _left(self, unit: str) -> int:
         return (self._caps[unit] or sys.maxsize) - self._spent[unit]
+
+
+def describe_cost(usage: Usage, caveat: str = "") -> str:
+    if not usage.llm_requests:
+        return "This asks nothing of an LLM server."
+    expected = (
+        f"Expect about {usage.llm_requests:,} LLM requests, {usage.prompt_tokens:,} prompt tokens and "
+        f"{usage.completion_tokens:,} completion tokens."
+    )
+    return " ".join(filter(None, [expected, caveat, "Cap them with --max-requests and --max-tokens."]))

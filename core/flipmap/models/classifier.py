@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from flipmap.errors import ModelError
 from flipmap.models.lock import FairLock
+from flipmap.models.memory import halving
 from flipmap.records import Example, Field, Prediction, Progress, no_progress
 
 if TYPE_CHECKING:
@@ -132,22 +133,16 @@ class Classifier:
         """`work` on each batch, with the batch's positions. The lock is free between batches."""
         self.calls += len(examples)
         done = 0
-        pending = self._batches(examples)[::-1]
-        while pending:
-            rows = pending.pop()
-            try:
-                with self.lock:
-                    result = work([examples[row] for row in rows])
-            except MemoryError:
-                if len(rows) == 1:
-                    raise ModelError(
-                        f"{self.name} ran out of memory on one row. Free some, or set FLIPMAP_DEVICE=cpu."
-                    ) from None
-                pending += [rows[len(rows) // 2 :], rows[: len(rows) // 2]]
-                continue
-            yield rows, result
-            done += len(rows)
-            progress(stage, done, len(examples))
+
+        def in_turn(rows: list[int]) -> Result:
+            with self.lock:
+                return work([examples[row] for row in rows])
+
+        for batch in self._batches(examples):
+            for rows, result in halving(in_turn, batch, self.name):
+                yield rows, result
+                done += len(rows)
+                progress(stage, done, len(examples))
 
     def _batches(self, examples: Sequence[Example]) -> list[list[int]]:
         """Positions grouped by length, so that little work goes into padding."""

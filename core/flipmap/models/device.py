@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import torch
 
 from flipmap.errors import UsageError
+from flipmap.models.memory import is_out_of_memory
 
 _DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 
@@ -47,8 +48,6 @@ def memory_errors() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if isinstance(error, torch.OutOfMemoryError) or any(
-            words in str(error) for words in ("out of memory", "allocate memory")
-        ):
+        if is_out_of_memory(error):
             raise MemoryError(str(error)) from None
         raise

@@ -9,9 +9,11 @@ from flipmap.models.cache import cached
 from flipmap.models.classifier import Floats
 from flipmap.models.defaults import default_model
 from flipmap.models.lock import FairLock
+from flipmap.models.memory import shrinking
 from flipmap.records import Example, Progress, no_progress
 
 _ROWS_PER_TURN = 256
+_BATCH_ROWS = 32
 
 
 class Encoder:
@@ -37,8 +39,12 @@ class Encoder:
         return vectors
 
     def _encode(self, texts: list[str]) -> Floats:
-        with self._lock:
-            return np.asarray(self._network.encode(texts, show_progress_bar=False), np.float32)
+        def encode(size: int) -> Floats:
+            with self._lock:
+                vectors = self._network.encode(texts, batch_size=size, show_progress_bar=False)
+            return np.asarray(vectors, np.float32)
+
+        return shrinking(encode, _BATCH_ROWS, "The sentence encoder")
 
 
 def load_encoder(name: str | None = None) -> Encoder:

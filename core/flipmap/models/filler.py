@@ -15,6 +15,7 @@ from flipmap.models.classifier import length_batches
 from flipmap.models.defaults import default_model
 from flipmap.models.device import batch_tokens
 from flipmap.models.lock import FairLock
+from flipmap.models.memory import halving
 from flipmap.text.words import UNSPACED
 
 _WORD = regex.compile(r"(?:\p{L}\p{M}*){2,}|[aAI]|\d{1,4}")
@@ -108,7 +109,8 @@ class Filler:
         marks, device = self.tokenizer, self.network.device
         rows = [[marks.cls_token_id, *a, marks.mask_token_id, *b, marks.sep_token_id] for a, b in sides]
         table = torch.empty(len(rows), self.network.config.vocab_size)
-        for batch in length_batches([len(row) for row in rows], batch_tokens()):
+
+        def predict(batch: list[int]) -> Tensor:
             padded = marks.pad({"input_ids": [rows[i] for i in batch]}, padding_side="right", verbose=False)
             inputs = {name: torch.tensor(value, device=device) for name, value in padded.items()}
             positions = torch.tensor([[len(sides[i][0]) + 1] for i in batch], device=device)
@@ -118,7 +120,11 @@ class Filler:
                 logits = bert_stack.word_logits(self.network, hidden)
             else:
                 logits = self.network(**inputs).logits[wanted]
-            table[batch] = logits.log_softmax(-1).cpu()
+            return torch.log_softmax(logits, -1).cpu()
+
+        for batch in length_batches([len(row) for row in rows], batch_tokens()):
+            for part, found in halving(predict, batch, "The filler"):
+                table[part] = found
         return table
 
     def _encode(self, texts: list[str]) -> list[list[int]]:

@@ -73,6 +73,14 @@ def guess_prompt_tokens(messages: Sequence[Message]) -> int:
     return sum(guess_tokens(message.content) + 4 for message in messages)
 
 
+def guess_usage(questions: Sequence[str], answer_tokens: int) -> Usage:
+    """Of one request for each question. A few hundred stand for the rest."""
+    some = questions[:: len(questions) // 200 + 1]
+    tokens = guess_prompt_tokens([Message("user", question) for question in some])
+    count = len(questions)
+    return Usage(0, 0, count, round(tokens * count / max(len(some), 1)), answer_tokens * count)
+
+
 def through_stop(text: str, stop: str | None) -> str | None:
     """The text up to the end of the first `stop`, if it has one."""
     return text[: text.index(stop) + len(stop)] if stop and stop in text else None

@@ -13,9 +13,11 @@ from flipmap.models.classifier import length_batches
 from flipmap.models.defaults import default_model
 from flipmap.models.device import batch_tokens
 from flipmap.models.lock import FairLock
+from flipmap.models.memory import halving
 from flipmap.records import Progress, no_progress
 
 _MAX_TOKENS = 1024
+_WHO = "The language model"
 
 
 class LanguageModel:
@@ -37,7 +39,8 @@ class LanguageModel:
         done = 0
         for batch in length_batches([len(sequences[i]) for i in usable], batch_tokens() // 2):
             rows = [usable[i] for i in batch]
-            for row, loss in zip(rows, self._mean_losses([sequences[row] for row in rows]), strict=True):
+            parts = halving(self._mean_losses, [sequences[row] for row in rows], _WHO)
+            for row, loss in zip(rows, [loss for _, losses in parts for loss in losses], strict=True):
                 result[row] = math.exp(loss)
             done += len(rows)
             progress("Measuring perplexity", done, len(usable))
@@ -49,6 +52,9 @@ class LanguageModel:
         The texts are variants of one another, so each beginning that they share is computed once.
         """
         sequences = [ids[: self.max_tokens - 1] for ids in self._encode(texts)]
+        return [each for _, found in halving(self._surprise, sequences, _WHO) for each in found]
+
+    def _surprise(self, sequences: list[list[int]]) -> list[tuple[list[int], list[float]]]:
         # A tree of tokens, laid flat: a node sees its ancestors alone and stands at its own depth.
         tokens, parents, depths = [self._start], [0], [0]
         children: dict[tuple[int, int], int] = {}

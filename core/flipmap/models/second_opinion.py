@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from flipmap.errors import ContextOverflow, ModelError, UsageError
+from flipmap.models.allowance import Allowance
 from flipmap.models.classifier import Classifier, Floats
-from flipmap.models.llm import LLM, Message, Sampling
-from flipmap.records import Example
+from flipmap.models.llm import LLM, Message, Sampling, guess_tokens, guess_usage
+from flipmap.records import Example, Usage
 
 _SPELLINGS = {"pos": "positive", "neg": "negative", "entails": "entailment", "contradicts": "contradiction"}
 _NLI = {"entailment", "neutral", "contradiction"}
@@ -72,8 +73,9 @@ class Labeller:
 
     batch_rows = 4
 
-    def __init__(self, llm: LLM, labels: Sequence[str]) -> None:
+    def __init__(self, llm: LLM, labels: Sequence[str], allowance: Allowance | None = None) -> None:
         self._llm = llm
+        self._sampling = Sampling(temperature=0, max_tokens=24, allowance=allowance or Allowance())
         self.labels, self.identity = tuple(labels), llm.identity
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
@@ -84,16 +86,8 @@ class Labeller:
         return np.asarray(table / table.sum(1, keepdims=True))
 
     def _ask(self, example: Example) -> str:
-        if example.pair is None:
-            shown = f"Text: {example.text}\n\nWhich label fits the text?"
-        else:
-            shown = (
-                f"First text: {example.text}\nSecond text: {example.pair}\n\n"
-                "Which label fits the second text, given the first?"
-            )
-        question = f"{shown} Reply with exactly one of these and nothing else: {', '.join(self.labels)}."
         try:
-            reply = self._llm.complete([Message("user", question)], Sampling(temperature=0, max_tokens=24))
+            reply = self._llm.complete([Message("user", _question(example, self.labels))], self._sampling)
         except ContextOverflow:
             return ""
         return reply.completions[0].text
@@ -103,6 +97,22 @@ class Labeller:
         found = [x for x in self.labels if re.search(rf"(?<!\w){re.escape(canonical(x))}(?!\w)", said)]
         # "not spam" also holds "spam".
         return [x for x in found if not any(x != y and canonical(x) in canonical(y) for y in found)]
+
+
+def labelling_cost(examples: Sequence[Example], labels: Sequence[str]) -> Usage:
+    """Roughly what a `Labeller` asks of its LLM."""
+    return guess_usage([_question(e, labels) for e in examples], max(map(guess_tokens, labels)))
+
+
+def _question(example: Example, labels: Sequence[str]) -> str:
+    if example.pair is None:
+        shown = f"Text: {example.text}\n\nWhich label fits the text?"
+    else:
+        shown = (
+            f"First text: {example.text}\nSecond text: {example.pair}\n\n"
+            "Which label fits the second text, given the first?"
+        )
+    return f"{shown} Reply with exactly one of these and nothing else: {', '.join(labels)}."
 
 
 def _hypotheses(labels: Sequence[str], is_pair: bool) -> dict[str, str]:

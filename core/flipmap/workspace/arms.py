@@ -119,13 +119,7 @@ class ArmVerbs(SuiteVerbs):
         """A suite in the workspace, or data, read with the column choices of `like` if they fit it."""
         if isinstance(source, str | Path) and source in self.suites():
             return replace(self.dataset(self.suite(source)), name=str(source))
-        reading = {} if isinstance(source, Dataset) else self.sources.readings.get(like.version, {})
-        try:
-            return self.dataset(source, progress=progress, **reading)
-        except DataError:
-            if not reading:
-                raise
-            return self.dataset(source, progress=progress)
+        return self._dataset_like(source, like, progress)
 
 
 def _training_rows(rows: pd.DataFrame, name: str, like: Dataset, labels: Sequence[str]) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import functools
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar, Unpack
 
@@ -12,7 +12,7 @@ import platformdirs
 
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
-from flipmap.jobs.chunks import CHUNK_ROWS, chunks_by_length
+from flipmap.jobs.chunks import CHUNK_ROWS, chunks_by_length, paced
 from flipmap.jobs.owners import Owners
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example, Progress, no_progress
@@ -21,7 +21,7 @@ from flipmap.store.files import digest
 from flipmap.store.predictions import PredictionLog, Records
 from flipmap.store.snapshots import Snapshots
 from flipmap.workspace.models import UNLOADABLE, Model, load_model, mapping_advice, match, reference
-from flipmap.workspace.sources import Data, DataOptions, Sources
+from flipmap.workspace.sources import Data, DataOptions, Sources, read_like
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
@@ -94,13 +94,13 @@ class WorkspaceBase:
         return self._predictions(dataset, classifier, progress)["probabilities"]
 
     def spread(
-        self, work: Callable[[Chunk], Result], chunks: Sequence[Chunk]
+        self, work: Callable[[Chunk], Result], chunks: Iterable[Chunk]
     ) -> Iterator[tuple[int, Result]]:
         """`work` on each chunk, here or on Ray. Gives each chunk's position and result as it finishes.
 
         `work` is a module's function, or a `partial` of one. It may hold a Classifier, but no workspace.
         """
-        if self.ray and chunks:
+        if self.ray:
             from flipmap.jobs.cluster import spread
 
             return spread(work, chunks, self.ray, self.workers)
@@ -117,6 +117,10 @@ class WorkspaceBase:
         from flipmap.jobs.cluster import actors_at
 
         return max(1, CHUNK_ROWS // len(actors_at(self.ray, self.workers)))
+
+    def _dataset_like(self, data: Data, like: Dataset, progress: Progress) -> Dataset:
+        read = functools.partial(self.dataset, progress=progress)
+        return read_like(read, data, self.sources.readings.get(like.version, {}))
 
     def _classifier_for(self, model: Model, data: Data | None) -> Classifier:
         return self.classifier(model, None if data is None else self.dataset(data), strict=False)
@@ -136,9 +140,9 @@ class WorkspaceBase:
             examples = [everything[position] for position in missing]
             chunks = chunks_by_length(classifier, examples, self._chunk_rows())
             work = functools.partial(_predict, classifier)
-            for position, result in self.spread(work, [[examples[i] for i in chunk] for chunk in chunks]):
-                log.append(rows[missing[chunks[position]]], *result)
-                done += len(chunks[position])
+            for piece, result in paced(work, examples, chunks, self.spread):
+                log.append(rows[missing[piece]], *result)
+                done += len(piece)
                 progress("Predicting", done, len(rows))
             stored = log.read()
         return stored[np.searchsorted(stored["row"], rows)]

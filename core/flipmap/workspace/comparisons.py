@@ -15,6 +15,7 @@ from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.evaluation import comparison
 from flipmap.evaluation.matching import keys
+from flipmap.models.allowance import Allowance
 from flipmap.records import Progress, no_progress
 from flipmap.workspace.generate import GenerateVerbs
 from flipmap.workspace.metrics import MetricOptions, MetricVerbs
@@ -28,7 +29,7 @@ _FAITHFULNESS_ROWS = 50
 
 
 class ExperimentOptions(GenerateOptions, MetricOptions, total=False):
-    """The options of `generate` and of `evaluate`. A cap holds for each run."""
+    """The options of `generate` and of `evaluate`. A cap holds for each run, and again for its measures."""
 
     edit: str | None
     target: str | None
@@ -36,20 +37,23 @@ class ExperimentOptions(GenerateOptions, MetricOptions, total=False):
     max_tokens: int | None
 
 
-class ComparisonVerbs(MetricVerbs, GenerateVerbs):
+class ComparisonVerbs(GenerateVerbs, MetricVerbs):
     def compare(
         self,
         sources: Sequence[Results],
         model: Model | None = None,
         *,
         api_key: str | None = None,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
         progress: Progress = no_progress,
         **options: Unpack[MetricOptions],
     ) -> pd.DataFrame:
         """`source, metric, mean, n, low, high`, and each source's paired `difference` from the first one."""
         if isinstance(sources, str) or len(sources) < 2:
             raise UsageError("A comparison needs two runs or files, or more. For one, use `evaluate`.")
-        made = [self._measured(source, model, None, options, api_key, progress) for source in sources]
+        allowance = Allowance(max_requests, max_tokens)
+        made = [self._measured(each, model, None, options, api_key, allowance, progress) for each in sources]
         names = _names(made)
         table = comparison.compared(
             [each.table for each in made], [{"source": name} for name in names], options.get("ceval", False)
@@ -171,7 +175,8 @@ class ComparisonVerbs(MetricVerbs, GenerateVerbs):
         progress: Progress,
     ) -> Measured:
         run = self.generate(data, model, api_key=api_key, progress=progress, **generation).attrs["run"]
-        return self._measured(run, None, None, measuring, api_key, progress)
+        allowance = Allowance(generation.get("max_requests"), generation.get("max_tokens"))
+        return self._measured(run, None, None, measuring, api_key, allowance, progress)
 
 
 def _without(options: Any, *names: str) -> dict[str, Any]:

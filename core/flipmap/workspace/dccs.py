@@ -168,15 +168,7 @@ class DccVerbs(MapVerbs):
         return Neighborhood(queries, among, k, file)
 
     def _pool(self, dataset: Dataset, data: Data, progress: Progress) -> Dataset:
-        """Another split, read with the data's column choices if they fit it."""
-        reading = {} if isinstance(data, Dataset) else self.sources.readings.get(dataset.version, {})
-        try:
-            pool = self.dataset(data, progress=progress, **reading)
-        except DataError:
-            if not reading:
-                raise
-            pool = self.dataset(data, progress=progress)
-        return _spelt_like(pool, dataset)
+        return _spelt_like(self._dataset_like(data, dataset, progress), dataset)
 
 
 def _check_count(name: str, value: int, most: int) -> None:

@@ -2,21 +2,21 @@
 
 import logging
 import shutil
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pandas as pd
 
+from flipmap.jobs.chunks import CHUNK_ROWS, commit_as_they_come, paced
 from flipmap.models.classifier import Classifier
 from flipmap.records import Example, Prediction, Progress
 from flipmap.store import evaluations as tables
 from flipmap.store.files import digest
 from flipmap.workspace.base import WorkspaceBase
+from flipmap.workspace.models import LINEAR
 
 Item = TypeVar("Item")
 _CHUNK = 16
-_SAVE_SECONDS = 5
 
 
 class EvaluationVerbs(WorkspaceBase):
@@ -60,7 +60,7 @@ class EvaluationVerbs(WorkspaceBase):
         self,
         measure: Sequence[object],
         items: Sequence[Item],
-        take: Callable[[list[Item]], Sequence[Any]],
+        take: Callable[[list[Item]], Iterable[Any]],
         stage: str,
         progress: Progress,
         chunk: int = _CHUNK,
@@ -72,29 +72,34 @@ class EvaluationVerbs(WorkspaceBase):
         pending = sorted(
             missing, key=lambda key: len(repr(missing[key]))
         )  # Like lengths need little padding.
-        unsaved: dict[str, Any] = {}
-        saved_at = time.monotonic()
-        try:
-            for first in range(0, len(pending), chunk):
-                progress(stage, first, len(pending))
-                batch = pending[first : first + chunk]
-                unsaved |= zip(batch, take([missing[key] for key in batch]), strict=True)
-                values |= unsaved
-                if time.monotonic() - saved_at > _SAVE_SECONDS:
-                    tables.save_measures(self.store, name, unsaved)
-                    unsaved, saved_at = {}, time.monotonic()
-        finally:
-            if unsaved:
-                tables.save_measures(self.store, name, unsaved)
+
+        def save(found: dict[int, Any]) -> None:
+            taken = {pending[position]: value for position, value in found.items()}
+            tables.save_measures(self.store, name, taken)
+            values.update(taken)
+
         if pending:
-            progress(stage, len(pending), len(pending))
+            progress(stage, 0, len(pending))
+            chunks = [range(len(pending))[first : first + chunk] for first in range(0, len(pending), chunk)]
+            pieces = paced(take, [missing[key] for key in pending], chunks)
+            commit_as_they_come(
+                (each for piece, found in pieces for each in zip(piece, found, strict=True)),
+                save,
+                lambda count: progress(stage, count, len(pending)),
+            )
         return [values[key] for key in keys]
+
+    def _unmeasured(self, measure: Sequence[object], items: Iterable[Item]) -> list[Item]:
+        """The distinct items that `_once` would compute."""
+        distinct = {digest(repr(item)): item for item in items}
+        stored = tables.measured(self.store, digest(*measure), list(distinct))
+        return [item for key, item in distinct.items() if key not in stored]
 
     def _predicted(
         self, classifier: Classifier, examples: Sequence[Example], progress: Progress
     ) -> list[Prediction]:
-        """Predictions for texts that are not rows of a dataset. Only a transformer's are worth storing."""
-        if not classifier.is_neural:
+        """Predictions for texts that are not rows of a dataset. A linear model's are not worth storing."""
+        if classifier.name.startswith(LINEAR):
             return classifier.predict(examples, progress)
         rows = self._once(
             ("probabilities", classifier.identity),
@@ -102,6 +107,6 @@ class EvaluationVerbs(WorkspaceBase):
             lambda batch: classifier.probabilities(batch).tolist(),
             "Predicting",
             progress,
-            chunk=100,
+            chunk=CHUNK_ROWS // 2,
         )
         return [Prediction(classifier.labels, tuple(row)) for row in rows]

@@ -12,9 +12,9 @@ from flipmap.counterfactuals.registry import METHODS
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import ModelError
-from flipmap.jobs.chunks import commit_as_they_come
+from flipmap.jobs.chunks import commit_as_they_come, paced
 from flipmap.jobs.generation import Answer, Ask, Generator
-from flipmap.models.allowance import Allowance
+from flipmap.models.allowance import Allowance, describe_cost
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import key_for
 from flipmap.records import Example, Progress, Shot, Usage
@@ -27,6 +27,9 @@ from flipmap.workspace.planning import revisions, run_key
 from flipmap.workspace.runs import RunVerbs
 from flipmap.workspace.vectors import VectorVerbs
 
+DRAFTING_CAVEAT = (
+    "A server that ignores n takes a request for each sample, and `refine` asks again where no draft flips."
+)
 _EARLIER_FLIPS = 300
 _ASKS_PER_ESTIMATE = 20
 _ASKS_PER_WORKER = 4
@@ -116,7 +119,7 @@ class Execution(VectorVerbs, RunVerbs):
                 api_key = key_for(url, api_key)
             toolkit = Toolkit(classifier, run.settings, run.recipe.shots, api_key, allowance)
             if run.settings.llm_url and METHODS[run.settings.method].uses_llm:
-                _log.info(describe_cost(self._expected_usage(toolkit, pending)))
+                _log.info(describe_cost(self._expected_usage(toolkit, pending), DRAFTING_CAVEAT))
             generator = self._generator(run, toolkit, progress)
             progress("Generating", len(done), len(asks))
             commit_as_they_come(
@@ -140,8 +143,8 @@ class Execution(VectorVerbs, RunVerbs):
             return generator.paced(pending)
         # Half a chunk, as the other half may be waiting for its commit.
         size = max(1, min(_ASKS_PER_WORKER * (4 if settings.llm_url else 1), self._chunk_rows() // 2))
-        chunks = [pending[first : first + size] for first in range(0, len(pending), size)]
-        return (answer for _, answers in self.spread(generator, chunks) for answer in answers)
+        chunks = [range(len(pending))[first : first + size] for first in range(0, len(pending), size)]
+        return (answer for _, answers in paced(generator, pending, chunks, self.spread) for answer in answers)
 
     def _shots(self, order: Order) -> tuple[Shot, ...]:
         from flipmap.counterfactuals.shots import choose_shots
@@ -175,17 +178,6 @@ class Execution(VectorVerbs, RunVerbs):
         for role, identity in revisions(classifier, run.settings, is_pair).items():
             if run.recipe.revisions.get(role) != identity:
                 raise ModelError(f"The {role} model has changed since {run.id} began. Generate a new run.")
-
-
-def describe_cost(usage: Usage) -> str:
-    if not usage.llm_requests:
-        return "This run asks nothing of an LLM."
-    return (
-        f"Expect about {usage.llm_requests:,} LLM requests, {usage.prompt_tokens:,} prompt tokens and "
-        f"{usage.completion_tokens:,} completion tokens. A server that ignores n takes a request "
-        "for each sample, and `refine` asks again where no draft flips. "
-        "Cap them with --max-requests and --max-tokens."
-    )
 
 
 def _default_name(recipe: Recipe, total: int | None) -> str:

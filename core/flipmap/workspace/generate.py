@@ -9,18 +9,20 @@ import pandas as pd
 from flipmap.counterfactuals.method import Toolkit
 from flipmap.counterfactuals.settings import Settings
 from flipmap.errors import UsageError
+from flipmap.evaluation.quality import rating_cost
+from flipmap.jobs.generation import Ask
 from flipmap.models.allowance import Allowance
 from flipmap.records import Progress, Usage, no_progress
 from flipmap.store.files import checked_name
 from flipmap.store.runs import Run
 from flipmap.workspace.execution import Execution, Order
-from flipmap.workspace.judging import JudgeVerbs
+from flipmap.workspace.judging import JudgeVerbs, announce
 from flipmap.workspace.models import Model
 from flipmap.workspace.planning import GenerateOptions, asks_of, scope_of, split_options
 from flipmap.workspace.sources import Data
 
 
-class GenerateVerbs(Execution, JudgeVerbs):
+class GenerateVerbs(JudgeVerbs, Execution):
     def generate(
         self,
         data: Data,
@@ -61,10 +63,14 @@ class GenerateVerbs(Execution, JudgeVerbs):
         if judge is not None:
             columns = self.sources.readings.get(dataset.version)
             second = self._load_judge(
-                judge, classifier, dataset.is_pair, settings, hypotheses, api_key, reading=columns
+                judge, classifier, dataset.is_pair, settings, hypotheses, api_key, allowance, reading=columns
             )
         run = self._open_run(order, len(asks), name, fresh, progress)
         if second is not None:
+            announce(
+                self.estimate_judging(run, judge) if run.finished else self._judge_ahead(judge, order, asks),
+                "These are the judge's, at most.",
+            )
             judging = self._appoint(run, second, hypotheses, progress)
         self._execute(run, classifier, asks, api_key, allowance, progress)
         if second is not None:
@@ -103,17 +109,29 @@ class GenerateVerbs(Execution, JudgeVerbs):
         settings: Settings | None = None,
         shots_from: str | Path | None = None,
         earlier_flips: bool = False,
+        judge: str | None = None,
+        quality: bool = False,
         **options: Unpack[GenerateOptions],
     ) -> Usage:
-        """Roughly the LLM requests and tokens that `generate` would use. Nothing is sent or stored."""
+        """Roughly the LLM requests and tokens that `generate` would use. Nothing is sent or stored.
+
+        `quality` adds the marks that `evaluate` would ask for afterwards.
+        """
         settings, reading = split_options(settings, options)
         dataset = self.dataset(data, **reading)
         classifier = self.classifier(model, dataset, strict=settings.method == "dataset")
         scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
         order = Order(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
-        return self._expected_usage(
-            Toolkit(classifier, settings, self._shots(order)), asks_of(dataset, classifier, scope)
-        )
+        asks = asks_of(dataset, classifier, scope)
+        drafting = self._expected_usage(Toolkit(classifier, settings, self._shots(order)), asks)
+        rating = rating_cost([ask.example.get(ask.field) for ask in asks] if quality else [])
+        return drafting + self._judge_ahead(judge, order, asks) + rating
+
+    def _judge_ahead(self, judge: str | None, order: Order, asks: Sequence[Ask]) -> Usage:
+        """What the judge would cost if every ask gave a flip."""
+        texts = [ask.example for ask in asks]
+        data = None if order.dataset is None else self.sources.whole(order.dataset)
+        return self._judging_cost(judge, order.settings, order.classifier.labels, data, texts, texts)
 
     def _allowance(self, requests: int | None, tokens: int | None) -> Allowance:
         if self.ray and (requests is not None or tokens is not None):

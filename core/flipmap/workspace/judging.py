@@ -1,7 +1,7 @@
 """Verbs for verdicts: a judge's accuracy, its opinion of each flip, and a person's last word."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -10,14 +10,18 @@ import pandas as pd
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
+from flipmap.evaluation import metrics
+from flipmap.models.allowance import Allowance, describe_cost
 from flipmap.models.classifier import Classifier
-from flipmap.models.second_opinion import speaking
-from flipmap.records import Progress, Verdict, no_progress
+from flipmap.models.second_opinion import labelling_cost, speaking
+from flipmap.records import Example, Progress, Usage, Verdict, no_progress
 from flipmap.store import results, verdicts
 from flipmap.store import runs as table
 from flipmap.store.files import digest
 from flipmap.store.runs import Judging, Run
+from flipmap.workspace.evaluations import EvaluationVerbs
 from flipmap.workspace.models import LINEAR, load_model
+from flipmap.workspace.opinions import Remembered, opinion_measure
 from flipmap.workspace.runs import RunVerbs
 
 DEFAULT_JUDGE = "default"
@@ -25,7 +29,7 @@ _JUDGED_AT_ONCE = 8
 _log = logging.getLogger("flipmap")
 
 
-class JudgeVerbs(RunVerbs):
+class JudgeVerbs(EvaluationVerbs, RunVerbs):
     def check_judge(
         self,
         run: str | Run,
@@ -34,13 +38,15 @@ class JudgeVerbs(RunVerbs):
         hypotheses: Mapping[str, str] | None = None,
         llm_url: str | None = None,
         api_key: str | None = None,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
         progress: Progress = no_progress,
     ) -> Judging:
         """Make this the run's judge, and measure its accuracy on some labelled rows. No flip is judged."""
         run = self.run(run)
-        return self._appoint(
-            run, self._judge_of(run, judge, hypotheses, llm_url, api_key), hypotheses, progress
-        )
+        model = self._judge_of(run, judge, hypotheses, llm_url, api_key, Allowance(max_requests, max_tokens))
+        announce(self.estimate_judging(run, judge, llm_url=llm_url, check_only=True))
+        return self._appoint(run, model, hypotheses, progress)
 
     def judge(
         self,
@@ -50,6 +56,8 @@ class JudgeVerbs(RunVerbs):
         hypotheses: Mapping[str, str] | None = None,
         llm_url: str | None = None,
         api_key: str | None = None,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
         progress: Progress = no_progress,
     ) -> pd.DataFrame:
         """Give each flip a verdict, and return the run's rows.
@@ -59,9 +67,24 @@ class JudgeVerbs(RunVerbs):
         """
         run = self.run(run)
         progress("Loading the judge", 0, 0)
-        model = self._judge_of(run, judge, hypotheses, llm_url, api_key)
+        model = self._judge_of(run, judge, hypotheses, llm_url, api_key, Allowance(max_requests, max_tokens))
+        announce(self.estimate_judging(run, judge, llm_url=llm_url))
         self._judge_flips(run, model, self._appoint(run, model, hypotheses, progress), progress)
         return self.run_rows(run)
+
+    def estimate_judging(
+        self, run: str | Run, judge: str | None, *, llm_url: str | None = None, check_only: bool = False
+    ) -> Usage:
+        """At most what `judge`, or `check_judge` alone, has yet to ask of an LLM server. Nothing is sent."""
+        run = self.run(run)
+        settings = replace(run.settings, llm_url=llm_url or run.settings.llm_url)
+        if not settings.llm_url:
+            return Usage()
+        rows = self.run_rows(run).loc[:, :"label"]
+        flips = rows[rows["flipped"]]
+        texts = [] if check_only or flips.empty else [*metrics.originals(flips), *metrics.edited(flips)]
+        data = None if run.snapshot is None else self._data_of(run)
+        return self._judging_cost(judge, settings, run.labels, data, texts)
 
     def set_verdict(self, run: str | Run, item: int, verdict: Verdict | None) -> None:
         """A person's verdict, which stands above any judge's. None takes it back."""
@@ -86,12 +109,13 @@ class JudgeVerbs(RunVerbs):
         hypotheses: Mapping[str, str] | None,
         llm_url: str | None,
         api_key: str | None,
+        allowance: Allowance,
     ) -> Classifier:
         first = next(iter(results.records(self.store, run, [0]).values()), None)
         is_pair = first.request.example.pair is not None if first else self._data_of(run).is_pair
         classifier, reading = self.run_classifier(run), run.recipe.reading
         return self._load_judge(
-            name, classifier, is_pair, run.settings, hypotheses, api_key, llm_url, reading
+            name, classifier, is_pair, run.settings, hypotheses, api_key, allowance, llm_url, reading
         )
 
     def _load_judge(
@@ -102,6 +126,7 @@ class JudgeVerbs(RunVerbs):
         settings: Settings,
         hypotheses: Mapping[str, str] | None,
         api_key: str | None,
+        allowance: Allowance,
         llm_url: str | None = None,
         reading: Mapping[str, Any] | None = None,
     ) -> Classifier:
@@ -114,10 +139,34 @@ class JudgeVerbs(RunVerbs):
             judge = speaking(linear, classifier.labels, is_pair, hypotheses)
         else:
             judge = load_judge(
-                name, classifier.labels, is_pair, settings=own, api_key=api_key, hypotheses=hypotheses
+                name,
+                classifier.labels,
+                is_pair,
+                settings=own,
+                api_key=api_key,
+                hypotheses=hypotheses,
+                allowance=allowance,
             )
         refuse_guides(judge, classifier, settings)
-        return judge
+        return Classifier(Remembered(judge, hypotheses, self._once), judge.name)
+
+    def _judging_cost(
+        self,
+        judge: str | None,
+        settings: Settings,
+        labels: Sequence[str],
+        checked_on: Dataset | None,
+        texts: Sequence[Example],
+        unwritten: Sequence[Example] = (),
+    ) -> Usage:
+        """`unwritten` stand for edits that are yet to be made."""
+        from flipmap.evaluation.judges import checked_rows, served_judge
+
+        if (identity := served_judge(judge, settings)) is None:
+            return Usage()
+        check = [] if checked_on is None else [example for example, _ in checked_rows(checked_on, labels)]
+        unasked = self._unmeasured(opinion_measure(identity, labels), [*check, *texts])
+        return labelling_cost([*unasked, *unwritten], labels)
 
     def _data_of(self, run: Run) -> Dataset:
         """Without the labels that the classifier lacks, which no judge could get right."""
@@ -165,3 +214,9 @@ class JudgeVerbs(RunVerbs):
             found = judges.verdicts(judge, flips, no_progress)
             verdicts.add(self.store, run.id, judging.key, dict(zip(records, found, strict=True)))
         progress("Judging", len(pending), len(pending))
+
+
+def announce(usage: Usage, caveat: str = "") -> None:
+    """Before the first request, tell the user what a server will be asked for."""
+    if usage.llm_requests:
+        _log.info(describe_cost(usage, caveat))

@@ -6,15 +6,15 @@ import pandas as pd
 
 from flipmap.counterfactuals.settings import Settings
 from flipmap.evaluation import metrics, quality
+from flipmap.models.allowance import Allowance
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
 from flipmap.models.llms import llm_identity, load_llm
-from flipmap.records import Example, Field, Progress, Verdict, no_progress
-from flipmap.workspace.evaluations import EvaluationVerbs
+from flipmap.records import Example, Field, Progress, Usage, Verdict
 from flipmap.workspace.judging import JudgeVerbs
 
 
-class MeasureVerbs(EvaluationVerbs, JudgeVerbs):
+class MeasureVerbs(JudgeVerbs):
     def _perplexities(self, examples: Sequence[Example], progress: Progress) -> list[float]:
         from flipmap.models import hub
 
@@ -54,17 +54,27 @@ class MeasureVerbs(EvaluationVerbs, JudgeVerbs):
         from flipmap.evaluation.judges import Flip, verdicts
 
         texts = metrics.originals(flips), metrics.edited(flips)
-        items = list(map(Flip, *texts, flips["original_label"], flips["new_label"]))
-        measure = ("verdict", judge.identity, judge.labels)
-        return self._once(
-            measure, items, lambda batch: verdicts(judge, batch, no_progress), "Judging", progress, 8
-        )
+        return verdicts(judge, list(map(Flip, *texts, flips["original_label"], flips["new_label"])), progress)
 
     def _qualities(
-        self, texts: Sequence[str], llm: tuple[str | None, str | None, str | None], progress: Progress
+        self,
+        texts: Sequence[str],
+        llm: tuple[str | None, str | None, str | None],
+        allowance: Allowance,
+        progress: Progress,
     ) -> list[dict[str, float] | None]:
         """`llm` is a name, an address and a key."""
-        measure = ("quality", llm_identity(*llm[:2]), quality.PROMPT)
         return self._once(
-            measure, texts, lambda batch: quality.rate(load_llm(*llm), batch), "Rating texts", progress
+            _quality_measure(*llm[:2]),
+            texts,
+            lambda batch: quality.rate(load_llm(*llm), batch, allowance),
+            "Rating texts",
+            progress,
         )
+
+    def _qualities_cost(self, texts: Sequence[str], llm: str | None, url: str | None) -> Usage:
+        return quality.rating_cost(self._unmeasured(_quality_measure(llm, url), texts)) if url else Usage()
+
+
+def _quality_measure(llm: str | None, url: str | None) -> tuple[str, ...]:
+    return "quality", llm_identity(llm, url), quality.PROMPT

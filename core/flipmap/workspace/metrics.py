@@ -2,16 +2,19 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 import pandas as pd
 
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.evaluation import metrics, results
+from flipmap.models.allowance import Allowance
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import check_url
-from flipmap.records import Example, Progress, no_progress
+from flipmap.records import Example, Progress, Usage, no_progress
 from flipmap.text import distance
+from flipmap.workspace.judging import announce
 from flipmap.workspace.measures import MeasureVerbs
 from flipmap.workspace.models import Model, reference
 from flipmap.workspace.results import Measured, Results, ResultVerbs
@@ -40,6 +43,8 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         *,
         columns: dict[str, str | None] | None = None,
         api_key: str | None = None,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
         progress: Progress = no_progress,
         **options: Unpack[MetricOptions],
     ) -> pd.DataFrame:
@@ -47,12 +52,43 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
 
         `columns` names a file's `text`, `pair`, `counterfactual` and `target_label`, where they are unusual.
         """
-        made = self._measured(source, model, columns, options, api_key, progress)
+        allowance = Allowance(max_requests, max_tokens)
+        made = self._measured(source, model, columns, options, api_key, allowance, progress)
         summary = metrics.summarise(made.table, options.get("ceval", False))
         rows = metrics.completed(made.table).drop(columns="example", errors="ignore")
         if made.run and made.run.snapshot:
             rows = with_data_columns(rows, self.snapshots.load(made.run.snapshot))
         return self._keep("metrics", made.title, made.origin, made.notes, summary=summary, rows=rows)
+
+    def estimate_measures(
+        self,
+        source: Results,
+        model: Model | None = None,
+        *,
+        columns: dict[str, str | None] | None = None,
+        **options: Unpack[MetricOptions],
+    ) -> Usage:
+        """At most what `evaluate` has yet to ask of an LLM server. Nothing is sent."""
+        made = self._read_results(source, columns or {}, options.get("ceval", False))
+        return self._measuring_cost(made, model, options)
+
+    def _measuring_cost(self, made: Measured, model: Model | None, options: MetricOptions) -> Usage:
+        usage, judge, url = Usage(), _judge_name(options), options.get("llm_url")
+        written = made.table[made.table["counterfactual"].notna()]
+        if options.get("quality"):
+            usage += self._qualities_cost(list(written["counterfactual"]), options.get("llm"), url)
+        if judge and model is not None:  # Which texts flip this model is not known yet.
+            labels = self.classifier(model).labels
+            usage += self._judging_cost(
+                judge,
+                replace(made.settings, llm_url=url or made.settings.llm_url),
+                labels,
+                results.labelled_originals(made.table, made.title, labels),
+                [*metrics.originals(written), *metrics.edited(written)],
+            )
+        elif judge and made.run:
+            usage += self.estimate_judging(made.run, judge, llm_url=url)
+        return usage
 
     def _measured(
         self,
@@ -61,6 +97,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         columns: dict[str, str | None] | None,
         options: MetricOptions,
         api_key: str | None,
+        allowance: Allowance,
         progress: Progress,
     ) -> Measured:
         if unknown := sorted(set(options) - set(MetricOptions.__annotations__)):
@@ -71,16 +108,16 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             check_url(url)  # It is stored with the result, and might hold a key.
         ceval = options.get("ceval", False)
         made = self._read_results(source, columns or {}, ceval)
+        announce(self._measuring_cost(made, model, options))
         if model is not None:
             self._rescore(made, self.classifier(model), progress)
         elif made.run and options.get("judge"):
-            verdicts = self.judge(
-                made.run,
-                _judge_name(options),
-                llm_url=options.get("llm_url"),
-                api_key=api_key,
-                progress=progress,
+            progress("Loading the judge", 0, 0)
+            judge = self._judge_of(
+                made.run, _judge_name(options), None, options.get("llm_url"), api_key, allowance
             )
+            self._judge_flips(made.run, judge, self._appoint(made.run, judge, None, progress), progress)
+            verdicts = self.run_rows(made.run)
             made.table = made.table.assign(
                 verdict=verdicts["verdict"], verdict_source=verdicts["verdict_source"]
             )
@@ -109,7 +146,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             probability_change=change.fillna(table.get("probability_change", change)),
             tokens=table["prompt_tokens"] + table["completion_tokens"],
         )
-        self._add_measures(made, options, api_key, progress)
+        self._add_measures(made, options, api_key, allowance, progress)
         return made
 
     def _rescore(self, made: Measured, classifier: Classifier, progress: Progress) -> None:
@@ -127,7 +164,12 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         made.origin["model"] = reference(classifier)
 
     def _add_measures(
-        self, made: Measured, options: MetricOptions, api_key: str | None, progress: Progress
+        self,
+        made: Measured,
+        options: MetricOptions,
+        api_key: str | None,
+        allowance: Allowance,
+        progress: Progress,
     ) -> None:
         table, ceval = made.table, options.get("ceval", False)
         written, flips = table[table["counterfactual"].notna()], table[table["flipped"]]
@@ -138,7 +180,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             table[column] = pd.Series(values, rows.index, object)
 
         if options.get("judge") and made.classifier:
-            judge = self._checked_judge(made, made.classifier, options, api_key, progress)
+            judge = self._checked_judge(made, made.classifier, options, api_key, allowance, progress)
             put("verdict", flips, self._verdicts(judge, flips, progress))
         if options.get("perplexity", True):
             rows = written if ceval else flips
@@ -157,7 +199,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             )
         if options.get("quality"):
             llm = (options.get("llm"), options.get("llm_url"), api_key)
-            marks = self._qualities(list(written["counterfactual"]), llm, progress)
+            marks = self._qualities(list(written["counterfactual"]), llm, allowance, progress)
             put("quality_unusable", written, [mark is None for mark in marks])
             for name in metrics.QUALITIES:
                 put(name, written, [mark and mark[name] for mark in marks])
@@ -172,6 +214,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         classifier: Classifier,
         options: MetricOptions,
         api_key: str | None,
+        allowance: Allowance,
         progress: Progress,
     ) -> Classifier:
         """The judge, after telling the user how it does on the originals that have a gold label."""
@@ -185,6 +228,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             made.settings,
             None,
             api_key,
+            allowance,
             options.get("llm_url"),
         )
         progress("Checking the judge", 0, 0)

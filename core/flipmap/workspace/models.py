@@ -15,12 +15,11 @@ from flipmap.datasets.labels import (
     match_labels,
     mismatch,
 )
-from flipmap.errors import DataError
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
 from flipmap.models.loading import load_classifier
 from flipmap.store.snapshots import fingerprint
-from flipmap.workspace.sources import stamp
+from flipmap.workspace.sources import read_like, stamp
 
 Model = str | Path | Callable[..., Any] | Classifier
 """A model id or folder, `linear:DATA`, `python:module:function`, a function, or a loaded Classifier."""
@@ -39,12 +38,7 @@ def load_model(
         kind, _, data = spec.partition(":")
         # The data may be read without labels, but never the training rows.
         reading = {role: choice for role, choice in reading.items() if (role, choice) != ("label", "")}
-        try:
-            training = read(data, **reading)
-        except DataError:
-            if not reading:
-                raise
-            training = read(data)
+        training = read_like(read, data, reading)
         name = spec
         spec = cached((name, fingerprint(training)), lambda: _linear(training, name, kind != "linear"))
     return load_classifier(spec, labels=labels)

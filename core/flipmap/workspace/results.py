@@ -58,6 +58,9 @@ class ResultVerbs(RunVerbs):
         table = self.run_rows(run).loc[:, :"label"]
         if table.empty:
             raise UsageError(f"{run.id} has no results yet. `flipmap resume {run.id}` makes them.")
+        if run.snapshot is not None:  # Gold labels may have been corrected since the run.
+            gold = self.sources.corrected(self.snapshots.load(run.snapshot)).frame["label"]
+            table = table.assign(label=gold.reindex(table["row"]).to_numpy())
         records = list(results.records(self.store, run, list(table["item"])).values())
         tries = ([*dict.fromkeys(c.text for c in r.candidates if c.status == OK)] for r in records)
         table = table.assign(

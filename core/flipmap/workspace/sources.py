@@ -4,17 +4,18 @@ import functools
 import logging
 import os
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypedDict, cast
+from typing import Any, TypedDict, cast
 
 import pandas as pd
 
 from flipmap import datasets
 from flipmap.datasets import ReadOptions
 from flipmap.datasets.dataset import Dataset
-from flipmap.errors import UsageError
+from flipmap.errors import DataError, UsageError
 from flipmap.records import Progress
 from flipmap.store import datasets as tables
 from flipmap.store.database import Store
@@ -131,6 +132,14 @@ class Sources:
                 logging.getLogger("flipmap").info("Reading %s again: it has changed.", entry.source)
                 return self.remember(entry.name, Path(entry.source), options, progress)
         return _renamed(self._resolve(self._snapshots.load(entry.snapshot), reading, progress), entry.name)
+
+
+def read_like(read: Callable[..., Dataset], data: Data, reading: Mapping[str, Any]) -> Dataset:
+    """Other data, read with these column choices if they fit it, and else plainly."""
+    if reading and not isinstance(data, Dataset):
+        with suppress(DataError):
+            return read(data, **reading)
+    return read(data)
 
 
 def stamp(path: str | Path) -> str | None:

@@ -12,7 +12,7 @@ from flipmap.counterfactuals.dataset import DatasetMethod, nearest_wanted
 from flipmap.counterfactuals.method import Method
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import DataError
-from flipmap.jobs.chunks import chunks_by_length
+from flipmap.jobs.chunks import chunks_by_length, paced
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example, Progress, no_progress
 from flipmap.store.files import digest
@@ -54,8 +54,8 @@ class VectorVerbs(WorkspaceBase):
         log = self.prediction_log(dataset, source.classifier()) if source.kind == "classifier" else None
         unpredicted = ~np.isin(rows, log.read()["row"] if log else [])
         work = functools.partial(_encode, source)
-        for number, (vectors, scores) in self.spread(work, [[examples[i] for i in c] for c in chunks]):
-            positions = missing[chunks[number]]
+        for piece, (vectors, scores) in paced(work, examples, chunks, self.spread):
+            positions = missing[piece]
             if log and scores:
                 new = unpredicted[positions]
                 log.append(rows[positions][new], scores[0][new], np.array(scores[1])[new])

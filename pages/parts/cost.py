@@ -1,0 +1,33 @@
+"""What an LLM server would be asked for, and the caps on it."""
+
+import streamlit as st
+
+from flipmap.records import Usage
+from pages.parts.text import notice
+
+
+def expect(usage: Usage, caveat: str = "") -> None:
+    notice(
+        f"Expect about {usage.llm_requests:,} requests to your server, with {usage.prompt_tokens:,} "
+        f"prompt tokens and {usage.completion_tokens:,} completion tokens. {caveat}".strip()
+    )
+
+
+def caps(key: str = "", scope: str = "") -> dict[str, int | None]:
+    """`max_requests` and `max_tokens`, as the workspace's verbs take them."""
+    with st.container(horizontal=True):
+        return {
+            f"max_{unit}": st.number_input(
+                f"Most {unit}{scope}",
+                1,
+                None,
+                None,
+                100,
+                key=f"{key}max_{unit}",
+                placeholder="no cap",
+                width=220,
+                bind="query-params",
+                help="The work stops at the cap. Resume allows as many again.",
+            )
+            for unit in ("requests", "tokens")
+        }
