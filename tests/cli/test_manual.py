@@ -1,0 +1,48 @@
+"""The commands of the manual, with tiny models in the place of the real ones."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from flipmap.cli import main
+from flipmap.models.defaults import DEFAULT_MODELS, default_model
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    code = "".join(
+        re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    )
+    code = code.replace("$M", DEFAULT_MODELS["sentiment"])
+    for role, name in DEFAULT_MODELS.items():
+        code = code.replace(name, default_model(role))
+    return code
+
+
+@pytest.mark.parametrize(("page", "rows"), [("README.md", 5), ("docs/walkthrough.md", 8)])
+def test_the_commands_run_in_order(tiny_defaults, tmp_path, monkeypatch, page, rows):
+    monkeypatch.chdir(tmp_path)
+    commands = [shlex.split(line, comments=True) for line in blocks(page, "sh").splitlines()]
+    for words in [words[1:] for words in commands if words[:1] == ["flipmap"]]:
+        # A tiny judge's verdicts are chance, so a person's is added to give the suite a case.
+        if words[:2] == ["suite", "build"]:
+            flip = pd.read_csv("flips.csv").query("flipped")["item"].iloc[0]
+            assert main(["verdict", "first", str(flip), "meaning_changed"]) == 0
+        assert main(words) == 0, words
+    assert len(pd.read_csv("flips.csv")) == rows
+
+
+def test_the_notebook_example_gives_a_row_for_each_text(tiny_defaults):
+    names = {}
+    exec(blocks("README.md", "python"), names)
+    assert names["rows"]["text"].tolist() == names["reviews"]["text"].tolist()
+
+
+def test_every_link_between_the_pages_leads_to_a_file():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
