@@ -90,7 +90,10 @@ def _resume(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _judge(args: Args, workspace: Workspace, progress: Progress) -> None:
-    asked = options.caps(args) | {"hypotheses": dict(args.hypothesis) or None, "llm_url": args.llm_url}
+    asked: dict[str, Any] = options.caps(args) | {
+        "hypotheses": dict(args.hypothesis) or None,
+        "llm_url": args.llm_url,
+    }
     if args.estimate:
         usage = workspace.estimate_judging(
             args.run_id, args.judge, llm_url=args.llm_url, check_only=args.check

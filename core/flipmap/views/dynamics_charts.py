@@ -36,7 +36,7 @@ def epochs_chart(epochs: pd.DataFrame, gold: str, palette: Palette) -> alt.Chart
     peaks = epochs[epochs["label"] != gold].groupby("label")["probability"].max()
     lines = epochs[epochs["label"].isin([gold, *peaks.nlargest(_RIVALS).index])]
     chart: alt.Chart = alt.Chart(lines.assign(gold=lines["label"] == gold), height=190)
-    chart = chart.mark_line(point=alt.OverlayMarkDef(size=70)).encode(
+    drawn: alt.Chart = chart.mark_line(point=alt.OverlayMarkDef(size=70)).encode(
         alt.X("epoch:O", title="Epoch").axis(labelAngle=0, labelOverlap=True),
         alt.Y("probability:Q", title="Probability").scale(domain=[0, 1]).axis(values=[0, 0.5, 1]),
         alt.Color("label:N", scale=palette.color_scale(), legend=None),
@@ -48,4 +48,4 @@ def epochs_chart(epochs: pd.DataFrame, gold: str, palette: Palette) -> alt.Chart
             alt.Tooltip("probability:Q", title="Probability", format=".3f"),
         ],
     )
-    return chart
+    return drawn

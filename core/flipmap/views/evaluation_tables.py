@@ -48,8 +48,8 @@ def _comparison(table: pd.DataFrame) -> Tables:
         wide: pd.DataFrame = lines.assign(cell=cells).pivot(index="metric", columns="source", values="cell")
         wide = wide.loc[lines["metric"].unique(), lines["source"].unique()].rename_axis(columns=None)
         wide = wide[(wide != "").any(axis="columns")].rename(index=lambda name: TERMS[name].title)
-        wide = wide.rename(columns={"Metric": "Metric "}).reset_index(names="Metric")
-        return wide
+        titled: pd.DataFrame = wide.rename(columns={"Metric": "Metric "}).reset_index(names="Metric")
+        return titled
 
     tables = {"Means, with their 95% intervals": by_source(table, _estimates(table, "mean", ""))}
     others = table[table["source"] != first]
