@@ -19,7 +19,9 @@ _PLACES = 6
 _BATCH = 12
 _READ = 5
 _WHOLE = 3
-_CONFIDENT = 1.5
+# Margins: one that ends the search at once, and one below which a first edit gets two more batches.
+_CONFIDENT = 3.3
+_WEAK = 2.0
 
 Gains = dict[Proposal, float]
 
@@ -60,7 +62,9 @@ class Beam:
         pending = self._propose(parent, spans=step > 0, effort=effort)
         gains: Gains = {}
         flips: list[Draft] = []
-        for _ in range(3 if step == 0 else 2):
+        for turn in range(5 if step == 0 else 2):
+            if turn >= 3 and not 0 < max((flip.margin for flip in flips), default=0) < _WEAK:
+                break
             batch = self._try(parent, pending, gains, _BATCH * effort)
             flips += self._best_children(parent, {p: g for p, g in batch.items() if self._reaches(parent, g)})
             if self._satisfied(flips):
@@ -121,7 +125,7 @@ class Beam:
         return parent.margin + gain >= self.goal
 
     def _best_children(self, parent: Draft, gains: Gains) -> list[Draft]:
-        enough = self.goal + 3 - parent.margin
+        enough = self.goal + 4.5 - parent.margin
         promise = {p: min(gain, enough) / p.size + 0.1 * p.prior for p, gain in gains.items()}
         edits = sorted(promise, key=lambda p: -promise[p])[: _READ + self.wanted - 1]
         return [

@@ -25,13 +25,21 @@ class Draft:
     @property
     def effort(self) -> float:
         """What the edits cost, in tokens. Word salad costs several."""
-        salad = max(0.0, self.awkwardness - BROKEN * self.distance)
-        return self.distance + _TOKENS_PER_NAT * self.awkwardness + 0.3 * salad
+        return self.distance + _TOKENS_PER_NAT * self.awkwardness + 0.3 * self._salad
 
     @property
     def loss(self) -> float:
-        """For choosing among flips. A confident one more often changes the meaning too."""
+        """For choosing among flips of several sizes."""
         return self.effort - 0.25 * min(self.margin, 3.0)
+
+    @property
+    def appeal(self) -> float:
+        """For choosing among flips of one size. A confident one more often changes the meaning too."""
+        return min(self.margin, 4.5) - 0.22 * self.awkwardness - self._salad
+
+    @property
+    def _salad(self) -> float:
+        return max(0.0, self.awkwardness - BROKEN * self.distance)
 
 
 def worth(gain: float, awkwardness: float) -> float:
@@ -42,5 +50,9 @@ def worth(gain: float, awkwardness: float) -> float:
 
 
 def ranked(drafts: Iterable[Draft], goal: float = FLIP) -> list[Draft]:
-    """Those that reach the goal, by their loss, and then the rest by margin."""
-    return sorted(drafts, key=lambda d: (0, d.loss) if d.margin >= goal else (1, -d.margin))
+    """Those that reach the goal, and then the rest by margin. Loss orders the sizes, appeal each size."""
+    drafts = list(drafts)
+    flips = sorted((d for d in drafts if d.margin >= goal), key=lambda d: d.loss)
+    sizes = [flip.distance for flip in flips]
+    flips.sort(key=lambda d: (sizes.index(d.distance), -d.appeal))
+    return flips + sorted((d for d in drafts if d.margin < goal), key=lambda d: -d.margin)

@@ -30,6 +30,8 @@ _SHORT_BUDGET = 400
 _LONG_BUDGET = 1000
 _BLACK_BOX_BUDGET = 8000
 _NEAR_MISSES = 3
+# A premise is most easily flipped by damaging what the hypothesis repeats, so bad reading costs more there.
+_FIRST_TEXT_STRICTNESS = 1.8
 
 
 class Editor:
@@ -40,7 +42,10 @@ class Editor:
         self._filler = load_filler(models["filler"])
         self._english = models["filler"] == DEFAULT_MODELS["filler"] or looks_english(request.example.joined)
         reader = load_language_model(models["fluency"]) if "fluency" in models else self._filler
-        self.fluency = Fluency(reader, request.example.text if request.field == "pair" else "")
+        if request.field == "pair":
+            self.fluency = Fluency(reader, lead=request.example.text)
+        else:
+            self.fluency = Fluency(reader, strictness=_FIRST_TEXT_STRICTNESS if is_pair else 1.0)
         self.guide = classifier
         if "guide" in models and (guide := load_classifier(models["guide"])).identity != classifier.identity:
             self.guide = speaking(guide, classifier.labels, is_pair).counted()
@@ -67,7 +72,7 @@ class Editor:
         return Beam(scorer, proposer, self.fluency, original, goal, wanted)
 
     def smallest(self, start: str) -> list[Draft]:
-        """Drafts that go on from `start`, the best first: flips by their loss, then the rest by margin."""
+        """Drafts that go on from `start`, the best first."""
         original = self.request.text
         beam = self.beam(self.scorer, original, self.limits, FLIP, self.settings.alternatives)
         drafts = ranked([draft for draft in beam.explore(start) if draft.text != original])

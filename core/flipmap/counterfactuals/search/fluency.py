@@ -20,8 +20,8 @@ class Reader(Protocol):
 class Fluency:
     """For the edits of one row. `lead` is read first: the end of a pair's first text, for its second."""
 
-    def __init__(self, reader: Reader, lead: str = "") -> None:
-        self._reader = reader
+    def __init__(self, reader: Reader, lead: str = "", strictness: float = 1.0) -> None:
+        self._reader, self._strictness = reader, strictness
         self._lead = f"{lead[-200:]} " if lead else ""
         self._read: dict[str, Reading] = {}
 
@@ -32,7 +32,7 @@ class Fluency:
         for first in range(0, len(new), size):
             texts = new[first : first + size]
             self._read.update(zip(texts, self._reader.surprise([self._lead + t for t in texts]), strict=True))
-        return [_cost(self._read[before], self._read[after]) for before, after in edits]
+        return [self._strictness * _cost(self._read[before], self._read[after]) for before, after in edits]
 
 
 def _cost(before: Reading, after: Reading) -> float:
