@@ -52,6 +52,20 @@ class App:
         self._button(name).click()
         self.settle()
 
+    def unfold(self, label):
+        """Open an expander. While it slides open its content can scroll, so that a click would miss."""
+        summary = self.page.locator("summary:visible", has_text=label).first
+        summary.click()
+        details = summary.locator("xpath=..")
+        expect(details).to_have_attribute("open", "")
+        expect(details).not_to_have_css("overflow", "hidden")
+        self.settle()
+
+    def choose(self, option):
+        """Pick a radio option in the sidebar. Unlike a click, this fails at once if it did not take."""
+        self.sidebar.locator("label", has=self.page.get_by_text(option, exact=True)).check()
+        self.settle()
+
     def download(self, name):
         """The path of the file that this button gives."""
         with self.page.expect_download() as started:

@@ -29,7 +29,7 @@ def test_from_a_run_to_verdicts_metrics_a_suite_and_a_report(app, tmp_path):
     expect(cards).to_have_count(10)
     expect(cards.first.locator("ins")).to_have_text("bad")
 
-    app.main.locator("summary", has_text="Judge the flips").click()
+    app.unfold("Judge the flips")
     app.click("Check the judge")
     expect(app.main.get_by_text("of 24 of your labelled rows right")).to_be_visible()
     app.click("Judge the flips")

@@ -48,7 +48,7 @@ def test_choices_survive_a_page_switch_and_a_reload(app):
     app.open("generate", data="sample-reviews", row=7)
     app.click("Random")
     row = app.main.get_by_label("Row", exact=True).input_value()
-    app.main.get_by_text("More settings", exact=True).click()
+    app.unfold("More settings")
     app.main.get_by_role("textbox", name="Locked words").fill("film")
     app.page.keyboard.press("Enter")
     app.settle()
@@ -57,7 +57,7 @@ def test_choices_survive_a_page_switch_and_a_reload(app):
     app.page.reload()
     expect(app.main.get_by_label("Row", exact=True)).to_have_value(row)
     expect(app.sidebar).to_contain_text("sample-reviews")
-    app.main.get_by_text("More settings", exact=True).click()
+    app.unfold("More settings")
     expect(app.main.get_by_role("textbox", name="Locked words")).to_have_value("film")
 
 
@@ -72,7 +72,7 @@ def test_text_that_looks_like_markup_stays_text(app, tmp_path):
     texts = [f"{word} film {ODD_TEXT}" for word in ("good", "bad", "great", "dull")]
     pd.DataFrame({"text": texts, "label": ODD_LABELS * 2, "![](w.png)": "x"}).to_csv(file, index=False)
     app.open()
-    app.main.get_by_text("Add your own data").click()
+    app.unfold("Add your own data")
     app.main.locator("input[type=file]").set_input_files(file)
     expect(app.main).to_contain_text("4 rows kept")
     app.click("Use this data")

@@ -47,7 +47,7 @@ def test_from_a_fresh_workspace_to_a_map_a_dcc_and_a_counterfactual(fresh_app):
     app.click("Generate")
     expect(app.main.locator("ins, del").first).to_be_visible()
     workspace = Workspace(app.workspace)
-    assert workspace.run_rows(workspace.runs()["id"][0])["row"].tolist() == [row]
+    assert workspace.export(workspace.runs()["id"][0])["row"].tolist() == [row]
 
 
 def test_from_a_click_on_a_point_to_a_submission_in_the_export(app):
@@ -92,15 +92,14 @@ def test_from_a_click_on_a_point_to_a_submission_in_the_export(app):
     expect(app.main.locator('[aria-label^="Other label "], [aria-label^="Same label "]')).to_have_count(10)
 
     with ScriptedServer(lambda body: "<new>{}\n{}</new>".format(*SUGGESTED)) as server:
-        app.sidebar.get_by_text("LLM settings").click()
-        app.sidebar.get_by_text("A server", exact=True).click()
+        app.unfold("LLM settings")
+        app.choose("A server")
         app.sidebar.get_by_role("textbox", name="Server address").fill(server.url)
         app.page.keyboard.press("Enter")
         app.settle()
         app.click("Suggest examples")
         expect(app.main).to_contain_text(SUGGESTED[0])
-        app.sidebar.get_by_text("Not set", exact=True).click()  # The shared server remembers this.
-        app.settle()
+        app.choose("Not set")  # The shared server remembers this.
     assert server.requests[0]["messages"][-1]["content"].endswith(f"{sample.at[row, 'pair']}</new>")
     assert app.main.locator("img").count() == 0
 
