@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from flipmap.counterfactuals.method import Toolkit, row_seed, score
+from flipmap.counterfactuals.method import UNREAD_TAIL, Toolkit, row_seed, score
 from flipmap.counterfactuals.parallel import in_order
 from flipmap.counterfactuals.prompts import CLOSE, OPEN, Prompter, Question, transcript
 from flipmap.counterfactuals.shots import shots_for
@@ -99,7 +99,7 @@ class Drafter:
         solved = [self._solved(shot, guided=bool(words)) for shot in shots]
         notes = []
         if span is None and tail.strip():
-            notes.append("The classifier reads only the start of this text, so the rest was left as it is.")
+            notes.append(UNREAD_TAIL)
         if len(shots) < settings.shots:
             notes.append(
                 f"Only {len(shots)} of {settings.shots} examples were found that flip this classifier."

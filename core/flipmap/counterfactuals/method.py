@@ -12,6 +12,8 @@ from flipmap.models.classifier import Classifier
 from flipmap.records import OK, Candidate, Counterfactual, Prediction, Request, Shot, Usage
 from flipmap.text import distance, words
 
+UNREAD_TAIL = "The classifier reads only the start of this text, so the rest was left as it is."
+
 
 class Method(Protocol):
     def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:

@@ -47,16 +47,20 @@ def method_info(name: str) -> MethodInfo:
     return METHODS[name]
 
 
+def checked_method(settings: Settings) -> MethodInfo:
+    info = method_info(settings.method)
+    if settings.aim != "smallest" and not info.searches:
+        raise UsageError(f"{settings.method} has no aims. Use --aim {settings.aim} with search or refine.")
+    return info
+
+
 def default_method(llm: str | None, llm_url: str | None) -> str:
     return "refine" if llm or llm_url else "search"
 
 
 def build_method(toolkit: Toolkit) -> Method:
     """Any method but `dataset`, which is built from an index of vectors instead."""
-    settings = toolkit.settings
-    info = method_info(settings.method)
-    if settings.aim != "smallest" and not info.searches:
-        raise UsageError(f"{settings.method} has no aims. Use --aim {settings.aim} with search or refine.")
+    info = checked_method(toolkit.settings)
     method: Method = pkgutil.resolve_name(f"flipmap.counterfactuals.{info.home}")(toolkit)
     return method
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from flipmap.counterfactuals.method import candidate, row_seed, verified
+from flipmap.counterfactuals.method import UNREAD_TAIL, candidate, row_seed, verified
 from flipmap.counterfactuals.registry import helper_models
 from flipmap.counterfactuals.search.beam import Beam
 from flipmap.counterfactuals.search.compass import Compass, compass_for
@@ -107,7 +107,7 @@ class Editor:
         if not results[0].flipped:
             notes.append(f"No flip was found{f' before {spent}' if spent else ''}. This text came closest.")
         if request.text[len(request.text) - self.limits.unread :].strip():
-            notes.append("The classifier reads only the start of this text, so the rest was left as it is.")
+            notes.append(UNREAD_TAIL)
         return replace(results[0], candidates=tuple(candidates), notes=tuple(notes), usage=usage)
 
 
