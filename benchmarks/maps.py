@@ -59,7 +59,7 @@ def noise():
     labels = np.array(classifier.labels, object)[gold]
     noisy = replace(clean, frame=clean.frame.assign(label=labels, votes=None))
     confidence = workspace.map(noisy, NLI_MODEL)["confidence"]
-    plain = workspace.probabilities(noisy, classifier)
+    plain = workspace.predict(noisy, classifier)[[f"probability_{n}" for n in classifier.labels]].to_numpy()
     view = workspace.map_view(workspace.find_map(noisy, NLI_MODEL))
     vectors = view.neighborhood.queries.vectors
     crossed = cross_val_predict(LogisticRegression(max_iter=1000), vectors, gold, method="predict_proba")

@@ -74,7 +74,7 @@ def _whole_runs() -> None:
 def _one_row() -> None:
     if (chosen := _chosen_runs()) is None:
         return
-    numbers = [workspace().run_rows(run)["row"].dropna().unique().tolist() for run in chosen]
+    numbers = [workspace().export(run)["row"].dropna().unique().tolist() for run in chosen]
     if not numbers or not numbers[0]:
         notice("Choose runs to set side by side. The first must be made from rows of a dataset.")
         return

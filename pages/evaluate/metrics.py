@@ -104,7 +104,7 @@ def _header(path: str) -> list[str]:
 
 
 def _is_stale(table: pd.DataFrame, run: Run) -> bool:
-    then, now = workspace().evaluation(table.attrs["evaluation"], "rows"), workspace().run_rows(run)
+    then, now = workspace().evaluation(table.attrs["evaluation"], "rows"), workspace().export(run)
     if "model" in table.attrs["settings"]:  # Another model's flips keep only some of the verdicts.
         return len(then) != len(now)
     return list(then["verdict"].astype(object).fillna("")) != list(now["verdict"].astype(object).fillna(""))

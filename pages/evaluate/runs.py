@@ -40,7 +40,7 @@ def show() -> None:
         layout.download("Download CSV", lambda: store.export(run), run.name, key="run-csv")
         with st.popover("More"):
             layout.download(
-                "Every candidate", lambda: store.run_candidates(run), f"{run.name} all", key="tries"
+                "Every candidate", lambda: store.export(run, candidates=True), f"{run.name} all", key="tries"
             )
             layout.download("The list of runs", listed, "runs", key="runs-csv")
     summary = listed[listed["id"] == run.id].iloc[0]
@@ -50,7 +50,7 @@ def show() -> None:
         _unfinished(run, str(summary["status"]))
     if not run.done:
         return
-    table = workspace().run_rows(run)
+    table = workspace().export(run)
     with about:
         _headline(run, summary, table)
     if run.flips:

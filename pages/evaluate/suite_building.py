@@ -32,7 +32,7 @@ def build(existing: list[str]) -> None:
     unjudged = [
         run
         for run in chosen
-        if workspace().run_rows(run)["verdict"].isna().all() and workspace().run(run).flips
+        if workspace().export(run)["verdict"].isna().all() and workspace().run(run).flips
     ]
     if unjudged:
         notice(f"The flips of {named[unjudged[0]]} have no verdicts yet. Judge them first.", "warning")

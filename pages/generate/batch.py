@@ -107,7 +107,7 @@ def _finished(run: Run, data: Dataset) -> None:
                 f"{run.flip_distance / run.flips:.1f}" if run.flips else None,
                 help="The mean number of tokens changed, over the flips.",
             )
-            layout.download("Download CSV", lambda: ws.run_rows(run), run.name, key="batch_csv")
+            layout.download("Download CSV", lambda: ws.export(run), run.name, key="batch_csv")
             if st.button("Evaluate this run", type="primary"):
                 navigation.evaluate_run(run.id)
     st.caption("The first results. Evaluate shows them all, and judges whether the meaning changed.")

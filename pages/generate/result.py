@@ -31,7 +31,7 @@ def card(kept: Kept, run: Run, data: Dataset, classifier: Classifier) -> Kept | 
     record, key, palette = kept.record, f"{kept.run}-{kept.item}", current.palette(classifier.labels)
     comparison(record, data, palette)
     if record.flipped:
-        rows = workspace().run_rows(run)
+        rows = workspace().export(run)
         line = rows[rows["item"] == kept.item].iloc[0]
         verdicts.override(run.id, kept.item, line["verdict"], line["verdict_source"], key=key)
     available = {

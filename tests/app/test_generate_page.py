@@ -32,7 +32,7 @@ def test_an_edit_by_hand_is_scored_and_kept_as_a_persons():
     expected = workspace.predict_one("Dull and boring.", LINEAR["model"])
     assert f"{expected.label} {expected.probability:.1%}" in shown(app)
     press(app, "Keep this edit")
-    kept = workspace.run_rows("manual on sample-reviews, single rows")
+    kept = workspace.export("manual on sample-reviews, single rows")
     assert kept[["counterfactual", "source"]].values.tolist() == [["Dull and boring.", "person"]]
 
 
@@ -59,7 +59,7 @@ def test_selected_rows_and_a_target_become_a_batch():
     finish_jobs(press(app, "Start the run"))
     assert "is finished" in shown(app)
     workspace = Workspace()
-    rows = workspace.run_rows(workspace.runs().at[0, "id"])
+    rows = workspace.export(workspace.runs().at[0, "id"])
     assert rows[["row", "target_label"]].values.tolist() == [[3, "negative"], [8, "negative"]]
 
 

@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -66,6 +67,21 @@ def test_a_stopped_training_continues_to_the_same_weights_and_unpickles_nothing(
     )
     assert steps == list(range(next_step, 10))
     torch.testing.assert_close(weights(parts), weights(whole))
+
+
+def test_a_quick_training_that_is_killed_repeats_at_most_100_rows(tiny_base, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "time", SimpleNamespace(monotonic=lambda: 0))
+    arguments = (tiny_base, (EXAMPLES * 40)[:160], (GOLD * 40)[:160], LABELS, tmp_path, Recipe(1))
+
+    def killing(stage, done, total):
+        if done == 7:
+            raise Killed
+
+    with pytest.raises(Killed):
+        fine_tune(*arguments, progress=killing)
+    steps = []
+    fine_tune(*arguments, progress=lambda _, done, __: steps.append(done))
+    assert steps == [6, 7, 8]  # Five batches of 20 were saved.
 
 
 def test_a_batch_that_does_not_fit_is_taken_in_pieces_with_the_same_result(tmp_path, monkeypatch):

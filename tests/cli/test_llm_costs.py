@@ -71,7 +71,7 @@ def test_a_run_and_its_judge_share_one_estimate_and_one_cap(tmp_path, server, ca
     assert len(server.requests) == 10
     assert main(line) == 0
     assert len(server.requests) == 12
-    assert set(Workspace().run_rows("run-1")["verdict"]) == {"meaning_changed"}
+    assert set(Workspace().export("run-1")["verdict"]) == {"meaning_changed"}
 
 
 def test_a_key_that_the_server_repeats_reaches_no_log_database_or_export(

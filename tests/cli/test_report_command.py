@@ -69,7 +69,7 @@ def test_its_commands_make_the_same_run_in_another_workspace(tmp_path, server):
     first, second = Workspace(), Workspace(tmp_path / "other")
     assert second.run("run-1").settings == first.run("run-1").settings
     columns = ["row", "counterfactual", "flipped"]
-    pd.testing.assert_frame_equal(second.run_rows("run-1")[columns], first.run_rows("run-1")[columns])
+    pd.testing.assert_frame_equal(second.export("run-1")[columns], first.export("run-1")[columns])
 
 
 def test_it_holds_only_the_runs_of_this_data_with_their_latest_verdicts(tmp_path, server):

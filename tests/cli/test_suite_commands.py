@@ -66,6 +66,42 @@ def test_a_suite_follows_gold_labels_that_were_corrected_after_the_run():
     assert cases[["text", "label"]].to_numpy().tolist() == [["Film 1 was bad.", "positive"]]
 
 
+def test_a_suite_follows_a_correction_that_was_undone_after_the_run():
+    films = pd.DataFrame(
+        {"text": ["Film 0 was good.", "Film 1 was good."], "label": ["positive", "negative"]}
+    )
+    workspace = Workspace()
+    workspace.correct_label(films, 0, "negative")
+    with ScriptedServer(toy.rewrite) as server:
+        workspace.generate(films, toy.MODEL, method="vanilla", llm="x", llm_url=server.url)
+    workspace.set_verdict("run-1", 0, "model_fooled")
+    workspace.undo_correction(films, 0)
+    assert workspace.corrections(films).empty
+    cases = workspace.build_suite(runs=["run-1"])
+    assert cases[["text", "label"]].to_numpy().tolist() == [["Film 0 was bad.", "positive"]]
+
+
+def test_an_interrupted_suite_continues_and_a_finished_one_asks_a_function_again():
+    suite = pd.DataFrame({"text": [f"Film {n} was good." for n in range(300)], "label": "positive"})
+    workspace, asked = Workspace(), []
+
+    def model(texts):
+        asked.extend(text for text in texts if "Film" in text)
+        return toy.classify(texts)
+
+    def interrupt(stage, done, total):
+        if stage == "Predicting" and done >= 200:
+            raise KeyboardInterrupt
+
+    classifier = workspace.classifier(model)
+    with pytest.raises(KeyboardInterrupt):
+        workspace.run_suite(suite, classifier, progress=interrupt)
+    for expected in (100, 300):
+        asked.clear()
+        assert workspace.run_suite(suite, classifier)["accuracy"][0] == 1
+        assert len(asked) == expected
+
+
 def test_a_judges_verdict_makes_a_model_labelled_case(tmp_path):
     films, workspace = toy.reviews(tmp_path / "films.csv", 4), Workspace()
     with ScriptedServer(toy.rewrite) as server:

@@ -122,7 +122,7 @@ def test_a_disk_that_fills_stops_the_run_with_advice_and_the_run_goes_on(tmp_pat
         assert code == 2
         assert "Free some disk space" in capsys.readouterr().err
         assert main(line) == 0
-    assert Workspace().run_rows("run-1")["row"].tolist() == list(range(60))
+    assert Workspace().export("run-1")["row"].tolist() == list(range(60))
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def test_slow_vectors_are_saved_as_often(tmp_path, clock, tiny_encoder, monkeypa
     monkeypatch.setenv("FLIPMAP_ENCODER_MODEL", str(tiny_encoder))
     workspace = Workspace()
     films = workspace.dataset(toy.reviews(tmp_path / "films.csv", 24))
-    workspace.dataset_method(films, workspace.classifier(toy.MODEL))
+    workspace._dataset_method(films, workspace.classifier(toy.MODEL))
     assert clock.now == 72
     assert longest_unsaved(clock) <= 30
 

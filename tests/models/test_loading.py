@@ -1,3 +1,5 @@
+import os
+import shutil
 import threading
 from collections import OrderedDict
 
@@ -5,7 +7,9 @@ import httpx2
 import huggingface_hub
 import numpy as np
 import pytest
+import torch
 from huggingface_hub import errors
+from safetensors.torch import load_file
 
 from flipmap.errors import ModelError, UsageError
 from flipmap.models import cache
@@ -52,6 +56,23 @@ def test_too_little_memory_has_its_own_advice(tiny_base, monkeypatch):
     monkeypatch.setattr(AutoModelForSequenceClassification, "from_pretrained", fail)
     with pytest.raises(ModelError, match="too little memory"):
         load_classifier(tiny_base)
+
+
+def test_old_weights_load_unless_their_pickle_holds_more_than_tensors(tiny_nli, tmp_path):
+    class Planted:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    for name, extra in (("plain", {}), ("planted", {"extra": Planted()})):
+        weights = shutil.copytree(tiny_nli, tmp_path / name) / "model.safetensors"
+        torch.save(load_file(weights) | extra, weights.with_name("pytorch_model.bin"))
+        weights.unlink()
+    pair = [Example("A dog runs.", "It moves.")]
+    expected = load_classifier(str(tiny_nli)).probabilities(pair)
+    np.testing.assert_allclose(load_classifier(str(tmp_path / "plain")).probabilities(pair), expected)
+    with pytest.raises(ModelError, match="holds more than weights"):
+        load_classifier(str(tmp_path / "planted"))
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_device_that_is_not_there_is_named(monkeypatch):

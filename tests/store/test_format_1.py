@@ -17,7 +17,7 @@ def old(tmp_path):
 
 
 def test_a_workspace_of_format_1_gets_the_tables_of_a_new_one(old):
-    assert old.store.rows(COLUMNS) == Workspace().store.rows(COLUMNS)
+    assert old._store.rows(COLUMNS) == Workspace()._store.rows(COLUMNS)
 
 
 def test_a_workspace_of_format_1_keeps_its_data_runs_and_verdicts(old):
@@ -27,3 +27,11 @@ def test_a_workspace_of_format_1_keeps_its_data_runs_and_verdicts(old):
     assert (row.verdict, row.verdict_source) == ("meaning_changed", "person")
     assert old.run_record("by hand", 0).prediction.label == "negative"
     assert [job.status for job in old.jobs()] == ["finished"]
+
+
+def test_a_workspace_of_format_1_keeps_its_maps_suites_and_evaluations(old):
+    [found] = old.maps("reviews")
+    assert found.dynamics.probabilities.shape == (2, 20, 2)
+    assert old.submissions("mine")["text"].tolist() == ["Hardly a treat."]
+    assert old.suite("gate")["category"].tolist() == ["Artifact", "meaning_changed"]
+    assert old.evaluation(old.evaluations("suite")["id"][0])["n"][0] == 2

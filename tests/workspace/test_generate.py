@@ -60,7 +60,7 @@ def test_flips_that_arrive_later_change_neither_the_run_nor_its_examples(workspa
     with pytest.raises(Cancelled):
         workspace.generate(films, toy.MODEL, earlier_flips=True, progress=stop_after(2), **llm)
     before = workspace.run("run-1")
-    assert (before.done, workspace.run_status(before)) == (2, "stopped")
+    assert (before.done, workspace.runs()["status"][0]) == (2, "stopped")
     workspace.generate(films, toy.MODEL, seed=5, **llm)
     assert workspace.generate(films, toy.MODEL, earlier_flips=True, **llm).attrs["run"] == "run-1"
     assert workspace.run("run-1").recipe.shots == before.recipe.shots
@@ -121,12 +121,12 @@ def test_single_rows_and_hand_edits_are_kept_with_their_source(workspace, films,
     assert workspace.generate_one(1, toy.MODEL, films, **llm) == [row]
     assert len(server.requests) == 2
     assert workspace.run_record(typed.run, typed.item) == typed.record
-    rows = workspace.run_rows(row.run)
+    rows = workspace.export(row.run)
     assert rows["id"].fillna("typed").tolist() == ["0001", "typed"]
     assert not workspace.score_edit(row.record.request, "Film 1 was so bad.", toy.MODEL, films).flipped
     for _ in range(2):
         edit = workspace.keep_edit(row.record.request, "Film 1 was so good.", toy.MODEL, films)
-    kept = workspace.run_rows(edit.run)[["source", "flipped", "distance"]]
+    kept = workspace.export(edit.run)[["source", "flipped", "distance"]]
     assert kept.to_numpy().tolist() == [["person", True, 2]]
 
 
@@ -145,7 +145,7 @@ def test_a_persons_verdict_stands_above_the_judges(workspace, films, llm, tmp_pa
     ]
     assert rows["verdict_source"].tolist() == ["model", "person", "model", "model"]
     workspace.set_verdict(run, 1, None)
-    assert set(workspace.run_rows(run)["verdict"]) == {"meaning_changed"}
+    assert set(workspace.export(run)["verdict"]) == {"meaning_changed"}
 
 
 def test_the_explained_model_is_refused_as_judge_before_any_work(workspace, films, llm, server):

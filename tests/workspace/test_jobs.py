@@ -50,7 +50,7 @@ def test_a_job_shows_progress_is_cancelled_and_resumes_from_its_description():
 def test_a_job_without_a_living_owner_is_interrupted_and_can_be_resumed(tmp_path):
     workspace = Workspace()
     arguments = {"data": toy.reviews(tmp_path / "films.csv", 2), "model": toy.MODEL}
-    jobs.begin(workspace.store, "orphan", "predict", "Predict", arguments)
+    jobs.begin(workspace._store, "orphan", "predict", "Predict", arguments)
     assert workspace.job("orphan").status == "interrupted"
     workspace.resume_job("orphan")
     assert workspace.wait("orphan").status == "finished"

@@ -20,6 +20,10 @@ from flipmap.models.huggingface import HuggingFaceModel, two_sided
 from flipmap.records import Example, Progress
 
 _SECONDS_BETWEEN_SNAPSHOTS = 25.0
+_ROWS_BETWEEN_SNAPSHOTS = 100
+# A large model on a GPU trains on 100 rows far sooner than it is written. Saving may take this share of time.
+_SAVING_SHARE = 0.1
+_QUICK_SAVE_SECONDS = 0.1
 
 
 def train(
@@ -138,7 +142,7 @@ class _Keeper(TrainerCallback):  # type: ignore[misc]
         self._snapshot = snapshot
         self._after_epoch = after_epoch
         self._progress = progress
-        self._saved_at = time.monotonic()
+        self._saved_at, self._saving_took, self._unsaved_rows = time.monotonic(), 0.0, 0
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         if state.global_step:
@@ -152,7 +156,7 @@ class _Keeper(TrainerCallback):  # type: ignore[misc]
     def on_step_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         if state.epoch % 1 == 0 and state.is_world_process_zero:
             self._after_epoch(int(state.epoch))
-        if time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_SNAPSHOTS:
+        if self._is_due(args.train_batch_size * args.world_size):
             self._save(state, parts["optimizer"])
         try:
             self._progress("Fine-tuning", state.global_step, state.max_steps)
@@ -160,7 +164,16 @@ class _Keeper(TrainerCallback):  # type: ignore[misc]
             self._save(state, parts["optimizer"])
             raise
 
+    def _is_due(self, step_rows: int) -> bool:
+        self._unsaved_rows += step_rows
+        seconds = time.monotonic() - self._saved_at
+        enough_rows = self._unsaved_rows + step_rows > _ROWS_BETWEEN_SNAPSHOTS
+        affordable = self._saving_took <= max(_SAVING_SHARE * seconds, _QUICK_SAVE_SECONDS)
+        return seconds >= _SECONDS_BETWEEN_SNAPSHOTS or (enough_rows and affordable)
+
     def _save(self, state: Any, optimizer: torch.optim.Optimizer) -> None:
+        start = time.monotonic()
         if state.is_world_process_zero and state.global_step < state.max_steps:
             save_snapshot(self._snapshot, optimizer, json.dumps(asdict(state)))
         self._saved_at = time.monotonic()
+        self._saving_took, self._unsaved_rows = self._saved_at - start, 0

@@ -18,7 +18,7 @@ from flipmap.records import Example
 Predict = Callable[[Sequence[Example]], Sequence[int]]
 """The position of the model's top output for each example."""
 
-_PROBE_ROWS = 200
+_PROBE_ROWS = 100  # These predictions are not stored, so no more than a kill may cost.
 _FAR_WORSE = 0.2
 
 

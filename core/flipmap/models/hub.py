@@ -92,6 +92,11 @@ def opening(name: str) -> Iterator[Path]:
                 f"{name} needs code from its own repository, which Flipmap never runs. "
                 "Load it yourself and name the function with --model python:module:function."
             ) from error
+        if "Weights only load failed" in str(error):  # Torch's own advice is to switch its guard off.
+            raise ModelError(
+                f"The pytorch_model.bin of {name} holds more than weights, and opening it could run code. "
+                "Use a copy saved as safetensors."
+            ) from error
         cause = str(error).strip().partition("\n")[0][:300] or type(error).__name__
         raise ModelError(f"{name} cannot be opened: {cause}") from error
 

@@ -6,6 +6,9 @@ from typing import Any
 
 from flipmap.store.database import Store
 
+# An undone correction stays, with the file's label, to mend the copies of the data made while it stood.
+_UNDONE = "dataset"
+
 
 @dataclass(frozen=True)
 class Named:
@@ -54,22 +57,29 @@ def delete(store: Store, name: str) -> None:
     store.execute("DELETE FROM datasets WHERE name = ?", [name])
 
 
-def corrections(store: Store, version: str) -> tuple[Correction, ...]:
+def corrections(store: Store, version: str, undone: bool = False) -> tuple[Correction, ...]:
     rows = store.rows(
-        "SELECT row, label, source, note FROM corrections WHERE version = ? ORDER BY row", [version]
+        "SELECT row, label, source, note FROM corrections WHERE version = ? AND (source != ? OR ?)"
+        " ORDER BY row",
+        [version, _UNDONE, undone],
     )
     return tuple(Correction(*row) for row in rows)
 
 
-def correct(store: Store, version: str, correction: Correction) -> None:
+def correct(store: Store, version: str, correction: Correction, previous: str | None) -> None:
+    """The `previous` label of a row's first correction is the file's."""
     store.execute(
-        "INSERT OR REPLACE INTO corrections VALUES (?,?,?,?,?)",
-        [version, correction.row, correction.label, correction.source, correction.note],
+        "INSERT INTO corrections VALUES (?,?,?,?,?,?) ON CONFLICT DO UPDATE"
+        " SET label = excluded.label, source = excluded.source, note = excluded.note",
+        [version, *astuple(correction), previous],
     )
 
 
 def uncorrect(store: Store, version: str, row: int) -> None:
-    store.execute("DELETE FROM corrections WHERE version = ? AND row = ?", [version, row])
+    store.execute(
+        "UPDATE corrections SET label = original, source = ?, note = '' WHERE version = ? AND row = ?",
+        [_UNDONE, version, row],
+    )
 
 
 def in_use(store: Store, snapshot: str) -> bool:

@@ -29,6 +29,10 @@ def save_measures(store: Store, measure: str, values: Mapping[str, Any]) -> None
         insert(connection, "measures", frame, replace=True)
 
 
+def forget_measures(store: Store, measure: str) -> None:
+    store.execute("DELETE FROM measures WHERE measure = ?", [measure])
+
+
 def save(
     store: Store,
     key: str,

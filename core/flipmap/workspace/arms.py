@@ -75,7 +75,7 @@ class ArmVerbs(SuiteVerbs):
             return kept
 
         originals = clean(dataset.frame, dataset.name, edits=False)
-        spare = self.sources.corrected(self.sources.whole(dataset)).frame.drop(dataset.frame.index)
+        spare = self._sources.corrected(self._sources.whole(dataset)).frame.drop(dataset.frame.index)
         spare = (
             _training_rows(spare, dataset.name, dataset, labels)
             if spare["label"].notna().any()
@@ -110,7 +110,7 @@ class ArmVerbs(SuiteVerbs):
         return {f"{name}: all flips": flips} | ({f"{name}: meaning changed": changed} if len(changed) else {})
 
     def _holds_results(self, source: Results) -> bool:
-        if isinstance(source, str) and runs.find(self.store, source):
+        if isinstance(source, str) and runs.find(self._store, source):
             return True
         is_table = isinstance(source, pd.DataFrame) or stamp(source) is not None
         return is_table and "counterfactual" in datasets.read_table(source)

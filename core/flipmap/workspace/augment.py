@@ -81,7 +81,7 @@ class AugmentVerbs(ArmVerbs):
         hits: dict[str, dict[str, list[list[bool]]]] = {}
         sizes: dict[str, int] = {}
         homes: dict[str, str] = {}
-        with self.owners.turn(f"augment-{key}", progress):
+        with self._owners.turn(f"augment-{key}", progress):
             for seed in range(seeds):
                 for arm, rows in augmentation.training_sets(
                     plan.originals, plan.spare, plan.arms, seed, draw

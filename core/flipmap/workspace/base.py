@@ -38,11 +38,11 @@ class WorkspaceBase:
         self.folder = Path(chosen).expanduser().resolve()
         self.ray = ray
         self.workers = workers
-        self.store = Store(self.folder)
-        self.snapshots = Snapshots(self.folder / "datasets")
-        self.sources = Sources(self.store, self.snapshots)
-        self.owners = Owners(self.folder / "locks")
-        self.functions: dict[str, Classifier] = {}
+        self._store = Store(self.folder)
+        self._snapshots = Snapshots(self.folder / "datasets")
+        self._sources = Sources(self._store, self._snapshots)
+        self._owners = Owners(self.folder / "locks")
+        self._functions: dict[str, Classifier] = {}
         """The models that were passed as objects, by identity, which their runs could not load again."""
         self._label_warnings: dict[object, str | None] = {}
 
@@ -53,7 +53,7 @@ class WorkspaceBase:
         self, data: Data, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
     ) -> Dataset:
         """DATA as every verb sees it, label corrections included. Verbs accept the result as data."""
-        return self.sources.corrected(self.sources.read(data, options, progress))
+        return self._sources.corrected(self._sources.read(data, options, progress))
 
     def classifier(
         self,
@@ -67,10 +67,10 @@ class WorkspaceBase:
 
         Work that needs no gold labels is not `strict`: those of another task then bring only a warning.
         """
-        reading = self.sources.readings.get(dataset.version, {}) if dataset is not None else {}
+        reading = self._sources.readings.get(dataset.version, {}) if dataset is not None else {}
         classifier = load_model(model, labels, self.dataset, reading)
         if reference(classifier).startswith(UNLOADABLE):
-            self.functions[classifier.identity] = classifier
+            self._functions[classifier.identity] = classifier
         if dataset is None:
             return classifier
         # Whoever gives label names wants them to match.
@@ -87,13 +87,13 @@ class WorkspaceBase:
                 logging.getLogger("flipmap").warning(warning)
         return self._label_warnings[key]
 
-    def probabilities(
+    def _probabilities(
         self, dataset: Dataset, classifier: Classifier, progress: Progress = no_progress
     ) -> Floats:
         """Shape (rows, labels), in the dataset's order. Rows are computed once, and kept as they finish."""
         return self._predictions(dataset, classifier, progress)["probabilities"]
 
-    def spread(
+    def _spread(
         self, work: Callable[[Chunk], Result], chunks: Iterable[Chunk]
     ) -> Iterator[tuple[int, Result]]:
         """`work` on each chunk, here or on Ray. Gives each chunk's position and result as it finishes.
@@ -106,12 +106,12 @@ class WorkspaceBase:
             return spread(work, chunks, self.ray, self.workers)
         return enumerate(map(work, chunks))
 
-    def prediction_log(self, dataset: Dataset, classifier: Classifier) -> PredictionLog:
+    def _prediction_log(self, dataset: Dataset, classifier: Classifier) -> PredictionLog:
         path = self.folder / "predictions" / f"{digest(dataset.version)}-{digest(classifier.identity)}.bin"
         return PredictionLog(path, len(classifier.labels))
 
     def _chunk_rows(self) -> int:
-        """The most rows for a chunk of `spread`. Ray's workers share the hundred that a kill may cost."""
+        """The most rows for a chunk of `_spread`. Ray's workers share the hundred that a kill may cost."""
         if not self.ray:
             return CHUNK_ROWS
         from flipmap.jobs.cluster import actors_at
@@ -120,7 +120,7 @@ class WorkspaceBase:
 
     def _dataset_like(self, data: Data, like: Dataset, progress: Progress) -> Dataset:
         read = functools.partial(self.dataset, progress=progress)
-        return read_like(read, data, self.sources.readings.get(like.version, {}))
+        return read_like(read, data, self._sources.readings.get(like.version, {}))
 
     def _classifier_for(self, model: Model, data: Data | None) -> Classifier:
         return self.classifier(model, None if data is None else self.dataset(data), strict=False)
@@ -128,7 +128,7 @@ class WorkspaceBase:
     def _predictions(
         self, dataset: Dataset, classifier: Classifier, progress: Progress, fresh: bool = False
     ) -> Records:
-        log, rows = self.prediction_log(dataset, classifier), dataset.frame.index.to_numpy()
+        log, rows = self._prediction_log(dataset, classifier), dataset.frame.index.to_numpy()
         stored = log.read()
         if not fresh and np.array_equal(stored["row"], rows):
             return stored
@@ -140,7 +140,7 @@ class WorkspaceBase:
             examples = [everything[position] for position in missing]
             chunks = chunks_by_length(classifier, examples, self._chunk_rows())
             work = functools.partial(_predict, classifier)
-            for piece, result in paced(work, examples, chunks, self.spread):
+            for piece, result in paced(work, examples, chunks, self._spread):
                 log.append(rows[missing[piece]], *result)
                 done += len(piece)
                 progress("Predicting", done, len(rows))

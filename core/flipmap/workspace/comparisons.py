@@ -143,7 +143,7 @@ class ComparisonVerbs(GenerateVerbs, MetricVerbs):
                     "No rows are left to train on. Give a smaller --sample, or other data with --train."
                 )
             whole = rows
-        source = str(train) if isinstance(train, str) else self.snapshots.save(self.dataset(train))
+        source = str(train) if isinstance(train, str) else self._snapshots.save(self.dataset(train))
         models = [f"linear:{source}", f"linear-reversed:{source}"]
         lines = [
             {"method": None, **comparison.accuracy_drop(*(self._correct(whole, model) for model in models))}

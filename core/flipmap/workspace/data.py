@@ -25,7 +25,7 @@ class DataVerbs(WorkspaceBase):
         self, data: Data, name: str, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
     ) -> pd.DataFrame:
         """Keep data and the way to read it under a name, replacing what had that name. Gives its rows."""
-        return self.rows(self.sources.remember(_dataset_name(name), data, options, progress))
+        return self.rows(self._sources.remember(_dataset_name(name), data, options, progress))
 
     def rows(
         self, data: Data, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
@@ -33,7 +33,7 @@ class DataVerbs(WorkspaceBase):
         """`row, text, pair, label`, and the data's other columns."""
         dataset = self.dataset(data, progress=progress, **options)
         table = with_data_columns(dataset.frame[["text", "pair", "label"]].reset_index(), dataset)
-        if sources := {c.row: c.source for c in tables.corrections(self.store, dataset.version) if c.label}:
+        if sources := {c.row: c.source for c in tables.corrections(self._store, dataset.version) if c.label}:
             table["label_source"] = table["row"].map(sources).fillna(table.get("label_source", "dataset"))
         return table
 
@@ -44,16 +44,17 @@ class DataVerbs(WorkspaceBase):
     def datasets(self) -> pd.DataFrame:
         """The named datasets: `name, rows, source, bytes`."""
         return pd.DataFrame(
-            [(d.name, d.rows, d.source, self._dataset_bytes(d)) for d in tables.named(self.store)],
+            [(d.name, d.rows, d.source, self._dataset_bytes(d)) for d in tables.named(self._store)],
             columns=["name", "rows", "source", "bytes"],
         )
 
     def rename_dataset(self, name: str, new_name: str) -> None:
+        """Its runs, maps and corrections stay with it."""
         self._named(name)
         new_name = _dataset_name(new_name)
-        if new_name != name and tables.named(self.store, new_name):
+        if new_name != name and tables.named(self._store, new_name):
             raise UsageError(f'A dataset is already called "{new_name}". Choose another name.')
-        tables.rename(self.store, name, new_name)
+        tables.rename(self._store, name, new_name)
 
     def save_upload(self, file_name: str, content: bytes) -> Path:
         """Keep an uploaded file inside the workspace, whatever its name says. Pass the result to `add`."""
@@ -75,18 +76,20 @@ class DataVerbs(WorkspaceBase):
             raise UsageError(
                 f'A label cannot come from "{source}". Choose one of: {", ".join(LABEL_SOURCES)}.'
             )
-        tables.correct(self.store, dataset.version, tables.Correction(int(row), label, source, note))
+        correction, old = tables.Correction(int(row), label, source, note), dataset.frame.at[row, "label"]
+        tables.correct(self._store, dataset.version, correction, old if isinstance(old, str) else None)
 
     def undo_correction(self, data: Data, row: int) -> None:
-        tables.uncorrect(self.store, self.dataset(data).version, int(row))
+        """Give a row its file's label again."""
+        tables.uncorrect(self._store, self.dataset(data).version, int(row))
 
     def corrections(self, data: Data) -> pd.DataFrame:
         """Corrected and flagged rows: `row, label, source, note`. A row that is only flagged has no label."""
-        found = tables.corrections(self.store, self.dataset(data).version)
+        found = tables.corrections(self._store, self.dataset(data).version)
         return pd.DataFrame(map(asdict, found), columns=["row", "label", "source", "note"])
 
     def _named(self, name: str) -> tables.Named:
-        if found := tables.named(self.store, name):
+        if found := tables.named(self._store, name):
             return found[0]
         raise UsageError(f'No dataset is called "{name}". `flipmap datasets` lists them.')
 
@@ -97,7 +100,7 @@ class DataVerbs(WorkspaceBase):
 
     def _dataset_bytes(self, entry: tables.Named) -> int:
         upload = self._upload_of(entry)
-        return size_of(self.snapshots.path(entry.snapshot)) + (size_of(upload) if upload else 0)
+        return size_of(self._snapshots.path(entry.snapshot)) + (size_of(upload) if upload else 0)
 
 
 def example_at(dataset: Dataset, row: int) -> Example:

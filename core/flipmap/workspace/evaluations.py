@@ -25,20 +25,20 @@ class EvaluationVerbs(WorkspaceBase):
 
         The kinds are metrics, comparison, grid, faithfulness, shortcuts, suite and augmentation.
         """
-        return tables.listed(self.store, kind)
+        return tables.listed(self._store, kind)
 
     def evaluation(self, key: str, part: str = "summary") -> pd.DataFrame:
         """The table that the verb returned. Metrics and suites also have the part `rows`."""
-        table = tables.load(self.store, key, part)
+        table = tables.load(self._store, key, part)
         if table.attrs["kind"] == "shortcuts":
-            marks = tables.marks(self.store, table.attrs["settings"]["version"])
+            marks = tables.marks(self._store, table.attrs["settings"]["version"])
             table["mark"] = [marks.get(place) for place in zip(table["field"], table["pattern"], strict=True)]
         return table
 
     def delete_evaluation(self, key: str) -> None:
         """Forget an evaluation, and remove the models that it saved inside the workspace."""
-        tables.load(self.store, key, "summary")
-        tables.delete(self.store, key)
+        tables.load(self._store, key, "summary")
+        tables.delete(self._store, key)
         shutil.rmtree(self.folder / "augmented" / key, ignore_errors=True)
 
     def _keep(
@@ -51,7 +51,7 @@ class EvaluationVerbs(WorkspaceBase):
     ) -> pd.DataFrame:
         """Store the tables, tell the user the notes, and give the `summary`."""
         key, notes = digest(kind, settings), list(dict.fromkeys(notes))
-        tables.save(self.store, key, kind, title, settings, notes, parts)
+        tables.save(self._store, key, kind, title, settings, notes, parts)
         for note in notes:
             logging.getLogger("flipmap").info(note)
         return self.evaluation(key)
@@ -67,15 +67,14 @@ class EvaluationVerbs(WorkspaceBase):
     ) -> list[Any]:
         """`take`'s JSON value for each item. What is not stored is computed, and saved every few seconds."""
         name, keys = digest(*measure), [digest(repr(item)) for item in items]
-        values = tables.measured(self.store, name, keys)
+        values = tables.measured(self._store, name, keys)
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in values}
-        pending = sorted(
-            missing, key=lambda key: len(repr(missing[key]))
-        )  # Like lengths need little padding.
+        # Like lengths need little padding.
+        pending = sorted(missing, key=lambda key: len(repr(missing[key])))
 
         def save(found: dict[int, Any]) -> None:
             taken = {pending[position]: value for position, value in found.items()}
-            tables.save_measures(self.store, name, taken)
+            tables.save_measures(self._store, name, taken)
             values.update(taken)
 
         if pending:
@@ -92,17 +91,21 @@ class EvaluationVerbs(WorkspaceBase):
     def _unmeasured(self, measure: Sequence[object], items: Iterable[Item]) -> list[Item]:
         """The distinct items that `_once` would compute."""
         distinct = {digest(repr(item)): item for item in items}
-        stored = tables.measured(self.store, digest(*measure), list(distinct))
+        stored = tables.measured(self._store, digest(*measure), list(distinct))
         return [item for key, item in distinct.items() if key not in stored]
 
     def _predicted(
-        self, classifier: Classifier, examples: Sequence[Example], progress: Progress
+        self,
+        classifier: Classifier,
+        examples: Sequence[Example],
+        progress: Progress,
+        scope: Sequence[object] = (),
     ) -> list[Prediction]:
         """Predictions for texts that are not rows of a dataset. A linear model's are not worth storing."""
         if classifier.name.startswith(LINEAR):
             return classifier.predict(examples, progress)
         rows = self._once(
-            ("probabilities", classifier.identity),
+            ("probabilities", classifier.identity, *scope),
             examples,
             lambda batch: classifier.probabilities(batch).tolist(),
             "Predicting",
@@ -110,3 +113,6 @@ class EvaluationVerbs(WorkspaceBase):
             chunk=CHUNK_ROWS // 2,
         )
         return [Prediction(classifier.labels, tuple(row)) for row in rows]
+
+    def _forget_predicted(self, classifier: Classifier, scope: Sequence[object]) -> None:
+        tables.forget_measures(self._store, digest("probabilities", classifier.identity, *scope))

@@ -73,28 +73,28 @@ class Execution(VectorVerbs, RunVerbs):
             revisions(classifier, order.settings, order.is_pair),
             order.settings,
             order.scope,
-            reading={} if dataset is None else dict(self.sources.readings.get(dataset.version, {})),
+            reading={} if dataset is None else dict(self._sources.readings.get(dataset.version, {})),
         )
         data_key = None if dataset is None else fingerprint(dataset)
         key = run_key(
             recipe, data_key, order.is_pair, total is None, repr(order.own_pairs()), order.earlier_flips
         )
-        with self.owners.turn(f"key-{key}", progress):
-            run = table.latest(self.store, key)
+        with self._owners.turn(f"key-{key}", progress):
+            run = table.latest(self._store, key)
             if name:
                 self._refuse_taken(name, run)
             if run is not None and not fresh:
                 if name:
-                    table.rename(self.store, run.id, name)
+                    table.rename(self._store, run.id, name)
                 return run
             if order.uses_llm:
                 progress("Choosing examples for the prompt", 0, 0)
                 recipe = replace(recipe, shots=self._shots(order))
             if run is not None and run.name == name:  # The name passes to the run that takes its place.
-                table.rename(self.store, run.id, _default_name(run.recipe, run.total))
-            snapshot = None if dataset is None else self.snapshots.save(dataset)
+                table.rename(self._store, run.id, _default_name(run.recipe, run.total))
+            snapshot = None if dataset is None else self._snapshots.save(dataset)
             return table.create(
-                self.store, key, name or _default_name(recipe, total), snapshot, recipe, total
+                self._store, key, name or _default_name(recipe, total), snapshot, recipe, total
             )
 
     def _execute(
@@ -106,12 +106,12 @@ class Execution(VectorVerbs, RunVerbs):
         allowance: Allowance,
         progress: Progress,
     ) -> None:
-        with self.owners.turn(run.id, progress):
+        with self._owners.turn(run.id, progress):
             run = self.run(run)
             if run.finished:
                 _log.info(f"{run.id} is already finished, and is reused. --fresh starts again.")
                 return
-            done = results.items(self.store, run.id)
+            done = results.items(self._store, run.id)
             pending = [ask for ask in asks if ask.item not in done]
             if done:
                 _log.info(f"Continuing {run.id}: {len(done):,} of {len(asks):,} are done.")
@@ -124,7 +124,7 @@ class Execution(VectorVerbs, RunVerbs):
             progress("Generating", len(done), len(asks))
             commit_as_they_come(
                 self._answers(generator, run.settings, pending),
-                functools.partial(results.add, self.store, run.id),
+                functools.partial(results.add, self._store, run.id),
                 lambda count: progress("Generating", len(done) + count, len(asks)),
             )
 
@@ -134,8 +134,8 @@ class Execution(VectorVerbs, RunVerbs):
         # The last one is kept, since its index takes a pass over every row.
         key, kept = (run.snapshot, toolkit.classifier.identity, run.labels), self._dataset_search
         if kept is None or kept[0] != key:
-            dataset = self.snapshots.load(str(run.snapshot))
-            kept = self._dataset_search = key, self.dataset_method(dataset, toolkit.classifier, progress)
+            dataset = self._snapshots.load(str(run.snapshot))
+            kept = self._dataset_search = key, self._dataset_method(dataset, toolkit.classifier, progress)
         return Generator(toolkit, kept[1])
 
     def _answers(self, generator: Generator, settings: Settings, pending: Sequence[Ask]) -> Iterator[Answer]:
@@ -144,7 +144,8 @@ class Execution(VectorVerbs, RunVerbs):
         # Half a chunk, as the other half may be waiting for its commit.
         size = max(1, min(_ASKS_PER_WORKER * (4 if settings.llm_url else 1), self._chunk_rows() // 2))
         chunks = [range(len(pending))[first : first + size] for first in range(0, len(pending), size)]
-        return (answer for _, answers in paced(generator, pending, chunks, self.spread) for answer in answers)
+        pieces = paced(generator, pending, chunks, self._spread)
+        return (answer for _, answers in pieces for answer in answers)
 
     def _shots(self, order: Order) -> tuple[Shot, ...]:
         from flipmap.counterfactuals.shots import choose_shots
@@ -158,8 +159,8 @@ class Execution(VectorVerbs, RunVerbs):
             order.scope.fields,
             is_pair=order.is_pair,
             own=order.own_pairs(),
-            earlier=results.closest_flips(self.store, order.classifier.identity, order.is_pair, limit),
-            rows=[] if order.dataset is None else self.sources.whole(order.dataset).examples(),
+            earlier=results.closest_flips(self._store, order.classifier.identity, order.is_pair, limit),
+            rows=[] if order.dataset is None else self._sources.whole(order.dataset).examples(),
         )
 
     def _expected_usage(self, toolkit: Toolkit, asks: Sequence[Ask]) -> Usage:

@@ -24,11 +24,11 @@ class FindingVerbs(ShortcutVerbs, MetricVerbs):
         """The newest, in the order in which they were made."""
         own = [
             run
-            for run in runs.every(self.store)
+            for run in runs.every(self._store)
             if run.done
             and run.snapshot
             and run.recipe.revisions["classifier"] == classifier.identity
-            and self.snapshots.load(run.snapshot).version == dataset.version
+            and self._snapshots.load(run.snapshot).version == dataset.version
         ]
         return own[:_NEWEST_RUNS][::-1]
 

@@ -61,7 +61,7 @@ class GenerateVerbs(JudgeVerbs, Execution):
         # Before the run, so that a judge that cannot serve shows now and not after it.
         second = None
         if judge is not None:
-            columns = self.sources.readings.get(dataset.version)
+            columns = self._sources.readings.get(dataset.version)
             second = self._load_judge(
                 judge, classifier, dataset.is_pair, settings, hypotheses, api_key, allowance, reading=columns
             )
@@ -75,7 +75,7 @@ class GenerateVerbs(JudgeVerbs, Execution):
         self._execute(run, classifier, asks, api_key, allowance, progress)
         if second is not None:
             self._judge_flips(run, second, judging, progress)
-        return self.run_rows(run)
+        return self._run_rows(run)
 
     def resume(
         self,
@@ -90,12 +90,12 @@ class GenerateVerbs(JudgeVerbs, Execution):
         run = self.run(run)
         if not run.finished:
             progress("Loading the model", 0, 0)
-            classifier = self.run_classifier(run)
-            dataset = self.snapshots.load(str(run.snapshot))
+            classifier = self._run_classifier(run)
+            dataset = self._snapshots.load(str(run.snapshot))
             self._refuse_changed_helpers(run, classifier, dataset.is_pair)
             asks = asks_of(dataset, classifier, run.recipe.scope)
             self._execute(run, classifier, asks, api_key, self._allowance(max_requests, max_tokens), progress)
-        return self.run_rows(run)
+        return self._run_rows(run)
 
     def estimate(
         self,
@@ -130,7 +130,7 @@ class GenerateVerbs(JudgeVerbs, Execution):
     def _judge_ahead(self, judge: str | None, order: Order, asks: Sequence[Ask]) -> Usage:
         """What the judge would cost if every ask gave a flip."""
         texts = [ask.example for ask in asks]
-        data = None if order.dataset is None else self.sources.whole(order.dataset)
+        data = None if order.dataset is None else self._sources.whole(order.dataset)
         return self._judging_cost(judge, order.settings, order.classifier.labels, data, texts, texts)
 
     def _allowance(self, requests: int | None, tokens: int | None) -> Allowance:

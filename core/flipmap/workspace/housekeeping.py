@@ -22,25 +22,25 @@ class HousekeepingVerbs(DataVerbs, VectorVerbs, RunVerbs):
     def delete_run(self, run: str | Run) -> None:
         """Remove a run with its candidates and verdicts."""
         run = self.run(run)
-        if (lock := self.owners.claim(run.id)) is None:
+        if (lock := self._owners.claim(run.id)) is None:
             raise UsageError(f"{run.id} is running. Stop it first.")
         try:
-            runs.delete(self.store, run.id)
+            runs.delete(self._store, run.id)
         finally:
             lock.release()
-        self.sources.release(run.snapshot)
+        self._sources.release(run.snapshot)
 
     def delete_dataset(self, name: str) -> None:
         """Forget a name, with its upload, predictions and vectors. Runs and your own file are untouched."""
         entry = self._named(name)
-        datasets.delete(self.store, name)
-        others = datasets.named(self.store)
+        datasets.delete(self._store, name)
+        others = datasets.named(self._store)
         upload = self._upload_of(entry)
         if upload and all(other.source != entry.source for other in others):
             upload.unlink(missing_ok=True)
         if all(other.version != entry.version for other in others):
             for path in self.folder.glob(f"predictions/{digest(entry.version)}-*"):
                 path.unlink(missing_ok=True)
-            explanations.forget(self.store, entry.version)
-            self.forget_vectors(entry.version)
-        self.sources.release(entry.snapshot)
+            explanations.forget(self._store, entry.version)
+            self._forget_vectors(entry.version)
+        self._sources.release(entry.snapshot)

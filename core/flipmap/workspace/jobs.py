@@ -54,35 +54,36 @@ class JobVerbs(WorkspaceBase):
 
     def cancel_job(self, job: str) -> None:
         """Ask a job to stop, from any process. What it has finished is kept."""
-        table.cancel(self.store, job)
+        table.cancel(self._store, job)
 
     def dismiss_job(self, job: str) -> None:
         """Take a job off the list. Its results stay."""
         if self.job(job).status == "running":
             raise UsageError("This job is still running. Cancel it first.")
-        table.delete(self.store, job)
+        table.delete(self._store, job)
 
     def job(self, job: str) -> Job:
-        found = table.select(self.store, job)
+        """A job as it is now, with its status and progress."""
+        found = table.select(self._store, job)
         if not found:
             raise UsageError(f'There is no job "{job}". It may have been dismissed.')
         return self._checked(found[0])
 
     def jobs(self) -> list[Job]:
         """Newest first."""
-        return [self._checked(job) for job in table.select(self.store)]
+        return [self._checked(job) for job in table.select(self._store)]
 
     def wait(self, job: str) -> Job:
         """The job, once it has ended."""
-        with self.owners.turn(f"job-{self.job(job).id}"):
+        with self._owners.turn(f"job-{self.job(job).id}"):
             pass
         return self.job(job)
 
     def _checked(self, job: Job) -> Job:
-        if job.status != "running" or self.owners.busy(f"job-{job.id}"):
+        if job.status != "running" or self._owners.busy(f"job-{job.id}"):
             return job
         # It may have ended properly since it was read.
-        job = next(iter(table.select(self.store, job.id)), job)
+        job = next(iter(table.select(self._store, job.id)), job)
         return replace(job, status="interrupted", seconds_left=None) if job.status == "running" else job
 
     def _verb(self, verb: str) -> Callable[..., Any]:
@@ -110,14 +111,14 @@ class JobVerbs(WorkspaceBase):
 
         def live(release: Callable[[], None]) -> None:
             try:
-                run_job(self.store, job, work, api_key)
+                run_job(self._store, job, work, api_key)
             finally:
                 release()
 
-        if (lock := self.owners.claim(f"job-{job}")) is None:
+        if (lock := self._owners.claim(f"job-{job}")) is None:
             return
         try:
-            table.begin(self.store, job, verb, title, description)
+            table.begin(self._store, job, verb, title, description)
         except BaseException:
             lock.release()
             raise
@@ -133,7 +134,7 @@ class JobVerbs(WorkspaceBase):
             case Path():
                 return {"$path": str(value.absolute())}
             case Dataset():
-                return {"$dataset": [self.snapshots.save(value), value.name]}
+                return {"$dataset": [self._snapshots.save(value), value.name]}
             case Classifier():
                 return {"$model": [reference(value), value.labels]}
             case Settings():
@@ -156,7 +157,7 @@ class JobVerbs(WorkspaceBase):
             case {"$path": path}:
                 return Path(path)
             case {"$dataset": [key, name]}:
-                return replace(self.snapshots.load(key), name=name)
+                return replace(self._snapshots.load(key), name=name)
             case {"$model": [model, labels]}:
                 return self.classifier(model, labels=labels)
             case {"$settings": settings}:

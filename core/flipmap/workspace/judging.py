@@ -70,7 +70,7 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
         model = self._judge_of(run, judge, hypotheses, llm_url, api_key, Allowance(max_requests, max_tokens))
         announce(self.estimate_judging(run, judge, llm_url=llm_url))
         self._judge_flips(run, model, self._appoint(run, model, hypotheses, progress), progress)
-        return self.run_rows(run)
+        return self._run_rows(run)
 
     def estimate_judging(
         self, run: str | Run, judge: str | None, *, llm_url: str | None = None, check_only: bool = False
@@ -80,7 +80,7 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
         settings = replace(run.settings, llm_url=llm_url or run.settings.llm_url)
         if not settings.llm_url:
             return Usage()
-        rows = self.run_rows(run).loc[:, :"label"]
+        rows = self._run_rows(run).loc[:, :"label"]
         flips = rows[rows["flipped"]]
         texts = [] if check_only or flips.empty else [*metrics.originals(flips), *metrics.edited(flips)]
         data = None if run.snapshot is None else self._data_of(run)
@@ -94,9 +94,9 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
                 f"Item {item} of {run.id} did not flip the classifier, so it can have no verdict."
             )
         if verdict is None:
-            verdicts.withdraw(self.store, run.id, int(item))
+            verdicts.withdraw(self._store, run.id, int(item))
         elif verdict in get_args(Verdict):
-            verdicts.add(self.store, run.id, verdicts.PERSON, {int(item): verdict})
+            verdicts.add(self._store, run.id, verdicts.PERSON, {int(item): verdict})
         else:
             raise UsageError(
                 f'There is no verdict "{verdict}". Choose one of: {", ".join(get_args(Verdict))}.'
@@ -111,9 +111,9 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
         api_key: str | None,
         allowance: Allowance,
     ) -> Classifier:
-        first = next(iter(results.records(self.store, run, [0]).values()), None)
+        first = next(iter(results.records(self._store, run, [0]).values()), None)
         is_pair = first.request.example.pair is not None if first else self._data_of(run).is_pair
-        classifier, reading = self.run_classifier(run), run.recipe.reading
+        classifier, reading = self._run_classifier(run), run.recipe.reading
         return self._load_judge(
             name, classifier, is_pair, run.settings, hypotheses, api_key, allowance, llm_url, reading
         )
@@ -172,7 +172,7 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
         """Without the labels that the classifier lacks, which no judge could get right."""
         if run.snapshot is None:
             raise UsageError(f"{run.id} has no results yet. Generate some first.")
-        data = self.sources.corrected(self.sources.whole(self.snapshots.load(run.snapshot)))
+        data = self._sources.corrected(self._sources.whole(self._snapshots.load(run.snapshot)))
         gold = data.frame["label"]
         return replace(data, frame=data.frame.assign(label=gold.where(gold.isin(run.labels), None)))
 
@@ -189,7 +189,7 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
                 progress("Checking the judge", 0, 0)
                 check = check_judge(judge, self._data_of(run))
                 judging = Judging(key, judge.name, check.accuracy, check.rows, check.warning)
-            table.set_judge(self.store, run.id, judging)
+            table.set_judge(self._store, run.id, judging)
         if judging.accuracy is not None:
             _log.info(
                 f"The judge, {judging.name}, has an accuracy of {judging.accuracy:.0%} on {judging.rows} of "
@@ -202,17 +202,17 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
     def _judge_flips(self, run: Run, judge: Classifier, judging: Judging, progress: Progress) -> None:
         from flipmap.evaluation import judges
 
-        pending = verdicts.unjudged(self.store, run.id, judging.key)
+        pending = verdicts.unjudged(self._store, run.id, judging.key)
         for first in range(0, len(pending), _JUDGED_AT_ONCE):
             progress("Judging", first, len(pending))
-            records = results.records(self.store, run, pending[first : first + _JUDGED_AT_ONCE])
+            records = results.records(self._store, run, pending[first : first + _JUDGED_AT_ONCE])
             flips = [
                 judges.Flip(r.request.example, r.example, r.request.original.label, r.request.target)
                 for r in records.values()
                 if r.example is not None
             ]
             found = judges.verdicts(judge, flips, no_progress)
-            verdicts.add(self.store, run.id, judging.key, dict(zip(records, found, strict=True)))
+            verdicts.add(self._store, run.id, judging.key, dict(zip(records, found, strict=True)))
         progress("Judging", len(pending), len(pending))
 
 

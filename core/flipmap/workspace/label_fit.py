@@ -47,7 +47,7 @@ class LabelFit:
 class LabelVerbs(DataVerbs):
     def label_fit(self, name: str, model: Model) -> LabelFit:
         """How the labels of a named or known dataset fit the model's outputs. It predicts a sample."""
-        now, raw = (self.sources.read(name, {"label_names": names}, no_progress) for names in (None, ()))
+        now, raw = (self._sources.read(name, {"label_names": names}, no_progress) for names in (None, ()))
         classifier = self.classifier(model)
         probe = probe_rows(raw)
         predicted = classifier.probabilities(probe.examples()).argmax(axis=1).tolist()

@@ -161,7 +161,7 @@ class MapMaking(VectorVerbs):
             classifier, stage = self.classifier(checkpoint), _staged(progress, f"Scoring epoch {epoch}")
             if epoch == 1 and base.kind == "base":
                 self._vectors(dataset, classifier_source(classifier), stage)
-            epochs.append(self.probabilities(rows, classifier, stage))
+            epochs.append(self._probabilities(rows, classifier, stage))
         return np.stack(epochs)
 
     def _cost(self, rows: Dataset, base: VectorSource, labels: tuple[str, ...], recipe: Recipe) -> Cost:
@@ -182,7 +182,7 @@ class MapMaking(VectorVerbs):
         if classifier and record.model_labels:
             if classifier.is_neural:  # Neighbours will need the vectors, and this pass gives both.
                 self._vectors(dataset, classifier_source(classifier), progress)
-            predicted = self.probabilities(dataset, classifier, progress)
+            predicted = self._probabilities(dataset, classifier, progress)
         labels = dataset.frame["label"].iloc[positions].fillna("")
         rows, made_with = labels.index.to_numpy(), np.array(labels.tolist(), np.str_)
         dynamics = Dynamics(rows, gold, made_with, probabilities, predicted[positions])
@@ -196,10 +196,10 @@ class MapMaking(VectorVerbs):
         rank = int(os.environ.get("RANK", 0)) if record.full and "LOCAL_RANK" in os.environ else None
         if fresh and rank is not None:
             raise UsageError("--fresh cannot be used under torchrun. Remove the map with `flipmap delete`.")
-        with nullcontext() if rank else self.owners.turn(record.id, progress):
+        with nullcontext() if rank else self._owners.turn(record.id, progress):
             if fresh:
                 shutil.rmtree(folder, ignore_errors=True)
-            maps.use(self.store, record)
+            maps.use(self._store, record)
             yield folder
 
     def _map_folder(self, map_id: str) -> Path:

@@ -97,7 +97,7 @@ class MapVerbs(MapMaking):
             return model_checkpoints(folder, record.epochs)[-1]
         from flipmap.cartography.quick import head_checkpoints, save_with_head
 
-        with self.owners.turn(record.id):
+        with self._owners.turn(record.id):
             if not (folder / "classifier").exists():
                 head = head_checkpoints(folder, record.epochs)[-1]
                 save_with_head(record.base, record.labels, head, folder / "classifier")
@@ -124,22 +124,23 @@ class MapVerbs(MapMaking):
                 (folder / DYNAMICS_FILE).exists(),
                 size_of(folder),
             )
-            for r in maps.records(self.store)
+            for r in maps.records(self._store)
             for folder in [self._map_folder(r.id)]
         ]
         return pd.DataFrame(rows, columns=_LISTED)
 
     def rename_checkpoint(self, map_id: str, name: str) -> None:
-        maps.rename(self.store, self._map_record(map_id).id, checked_name(name))
+        """The name then serves wherever a map's id does."""
+        maps.rename(self._store, self._map_record(map_id).id, checked_name(name))
 
     def delete_checkpoint(self, map_id: str) -> None:
         """Delete a map and its checkpoints."""
         record = self._map_record(map_id)
-        if self.owners.busy(record.id):
+        if self._owners.busy(record.id):
             raise UsageError(f'"{record.name}" is being made. Cancel that job first.')
-        with self.owners.turn(record.id):
+        with self._owners.turn(record.id):
             shutil.rmtree(self._map_folder(record.id), ignore_errors=True)
-            maps.delete(self.store, record.id)
+            maps.delete(self._store, record.id)
 
     def _make_map(
         self,
@@ -156,7 +157,7 @@ class MapVerbs(MapMaking):
             raise UsageError("--dynamics imports a map and --full trains one. Choose one of them.")
         dataset = self.dataset(data, progress=progress, **options)
         if dynamics is not None:
-            whole = self.sources.whole(dataset)
+            whole = self._sources.whole(dataset)
             return self._imported_map(dataset, whole, model, Path(dynamics).expanduser(), progress)
         if model is None:
             raise UsageError("A map needs a model. Name one with --model, or import a map with --dynamics.")
@@ -166,7 +167,7 @@ class MapVerbs(MapMaking):
         selection = maps.rows_key(dataset.frame.index.to_numpy())
         return [
             record
-            for record in maps.records(self.store, dataset.version)
+            for record in maps.records(self._store, dataset.version)
             if record.selection == selection and (self._map_folder(record.id) / DYNAMICS_FILE).exists()
         ]
 
@@ -185,7 +186,7 @@ class MapVerbs(MapMaking):
         return (classifier.identity, classifier.labels) == (record.identity, record.model_labels)
 
     def _map_record(self, key: str) -> MapRecord:
-        found = [record for record in maps.records(self.store) if key in (record.id, record.name)]
+        found = [record for record in maps.records(self._store) if key in (record.id, record.name)]
         if len(found) != 1:
             problem = "Several maps are" if found else "No map is"
             raise UsageError(f'{problem} called "{key}". `flipmap checkpoints` lists their ids.')

@@ -57,7 +57,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         summary = metrics.summarise(made.table, options.get("ceval", False))
         rows = metrics.completed(made.table).drop(columns="example", errors="ignore")
         if made.run and made.run.snapshot:
-            rows = with_data_columns(rows, self.snapshots.load(made.run.snapshot))
+            rows = with_data_columns(rows, self._snapshots.load(made.run.snapshot))
         return self._keep("metrics", made.title, made.origin, made.notes, summary=summary, rows=rows)
 
     def estimate_measures(
@@ -117,7 +117,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
                 made.run, _judge_name(options), None, options.get("llm_url"), api_key, allowance
             )
             self._judge_flips(made.run, judge, self._appoint(made.run, judge, None, progress), progress)
-            verdicts = self.run_rows(made.run)
+            verdicts = self._run_rows(made.run)
             made.table = made.table.assign(
                 verdict=verdicts["verdict"], verdict_source=verdicts["verdict_source"]
             )
@@ -249,7 +249,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         if made.classifier or made.run is None:
             return made.classifier
         try:
-            return self.run_classifier(made.run)
+            return self._run_classifier(made.run)
         except FlipmapError as error:
             made.notes.append(f"The modification rate is left out. {error}")
             return None

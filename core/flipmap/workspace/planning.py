@@ -5,7 +5,7 @@ from dataclasses import asdict, fields, replace
 from typing import Any, TypedDict
 
 from flipmap.counterfactuals.prompts import check_template
-from flipmap.counterfactuals.registry import METHODS, default_method, helper_models, method_info
+from flipmap.counterfactuals.registry import METHODS, checked_method, default_method, helper_models
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.classes import label_key, listing
 from flipmap.datasets.columns import column_key
@@ -64,8 +64,7 @@ def split_options(base: Settings | None, options: GenerateOptions) -> tuple[Sett
         given["lock"] = (given["lock"],)
     base = base or Settings(default_method(given.get("llm"), given.get("llm_url")))
     settings = replace(base, **given)
-    if not method_info(settings.method).searches and settings.aim != "smallest":
-        raise UsageError(f"{settings.method} has no aims. Use --aim {settings.aim} with search or refine.")
+    checked_method(settings)
     if settings.prompt is not None:
         check_template(settings.prompt)
     if settings.llm_url:

@@ -55,16 +55,16 @@ class PredictVerbs(WorkspaceBase):
         # No label appears in the result, so none has to match.
         classifier = self.classifier(model, replace(dataset, labels=(), label_names=()))
         key, rows = digest(classifier.identity, by, seed), dataset.frame.index.tolist()
-        scores = explanations.stored(self.store, dataset.version, key)
+        scores = explanations.stored(self._store, dataset.version, key)
         pending = [(row, e) for row, e in zip(rows, dataset.examples(), strict=True) if row not in scores]
         done = len(rows) - len(pending)
         progress("Explaining", done, len(rows))
         commit_as_they_come(
             ((row, _explain(classifier, example, by, None, seed)) for row, example in pending),
-            functools.partial(explanations.add, self.store, dataset.version, key),
+            functools.partial(explanations.add, self._store, dataset.version, key),
             lambda count: progress("Explaining", done + count, len(rows)),
         )
-        scores = explanations.stored(self.store, dataset.version, key)
+        scores = explanations.stored(self._store, dataset.version, key)
         found = [(row, s.field, s.start, s.end, s.word, s.score) for row in rows for s in scores[row]]
         table = pd.DataFrame(found, columns=["row", "field", "start", "end", "word", "score"])
         return with_data_columns(table, dataset)

@@ -140,7 +140,7 @@ class ReportVerbs(FindingVerbs):
         metrics = self._current_metrics(run, subject.complete, subject.progress)
         palette = Palette.of(subject.dataset.labels, run.labels)
         section = run_section(
-            f"{run.name} ({run.id})", self.run_rows(run), metrics, subject.examples, palette
+            f"{run.name} ({run.id})", self._run_rows(run), metrics, subject.examples, palette
         )
         measured = {name: value for name, value in metrics.attrs["settings"].items() if name != "generation"}
         settings = {**asdict(run.recipe), "judge": run.judge and asdict(run.judge), "metrics": measured}
@@ -153,7 +153,7 @@ class ReportVerbs(FindingVerbs):
         """No command makes a run of single rows, which may hold typed text and edits by hand."""
         if run.total is None or run.snapshot is None:
             return []
-        rows, source, flags = self.snapshots.load(run.snapshot), run.snapshot, {}
+        rows, source, flags = self._snapshots.load(run.snapshot), run.snapshot, {}
         if rows.version == subject.dataset.version:
             source = subject.source
             flags = subject.flags | {"sample": None, "limit": None} | selection(rows, subject.whole)

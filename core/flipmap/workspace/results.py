@@ -55,13 +55,13 @@ class ResultVerbs(RunVerbs):
             return Measured(title, read_results(cells, title, columns, measure, ceval), origin)
         run = self.run(str(source))
         # The data's own columns follow `label`, and could pass for measures.
-        table = self.run_rows(run).loc[:, :"label"]
+        table = self._run_rows(run).loc[:, :"label"]
         if table.empty:
             raise UsageError(f"{run.id} has no results yet. `flipmap resume {run.id}` makes them.")
         if run.snapshot is not None:  # Gold labels may have been corrected since the run.
-            gold = self.sources.corrected(self.snapshots.load(run.snapshot)).frame["label"]
+            gold = self._sources.corrected(self._snapshots.load(run.snapshot)).frame["label"]
             table = table.assign(label=gold.reindex(table["row"]).to_numpy())
-        records = list(results.records(self.store, run, list(table["item"])).values())
+        records = list(results.records(self._store, run, list(table["item"])).values())
         tries = ([*dict.fromkeys(c.text for c in r.candidates if c.status == OK)] for r in records)
         table = table.assign(
             example=pd.Series([record.example for record in records], table.index, object),
@@ -76,5 +76,5 @@ class ResultVerbs(RunVerbs):
     def _names_run(self, source: Results) -> bool:
         """A word that is neither a file nor like one is taken for a run, so that the error speaks of runs."""
         return isinstance(source, str) and bool(
-            runs.find(self.store, source) or not (stamp(source) or "." in source)
+            runs.find(self._store, source) or not (stamp(source) or "." in source)
         )

@@ -28,55 +28,56 @@ _FOUND_IN_DATA = ["source_row", "similarity", "source_text", "source_pair"]
 class RunVerbs(WorkspaceBase):
     def runs(self) -> pd.DataFrame:
         """Newest first. `status` is finished, running or stopped; `distance` is the mean over flips."""
-        listed = [run for run in table.every(self.store) if run.done or run.total]
+        listed = [run for run in table.every(self._store) if run.done or run.total]
         frame = pd.DataFrame(map(self._summary, listed), columns=_RUN_COLUMNS)
         return frame.astype({"total": "Int64", "flip_rate": float, "distance": float})
 
     def run(self, run: str | Run) -> Run:
         """A run as it is now, by its id or its name."""
         wanted = run.id if isinstance(run, Run) else run
-        found = table.find(self.store, wanted)
+        found = table.find(self._store, wanted)
         if not found:
             raise UsageError(f'There is no run "{wanted}" in {self.folder}. `flipmap runs` lists them.')
         return next((match for match in found if match.id == wanted), found[0])
 
-    def run_status(self, run: Run) -> str:
+    def _run_status(self, run: Run) -> str:
         if run.finished:
             return "finished"
-        return "running" if self.owners.busy(run.id) else "stopped"
+        return "running" if self._owners.busy(run.id) else "stopped"
 
-    def run_rows(self, run: str | Run) -> pd.DataFrame:
+    def _run_rows(self, run: str | Run) -> pd.DataFrame:
         """The winner for each row, target and field, as `generate` gives them. `item` numbers them."""
         run = self.run(run)
         frame = _rows(self, run.id, run.created, run.done).copy(deep=False)
-        standing = verdicts.standing(self.store, run)
+        standing = verdicts.standing(self._store, run)
         if len(standing):
             frame[["verdict", "verdict_source"]] = standing.reindex(frame["item"]).set_axis(frame.index)
         frame.attrs = {"run": run.id}
         return frame
 
-    def run_candidates(self, run: str | Run) -> pd.DataFrame:
+    def _run_candidates(self, run: str | Run) -> pd.DataFrame:
         """Every try, failed ones too. Their labels come from batches: only a winner is scored again alone."""
         run = self.run(run)
-        return _beside_data(self, run, results.candidate_table(self.store, run.id))
+        return _beside_data(self, run, results.candidate_table(self._store, run.id))
 
     def run_records(self, run: str | Run) -> list[Counterfactual]:
-        """The rows of `run_rows` as records, with their probabilities, candidates and prompts."""
-        return list(results.records(self.store, self.run(run)).values())
+        """The rows of `export` as records, with their probabilities, candidates and prompts."""
+        return list(results.records(self._store, self.run(run)).values())
 
     def run_record(self, run: str | Run, item: int) -> Counterfactual:
+        """One of `run_records`, by its `item`."""
         run = self.run(run)
-        found = results.records(self.store, run, [item])
+        found = results.records(self._store, run, [item])
         if not found:
             raise UsageError(f"{run.id} has no item {item}. Its export lists them, in the column item.")
         return found[item]
 
-    def run_classifier(self, run: str | Run) -> Classifier:
+    def _run_classifier(self, run: str | Run) -> Classifier:
         """The classifier that a run explains, if it is still the same one."""
         run = self.run(run)
         identity = run.recipe.revisions["classifier"]
-        if identity in self.functions:
-            return self.functions[identity].renamed(run.labels)
+        if identity in self._functions:
+            return self._functions[identity].renamed(run.labels)
         if run.model.startswith(UNLOADABLE):
             raise ModelError(f"{run.id} explains a Python function of another session. Call the verb there.")
         classifier = load_model(run.model, None, self.dataset, run.recipe.reading)
@@ -88,7 +89,7 @@ class RunVerbs(WorkspaceBase):
         self, run: str | Run, out: str | Path | None = None, *, candidates: bool = False
     ) -> pd.DataFrame:
         """A run's rows, or all its candidates, written to `out` if that is given."""
-        frame = self.run_candidates(run) if candidates else self.run_rows(run)
+        frame = self._run_candidates(run) if candidates else self._run_rows(run)
         if out is not None:
             write_table(frame, out)
         return frame
@@ -99,12 +100,13 @@ class RunVerbs(WorkspaceBase):
         return table_bytes(frame, kind)
 
     def rename_run(self, run: str | Run, name: str) -> None:
+        """The name then serves wherever the run's id does."""
         run, name = self.run(run), checked_name(name)
         self._refuse_taken(name, run)
-        table.rename(self.store, run.id, name)
+        table.rename(self._store, run.id, name)
 
     def _refuse_taken(self, name: str, own: Run | None) -> None:
-        for other in table.find(self.store, name):
+        for other in table.find(self._store, name):
             if own is None or other.id != own.id:
                 raise UsageError(
                     f'"{name}" already names {other.id}. Choose another name, or delete that run.'
@@ -113,7 +115,7 @@ class RunVerbs(WorkspaceBase):
     def _summary(self, run: Run) -> list[object]:
         recipe = run.recipe
         return [
-            *(run.id, run.name, self.run_status(run), recipe.data, recipe.model),
+            *(run.id, run.name, self._run_status(run), recipe.data, recipe.model),
             *(recipe.settings.method, recipe.settings.aim, run.done, run.total),
             run.flips / run.done if run.done else None,
             run.flip_distance / run.flips if run.flips else None,
@@ -125,7 +127,7 @@ class RunVerbs(WorkspaceBase):
 def _rows(workspace: RunVerbs, run_id: str, created: datetime, done: int) -> pd.DataFrame:
     """Results are only ever added, so their count tells whether this is still good."""
     run = workspace.run(run_id)
-    frame = results.table(workspace.store, run.id)
+    frame = results.table(workspace._store, run.id)
     if run.settings.method != "dataset":
         frame = frame.drop(columns=_FOUND_IN_DATA)
     frame.insert(list(frame.columns).index("status"), "verdict", None)
@@ -138,7 +140,7 @@ def _beside_data(workspace: RunVerbs, run: Run, frame: pd.DataFrame) -> pd.DataF
     frame = frame.astype({name: "Int64" for name in ("row", "distance", "source_row") if name in frame})
     if run.snapshot is None:
         return frame.assign(label=None)
-    dataset = workspace.snapshots.load(run.snapshot)
+    dataset = workspace._snapshots.load(run.snapshot)
     return with_data_columns(
         frame.assign(label=dataset.frame["label"].reindex(frame["row"]).to_numpy()), dataset
     )

@@ -81,7 +81,7 @@ class ShortcutVerbs(EvaluationVerbs, DccVerbs, RunVerbs):
             )
             notes.append(f"No pattern in {len(labels):,} rows is significant after the correction. {advice}")
         settings = {
-            **{"data": dataset.name, "version": dataset.version, "snapshot": self.snapshots.save(dataset)},
+            **{"data": dataset.name, "version": dataset.version, "snapshot": self._snapshots.save(dataset)},
             **{"model": reference(classifier), "identity": classifier.identity},
             **{"alpha": alpha, "patterns": patterns, "leads": leads, "seed": seed},
         }
@@ -102,8 +102,8 @@ class ShortcutVerbs(EvaluationVerbs, DccVerbs, RunVerbs):
             dccs = _holding(rule, dccs[dccs["label"] != label])
         # The data's own columns follow `label`, and could pass for a run's.
         edits = [
-            shortcuts.exploits(rule, label, self.run_rows(run.id).loc[:, :"label"].assign(run=run.id))
-            for run in runs.every(self.store)
+            shortcuts.exploits(rule, label, self._run_rows(run.id).loc[:, :"label"].assign(run=run.id))
+            for run in runs.every(self._store)
             if run.recipe.revisions["classifier"] == settings["identity"] and run.settings.method != "dataset"
         ]
         return Evidence(rows, dccs, pd.concat(edits, ignore_index=True) if edits else pd.DataFrame())
@@ -115,7 +115,7 @@ class ShortcutVerbs(EvaluationVerbs, DccVerbs, RunVerbs):
         if mark is not None and mark not in MARKS:
             raise UsageError(f'There is no mark "{mark}". Choose {" or ".join(MARKS)}.')
         settings, finding = self._finding(evaluation, pattern, field)
-        tables.set_mark(self.store, settings["version"], finding["field"], finding["pattern"], mark)
+        tables.set_mark(self._store, settings["version"], finding["field"], finding["pattern"], mark)
 
     def _finding(
         self, evaluation: str, pattern: str, field: str | None

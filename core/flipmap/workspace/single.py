@@ -71,7 +71,7 @@ class SingleVerbs(Execution):
         kept = []
         for done, ask in enumerate(wanted):
             progress("Generating", done, len(wanted))
-            items = [] if fresh else results.answering(self.store, run.id, ask.request(classifier))
+            items = [] if fresh else results.answering(self._store, run.id, ask.request(classifier))
             if items:
                 kept.append(Kept(run.id, items[-1], self.run_record(run, items[-1])))
             else:
@@ -103,12 +103,12 @@ class SingleVerbs(Execution):
         classifier = self.classifier(model, dataset, strict=False)
         order = Order(dataset, example.pair is not None, classifier, settings, Scope(example.fields))
         run = self._open_run(order, None, None, False, no_progress)
-        earlier = results.records(self.store, run, results.answering(self.store, run.id, record.request))
+        earlier = results.records(self._store, run, results.answering(self._store, run.id, record.request))
         same = next((item for item, other in earlier.items() if other.text == text), None)
         return self._append(run, record) if same is None else Kept(run.id, same, record)
 
     def _append(self, run: Run, record: Counterfactual) -> Kept:
-        with self.owners.turn(run.id):
+        with self._owners.turn(run.id):
             item = self.run(run).done
-            results.add(self.store, run.id, {item: record})
+            results.add(self._store, run.id, {item: record})
         return Kept(run.id, item, record)

@@ -100,7 +100,8 @@ class Sources:
             self._snapshots.path(snapshot).unlink(missing_ok=True)
 
     def corrected(self, dataset: Dataset) -> Dataset:
-        changes = tuple(c for c in tables.corrections(self._store, dataset.version) if c.label is not None)
+        overlay = tables.corrections(self._store, dataset.version, undone=True)
+        changes = tuple(correction for correction in overlay if correction.label is not None)
         return _corrected(dataset, changes) if changes else dataset
 
     def _entry(self, data: Data) -> tables.Named | None:

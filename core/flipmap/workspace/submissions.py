@@ -57,11 +57,11 @@ class SubmissionVerbs(WorkspaceBase):
                 variability=location.variability,
                 region=location.region,
             )
-        return table.add(self.store, _checked(entry))
+        return table.add(self._store, _checked(entry))
 
     def submissions(self, collection: str | None = None) -> pd.DataFrame:
         """One collection, or all. Written as JSON Lines, the table is a suite for `flipmap suite run`."""
-        found = table.table(self.store, collection)
+        found = table.table(self._store, collection)
         if collection is not None and found.empty:
             known = ", ".join(self.collections()["collection"]) or "none yet"
             raise UsageError(f'There is no collection "{collection}". The workspace has: {known}.')
@@ -69,7 +69,7 @@ class SubmissionVerbs(WorkspaceBase):
 
     def collections(self) -> pd.DataFrame:
         """`collection, rows`."""
-        return table.collections(self.store)
+        return table.collections(self._store)
 
     def correct_submission(
         self,
@@ -83,7 +83,7 @@ class SubmissionVerbs(WorkspaceBase):
         collection: str | None = None,
     ) -> None:
         """Change what is given. A label or a changed text then counts as a person's."""
-        old = table.get(self.store, int(number))
+        old = table.get(self._store, int(number))
         if pair is not None and old.pair is None:
             raise UsageError(f"Submission {number} is a single text, so it has no second text to correct.")
         new = replace(
@@ -100,11 +100,12 @@ class SubmissionVerbs(WorkspaceBase):
             new = replace(new, text_source="person")
         if (new.text, new.pair, new.label) != (old.text, old.pair, old.label):
             new = replace(new, confidence=None, variability=None, region=None)
-        table.update(self.store, int(number), _checked(new))
+        table.update(self._store, int(number), _checked(new))
 
     def remove_submission(self, number: int) -> None:
-        table.get(self.store, int(number))
-        table.remove(self.store, int(number))
+        """A collection goes with its last example."""
+        table.get(self._store, int(number))
+        table.remove(self._store, int(number))
 
 
 def _checked(entry: Submission) -> Submission:

@@ -60,6 +60,7 @@ class SuiteVerbs(EvaluationVerbs, ResultVerbs, SubmissionVerbs):
         return sorted(path.stem for path in (self.folder / "suites").glob("*.jsonl"))
 
     def delete_suite(self, name: str) -> None:
+        """Remove a suite from the workspace. Its runs and collections stay."""
         if name not in self.suites():
             raise UsageError(
                 f'There is no suite "{name}". The workspace has: {", ".join(self.suites()) or "none"}.'
@@ -118,9 +119,17 @@ class SuiteVerbs(EvaluationVerbs, ResultVerbs, SubmissionVerbs):
         )
 
     def _labels_of(self, dataset: Dataset, model: Model, progress: Progress) -> tuple[str, list[str]]:
-        """A model's name and predictions. Never stored ones: a gate must ask the model as it is now."""
+        """A model's name and predictions.
+
+        A function can change without its identity showing it, and a gate must ask the model as it is now.
+        So its answers are kept only until all are in, which lets a killed run continue.
+        """
         classifier = self.classifier(model, dataset)
-        return reference(classifier), [p.label for p in classifier.predict(dataset.examples(), progress)]
+        scope = () if classifier.is_neural else ("suite", dataset.version)
+        predictions = self._predicted(classifier, dataset.examples(), progress, scope)
+        if scope:
+            self._forget_predicted(classifier, scope)
+        return reference(classifier), [p.label for p in predictions]
 
     def _submitted(self, collection: str) -> pd.DataFrame:
         """A collection's examples, with the text of each source row whose data is still at hand."""

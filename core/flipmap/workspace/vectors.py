@@ -21,7 +21,7 @@ from flipmap.workspace.base import WorkspaceBase
 
 
 class VectorVerbs(WorkspaceBase):
-    def dataset_method(
+    def _dataset_method(
         self, dataset: Dataset, classifier: Classifier, progress: Progress = no_progress
     ) -> Method:
         """The `dataset` method over these rows, by the classifier's vectors, else the sentence encoder's."""
@@ -30,7 +30,7 @@ class VectorVerbs(WorkspaceBase):
         index = NeighborIndex(self._vectors(dataset, source, progress))
         return DatasetMethod(dataset, nearest_wanted(dataset, index, source.vectors), classifier)
 
-    def forget_vectors(self, version: str) -> None:
+    def _forget_vectors(self, version: str) -> None:
         """Free the disk that a dataset version's vectors and neighbours take. They return when needed."""
         shutil.rmtree(self.folder / "vectors" / digest(version), ignore_errors=True)
 
@@ -51,10 +51,10 @@ class VectorVerbs(WorkspaceBase):
         everything = dataset.examples()
         examples = [everything[position] for position in missing]
         chunks = _chunks(source, examples, self._chunk_rows())
-        log = self.prediction_log(dataset, source.classifier()) if source.kind == "classifier" else None
+        log = self._prediction_log(dataset, source.classifier()) if source.kind == "classifier" else None
         unpredicted = ~np.isin(rows, log.read()["row"] if log else [])
         work = functools.partial(_encode, source)
-        for piece, (vectors, scores) in paced(work, examples, chunks, self.spread):
+        for piece, (vectors, scores) in paced(work, examples, chunks, self._spread):
             positions = missing[piece]
             if log and scores:
                 new = unpredicted[positions]

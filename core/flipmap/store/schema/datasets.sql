@@ -12,11 +12,13 @@ CREATE TABLE datasets (
 );
 
 -- An overlay on a dataset version. A null label flags the row as doubtful, and changes nothing.
+-- `original` is the label in the file.
 CREATE TABLE corrections (
     version VARCHAR,
     row INTEGER,
     label VARCHAR,
     source VARCHAR NOT NULL,
     note VARCHAR NOT NULL,
+    original VARCHAR,
     PRIMARY KEY (version, row)
 );
