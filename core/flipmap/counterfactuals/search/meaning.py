@@ -5,12 +5,14 @@ is turned. One well-placed word can sway a model on a whole review, but not on e
 """
 
 import math
+import re
 from collections.abc import Iterator
 
 from flipmap.counterfactuals.search.compass import ProbeCompass
 from flipmap.counterfactuals.search.draft import BROKEN, FLIP, NATURAL, Draft, ranked
 from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.edits import Limits, passages
+from flipmap.counterfactuals.search.proposals import Proposal
 from flipmap.counterfactuals.search.scorer import Scorer
 from flipmap.text import Change, Span, apply, words
 
@@ -20,6 +22,7 @@ _CONVINCED = 3.0
 # A word is loaded if, read alone, it has this share of the margin of the text's most loaded word.
 _LOADED = 0.78
 _STEPS_IN_A_SENTENCE = 2
+_ENDING = re.compile(r"(?<=...)(ly|(?<![sui])s)$")
 
 
 def meant(editor: Editor, start: str) -> list[Draft]:
@@ -43,19 +46,23 @@ def _turned_words(editor: Editor, guide: Scorer, text: str) -> Iterator[Change]:
     margins = {word: margin for word, margin in alone if math.isfinite(margin)}
     strong = max(_CONVINCED, -_LOADED * min(margins.values(), default=0.0))
     loaded = [word for word, margin in margins.items() if margin <= -strong]
-    edited_to = 0
+    edited_to = -2
     for options in editor.proposer(guide, editor.limits, ProbeCompass(guide)).replacements(text, loaded):
         leanings = guide.margins([option.change.text.split()[-1] for option in options])
-        opposite = [option for option, leaning in zip(options, leanings, strict=True) if leaning >= strong][
-            :3
-        ]
+        leaning = zip(options, leanings, strict=True)
+        opposite = [option for option, margin in leaning if margin >= strong and _inflected_alike(option)][:3]
         costs = editor.fluency.awkwardness([(o.place.passage.text, o.passage_after) for o in opposite])
-        fitting = {
-            o: cost - 0.5 * o.prior for o, cost in zip(opposite, costs, strict=True) if cost <= 1.5 * BROKEN
-        }
-        if fitting and (change := min(fitting, key=fitting.__getitem__).change).start >= edited_to:
+        fitting = {o: cost - 0.5 * o.prior for o, cost in zip(opposite, costs, strict=True) if cost <= BROKEN}
+        # Each was read beside the old words, so two next to each other may not fit together.
+        if fitting and (change := min(fitting, key=fitting.__getitem__).change).start > edited_to + 1:
             edited_to = change.end
             yield change
+
+
+def _inflected_alike(option: Proposal) -> bool:
+    """A loaded word is often of another part of speech, which the fluency model lets pass."""
+    pair = option.place.anchor.text.lower(), option.change.text.lower()
+    return len({match[1] if (match := _ENDING.search(word)) else None for word in pair}) == 1
 
 
 def _turned_sentences(editor: Editor, guide: Scorer, text: str) -> Iterator[Change]:

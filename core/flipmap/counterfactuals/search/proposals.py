@@ -95,7 +95,7 @@ class Proposer:
         opposites = list(dict.fromkeys(fill.word for fills in hints for fill in fills))
         fills = self._filler.fill([_gap(text, place) for place in places], _FILLS // 4, opposites)
         options = [
-            self._filled(text, place, sorted(own, key=lambda fill: -fill.likeness), _FLOOR - 4)
+            self._filled(text, place, sorted(own, key=lambda fill: -fill.likeness), _FLOOR - 1)
             for place, own in zip(places, fills, strict=True)
         ]
         return [[p for p in own if self._limits.allows(text, p.change)] for own in options]
