@@ -78,6 +78,10 @@ def mean(values: Iterable[float]) -> float:
     return sum(numbers) / len(numbers) if numbers else float("nan")
 
 
+def compared(work: str, against: str, ours: float, theirs: float) -> Row:
+    return {"Work": work, "Against": against, "Ours (s)": ours, "Theirs (s)": theirs, "Ratio": theirs / ours}
+
+
 def table(rows: Sequence[Row]) -> str:
     """Markdown, with floats to two places."""
     lines = [list(rows[0]), ["---"] * len(rows[0])]

@@ -12,7 +12,7 @@ import time
 from collections.abc import Sequence
 
 import torch
-from common import DATA, NLI_MODEL, ROOT, Row, requests_for, saved, table
+from common import DATA, NLI_MODEL, ROOT, Row, compared, requests_for, saved, table
 from transformers import AutoModelForCausalLM
 
 from flipmap import datasets
@@ -69,10 +69,6 @@ def seconds(method: Published, requests: Sequence[Request]) -> float:
     start = time.perf_counter()
     list(method.generate(requests))
     return time.perf_counter() - start
-
-
-def compared(work: str, against: str, ours: float, theirs: float) -> Row:
-    return {"Work": work, "Against": against, "Ours (s)": ours, "Theirs (s)": theirs, "Ratio": theirs / ours}
 
 
 def local() -> Row:

@@ -1,0 +1,95 @@
+"""`search` against TextAttack: python benchmarks/speed_search.py PYTHON [snli] [imdb]
+
+PYTHON belongs to an environment with textattack==0.3.11 and transformers<5. Both tools get the same test
+rows, targets, classifier, filler and budget of calls. Each runs as two processes of one thread, one tool
+after the other, and its time is the sum over the rows with models loaded. Flipmap verifies all the texts.
+"""
+
+import json
+import multiprocessing
+import subprocess
+import sys
+from pathlib import Path
+
+from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
+
+from flipmap import datasets
+from flipmap.counterfactuals.method import Toolkit, verified
+from flipmap.counterfactuals.registry import build_method
+from flipmap.counterfactuals.settings import Settings
+from flipmap.models import hub
+from flipmap.models.defaults import DEFAULT_MODELS
+from flipmap.models.loading import load_classifier
+from flipmap.records import Request
+
+SHARDS = 2
+# The file, its rows, the classifier, the edited field, and the default budget for such rows.
+TASKS = {
+    "snli": ("cad/NLI/original/test.tsv", 100, NLI_MODEL, "pair", 400),
+    "imdb": ("cad/sentiment/orig/test.tsv", 10, SENTIMENT_MODEL, "text", 1000),
+}
+
+
+def requests_of(task: str, shard: int) -> list[Request]:
+    path, rows, model, field, _ = TASKS[task]
+    sample = datasets.select(datasets.load(DATA / path), sample=rows, seed=0)
+    return requests_for(sample, load_classifier(model), field)[shard::SHARDS]
+
+
+def ours(task: str, shard: int) -> list[Row]:
+    import torch
+
+    torch.set_num_threads(1)
+    _, _, model, _, budget = TASKS[task]
+    method = build_method(Toolkit(load_classifier(model), Settings(budget=budget)))
+    requests = requests_of(task, shard)
+    return run_method(f"speed-search-{task}-{shard}", method, requests)
+
+
+def theirs(task: str, shard: int, python: str) -> list[Row]:
+    _, _, model, _, budget = TASKS[task]
+    classifier, requests = load_classifier(model), requests_of(task, shard)
+    rows = [
+        {
+            "text": request.example.text,
+            "pair": request.example.pair,
+            "label": classifier.labels.index(request.original.label),
+            "target": classifier.labels.index(request.target),
+        }
+        for request in requests
+    ]
+    models = {"model": str(hub.fetch(model)), "filler": str(hub.fetch(DEFAULT_MODELS["filler"]))}
+    job, out = (OUT / f"speed-textattack-{task}-{shard}.{suffix}" for suffix in ("json", "jsonl"))
+    job.write_text(json.dumps({"rows": rows, "budget": budget, **models}))
+    subprocess.check_call([python, Path(__file__).with_name("textattack_peer.py"), job, out])
+    found = [json.loads(line) for line in out.read_text().splitlines()]
+    for row, request in zip(found, requests, strict=True):
+        result = verified(request, "textattack", row["text"], classifier)
+        row |= {"flipped": result.flipped, "distance": result.distance}
+    return found
+
+
+def summary(tool: str, shards: list[list[Row]]) -> Row:
+    rows = [row for shard in shards for row in shard]
+    return {
+        "Tool": tool,
+        "Rows": len(rows),
+        "Seconds": round(sum(row["seconds"] for row in rows)),
+        "Calls a row": round(mean(row["model_calls"] for row in rows)),
+        "Flip rate": mean(row["flipped"] for row in rows),
+        "Distance": mean(row["distance"] for row in rows if row["flipped"]),
+    }
+
+
+def measure(task: str, python: str) -> list[Row]:
+    with multiprocessing.get_context("spawn").Pool(SHARDS) as pool:
+        return [
+            summary("search", pool.starmap(ours, [(task, i) for i in range(SHARDS)])),
+            summary("TextAttack", pool.starmap(theirs, [(task, i, python) for i in range(SHARDS)])),
+        ]
+
+
+if __name__ == "__main__":
+    OUT.mkdir(exist_ok=True)
+    for name in sys.argv[2:] or TASKS:
+        print(table(saved(f"speed-search-{name}", lambda name=name: measure(name, sys.argv[1]))), flush=True)
