@@ -33,7 +33,7 @@ def show() -> None:
     name = current.model_name(model)
     with st.expander("Expert settings"), st.container(horizontal=True):
         alpha = st.number_input("False discovery rate", 0.001, 0.5, 0.05, 0.01, format="%.3f")
-        patterns = st.number_input("Most patterns to try on the model", 1, 5000, 200)
+        patterns = st.number_input("Most patterns to try on the model", 1, 5000, 100)
     title = f"Shortcuts of {name} on {data.name}"
     if results.asked("Find shortcuts", title):
         jobs.start(

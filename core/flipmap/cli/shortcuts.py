@@ -26,7 +26,7 @@ def register(commands: Commands) -> None:
         "--alpha", type=float, default=0.05, metavar="X", help="false discovery rate (default: 0.05)"
     )
     parser.add_argument(
-        "--patterns", type=positive, default=200, metavar="N", help="the most to rank (default: 200)"
+        "--patterns", type=positive, default=100, metavar="N", help="the most to rank (default: 100)"
     )
     parser.add_argument(
         "--leads", action="store_true", help="append patterns that fall short of significance"

@@ -23,7 +23,7 @@ COLUMNS = [
     "significant", "removal_effect", "insertion_effect", "effect_n", "effect_low", "effect_high", "limit",
 ]  # fmt: skip
 _MIN_ROWS = 5
-_OWN_PHRASE = 0.75
+_OWN_PHRASE = 0.95
 _FEWEST_PROBES, _MOST_PROBES = 5, 24
 
 
@@ -135,7 +135,9 @@ def ranked(
 ) -> pd.DataFrame:
     """The significant patterns first, by `strength`: their effect times the rows that hold them.
 
-    An effect is the mean rise in the probability of the pattern's label, from without it to with it.
+    An effect is the mean rise in the probability of the pattern's label, from without it to with it. It is
+    that of the removals or of the insertions, whichever is larger, since often only one can show it: no added
+    word makes a contradiction an entailment, and removing one of two cues changes nothing.
     """
     rises: defaultdict[tuple[int, bool], list[float]] = defaultdict(list)
     for probe in tried:
@@ -146,7 +148,8 @@ def ranked(
     lines = []
     for number, item in enumerate(found):
         removals, insertions = rises[number, True], rises[number, False]
-        pattern, effect = item.pattern, mean([*removals, *insertions])
+        pattern = item.pattern
+        effect = max((mean(side) for side in (removals, insertions) if side), key=lambda side: side.mean)
         lines.append(
             (
                 *(pattern.name, pattern.field, item.label, len(item.holders), item.z, effect.mean),

@@ -43,7 +43,7 @@ class ShortcutVerbs(EvaluationVerbs, DccVerbs, RunVerbs):
         model: Model,
         *,
         alpha: float = 0.05,
-        patterns: int = 200,
+        patterns: int = 100,
         leads: bool = False,
         seed: int = 0,
         progress: Progress = no_progress,
