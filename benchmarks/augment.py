@@ -1,13 +1,13 @@
 """`flipmap augment` on the `cad` data: python benchmarks/augment.py imdb|snli [--edited N]
 
-Every arm starts from 500 seeded training originals, for 3 seeds. The N shortest of them (250 by default) get
-one counterfactual each: a crowd worker's revision, or our `search`'s. The control adds as many further
-originals. The gap closed is an arm's gain over that of the human revisions.
+Every arm starts from 500 seeded training originals, for 3 seeds. The N shortest of them (200 by default) get
+one counterfactual each: a crowd worker's revision, or that of `search --aim meaning`. The control adds as
+many further originals. The gap closed is an arm's gain over that of the human revisions.
 
-IMDb: the base is the linear model. It has no randomness, so each seed draws its 500 from 550. `search`
-explains the linear model of the whole training file, and the default sentiment model judges.
-SNLI: the base is all-MiniLM-L6-v2 with a new head (3 epochs, 1e-4). `search --aim meaning` edits the
-hypothesis for the default NLI model, toward the label of the human revision, and the default judge judges.
+IMDb: the base is the linear model. It has no randomness, so each seed draws its 500 from 550. The linear
+model of the whole training file is explained and guides, and the default sentiment model judges.
+SNLI: the base is all-MiniLM-L6-v2 with a new head (3 epochs, 1e-4). The hypothesis is edited for the default
+NLI model, toward the label of the human revision and within 60 calls, and the default judge judges.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from flipmap import Workspace
 from flipmap.models.defaults import DEFAULT_MODELS
 
 CAD = DATA / "cad"
+LINEAR = f"linear:{CAD / 'sentiment/orig/train.tsv'}"
 
 
 def rows_of(workspace: Workspace, path: str) -> pd.DataFrame:
@@ -51,7 +52,7 @@ TASKS = {
     "imdb": {
         "revisions": imdb_revisions,
         "sample": 550,
-        "generate": {"model": f"linear:{CAD / 'sentiment/orig/train.tsv'}", "judge": SENTIMENT_MODEL},
+        "generate": {"model": LINEAR, "guide": LINEAR, "judge": SENTIMENT_MODEL},
         "augment": {"model": "linear", "draw": 500},
         "tests": {
             "original": CAD / "sentiment/orig/test.tsv",
@@ -62,12 +63,11 @@ TASKS = {
     "snli": {
         "revisions": snli_revisions,
         "sample": 500,
-        "generate": {"model": NLI_MODEL, "aim": "meaning", "judge": "default"},
+        "generate": {"model": NLI_MODEL, "budget": 60, "judge": "default"},
         "augment": {"model": DEFAULT_MODELS["encoder"], "learning_rate": 1e-4},
         "tests": {
             "original": CAD / "NLI/original/test.tsv",
-            "crowd, hypothesis": CAD / "NLI/revised_hypothesis/test.tsv",
-            "crowd, premise": CAD / "NLI/revised_premise/test.tsv",
+            "crowd": CAD / "NLI/revised_hypothesis/test.tsv",
         },
     },
 }
@@ -83,7 +83,7 @@ def measure(name: str, edited: int) -> pd.DataFrame:
     human = new[["text", "pair", "label"]].assign(source_text=old["text"], source_pair=old["pair"])
     human.loc[chosen].to_csv(revisions, index=False)
     run = workspace.generate(
-        originals, method="search", rows=chosen, target_column="wanted", **task["generate"]
+        originals, method="search", aim="meaning", rows=chosen, target_column="wanted", **task["generate"]
     )
     print(
         f"{run['flipped'].sum()} flips of {len(run)}; verdicts: {run['verdict'].value_counts().to_dict()}\n"
@@ -95,7 +95,7 @@ def measure(name: str, edited: int) -> pd.DataFrame:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=TASKS)
-    parser.add_argument("--edited", type=int, default=250)
+    parser.add_argument("--edited", type=int, default=200)
     args = parser.parse_args()
     found = measure(args.task, args.edited)
     found.to_csv(OUT / f"augment-{args.task}.csv", index=False)

@@ -11,7 +11,7 @@ from common import DATA, OUT, table
 from flipmap import Workspace
 
 ROWS = 12
-METHODS = ["cgv", "refine", "search"]
+METHODS = ["cgv", "search"]
 METRICS = ["accuracy", "flip_rate", "distance", "perplexity_ratio", "modification_rate"]
 
 

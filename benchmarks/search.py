@@ -7,12 +7,13 @@ Neither model takes part in the search.
 Name parts to run only those: see PARTS, and `judge` for the judge's own accuracy on human revisions.
 """
 
+import json
 import multiprocessing
 import sys
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from common import DATA, NLI_MODEL, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
+from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
 
 from flipmap import datasets
 from flipmap.counterfactuals.method import Toolkit
@@ -91,10 +92,20 @@ def judge_for(is_pair: bool) -> Classifier:
     return load_judge(None, ("negative", "positive"), False, settings=DEFAULTS, hypotheses=hypotheses)
 
 
-def measure(name: str) -> list[Row]:
-    """Each result; a flip also has its perplexities and the judge's label."""
+def perplexities(examples: list[Example]) -> list[float]:
+    """Several parts have the same originals, so each text is measured once."""
     from flipmap.models.perplexity import load_language_model
 
+    path, texts = OUT / "search-perplexities.json", [example.joined for example in examples]
+    known = json.loads(path.read_text()) if path.exists() else {}
+    new = sorted(set(texts) - known.keys())
+    known |= zip(new, load_language_model().perplexities(new), strict=True)
+    path.write_text(json.dumps(known))
+    return [known[text] for text in texts]
+
+
+def measure(name: str) -> list[Row]:
+    """Each result; a flip also has its perplexities and the judge's label."""
     with multiprocessing.get_context("spawn").Pool(SHARDS) as pool:
         rows = [row for rows in pool.starmap(shard, [(name, i) for i in range(SHARDS)]) for row in rows]
     flips = [row for row in rows if row["flipped"]]
@@ -102,10 +113,7 @@ def measure(name: str) -> list[Row]:
     after = [
         e.with_field(row["edited_field"], row["counterfactual"]) for e, row in zip(before, flips, strict=True)
     ]
-    columns = {
-        "perplexity_before": load_language_model().perplexities([e.joined for e in before]),
-        "perplexity_after": load_language_model().perplexities([e.joined for e in after]),
-    }
+    columns = {"perplexity_before": perplexities(before), "perplexity_after": perplexities(after)}
     if PARTS[name].judged:
         columns["judge"] = [p.label for p in judge_for(before[0].pair is not None).predict(after)]
     for column, values in columns.items():

@@ -31,6 +31,7 @@ classify = transformers.pipeline("text-classification", sys.argv[2])
 pairs = [{"text": a, "text_pair": b} for a, b in zip(rows["text"], rows["pair"])]
 pandas.DataFrame(classify(pairs, batch_size=32, truncation=True)).to_csv(sys.argv[3])
 """
+DEV = DATA / "snli/snli_1.0_dev.jsonl.gz"
 TEST = DATA / "cad/NLI/original/test.tsv"
 
 
@@ -41,7 +42,7 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
 
 
 def predict() -> Row:
-    rows = datasets.select(datasets.load(DATA / "snli/snli_1.0_dev.jsonl.gz"), sample=3000).frame[["text", "pair"]]
+    rows = datasets.select(datasets.load(DEV), sample=3000).frame[["text", "pair"]]
     with tempfile.TemporaryDirectory() as name:
         data, ours, theirs = (Path(name, f"{part}.csv") for part in ("rows", "ours", "theirs"))
         rows.to_csv(data, index=False)

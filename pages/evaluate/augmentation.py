@@ -28,19 +28,21 @@ def show() -> None:
     made = runs.names(flipping)
     if listed.empty and not workspace().suites():
         runs.offer_first()
+    train, held_out = _split_suite(labelled)
     with st.container(horizontal=True):
         added = st.multiselect(
             "Add to the training rows",
             [*made, *labelled],
-            runs.own(flipping)[:1],
+            train or runs.own(flipping)[:1],
             lambda name: made.get(name, name),
             help="Each is an arm. A run gives two: all its flips, and those judged to change the meaning.",
         )
         tests = st.multiselect(
             "Test on",
             list(labelled),
+            held_out,
             placeholder="A fifth of the data, held out",
-            key=f"test-on-{data.name}",
+            key=f"test-on-{data.name}-{held_out}",
             persist_state="session",
         )
         base = _base(data.is_pair)
@@ -53,6 +55,13 @@ def show() -> None:
         jobs.start("augment", title, data=data.name, model=base, add=add, tests=held, **settings)
     if (table := results.pick("augmentation")) is not None:
         _answer(table)
+
+
+def _split_suite(labelled: dict[str, str]) -> tuple[list[str], list[str]]:
+    """The two parts of the open suite, if it was split: one is there to train on, and one to test on."""
+    name = st.session_state.get("open_suite", "").removesuffix("-train").removesuffix("-held-out")
+    train, held_out = f"suite {name}-train", f"suite {name}-held-out"
+    return ([train], [held_out]) if {train, held_out} <= labelled.keys() else ([], [])
 
 
 def _base(is_pair: bool) -> str:

@@ -1,6 +1,7 @@
 """Does another model fail the same way? Suites are built, split and run here."""
 
 import shlex
+from pathlib import Path
 
 import pandas as pd
 import streamlit as st
@@ -31,7 +32,7 @@ def show() -> None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Suite", names, key="suite", bind="query-params")
-        cases = workspace().suite(name)
+        cases, st.session_state["open_suite"] = workspace().suite(name), name
         layout.download("Download the suite", cases, name, "jsonl", key="suite-jsonl")
         with st.popover("Split"), guarded(link=False):
             _split(name)
@@ -74,9 +75,22 @@ def _run(name: str, sources: list[str]) -> None:
     if results.asked("Run the suite", title):
         jobs.start("run_suite", title, suite=name, model=model, against=against, label_source=source)
     with st.expander("Gate your CI on it"):
-        st.caption("Download the suite into your repository. This command exits 1 below the threshold.")
-        command = ["flipmap", "suite", "run", f"{name}.jsonl", "--model", model, "--min-accuracy", "0.9"]
-        st.code(shlex.join(command), "sh", wrap_lines=True)
+        _gate(name, model)
+
+
+def _gate(suite: str, model: str) -> None:
+    advice = "Download the suite into your repository. This command exits 1 below the threshold."
+    # Your CI has neither this workspace's names nor its folders.
+    if model.startswith("linear:"):
+        model, advice = (
+            "linear:TRAINING_FILE",
+            f"{advice} Give it the linear model's training file.",
+        )
+    elif Path(model).is_absolute():
+        model, advice = "MODEL_FOLDER", f"{advice} Give it a copy of the model's folder."
+    st.caption(advice)
+    command = ["flipmap", "suite", "run", f"{suite}.jsonl", "--model", model, "--min-accuracy", "0.9"]
+    st.code(shlex.join(command), "sh", wrap_lines=True)
 
 
 def _models() -> dict[str, str]:

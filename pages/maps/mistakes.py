@@ -9,7 +9,7 @@ from flipmap.cartography.confusion import Confusion
 from flipmap.views.confusion_chart import CELL, READABLE_LABELS, confusion_chart, most_confused
 from flipmap.workspace.map_view import MapView, RowFilter
 from pages.maps import explorer, listing, plot
-from pages.parts import navigation
+from pages.parts import current, navigation
 from pages.parts.text import notice
 
 _GOLD, _PREDICTED = "gold", "predicted"
@@ -39,6 +39,8 @@ def show(view: MapView) -> None:
         f"Your unchanged model gets **{confusion.accuracy:.1%}** of these rows right. "
         "Click a cell, a pair or a class to list its rows."
     )
+    if current.model() == f"linear:{view.map.dataset.name}":
+        st.caption("It was trained on these very rows, so expect it to do worse on new ones.")
     few = len(confusion.matrix) <= 6
     matrix, tables = st.columns(2, gap="medium") if few else (st.container(), st.container())
     with matrix:

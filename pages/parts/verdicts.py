@@ -24,6 +24,7 @@ _MEANINGS = {
     "model_fooled": "The new text still has the original label: a weakness, good for a test suite.",
     "unclear": "Neither, or the original was misjudged too.",
 }
+_MANY_LABELS = 10
 _JUDGES = {"default": "An NLI model", "llm": "Your LLM", "other": "Another classifier"}
 
 
@@ -122,6 +123,12 @@ def _chosen_judge(run: Run, key: str) -> dict[str, Any]:
         if not typed.strip():
             raise UsageError("Name a classifier with the same labels, or an NLI model.")
         arguments["judge"] = access.checked_model(typed)
+    if kind == "default" and len(run.labels) > _MANY_LABELS:
+        notice(
+            f"An NLI model reads each text once for each of the {len(run.labels):,} labels, which is slow "
+            "and often wrong. Another classifier of these labels does better, and so do your own verdicts.",
+            "warning",
+        )
     with st.popover("Describe the labels", type="tertiary", icon=":material/tune:"):
         lines = st.text_area(
             "For an NLI judge: a sentence for each label, which its texts entail",

@@ -96,7 +96,7 @@ def test_duplicates_with_conflicting_labels_are_called_out(workspace, tiny_senti
     data = workspace.dataset(pd.DataFrame({"text": texts, "label": ["positive", *["negative"] * 3]}))
     workspace.map(data, tiny_sentiment)
     view = workspace.map_view(workspace.find_map(data), EVERY_ROW)
-    assert view.duplicates["row"].tolist() == [0, 2]
+    assert view.table.query("conflict")["row"].tolist() == [0, 2]
     assert "2 rows have an exact duplicate" in view.notes[1]
     assert workspace.neighbors(view, 2).other_label[["row", "duplicate"]].to_numpy().tolist() == [[0, True]]
 

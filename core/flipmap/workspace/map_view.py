@@ -51,11 +51,6 @@ class MapView:
         return {region: int((self.table["region"] == region).sum()) for region in REGIONS}
 
     @functools.cached_property
-    def duplicates(self) -> pd.DataFrame:
-        """Exact duplicates with conflicting labels, each next to its twins."""
-        return self.table[self.table["conflict"]].sort_values(["text", "pair", "row"])
-
-    @functools.cached_property
     def confusion(self) -> Confusion | None:
         """Of the user's unchanged model. None where there is no such model, or it has no head."""
         labels = self.map.record.model_labels
