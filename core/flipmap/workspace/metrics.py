@@ -206,6 +206,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             if unusable := marks.count(None):
                 made.notes.append(
                     f"{unusable:,} of the LLM's {len(marks):,} ratings were unusable and are left out."
+                    + " A larger LLM keeps to the form better." * (2 * unusable > len(marks))
                 )
 
     def _checked_judge(

@@ -28,7 +28,10 @@ Gains = dict[Proposal, float]
 
 @dataclass
 class Beam:
-    """Looks for `wanted` texts whose margin reaches `goal`. Distances are from `original`."""
+    """Looks for `wanted` texts whose margin reaches `goal`. Distances are from `original`.
+
+    A draft whose margin reaches `dead_end` gets no further edit.
+    """
 
     scorer: Scorer
     proposer: Proposer
@@ -36,6 +39,7 @@ class Beam:
     original: str
     goal: float = FLIP
     wanted: int = 1
+    dead_end: float = math.inf
     _drafts: dict[str, Draft] = field(default_factory=dict)
 
     def explore(self, start: str, steps: int = _MAX_STEPS) -> list[Draft]:
@@ -49,7 +53,8 @@ class Beam:
             for parent in beam:
                 if self.scorer.budget.left > 1 and not self._satisfied(children):
                     children += expand(parent, step, stalled)
-            onward = sorted((c for c in children if c.margin < self.goal), key=lambda c: -c.merit)
+            short_of = min(self.goal, self.dead_end)
+            onward = sorted((c for c in children if c.margin < short_of), key=lambda c: -c.merit)
             stalled = 0 if onward and onward[0].margin > beam[0].margin + 0.02 else stalled + 1
             beam = onward[: 2 if step == 0 and is_short(self.original) else 1] or beam
             if stalled > _PATIENCE or self.scorer.budget.left < 2 or self._cannot_improve(beam[0]):
@@ -69,9 +74,8 @@ class Beam:
             flips += self._best_children(parent, {p: g for p, g in batch.items() if self._reaches(parent, g)})
             if self._satisfied(flips):
                 return flips
-        return flips + self._best_children(
-            parent, {p: g for p, g in gains.items() if not self._reaches(parent, g)}
-        )
+        room = min(self.goal, self.dead_end) - parent.margin
+        return flips + self._best_children(parent, {p: g for p, g in gains.items() if g < room})
 
     def _expand_long(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
         """A transformer's time grows with the text, so it tries edits on their passage, the best on all."""

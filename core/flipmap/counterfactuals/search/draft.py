@@ -38,6 +38,10 @@ class Draft:
         return min(self.margin, 4.5) - 0.22 * self.awkwardness - self._salad
 
     @property
+    def reads_well(self) -> bool:
+        return self.awkwardness <= NATURAL * self.distance
+
+    @property
     def _salad(self) -> float:
         return max(0.0, self.awkwardness - BROKEN * self.distance)
 

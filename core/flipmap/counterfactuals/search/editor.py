@@ -30,6 +30,7 @@ _SHORT_BUDGET = 400
 _LONG_BUDGET = 1000
 _BLACK_BOX_BUDGET = 8000
 _NEAR_MISSES = 3
+_SHAKY, _SURE = 1.0, 2.5
 # A premise is most easily flipped by damaging what the hypothesis repeats, so bad reading costs more there.
 _FIRST_TEXT_STRICTNESS = 1.8
 
@@ -80,6 +81,20 @@ class Editor:
             pruned = self.pruned(drafts[0].text)
             drafts = [pruned, *(draft for draft in drafts if draft.text != pruned.text)]
         return drafts
+
+    def firm(self, start: str) -> list[Draft]:
+        """`smallest`; but a pair's flip that barely passes gives way to a sure one, at most a token longer.
+
+        The first is seldom a change of meaning. It is not merely added to: the search starts again.
+        """
+        drafts = self.smallest(start)
+        if self.request.field != "pair" or not drafts or not FLIP <= drafts[0].margin < _SHAKY:
+            return drafts
+        most = drafts[0].distance + 1
+        beam = replace(self.beam(self.scorer, self.request.text, self.limits, _SURE), dead_end=FLIP)
+        found = [d for d in beam.explore(start, most) if d.distance <= most and d.reads_well]
+        sure = [draft for draft in ranked(found, _SURE)[:1] if draft.margin >= _SURE]
+        return [*sure, *(draft for draft in drafts if draft not in sure)]
 
     def pruned(self, text: str) -> Draft:
         return prune(self.request.text, text, self.scorer, self.fluency, self.limits)

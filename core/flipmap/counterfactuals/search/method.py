@@ -8,7 +8,7 @@ from flipmap.counterfactuals.search.meaning import meant
 from flipmap.models.classifier import Classifier
 from flipmap.records import Counterfactual, Request
 
-AIMS = {"smallest": Editor.smallest, "meaning": meant}
+AIMS = {"smallest": Editor.firm, "meaning": meant}
 
 
 class Search:
