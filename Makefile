@@ -7,7 +7,7 @@ run: .venv/.run
 	$(BIN)/flipmap app
 
 test: .venv/.test
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.test
 	$(BIN)/ruff check .

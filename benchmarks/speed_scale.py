@@ -8,10 +8,11 @@ Growth: the bundled NLI sample, repeated with a row number in each premise, and 
 32). A real model would only add time in proportion to the rows, and so hide what grows faster. Each step is
 timed inside a process of its own for each size, after the imports; memory is that process's peak so far.
 
-Click: the verbs behind one click on a point not yet seen, with a new filter; the median of 15. Drawing is not
-included. The scan for a row's neighbours is also timed at width 768, in the search above.
+Click: Streamlit runs the whole page again for a row not yet seen, charts included; the median of 7. The
+browser's drawing is not included. The scan for a row's neighbours is also timed at width 768, above.
 """
 
+import os
 import resource
 import statistics
 import sys
@@ -30,11 +31,13 @@ from flipmap.datasets.dataset import Dataset
 from flipmap.records import no_progress
 from flipmap.store.exports import write_table
 from flipmap.store.row_file import RowFile
-from flipmap.workspace.map_view import RowFilter
 from flipmap.workspace.neighborhood import Encoded, Neighborhood
+
+sys.path += [str(ROOT), str(ROOT / "tests")]
 
 VECTORS, WIDTH, QUERIES, K = 100_000, 768, 3000, 5
 SIZES = (1000, 10_000, 100_000)
+PAGES = ("start", "data_map", "neighbors", "generate", "evaluate")
 
 
 def apart(work, *arguments):
@@ -96,6 +99,19 @@ def search():
     return {"costs": costs, "same": same, "scan": scan}
 
 
+def click(page):
+    from app_driver import open_page
+
+    app = open_page(page, data="rows", row=0)
+
+    def choose(row):
+        app.query_params["row"] = str(row)
+        if app.run().error or app.exception:
+            raise RuntimeError(f"The page {page} failed.")
+
+    return statistics.median(timed(choose, row)[1]["Seconds"] for row in range(1, 8))
+
+
 def grow(size, model):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -108,14 +124,9 @@ def grow(size, model):
         made, costs["map"] = timed(workspace.map, "rows", model)
         found, costs["dcc"] = timed(workspace.dcc, "rows", model)
         costs["export"] = timed(write_table, made, folder / "map.csv")[1]
-
-        def click(row):
-            view = workspace.map_view(workspace.find_map("rows", model))
-            view.rows(RowFilter(regions=("hard",), confidence=(row / 1000, 1)))
-            view.epochs(row)
-            workspace.neighbors(view, row)
-
-        seconds = statistics.median(timed(click, row)[1]["Seconds"] for row in range(15))
+        workspace.generate("rows", model, method="dataset", sample=20)
+        os.environ |= {"FLIPMAP_WORKSPACE": str(workspace.folder), "FLIPMAP_NLI_MODEL": str(model)}
+        seconds = {page: click(page) for page in PAGES}
     return {
         "costs": costs,
         "click": seconds,
@@ -125,7 +136,6 @@ def grow(size, model):
 
 
 def tiny_model(folder):
-    sys.path.append(str(ROOT / "tests"))
     import tiny_models
 
     return tiny_models.make(folder, labels=["contradiction", "entailment", "neutral"], train_on="sample-nli")
@@ -156,6 +166,5 @@ if __name__ == "__main__":
     ]
     print(table(lines))
     print(f"\nRows searched for neighbours: {small['searched']:,} and {large['searched']:,}.")
-    print(
-        f"A click's seconds at {SIZES[0]:,} and {SIZES[2]:,} rows: {compared(few['click'], large['click'])}."
-    )
+    heading = f"A click's seconds at {SIZES[0]:,} and {SIZES[2]:,} rows"
+    print(table([{"Page": p, heading: compared(few["click"][p], large["click"][p])} for p in PAGES]))

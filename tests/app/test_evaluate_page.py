@@ -159,6 +159,18 @@ def test_a_retrained_model_is_offered_as_the_second_model_of_a_suite(workspace, 
     assert list(scores.loc["Confirmed by a person", ["n", "Accuracy", "Broken"]]) == ["6", "100.0%", "0"]
 
 
+def test_a_split_suite_is_offered_for_retraining_and_its_gate_names_nothing_of_the_workspace(workspace):
+    for row in range(4):
+        workspace.submit("mine", f"Hardly good, take {row}.", "negative")
+    workspace.build_suite(collections=["mine"], name="edits")
+    app = press(section("Suites"), "Split the suite")
+    assert "--model linear:TRAINING_FILE" in app.code[0].value
+    app.query_params["section"] = app.session_state["section"] = "Retrain"
+    app.run()
+    assert labelled(app.multiselect, "Add to the training rows").value == ["suite edits-train"]
+    assert labelled(app.multiselect, "Test on").value == ["suite edits-held-out"]
+
+
 def test_a_run_or_a_suite_in_the_url_is_never_read_as_a_path(workspace, server, tmp_path):
     secret = tmp_path / "secret.jsonl"
     secret.write_text('{"text": "Private words.", "label": "positive"}')

@@ -95,3 +95,25 @@ def test_a_dataset_is_renamed_and_deleted_while_it_is_open():
     with_section_open("delete-dataset-ours")
     assert workspace.datasets().empty
     assert app.selectbox(key="start_data").value == "sample-nli"
+
+
+@pytest.mark.parametrize("kind", ["run", "map"])
+def test_runs_and_maps_are_renamed_and_deleted(tiny_sentiment, kind):
+    workspace = Workspace()
+    workspace.generate("sample-reviews", tiny_sentiment, method="dataset", sample=4)
+    workspace.map("sample-reviews", tiny_sentiment, sample=20, epochs=2)
+    listed = workspace.runs if kind == "run" else workspace.checkpoints
+    [key] = listed()["id"]
+    app = open_page()
+
+    def with_section_open(button):
+        app.session_state["stored"] = True
+        (app if button is None else app.button(key=button).click()).run()
+
+    with_section_open(None)
+    app.text_input(key=f"name-{kind}-{key}").set_value("ours")
+    with_section_open(f"rename-{kind}")
+    assert listed()["name"].tolist() == ["ours"]
+    with_section_open(None)
+    with_section_open(f"delete-{kind}-{key}")
+    assert listed().empty

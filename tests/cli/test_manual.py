@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from flipmap.cli import main
+from flipmap.cli import build_parser, main
 from flipmap.models.defaults import DEFAULT_MODELS, default_model
 
 ROOT = Path(__file__).parents[2]
@@ -34,6 +34,29 @@ def test_the_commands_run_in_order(tiny_defaults, tmp_path, monkeypatch, page, r
             assert main(["verdict", "first", str(flip), "meaning_changed"]) == 0
         assert main(words) == 0, words
     assert len(pd.read_csv("flips.csv")) == rows
+
+
+def test_the_ticket_recipe_ends_in_a_gate(tiny_defaults, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tickets = pd.read_csv(ROOT / "data" / "sample-reviews.csv").head(60)
+    tickets[["text", "label"]].set_axis(["Message", "Intent"], axis=1).to_excel("tickets.xlsx", index=False)
+    lines = [
+        line for line in blocks("docs/recipes.md", "sh").splitlines() if re.search("tickets|suite", line)
+    ]
+    *steps, gate = [shlex.split(line, comments=True)[1:] for line in lines]
+    for words in steps:
+        if words[0] == "verdict":  # A tiny filler does not flip every row.
+            words[2] = str(pd.read_csv("flips.csv").query("flipped")["item"].iloc[int(words[2])])
+        assert main(words) == 0, words
+    assert main(gate) in (0, 1)
+    assert main([*gate[:-1], "0"]) == 0
+
+
+def test_the_research_recipe_has_only_real_commands_and_flags():
+    for line in blocks("docs/recipes.md", "sh").splitlines():
+        if re.search("snli|imdb", line):
+            words = shlex.split(line, comments=True)[1:]
+            assert build_parser().parse_args(words).out
 
 
 def test_the_notebook_example_gives_a_row_for_each_text(tiny_defaults):

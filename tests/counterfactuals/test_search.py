@@ -57,6 +57,20 @@ def test_it_follows_a_classifier_that_defies_common_sense():
     assert WEIGHTS[words(result.text)[-1].text] < 0
 
 
+@pytest.mark.parametrize(("field", "size", "least"), [("pair", 2, 0.9), ("text", 1, 0.5)])
+def test_only_a_second_text_takes_another_token_to_flip_surely(field, size, least):
+    against = {"red": 3.4, "old": 3.4, "car": 4.5}  # Without the car, the log-odds are just 0.5.
+
+    def classify(pairs):
+        odds = [7.3 - sum(against.get(w.text, 0) for w in words(" ".join(pair))) for pair in pairs]
+        return [1 / (1 + math.exp(-x)) for x in odds]
+
+    example = Example("Look.", "Look.").with_field(field, "A red car is parked by an old house.")
+    result = generate(load_classifier(classify, labels=["no", "yes"]), example, field)
+    assert result.distance == size
+    assert result.prediction.of("yes") > least
+
+
 def test_a_locked_word_stays():
     result = generate(lexicon(WEIGHTS), "The food was great but the service was slow.", lock=("great",))
     assert result.flipped

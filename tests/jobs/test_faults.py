@@ -180,7 +180,8 @@ def test_a_killed_worker_loses_no_row(tmp_path, cluster, fuse, monkeypatch):
 def test_two_workers_give_what_one_process_gives(tmp_path, cluster, tiny_defaults, tiny_nli):
     def results(workspace):
         rows = workspace.generate("sample-nli", tiny_nli, sample=12, method="search", budget=40, seed=3)
-        return workspace.predict("sample-nli", tiny_nli), rows.drop(columns="seconds")
+        mapped = workspace.map("sample-nli", tiny_nli, sample=60, epochs=2)[["row", "confidence"]]
+        return workspace.predict("sample-nli", tiny_nli), rows.drop(columns="seconds"), mapped
 
     alone, spread = results(Workspace(tmp_path / "alone")), results(Workspace(**cluster))
     assert alone[1]["counterfactual"].notna().any()
