@@ -10,7 +10,7 @@ from common import DATA, OUT, table
 
 from flipmap import Workspace
 
-ROWS = 12
+ROWS = 8
 METHODS = ["cgv", "search"]
 METRICS = ["accuracy", "flip_rate", "distance", "perplexity_ratio", "modification_rate"]
 

@@ -2,7 +2,7 @@
 
 PYTHON belongs to an environment with textattack==0.3.11 and transformers<5. Both tools get the same test
 rows, targets, classifier, filler and budget of calls. Each runs as two processes of one thread, one tool
-after the other, and its time is the sum over the rows with models loaded. Flipmap verifies all the texts.
+after the other, and its time is the sum of CPU time over the rows. Flipmap verifies all the texts.
 """
 
 import json
@@ -74,7 +74,7 @@ def summary(tool: str, shards: list[list[Row]]) -> Row:
     return {
         "Tool": tool,
         "Rows": len(rows),
-        "Seconds": round(sum(row["seconds"] for row in rows)),
+        "CPU seconds": round(sum(row["cpu_seconds"] for row in rows)),
         "Calls a row": round(mean(row["model_calls"] for row in rows)),
         "Flip rate": mean(row["flipped"] for row in rows),
         "Distance": mean(row["distance"] for row in rows if row["flipped"]),

@@ -51,12 +51,12 @@ def attack(row, wrapper, swap, budget):
     ]
     search = textattack.search_methods.GreedyWordSwapWIR("delete")
     example = OrderedDict(premise=row["text"], hypothesis=row["pair"]) if row["pair"] else row["text"]
-    start = time.perf_counter()
+    start = time.process_time()
     result = textattack.Attack(goal, rules, swap, search).attack(example, row["label"]).perturbed_result
     text = result.attacked_text.tokenizer_input
     return {
         "text": text[-1] if row["pair"] else text,
-        "seconds": time.perf_counter() - start,
+        "cpu_seconds": time.process_time() - start,
         "model_calls": goal.num_queries,
     }
 
