@@ -12,16 +12,19 @@ import time
 from collections import OrderedDict
 from pathlib import Path
 
-cache = Path(os.environ.setdefault("TA_CACHE_DIR", tempfile.gettempdir() + "/textattack"))
-cache.mkdir(exist_ok=True)
-(cache / "post_install_check_3").touch()  # Or the first import downloads NLTK data that this does not need.
+STOP_WORDS = "a an the and or of to in on at by for with as is are was were be it its this that"
+
+# Importing TextAttack downloads NLTK's data unless this mark exists, and then reads its stop words.
+cache = Path(tempfile.mkdtemp())
+os.environ |= {"TA_CACHE_DIR": str(cache), "NLTK_DATA": str(cache)}
+(cache / "post_install_check_3").touch()
+(cache / "corpora" / "stopwords").mkdir(parents=True)
+(cache / "corpora" / "stopwords" / "english").write_text(STOP_WORDS.replace(" ", "\n"))
 
 import textattack  # noqa: E402
 import torch  # noqa: E402
 from textattack.constraints import pre_transformation as constraints  # noqa: E402
 from transformers import AutoModelForSequenceClassification, AutoTokenizer  # noqa: E402
-
-STOP_WORDS = "a an the and or of to in on at by for with as is are was were be it its this that".split()  # noqa: SIM905
 
 
 class Wrapper(textattack.models.wrappers.ModelWrapper):
@@ -46,7 +49,7 @@ def attack(row, wrapper, swap, budget):
     )
     rules = [
         constraints.RepeatModification(),
-        constraints.StopwordModification(STOP_WORDS),
+        constraints.StopwordModification(),
         constraints.InputColumnModification(["premise", "hypothesis"], {"premise"}),
     ]
     search = textattack.search_methods.GreedyWordSwapWIR("delete")
