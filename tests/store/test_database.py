@@ -12,7 +12,7 @@ from flipmap.errors import StoreError
 from flipmap.store import migrations
 from flipmap.store.database import Store
 
-CORRECT = "INSERT INTO corrections VALUES ('v', ?, 'a', 'person', '')"
+CORRECT = "INSERT INTO corrections VALUES ('v', ?, 'a', 'person', '', 'b')"
 
 
 def test_a_newer_workspace_is_refused_untouched(tmp_path):
