@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from flipmap.counterfactuals.search.draft import FLIP, NATURAL, Draft, worth
+from flipmap.counterfactuals.search.draft import FLIP, Draft, worth
 from flipmap.counterfactuals.search.edits import is_short
 from flipmap.counterfactuals.search.fluency import Fluency
 from flipmap.counterfactuals.search.proposals import Place, Proposal, Proposer
@@ -157,7 +157,7 @@ class Beam:
         """Whether enough of the smallest children are confident flips that read well."""
         fewest = min((child.distance for child in children), default=0)
         sure = [c for c in children if c.margin >= max(self.goal, _CONFIDENT) and c.distance == fewest]
-        return sum(c.awkwardness <= NATURAL * fewest for c in sure) >= self.wanted
+        return sum(c.reads_well for c in sure) >= self.wanted
 
     def _cannot_improve(self, onward: Draft) -> bool:
         """Another edit costs a token, so only flips that read badly are worth going on from."""

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from flipmap.counterfactuals.search.compass import ProbeCompass
-from flipmap.counterfactuals.search.draft import BROKEN, FLIP, NATURAL, Draft, ranked
+from flipmap.counterfactuals.search.draft import BROKEN, FLIP, Draft, ranked
 from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.edits import Limits, passages
 from flipmap.counterfactuals.search.proposals import Proposal
@@ -70,7 +70,7 @@ def _turned_sentences(editor: Editor, guide: Scorer, text: str) -> Iterator[Chan
     for part in _below(editor, guide, text, _OPINIONATED):
         beam = editor.beam(guide, part.text, Limits(editor.limits.locked), _CONVINCED)
         best = ranked(beam.explore(part.text, _STEPS_IN_A_SENTENCE), _CONVINCED)[0]
-        if best.margin >= FLIP and best.distance <= 3 and best.awkwardness <= NATURAL * best.distance:
+        if best.margin >= FLIP and best.distance <= 3 and best.reads_well:
             yield Change(part.start, part.end, best.text)
 
 
