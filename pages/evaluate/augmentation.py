@@ -8,7 +8,7 @@ import streamlit as st
 
 from flipmap.models.defaults import default_model
 from flipmap.views.evaluation_charts import augmentation_charts
-from pages.evaluate import options, results, runs
+from pages.evaluate import results, runs
 from pages.parts import access, current, jobs
 from pages.parts.store import workspace
 
@@ -23,7 +23,7 @@ def show() -> None:
     )
     data, listed = current.dataset(), workspace().runs()
     labelled = {f"suite {name}": name for name in workspace().suites()}
-    labelled |= {name: name for name in options.dataset_names() if name != data.name}
+    labelled |= {name: name for name in current.dataset_names() if name != data.name}
     flipping = listed[listed["flip_rate"] > 0]
     made = runs.names(flipping)
     if listed.empty and not workspace().suites():

@@ -1,21 +1,20 @@
 """Which method does best? Any runs, one row across them, or a grid of settings."""
 
-from itertools import product
 from pathlib import Path
 
 import pandas as pd
 import streamlit as st
 
 from flipmap import datasets
-from flipmap.counterfactuals.published import RECIPES
+from flipmap.counterfactuals.recipes import RECIPES
+from flipmap.counterfactuals.settings import ATTRIBUTIONS
+from flipmap.evaluation.comparison import grid_cells
 from flipmap.views.edits import edit_html
 from flipmap.views.evaluation_charts import comparison_charts
 from pages.evaluate import options, results, runs
 from pages.parts import current, jobs, layout
 from pages.parts.store import workspace
 from pages.parts.text import notice
-
-_ATTRIBUTIONS = ("saliency", "ig", "shap")
 
 
 def show() -> None:
@@ -108,19 +107,13 @@ def _grid() -> None:
         )
         attributions = st.multiselect(
             "Attributions",
-            _ATTRIBUTIONS,
-            _ATTRIBUTIONS[:1],
+            ATTRIBUTIONS,
+            ATTRIBUTIONS[:1],
             key="attributions",
             bind="query-params",
-            help="How `cgg` and `cggv` find the important words: gradients, integrated gradients or SHAP.",
+            help="How `cgg` and `cggv` find the important words. `ig` is integrated gradients.",
         )
-    cells = [
-        {"method": method, "shots": count, "attribution": by}
-        for method in methods
-        for count, by in product(
-            shots, attributions if method in RECIPES and RECIPES[method].guided else [None]
-        )
-    ]
+    cells = grid_cells(methods, shots, attributions)
     chosen, title = options.experiment(cells, model, rows), f"A grid on {data.name}"
     if results.asked("Run the grid", title, ready=bool(methods and shots and attributions)):
         grid = {"methods": methods, "shot_counts": shots, "attributions": attributions}

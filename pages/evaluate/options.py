@@ -8,7 +8,6 @@ import pandas as pd
 import streamlit as st
 
 from flipmap.counterfactuals.registry import METHODS
-from flipmap.datasets import KNOWN
 from flipmap.records import Usage
 from flipmap.views.evaluation_charts import charted_metrics
 from flipmap.views.figures import TERMS
@@ -105,13 +104,3 @@ def metric(table: pd.DataFrame) -> str:
 def _llm() -> dict[str, Any]:
     chosen = llm.chosen()
     return {"llm": chosen.name, "llm_url": chosen.url, "api_key": llm.key_for(chosen.url)}
-
-
-def dataset_names() -> list[str]:
-    """The workspace's datasets, and each split of the known ones."""
-    known = [
-        name if len(dataset.splits) == 1 else f"{name}:{split}"
-        for name, dataset in KNOWN.items()
-        for split in dataset.splits
-    ]
-    return [*workspace().datasets()["name"], *known]

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from flipmap import datasets
 from flipmap.cartography.dynamics import Thresholds
 from flipmap.models.defaults import default_model
 from flipmap.workspace.data_map import DataMap
 from pages.maps.making import MAP_CHOICE
 from pages.parts import access, current
-from pages.parts.store import workspace
 
 _OWN, _ENCODER = "The model's own", "A sentence encoder"
 
@@ -75,14 +73,9 @@ def _thresholds() -> Thresholds:
 
 
 def _split() -> str | None:
-    known = [
-        f"{name}:{split}" if len(dataset.splits) > 1 else name
-        for name, dataset in datasets.KNOWN.items()
-        for split in dataset.splits
-    ]
     return st.selectbox(
         "Neighbours from",
-        [name for name in [*workspace().datasets()["name"], *known] if name != current.data_name()],
+        [name for name in current.dataset_names() if name != current.data_name()],
         None,
         placeholder="The same data",
         key="neighbors_from",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from flipmap.datasets import Dataset
+from flipmap.datasets import KNOWN, Dataset
 from flipmap.models.defaults import default_model
 from flipmap.models.second_opinion import known_task
 from flipmap.records import Progress, no_progress
@@ -32,6 +32,16 @@ def dataset(progress: Progress = no_progress) -> Dataset:
     if name not in read:
         read[name] = workspace().dataset(access.checked_data(name), progress=progress)
     return read[name]
+
+
+def dataset_names() -> list[str]:
+    """The workspace's datasets, and each split of the known ones."""
+    known = [
+        name if len(entry.splits) == 1 else f"{name}:{split}"
+        for name, entry in KNOWN.items()
+        for split in entry.splits
+    ]
+    return [*workspace().datasets()["name"], *known]
 
 
 def model() -> str:

@@ -30,6 +30,13 @@ _CONTROLS = {
 }
 
 
+def without_label_flag(message: str) -> str:
+    """The library's advice about labels ends in a value for --label-names. The Start page has a form."""
+    return re.sub(
+        " with --label-names .*", " with another mapping.", message.partition(" Give names with")[0]
+    )
+
+
 def reworded(message: str) -> str:
     """The library's advice names the command line's flags. This names the app's controls instead."""
     return _FLAG.sub(lambda flag: f"“{_CONTROLS[flag[0]]}”" if flag[0] in _CONTROLS else flag[0], message)
@@ -42,7 +49,7 @@ def guarded(*, link: bool = True) -> Iterator[None]:
         with memory_advice():
             yield
     except LabelMismatch as error:
-        notice(str(error).partition(" Give names with")[0], "error")
+        notice(without_label_flag(str(error)), "error")
         st.session_state["check_model"] = True
         if link:
             navigation.link("start", "Match the labels")

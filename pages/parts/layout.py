@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
+from flipmap.store.exports import table_bytes
 from flipmap.store.files import safe_file_name
-from flipmap.workspace import Workspace
 from pages.parts import navigation
 
 _MIME = {"csv": "text/csv", "jsonl": "application/jsonl", "parquet": "application/vnd.apache.parquet"}
@@ -37,7 +37,7 @@ def download(
     """The file is made on the click, in another thread: a function given here cannot use the session."""
     st.download_button(
         label,
-        lambda: Workspace.to_bytes(table if isinstance(table, pd.DataFrame) else table(), kind),
+        lambda: table_bytes(table if isinstance(table, pd.DataFrame) else table(), kind),
         f"{safe_file_name(name)}.{kind}",
         _MIME[kind],
         key=key,

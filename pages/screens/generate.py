@@ -1,12 +1,10 @@
 """Generate CF: the smallest edit that changes a prediction, for one example or for many rows."""
 
-import re
-
 import streamlit as st
 
 from pages.generate import batch, single, subject
 from pages.parts import current, jobs, layout, navigation
-from pages.parts.errors import guarded
+from pages.parts.errors import guarded, without_label_flag
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
@@ -38,8 +36,7 @@ with guarded():
     with jobs.working("Loading the model"):
         classifier = workspace().classifier(model, data, strict=False)
     if warning := workspace().label_warning(data, classifier):
-        warning = warning.partition(" Give names with")[0]
-        notice(re.sub(" with --label-names .*", " with another mapping.", warning), "warning")
+        notice(without_label_flag(warning), "warning")
         st.session_state["check_model"] = True
         navigation.link("start", "Match the labels")
     if mode == "batch":

@@ -10,7 +10,7 @@ from flipmap.datasets.labels import LabelMismatch
 from flipmap.errors import FlipmapError
 from flipmap.models.defaults import default_model
 from pages.parts import access, current, jobs
-from pages.parts.errors import guarded
+from pages.parts.errors import guarded, without_label_flag
 from pages.parts.store import workspace
 from pages.parts.text import notice
 from pages.start import labels
@@ -65,7 +65,7 @@ def check() -> None:
             "warning",
         )
     elif warning := ws.label_warning(data, classifier):
-        notice(f"{warning.partition(' with --label-names')[0]} with the suggestion below.", "warning")
+        notice(f"{without_label_flag(warning)} It is suggested below.", "warning")
     else:
         notice(f"The model is ready. It answers: {listing(matched.labels)}.", "success")
         if not data.labels or not st.toggle("Change how the labels are matched", key="remapping"):

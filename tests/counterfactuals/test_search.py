@@ -5,8 +5,9 @@ import math
 import pytest
 from scripted_server import ScriptedServer
 
+from flipmap.counterfactuals.helpers import helper_models
 from flipmap.counterfactuals.method import Toolkit
-from flipmap.counterfactuals.registry import build_method, helper_models
+from flipmap.counterfactuals.registry import build_method
 from flipmap.counterfactuals.search.compass import ProbeCompass
 from flipmap.counterfactuals.search.scorer import Budget, Scorer
 from flipmap.counterfactuals.settings import Settings

@@ -81,6 +81,31 @@ def test_an_upload_stays_in_the_workspace_and_goes_with_its_dataset(workspace):
     assert workspace.disk_use()["part"].tolist() == ["flipmap.duckdb"]
 
 
+def test_a_renamed_dataset_keeps_the_runs_and_maps_of_its_linear_model(workspace, tmp_path, tiny_defaults):
+    for name in ("films", "films 2"):
+        workspace.add(toy.reviews(tmp_path / "films.csv", 12), name)
+        workspace.generate(name, f"linear:{name}", method="dataset", name=f"of {name}", seed=len(name))
+    workspace.map("films", "linear:films", epochs=2)
+    workspace.submit("mine", "A good one.", "positive", data="films", source_row=0)
+    workspace.rename_dataset("films", "movies")
+    listed = workspace.runs().set_index("name")
+    assert listed.loc["of films", ["data", "model"]].tolist() == ["movies", "linear:movies"]
+    assert listed.loc["of films 2", ["data", "model"]].tolist() == ["films 2", "linear:films 2"]
+    assert workspace.evaluate("of films", perplexity=False).attrs["notes"] == []
+    assert workspace.checkpoints()["model"].tolist() == ["linear:movies"]
+    assert workspace.build_suite(collections=["mine"])["source_text"].tolist() == ["Film 0 was good."]
+
+
+def test_a_linear_guide_may_name_added_data(workspace, tmp_path, tiny_defaults):
+    workspace.add(toy.reviews(tmp_path / "films.csv", 12), "films")
+    rows = workspace.generate("films", toy.MODEL, aim="meaning", guide="linear:films", limit=2, budget=40)
+    assert workspace.run(rows.attrs["run"]).recipe.revisions["guide"] == (
+        workspace.classifier("linear:films").identity
+    )
+    with pytest.raises(UsageError, match="guided these edits"):
+        workspace.judge(rows.attrs["run"], "linear:films")
+
+
 @pytest.mark.parametrize("name", ["snli", "films.csv", "../films"])
 def test_a_name_that_would_mean_something_else_is_refused(workspace, name):
     with pytest.raises(UsageError):

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 from flipmap.cli import options
 from flipmap.cli.options import Args, Commands, Parser, command, names, positive
 from flipmap.cli.output import emit, print_table
-from flipmap.cli.predict import ATTRIBUTIONS
 from flipmap.cli.settings import add_settings, settings_options
-from flipmap.errors import UsageError
+from flipmap.counterfactuals.settings import ATTRIBUTIONS
 from flipmap.models.allowance import describe_cost
 from flipmap.records import Progress, Usage
 
@@ -149,10 +148,6 @@ def _compare(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _grid(args: Args, workspace: Workspace, progress: Progress) -> None:
-    if strange := set(args.attributions) - set(ATTRIBUTIONS):
-        raise UsageError(
-            f'There is no attribution "{strange.pop()}". Choose from: {", ".join(ATTRIBUTIONS)}.'
-        )
     model, asked = options.read_model(args, workspace), _experiment(args)
     table = workspace.grid(
         args.data,

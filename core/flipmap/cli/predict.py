@@ -16,12 +16,11 @@ from flipmap.cli.options import (
     read_model,
 )
 from flipmap.cli.output import emit
+from flipmap.counterfactuals.settings import ATTRIBUTIONS
 from flipmap.records import Progress
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
-
-ATTRIBUTIONS = ("saliency", "ig", "shap", "occlusion")
 
 
 def register(commands: Commands) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from flipmap.cli.options import Args, Parser, names
-from flipmap.cli.predict import ATTRIBUTIONS
-from flipmap.counterfactuals.settings import AIMS, Settings
+from flipmap.counterfactuals.registry import METHODS
+from flipmap.counterfactuals.settings import AIMS, ATTRIBUTIONS, Settings
 
 
 def _file_text(path: str) -> str:
@@ -17,10 +17,7 @@ def _file_text(path: str) -> str:
 
 
 _FLAGS: dict[str, dict[str, Any]] = {
-    "method": {
-        "metavar": "X",
-        "help": "vanilla, cgg, cgv, cggv, search, refine or dataset (default: search; with an LLM, refine)",
-    },
+    "method": {"metavar": "X", "help": f"{', '.join(METHODS)} (default: search; with an LLM, refine)"},
     "aim": {"choices": AIMS, "help": "the smallest flip, or one that changes the meaning too"},
     "seed": {"type": int, "metavar": "S", "help": "of each row's randomness"},
     "llm": {"metavar": "NAME", "help": "a chat model's id or folder, or its name on the server"},

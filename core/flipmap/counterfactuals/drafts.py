@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from flipmap.counterfactuals.method import UNREAD_TAIL, Toolkit, row_seed, score
 from flipmap.counterfactuals.parallel import in_order
 from flipmap.counterfactuals.prompts import CLOSE, OPEN, Prompter, Question, transcript
+from flipmap.counterfactuals.recipes import samples_of
 from flipmap.counterfactuals.shots import shots_for
 from flipmap.errors import ContextOverflow
 from flipmap.models.classifier import Classifier
@@ -14,8 +15,6 @@ from flipmap.models.llm import LLM, Sampling, guess_prompt_tokens, guess_tokens
 from flipmap.models.llms import load_llm
 from flipmap.records import OK, Candidate, Counterfactual, Example, Field, Request, Shot, Usage
 from flipmap.text import distance, pieces
-
-_ONE_SAMPLE = ("vanilla", "cgg")
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,7 +166,7 @@ def estimate(toolkit: Toolkit, requests: Sequence[Request]) -> Usage:
 
 
 def _samples(toolkit: Toolkit) -> int:
-    return 1 if toolkit.settings.method in _ONE_SAMPLE else toolkit.settings.samples
+    return samples_of(toolkit.settings.method, toolkit.settings.samples)
 
 
 def _in_place(candidate: Candidate, head: str, original: str, tail: str) -> Candidate:

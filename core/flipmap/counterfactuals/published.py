@@ -2,37 +2,21 @@
 High-Quality Counterfactual Explanations"."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from flipmap.counterfactuals.drafts import Drafter
 from flipmap.counterfactuals.method import Toolkit, answer, verified
+from flipmap.counterfactuals.recipes import is_guided, samples_of
 from flipmap.models.classifier import Classifier
 from flipmap.models.llm import LLM
 from flipmap.records import OK, Candidate, Counterfactual, Request
-
-
-@dataclass(frozen=True, slots=True)
-class Recipe:
-    guided: bool
-    """The prompt lists the important words."""
-    validated: bool
-    """The classifier chooses among several samples."""
-
-
-RECIPES = {
-    "vanilla": Recipe(guided=False, validated=False),
-    "cgg": Recipe(guided=True, validated=False),
-    "cgv": Recipe(guided=False, validated=True),
-    "cggv": Recipe(guided=True, validated=True),
-}
 
 
 class Published:
     def __init__(self, toolkit: Toolkit, llm: LLM | None = None) -> None:
         self._classifier = toolkit.classifier
         self._name = toolkit.settings.method
-        self._recipe = RECIPES[self._name]
-        self._samples = toolkit.settings.samples if self._recipe.validated else 1
+        self._samples = samples_of(self._name, toolkit.settings.samples)
         self._drafter = Drafter(toolkit, llm)
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:
@@ -41,7 +25,7 @@ class Published:
         )
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        words = self._drafter.important(request, classifier) if self._recipe.guided else []
+        words = self._drafter.important(request, classifier) if is_guided(self._name) else []
         drafts = self._drafter.draft(request, n=self._samples, words=words)
         candidates = drafts.scored(request, classifier)
         if usable := [candidate for candidate in candidates if candidate.status == OK]:

@@ -1,14 +1,16 @@
 """The methods by name. A new method is one new file and one entry here."""
 
-import pkgutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from __future__ import annotations
 
-from flipmap.counterfactuals.method import Method, Toolkit
+import pkgutil
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 from flipmap.counterfactuals.settings import Settings
 from flipmap.errors import UsageError
-from flipmap.models.defaults import DEFAULT_MODELS, default_model
-from flipmap.models.second_opinion import known_task
+
+if TYPE_CHECKING:
+    from flipmap.counterfactuals.method import Method, Toolkit
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,11 @@ def method_info(name: str) -> MethodInfo:
     return METHODS[name]
 
 
+def uses_llm(method: str) -> bool:
+    """False for a name that is no method, such as that of a person's edits."""
+    return method in METHODS and METHODS[method].uses_llm
+
+
 def checked_method(settings: Settings) -> MethodInfo:
     info = method_info(settings.method)
     if settings.aim != "smallest" and not info.searches:
@@ -63,17 +70,3 @@ def build_method(toolkit: Toolkit) -> Method:
     info = checked_method(toolkit.settings)
     method: Method = pkgutil.resolve_name(f"flipmap.counterfactuals.{info.home}")(toolkit)
     return method
-
-
-def helper_models(settings: Settings, labels: Sequence[str], is_pair: bool) -> dict[str, str]:
-    """The models beside the classifier and the LLM that shape the results, by role."""
-    if settings.method not in METHODS or not METHODS[settings.method].searches:
-        return {}
-    filler = settings.filler or default_model("filler")
-    fluency: str | None = settings.fluency or default_model("fluency")
-    # The stock fluency model knows English alone, so any other filler reads for itself.
-    if not settings.fluency and fluency == DEFAULT_MODELS["fluency"] and filler != DEFAULT_MODELS["filler"]:
-        fluency = None
-    task = known_task(labels, is_pair)
-    guide = (settings.guide or (task and default_model(task))) if settings.aim == "meaning" else None
-    return {role: name for role, name in (("filler", filler), ("fluency", fluency), ("guide", guide)) if name}

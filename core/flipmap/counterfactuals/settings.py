@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from flipmap.errors import UsageError
 
 AIMS = ("smallest", "meaning")
+ATTRIBUTIONS = ("saliency", "ig", "shap", "occlusion")
 _RANGES = {
     "samples": (1, 100),
     "shots": (1, 10),
@@ -42,8 +43,9 @@ class Settings:
     lock: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.aim not in AIMS:
-            raise UsageError(f'There is no aim "{self.aim}". Choose one of: {", ".join(AIMS)}.')
+        for name, choices in (("aim", AIMS), ("attribution", ATTRIBUTIONS)):
+            if (value := getattr(self, name)) not in choices:
+                raise UsageError(f'There is no {name} "{value}". Choose one of: {", ".join(choices)}.')
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from flipmap.counterfactuals.prompts import CLOSE, OPEN
 from flipmap.errors import ContextOverflow
 from flipmap.models.llm import LLM, Message, Sampling, guess_tokens
 from flipmap.records import OK, Example
@@ -13,14 +14,13 @@ PROMPT_NEIGHBORS = 4
 
 _NLI_JOINERS = {"entailment": "Implication", "neutral": "Possibility", "contradiction": "Contradiction"}
 _OTHER_JOINER = "Second text"
-_OPEN, _CLOSE = "<new>", "</new>"
 _TASKS = {
     "single": 'Each example below is a text with the label "{label}".',
     "pair": 'Each example below is a pair of texts with the label "{label}".',
 }
 _REQUEST = (
     "Write one more example that has the same label for the same kind of reason, above all like the last "
-    f"one, but about something else. Use the same format, and put it between {_OPEN} and {_CLOSE}."
+    f"one, but about something else. Use the same format, and put it between {OPEN} and {CLOSE}."
 )
 _HEADING = re.compile(r"^\W*(?:example ?\d*|premise|(?:first )?text)\W*:[\s*]*|^\d+[.)]\s+", re.IGNORECASE)
 _JOINERS = "|".join([*_NLI_JOINERS.values(), _OTHER_JOINER, "Hypothesis"])
@@ -42,7 +42,7 @@ def suggest(
     """Up to `n` new examples. `neighbors` are the row's nearest with its label, the most similar first."""
     shown = [*reversed(neighbors[:PROMPT_NEIGHBORS]), row]
     longest = max(guess_tokens(example.joined) for example in shown)
-    sampling = Sampling(n, max_tokens=min(2 * longest + 32, 768), seed=seed, stop=_CLOSE, start=_OPEN)
+    sampling = Sampling(n, max_tokens=min(2 * longest + 32, 768), seed=seed, stop=CLOSE, start=OPEN)
     for dropped in range(len(shown)):
         prompt = suggestion_prompt(shown[dropped:], label)
         try:
@@ -74,7 +74,7 @@ def suggestion_prompt(examples: Sequence[Example], label: str) -> str:
     """The examples come in increasing similarity, since an LLM follows the last ones most closely."""
     task = _TASKS["single" if examples[0].pair is None else "pair"].format(label=label)
     bodies = [e.text if e.pair is None else f"{e.text}\n{_joiner(label)}: {e.pair}" for e in examples]
-    return "\n\n".join([f"{task} {_REQUEST}", *(f"{_OPEN}{body}{_CLOSE}" for body in bodies)])
+    return "\n\n".join([f"{task} {_REQUEST}", *(f"{OPEN}{body}{CLOSE}" for body in bodies)])
 
 
 def _joiner(label: str) -> str:
@@ -82,7 +82,7 @@ def _joiner(label: str) -> str:
 
 
 def _parse(answer: str, joiner: str | None) -> Example | None:
-    body = answer.split(_CLOSE)[0].split(_OPEN)[-1].strip()
+    body = answer.split(CLOSE)[0].split(OPEN)[-1].strip()
     body = _HEADING.sub("", _HEADING.sub("", body))
     if joiner is None:
         return Example(body) if words(body) else None

@@ -2,12 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import product
+from typing import Any
 
 import pandas as pd
 
+from flipmap.counterfactuals.recipes import is_guided
+from flipmap.counterfactuals.registry import uses_llm
 from flipmap.evaluation.estimates import Estimate, mean, share
 from flipmap.evaluation.matching import keys
 from flipmap.evaluation.metrics import CEVAL_METRICS, METRICS, completed, estimates
+
+
+def grid_cells(
+    methods: Sequence[str], shot_counts: Sequence[int], attributions: Sequence[str]
+) -> list[dict[str, Any]]:
+    """Each mix whose results can differ. A setting that the method ignores is None."""
+    return [
+        {"method": method, "shots": shots, "attribution": by}
+        for method in methods
+        for shots, by in product(
+            shot_counts if uses_llm(method) else [None], attributions if is_guided(method) else [None]
+        )
+    ]
 
 
 def compared(

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from flipmap.counterfactuals.registry import METHODS, helper_models
+from flipmap.counterfactuals.helpers import helper_models
+from flipmap.counterfactuals.registry import uses_llm
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets import Dataset, select
 from flipmap.errors import UsageError
@@ -65,7 +66,7 @@ def served_judge(name: str | None, settings: Settings) -> str | None:
 def refuse_guides(judge: Classifier, classifier: Classifier, settings: Settings) -> None:
     """A model that steered the edits agrees with them by construction."""
     roles = {classifier.identity: "is the classifier being explained"}
-    if settings.method in METHODS and METHODS[settings.method].uses_llm:
+    if uses_llm(settings.method):
         roles[llm_identity(settings.llm, settings.llm_url)] = "wrote these edits"
     for is_pair in (False, True):
         if guide := helper_models(settings, classifier.labels, is_pair).get("guide"):

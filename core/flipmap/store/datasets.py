@@ -8,6 +8,8 @@ from flipmap.store.database import Store
 
 # An undone correction stays, with the file's label, to mend the copies of the data made while it stood.
 _UNDONE = "dataset"
+_LINEAR_KINDS = ("linear", "linear-reversed")
+_JSON_COLUMNS = (("runs", "recipe"), ("maps", "record"), ("evaluations", "settings"), ("jobs", "arguments"))
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,21 @@ def save(store: Store, entry: Named) -> None:
 
 
 def rename(store: Store, name: str, new_name: str) -> None:
-    store.execute("UPDATE datasets SET name = ? WHERE name = ?", [new_name, name])
+    """Also wherever the name stands for the data, or for a linear model of it."""
+    with store.transaction() as connection:
+        connection.execute("UPDATE datasets SET name = ? WHERE name = ?", [new_name, name])
+        connection.execute("UPDATE submissions SET dataset = ? WHERE dataset = ?", [new_name, name])
+        for old, new in zip(_mentions(name), _mentions(new_name), strict=True):
+            for table, column in _JSON_COLUMNS:
+                connection.execute(
+                    f"UPDATE {table} SET {column} = replace({column}, $1, $2) WHERE contains({column}, $1)",
+                    [old, new],
+                )
+
+
+def _mentions(name: str) -> list[str]:
+    """As JSON. The quotes are part of each, so that no longer name and no text matches."""
+    return [f'"data": {json.dumps(name)}', *(json.dumps(f"{kind}:{name}") for kind in _LINEAR_KINDS)]
 
 
 def delete(store: Store, name: str) -> None:

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from flipmap.cartography.training import Recipe
+from flipmap.cartography.vectors import absolute
 from flipmap.datasets.dataset import Dataset
-from flipmap.errors import ModelError, UsageError
+from flipmap.errors import UsageError
 from flipmap.evaluation import augmentation
 from flipmap.evaluation.retraining import LINEAR, Base
 from flipmap.models.defaults import default_model
@@ -20,6 +21,7 @@ from flipmap.records import Progress, no_progress
 from flipmap.store.exports import write_table
 from flipmap.store.files import atomic, digest, disk_errors, safe_file_name
 from flipmap.workspace.arms import ArmVerbs
+from flipmap.workspace.models import is_checkpoint
 from flipmap.workspace.results import Results
 from flipmap.workspace.sources import Data, DataOptions
 from flipmap.workspace.vectors import require_labels
@@ -66,12 +68,8 @@ class AugmentVerbs(ArmVerbs):
         if reference is not None and reference not in plan.arms:
             raise UsageError(f'There is no arm "{reference}". Choose one of: {", ".join(plan.arms)}.')
         settings = {
-            **{
-                "data": dataset.name,
-                "originals": len(plan.originals),
-                "model": base.name,
-                "identity": base.identity,
-            },
+            **{"data": dataset.name, "originals": len(plan.originals)},
+            **{"model": base.name, "identity": base.identity},
             **{"add": _sources(add), "tests": _sources(tests or {}), "content": plan.digest},
             **{"seeds": seeds, "draw": draw, "reference": reference},
             **({} if base.name == LINEAR else {"recipe": asdict(base.recipe)}),
@@ -112,16 +110,10 @@ class AugmentVerbs(ArmVerbs):
     def _base(self, dataset: Dataset, name: str, recipe: Recipe, learning_rate: float | None) -> Base:
         if name.partition(":")[0] == LINEAR:
             return Base(LINEAR, LINEAR, dataset.labels, recipe)
-        if name.startswith(("python:", "linear-reversed:")):
+        if not is_checkpoint(name):
             raise UsageError(f"{name} cannot be trained. Name a Hugging Face model or folder, or linear.")
-        from flipmap.cartography.vectors import absolute, load_base
-
-        try:
-            classifier, usual_rate = self.classifier(name, dataset), _FURTHER_TRAINING_RATE
-        except ModelError:
-            classifier, usual_rate = load_base(absolute(name), dataset.labels), _FIRST_TRAINING_RATE
-            if classifier.neural.has_head:
-                raise
+        classifier = self._model_or_base(dataset, name, dataset.labels)
+        usual_rate = _FURTHER_TRAINING_RATE if classifier.neural.has_head else _FIRST_TRAINING_RATE
         recipe = replace(recipe, learning_rate=learning_rate or usual_rate)
         return Base(absolute(name), classifier.identity, classifier.labels, recipe)
 
@@ -153,14 +145,12 @@ def _trial(
 
 
 def _sources(named: Mapping[str, object]) -> dict[str, str]:
-    return {
-        name: str(source)
-        if isinstance(source, str | Path)
-        else source.name
-        if isinstance(source, Dataset)
-        else "DataFrame"
-        for name, source in named.items()
-    }
+    def title(source: object) -> str:
+        if isinstance(source, Dataset):
+            return source.name
+        return str(source) if isinstance(source, str | Path) else "DataFrame"
+
+    return {name: title(source) for name, source in named.items()}
 
 
 def _free_name(arm: str, taken: list[str]) -> str:

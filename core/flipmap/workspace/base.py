@@ -10,8 +10,9 @@ from typing import TypeVar, Unpack
 import numpy as np
 import platformdirs
 
+from flipmap.cartography.vectors import absolute, load_base
 from flipmap.datasets.dataset import Dataset
-from flipmap.errors import UsageError
+from flipmap.errors import ModelError, UsageError
 from flipmap.jobs.chunks import CHUNK_ROWS, chunks_by_length, paced
 from flipmap.jobs.owners import Owners
 from flipmap.models.classifier import Classifier, Floats
@@ -20,7 +21,15 @@ from flipmap.store.database import Store
 from flipmap.store.files import digest
 from flipmap.store.predictions import PredictionLog, Records
 from flipmap.store.snapshots import Snapshots
-from flipmap.workspace.models import UNLOADABLE, Model, load_model, mapping_advice, match, reference
+from flipmap.workspace.models import (
+    UNLOADABLE,
+    Model,
+    is_checkpoint,
+    load_model,
+    mapping_advice,
+    match,
+    reference,
+)
 from flipmap.workspace.sources import Data, DataOptions, Sources, read_like
 
 Chunk = TypeVar("Chunk")
@@ -124,6 +133,18 @@ class WorkspaceBase:
 
     def _classifier_for(self, model: Model, data: Data | None) -> Classifier:
         return self.classifier(model, None if data is None else self.dataset(data), strict=False)
+
+    def _model_or_base(self, dataset: Dataset, model: Model, labels: tuple[str, ...]) -> Classifier:
+        """For work that trains. Everywhere else, a model with no head is refused."""
+        try:
+            classifier = self.classifier(model, dataset)
+        except ModelError:
+            if not is_checkpoint(model):
+                raise
+            classifier = load_base(absolute(str(model)), labels)
+            if classifier.neural.has_head:
+                raise
+        return classifier
 
     def _predictions(
         self, dataset: Dataset, classifier: Classifier, progress: Progress, fresh: bool = False

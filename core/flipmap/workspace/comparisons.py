@@ -8,7 +8,7 @@ from typing import Any, Unpack, cast
 
 import pandas as pd
 
-from flipmap.counterfactuals.published import RECIPES
+from flipmap.counterfactuals.recipes import RECIPES
 from flipmap.counterfactuals.registry import METHODS
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
@@ -91,17 +91,13 @@ class ComparisonVerbs(GenerateVerbs, MetricVerbs):
         if not shot_counts or not attributions:
             raise UsageError("--shots and --attributions need at least one value each.")
         generation, measuring = _parted(options)
-        cells = []
-        for method in _checked(methods):
-            guided = method in RECIPES and RECIPES[method].guided
-            counts = shot_counts if METHODS[method].uses_llm else [None]
-            for shots, by in product(counts, attributions if guided else [None]):
-                cells.append({"method": method, "shots": shots, "attribution": by})
+        cells = comparison.grid_cells(_checked(methods), shot_counts, attributions)
         asked = [
             generation | {name: value for name, value in cell.items() if value is not None} for cell in cells
         ]
-        for shots in shot_counts:  # Now, so that a slip does not show only after the first runs.
-            Settings(shots=shots)
+        # Now, so that a slip does not show only after the first runs.
+        for shots, by in product(shot_counts, attributions):
+            Settings(shots=shots, attribution=by)
         made = [self._run_measured(data, model, each, measuring, api_key, progress) for each in asked]
         labels = [{"source": name, **cell} for name, cell in zip(_names(made), cells, strict=True)]
         table = comparison.compared(

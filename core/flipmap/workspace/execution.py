@@ -6,9 +6,10 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from flipmap.counterfactuals.method import Method, Toolkit
-from flipmap.counterfactuals.registry import METHODS
+from flipmap.counterfactuals.registry import uses_llm
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import ModelError
@@ -18,12 +19,12 @@ from flipmap.models.allowance import Allowance, describe_cost
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import key_for
 from flipmap.records import Example, Progress, Shot, Usage
-from flipmap.store import results
+from flipmap.store import datasets, results
 from flipmap.store import runs as table
 from flipmap.store.runs import Recipe, Run, Scope
 from flipmap.store.snapshots import fingerprint
-from flipmap.workspace.models import reference
-from flipmap.workspace.planning import revisions, run_key
+from flipmap.workspace.models import LINEAR, reference
+from flipmap.workspace.planning import GenerateOptions, revisions, run_key, split_options
 from flipmap.workspace.runs import RunVerbs
 from flipmap.workspace.vectors import VectorVerbs
 
@@ -50,7 +51,7 @@ class Order:
 
     @property
     def uses_llm(self) -> bool:
-        return self.settings.method in METHODS and METHODS[self.settings.method].uses_llm
+        return uses_llm(self.settings.method)
 
     def own_pairs(self) -> list[tuple[Example, Example]]:
         from flipmap.counterfactuals.shots import read_pairs
@@ -60,6 +61,16 @@ class Order:
 
 class Execution(VectorVerbs, RunVerbs):
     _dataset_search: tuple[object, Method] | None = None
+
+    def _settings(self, base: Settings | None, options: GenerateOptions) -> tuple[Settings, Any]:
+        """`split_options`. A method knows no workspace, so a guide's named data becomes a file."""
+        settings, reading = split_options(base, options)
+        if settings.guide and settings.guide.startswith(LINEAR):
+            kind, _, data = settings.guide.partition(":")
+            if datasets.named(self._store, data):
+                copy = self._snapshots.path(self._snapshots.save(self.dataset(data)))
+                settings = replace(settings, guide=f"{kind}:{copy}")
+        return settings, reading
 
     def _open_run(
         self, order: Order, total: int | None, name: str | None, fresh: bool, progress: Progress
@@ -118,7 +129,7 @@ class Execution(VectorVerbs, RunVerbs):
             if url := run.settings.llm_url:  # Looked up here, since workers have another environment.
                 api_key = key_for(url, api_key)
             toolkit = Toolkit(classifier, run.settings, run.recipe.shots, api_key, allowance)
-            if run.settings.llm_url and METHODS[run.settings.method].uses_llm:
+            if run.settings.llm_url and uses_llm(run.settings.method):
                 _log.info(describe_cost(self._expected_usage(toolkit, pending), DRAFTING_CAVEAT))
             generator = self._generator(run, toolkit, progress)
             progress("Generating", len(done), len(asks))
@@ -167,7 +178,7 @@ class Execution(VectorVerbs, RunVerbs):
         """Measured on a few asks, since each needs a prediction."""
         from flipmap.counterfactuals.drafts import estimate
 
-        if not METHODS[toolkit.settings.method].uses_llm:
+        if not uses_llm(toolkit.settings.method):
             return Usage()
         some = random.Random(0).sample(asks, min(len(asks), _ASKS_PER_ESTIMATE))
         requests = [ask.request(toolkit.classifier) for ask in some]

@@ -18,7 +18,7 @@ from flipmap.store.runs import Run
 from flipmap.workspace.execution import Execution, Order
 from flipmap.workspace.judging import JudgeVerbs, announce
 from flipmap.workspace.models import Model
-from flipmap.workspace.planning import GenerateOptions, asks_of, scope_of, split_options
+from flipmap.workspace.planning import GenerateOptions, asks_of, scope_of
 from flipmap.workspace.sources import Data
 
 
@@ -49,7 +49,7 @@ class GenerateVerbs(JudgeVerbs, Execution):
 
         The same call continues the run, or reuses it if it is finished. Keywords are the command's flags.
         """
-        settings, reading = split_options(settings, options)
+        settings, reading = self._settings(settings, options)
         allowance = self._allowance(max_requests, max_tokens)
         name = None if name is None else checked_name(name)
         dataset = self.dataset(data, progress=progress, **reading)
@@ -117,7 +117,7 @@ class GenerateVerbs(JudgeVerbs, Execution):
 
         `quality` adds the marks that `evaluate` would ask for afterwards.
         """
-        settings, reading = split_options(settings, options)
+        settings, reading = self._settings(settings, options)
         dataset = self.dataset(data, **reading)
         classifier = self.classifier(model, dataset, strict=settings.method == "dataset")
         scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)

@@ -16,9 +16,9 @@ from flipmap.cartography import imported
 from flipmap.cartography.cost import Cost, full_cost
 from flipmap.cartography.dynamics import Ints
 from flipmap.cartography.training import Recipe, fine_tune, model_checkpoints
-from flipmap.cartography.vectors import VectorSource, absolute, classifier_source, encoder_source, load_base
+from flipmap.cartography.vectors import VectorSource, classifier_source, encoder_source, load_base
 from flipmap.datasets.dataset import Dataset
-from flipmap.errors import DataError, ModelError, StoreError, UsageError
+from flipmap.errors import DataError, StoreError, UsageError
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Progress
 from flipmap.store import maps
@@ -99,18 +99,6 @@ class MapMaking(VectorVerbs):
                 f"{dataset.name} has one label, so there is nothing to learn. Add rows with another."
             )
         return classifier, base
-
-    def _model_or_base(self, dataset: Dataset, model: Model, labels: tuple[str, ...]) -> Classifier:
-        try:
-            classifier = self.classifier(model, dataset)
-        except ModelError:
-            # A model with no head is refused everywhere else, but a map can train one.
-            if not isinstance(model, str | Path) or str(model).startswith(("python:", "linear")):
-                raise
-            classifier = load_base(absolute(str(model)), labels)
-            if classifier.neural.has_head:
-                raise
-        return classifier
 
     def _train_head(
         self,

@@ -22,7 +22,7 @@ from flipmap.store.files import atomic, checked_name, digest, size_of
 from flipmap.store.maps import MapRecord
 from flipmap.workspace.data_map import DYNAMICS_FILE, DataMap
 from flipmap.workspace.map_making import MapMaking
-from flipmap.workspace.models import Model
+from flipmap.workspace.models import Model, is_checkpoint
 from flipmap.workspace.sources import Data, DataOptions
 
 _LISTED = ["id", "name", "kind", "model", "rows", "epochs", "finished", "bytes"]
@@ -177,9 +177,7 @@ class MapVerbs(MapMaking):
 
         if model is None or record.model is None:
             return True
-        if isinstance(model, str | Path) and not str(model).startswith(
-            ("python:", "linear:", "linear-reversed:")
-        ):
+        if is_checkpoint(model):
             name = absolute(str(model))
             return name == absolute(record.model) and hub.identity(name) == record.identity
         classifier = self.classifier(model, dataset)

@@ -29,6 +29,11 @@ UNLOADABLE = "function:"
 """What stands before the name of a model that was passed as an object, and that no other process can load."""
 
 
+def is_checkpoint(model: Model) -> bool:
+    """Whether M names a Hugging Face model or folder."""
+    return isinstance(model, str | Path) and not str(model).startswith(("python:", *LINEAR))
+
+
 def load_model(
     model: Model, labels: Sequence[str] | None, read: Callable[..., Dataset], reading: Mapping[str, Any]
 ) -> Classifier:

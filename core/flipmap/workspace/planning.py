@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any, TypedDict
 
+from flipmap.counterfactuals.helpers import helper_models
 from flipmap.counterfactuals.prompts import check_template
-from flipmap.counterfactuals.registry import METHODS, checked_method, default_method, helper_models
+from flipmap.counterfactuals.registry import checked_method, default_method, uses_llm
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.classes import label_key, listing
 from flipmap.datasets.columns import column_key
@@ -116,7 +117,7 @@ def asks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Ask]
 def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict[str, str]:
     """The identity of each model that has a say in the results."""
     found = {"classifier": classifier.identity}
-    if settings.method in METHODS and METHODS[settings.method].uses_llm:
+    if uses_llm(settings.method):
         found["llm"] = llm_identity(settings.llm, settings.llm_url)
     for role, name in helper_models(settings, classifier.labels, is_pair).items():
         found[role] = load_classifier(name).identity if role == "guide" else hub.identity(name)

@@ -10,7 +10,7 @@ from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets import read_table
 from flipmap.errors import UsageError
 from flipmap.evaluation.metrics import ceval_distance, diversity
-from flipmap.evaluation.results import read_results
+from flipmap.evaluation.result_files import read_results
 from flipmap.models.classifier import Classifier
 from flipmap.records import OK
 from flipmap.store import results, runs

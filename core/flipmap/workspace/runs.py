@@ -11,7 +11,7 @@ from flipmap.models.classifier import Classifier
 from flipmap.records import Counterfactual
 from flipmap.store import results, verdicts
 from flipmap.store import runs as table
-from flipmap.store.exports import table_bytes, write_table
+from flipmap.store.exports import write_table
 from flipmap.store.files import checked_name
 from flipmap.store.runs import Run
 from flipmap.workspace.base import WorkspaceBase
@@ -60,12 +60,8 @@ class RunVerbs(WorkspaceBase):
         run = self.run(run)
         return _beside_data(self, run, results.candidate_table(self._store, run.id))
 
-    def run_records(self, run: str | Run) -> list[Counterfactual]:
-        """The rows of `export` as records, with their probabilities, candidates and prompts."""
-        return list(results.records(self._store, self.run(run)).values())
-
     def run_record(self, run: str | Run, item: int) -> Counterfactual:
-        """One of `run_records`, by its `item`."""
+        """A row of `export` as a record, with its probabilities, candidates and prompt."""
         run = self.run(run)
         found = results.records(self._store, run, [item])
         if not found:
@@ -79,7 +75,7 @@ class RunVerbs(WorkspaceBase):
         if identity in self._functions:
             return self._functions[identity].renamed(run.labels)
         if run.model.startswith(UNLOADABLE):
-            raise ModelError(f"{run.id} explains a Python function of another session. Call the verb there.")
+            raise ModelError(f"{run.id} explains a Python function of another process. Call the verb there.")
         classifier = load_model(run.model, None, self.dataset, run.recipe.reading)
         if classifier.identity != identity:
             raise ModelError(f"{run.model} has changed since {run.id} was made. Generate a new run with it.")
@@ -93,11 +89,6 @@ class RunVerbs(WorkspaceBase):
         if out is not None:
             write_table(frame, out)
         return frame
-
-    @staticmethod
-    def to_bytes(frame: pd.DataFrame, kind: str = "csv") -> bytes:
-        """Any table as the content of a `csv`, `jsonl` or `parquet` file, in which no cell is a formula."""
-        return table_bytes(frame, kind)
 
     def rename_run(self, run: str | Run, name: str) -> None:
         """The name then serves wherever the run's id does."""

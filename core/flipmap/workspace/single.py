@@ -14,7 +14,7 @@ from flipmap.store.runs import Run, Scope
 from flipmap.workspace.data import example_at
 from flipmap.workspace.execution import Execution, Order
 from flipmap.workspace.models import Model
-from flipmap.workspace.planning import GenerateOptions, scope_of, split_options
+from flipmap.workspace.planning import GenerateOptions, scope_of
 from flipmap.workspace.predict import as_example
 from flipmap.workspace.sources import Data
 
@@ -49,7 +49,7 @@ class SingleVerbs(Execution):
 
         What was asked before is answered from the store, unless `fresh`.
         """
-        settings, reading = split_options(settings, options)
+        settings, reading = self._settings(settings, options)
         dataset = None if data is None else self.dataset(data, progress=progress, **reading)
         if isinstance(example, str | Example):
             row, example = None, as_example(example)

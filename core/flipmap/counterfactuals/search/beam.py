@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from flipmap.counterfactuals.search.draft import FLIP, Draft, worth
+from flipmap.counterfactuals.search.draft import AMPLE, FLIP, Draft, worth
 from flipmap.counterfactuals.search.edits import is_short
 from flipmap.counterfactuals.search.fluency import Fluency
 from flipmap.counterfactuals.search.proposals import Place, Proposal, Proposer
@@ -53,13 +53,17 @@ class Beam:
             for parent in beam:
                 if self.scorer.budget.left > 1 and not self._satisfied(children):
                     children += expand(parent, step, stalled)
-            short_of = min(self.goal, self.dead_end)
-            onward = sorted((c for c in children if c.margin < short_of), key=lambda c: -c.merit)
+            onward = sorted((c for c in children if c.margin < self._ceiling), key=lambda c: -c.merit)
             stalled = 0 if onward and onward[0].margin > beam[0].margin + 0.02 else stalled + 1
             beam = onward[: 2 if step == 0 and is_short(self.original) else 1] or beam
             if stalled > _PATIENCE or self.scorer.budget.left < 2 or self._cannot_improve(beam[0]):
                 break
         return list(self._drafts.values())
+
+    @property
+    def _ceiling(self) -> float:
+        """Drafts below this margin are edited further."""
+        return min(self.goal, self.dead_end)
 
     def _expand_short(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
         """Batch after batch, until one holds a good flip."""
@@ -74,7 +78,7 @@ class Beam:
             flips += self._best_children(parent, {p: g for p, g in batch.items() if self._reaches(parent, g)})
             if self._satisfied(flips):
                 return flips
-        room = min(self.goal, self.dead_end) - parent.margin
+        room = self._ceiling - parent.margin
         return flips + self._best_children(parent, {p: g for p, g in gains.items() if g < room})
 
     def _expand_long(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
@@ -129,7 +133,7 @@ class Beam:
         return parent.margin + gain >= self.goal
 
     def _best_children(self, parent: Draft, gains: Gains) -> list[Draft]:
-        enough = self.goal + 4.5 - parent.margin
+        enough = self.goal + AMPLE - parent.margin
         promise = {p: min(gain, enough) / p.size + 0.1 * p.prior for p, gain in gains.items()}
         edits = sorted(promise, key=lambda p: -promise[p])[: _READ + self.wanted - 1]
         return [

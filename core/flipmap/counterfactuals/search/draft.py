@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 # The margin that counts as a flip. A smaller one could come out otherwise when the text is scored alone.
 FLIP = 1e-3
+# Past this margin, more confidence makes a flip no better.
+AMPLE = 4.5
 # Awkwardness, in nats for each edited token: what still reads well, and what no longer does.
 NATURAL = 4.5
 BROKEN = 7.0
@@ -35,7 +37,7 @@ class Draft:
     @property
     def appeal(self) -> float:
         """For choosing among flips of one size. A confident one more often changes the meaning too."""
-        return min(self.margin, 4.5) - 0.22 * self.awkwardness - self._salad
+        return min(self.margin, AMPLE) - 0.22 * self.awkwardness - self._salad
 
     @property
     def reads_well(self) -> bool:

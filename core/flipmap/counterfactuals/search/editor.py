@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from flipmap.counterfactuals.helpers import helper_models
 from flipmap.counterfactuals.method import UNREAD_TAIL, candidate, row_seed, verified
-from flipmap.counterfactuals.registry import helper_models
 from flipmap.counterfactuals.search.beam import Beam
 from flipmap.counterfactuals.search.compass import Compass, compass_for
 from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked

@@ -1,0 +1,28 @@
+"""What tells the four published methods apart."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    guided: bool
+    """The prompt lists the important words."""
+    validated: bool
+    """The classifier chooses among several samples."""
+
+
+RECIPES = {
+    "vanilla": Recipe(guided=False, validated=False),
+    "cgg": Recipe(guided=True, validated=False),
+    "cgv": Recipe(guided=False, validated=True),
+    "cggv": Recipe(guided=True, validated=True),
+}
+
+
+def is_guided(method: str) -> bool:
+    return method in RECIPES and RECIPES[method].guided
+
+
+def samples_of(method: str, samples: int) -> int:
+    """How many answers the method asks an LLM for at a time."""
+    return samples if method not in RECIPES or RECIPES[method].validated else 1
