@@ -5,6 +5,7 @@ Row: the median of 41 test rows, against the median batch of 32 test rows, taken
 Matrix work: torch's profiler counts the operations. The peak is the best of several large float32 products.
 """
 
+import math
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import torch
@@ -32,6 +34,8 @@ pairs = [{"text": a, "text_pair": b} for a, b in zip(rows["text"], rows["pair"])
 pandas.DataFrame(classify(pairs, batch_size=32, truncation=True)).to_csv(sys.argv[3])
 """
 DEV = DATA / "snli/snli_1.0_dev.jsonl.gz"
+PREPACKED = "mkldnn::_linear_pointwise"
+PRODUCTS = ("aten::addmm", "aten::mm", PREPACKED)
 TEST = DATA / "cad/NLI/original/test.tsv"
 
 
@@ -78,6 +82,14 @@ def median_row() -> Row:
     return {"Median row (s)": row, "Batch of 32 (s)": batch_of_32, "Times as long": row / batch_of_32}
 
 
+def operations_of(event: Any) -> int:
+    """The profiler does not count those of a prepacked layer."""
+    if event.name != PREPACKED:
+        return event.flops
+    states, weight = event.input_shapes[:2]
+    return 2 * math.prod(states) * weight[0]
+
+
 def matrix_work() -> list[Row]:
     square = torch.randn(3072, 3072)
     peak = 2 * len(square) ** 3 / min(seconds(torch.mm, square, square) for _ in range(4)) / 1e9
@@ -85,11 +97,11 @@ def matrix_work() -> list[Row]:
     search(8)
     found = []
     for name, work in (("predict", batch), ("search", search)):
-        with torch.profiler.profile(with_flops=True) as profile:
+        with torch.profiler.profile(with_flops=True, record_shapes=True) as profile:
             total = sum(seconds(work, n) for n in range(8))
-        products = [event for event in profile.key_averages() if event.key in ("aten::addmm", "aten::mm")]
+        products = [event for event in profile.events() if event.name in PRODUCTS]
         inside = sum(event.cpu_time_total for event in products) / 1e6
-        operations = sum(event.flops for event in products) / 1e9
+        operations = sum(map(operations_of, products)) / 1e9
         found.append(
             {
                 "Work": name,

@@ -2,20 +2,23 @@
 
 Local: the default LLM on 4 rows, against transformers' `generate` with `num_return_sequences`. Both get the
 same prompts, precision, sampling settings, stop text and limit on tokens, and take turns row by row.
-Server: 48 rows on a scripted server that takes 1 s to answer, against one request after another.
+Server: whole runs, stored, on a scripted server that takes 1 s to answer, against one request after another.
+It gives 10 distinct answers at once, as vLLM does, or one a request, as Ollama does.
 """
 
 import os
 import re
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from common import DATA, NLI_MODEL, ROOT, Row, compared, requests_for, saved, table
 from transformers import AutoModelForCausalLM
 
-from flipmap import datasets
+from flipmap import Workspace, datasets
 from flipmap.counterfactuals.method import Toolkit
 from flipmap.counterfactuals.published import Published
 from flipmap.counterfactuals.settings import Settings
@@ -30,6 +33,8 @@ from flipmap.records import Request, Usage
 
 sys.path.append(str(ROOT / "tests"))
 from scripted_server import ScriptedServer
+
+TEST = DATA / "cad/NLI/original/test.tsv"
 
 
 class PlainGenerate:
@@ -60,7 +65,7 @@ class PlainGenerate:
 
 def prepare(settings: Settings, rows: int) -> tuple[Toolkit, list[Request]]:
     classifier = load_classifier(NLI_MODEL)
-    data = datasets.select(datasets.load(DATA / "cad/NLI/original/test.tsv"), sample=rows, seed=0)
+    data = datasets.select(datasets.load(TEST), sample=rows, seed=0)
     shots = choose_shots(classifier, settings, ["pair"], is_pair=True)
     return Toolkit(classifier, settings, shots, api_key=""), requests_for(data, classifier, "pair")
 
@@ -80,21 +85,35 @@ def local() -> Row:
     return compared("cgv, local LLM, 4 rows", "generate", *map(sum, zip(*times, strict=True)))
 
 
-def server() -> Row:
+def server(model: str, rows: int, most_samples: int) -> Row:
     def slow_edits(body: Row) -> list[str]:
         time.sleep(1)
         text = re.findall("Hypothesis: (.*)", body["messages"][-1]["content"])[0]
-        return [f"<new>{text} Take {i}.</new>" for i in range(body["n"])]
+        count = min(body.get("n", 1), most_samples)
+        return [f"<new>{text} Take {(body['seed'] + i) % 100}.</new>" for i in range(count)]
 
-    with ScriptedServer(slow_edits) as scripted:
-        toolkit, requests = prepare(Settings("cgv", llm="scripted", llm_url=scripted.url), 49)
-        parallel = Published(toolkit)
-        os.environ["FLIPMAP_LLM_CONCURRENCY"] = "1"
-        serial = Published(toolkit)
-        seconds(parallel, requests[:1])
-        times = seconds(parallel, requests[1:]), seconds(serial, requests[1:])
-    return compared("cgv, server, 48 rows", "one request after another", *times)
+    def run(concurrency: str, rows: int) -> float:
+        os.environ["FLIPMAP_LLM_CONCURRENCY"] = concurrency
+        start = time.perf_counter()
+        workspace.generate(
+            TEST, model, method="cgv", llm="scripted", llm_url=scripted.url, sample=rows, fresh=True
+        )
+        return time.perf_counter() - start
 
+    with ScriptedServer(slow_edits) as scripted, tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(folder)
+        run("", 1)
+        times = run("", rows), run("1", rows)
+    work = f"cgv, {rows} rows, {most_samples} samples a request, {model.partition(':')[0]}"
+    return compared(work, "one request after another", *times)
+
+
+SERVERS = {
+    "server": (NLI_MODEL, 64, 10),
+    "server-single": (NLI_MODEL, 8, 1),
+    "server-linear": (f"linear:{DATA / 'cad/NLI/original/train.tsv'}", 64, 10),
+}
 
 if __name__ == "__main__":
-    print(table([saved("speed-llm-server", server), saved("speed-llm-local", local)]))
+    found = [saved(f"speed-llm-{name}", partial(server, *setup)) for name, setup in SERVERS.items()]
+    print(table([*found, saved("speed-llm-local", local)]))

@@ -78,7 +78,7 @@ def test_a_locked_word_stays():
     assert "great" in result.text
 
 
-@pytest.mark.parametrize(("budget", "alternatives"), [(2, 1), (4, 9), (25, 1), (120, 1)])
+@pytest.mark.parametrize(("budget", "alternatives"), [(3, 1), (4, 9), (25, 1), (120, 1)])
 def test_the_classifier_is_never_called_more_often_than_the_budget(budget, alternatives):
     seen = []
     classifier = lexicon({}, seen)

@@ -22,9 +22,9 @@ def test_a_batch_is_halved_until_it_fits_and_one_row_that_does_not_gets_advice(
 ):
     work = {
         "ig": lambda: [s.score for s in explain(load_classifier(tiny_sentiment), Example(TEXTS[0]), "ig")],
-        "filler": lambda: np.hstack([losses for _, losses in load_filler().surprise(TEXTS)]),
+        "filler": lambda: np.hstack([losses for _, losses in load_filler().reader()(TEXTS)]),
         "perplexity": lambda: load_language_model().perplexities(TEXTS),
-        "surprise": lambda: np.hstack([losses for _, losses in load_language_model().surprise(TEXTS)]),
+        "surprise": lambda: np.hstack([losses for _, losses in load_language_model().reader()(TEXTS)]),
         "encoder": lambda: load_encoder().embed([Example(text) for text in TEXTS]),
     }[part]
     tokens, room, layer_norm = [], np.inf, torch.nn.functional.layer_norm

@@ -1,6 +1,6 @@
 """The `dataset` method: no generation, but the nearest row of the data that carries a wanted label."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +33,8 @@ class DatasetMethod:
         self._lookup = lookup
         self._classifier = classifier
 
-    def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:
+    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
+        requests = list(requests)
         found = self._lookup(requests)
         for request, positions, similarities in zip(
             requests, found.positions, found.similarities, strict=True

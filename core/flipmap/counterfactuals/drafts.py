@@ -1,7 +1,7 @@
 """Asking an LLM for edits of one row, as every method with an LLM does."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from flipmap.counterfactuals.method import UNREAD_TAIL, Toolkit, row_seed, score
@@ -51,7 +51,7 @@ class Drafter:
         self.llm = llm or load_llm(settings.llm, settings.llm_url, toolkit.api_key)
 
     def each(
-        self, requests: Sequence[Request], work: Callable[[Request], Counterfactual]
+        self, requests: Iterable[Request], work: Callable[[Request], Counterfactual]
     ) -> Iterator[Counterfactual]:
         """`work` on each request, in order, on as many at once as the LLM serves."""
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -16,7 +16,7 @@ UNREAD_TAIL = "The classifier reads only the start of this text, so the rest was
 
 
 class Method(Protocol):
-    def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:
+    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
         """One record for each request, in order. A row that gives nothing has a status that says why."""
 
 

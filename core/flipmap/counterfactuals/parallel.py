@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Finished rows that wait behind a slow one are lost in a crash, so they are kept few.
-_MOST_PENDING = 64
+_MOST_PENDING = 50
 
 
 def in_order(

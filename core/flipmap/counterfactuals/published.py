@@ -1,7 +1,7 @@
 """The four methods of Nguyen, Schlötterer and Seifert, "Guiding LLMs to Generate High-Fidelity and
 High-Quality Counterfactual Explanations"."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from flipmap.counterfactuals.drafts import Drafter
@@ -19,7 +19,7 @@ class Published:
         self._samples = samples_of(self._name, toolkit.settings.samples)
         self._drafter = Drafter(toolkit, llm)
 
-    def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:
+    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
         return self._drafter.each(
             requests, lambda request: answer(request, self._name, self._classifier, self._attempt)
         )

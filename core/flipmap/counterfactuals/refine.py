@@ -1,7 +1,7 @@
 """`refine`: an LLM drafts, the classifier answers, `search` finishes, and needless edits are undone."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from flipmap.counterfactuals.drafts import Drafter
@@ -33,7 +33,7 @@ class Refine:
         self._toolkit = toolkit
         self._drafter = Drafter(toolkit)
 
-    def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:
+    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
         classifier = self._toolkit.classifier
         return self._drafter.each(requests, lambda r: answer(r, "refine", classifier, self._attempt))
 

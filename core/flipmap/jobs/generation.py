@@ -2,13 +2,14 @@
 
 import functools
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 from flipmap.counterfactuals.method import Method, Toolkit
-from flipmap.counterfactuals.registry import build_method
+from flipmap.counterfactuals.registry import build_method, uses_llm
 from flipmap.jobs.chunks import CHUNK_ROWS, CHUNK_SECONDS
 from flipmap.models.classifier import Classifier
 from flipmap.records import Counterfactual, Example, Field, Request
@@ -67,29 +68,45 @@ class Generator:
     def __call__(self, chunk: Sequence[Ask]) -> list[Answer]:
         return list(self.stream(chunk))
 
-    def stream(self, chunk: Sequence[Ask]) -> Iterator[Answer]:
-        classifier, possible = self._toolkit.classifier, {}
-        for ask in chunk:
-            request = ask.request(classifier)
-            if request.targets and request.target in classifier.labels:
-                possible[ask.item] = request
-            else:
-                status = "the model has no such target label" if request.targets else "no target label given"
-                yield ask.item, Counterfactual(request, self._toolkit.settings.method, status=status)
-        if possible:
-            yield from zip(possible, self._method.generate(list(possible.values())), strict=True)
+    def stream(self, chunk: Iterable[Ask]) -> Iterator[Answer]:
+        """An original is classified when the method comes to it, so a server need not wait for them all."""
+        classifier, method = self._toolkit.classifier, self._toolkit.settings.method
+        taken: deque[int] = deque()
+        impossible: deque[Answer] = deque()
+
+        def requests() -> Iterator[Request]:
+            for ask in chunk:
+                request = ask.request(classifier)
+                if request.targets and request.target in classifier.labels:
+                    taken.append(ask.item)
+                    yield request
+                else:
+                    status = (
+                        "the model has no such target label" if request.targets else "no target label given"
+                    )
+                    impossible.append((ask.item, Counterfactual(request, method, status=status)))
+
+        possible = requests()
+        if first := next(possible, None):  # Else the method is not even built.
+            for record in self._method.generate(chain([first], possible)):
+                yield taken.popleft(), record
+                while impossible:
+                    yield impossible.popleft()
+        yield from impossible
 
     def paced(self, pending: Sequence[Ask]) -> Iterator[Answer]:
         """In chunks of about ten seconds, since a method may finish none of its chunk before all of it."""
-        # A server answers many rows at once, and each as soon as it can.
-        least = CHUNK_ROWS // 2 if self._toolkit.settings.llm_url else 1
-        first, size = 0, max(least, 2)
+        settings = self._toolkit.settings
+        if settings.llm_url and uses_llm(settings.method):  # Each chunk's end would leave the server idle.
+            yield from self.stream(pending)
+            return
+        first, size = 0, 2
         while first < len(pending):
             start = time.monotonic()
             yield from self.stream(pending[first : first + size])
             first += size
             fitting = int(size * CHUNK_SECONDS / max(time.monotonic() - start, 1e-3))
-            size = max(least, min(fitting, 4 * size, CHUNK_ROWS // 2))
+            size = max(1, min(fitting, 4 * size, CHUNK_ROWS // 2))
 
 
 def _rebuilt(*parts: Any) -> Generator:

@@ -52,7 +52,9 @@ def _limit() -> float:
 def _weight_bytes(holder: Any, depth: int = 3) -> int:
     """The size of the torch modules and arrays that an object holds."""
     if callable(getattr(holder, "parameters", None)):
-        return sum(int(parameter.nbytes) for parameter in holder.parameters())
+        from flipmap.models.prepacked import prepacked_bytes
+
+        return sum(int(parameter.nbytes) for parameter in holder.parameters()) + prepacked_bytes(holder)
     if isinstance(size := getattr(holder, "nbytes", None), int):
         return size
     parts = getattr(holder, "__dict__", {}).values() if depth else ()

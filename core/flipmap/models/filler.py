@@ -1,6 +1,6 @@
 """A masked language model, which proposes words for a gap."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import regex
@@ -16,6 +16,7 @@ from flipmap.models.defaults import default_model
 from flipmap.models.device import batch_tokens
 from flipmap.models.lock import FairLock
 from flipmap.models.memory import halving
+from flipmap.models.prepacked import prepack
 from flipmap.text.words import UNSPACED
 
 _WORD = regex.compile(r"(?:\p{L}\p{M}*){2,}|[aAI]|\d{1,4}")
@@ -48,6 +49,7 @@ class Filler:
         self.network, self.tokenizer, missing = hub.load_pretrained(AutoModelForMaskedLM, name)
         if missing or self.tokenizer.mask_token_id is None:
             raise ModelError(f"{name} is not a masked language model, such as {default_model('filler')}.")
+        prepack(self.network)
         self._lock = FairLock()
         self._side = (hub.max_tokens(self.network, self.tokenizer) - 8) // 2
         self._words = self._whole_words()
@@ -79,7 +81,11 @@ class Filler:
                 for ids, row, old in zip(best.tolist(), table, olds, strict=True)
             ]
 
-    def surprise(self, texts: Sequence[str]) -> list[tuple[list[int], list[float]]]:
+    def reader(self) -> Callable[[Sequence[str]], list[tuple[list[int], list[float]]]]:
+        """As a left-to-right model's, for languages that have none."""
+        return self._surprise
+
+    def _surprise(self, texts: Sequence[str]) -> list[tuple[list[int], list[float]]]:
         """Each text's tokens, and the negative log probability of each given those close to it.
 
         Each token takes a pass of its own. With a narrow view, variants of a text share most of theirs.

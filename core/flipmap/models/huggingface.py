@@ -12,6 +12,7 @@ from flipmap.errors import ModelError
 from flipmap.models import bert_stack, hub
 from flipmap.models.classifier import Floats
 from flipmap.models.device import batch_tokens, memory_errors
+from flipmap.models.prepacked import prepack
 from flipmap.records import Example, Field
 
 
@@ -26,6 +27,7 @@ class HuggingFaceModel:
         self.width = int(config.hidden_size)
         self.max_tokens = hub.max_tokens(network, tokenizer)
         self.batch_tokens = batch_tokens()
+        self._first_ids: dict[str, int] = {}
         self._reads_last = config.is_encoder_decoder or (
             config.model_type in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
             and config.model_type not in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
@@ -71,6 +73,13 @@ class HuggingFaceModel:
         with torch.inference_mode(), memory_errors():
             logits, vectors = self._forward(self.encode(examples))
             return logits.softmax(-1).cpu().numpy(), vectors.cpu().numpy()
+
+    def first_tokens(self, words: Sequence[str]) -> list[int]:
+        """The id that each word starts with inside a sentence. A filler's vocabulary bounds what is kept."""
+        if new := [word for word in words if word not in self._first_ids]:
+            encoded = self.tokenizer([f" {word}" for word in new], add_special_tokens=False)["input_ids"]
+            self._first_ids.update((word, (ids or [0])[0]) for word, ids in zip(new, encoded, strict=True))
+        return [self._first_ids[word] for word in words]
 
     def word_embeddings(self, ids: Tensor) -> Tensor:
         embeddings: Tensor = self.network.get_input_embeddings()(ids).detach()
@@ -148,7 +157,7 @@ def load_huggingface(name: str, labels: Sequence[str] | None = None) -> HuggingF
         _refuse_other_tasks(name, network.config)
     if not tokenizer.is_fast:
         raise ModelError(f"{name} has no fast tokenizer, which words need for their offsets.")
-    network.requires_grad_(False)
+    prepack(network.requires_grad_(False))
     return HuggingFaceModel(network, tokenizer, hub.identity(name), has_head=not missing)
 
 

@@ -1,10 +1,12 @@
 """A left-to-right language model, which says how natural a text is."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
+from torch import nn
 from transformers import AutoModelForCausalLM
+from transformers.pytorch_utils import Conv1D
 
 from flipmap.errors import ModelError
 from flipmap.models import hub
@@ -14,6 +16,8 @@ from flipmap.models.defaults import default_model
 from flipmap.models.device import batch_tokens
 from flipmap.models.lock import FairLock
 from flipmap.models.memory import halving
+from flipmap.models.prepacked import prepack
+from flipmap.models.variants import VariantReader
 from flipmap.records import Progress, no_progress
 
 _MAX_TOKENS = 1024
@@ -25,6 +29,8 @@ class LanguageModel:
         self.network, self.tokenizer, missing = hub.load_pretrained(AutoModelForCausalLM, name)
         if missing:
             raise ModelError(f"{name} is not a left-to-right language model, such as GPT-2.")
+        _plain_layers(self.network)
+        prepack(self.network)
         self.identity = hub.identity(name)
         self.max_tokens = min(_MAX_TOKENS, hub.max_tokens(self.network, self.tokenizer))
         self._lock = FairLock()
@@ -46,45 +52,19 @@ class LanguageModel:
             progress("Measuring perplexity", done, len(usable))
         return result
 
-    def surprise(self, texts: Sequence[str]) -> list[tuple[list[int], list[float]]]:
-        """Each text's tokens, and the negative log probability of each given those before it.
+    def reader(self) -> Callable[[Sequence[str]], list[tuple[list[int], list[float]]]]:
+        """For the variants of one text: each one's tokens, and the negative log probability of each."""
+        variants = VariantReader(self.network, self._start)
 
-        The texts are variants of one another, so each beginning that they share is computed once.
-        """
-        sequences = [ids[: self.max_tokens - 1] for ids in self._encode(texts)]
-        return [each for _, found in halving(self._surprise, sequences, _WHO) for each in found]
+        def losses(sequences: list[list[int]]) -> list[list[float]]:
+            with self._lock, torch.inference_mode():
+                return variants.losses(sequences)
 
-    def _surprise(self, sequences: list[list[int]]) -> list[tuple[list[int], list[float]]]:
-        # A tree of tokens, laid flat: a node sees its ancestors alone and stands at its own depth.
-        tokens, parents, depths = [self._start], [0], [0]
-        children: dict[tuple[int, int], int] = {}
-        paths = []
-        for ids in sequences:
-            path = [0]
-            for token in ids:
-                node = children.setdefault((path[-1], token), len(tokens))
-                if node == len(tokens):
-                    tokens.append(token)
-                    parents.append(path[-1])
-                    depths.append(len(path))
-                path.append(node)
-            paths.append(path)
-        mask = torch.full((len(tokens), len(tokens)), torch.finfo(torch.float32).min)
-        for node, parent in enumerate(parents):
-            mask[node] = mask[parent]
-            mask[node, node] = 0
-        device = self.network.device
-        with self._lock, torch.inference_mode():
-            logits = self.network(
-                torch.tensor([tokens], device=device),
-                attention_mask=mask[None, None].to(device),
-                position_ids=torch.tensor([depths], device=device),
-                use_cache=False,
-            ).logits[0]
-            losses = (logits.logsumexp(-1)[parents] - logits[parents, tokens]).tolist()
-        return [
-            (ids, [losses[node] for node in path[1:]]) for ids, path in zip(sequences, paths, strict=True)
-        ]
+        def read(texts: Sequence[str]) -> list[tuple[list[int], list[float]]]:
+            sequences = [ids[: self.max_tokens - 1] for ids in self._encode(texts)]
+            return [each for part in halving(losses, sequences, _WHO) for each in zip(*part, strict=True)]
+
+        return read
 
     def _encode(self, texts: Sequence[str]) -> list[list[int]]:
         if not texts:
@@ -103,6 +83,15 @@ class LanguageModel:
                 float(torch.nn.functional.cross_entropy(row[: len(ids) - 1].float(), ids[1:]))
                 for row, ids in zip(logits, rows, strict=True)
             ]
+
+
+def _plain_layers(network: nn.Module) -> None:
+    """GPT-2's linear layers are of a class of their own, with transposed weights."""
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, Conv1D):
+            plain = nn.Linear(*layer.weight.shape, device="meta")
+            plain.weight, plain.bias = nn.Parameter(layer.weight.detach().T), layer.bias
+            network.set_submodule(name, plain)
 
 
 def load_language_model(name: str | None = None) -> LanguageModel:

@@ -56,7 +56,7 @@ class Beam:
             onward = sorted((c for c in children if c.margin < self._ceiling), key=lambda c: -c.merit)
             stalled = 0 if onward and onward[0].margin > beam[0].margin + 0.02 else stalled + 1
             beam = onward[: 2 if step == 0 and is_short(self.original) else 1] or beam
-            if stalled > _PATIENCE or self.scorer.budget.left < 2 or self._cannot_improve(beam[0]):
+            if stalled > _PATIENCE or self.scorer.budget.left < 2 or self._cannot_improve(beam[0].effort):
                 break
         return list(self._drafts.values())
 
@@ -78,6 +78,8 @@ class Beam:
             flips += self._best_children(parent, {p: g for p, g in batch.items() if self._reaches(parent, g)})
             if self._satisfied(flips):
                 return flips
+        if self._cannot_improve():
+            return flips
         room = self._ceiling - parent.margin
         return flips + self._best_children(parent, {p: g for p, g in gains.items() if g < room})
 
@@ -163,10 +165,10 @@ class Beam:
         sure = [c for c in children if c.margin >= max(self.goal, _CONFIDENT) and c.distance == fewest]
         return sum(c.reads_well for c in sure) >= self.wanted
 
-    def _cannot_improve(self, onward: Draft) -> bool:
-        """Another edit costs a token, so only flips that read badly are worth going on from."""
+    def _cannot_improve(self, effort: float = 0.0) -> bool:
+        """Whether it is no use to go on from a draft of this effort, or from any: an edit costs a token."""
         efforts = sorted(draft.effort for draft in self._drafts.values() if draft.margin >= self.goal)
-        return len(efforts) >= self.wanted and efforts[self.wanted - 1] <= onward.effort + 1.3
+        return len(efforts) >= self.wanted and efforts[self.wanted - 1] <= max(effort, 1) + 1.3
 
 
 def _most_promising(pending: Sequence[Proposal], gains: Gains, size: int) -> list[Proposal]:

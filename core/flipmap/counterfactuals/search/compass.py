@@ -30,7 +30,6 @@ class GradientCompass:
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
         self._model = scorer.classifier.neural
-        self._token_ids: dict[str, list[int]] = {}
 
     def importance(self, text: str, found: Sequence[Span]) -> list[float]:
         scorer = self._scorer
@@ -48,16 +47,13 @@ class GradientCompass:
         return [total / math.sqrt(max(count, 1)) for total, count in zip(totals, counts, strict=True)]
 
     def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
-        if unknown := [word for word in new_words if word not in self._token_ids]:
-            with self._scorer.classifier.lock:
-                encoded = self._model.tokenizer([f" {word}" for word in unknown], add_special_tokens=False)
-            self._token_ids.update(zip(unknown, encoded["input_ids"], strict=True))
+        with self._scorer.classifier.lock:
+            first = self._model.first_tokens(new_words)
         tokens = [
             i
             for i, (field, start, end) in enumerate(self._offsets)
             if field == self._scorer.edited and start < place.end and place.start < end
         ]
-        first = [(self._token_ids[word] or [0])[0] for word in new_words]
         embeddings = self._model.word_embeddings(torch.tensor(first, device=self._gradient.device))
         return _standardised((embeddings @ self._gradient[tokens].sum(0)).tolist(), spread=1.5)
 

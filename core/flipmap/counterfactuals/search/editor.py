@@ -18,7 +18,7 @@ from flipmap.counterfactuals.search.scorer import Budget, Scorer
 from flipmap.counterfactuals.settings import Settings
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import DEFAULT_MODELS
-from flipmap.models.filler import load_filler
+from flipmap.models.filler import Fill, Gap, load_filler
 from flipmap.models.loading import load_classifier
 from flipmap.models.perplexity import load_language_model
 from flipmap.models.second_opinion import speaking
@@ -42,7 +42,7 @@ class Editor:
         models = helper_models(settings, classifier.labels, is_pair)
         self._filler = load_filler(models["filler"])
         self._english = models["filler"] == DEFAULT_MODELS["filler"] or looks_english(request.example.joined)
-        reader = load_language_model(models["fluency"]) if "fluency" in models else self._filler
+        reader = (load_language_model(models["fluency"]) if "fluency" in models else self._filler).reader()
         if request.field == "pair":
             self.fluency = Fluency(reader, lead=request.example.text)
         else:
@@ -57,6 +57,8 @@ class Editor:
         calls -= min(settings.alternatives, calls // 2)
         self.budget = Budget(calls, time.monotonic() + (settings.time_limit or math.inf))
         self.scorer = self.scorer_for(classifier)
+        self.scorer.remember(request.text, request.original)
+        self._fills: dict[Gap, list[Fill]] = {}
         self.limits = Limits(
             settings.lock, len(request.text) - classifier.readable(request.example, request.field)
         )
@@ -66,7 +68,7 @@ class Editor:
 
     def proposer(self, scorer: Scorer, limits: Limits, compass: Compass) -> Proposer:
         seed = row_seed(self.settings.seed, self.request)
-        return Proposer(self._filler, compass, limits, scorer.other_text, seed, self._english)
+        return Proposer(self._filler, self._fills, compass, limits, scorer.other_text, seed, self._english)
 
     def beam(self, scorer: Scorer, original: str, limits: Limits, goal: float, wanted: int = 1) -> Beam:
         proposer = self.proposer(scorer, limits, compass_for(scorer))

@@ -1,20 +1,15 @@
 """How much less natural an edit makes a text."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
 
 from rapidfuzz.distance import Postfix
 
 Reading = tuple[list[int], list[float]]
+Reader = Callable[[Sequence[str]], list[Reading]]
+"""Each text's tokens, and a language model's surprise at each."""
 
 # Bounds the square attention mask of one call.
 _CHARACTERS_PER_CALL = 3000
-
-
-class Reader(Protocol):
-    """A language model, left-to-right or masked."""
-
-    def surprise(self, texts: Sequence[str]) -> list[Reading]: ...
 
 
 class Fluency:
@@ -31,7 +26,7 @@ class Fluency:
         size = max(1, _CHARACTERS_PER_CALL // max(map(len, ["-", *new])))
         for first in range(0, len(new), size):
             texts = new[first : first + size]
-            self._read.update(zip(texts, self._reader.surprise([self._lead + t for t in texts]), strict=True))
+            self._read.update(zip(texts, self._reader([self._lead + t for t in texts]), strict=True))
         return [self._strictness * _cost(self._read[before], self._read[after]) for before, after in edits]
 
 

@@ -1,6 +1,6 @@
 """`search`: word edits proposed by a masked language model and chosen by the classifier."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from flipmap.counterfactuals.method import Toolkit, answer
 from flipmap.counterfactuals.search.editor import Editor
@@ -15,7 +15,7 @@ class Search:
     def __init__(self, toolkit: Toolkit) -> None:
         self._toolkit = toolkit
 
-    def generate(self, requests: Sequence[Request]) -> Iterator[Counterfactual]:
+    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
         return (answer(request, "search", self._toolkit.classifier, self._attempt) for request in requests)
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:

@@ -50,15 +50,25 @@ class Proposal:
 
 
 class Proposer:
-    """Proposes edits for the drafts of one row. `other` is the pair's other text, whose words it may copy."""
+    """Proposes edits for the drafts of one row. `other` is the pair's other text, whose words it may copy.
+
+    `fills` keeps the filler's answers, for every proposer of the row.
+    """
 
     def __init__(
-        self, filler: Filler, compass: Compass, limits: Limits, other: str, seed: int, english: bool
+        self,
+        filler: Filler,
+        fills: dict[Gap, list[Fill]],
+        compass: Compass,
+        limits: Limits,
+        other: str,
+        seed: int,
+        english: bool,
     ) -> None:
         self._filler, self._compass, self._limits, self._english = filler, compass, limits, english
         self._other = _phrases(other)
         self._random = np.random.default_rng(seed)
-        self._fills: dict[Gap, list[Fill]] = {}
+        self._fills = fills
 
     def propose(self, text: str, short: bool, spans: bool, places: int) -> list[Proposal]:
         """Legal edits at the `places` most promising words. With `spans`, also two words in and out."""
@@ -77,12 +87,12 @@ class Proposer:
             for start, end in _gaps_at(text, found, i, passage, spans):
                 gaps.setdefault((start, end), Place(start, end, found[i], passage, weight))
             cuts += [Place(a, b, found[i], passage, weight) for a, b in _cuts_at(text, found, i, passage)]
-        self._ask([_gap(text, place) for place in gaps.values()])
+        wide = list(gaps.values())[:4] if spans else []
+        self._ask([*(_gap(text, p) for p in gaps.values()), *(_gap(text, p, masks=2) for p in wide)])
         proposals = [
             p for place in gaps.values() for p in self._filled(text, place, self._fills[_gap(text, place)])
         ]
-        if spans:
-            proposals += self._two_words(text, list(gaps.values())[:4])
+        proposals += self._two_words(text, wide)
         proposals += [self._proposal(text, place, "", _DELETION) for place in cuts]
         return [p for p in proposals if self._limits.allows(text, p.change)]
 
@@ -125,7 +135,6 @@ class Proposer:
     def _two_words(self, text: str, places: Sequence[Place]) -> list[Proposal]:
         """Two new words, left to right: the likeliest first words, then the second as for any gap."""
         gaps = [_gap(text, place, masks=2) for place in places]
-        self._ask(gaps)
         starts = [
             (place, first, Gap(f"{gap.left.rstrip()} {first.word}", gap.right, gap.old))
             for place, gap in zip(places, gaps, strict=True)

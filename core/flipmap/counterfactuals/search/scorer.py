@@ -54,12 +54,18 @@ class Scorer:
         """The target's log-odds against its best rival: above 0 is a flip. Minus infinity past the budget."""
         new = [text for text in dict.fromkeys(texts) if text not in self._known]
         if new := new[: self.budget.take(len(new))]:
-            probabilities = self.classifier.probabilities([self.example_with(text) for text in new])
-            logs = np.log(probabilities.astype(np.float64) + 1e-12)
-            margins = logs[:, self.output] - np.delete(logs, self.output, 1).max(1)
-            self._known.update(zip(new, zip(margins.tolist(), probabilities, strict=True), strict=True))
+            self._keep(new, self.classifier.probabilities([self.example_with(text) for text in new]))
         return [self._known[text][0] if text in self._known else -math.inf for text in texts]
+
+    def remember(self, text: str, prediction: Prediction) -> None:
+        """Spare the call for a text that this classifier has already scored."""
+        self._keep([text], np.array([prediction.probabilities], np.float32))
 
     def prediction(self, text: str) -> Prediction:
         """Of a text that has a margin."""
         return Prediction(self.classifier.labels, tuple(self._known[text][1].tolist()))
+
+    def _keep(self, texts: Sequence[str], probabilities: Floats) -> None:
+        logs = np.log(probabilities.astype(np.float64) + 1e-12)
+        margins = logs[:, self.output] - np.delete(logs, self.output, 1).max(1)
+        self._known.update(zip(texts, zip(margins.tolist(), probabilities, strict=True), strict=True))

@@ -1,0 +1,54 @@
+"""Linear layers that keep their float32 weights ready for small batches, on x86 CPUs."""
+
+import torch
+from torch import Tensor, nn
+
+# Past this many tokens, laying the weights out is a small part of a product.
+_MOST_TOKENS = 512
+# The copy doubles a network's memory.
+_MOST_PARAMETERS = 250_000_000
+
+
+class PrepackedLinear(nn.Linear):
+    """A plain layer lays its weights out anew on every call, which is a third of the time for one sentence.
+
+    This one has oneDNN do it once, on first use. With gradients it is a plain layer.
+    """
+
+    def __init__(self, weight: nn.Parameter, bias: nn.Parameter | None) -> None:
+        super().__init__(weight.shape[1], weight.shape[0], bias=False, device="meta")
+        self.weight = weight
+        self.register_parameter("bias", bias)
+        self._packed: tuple[int, Tensor] | None = None
+
+    def forward(self, states: Tensor) -> Tensor:
+        tokens = states.numel() // self.in_features
+        if torch.is_grad_enabled() or not 0 < tokens <= _MOST_TOKENS or not states.is_cpu:
+            return super().forward(states)
+        version = self.weight._version  # Training moves it.
+        if self._packed is None or self._packed[0] != version:
+            self._packed = version, torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), 64)
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(
+            states, self._packed[1], self.bias, "none", [], ""
+        )
+        return result
+
+
+def prepack(network: nn.Module) -> None:
+    """Replace the linear layers of a network that has just been loaded. They keep their parameters."""
+    weights = list(network.parameters())
+    if (
+        not torch.backends.mkldnn.is_available()
+        or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512")
+        or any(not weight.is_cpu or weight.dtype != torch.float32 for weight in weights)
+        or sum(weight.numel() for weight in weights) > _MOST_PARAMETERS
+    ):
+        return
+    for name, layer in list(network.named_modules()):
+        if type(layer) is nn.Linear:
+            network.set_submodule(name, PrepackedLinear(layer.weight, layer.bias))
+
+
+def prepacked_bytes(network: nn.Module) -> int:
+    """What the copies take once all are made."""
+    return sum(layer.weight.nbytes for layer in network.modules() if isinstance(layer, PrepackedLinear))
