@@ -19,6 +19,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -144,7 +145,7 @@ def tiny_model(folder):
 def growth():
     with tempfile.TemporaryDirectory() as folder:
         model = apart(tiny_model, folder)
-        return [apart(grow, size, model) for size in SIZES]
+        return [saved(f"scale-{size}", partial(apart, grow, size, model)) for size in SIZES]
 
 
 def compared(low, high):
@@ -158,7 +159,7 @@ if __name__ == "__main__":
     print(
         f"One row's neighbours among {VECTORS:,} vectors of width {WIDTH}: {found['scan'] * 1000:.0f} ms.\n"
     )
-    few, small, large = saved("scale-growth", growth)
+    few, small, large = growth()
     print(f"At {SIZES[1]:,} and at {SIZES[2]:,} rows:\n")
     lines = [
         {"Step": step, **{name: compared(low, large["costs"][step][name]) for name, low in cost.items()}}
