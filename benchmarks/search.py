@@ -10,8 +10,10 @@ Name parts to run only those: see PARTS, and `judge` for the judge's own accurac
 import json
 import multiprocessing
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any
 
 from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
 
@@ -92,16 +94,24 @@ def judge_for(is_pair: bool) -> Classifier:
     return load_judge(None, ("negative", "positive"), False, settings=DEFAULTS, hypotheses=hypotheses)
 
 
+def once(name: str, examples: list[Example], measure: Callable[[list[Example]], list[Any]]) -> list[Any]:
+    """Several parts have the same texts, so each is measured once."""
+    path = OUT / f"search-{name}.json"
+    known = json.loads(path.read_text()) if path.exists() else {}
+    if new := {example.joined: example for example in examples if example.joined not in known}:
+        known |= zip(new, measure(list(new.values())), strict=True)
+        path.write_text(json.dumps(known))
+    return [known[example.joined] for example in examples]
+
+
 def perplexities(examples: list[Example]) -> list[float]:
-    """Several parts have the same originals, so each text is measured once."""
     from flipmap.models.perplexity import load_language_model
 
-    path, texts = OUT / "search-perplexities.json", [example.joined for example in examples]
-    known = json.loads(path.read_text()) if path.exists() else {}
-    new = sorted(set(texts) - known.keys())
-    known |= zip(new, load_language_model().perplexities(new), strict=True)
-    path.write_text(json.dumps(known))
-    return [known[text] for text in texts]
+    return load_language_model().perplexities([example.joined for example in examples])
+
+
+def opinions(examples: list[Example]) -> list[str]:
+    return [prediction.label for prediction in judge_for(examples[0].pair is not None).predict(examples)]
 
 
 def measure(name: str) -> list[Row]:
@@ -113,9 +123,12 @@ def measure(name: str) -> list[Row]:
     after = [
         e.with_field(row["edited_field"], row["counterfactual"]) for e, row in zip(before, flips, strict=True)
     ]
-    columns = {"perplexity_before": perplexities(before), "perplexity_after": perplexities(after)}
+    columns = {
+        "perplexity_before": once("perplexities", before, perplexities),
+        "perplexity_after": once("perplexities", after, perplexities),
+    }
     if PARTS[name].judged:
-        columns["judge"] = [p.label for p in judge_for(before[0].pair is not None).predict(after)]
+        columns["judge"] = once("opinions", after, opinions)
     for column, values in columns.items():
         for row, value in zip(flips, values, strict=True):
             row[column] = value
