@@ -41,11 +41,12 @@ class Beam:
     wanted: int = 1
     dead_end: float = math.inf
     _drafts: dict[str, Draft] = field(default_factory=dict)
+    _settled: bool = False
 
     def explore(self, start: str, steps: int = _MAX_STEPS) -> list[Draft]:
         """The start, and every draft that was scored and read on the way."""
         root = Draft(start, self.scorer.margins([start])[0], distance(self.original, start))
-        self._drafts = {start: root}
+        self._drafts, self._settled = {start: root}, False
         beam, stalled = [root], 0
         expand = self._expand_short if is_short(self.original) else self._expand_long
         for step in range(steps if root.margin < self.goal else 0):
@@ -56,7 +57,8 @@ class Beam:
             onward = sorted((c for c in children if c.margin < self._ceiling), key=lambda c: -c.merit)
             stalled = 0 if onward and onward[0].margin > beam[0].margin + 0.02 else stalled + 1
             beam = onward[: 2 if step == 0 and is_short(self.original) else 1] or beam
-            if stalled > _PATIENCE or self.scorer.budget.left < 2 or self._cannot_improve(beam[0].effort):
+            spent = stalled > _PATIENCE or self.scorer.budget.left < 2
+            if spent or self._settled or self._cannot_improve(beam[0].effort):
                 break
         return list(self._drafts.values())
 
@@ -78,7 +80,9 @@ class Beam:
             flips += self._best_children(parent, {p: g for p, g in batch.items() if self._reaches(parent, g)})
             if self._satisfied(flips):
                 return flips
-        if self._cannot_improve():
+        # No other edit could be gone on from, so none is read.
+        self._settled = self._cannot_improve(effort=1)
+        if self._settled:
             return flips
         room = self._ceiling - parent.margin
         return flips + self._best_children(parent, {p: g for p, g in gains.items() if g < room})
@@ -165,10 +169,10 @@ class Beam:
         sure = [c for c in children if c.margin >= max(self.goal, _CONFIDENT) and c.distance == fewest]
         return sum(c.reads_well for c in sure) >= self.wanted
 
-    def _cannot_improve(self, effort: float = 0.0) -> bool:
-        """Whether it is no use to go on from a draft of this effort, or from any: an edit costs a token."""
+    def _cannot_improve(self, effort: float) -> bool:
+        """Whether it is no use to go on from a draft of this effort, since another edit costs a token."""
         efforts = sorted(draft.effort for draft in self._drafts.values() if draft.margin >= self.goal)
-        return len(efforts) >= self.wanted and efforts[self.wanted - 1] <= max(effort, 1) + 1.3
+        return len(efforts) >= self.wanted and efforts[self.wanted - 1] <= effort + 1.3
 
 
 def _most_promising(pending: Sequence[Proposal], gains: Gains, size: int) -> list[Proposal]:
