@@ -23,7 +23,7 @@ from flipmap.counterfactuals.method import Toolkit
 from flipmap.counterfactuals.published import Published
 from flipmap.counterfactuals.settings import Settings
 from flipmap.counterfactuals.shots import choose_shots
-from flipmap.models import hub
+from flipmap.models import pretrained
 from flipmap.models.defaults import default_model
 from flipmap.models.device import helper_dtype
 from flipmap.models.llm import Completion, Message, Reply, Sampling
@@ -41,7 +41,7 @@ class PlainGenerate:
     identity, concurrency = "generate", 1
 
     def __init__(self, name: str) -> None:
-        self.network, self.tokenizer, _ = hub.load_pretrained(
+        self.network, self.tokenizer, _ = pretrained.load_pretrained(
             AutoModelForCausalLM, name, dtype=helper_dtype()
         )
 

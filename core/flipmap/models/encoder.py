@@ -20,9 +20,10 @@ class Encoder:
     def __init__(self, name: str) -> None:
         from sentence_transformers import SentenceTransformer
 
+        from flipmap.models import pretrained
         from flipmap.models.device import device
 
-        with hub.opening(name) as folder:
+        with pretrained.opening(name) as folder:
             self._network = SentenceTransformer(str(folder), device=str(device()), trust_remote_code=False)
         self.identity = hub.identity(name)
         self._lock = FairLock()

@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import AutoModelForMaskedLM
 
 from flipmap.errors import ModelError
-from flipmap.models import bert_stack, hub
+from flipmap.models import bert_stack, hub, pretrained
 from flipmap.models.cache import cached
 from flipmap.models.classifier import length_batches
 from flipmap.models.defaults import default_model
@@ -46,12 +46,12 @@ class Fill:
 
 class Filler:
     def __init__(self, name: str) -> None:
-        self.network, self.tokenizer, missing = hub.load_pretrained(AutoModelForMaskedLM, name)
+        self.network, self.tokenizer, missing = pretrained.load_pretrained(AutoModelForMaskedLM, name)
         if missing or self.tokenizer.mask_token_id is None:
             raise ModelError(f"{name} is not a masked language model, such as {default_model('filler')}.")
         prepack(self.network)
         self._lock = FairLock()
-        self._side = (hub.max_tokens(self.network, self.tokenizer) - 8) // 2
+        self._side = (pretrained.max_tokens(self.network, self.tokenizer) - 8) // 2
         self._words = self._whole_words()
         self._ids = {word: i for i, word in self._words.items()}
         self._is_word = torch.zeros(self.network.config.vocab_size, dtype=torch.bool)

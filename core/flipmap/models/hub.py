@@ -1,4 +1,4 @@
-"""Finding, downloading and opening Hugging Face checkpoints, with advice for each way that it fails."""
+"""Finding and downloading Hugging Face checkpoints, with advice for each way that it fails."""
 
 import errno
 import functools
@@ -6,7 +6,6 @@ import hashlib
 import io
 import json
 import logging
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,8 +22,6 @@ from flipmap.records import Progress
 _SETTINGS = (".json", ".txt", ".model", ".jinja")
 _OTHER_RUNTIMES = ("onnx/", "openvino/", "coreml/", "runs/", "checkpoint-")
 _watcher: ContextVar[Progress | None] = ContextVar("download_watcher", default=None)
-# from_pretrained patches torch while it runs, so two threads must not load at once.
-_opening = threading.RLock()
 
 
 @contextmanager
@@ -63,71 +60,6 @@ def identity(name: str) -> str:
         return f"{name}@{folder.name}"
     files = sorted(f for f in folder.iterdir() if f.name.endswith((*_SETTINGS, ".safetensors", ".bin")))
     return _hash(tuple((f, f.stat().st_size, f.stat().st_mtime_ns) for f in files))
-
-
-@contextmanager
-def opening(name: str) -> Iterator[Path]:
-    """The model's folder. Whatever goes wrong while opening it inside the block becomes advice."""
-    import transformers
-
-    from flipmap.models.device import memory_errors
-
-    folder = fetch(name)
-    # We check the load report ourselves and say what matters.
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        with _opening, memory_errors():
-            yield folder
-    except FlipmapError:
-        raise
-    except MemoryError as error:
-        raise ModelError(
-            f"There is too little memory to load {name}. Close other programs, choose a smaller model, "
-            "or set FLIPMAP_DEVICE=cpu if the GPU is full."
-        ) from error
-    except Exception as error:
-        if "trust_remote_code" in str(error):
-            raise ModelError(
-                f"{name} needs code from its own repository, which Flipmap never runs. "
-                "Load it yourself and name the function with --model python:module:function."
-            ) from error
-        if "Weights only load failed" in str(error):  # Torch's own advice is to switch its guard off.
-            raise ModelError(
-                f"The pytorch_model.bin of {name} holds more than weights, and opening it could run code. "
-                "Use a copy saved as safetensors."
-            ) from error
-        cause = str(error).strip().partition("\n")[0][:300] or type(error).__name__
-        raise ModelError(f"{name} cannot be opened: {cause}") from error
-
-
-def load_pretrained(auto_class: Any, name: str, **options: Any) -> tuple[Any, Any, set[str]]:
-    """A network ready for inference on the device, its tokenizer, and the weights that the files lacked."""
-    import torch
-    from transformers import AutoTokenizer
-
-    from flipmap.models.device import device
-
-    with opening(name) as folder:
-        network, report = auto_class.from_pretrained(
-            folder, trust_remote_code=False, output_loading_info=True, **{"dtype": torch.float32, **options}
-        )
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        # Without its files, a tokenizer loads with special tokens alone and no error.
-        if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
-            raise ModelError(f"{name} has no tokenizer files. Add them with tokenizer.save_pretrained().")
-        missing = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
-        return network.to(device()).eval(), tokenizer, missing
-
-
-def max_tokens(network: Any, tokenizer: Any) -> int:
-    """The longest input that the network reads. Many tokenizers do not know it."""
-    positions = getattr(network.config, "max_position_embeddings", None) or 0
-    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
-    if getattr(table, "padding_idx", None) is not None:
-        positions -= table.padding_idx + 1  # type: ignore[union-attr]  # RoBERTa counts from its pad token.
-    known = [n for n in (positions, tokenizer.model_max_length) if 0 < n < 1_000_000]
-    return int(min(known, default=512))
 
 
 def _has_weights(folder: Path) -> bool:

@@ -9,7 +9,7 @@ from transformers import AutoModelForSequenceClassification
 from transformers.models.auto import modeling_auto
 
 from flipmap.errors import ModelError
-from flipmap.models import bert_stack, hub
+from flipmap.models import bert_stack, hub, pretrained
 from flipmap.models.classifier import Floats
 from flipmap.models.device import batch_tokens, memory_errors
 from flipmap.models.prepacked import prepack
@@ -25,7 +25,7 @@ class HuggingFaceModel:
         self.has_head = has_head
         self.labels = _label_names(config)
         self.width = int(config.hidden_size)
-        self.max_tokens = hub.max_tokens(network, tokenizer)
+        self.max_tokens = pretrained.max_tokens(network, tokenizer)
         self.batch_tokens = batch_tokens()
         self._first_ids: dict[str, int] = {}
         self._reads_last = config.is_encoder_decoder or (
@@ -137,7 +137,7 @@ def two_sided(logits: Tensor) -> Tensor:
 
 def load_huggingface(name: str, labels: Sequence[str] | None = None) -> HuggingFaceModel:
     """A new copy of a checkpoint. With `labels`, a base model gets an untrained head for them."""
-    network, tokenizer, missing = hub.load_pretrained(AutoModelForSequenceClassification, name)
+    network, tokenizer, missing = pretrained.load_pretrained(AutoModelForSequenceClassification, name)
     if missing and labels is None:
         raise ModelError(
             f"{name} has no trained classification head, so its answers would be random. "
@@ -145,9 +145,9 @@ def load_huggingface(name: str, labels: Sequence[str] | None = None) -> HuggingF
         )
     if missing and labels is not None:
         # The new head starts the same every time. Other loads leave alone the generator that threads share.
-        with hub.opening(name), torch.random.fork_rng(devices=[]):
+        with pretrained.opening(name), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            network, tokenizer, _ = hub.load_pretrained(
+            network, tokenizer, _ = pretrained.load_pretrained(
                 AutoModelForSequenceClassification,
                 name,
                 id2label=dict(enumerate(labels)),

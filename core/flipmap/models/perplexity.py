@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
 from flipmap.errors import ModelError
-from flipmap.models import hub
+from flipmap.models import hub, pretrained
 from flipmap.models.cache import cached
 from flipmap.models.classifier import length_batches
 from flipmap.models.defaults import default_model
@@ -26,13 +26,13 @@ _WHO = "The language model"
 
 class LanguageModel:
     def __init__(self, name: str) -> None:
-        self.network, self.tokenizer, missing = hub.load_pretrained(AutoModelForCausalLM, name)
+        self.network, self.tokenizer, missing = pretrained.load_pretrained(AutoModelForCausalLM, name)
         if missing:
             raise ModelError(f"{name} is not a left-to-right language model, such as GPT-2.")
         _plain_layers(self.network)
         prepack(self.network)
         self.identity = hub.identity(name)
-        self.max_tokens = min(_MAX_TOKENS, hub.max_tokens(self.network, self.tokenizer))
+        self.max_tokens = min(_MAX_TOKENS, pretrained.max_tokens(self.network, self.tokenizer))
         self._lock = FairLock()
         marks = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id, 0)
         self._start = next(token for token in marks if token is not None)
@@ -89,7 +89,7 @@ def _plain_layers(network: nn.Module) -> None:
     """GPT-2's linear layers are of a class of their own, with transposed weights."""
     for name, layer in list(network.named_modules()):
         if isinstance(layer, Conv1D):
-            plain = nn.Linear(*layer.weight.shape, device="meta")
+            plain = nn.Linear(layer.nx, layer.nf, device="meta")
             plain.weight, plain.bias = nn.Parameter(layer.weight.detach().T), layer.bias
             network.set_submodule(name, plain)
 

@@ -15,10 +15,9 @@ class PrepackedLinear(nn.Linear):
     This one has oneDNN do it once, on first use. With gradients it is a plain layer.
     """
 
-    def __init__(self, weight: nn.Parameter, bias: nn.Parameter | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__(weight.shape[1], weight.shape[0], bias=False, device="meta")
-        self.weight = weight
-        self.register_parameter("bias", bias)
+        self.weight, self.bias = weight, bias  # type: ignore[assignment]
         self._packed: tuple[int, Tensor] | None = None
 
     def forward(self, states: Tensor) -> Tensor:
@@ -38,7 +37,7 @@ def prepack(network: nn.Module) -> None:
     """Replace the linear layers of a network that has just been loaded. They keep their parameters."""
     weights = list(network.parameters())
     if (
-        not torch.backends.mkldnn.is_available()
+        not torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
         or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512")
         or any(not weight.is_cpu or weight.dtype != torch.float32 for weight in weights)
         or sum(weight.numel() for weight in weights) > _MOST_PARAMETERS

@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM
 
 from flipmap.errors import ContextOverflow, LLMError, ModelError
-from flipmap.models import hub
+from flipmap.models import hub, pretrained
 from flipmap.models.device import helper_dtype, memory_errors
 from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling, through_stop
 from flipmap.models.local_llm.decoders import (
@@ -168,7 +168,7 @@ class LocalLLM:
 
 
 def load_local(name: str) -> LocalLLM:
-    network, tokenizer, missing = hub.load_pretrained(AutoModelForCausalLM, name, dtype=helper_dtype())
+    network, tokenizer, missing = pretrained.load_pretrained(AutoModelForCausalLM, name, dtype=helper_dtype())
     if missing or not tokenizer.chat_template:
         raise ModelError(
             f"{name} is not a chat model: it lacks {'weights' if missing else 'a chat template'}. Choose an "
