@@ -4,7 +4,8 @@ Rows are seeded samples of CEval's test rows. Distance is the mean over flipped 
 mean over the flipped texts divided by that of their originals. The judge, bart-large-mnli, reads each
 flipped text (for reviews: does it entail "The reviewer liked the movie."?).
 Neither model takes part in the search.
-Name parts to run only those: see PARTS, and `judge` for the judge's own accuracy on human revisions.
+Name parts to run only those: see PARTS, `judge` for the judge's own accuracy on human revisions, and
+`neighbors` for that of the vote among similar rows.
 """
 
 import json
@@ -22,8 +23,10 @@ from flipmap.counterfactuals.method import Toolkit
 from flipmap.counterfactuals.registry import METHODS, build_method
 from flipmap.counterfactuals.settings import Settings
 from flipmap.counterfactuals.shots import choose_shots
-from flipmap.evaluation.judges import load_judge
+from flipmap.evaluation.judges import check_judge, load_judge
+from flipmap.evaluation.neighbor_judge import NeighborVote
 from flipmap.models.classifier import Classifier
+from flipmap.models.encoder import load_encoder
 from flipmap.models.linear import train_linear
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example, Field
@@ -165,13 +168,22 @@ def judge_accuracy(path: str, size: int) -> Row:
     return {"Human revisions": path, "Rows": len(right), "Judge's accuracy": mean(right)}
 
 
+def neighbor_accuracy() -> Row:
+    rows, encoder = datasets.load(DATA / PARTS["banking77"].path), load_encoder()
+    vote = NeighborVote(rows, encoder.embed(rows.examples()), encoder.embed, "vote")
+    check = check_judge(Classifier(vote, "neighbors"), rows, len(rows))
+    return {"Judge": "neighbors, banking77", "Rows": check.rows, "Accuracy": check.accuracy}
+
+
 def report(name: str) -> list[Row]:
     if name == "judge":
         return saved("search-judge", lambda: [judge_accuracy(*item) for item in REVISIONS.items()])
+    if name == "neighbors":
+        return [saved("search-neighbors", neighbor_accuracy)]
     rows = saved(f"search-{name}", lambda: measure(name))
     return [summary(name, rows), *(by_label_pair(rows) if PARTS[name].every_target else [])]
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or [*PARTS, "judge"]:
+    for chosen in sys.argv[1:] or [*PARTS, "judge", "neighbors"]:
         print(table(report(chosen)), flush=True)

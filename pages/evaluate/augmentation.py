@@ -73,6 +73,8 @@ def _base(is_pair: bool) -> str:
         list(offered),
         len(offered) - 1 if is_pair else 0,
         format_func=lambda spec: offered.get(spec, spec),
+        key=f"base-{model}",
+        persist_state="session",
         accept_new_options=True,
         help="The linear model sees only words, and learns little of a task on pairs. You can also type "
         "the id of a Hugging Face model, with or without a head.",
@@ -83,14 +85,18 @@ def _base(is_pair: bool) -> str:
 def _settings(rows: int, base: str, labelled_arms: list[str]) -> dict[str, Any]:
     with st.container(horizontal=True):
         return {
-            "seeds": st.number_input("Seeds", 1, 20, 3),
-            "epochs": st.number_input("Epochs", 1, 20, 3, disabled=base == _LINEAR),
+            "seeds": st.number_input("Seeds", 1, 20, 3, key="seeds", bind="query-params"),
+            "epochs": st.number_input(
+                "Epochs", 1, 20, 3, disabled=base == _LINEAR, key="epochs", bind="query-params"
+            ),
             "sample": st.number_input(
                 "Originals",
                 1,
                 rows,
                 None,
                 placeholder="All",
+                key="originals",
+                bind="query-params",
                 help="Train on a sample. The other rows then supply an arm of as many further originals.",
             ),
             "draw": st.number_input(
@@ -99,6 +105,8 @@ def _settings(rows: int, base: str, labelled_arms: list[str]) -> dict[str, Any]:
                 rows,
                 None,
                 placeholder="All",
+                key="draw",
+                bind="query-params",
                 help="Each seed takes this many originals and their edits, so that linear models differ.",
             ),
             "reference": st.selectbox(

@@ -23,14 +23,25 @@ def show() -> None:
             "Runs",
             list(named),
             format_func=named.__getitem__,
+            key="reported",
+            persist_state="session",
             placeholder="The newest of this data and model",
         )
         examples = st.number_input(
-            "Examples", 1, 500, 20, width=140, help="DCCs, shortcuts, and diffs of each run."
+            "Examples",
+            1,
+            500,
+            20,
+            width=140,
+            key="examples",
+            bind="query-params",
+            help="DCCs, shortcuts, and diffs of each run.",
         )
     complete = st.checkbox(
         "Make what is missing",
         True,
+        key="complete",
+        bind="query-params",
         help="A quick map, the shortcuts, and the slow metrics. With large data this takes long.",
     )
     title = f"Report on {data.name} and {current.model_name(model)}"

@@ -32,8 +32,20 @@ def show() -> None:
     data, model = current.dataset(), current.model()
     name = current.model_name(model)
     with st.expander("Expert settings"), st.container(horizontal=True):
-        alpha = st.number_input("False discovery rate", 0.001, 0.5, 0.05, 0.01, format="%.3f")
-        patterns = st.number_input("Most patterns to try on the model", 1, 5000, 100)
+        alpha = st.number_input(
+            "False discovery rate",
+            0.001,
+            0.5,
+            0.05,
+            0.01,
+            format="%.3f",
+            key="alpha",
+            bind="query-params",
+            help="The share of findings that may be chance.",
+        )
+        patterns = st.number_input(
+            "Most patterns to try on the model", 1, 5000, 100, key="patterns", bind="query-params"
+        )
     title = f"Shortcuts of {name} on {data.name}"
     if results.asked("Find shortcuts", title):
         jobs.start(

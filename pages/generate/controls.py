@@ -17,7 +17,6 @@ from pages.parts.store import workspace
 _AIMS = {"smallest": "Smallest flip", "meaning": "Changed meaning"}
 _METHOD_HELP = "\n".join(f"- **{name}**: {info.summary}" for name, info in METHODS.items())
 _DEFAULTS = Settings()
-_IN_URL: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
 
 
 def methods(*, several: bool) -> list[str]:
@@ -27,9 +26,11 @@ def methods(*, several: bool) -> list[str]:
     key = f"{'' if default == _DEFAULTS.method else 'llm_'}method"
     if several:
         text = f"Choose several to compare them.\n\n{_METHOD_HELP}"
-        return st.multiselect("Methods", list(METHODS), [default], key=f"{key}s", help=text, **_IN_URL)
+        return st.multiselect(
+            "Methods", list(METHODS), [default], key=f"{key}s", help=text, bind="query-params"
+        )
     position = list(METHODS).index(default)
-    return [st.selectbox("Method", list(METHODS), position, key=key, help=_METHOD_HELP, **_IN_URL)]
+    return [st.selectbox("Method", list(METHODS), position, key=key, help=_METHOD_HELP, bind="query-params")]
 
 
 def scope(data: Dataset, labels: Sequence[str], chosen: Sequence[str]) -> dict[str, Any]:
@@ -56,7 +57,7 @@ def scope(data: Dataset, labels: Sequence[str], chosen: Sequence[str]) -> dict[s
             format_func=fields.__getitem__,
             key="edit",
             help="The other text stays as it is.",
-            **_IN_URL,
+            bind="query-params",
         )
     aim = st.selectbox(
         "Aim",
@@ -66,7 +67,7 @@ def scope(data: Dataset, labels: Sequence[str], chosen: Sequence[str]) -> dict[s
         disabled=not any(METHODS[name].searches for name in chosen),
         help="The smallest flip explains the model. A changed meaning makes training data: editing goes on "
         "until the text really says the target label. For search and refine.",
-        **_IN_URL,
+        bind="query-params",
     )
     return {"target": target or None, "edit": edit, "aim": aim}
 
@@ -86,7 +87,7 @@ def settings(
                 key="seed",
                 width=180,
                 help="The same seed gives the same result.",
-                **_IN_URL,
+                bind="query-params",
             )
             fresh = st.checkbox("Start afresh", key="fresh", help="Otherwise a stored result is reused.")
     common = {"target": asked["target"], "edit": asked["edit"], "seed": seed, "fresh": fresh}
@@ -102,11 +103,15 @@ def settings(
 def _search_settings() -> dict[str, Any]:
     with st.container(horizontal=True):
         lock = st.text_input(
-            "Locked words", key="lock", placeholder="such as: not, New York", help="Never changed.", **_IN_URL
+            "Locked words",
+            key="lock",
+            placeholder="such as: not, New York",
+            help="Never changed.",
+            bind="query-params",
         )
         options: dict[str, Any] = {"lock": [word.strip() for word in lock.split(",") if word.strip()]}
         options["alternatives"] = st.number_input(
-            "Alternatives", 1, 20, key="alternatives", help="Distinct flips to look for.", **_IN_URL
+            "Alternatives", 1, 20, key="alternatives", help="Distinct flips to look for.", bind="query-params"
         )
         options["budget"] = st.number_input(
             "Budget",
@@ -117,7 +122,7 @@ def _search_settings() -> dict[str, Any]:
             key="budget",
             placeholder="automatic",
             help="The most calls of the classifier for a row.",
-            **_IN_URL,
+            bind="query-params",
         )
         options["time_limit"] = st.number_input(
             "Seconds for a row",
@@ -128,7 +133,7 @@ def _search_settings() -> dict[str, Any]:
             key="time_limit",
             placeholder="no limit",
             help="With a limit, results vary with the machine's load.",
-            **_IN_URL,
+            bind="query-params",
         )
     with st.container(horizontal=True):
         options["filler"] = _helper(
@@ -159,7 +164,7 @@ def _llm_settings(attribution: str | None) -> dict[str, Any]:
     with st.container(horizontal=True):
         for name, (label, low, high, step, text) in numbers.items():
             value = st.number_input(
-                label, low, high, getattr(_DEFAULTS, name), step, key=name, help=text, **_IN_URL
+                label, low, high, getattr(_DEFAULTS, name), step, key=name, help=text, bind="query-params"
             )
             options[name] = round(value, 4)
     placeholders = "\n".join(f"- `{{{name}}}`: {meaning}" for name, meaning in prompts.PLACEHOLDERS.items())
@@ -176,6 +181,6 @@ def _llm_settings(attribution: str | None) -> dict[str, Any]:
         "prompt": None if prompt.strip() in ("", prompts.INSTRUCTIONS) else prompt,
         "shots_from": own and workspace().save_upload(own.name, own.getvalue()),
         "earlier_flips": st.checkbox(
-            "Use earlier verified flips as examples", key="earlier_flips", **_IN_URL
+            "Use earlier verified flips as examples", key="earlier_flips", bind="query-params"
         ),
     }

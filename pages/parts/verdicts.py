@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from flipmap.errors import UsageError
+from flipmap.evaluation.neighbor_judge import NEIGHBORS
 from flipmap.models.defaults import default_model
 from flipmap.records import Verdict
 from flipmap.store.runs import Run
@@ -25,7 +26,12 @@ _MEANINGS = {
     "unclear": "Neither, or the original was misjudged too.",
 }
 _MANY_LABELS = 10
-_JUDGES = {"default": "An NLI model", "llm": "Your LLM", "other": "Another classifier"}
+_JUDGES = {
+    "default": "An NLI model",
+    "neighbors": "Similar labelled rows",
+    "llm": "Your LLM",
+    "other": "Another classifier",
+}
 
 
 def override(run: str, item: int, verdict: Verdict | None, source: str | None, *, key: str) -> None:
@@ -98,14 +104,19 @@ def _accuracy(run: Run) -> None:
 
 
 def _chosen_judge(run: Run, key: str) -> dict[str, Any]:
+    data = current.dataset()
+    can_vote = not data.is_pair and set(run.labels) <= set(data.labels)
+    kinds = [kind for kind in _JUDGES if can_vote or kind != "neighbors"]
     kind = st.radio(
         "Judge",
-        list(_JUDGES),
+        kinds,
+        kinds.index("neighbors") if can_vote and len(run.labels) > _MANY_LABELS else 0,
         format_func=_JUDGES.__getitem__,
         key=f"{key}-kind",
         horizontal=True,
         persist_state="session",
-        help="The default NLI model is a 1.6 GB download. For other tasks than NLI, it is asked zero-shot.",
+        help="The default NLI model is a 1.6 GB download. For other tasks than NLI, it is asked zero-shot. "
+        "Similar rows vote by a small sentence encoder, which suits topics and intents, and not sentiment.",
     )
     arguments: dict[str, Any] = {
         "run": run.id,
@@ -113,6 +124,8 @@ def _chosen_judge(run: Run, key: str) -> dict[str, Any]:
         "llm_url": None,
         "hypotheses": None,
     }
+    if kind == "neighbors":
+        return arguments | {"judge": f"{NEIGHBORS}{data.name}"}
     if kind == "llm":
         chosen = llm.chosen()
         if run.settings.llm_url and not chosen.url:
@@ -126,7 +139,7 @@ def _chosen_judge(run: Run, key: str) -> dict[str, Any]:
     if kind == "default" and len(run.labels) > _MANY_LABELS:
         notice(
             f"An NLI model reads each text once for each of the {len(run.labels):,} labels, which is slow "
-            "and often wrong. Another classifier of these labels does better, and so do your own verdicts.",
+            "and often wrong. Similar labelled rows or another classifier do better, and so do you.",
             "warning",
         )
     with st.popover("Describe the labels", type="tertiary", icon=":material/tune:"):

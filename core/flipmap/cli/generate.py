@@ -15,7 +15,7 @@ from flipmap.records import Progress, Verdict
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
-_JUDGE_HELP = "an NLI model, another classifier, `llm` or `llm:NAME`; without a name, the default judge"
+_JUDGE_HELP = "an NLI model, another classifier, neighbors:DATA, `llm` or `llm:NAME`; alone, the default"
 
 
 def register(commands: Commands) -> None:

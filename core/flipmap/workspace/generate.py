@@ -16,6 +16,7 @@ from flipmap.records import Progress, Usage, no_progress
 from flipmap.store.files import checked_name
 from flipmap.store.runs import Run
 from flipmap.workspace.execution import Execution, Order
+from flipmap.workspace.judge_loading import JudgeChoice
 from flipmap.workspace.judging import JudgeVerbs, announce
 from flipmap.workspace.models import Model
 from flipmap.workspace.planning import GenerateOptions, asks_of, scope_of
@@ -61,10 +62,9 @@ class GenerateVerbs(JudgeVerbs, Execution):
         # Before the run, so that a judge that cannot serve shows now and not after it.
         second = None
         if judge is not None:
-            columns = self._sources.readings.get(dataset.version)
-            second = self._load_judge(
-                judge, classifier, dataset.is_pair, settings, hypotheses, api_key, allowance, reading=columns
-            )
+            choice = JudgeChoice(judge, hypotheses, None, api_key, allowance)
+            columns = self._sources.readings.get(dataset.version, {})
+            second = self._load_judge(choice, classifier, dataset.is_pair, settings, columns, progress)
         run = self._open_run(order, len(asks), name, fresh, progress)
         if second is not None:
             announce(

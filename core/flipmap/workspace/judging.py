@@ -3,33 +3,31 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import get_args
 
 import pandas as pd
 
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
-from flipmap.evaluation import metrics
+from flipmap.evaluation import judges, metrics
 from flipmap.models.allowance import Allowance, describe_cost
 from flipmap.models.classifier import Classifier
-from flipmap.models.second_opinion import labelling_cost, speaking
+from flipmap.models.second_opinion import labelling_cost
 from flipmap.records import Example, Progress, Usage, Verdict, no_progress
 from flipmap.store import results, verdicts
 from flipmap.store import runs as table
 from flipmap.store.files import digest
 from flipmap.store.runs import Judging, Run
-from flipmap.workspace.evaluations import EvaluationVerbs
-from flipmap.workspace.models import LINEAR, load_model
-from flipmap.workspace.opinions import Remembered, opinion_measure
+from flipmap.workspace.judge_loading import JudgeChoice, JudgeLoading
+from flipmap.workspace.opinions import opinion_measure
 from flipmap.workspace.runs import RunVerbs
 
-DEFAULT_JUDGE = "default"
 _JUDGED_AT_ONCE = 8
 _log = logging.getLogger("flipmap")
 
 
-class JudgeVerbs(EvaluationVerbs, RunVerbs):
+class JudgeVerbs(JudgeLoading, RunVerbs):
     def check_judge(
         self,
         run: str | Run,
@@ -44,7 +42,8 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
     ) -> Judging:
         """Make this the run's judge, and measure its accuracy on some labelled rows. No flip is judged."""
         run = self.run(run)
-        model = self._judge_of(run, judge, hypotheses, llm_url, api_key, Allowance(max_requests, max_tokens))
+        choice = JudgeChoice(judge, hypotheses, llm_url, api_key, Allowance(max_requests, max_tokens))
+        model = self._judge_of(run, choice, progress)
         announce(self.estimate_judging(run, judge, llm_url=llm_url, check_only=True))
         return self._appoint(run, model, hypotheses, progress)
 
@@ -62,12 +61,12 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
     ) -> pd.DataFrame:
         """Give each flip a verdict, and return the run's rows.
 
-        `judge` is an NLI model, another classifier, or `llm:NAME`, here or at `llm_url`.
+        `judge` is an NLI model, another classifier, `neighbors:DATA`, or `llm:NAME`, here or at `llm_url`.
         For an NLI model, `hypotheses` has a sentence for each label, which its texts entail.
         """
         run = self.run(run)
-        progress("Loading the judge", 0, 0)
-        model = self._judge_of(run, judge, hypotheses, llm_url, api_key, Allowance(max_requests, max_tokens))
+        choice = JudgeChoice(judge, hypotheses, llm_url, api_key, Allowance(max_requests, max_tokens))
+        model = self._judge_of(run, choice, progress)
         announce(self.estimate_judging(run, judge, llm_url=llm_url))
         self._judge_flips(run, model, self._appoint(run, model, hypotheses, progress), progress)
         return self._run_rows(run)
@@ -102,53 +101,12 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
                 f'There is no verdict "{verdict}". Choose one of: {", ".join(get_args(Verdict))}.'
             )
 
-    def _judge_of(
-        self,
-        run: Run,
-        name: str | None,
-        hypotheses: Mapping[str, str] | None,
-        llm_url: str | None,
-        api_key: str | None,
-        allowance: Allowance,
-    ) -> Classifier:
+    def _judge_of(self, run: Run, choice: JudgeChoice, progress: Progress) -> Classifier:
+        progress("Loading the judge", 0, 0)
         first = next(iter(results.records(self._store, run, [0]).values()), None)
         is_pair = first.request.example.pair is not None if first else self._data_of(run).is_pair
-        classifier, reading = self._run_classifier(run), run.recipe.reading
-        return self._load_judge(
-            name, classifier, is_pair, run.settings, hypotheses, api_key, allowance, llm_url, reading
-        )
-
-    def _load_judge(
-        self,
-        name: str | None,
-        classifier: Classifier,
-        is_pair: bool,
-        settings: Settings,
-        hypotheses: Mapping[str, str] | None,
-        api_key: str | None,
-        allowance: Allowance,
-        llm_url: str | None = None,
-        reading: Mapping[str, Any] | None = None,
-    ) -> Classifier:
-        from flipmap.evaluation.judges import load_judge, refuse_guides
-
-        name = None if name == DEFAULT_JUDGE else name
-        own = replace(settings, llm_url=llm_url) if llm_url else settings
-        if name and name.startswith(LINEAR):  # Its DATA may be a name, which only the workspace knows.
-            linear = load_model(name, None, self.dataset, reading or {})
-            judge = speaking(linear, classifier.labels, is_pair, hypotheses)
-        else:
-            judge = load_judge(
-                name,
-                classifier.labels,
-                is_pair,
-                settings=own,
-                api_key=api_key,
-                hypotheses=hypotheses,
-                allowance=allowance,
-            )
-        refuse_guides(judge, classifier, settings)
-        return Classifier(Remembered(judge, hypotheses, self._once), judge.name)
+        classifier = self._run_classifier(run)
+        return self._load_judge(choice, classifier, is_pair, run.settings, run.recipe.reading, progress)
 
     def _judging_cost(
         self,
@@ -160,11 +118,12 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
         unwritten: Sequence[Example] = (),
     ) -> Usage:
         """`unwritten` stand for edits that are yet to be made."""
-        from flipmap.evaluation.judges import checked_rows, served_judge
 
-        if (identity := served_judge(judge, settings)) is None:
+        if (identity := judges.served_judge(judge, settings)) is None:
             return Usage()
-        check = [] if checked_on is None else [example for example, _ in checked_rows(checked_on, labels)]
+        check = (
+            [] if checked_on is None else [example for example, _ in judges.checked_rows(checked_on, labels)]
+        )
         unasked = self._unmeasured(opinion_measure(identity, labels), [*check, *texts])
         return labelling_cost([*unasked, *unwritten], labels)
 
@@ -179,7 +138,6 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
     def _appoint(
         self, run: Run, judge: Classifier, hypotheses: Mapping[str, str] | None, progress: Progress
     ) -> Judging:
-        from flipmap.evaluation.judges import check_judge
 
         key = digest(judge.identity, judge.labels, dict(hypotheses or {}))
         judging = run.judge
@@ -187,7 +145,7 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
             judging = Judging(key, judge.name, None, 0, "There are no labelled rows to check the judge on.")
             if run.snapshot is not None:
                 progress("Checking the judge", 0, 0)
-                check = check_judge(judge, self._data_of(run))
+                check = judges.check_judge(judge, self._data_of(run))
                 judging = Judging(key, judge.name, check.accuracy, check.rows, check.warning)
             table.set_judge(self._store, run.id, judging)
         if judging.accuracy is not None:
@@ -200,7 +158,6 @@ class JudgeVerbs(EvaluationVerbs, RunVerbs):
         return judging
 
     def _judge_flips(self, run: Run, judge: Classifier, judging: Judging, progress: Progress) -> None:
-        from flipmap.evaluation import judges
 
         pending = verdicts.unjudged(self._store, run.id, judging.key)
         for first in range(0, len(pending), _JUDGED_AT_ONCE):

@@ -6,6 +6,7 @@ import pandas as pd
 
 from flipmap.counterfactuals.settings import Settings
 from flipmap.evaluation import metrics, quality
+from flipmap.evaluation.judges import Flip, verdicts
 from flipmap.models.allowance import Allowance
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
@@ -51,7 +52,6 @@ class MeasureVerbs(JudgeVerbs):
         return self._once(measure, places, take, "Finding important words", progress, chunk=1)
 
     def _verdicts(self, judge: Classifier, flips: pd.DataFrame, progress: Progress) -> list[Verdict]:
-        from flipmap.evaluation.judges import Flip, verdicts
 
         texts = metrics.originals(flips), metrics.edited(flips)
         return verdicts(judge, list(map(Flip, *texts, flips["original_label"], flips["new_label"])), progress)

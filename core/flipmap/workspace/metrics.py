@@ -9,11 +9,13 @@ import pandas as pd
 
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.evaluation import metrics, results
+from flipmap.evaluation.judges import check_judge
 from flipmap.models.allowance import Allowance
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import check_url
 from flipmap.records import Example, Progress, Usage, no_progress
 from flipmap.text import distance
+from flipmap.workspace.judge_loading import JudgeChoice
 from flipmap.workspace.judging import announce
 from flipmap.workspace.measures import MeasureVerbs
 from flipmap.workspace.models import Model, reference
@@ -112,10 +114,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         if model is not None:
             self._rescore(made, self.classifier(model), progress)
         elif made.run and options.get("judge"):
-            progress("Loading the judge", 0, 0)
-            judge = self._judge_of(
-                made.run, _judge_name(options), None, options.get("llm_url"), api_key, allowance
-            )
+            judge = self._judge_of(made.run, _judge_choice(options, api_key, allowance), progress)
             self._judge_flips(made.run, judge, self._appoint(made.run, judge, None, progress), progress)
             verdicts = self._run_rows(made.run)
             made.table = made.table.assign(
@@ -180,7 +179,9 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             table[column] = pd.Series(values, rows.index, object)
 
         if options.get("judge") and made.classifier:
-            judge = self._checked_judge(made, made.classifier, options, api_key, allowance, progress)
+            judge = self._checked_judge(
+                made, made.classifier, _judge_choice(options, api_key, allowance), progress
+            )
             put("verdict", flips, self._verdicts(judge, flips, progress))
         if options.get("perplexity", True):
             rows = written if ceval else flips
@@ -210,28 +211,12 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
                 )
 
     def _checked_judge(
-        self,
-        made: Measured,
-        classifier: Classifier,
-        options: MetricOptions,
-        api_key: str | None,
-        allowance: Allowance,
-        progress: Progress,
+        self, made: Measured, classifier: Classifier, choice: JudgeChoice, progress: Progress
     ) -> Classifier:
         """The judge, after telling the user how it does on the originals that have a gold label."""
-        from flipmap.evaluation.judges import check_judge
 
         rows = results.labelled_originals(made.table, made.title, classifier.labels)
-        judge = self._load_judge(
-            _judge_name(options),
-            classifier,
-            rows.is_pair,
-            made.settings,
-            None,
-            api_key,
-            allowance,
-            options.get("llm_url"),
-        )
+        judge = self._load_judge(choice, classifier, rows.is_pair, made.settings, {}, progress)
         progress("Checking the judge", 0, 0)
         check = check_judge(judge, rows)
         note = f"The verdicts are the opinion of {judge.name}"
@@ -254,6 +239,10 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         except FlipmapError as error:
             made.notes.append(f"The modification rate is left out. {error}")
             return None
+
+
+def _judge_choice(options: MetricOptions, api_key: str | None, allowance: Allowance) -> JudgeChoice:
+    return JudgeChoice(_judge_name(options), None, options.get("llm_url"), api_key, allowance)
 
 
 def _judge_name(options: MetricOptions) -> str | None:
