@@ -5,14 +5,15 @@ from contextlib import suppress
 
 import streamlit as st
 
-from flipmap.datasets import KNOWN
+from flipmap.datasets import KNOWN, Dataset
 from flipmap.errors import FlipmapError
 from flipmap.views.palette import Palette
-from pages.parts import current
+from pages.parts import current, jobs
 from pages.parts.store import workspace
 from pages.parts.text import plain
 
 _MOST_BADGES = 8
+_USUAL_SAMPLE = 1000
 
 
 def choose() -> None:
@@ -40,6 +41,23 @@ def choose() -> None:
     label_counts(
         {label: int(counts.get(label, 0)) for label in dataset.labels}, len(dataset) - int(counts.sum())
     )
+    if len(dataset) > _USUAL_SAMPLE:
+        _offer_sample(dataset)
+
+
+def _offer_sample(dataset: Dataset) -> None:
+    with st.popover("Work on a sample", icon=":material/filter_alt:"), st.form("sample", border=False):
+        st.caption(
+            "Maps and shortcuts take longer with every row. A sample is seeded, and stratified by label."
+        )
+        size = st.number_input("Rows", 10, len(dataset) - 1, _USUAL_SAMPLE, 500)
+        pressed = st.form_submit_button("Use the sample", type="primary")
+    if pressed:
+        name = f"{dataset.name.replace(':', ' ')[:80]} ({size} rows)"
+        with jobs.working("Drawing the sample"):
+            workspace().add(dataset.name, name, sample=size)
+        _open(name)
+        st.rerun()
 
 
 def glimpse() -> None:

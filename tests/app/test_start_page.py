@@ -117,3 +117,16 @@ def test_runs_and_maps_are_renamed_and_deleted(tiny_sentiment, kind):
     with_section_open(None)
     with_section_open(f"delete-{kind}-{key}")
     assert listed().empty
+
+
+def test_large_data_can_be_cut_to_a_sample_that_keeps_its_row_numbers():
+    workspace = Workspace()
+    texts = [f"Ticket {n}" for n in range(1200)]
+    workspace.add(pd.DataFrame({"text": texts, "label": ["a", "b", "b"] * 400}), "tickets")
+    app = open_page(data="tickets")
+    labelled(app.number_input, "Rows").set_value(300)
+    app = press(app, "Use the sample")
+    assert "a (100) b (200)" in shown(app)
+    rows = workspace.rows("tickets (300 rows)")
+    assert rows["text"].tolist() == [texts[row] for row in rows["row"]]
+    assert len(workspace.rows("tickets")) == 1200
