@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from flipmap.views.evaluation_tables import readable
+from flipmap.views.evaluation_tables import latex, readable
 from pages.parts import current, jobs, layout
 from pages.parts.errors import reworded
 from pages.parts.store import workspace
@@ -47,6 +47,14 @@ def pick(kind: str, wanted: Callable[[Settings], bool] = lambda settings: True) 
         )
         table = workspace().evaluation(chosen)
         layout.download("Download CSV", table, f"{kind} {names[chosen].partition(' ')[2]}", key=f"{kind}-csv")
+        st.download_button(
+            "LaTeX",
+            lambda: latex(table),
+            f"{kind}.tex",
+            on_click="ignore",
+            icon=":material/download:",
+            help="The tables as they are shown here. The CSV has the plain numbers.",
+        )
         with st.popover("Settings"):
             st.json(table.attrs["settings"])
             if st.button("Delete this result", key=f"delete-{kind}", icon=":material/delete:"):

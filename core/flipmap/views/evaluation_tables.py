@@ -19,6 +19,14 @@ def readable(table: pd.DataFrame) -> Tables:
     return _READERS[table.attrs["kind"]](table)
 
 
+def latex(table: pd.DataFrame) -> str:
+    """The `readable` tables for a paper. They need the package booktabs."""
+    return "\n".join(
+        f"% {' '.join(caption.split())}\n{lines.to_latex(index=False, escape=True, float_format=str)}"
+        for caption, lines in readable(table).items()
+    )
+
+
 def source_names(table: pd.DataFrame) -> pd.Series:
     """What tells a comparison's runs apart. In a grid, that is their settings."""
     if "method" not in table:
