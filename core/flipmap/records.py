@@ -20,6 +20,11 @@ def no_progress(stage: str, done: int, total: int) -> None:
     """The `Progress` of a caller who does not watch."""
 
 
+def within(progress: Progress, part: str) -> Progress:
+    """For one part of a longer work, whose stages are those of every other part."""
+    return lambda stage, done, total: progress(f"{stage} ({part})", done, total)
+
+
 @dataclass(frozen=True, slots=True)
 class Example:
     """One text, or a pair of texts."""

@@ -34,6 +34,8 @@ def show() -> None:
     if listed.empty:
         offer_first()
         return
+    if not own(listed) and choices.get("run") is None:
+        offer_first("The runs below are of other data or another model.")
     _list(listed)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         run, store = choose(listed), workspace()
@@ -59,9 +61,9 @@ def show() -> None:
     rows.show(run, table, palette(run))
 
 
-def offer_first() -> None:
+def offer_first(why: str = "There are no runs yet. A run holds the counterfactuals of many rows.") -> None:
     """What stands in for anything that needs a run, while there is none."""
-    notice("There are no runs yet. A run holds the counterfactuals of many rows.")
+    notice(why)
     data = current.dataset().name
     title = f"Counterfactuals for {_FIRST_ROWS} rows of {data}"
     job = jobs.follow(title)

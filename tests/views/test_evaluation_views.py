@@ -4,7 +4,7 @@ import pandas as pd
 
 from flipmap.evaluation.metrics import METRICS
 from flipmap.views.evaluation_charts import charted_metrics, comparison_charts
-from flipmap.views.evaluation_tables import readable
+from flipmap.views.evaluation_tables import latex, readable
 from flipmap.views.figures import TERMS
 
 NAN = math.nan
@@ -38,6 +38,12 @@ def test_a_grid_shows_each_mean_with_its_interval_and_count_and_hides_what_was_n
         "cgg, 5-shot, shap": ["90.0% (59.6% to 98.2%), n=10", ""],
     }
     assert differences.to_numpy().tolist() == [["Flip rate", "+40.0% (+3.1% to +76.9%), n=10"]]
+
+
+def test_latex_has_each_table_with_its_percent_signs_escaped():
+    text = latex(grid())
+    assert text.count(r"\begin{tabular}") == 2
+    assert r"Flip rate & 50.0\% (23.7\% to 76.3\%), n=10 & 90.0\% (59.6\% to 98.2\%), n=10 \\" in text
 
 
 def test_differences_are_charted_only_where_runs_share_rows():

@@ -17,7 +17,7 @@ from flipmap.errors import UsageError
 from flipmap.evaluation import augmentation
 from flipmap.evaluation.retraining import LINEAR, Base
 from flipmap.models.defaults import default_model
-from flipmap.records import Progress, no_progress
+from flipmap.records import Progress, no_progress, within
 from flipmap.store.exports import write_table
 from flipmap.store.files import atomic, digest, disk_errors, safe_file_name
 from flipmap.workspace.arms import ArmVerbs
@@ -86,7 +86,7 @@ class AugmentVerbs(ArmVerbs):
                 ).items():
                     home = homes.setdefault(arm, _free_name(arm, list(homes.values())))
                     sizes.setdefault(arm, len(rows))
-                    watch = _staged(progress, f"{arm}, seed {seed + 1} of {seeds}")
+                    watch = within(progress, f"{arm}, seed {seed + 1} of {seeds}")
                     for test, right in _trial(base, rows, plan.tests, seed, folder, home, watch).items():
                         hits.setdefault(arm, {}).setdefault(test, []).append(right)
         place = Path(save).expanduser().absolute() if save else folder
@@ -156,7 +156,3 @@ def _sources(named: Mapping[str, object]) -> dict[str, str]:
 def _free_name(arm: str, taken: list[str]) -> str:
     name = safe_file_name(arm.replace("/", " ")).replace("_", "-").lower()
     return f"{name}-{len(taken)}" if name in (*taken, "trials") else name
-
-
-def _staged(progress: Progress, trial: str) -> Progress:
-    return lambda stage, done, total: progress(f"{stage} ({trial})", done, total)

@@ -16,7 +16,7 @@ from flipmap.errors import UsageError
 from flipmap.evaluation import comparison
 from flipmap.evaluation.matching import keys
 from flipmap.models.allowance import Allowance
-from flipmap.records import Progress, no_progress
+from flipmap.records import Progress, no_progress, within
 from flipmap.workspace.generate import GenerateVerbs
 from flipmap.workspace.metrics import MetricOptions, MetricVerbs
 from flipmap.workspace.models import Model
@@ -98,7 +98,10 @@ class ComparisonVerbs(GenerateVerbs, MetricVerbs):
         # Now, so that a slip does not show only after the first runs.
         for shots, by in product(shot_counts, attributions):
             Settings(shots=shots, attribution=by)
-        made = [self._run_measured(data, model, each, measuring, api_key, progress) for each in asked]
+        made = []
+        for number, each in enumerate(asked, 1):
+            part = within(progress, f"{each['method']}, run {number} of {len(asked)}")
+            made.append(self._run_measured(data, model, each, measuring, api_key, part))
         labels = [{"source": name, **cell} for name, cell in zip(_names(made), cells, strict=True)]
         table = comparison.compared(
             [each.table for each in made], labels, measuring.get("ceval", False)
@@ -147,7 +150,12 @@ class ComparisonVerbs(GenerateVerbs, MetricVerbs):
         made = []
         for method in methods:
             asked = generation | {"method": method}
-            both = [self._run_measured(rows, model, asked, measuring, api_key, progress) for model in models]
+            both = [
+                self._run_measured(
+                    rows, model, asked, measuring, api_key, within(progress, f"{method}, {side}")
+                )
+                for side, model in zip(("normal", "reversed"), models, strict=True)
+            ]
             drops = comparison.drops(both[0].table, both[1].table, measuring.get("ceval", False))
             lines += [{"method": method, **line} for line in drops]
             made += both

@@ -20,7 +20,7 @@ from flipmap.cartography.vectors import VectorSource, classifier_source, encoder
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import DataError, StoreError, UsageError
 from flipmap.models.classifier import Classifier, Floats
-from flipmap.records import Progress
+from flipmap.records import Progress, within
 from flipmap.store import maps
 from flipmap.store.files import digest, size_of
 from flipmap.store.maps import Dynamics, Kind, MapRecord
@@ -146,7 +146,7 @@ class MapMaking(VectorVerbs):
         )
         epochs = []
         for epoch, checkpoint in enumerate(checkpoints, 1):
-            classifier, stage = self.classifier(checkpoint), _staged(progress, f"Scoring epoch {epoch}")
+            classifier, stage = self.classifier(checkpoint), within(progress, f"epoch {epoch}")
             if epoch == 1 and base.kind == "base":
                 self._vectors(dataset, classifier_source(classifier), stage)
             epochs.append(self._probabilities(rows, classifier, stage))
@@ -227,7 +227,3 @@ def _record(
         identity=identity,
         model_labels=model_labels,
     )
-
-
-def _staged(progress: Progress, stage: str) -> Progress:
-    return lambda _, done, total: progress(stage, done, total)
