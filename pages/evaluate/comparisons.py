@@ -40,12 +40,13 @@ def _chosen_runs() -> list[str] | None:
         runs.offer_first()
         return None
     named = runs.names(listed[listed["rows"] > 0])
+    newest = [run for run in runs.own(listed) if run in named][:2][::-1]
     return st.multiselect(
         "Runs",
         list(named),
-        [run for run in runs.own(listed) if run in named][:2][::-1],
+        newest,
         format_func=named.__getitem__,
-        key="compared",
+        key=f"compared-{newest}",  # New runs make a new widget, which opens on them.
         persist_state="session",
         help="The others are set against the first.",
     )

@@ -88,6 +88,7 @@ def test_differences_are_paired_on_shared_rows_in_any_order():
     gaps = comparison.paired_differences(second, first)
     assert (gaps["distance"].mean, gaps["distance"].n) == (2, 2)
     assert (gaps["flip_rate"].mean, gaps["flip_rate"].n) == pytest.approx((1 / 3, 3))
+    assert (gaps["flip_rate"].low, gaps["flip_rate"].high) == (-1, 1)  # Student's would pass both.
 
 
 def test_a_run_with_every_target_is_paired_target_by_target():

@@ -49,7 +49,8 @@ def drops(normal: pd.DataFrame, reverse: pd.DataFrame, ceval: bool) -> list[dict
 
 def accuracy_drop(normal: pd.Series, reverse: pd.Series) -> dict[str, object]:
     """The line of `drops` for the classifiers themselves, from whether each is right on each row."""
-    return _drop("accuracy", share(normal), share(reverse), mean(normal.astype(int) - reverse.astype(int)))
+    gap = mean(normal.astype(int) - reverse.astype(int)).clipped(-1, 1)
+    return _drop("accuracy", share(normal), share(reverse), gap)
 
 
 def _drop(metric: str, normal: Estimate, reverse: Estimate, paired: Estimate) -> dict[str, object]:
@@ -77,5 +78,6 @@ def paired_differences(table: pd.DataFrame, other: pd.DataFrame, ceval: bool = F
     for name, metric in (CEVAL_METRICS if ceval else METRICS).items():
         if not metric.over:
             first, second = (metric.values(t).groupby(rows.loc[side]).mean() for side, t in enumerate(tables))
-            found[name] = mean(first - second)
+            span = 1 if metric.estimate is share else metric.bounds[1] - metric.bounds[0]
+            found[name] = mean(first - second).clipped(-span, span)
     return found

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,11 @@ class Estimate:
     n: int = 0
     low: float = math.nan
     high: float = math.nan
+
+    def clipped(self, least: float, most: float) -> "Estimate":
+        """With its interval inside the values that are possible."""
+        low, high = np.clip([self.low, self.high], least, most).tolist()
+        return replace(self, low=low, high=high)
 
     def columns(self, name: str) -> dict[str, object]:
         return {name: self.mean, f"{name}_n": self.n, f"{name}_low": self.low, f"{name}_high": self.high}

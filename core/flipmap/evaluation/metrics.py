@@ -6,13 +6,12 @@ The table has the columns of `flipmap generate --out`, and any of the per-row me
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import combinations
 from statistics import fmean
 from typing import Any, get_args
 
 import Levenshtein
-import numpy as np
 import pandas as pd
 
 from flipmap.errors import UsageError
@@ -41,8 +40,7 @@ class Metric:
     def of(self, table: pd.DataFrame) -> Estimate:
         values = self.values(table)
         found = ratio(values, table.loc[values.index, self.over]) if self.over else self.estimate(values)
-        low, high = np.clip([found.low, found.high], *self.bounds).tolist()
-        return replace(found, low=low, high=high)
+        return found.clipped(*self.bounds)
 
 
 def _flipped(table: pd.DataFrame) -> pd.Series:
