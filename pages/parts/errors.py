@@ -14,6 +14,7 @@ from pages.parts import navigation
 from pages.parts.text import notice
 
 _FLAG = re.compile(r"(?<![\w-])--[a-z-]+")
+_UPLOADS_FOLDER = re.compile(r"\S*[/\\]uploads[/\\][0-9a-f]{16}[/\\]")
 _CONTROLS = {
     "--text": "Text column",
     "--pair": "Second text column",
@@ -38,7 +39,11 @@ def without_label_flag(message: str) -> str:
 
 
 def reworded(message: str) -> str:
-    """The library's advice names the command line's flags. This names the app's controls instead."""
+    """The library's advice names the command line's flags. This names the app's controls instead.
+
+    An upload is named as the user knows it, without its folder in the workspace.
+    """
+    message = _UPLOADS_FOLDER.sub("", message)
     return _FLAG.sub(lambda flag: f"“{_CONTROLS[flag[0]]}”" if flag[0] in _CONTROLS else flag[0], message)
 
 

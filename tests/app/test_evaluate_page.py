@@ -179,3 +179,11 @@ def test_a_run_or_a_suite_in_the_url_is_never_read_as_a_path(workspace, server, 
     workspace.build_suite(runs=["run-1"], name="edits")
     assert labelled(section("Metrics", run=str(secret)).selectbox, "Run").value == "run-1"
     assert list(table(section("Suites", suite=str(secret)), "text").index) == ["Film 0 was bad."]
+
+
+def test_an_uploaded_suites_fault_is_told_by_the_files_own_name():
+    app = open_page("evaluate", section="Suites")
+    app.file_uploader[0].set_value(("mine.jsonl", b'{"text": "hi"}\n', "application/jsonl")).run()
+    said = shown(press(app, "Add the suite"))
+    assert ' mine.jsonl: line 1 has no "label"' in said
+    assert Workspace().suites() == []
