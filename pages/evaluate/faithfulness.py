@@ -35,7 +35,7 @@ def show() -> None:
         if table["drop"].iloc[0] <= 0:
             notice(
                 "The normal classifier is no more accurate than the reversed one here, so the test says "
-                "little. Use more rows, or a task that words alone can solve, such as sample-reviews.",
+                "little. Use more rows, or a task that words alone can solve, such as cad-imdb.",
                 "warning",
             )
         results.charts(faithfulness_charts(table, options.metric(table)))

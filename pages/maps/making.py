@@ -45,9 +45,10 @@ def _trained(*, full: bool) -> None:
             "Epochs", 2, 50, 6, key="map_epochs", persist_state="session", help="A checkpoint follows each."
         )
         seed = st.number_input("Seed", 0, 2**31 - 1, 0, key="map_seed", persist_state="session")
-    if full:
+    labelled = bool(current.dataset().labels)
+    if full and labelled:
         notice(f"A full map of these rows needs {_cost(epochs)}.")
-    if _pressed("Make the map"):
+    if _pressed("Make the map", ready=labelled):
         _start(model=current.model(), full=full, epochs=epochs, seed=seed)
 
 
@@ -86,8 +87,13 @@ def _imported() -> None:
     _start(model=current.model() if with_model else None, dynamics=folder)
 
 
-def _pressed(label: str) -> bool:
-    return st.button(label, type="primary", on_click=lambda: st.session_state.update({MAP_CHOICE: None}))
+def _pressed(label: str, ready: bool = True) -> bool:
+    return st.button(
+        label,
+        type="primary",
+        disabled=not ready,
+        on_click=lambda: st.session_state.update({MAP_CHOICE: None}),
+    )
 
 
 def _start(**arguments: object) -> None:

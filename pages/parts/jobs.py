@@ -12,8 +12,8 @@ from flipmap.errors import UsageError
 from flipmap.models.hub import downloads_shown
 from flipmap.records import Progress
 from flipmap.store.jobs import Job
-from pages.parts import llm
-from pages.parts.errors import guarded, reworded
+from pages.parts import llm, navigation
+from pages.parts.errors import guarded, reworded, without_label_flag
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
@@ -77,7 +77,12 @@ def _show(job: Job, place: str) -> None:
     if job.status == "running":
         _running(job.id, place)
         return
-    notice(reworded(job.error) if job.error else _STOPPED[job.status], "error" if job.error else "warning")
+    if job.error:
+        notice(reworded(without_label_flag(job.error)), "error")
+    else:
+        notice(_STOPPED[job.status], "warning")
+    if job.error and "--label" in job.error and place != "sidebar":
+        navigation.link("start", "Match the labels, or choose other data or another model")
     with guarded(), st.container(horizontal=True):
         if st.button("Resume", key=f"resume-{place}-{job.id}", icon=":material/play_arrow:"):
             workspace().resume_job(job.id, api_key=llm.key_for(_server_of(job)))

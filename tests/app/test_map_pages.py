@@ -1,5 +1,6 @@
 import json
 import math
+import os
 
 import pandas as pd
 import pytest
@@ -162,3 +163,11 @@ def test_tries_leave_a_trail_and_an_llm_fault_loses_none(workspace, tiny_sentime
     labelled(app.slider, "Hard below, easy above").set_value((0.0, 0.0))
     labelled(app.slider, "Ambiguous from this variability").set_value(0.5).run()
     assert "Too easy" in shown(app)
+
+
+def test_a_map_that_fails_on_labels_leads_to_the_start_page_and_names_no_flag():
+    Workspace().add(pd.DataFrame({"text": ["good", "bad"] * 3, "label": ["up", "down"] * 3}), "votes")
+    app = open_page("data_map", data="votes", model=os.environ["FLIPMAP_SENTIMENT_MODEL"])
+    app = finish_jobs(press(app, "Make the map"))
+    assert shown(app).endswith("do not match the model's (negative, positive).")
+    assert any("Match the labels" in link.proto.label for link in app.main.get("page_link"))

@@ -81,3 +81,9 @@ def test_a_model_that_guesses_or_two_wrong_rows_bring_no_warning():
     labels = {"bad": 1, "good": 0}
     assert mapping_warning(match_labels(dataset(labels), ("bad", "good")), [0] * 20) is None
     assert mapping_warning(match_labels(dataset(labels, copies=1), ("bad", "good")), [1, 0]) is None
+
+
+def test_dozens_of_classes_get_no_suggested_merging():
+    with pytest.raises(LabelMismatch, match=r"its 20 classes into 3.*another task") as raised:
+        match_labels(dataset({f"intent {n}": n % 3 for n in range(20)}), NLI, predict)
+    assert raised.value.suggestion == ()

@@ -199,3 +199,12 @@ def test_a_job_runs_on_its_own_and_its_key_is_never_stored(workspace, films, llm
     assert not [
         path for path in workspace.folder.rglob("*") if path.is_file() and b"sk-7q" in path.read_bytes()
     ]
+
+
+def test_a_judge_is_checked_beyond_a_sample_that_another_process_drew(tmp_path):
+    workspace = Workspace()
+    workspace.add(toy.reviews(tmp_path / "films.csv", 60), "films")
+    with ScriptedServer(toy.rewrite) as server:
+        flags = ["--method", "vanilla", "--llm-url", server.url, "--sample", 4]
+        assert toy.command("generate", "films", "--model", toy.MODEL, *flags).wait() == 0
+    assert workspace.check_judge("run-1", "linear:films").rows == 40

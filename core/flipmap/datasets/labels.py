@@ -20,6 +20,7 @@ Predict = Callable[[Sequence[Example]], Sequence[int]]
 
 _PROBE_ROWS = 100  # These predictions are not stored, so no more than a kill may cost.
 _FAR_WORSE = 0.2
+_MOST_MERGED = 12
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ def mismatch(dataset: Dataset, model_labels: Sequence[str], predict: Predict | N
         f"The labels of {dataset.name} ({listing(dataset.labels)}) do not match "
         f"the model's ({listing(model_labels)}). Give names with --label-names"
     )
+    if len(dataset.labels) > max(_MOST_MERGED, len(model_labels)):
+        return LabelMismatch(
+            f"{message}, each as old=new, to merge its {len(dataset.labels):,} classes into "
+            f"{len(model_labels):,}. More likely the model is for another task: choose another."
+        )
     probe = probe_rows(dataset)
     if predict is None or not len(probe):
         return LabelMismatch(f"{message}: one for each integer from 0, or each as old=new.")

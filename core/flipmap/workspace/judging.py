@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import get_args
+from typing import cast, get_args
 
 import pandas as pd
 
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
-from flipmap.errors import UsageError
+from flipmap.errors import FlipmapError, UsageError
 from flipmap.evaluation import judges, metrics
 from flipmap.models.allowance import Allowance, describe_cost
 from flipmap.models.classifier import Classifier
@@ -22,6 +23,7 @@ from flipmap.store.runs import Judging, Run
 from flipmap.workspace.judge_loading import JudgeChoice, JudgeLoading
 from flipmap.workspace.opinions import opinion_measure
 from flipmap.workspace.runs import RunVerbs
+from flipmap.workspace.sources import DataOptions
 
 _JUDGED_AT_ONCE = 8
 _log = logging.getLogger("flipmap")
@@ -131,7 +133,14 @@ class JudgeVerbs(JudgeLoading, RunVerbs):
         """Without the labels that the classifier lacks, which no judge could get right."""
         if run.snapshot is None:
             raise UsageError(f"{run.id} has no results yet. Generate some first.")
-        data = self._sources.corrected(self._sources.whole(self._snapshots.load(run.snapshot)))
+        data = self._sources.whole(self._snapshots.load(run.snapshot))
+        # A run keeps only its sample, which is often too few rows for a check.
+        with suppress(FlipmapError):
+            named = self._sources.read(
+                str(run.recipe.data), cast(DataOptions, run.recipe.reading), no_progress
+            )
+            data = named if named.version == data.version and len(named) > len(data) else data
+        data = self._sources.corrected(data)
         gold = data.frame["label"]
         return replace(data, frame=data.frame.assign(label=gold.where(gold.isin(run.labels), None)))
 
