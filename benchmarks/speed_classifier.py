@@ -3,8 +3,10 @@
 Predict: 3,000 of SNLI's development rows, each side a process of its own from start to written file.
 Row: the median of 41 test rows, against the median batch of 32 test rows, taken in turns with models loaded.
 Matrix work: torch's profiler counts the operations. The peak is the best of several large float32 products.
+Stages: the share of the time of 20 rows that each model takes, by cProfile.
 """
 
+import cProfile
 import math
 import statistics
 import subprocess
@@ -22,8 +24,12 @@ from common import DATA, NLI_MODEL, Row, compared, requests_for, saved, table
 from flipmap import datasets
 from flipmap.counterfactuals.method import Toolkit
 from flipmap.counterfactuals.registry import build_method
+from flipmap.counterfactuals.search.compass import GradientCompass
+from flipmap.counterfactuals.search.fluency import Fluency
 from flipmap.counterfactuals.settings import Settings
 from flipmap.models import hub
+from flipmap.models.filler import Filler
+from flipmap.models.huggingface import HuggingFaceModel
 from flipmap.models.loading import load_classifier
 
 PIPELINE = """
@@ -36,6 +42,12 @@ pandas.DataFrame(classify(pairs, batch_size=32, truncation=True)).to_csv(sys.arg
 DEV = DATA / "snli/snli_1.0_dev.jsonl.gz"
 PREPACKED = "mkldnn::_linear_pointwise"
 PRODUCTS = ("aten::addmm", "aten::mm", PREPACKED)
+STAGES = {
+    "Scoring": HuggingFaceModel.embed,
+    "Filler": Filler.fill,
+    "Gradients": GradientCompass.importance,
+    "Fluency": Fluency.awkwardness,
+}
 TEST = DATA / "cad/NLI/original/test.tsv"
 
 
@@ -114,7 +126,21 @@ def matrix_work() -> list[Row]:
     return found
 
 
-PARTS = {"predict": lambda: [predict()], "row": lambda: [median_row()], "matrix": matrix_work}
+def stages() -> list[Row]:
+    search, _ = searcher(21)
+    search(20)
+    with cProfile.Profile() as profile:
+        total = sum(seconds(search, n) for n in range(20))
+    inside = {entry.code: entry.totaltime for entry in profile.getstats()}
+    return [{name: inside[function.__code__] / total for name, function in STAGES.items()}]
+
+
+PARTS = {
+    "predict": lambda: [predict()],
+    "row": lambda: [median_row()],
+    "matrix": matrix_work,
+    "stages": stages,
+}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

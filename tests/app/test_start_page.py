@@ -14,6 +14,11 @@ def upload(app, name, content):
     return app.file_uploader[0].set_value((name, content, "text/csv")).run()
 
 
+def with_section_open(app, button=None):
+    app.session_state["stored"] = True
+    (app if button is None else app.button(key=button).click()).run()
+
+
 def test_the_sample_is_ready_before_any_model_code_is_imported():
     script = (
         "import sys; from app_driver import *; app = open_page();"
@@ -81,18 +86,13 @@ def test_a_dataset_is_renamed_and_deleted_while_it_is_open():
     workspace = Workspace()
     workspace.add("sample-reviews", "mine")
     app = open_page(data="mine")
-
-    def with_section_open(button):
-        app.session_state["stored"] = True
-        (app if button is None else app.button(key=button).click()).run()
-
-    with_section_open(None)
+    with_section_open(app)
     app.text_input(key="name-dataset-mine").set_value("ours")
-    with_section_open("rename-dataset")
+    with_section_open(app, "rename-dataset")
     assert workspace.datasets()["name"].tolist() == ["ours"]
     assert app.selectbox(key="start_data").value == "ours"
-    with_section_open(None)
-    with_section_open("delete-dataset-ours")
+    with_section_open(app)
+    with_section_open(app, "delete-dataset-ours")
     assert workspace.datasets().empty
     assert app.selectbox(key="start_data").value == "sample-nli"
 
@@ -105,17 +105,12 @@ def test_runs_and_maps_are_renamed_and_deleted(tiny_sentiment, kind):
     listed = workspace.runs if kind == "run" else workspace.checkpoints
     [key] = listed()["id"]
     app = open_page()
-
-    def with_section_open(button):
-        app.session_state["stored"] = True
-        (app if button is None else app.button(key=button).click()).run()
-
-    with_section_open(None)
+    with_section_open(app)
     app.text_input(key=f"name-{kind}-{key}").set_value("ours")
-    with_section_open(f"rename-{kind}")
+    with_section_open(app, f"rename-{kind}")
     assert listed()["name"].tolist() == ["ours"]
-    with_section_open(None)
-    with_section_open(f"delete-{kind}-{key}")
+    with_section_open(app)
+    with_section_open(app, f"delete-{kind}-{key}")
     assert listed().empty
 
 

@@ -48,7 +48,8 @@ def test_the_ticket_recipe_ends_in_a_gate(tiny_defaults, tmp_path, monkeypatch):
         if words[0] == "verdict":  # A tiny filler does not flip every row.
             words[2] = str(pd.read_csv("flips.csv").query("flipped")["item"].iloc[int(words[2])])
         assert main(words) == 0, words
-    assert main(gate) in (0, 1)
+    code = main([*gate, "--out", "cases.csv"])
+    assert code == int(pd.read_csv("cases.csv")["correct"].mean() < 0.9)
     assert main([*gate[:-1], "0"]) == 0
 
 
