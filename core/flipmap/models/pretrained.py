@@ -21,7 +21,6 @@ _opening = threading.RLock()
 @contextmanager
 def opening(name: str) -> Iterator[Path]:
     """The model's folder. Whatever goes wrong while opening it inside the block becomes advice."""
-
     folder = fetch(name)
     # We check the load report ourselves and say what matters.
     transformers.logging.set_verbosity_error()
@@ -53,7 +52,6 @@ def opening(name: str) -> Iterator[Path]:
 
 def load_pretrained(auto_class: Any, name: str, **options: Any) -> tuple[Any, Any, set[str]]:
     """A network ready for inference on the device, its tokenizer, and the weights that the files lacked."""
-
     with opening(name) as folder:
         network, report = auto_class.from_pretrained(
             folder, trust_remote_code=False, output_loading_info=True, **{"dtype": torch.float32, **options}

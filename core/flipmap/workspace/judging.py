@@ -120,7 +120,6 @@ class JudgeVerbs(JudgeLoading, RunVerbs):
         unwritten: Sequence[Example] = (),
     ) -> Usage:
         """`unwritten` stand for edits that are yet to be made."""
-
         if (identity := judges.served_judge(judge, settings)) is None:
             return Usage()
         check = (
@@ -147,7 +146,6 @@ class JudgeVerbs(JudgeLoading, RunVerbs):
     def _appoint(
         self, run: Run, judge: Classifier, hypotheses: Mapping[str, str] | None, progress: Progress
     ) -> Judging:
-
         key = digest(judge.identity, judge.labels, dict(hypotheses or {}))
         judging = run.judge
         if judging is None or judging.key != key:
@@ -167,7 +165,6 @@ class JudgeVerbs(JudgeLoading, RunVerbs):
         return judging
 
     def _judge_flips(self, run: Run, judge: Classifier, judging: Judging, progress: Progress) -> None:
-
         pending = verdicts.unjudged(self._store, run.id, judging.key)
         for first in range(0, len(pending), _JUDGED_AT_ONCE):
             progress("Judging", first, len(pending))

@@ -52,7 +52,6 @@ class MeasureVerbs(JudgeVerbs):
         return self._once(measure, places, take, "Finding important words", progress, chunk=1)
 
     def _verdicts(self, judge: Classifier, flips: pd.DataFrame, progress: Progress) -> list[Verdict]:
-
         texts = metrics.originals(flips), metrics.edited(flips)
         return verdicts(judge, list(map(Flip, *texts, flips["original_label"], flips["new_label"])), progress)
 

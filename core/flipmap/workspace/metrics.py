@@ -214,7 +214,6 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         self, made: Measured, classifier: Classifier, choice: JudgeChoice, progress: Progress
     ) -> Classifier:
         """The judge, after telling the user how it does on the originals that have a gold label."""
-
         rows = results.labelled_originals(made.table, made.title, classifier.labels)
         judge = self._load_judge(choice, classifier, rows.is_pair, made.settings, {}, progress)
         progress("Checking the judge", 0, 0)
