@@ -11,7 +11,7 @@ import streamlit as st
 
 from flipmap import datasets
 from flipmap.errors import UsageError
-from flipmap.models.defaults import DEFAULT_MODELS, default_model
+from flipmap.models.defaults import DEFAULT_MODELS, LINEAR_KINDS, default_model
 from pages.parts.store import workspace
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
@@ -55,7 +55,7 @@ def checked_model(name: str) -> str:
         raise UsageError("Give a model's id, such as owner/name.")
     if is_host():
         return name
-    if colon and kind in ("linear", "linear-reversed") and not os.path.lexists(rest):
+    if colon and kind in LINEAR_KINDS and not os.path.lexists(rest):
         return f"{kind}:{checked_data(rest)}"
     if _is_checkpoint(name) or (_HUB_ID.fullmatch(name) and ".." not in name and not os.path.lexists(name)):
         return name

@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from flipmap.datasets import KNOWN, Dataset
-from flipmap.models.defaults import default_model
+from flipmap.models.defaults import LINEAR_KINDS, default_model
 from flipmap.models.second_opinion import known_task
 from flipmap.records import Progress, no_progress
 from flipmap.views.palette import Palette
@@ -61,7 +61,7 @@ def fitting_model(data: Dataset) -> str:
 def model_name(spec: str) -> str:
     """A model's name for display, without this machine's folders."""
     kind, colon, rest = spec.partition(":")
-    if colon and kind in ("linear", "linear-reversed"):
+    if colon and kind in LINEAR_KINDS:
         return f"{kind}:{model_name(rest)}"
     path = Path(spec)
     if path.is_relative_to(workspace().folder):

@@ -6,6 +6,7 @@ from typing import Any
 from flipmap.errors import ModelError
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
+from flipmap.models.defaults import LINEAR_KINDS
 from flipmap.models.function import FunctionModel, import_function
 
 ModelSpec = str | Callable[..., Any] | Classifier
@@ -37,7 +38,7 @@ def _load(spec: ModelSpec) -> Classifier:
     if kind == "python":
         function = import_function(spec)
         return cached((spec, id(function)), lambda: Classifier(FunctionModel(function, spec), spec))
-    if kind in ("linear", "linear-reversed"):
+    if kind in LINEAR_KINDS:
         from flipmap.datasets import load
         from flipmap.models.linear import train_linear
 

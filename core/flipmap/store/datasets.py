@@ -4,11 +4,11 @@ import json
 from dataclasses import astuple, dataclass
 from typing import Any
 
+from flipmap.models.defaults import LINEAR_KINDS
 from flipmap.store.database import Store
 
 # An undone correction stays, with the file's label, to mend the copies of the data made while it stood.
 _UNDONE = "dataset"
-_LINEAR_KINDS = ("linear", "linear-reversed")
 _JSON_COLUMNS = (("runs", "recipe"), ("maps", "record"), ("evaluations", "settings"), ("jobs", "arguments"))
 
 
@@ -66,7 +66,7 @@ def rename(store: Store, name: str, new_name: str) -> None:
 
 def _mentions(name: str) -> list[str]:
     """As JSON. The quotes are part of each, so that no longer name and no text matches."""
-    return [f'"data": {json.dumps(name)}', *(json.dumps(f"{kind}:{name}") for kind in _LINEAR_KINDS)]
+    return [f'"data": {json.dumps(name)}', *(json.dumps(f"{kind}:{name}") for kind in LINEAR_KINDS)]
 
 
 def delete(store: Store, name: str) -> None:

@@ -17,6 +17,7 @@ from flipmap.datasets.labels import (
 )
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
+from flipmap.models.defaults import LINEAR_KINDS
 from flipmap.models.loading import load_classifier
 from flipmap.store.snapshots import fingerprint
 from flipmap.workspace.sources import read_like, stamp
@@ -24,7 +25,7 @@ from flipmap.workspace.sources import read_like, stamp
 Model = str | Path | Callable[..., Any] | Classifier
 """A model id or folder, `linear:DATA`, `python:module:function`, a function, or a loaded Classifier."""
 
-LINEAR = ("linear:", "linear-reversed:")
+LINEAR = tuple(f"{kind}:" for kind in LINEAR_KINDS)
 UNLOADABLE = "function:"
 """What stands before the name of a model that was passed as an object, and that no other process can load."""
 
