@@ -1,33 +1,100 @@
-"""Errors whose message is meant for the user: it names the cause and the cure."""
+"""Errors whose message is meant for the user: it names the cause and the cure.
+
+A message never spells out a flag. It says `f"Choose one with {OPTION.text}."`, and whoever shows it words
+that option: the command line and Python as `--text`, a page as the name of its control.
+"""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable
+from typing import ClassVar
+
+# Unicode sets these two aside for a program's own use, so they are no part of users' text.
+_MENTION = re.compile("\ufdd0(\\w+)\ufdd1")
+
+
+class _Options:
+    def __getattr__(self, name: str) -> str:
+        return f"\ufdd0{name}\ufdd1"
+
+
+OPTION = _Options()
+"""`OPTION.label_names` mentions that option in an error, or in a message to the logger `flipmap`."""
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
+def worded(template: str, name_of: Callable[[str], str] = flag) -> str:
+    """The message, with each option that it mentions called what `name_of` calls it."""
+    return _MENTION.sub(lambda mention: name_of(mention[1]), template)
 
 
 class FlipmapError(Exception):
-    """The base of every error that Flipmap raises on purpose."""
+    """The base of every error that Flipmap raises on purpose.
+
+    `kind` says what sort of thing is wrong. `option` is the keyword at fault: the one given, or else the
+    first that the message mentions. To quote an error inside another, use its `template`.
+    """
+
+    kind: ClassVar[str] = "error"
+
+    def __init__(self, template: str = "", *, option: str | None = None) -> None:
+        super().__init__(worded(template))
+        self.template = template
+        self.option = option or next(iter(_MENTION.findall(template)), None)
 
 
 class UsageError(FlipmapError):
     """A setting or an argument cannot be used."""
 
+    kind = "usage"
+
 
 class DataError(FlipmapError):
     """A file, or its labels, cannot be used."""
+
+    kind = "data"
 
 
 class ModelError(FlipmapError):
     """A model cannot be loaded, or cannot do what was asked."""
 
+    kind = "model"
+
 
 class LLMError(FlipmapError):
     """The LLM cannot serve any row, so the run stops."""
+
+    kind = "llm"
 
 
 class ContextOverflow(FlipmapError):
     """One prompt is too long for the LLM."""
 
+    kind = "context"
+
 
 class StoreError(FlipmapError):
     """The workspace cannot be read or written."""
 
+    kind = "store"
+
 
 class Cancelled(FlipmapError):
     """The user stopped the work. What was finished is kept."""
+
+    kind = "cancelled"
+
+
+def _word_options(record: logging.LogRecord) -> bool:
+    """Handlers get the message with flags. One that words options otherwise reads `record.template`."""
+    record.template = record.getMessage()
+    record.msg, record.args = worded(record.getMessage()), ()
+    return True
+
+
+logging.getLogger("flipmap").addFilter(_word_options)
