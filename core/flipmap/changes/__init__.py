@@ -1,0 +1,1 @@
+"""Edits whose right outcome is known, and their word lists."""
