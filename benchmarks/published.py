@@ -10,7 +10,7 @@ import sys
 from common import DATA, NLI_MODEL, SENTIMENT_MODEL, Row, mean, requests_for, run_method, table
 
 from flipmap import datasets
-from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.published import Published
 from flipmap.counterfactuals.settings import Settings
 from flipmap.counterfactuals.shots import choose_shots
@@ -27,7 +27,9 @@ def measure(task: str, method: str) -> Row:
     whole, classifier, settings = datasets.load(DATA / path), load_classifier(model), Settings(method)
     shots = choose_shots(classifier, settings, [field], is_pair=whole.is_pair, rows=whole.examples())
     requests = requests_for(datasets.select(whole, sample=size, seed=0), classifier, field)
-    rows = run_method(f"published-{task}-{method}", Published(Toolkit(classifier, settings, shots)), requests)
+    rows = run_method(
+        f"published-{task}-{method}", Published(MethodInputs(classifier, settings, shots)), requests
+    )
     return {
         "Rows": f"{task}, {len(rows)}",
         "Method": method,

@@ -19,7 +19,7 @@ from typing import Any
 from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
 
 from flipmap import datasets
-from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.registry import METHODS, build_method
 from flipmap.counterfactuals.settings import Settings
 from flipmap.counterfactuals.shots import choose_shots
@@ -86,7 +86,7 @@ def shard(name: str, index: int) -> list[Row]:
     mine = replace(sample, frame=sample.frame.iloc[index::SHARDS])
     requests = requests_for(mine, classifier, part.field, part.every_target)
     return run_method(
-        f"search-{name}-{index}", build_method(Toolkit(classifier, part.settings, shots)), requests
+        f"search-{name}-{index}", build_method(MethodInputs(classifier, part.settings, shots)), requests
     )
 
 

@@ -22,7 +22,7 @@ import torch
 from common import DATA, NLI_MODEL, Row, compared, requests_for, saved, table
 
 from flipmap import datasets
-from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.registry import build_method
 from flipmap.counterfactuals.search.compass import GradientCompass
 from flipmap.counterfactuals.search.fluency import Fluency
@@ -75,7 +75,7 @@ def searcher(rows: int) -> tuple[Callable[[int], object], Callable[[int], object
     """Functions that search the nth row and classify the nth batch."""
     classifier, test = load_classifier(NLI_MODEL), datasets.load(TEST)
     requests = requests_for(datasets.select(test, sample=rows, seed=1), classifier, "pair")
-    method = build_method(Toolkit(classifier, Settings()))
+    method = build_method(MethodInputs(classifier, Settings()))
     examples = pd.Series(test.examples())
     return (
         lambda n: list(method.generate(requests[n : n + 1])),

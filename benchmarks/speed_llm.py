@@ -19,7 +19,7 @@ from common import DATA, NLI_MODEL, ROOT, Row, compared, requests_for, saved, ta
 from transformers import AutoModelForCausalLM
 
 from flipmap import Workspace, datasets
-from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.published import Published
 from flipmap.counterfactuals.settings import Settings
 from flipmap.counterfactuals.shots import choose_shots
@@ -63,11 +63,11 @@ class PlainGenerate:
         return Reply(tuple(Completion(sampling.start + text) for text in texts), Usage())
 
 
-def prepare(settings: Settings, rows: int) -> tuple[Toolkit, list[Request]]:
+def prepare(settings: Settings, rows: int) -> tuple[MethodInputs, list[Request]]:
     classifier = load_classifier(NLI_MODEL)
     data = datasets.select(datasets.load(TEST), sample=rows, seed=0)
     shots = choose_shots(classifier, settings, ["pair"], is_pair=True)
-    return Toolkit(classifier, settings, shots, api_key=""), requests_for(data, classifier, "pair")
+    return MethodInputs(classifier, settings, shots, api_key=""), requests_for(data, classifier, "pair")
 
 
 def seconds(method: Published, requests: Sequence[Request]) -> float:
@@ -77,11 +77,11 @@ def seconds(method: Published, requests: Sequence[Request]) -> float:
 
 
 def local() -> Row:
-    toolkit, requests = prepare(Settings("cgv"), 4)
+    inputs, requests = prepare(Settings("cgv"), 4)
     llms = load_llm(default_model("llm")), PlainGenerate(default_model("llm"))
     for llm in llms:
         llm.complete([Message("user", "Hello")], Sampling(max_tokens=2, stop="</new>"))
-    times = [[seconds(Published(toolkit, llm), [request]) for llm in llms] for request in requests]
+    times = [[seconds(Published(inputs, llm), [request]) for llm in llms] for request in requests]
     return compared("cgv, local LLM, 4 rows", "generate", *map(sum, zip(*times, strict=True)))
 
 

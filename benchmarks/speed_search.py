@@ -14,7 +14,7 @@ from pathlib import Path
 from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
 
 from flipmap import datasets
-from flipmap.counterfactuals.method import Toolkit, verified
+from flipmap.counterfactuals.method import MethodInputs, verified
 from flipmap.counterfactuals.registry import build_method
 from flipmap.counterfactuals.settings import Settings
 from flipmap.models import hub
@@ -41,7 +41,7 @@ def ours(task: str, shard: int) -> list[Row]:
 
     torch.set_num_threads(1)
     _, _, model, _, budget = TASKS[task]
-    method = build_method(Toolkit(load_classifier(model), Settings(budget=budget)))
+    method = build_method(MethodInputs(load_classifier(model), Settings(budget=budget)))
     requests = requests_of(task, shard)
     return run_method(f"speed-search-{task}-{shard}", method, requests)
 

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from flipmap.cartography import trainer
-from flipmap.cartography.training import Recipe, fine_tune
+from flipmap.cartography.training import TrainingSettings, fine_tune
 from flipmap.errors import Cancelled, DataError
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example
@@ -18,7 +18,7 @@ EXAMPLES = [
     Example(f"The {thing} was {word}.") for thing in ("film", "food", "old hotel") for word in LABELS
 ] * 2
 GOLD = LABELS * 6
-RECIPE = Recipe(epochs=3, batch_size=4, learning_rate=1e-3)
+RECIPE = TrainingSettings(epochs=3, batch_size=4, learning_rate=1e-3)
 
 
 class Killed(BaseException):
@@ -31,7 +31,7 @@ def weights(folder):
 
 def test_a_base_with_no_head_becomes_a_classifier_that_has_learnt_the_labels(tiny_base, tmp_path):
     folder = fine_tune(
-        tiny_base, EXAMPLES, GOLD, LABELS, tmp_path, Recipe(12, batch_size=4, learning_rate=5e-3)
+        tiny_base, EXAMPLES, GOLD, LABELS, tmp_path, TrainingSettings(12, batch_size=4, learning_rate=5e-3)
     )
     assert [p.label for p in load_classifier(str(folder)).predict(EXAMPLES)] == GOLD
     assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {".json", ".safetensors"}
@@ -71,7 +71,7 @@ def test_a_stopped_training_continues_to_the_same_weights_and_unpickles_nothing(
 
 def test_a_quick_training_that_is_killed_repeats_at_most_100_rows(tiny_base, tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "time", SimpleNamespace(monotonic=lambda: 0))
-    arguments = (tiny_base, (EXAMPLES * 40)[:160], (GOLD * 40)[:160], LABELS, tmp_path, Recipe(1))
+    arguments = (tiny_base, (EXAMPLES * 40)[:160], (GOLD * 40)[:160], LABELS, tmp_path, TrainingSettings(1))
 
     def killing(stage, done, total):
         if done == 7:
@@ -109,7 +109,7 @@ def test_labels_that_the_head_lacks_are_refused(tiny_nli, tmp_path):
 @pytest.mark.gpu
 def test_mixed_precision_leaves_a_float32_classifier_that_has_learnt(tiny_base, tmp_path):
     folder = fine_tune(
-        tiny_base, EXAMPLES, GOLD, LABELS, tmp_path, Recipe(12, batch_size=4, learning_rate=5e-3)
+        tiny_base, EXAMPLES, GOLD, LABELS, tmp_path, TrainingSettings(12, batch_size=4, learning_rate=5e-3)
     )
     arguments = trainer._arguments(RECIPE, tmp_path)
     assert arguments.bf16 or arguments.fp16

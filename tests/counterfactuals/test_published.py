@@ -6,11 +6,11 @@ import pytest
 from scripted_server import ScriptedServer, completion, error, in_turn
 
 from flipmap.counterfactuals.drafts import Drafter, estimate
-from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.published import Published
 from flipmap.counterfactuals.settings import Settings
 from flipmap.errors import LLMError, UsageError
-from flipmap.models.allowance import Allowance, CapReached
+from flipmap.models.caps import CapReached, Caps
 from flipmap.models.loading import load_classifier
 from flipmap.records import Candidate, Example, Request, Shot
 
@@ -27,10 +27,10 @@ def by_words(texts):
     return [[1 / (1 + 2.0**score), 1 - 1 / (1 + 2.0**score)] for score in scores]
 
 
-def toolkit(url, method="cgv", classifier=None, allowance=None, **settings):
+def inputs(url, method="cgv", classifier=None, caps=None, **settings):
     classifier = classifier or load_classifier(by_words, labels=["disliked", "liked"])
     settings = Settings(method, llm="scripted", llm_url=url, **settings)
-    return Toolkit(classifier, settings, SHOTS, allowance=allowance or Allowance())
+    return MethodInputs(classifier, settings, SHOTS, caps=caps or Caps())
 
 
 def request(kit, example=FILM, field="text", row=0):
@@ -40,7 +40,7 @@ def request(kit, example=FILM, field="text", row=0):
 
 def run(script, example=FILM, field="text", **options):
     with ScriptedServer(script) as server:
-        kit = toolkit(server.url, **options)
+        kit = inputs(server.url, **options)
         return next(Published(kit).generate([request(kit, example, field)])), server.requests
 
 
@@ -150,7 +150,7 @@ def test_a_faulty_prompt_is_refused_before_any_request(prompt, cure):
 
 def test_a_span_is_rewritten_in_place_and_feedback_names_the_label():
     with ScriptedServer(tagged("It was awful.")) as server:
-        kit = toolkit(server.url)
+        kit = inputs(server.url)
         asked = request(kit, Example("I went. It was good. I left."))
         earlier = Candidate("I went. It was superb. I left.", label="liked")
         drafts = Drafter(kit).draft(asked, n=1, span=(8, 20), feedback=[earlier])
@@ -171,14 +171,14 @@ def echo(body):
 def test_rows_are_asked_in_parallel_and_come_back_in_order():
     together = threading.Barrier(16, timeout=30)
     with ScriptedServer(lambda body: (together.wait(), echo(body))[1]) as server:
-        kit = toolkit(server.url)
+        kit = inputs(server.url)
         texts = [result.text for result in Published(kit).generate(numbered(kit, 32))]
     assert texts == [f"Film {row} was bad." for row in range(32)]
 
 
 def test_a_row_that_already_has_the_target_costs_no_request():
     with ScriptedServer(echo) as server:
-        kit = toolkit(server.url)
+        kit = inputs(server.url)
         first, second = numbered(kit, 2)
         results = list(Published(kit).generate([first, replace(second, targets=("liked",))]))
     assert [result.status for result in results] == ["ok", "already has the target label"]
@@ -187,7 +187,7 @@ def test_a_row_that_already_has_the_target_costs_no_request():
 
 def test_a_bad_key_does_not_fail_the_rows_one_by_one():
     with ScriptedServer(in_turn(error(401))) as server, pytest.raises(LLMError, match="key"):
-        kit = toolkit(server.url)
+        kit = inputs(server.url)
         next(Published(kit).generate(numbered(kit, 500)))
     assert len(server.requests) <= 16
 
@@ -195,14 +195,14 @@ def test_a_bad_key_does_not_fail_the_rows_one_by_one():
 def test_a_cap_is_spent_on_whole_rows_even_where_n_is_ignored():
     done = []
     with ScriptedServer(lambda body: [echo(body)]) as server, pytest.raises(CapReached):
-        kit = toolkit(server.url, samples=4, allowance=Allowance(requests=20))
+        kit = inputs(server.url, samples=4, caps=Caps(requests=20))
         done.extend(result.request.row for result in Published(kit).generate(numbered(kit, 30)))
     assert (done, len(server.requests)) == ([0, 1, 2, 3, 4], 20)
 
 
 def test_the_estimate_is_near_what_is_sent():
     with ScriptedServer(echo) as server:
-        kit = toolkit(server.url, shots=2)
+        kit = inputs(server.url, shots=2)
         list(Published(kit).generate(numbered(kit, 6)))
     expected = estimate(kit, numbered(kit, 6))
     characters = sum(len(message["content"]) for body in server.requests for message in body["messages"])

@@ -6,7 +6,7 @@ import pytest
 from scripted_server import ScriptedServer
 
 from flipmap.counterfactuals.helpers import helper_models
-from flipmap.counterfactuals.method import Toolkit
+from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.registry import build_method
 from flipmap.counterfactuals.search.compass import ProbeCompass
 from flipmap.counterfactuals.search.scorer import Budget, Scorer
@@ -42,7 +42,7 @@ def generate(classifier, example, field="text", target=None, **settings):
     example = Example(example) if isinstance(example, str) else example
     original = classifier.verify(example)
     request = Request(example, original, (target or original.runner_up,), field, 0)
-    return next(build_method(Toolkit(classifier, Settings(**settings))).generate([request]))
+    return next(build_method(MethodInputs(classifier, Settings(**settings))).generate([request]))
 
 
 def test_one_word_of_a_long_text_changes_and_every_other_character_stays():

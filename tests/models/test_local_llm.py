@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from flipmap.errors import ContextOverflow, ModelError
-from flipmap.models.allowance import Allowance, CapReached
+from flipmap.models.caps import CapReached, Caps
 from flipmap.models.llm import Message, Sampling
 from flipmap.models.llms import load_llm
 from flipmap.models.local_llm import LocalLLM
@@ -163,7 +163,7 @@ def test_a_prompt_is_never_cut_and_a_cap_is_never_passed():
     with pytest.raises(ContextOverflow, match="512"):
         llm.complete([Message("user", "A dog runs. " * 200)], Sampling())
     with pytest.raises(CapReached):
-        llm.complete(CHAT, Sampling(10, max_tokens=10, allowance=Allowance(tokens=100)))
+        llm.complete(CHAT, Sampling(10, max_tokens=10, caps=Caps(tokens=100)))
 
 
 def test_a_model_without_a_chat_template_is_refused(tiny_gpt2):

@@ -5,7 +5,7 @@ import pytest
 from scripted_server import HANG, Raw, ScriptedServer, completion, error, in_turn
 
 from flipmap.errors import ContextOverflow, LLMError, UsageError
-from flipmap.models.allowance import Allowance, CapReached
+from flipmap.models.caps import CapReached, Caps
 from flipmap.models.llm import Completion, Message, Sampling
 from flipmap.models.llms import check_url, key_for, load_llm
 from flipmap.models.server_llm import connection, faults, gate
@@ -215,7 +215,7 @@ def test_a_servers_only_model_needs_no_name():
 
 def test_the_cap_counts_every_request_that_is_sent():
     with ScriptedServer(lambda body: [GOOD]) as server, pytest.raises(CapReached, match="3 LLM requests"):
-        ask(server, n=10, allowance=Allowance(requests=3))
+        ask(server, n=10, caps=Caps(requests=3))
     assert len(server.requests) <= 3
 
 

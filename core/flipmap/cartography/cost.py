@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from flipmap.cartography.training import Recipe
+from flipmap.cartography.training import TrainingSettings
 from flipmap.models.classifier import Classifier
 from flipmap.records import Example
 
@@ -30,7 +30,7 @@ class Cost:
         return f"about {duration} and {disk} of disk"
 
 
-def full_cost(classifier: Classifier, examples: Sequence[Example], recipe: Recipe) -> Cost:
+def full_cost(classifier: Classifier, examples: Sequence[Example], recipe: TrainingSettings) -> Cost:
     """Scaled up from the time that this machine takes to predict a few evenly spread rows."""
     sample = examples[:: -(-len(examples) // _TIMED_ROWS)]
     classifier.probabilities(sample[:1])  # The first call pays for warming up.

@@ -11,7 +11,7 @@ from torch import Tensor
 from flipmap.cartography.dynamics import Ints
 from flipmap.cartography.head import Head, find_head, new_head
 from flipmap.cartography.snapshot import restore_snapshot, save_snapshot, snapshot_note
-from flipmap.cartography.training import Recipe, save_classifier
+from flipmap.cartography.training import TrainingSettings, save_classifier
 from flipmap.cartography.vectors import VectorSource
 from flipmap.errors import ModelError
 from flipmap.models.classifier import Floats
@@ -42,7 +42,7 @@ def train_head(
     rows: Ints,
     gold: Ints,
     folder: Path,
-    recipe: Recipe,
+    recipe: TrainingSettings,
     progress: Progress = no_progress,
 ) -> None:
     """Train the base's head on `vectors[rows]`, saving it after each epoch, and from the last one saved.

@@ -13,7 +13,7 @@ from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArgu
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from flipmap.cartography.snapshot import restore_snapshot, save_snapshot, snapshot_note, whole
-from flipmap.cartography.training import Recipe
+from flipmap.cartography.training import TrainingSettings
 from flipmap.errors import Cancelled, ModelError
 from flipmap.models.device import device
 from flipmap.models.huggingface import HuggingFaceModel, two_sided
@@ -30,7 +30,7 @@ def train(
     model: HuggingFaceModel,
     examples: Sequence[Example],
     gold: Sequence[int],
-    recipe: Recipe,
+    recipe: TrainingSettings,
     scratch: Path,
     after_epoch: Callable[[int], None],
     progress: Progress,
@@ -60,7 +60,7 @@ def train(
     trainer.accelerator.wait_for_everyone()
 
 
-def _arguments(recipe: Recipe, scratch: Path) -> TrainingArguments:
+def _arguments(recipe: TrainingSettings, scratch: Path) -> TrainingArguments:
     kind = device().type
     bf16 = kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return TrainingArguments(

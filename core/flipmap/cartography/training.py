@@ -18,7 +18,7 @@ _MOST_EPOCHS = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class TrainingSettings:
     """AdamW with a linearly falling learning rate, on batches of similar length."""
 
     epochs: int = 6
@@ -43,7 +43,7 @@ def fine_tune(
     gold: Sequence[str],
     labels: Sequence[str],
     folder: Path,
-    recipe: Recipe,
+    recipe: TrainingSettings,
     *,
     every_epoch: bool = False,
     progress: Progress = no_progress,

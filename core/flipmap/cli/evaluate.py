@@ -10,7 +10,7 @@ from flipmap.cli.options import Args, Commands, Parser, command, names, positive
 from flipmap.cli.output import emit, print_table
 from flipmap.cli.settings import add_settings, settings_options
 from flipmap.counterfactuals.settings import ATTRIBUTIONS
-from flipmap.models.allowance import describe_cost
+from flipmap.models.caps import describe_cost
 from flipmap.records import Progress, Usage
 
 if TYPE_CHECKING:

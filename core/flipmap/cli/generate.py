@@ -9,7 +9,7 @@ from flipmap.cli import options
 from flipmap.cli.options import Args, Commands, Parser, command
 from flipmap.cli.runs import add_run, emit_rows
 from flipmap.cli.settings import add_settings, settings_options
-from flipmap.models.allowance import describe_cost
+from flipmap.models.caps import describe_cost
 from flipmap.records import Progress, Verdict
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from flipmap.counterfactuals.method import UNREAD_TAIL, Toolkit, row_seed, score
+from flipmap.counterfactuals.method import UNREAD_TAIL, MethodInputs, row_seed, score
 from flipmap.counterfactuals.parallel import in_order
 from flipmap.counterfactuals.prompts import CLOSE, OPEN, Prompter, Question, transcript
 from flipmap.counterfactuals.recipes import samples_of
@@ -43,12 +43,12 @@ class Drafts:
 
 
 class Drafter:
-    def __init__(self, toolkit: Toolkit, llm: LLM | None = None) -> None:
-        settings = toolkit.settings
-        self._toolkit = toolkit
-        self._prompter = Prompter(toolkit.classifier.labels, settings.prompt)
+    def __init__(self, inputs: MethodInputs, llm: LLM | None = None) -> None:
+        settings = inputs.settings
+        self._inputs = inputs
+        self._prompter = Prompter(inputs.classifier.labels, settings.prompt)
         self._shot_words: dict[Shot, list[str]] = {}
-        self.llm = llm or load_llm(settings.llm, settings.llm_url, toolkit.api_key)
+        self.llm = llm or load_llm(settings.llm, settings.llm_url, inputs.api_key)
 
     def each(
         self, requests: Iterable[Request], work: Callable[[Request], Counterfactual]
@@ -57,8 +57,8 @@ class Drafter:
 
         def width(request: Request) -> int:
             # Near a cap, rows go one by one, so that what is left is not spent on many half-done rows.
-            n, cost = _samples(self._toolkit), estimate(self._toolkit, [request])
-            room = self._toolkit.allowance.room(n, 2 * (n * cost.prompt_tokens + cost.completion_tokens))
+            n, cost = _samples(self._inputs), estimate(self._inputs, [request])
+            room = self._inputs.caps.room(n, 2 * (n * cost.prompt_tokens + cost.completion_tokens))
             return min(self.llm.concurrency, room)
 
         return map(work, requests) if self.llm.concurrency == 1 else in_order(work, requests, width)
@@ -78,7 +78,7 @@ class Drafter:
         seed: int | None = None,
     ) -> Drafts:
         """`n` edits of the field, or of its `span` alone. `feedback` is earlier tries with their labels."""
-        settings = self._toolkit.settings
+        settings = self._inputs.settings
         head, text, tail = self._split(request, span)
         question = Question(
             request.edited(text), request.field, request.original.label, request.target, tuple(words)
@@ -92,9 +92,9 @@ class Drafter:
             stop=CLOSE,
             source=text,
             start=OPEN,
-            allowance=self._toolkit.allowance,
+            caps=self._inputs.caps,
         )
-        shots = shots_for(request, self._toolkit.shots, settings.shots)
+        shots = shots_for(request, self._inputs.shots, settings.shots)
         solved = [self._solved(shot, guided=bool(words)) for shot in shots]
         notes = []
         if span is None and tail.strip():
@@ -119,7 +119,7 @@ class Drafter:
 
     def _split(self, request: Request, span: tuple[int, int] | None) -> tuple[str, str, str]:
         """The part that the LLM edits, between two that stay: it has whole words, and the model reads it."""
-        read = self._toolkit.classifier.readable(request.example, request.field)
+        read = self._inputs.classifier.readable(request.example, request.field)
         start, end = span or (0, read)
         whole = request.text
         inside = [piece for piece in pieces(whole) if start <= piece.start and piece.end <= min(end, read)]
@@ -130,7 +130,7 @@ class Drafter:
         if guided and shot not in self._shot_words:
             # Counted apart, or the first row to show an example would pay for it.
             self._shot_words[shot] = self._important(
-                shot.before, shot.field, self._toolkit.classifier.counted()
+                shot.before, shot.field, self._inputs.classifier.counted()
             )
         words = tuple(self._shot_words[shot]) if guided else ()
         question = Question(shot.before, shot.field, shot.label_before, shot.label_after, words)
@@ -139,14 +139,14 @@ class Drafter:
     def _important(self, example: Example, field: Field, classifier: Classifier) -> list[str]:
         from flipmap.attribution import explain, important_words
 
-        settings = self._toolkit.settings
+        settings = self._inputs.settings
         scores = explain(classifier, example, settings.attribution, seed=settings.seed)
         return important_words(scores, field, settings.important_share)
 
 
-def estimate(toolkit: Toolkit, requests: Sequence[Request]) -> Usage:
+def estimate(inputs: MethodInputs, requests: Sequence[Request]) -> Usage:
     """Roughly what one round of drafts costs on a server that honours `n` and does not reason."""
-    prompter = Prompter(toolkit.classifier.labels, toolkit.settings.prompt)
+    prompter = Prompter(inputs.classifier.labels, inputs.settings.prompt)
     prompt_tokens = completion_tokens = 0
     wanted = [request for request in requests if request.original.label != request.target]
     measured = wanted[:: len(wanted) // 1000 + 1]
@@ -157,16 +157,16 @@ def estimate(toolkit: Toolkit, requests: Sequence[Request]) -> Usage:
                 Question(shot.before, shot.field, shot.label_before, shot.label_after),
                 shot.after.get(shot.field),
             )
-            for shot in shots_for(request, toolkit.shots, toolkit.settings.shots)
+            for shot in shots_for(request, inputs.shots, inputs.settings.shots)
         ]
         prompt_tokens += guess_prompt_tokens(prompter.messages(question, solved))
-        completion_tokens += _samples(toolkit) * guess_tokens(OPEN + request.text + CLOSE)
+        completion_tokens += _samples(inputs) * guess_tokens(OPEN + request.text + CLOSE)
     scale = len(wanted) / max(len(measured), 1)
     return Usage(0, 0, len(wanted), round(prompt_tokens * scale), round(completion_tokens * scale))
 
 
-def _samples(toolkit: Toolkit) -> int:
-    return samples_of(toolkit.settings.method, toolkit.settings.samples)
+def _samples(inputs: MethodInputs) -> int:
+    return samples_of(inputs.settings.method, inputs.settings.samples)
 
 
 def _in_place(candidate: Candidate, head: str, original: str, tail: str) -> Candidate:

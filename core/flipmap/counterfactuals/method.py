@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from flipmap.counterfactuals.settings import Settings
-from flipmap.models.allowance import Allowance
+from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
 from flipmap.records import OK, Candidate, Counterfactual, Prediction, Request, Shot, Usage
 from flipmap.text import distance, words
@@ -21,14 +21,14 @@ class Method(Protocol):
 
 
 @dataclass(frozen=True)
-class Toolkit:
+class MethodInputs:
     """What a method is built from. `shots` is the run's frozen pool of worked examples."""
 
     classifier: Classifier
     settings: Settings
     shots: tuple[Shot, ...] = ()
     api_key: str | None = field(default=None, repr=False)
-    allowance: Allowance = field(default_factory=Allowance, repr=False, compare=False)
+    caps: Caps = field(default_factory=Caps, repr=False, compare=False)
 
 
 def row_seed(seed: int, request: Request) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from flipmap.counterfactuals.drafts import Drafter
-from flipmap.counterfactuals.method import Toolkit, answer, verified
+from flipmap.counterfactuals.method import MethodInputs, answer, verified
 from flipmap.counterfactuals.recipes import is_guided, samples_of
 from flipmap.models.classifier import Classifier
 from flipmap.models.llm import LLM
@@ -13,11 +13,11 @@ from flipmap.records import OK, Candidate, Counterfactual, Request
 
 
 class Published:
-    def __init__(self, toolkit: Toolkit, llm: LLM | None = None) -> None:
-        self._classifier = toolkit.classifier
-        self._name = toolkit.settings.method
-        self._samples = samples_of(self._name, toolkit.settings.samples)
-        self._drafter = Drafter(toolkit, llm)
+    def __init__(self, inputs: MethodInputs, llm: LLM | None = None) -> None:
+        self._classifier = inputs.classifier
+        self._name = inputs.settings.method
+        self._samples = samples_of(self._name, inputs.settings.samples)
+        self._drafter = Drafter(inputs, llm)
 
     def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
         return self._drafter.each(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class PublishedMethod:
     guided: bool
     """The prompt lists the important words."""
     validated: bool
@@ -12,10 +12,10 @@ class Recipe:
 
 
 RECIPES = {
-    "vanilla": Recipe(guided=False, validated=False),
-    "cgg": Recipe(guided=True, validated=False),
-    "cgv": Recipe(guided=False, validated=True),
-    "cggv": Recipe(guided=True, validated=True),
+    "vanilla": PublishedMethod(guided=False, validated=False),
+    "cgg": PublishedMethod(guided=True, validated=False),
+    "cgv": PublishedMethod(guided=False, validated=True),
+    "cggv": PublishedMethod(guided=True, validated=True),
 }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from flipmap.counterfactuals.drafts import Drafter
-from flipmap.counterfactuals.method import Toolkit, answer
+from flipmap.counterfactuals.method import MethodInputs, answer
 from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
 from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.edits import is_short, passages
@@ -29,16 +29,16 @@ class _Talk:
 
 
 class Refine:
-    def __init__(self, toolkit: Toolkit) -> None:
-        self._toolkit = toolkit
-        self._drafter = Drafter(toolkit)
+    def __init__(self, inputs: MethodInputs) -> None:
+        self._inputs = inputs
+        self._drafter = Drafter(inputs)
 
     def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
-        classifier = self._toolkit.classifier
+        classifier = self._inputs.classifier
         return self._drafter.each(requests, lambda r: answer(r, "refine", classifier, self._attempt))
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        editor, talk = Editor(request, classifier, self._toolkit.settings), _Talk()
+        editor, talk = Editor(request, classifier, self._inputs.settings), _Talk()
         ask = self._whole if is_short(request.text) else self._by_sentence
         texts = ask(editor, talk)
         margins = dict(zip(texts, editor.scorer.margins(texts), strict=True))

@@ -10,7 +10,7 @@ from flipmap.counterfactuals.settings import Settings
 from flipmap.errors import UsageError
 
 if TYPE_CHECKING:
-    from flipmap.counterfactuals.method import Method, Toolkit
+    from flipmap.counterfactuals.method import Method, MethodInputs
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +65,8 @@ def default_method(llm: str | None, llm_url: str | None) -> str:
     return "refine" if llm or llm_url else "search"
 
 
-def build_method(toolkit: Toolkit) -> Method:
+def build_method(inputs: MethodInputs) -> Method:
     """Any method but `dataset`, which is built from an index of vectors instead."""
-    info = checked_method(toolkit.settings)
-    method: Method = pkgutil.resolve_name(f"flipmap.counterfactuals.{info.home}")(toolkit)
+    info = checked_method(inputs.settings)
+    method: Method = pkgutil.resolve_name(f"flipmap.counterfactuals.{info.home}")(inputs)
     return method

@@ -9,7 +9,7 @@ from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets import Dataset, select
 from flipmap.errors import UsageError
 from flipmap.models import hub
-from flipmap.models.allowance import Allowance
+from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
 from flipmap.models.llms import llm_identity, load_llm
@@ -46,13 +46,13 @@ def load_judge(
     settings: Settings,
     api_key: str | None = None,
     hypotheses: Mapping[str, str] | None = None,
-    allowance: Allowance | None = None,
+    caps: Caps | None = None,
 ) -> Classifier:
     """An NLI model, a second classifier, `llm` for the LLM of the settings, or `llm:NAME` for another one."""
     kind, _, llm_name = (name or "").partition(":")
     if kind == "llm":
         llm = load_llm(llm_name or settings.llm, settings.llm_url, api_key)
-        return Classifier(Labeller(llm, labels, allowance), name or kind)
+        return Classifier(Labeller(llm, labels, caps), name or kind)
     return speaking(load_classifier(name or default_model("judge")), labels, is_pair, hypotheses)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from flipmap.counterfactuals.parallel import in_order
 from flipmap.errors import ContextOverflow
 from flipmap.evaluation.metrics import QUALITIES
-from flipmap.models.allowance import Allowance
+from flipmap.models.caps import Caps
 from flipmap.models.llm import LLM, Message, Sampling, guess_tokens, guess_usage
 from flipmap.records import OK, Usage
 
@@ -28,9 +28,9 @@ _SAMPLING = Sampling(temperature=0.2, max_tokens=200)
 _MARK = r"\W*?(?:score\W*?)?(?<!-)(\d+(?:\.\d+)?)(?!\d|\s*(?:-|to)\s*\d|\s*(?:/|out of)\s*(?!5\b)\d)"
 
 
-def rate(llm: LLM, texts: Sequence[str], allowance: Allowance) -> Iterator[dict[str, float] | None]:
+def rate(llm: LLM, texts: Sequence[str], caps: Caps) -> Iterator[dict[str, float] | None]:
     """The three marks of each text, or None where the answer is unusable."""
-    sampling = replace(_SAMPLING, allowance=allowance)
+    sampling = replace(_SAMPLING, caps=caps)
 
     def ask(text: str) -> dict[str, float] | None:
         try:
@@ -41,9 +41,7 @@ def rate(llm: LLM, texts: Sequence[str], allowance: Allowance) -> Iterator[dict[
 
     def width(text: str) -> int:
         # Near a cap, texts go one by one, so that no answer that was paid for waits behind a refused one.
-        return min(
-            llm.concurrency, allowance.room(1, 2 * (guess_tokens(PROMPT + text) + sampling.max_tokens))
-        )
+        return min(llm.concurrency, caps.room(1, 2 * (guess_tokens(PROMPT + text) + sampling.max_tokens)))
 
     return in_order(ask, texts, width)
 

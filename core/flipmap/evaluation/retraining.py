@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from flipmap.cartography.training import Recipe, fine_tune
+from flipmap.cartography.training import TrainingSettings, fine_tune
 from flipmap.datasets.dataset import Dataset
 from flipmap.evaluation.metrics import originals
 from flipmap.models.classifier import Classifier
@@ -21,7 +21,7 @@ class Base:
     name: str
     identity: str
     labels: tuple[str, ...]
-    recipe: Recipe
+    recipe: TrainingSettings
 
     def train(
         self, rows: pd.DataFrame, seed: int, folder: Path, progress: Progress

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, product
 from typing import Any
 
-from flipmap.counterfactuals.method import Method, Toolkit
+from flipmap.counterfactuals.method import Method, MethodInputs
 from flipmap.counterfactuals.registry import build_method, uses_llm
 from flipmap.jobs.chunks import CHUNK_ROWS, CHUNK_SECONDS
 from flipmap.models.classifier import Classifier
@@ -19,7 +19,7 @@ Answer = tuple[int, Counterfactual]
 
 
 @dataclass(frozen=True, slots=True)
-class Ask:
+class Task:
     """A request before the classifier has spoken.
 
     `target` is a label, or the nth label other than the predicted one, or None for the runner-up.
@@ -40,51 +40,51 @@ class Ask:
         return Request(self.example, original, (target,) if target else (), self.field, self.row)
 
 
-def asks(rows: Iterable[tuple[int | None, Example, str | None]], scope: Scope, classes: int) -> list[Ask]:
+def tasks(rows: Iterable[tuple[int | None, Example, str | None]], scope: Scope, classes: int) -> list[Task]:
     """Numbered by row, target and field. Each row comes with its own target, if it has one."""
     wanted = (
         (row, example, field, target)
         for row, example, own in rows
         for target, field in product(range(classes - 1) if scope.all_targets else [own], scope.fields)
     )
-    return [Ask(item, *parts) for item, parts in enumerate(wanted)]
+    return [Task(item, *parts) for item, parts in enumerate(wanted)]
 
 
 class Generator:
-    """Answers asks. It can be sent to a worker, which then builds the method for itself."""
+    """Carries out tasks. It can be sent to a worker, which then builds the method for itself."""
 
-    def __init__(self, toolkit: Toolkit, method: Method | None = None) -> None:
-        self._toolkit = toolkit
+    def __init__(self, inputs: MethodInputs, method: Method | None = None) -> None:
+        self._inputs = inputs
         self._given = method
 
     @functools.cached_property
     def _method(self) -> Method:
-        return self._given or build_method(self._toolkit)
+        return self._given or build_method(self._inputs)
 
     def __reduce__(self) -> tuple[object, ...]:
-        kit = self._toolkit  # Without its allowance, which holds a lock.
-        return _rebuilt, (kit.classifier, kit.settings, kit.shots, kit.api_key)
+        inputs = self._inputs  # Without its caps, which hold a lock.
+        return _rebuilt, (inputs.classifier, inputs.settings, inputs.shots, inputs.api_key)
 
-    def __call__(self, chunk: Sequence[Ask]) -> list[Answer]:
+    def __call__(self, chunk: Sequence[Task]) -> list[Answer]:
         return list(self.stream(chunk))
 
-    def stream(self, chunk: Iterable[Ask]) -> Iterator[Answer]:
+    def stream(self, chunk: Iterable[Task]) -> Iterator[Answer]:
         """An original is classified when the method comes to it, so a server need not wait for them all."""
-        classifier, method = self._toolkit.classifier, self._toolkit.settings.method
+        classifier, method = self._inputs.classifier, self._inputs.settings.method
         taken: deque[int] = deque()
         impossible: deque[Answer] = deque()
 
         def requests() -> Iterator[Request]:
-            for ask in chunk:
-                request = ask.request(classifier)
+            for task in chunk:
+                request = task.request(classifier)
                 if request.targets and request.target in classifier.labels:
-                    taken.append(ask.item)
+                    taken.append(task.item)
                     yield request
                 else:
                     status = (
                         "the model has no such target label" if request.targets else "no target label given"
                     )
-                    impossible.append((ask.item, Counterfactual(request, method, status=status)))
+                    impossible.append((task.item, Counterfactual(request, method, status=status)))
 
         possible = requests()
         if first := next(possible, None):  # Else the method is not even built.
@@ -94,9 +94,9 @@ class Generator:
                     yield impossible.popleft()
         yield from impossible
 
-    def paced(self, pending: Sequence[Ask]) -> Iterator[Answer]:
+    def paced(self, pending: Sequence[Task]) -> Iterator[Answer]:
         """In chunks of about ten seconds, since a method may finish none of its chunk before all of it."""
-        settings = self._toolkit.settings
+        settings = self._inputs.settings
         if settings.llm_url and uses_llm(settings.method):  # Each chunk's end would leave the server idle.
             yield from self.stream(pending)
             return
@@ -110,4 +110,4 @@ class Generator:
 
 
 def _rebuilt(*parts: Any) -> Generator:
-    return Generator(Toolkit(*parts))
+    return Generator(MethodInputs(*parts))

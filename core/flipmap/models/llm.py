@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from flipmap.models.allowance import Allowance
+from flipmap.models.caps import Caps
 from flipmap.records import OK, Usage
 
 CUT_OFF = "cut off"
@@ -33,7 +33,7 @@ class Sampling:
     stop: str | None = None
     source: str | None = None
     start: str = ""
-    allowance: Allowance = field(default_factory=Allowance, repr=False, compare=False)
+    caps: Caps = field(default_factory=Caps, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

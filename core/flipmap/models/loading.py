@@ -1,6 +1,7 @@
 """From what the user typed to a classifier."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from flipmap.errors import ModelError
@@ -9,7 +10,7 @@ from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import LINEAR_KINDS
 from flipmap.models.function import FunctionModel, import_function
 
-ModelSpec = str | Callable[..., Any] | Classifier
+ModelSpec = str | Path | Callable[..., Any] | Classifier
 
 
 def load_classifier(spec: ModelSpec, *, labels: Sequence[str] | None = None) -> Classifier:

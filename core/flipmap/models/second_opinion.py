@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from flipmap.errors import ContextOverflow, ModelError, UsageError
-from flipmap.models.allowance import Allowance
+from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.llm import LLM, Message, Sampling, guess_tokens, guess_usage
 from flipmap.records import Example, Usage
@@ -73,9 +73,9 @@ class Labeller:
 
     batch_rows = 4
 
-    def __init__(self, llm: LLM, labels: Sequence[str], allowance: Allowance | None = None) -> None:
+    def __init__(self, llm: LLM, labels: Sequence[str], caps: Caps | None = None) -> None:
         self._llm = llm
-        self._sampling = Sampling(temperature=0, max_tokens=24, allowance=allowance or Allowance())
+        self._sampling = Sampling(temperature=0, max_tokens=24, caps=caps or Caps())
         self.labels, self.identity = tuple(labels), llm.identity
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:

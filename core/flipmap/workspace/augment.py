@@ -10,7 +10,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from flipmap.cartography.training import Recipe
+from flipmap.cartography.training import TrainingSettings
 from flipmap.cartography.vectors import absolute
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
@@ -59,7 +59,9 @@ class AugmentVerbs(ArmVerbs):
             raise UsageError(f"--learning-rate must be between 0 and 1, not {learning_rate}.")
         dataset = self.dataset(data, progress=progress, **options)
         require_labels(dataset, "A model learns from labelled rows")
-        base = self._base(dataset, str(model or default_model("encoder")), Recipe(epochs), learning_rate)
+        base = self._base(
+            dataset, str(model or default_model("encoder")), TrainingSettings(epochs), learning_rate
+        )
         plan = self._plan(dataset, base.labels, add, tests or {}, progress)
         if draw is not None and not 2 <= draw <= len(plan.originals):
             raise UsageError(
@@ -79,7 +81,7 @@ class AugmentVerbs(ArmVerbs):
         hits: dict[str, dict[str, list[list[bool]]]] = {}
         sizes: dict[str, int] = {}
         homes: dict[str, str] = {}
-        with self._owners.turn(f"augment-{key}", progress):
+        with self._locks.turn(f"augment-{key}", progress):
             for seed in range(seeds):
                 for arm, rows in augmentation.training_sets(
                     plan.originals, plan.spare, plan.arms, seed, draw
@@ -107,7 +109,9 @@ class AugmentVerbs(ArmVerbs):
             )
         return self._keep("augmentation", f"{dataset.name}, {base.name}", settings, notes, summary=table)
 
-    def _base(self, dataset: Dataset, name: str, recipe: Recipe, learning_rate: float | None) -> Base:
+    def _base(
+        self, dataset: Dataset, name: str, recipe: TrainingSettings, learning_rate: float | None
+    ) -> Base:
         if name.partition(":")[0] == LINEAR:
             return Base(LINEAR, LINEAR, dataset.labels, recipe)
         if not is_checkpoint(name):

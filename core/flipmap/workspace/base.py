@@ -14,7 +14,7 @@ from flipmap.cartography.vectors import absolute, load_base
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import ModelError, UsageError
 from flipmap.jobs.chunks import CHUNK_ROWS, chunks_by_length, paced
-from flipmap.jobs.owners import Owners
+from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example, Progress, no_progress
 from flipmap.store.database import Store
@@ -23,7 +23,7 @@ from flipmap.store.predictions import PredictionLog, Records
 from flipmap.store.snapshots import Snapshots
 from flipmap.workspace.models import (
     UNLOADABLE,
-    Model,
+    ModelSpec,
     is_checkpoint,
     load_model,
     mapping_advice,
@@ -50,7 +50,7 @@ class WorkspaceBase:
         self._store = Store(self.folder)
         self._snapshots = Snapshots(self.folder / "datasets")
         self._sources = Sources(self._store, self._snapshots)
-        self._owners = Owners(self.folder / "locks")
+        self._locks = Locks(self.folder / "locks")
         self._functions: dict[str, Classifier] = {}
         """The models that were passed as objects, by identity, which their runs could not load again."""
         self._label_warnings: dict[object, str | None] = {}
@@ -66,7 +66,7 @@ class WorkspaceBase:
 
     def classifier(
         self,
-        model: Model,
+        model: ModelSpec,
         dataset: Dataset | None = None,
         *,
         labels: Sequence[str] | None = None,
@@ -131,10 +131,10 @@ class WorkspaceBase:
         read = functools.partial(self.dataset, progress=progress)
         return read_like(read, data, self._sources.readings.get(like.version, {}))
 
-    def _classifier_for(self, model: Model, data: Data | None) -> Classifier:
+    def _classifier_for(self, model: ModelSpec, data: Data | None) -> Classifier:
         return self.classifier(model, None if data is None else self.dataset(data), strict=False)
 
-    def _model_or_base(self, dataset: Dataset, model: Model, labels: tuple[str, ...]) -> Classifier:
+    def _model_or_base(self, dataset: Dataset, model: ModelSpec, labels: tuple[str, ...]) -> Classifier:
         """For work that trains. Everywhere else, a model with no head is refused."""
         try:
             classifier = self.classifier(model, dataset)

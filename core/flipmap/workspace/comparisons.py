@@ -15,11 +15,11 @@ from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.evaluation import comparison
 from flipmap.evaluation.matching import keys
-from flipmap.models.allowance import Allowance
+from flipmap.models.caps import Caps
 from flipmap.records import Progress, no_progress, within
 from flipmap.workspace.generate import GenerateVerbs
 from flipmap.workspace.metrics import MetricOptions, MetricVerbs
-from flipmap.workspace.models import Model
+from flipmap.workspace.models import ModelSpec
 from flipmap.workspace.planning import GenerateOptions, split_options
 from flipmap.workspace.results import Measured, Results
 from flipmap.workspace.sources import Data
@@ -41,7 +41,7 @@ class ComparisonVerbs(GenerateVerbs, MetricVerbs):
     def compare(
         self,
         sources: Sequence[Results],
-        model: Model | None = None,
+        model: ModelSpec | None = None,
         *,
         api_key: str | None = None,
         max_requests: int | None = None,
@@ -52,8 +52,8 @@ class ComparisonVerbs(GenerateVerbs, MetricVerbs):
         """`source, metric, mean, n, low, high`, and each source's paired `difference` from the first one."""
         if isinstance(sources, str) or len(sources) < 2:
             raise UsageError("A comparison needs two runs or files, or more. For one, use `evaluate`.")
-        allowance = Allowance(max_requests, max_tokens)
-        made = [self._measured(each, model, None, options, api_key, allowance, progress) for each in sources]
+        caps = Caps(max_requests, max_tokens)
+        made = [self._measured(each, model, None, options, api_key, caps, progress) for each in sources]
         names = _names(made)
         table = comparison.compared(
             [each.table for each in made], [{"source": name} for name in names], options.get("ceval", False)
@@ -78,7 +78,7 @@ class ComparisonVerbs(GenerateVerbs, MetricVerbs):
     def grid(
         self,
         data: Data,
-        model: Model,
+        model: ModelSpec,
         *,
         methods: Sequence[str] = tuple(RECIPES),
         shot_counts: Sequence[int] = (1,),
@@ -163,7 +163,7 @@ class ComparisonVerbs(GenerateVerbs, MetricVerbs):
         settings = {"snapshot": source, **_origins(made)}
         return self._keep("faithfulness", title, settings, _notes(made), summary=pd.DataFrame(lines))
 
-    def _correct(self, dataset: Dataset, model: Model) -> pd.Series:
+    def _correct(self, dataset: Dataset, model: ModelSpec) -> pd.Series:
         table = dataset.frame[["label"]].assign(
             prediction=[p.label for p in self.classifier(model, dataset).predict(dataset.examples())]
         )
@@ -172,15 +172,15 @@ class ComparisonVerbs(GenerateVerbs, MetricVerbs):
     def _run_measured(
         self,
         data: Data,
-        model: Model,
+        model: ModelSpec,
         generation: dict[str, Any],
         measuring: MetricOptions,
         api_key: str | None,
         progress: Progress,
     ) -> Measured:
         run = self.generate(data, model, api_key=api_key, progress=progress, **generation).attrs["run"]
-        allowance = Allowance(generation.get("max_requests"), generation.get("max_tokens"))
-        return self._measured(run, None, None, measuring, api_key, allowance, progress)
+        caps = Caps(generation.get("max_requests"), generation.get("max_tokens"))
+        return self._measured(run, None, None, measuring, api_key, caps, progress)
 
 
 def _without(options: Any, *names: str) -> dict[str, Any]:

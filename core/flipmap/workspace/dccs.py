@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.cartography.dynamics import Location, Thresholds, coordinates, locate, regions
-from flipmap.cartography.training import Recipe
+from flipmap.cartography.training import TrainingSettings
 from flipmap.cartography.vectors import VectorSource, encoder_source
 from flipmap.counterfactuals import dcc, suggestions
 from flipmap.datasets.classes import label_key, listing
@@ -23,7 +23,7 @@ from flipmap.workspace.data_map import DataMap
 from flipmap.workspace.map_view import MapView
 from flipmap.workspace.maps import MapVerbs
 from flipmap.workspace.memo import Memo
-from flipmap.workspace.models import Model
+from flipmap.workspace.models import ModelSpec
 from flipmap.workspace.neighborhood import Encoded, Neighborhood
 from flipmap.workspace.sources import Data, DataOptions
 from flipmap.workspace.vectors import require_labels
@@ -47,7 +47,7 @@ class DccVerbs(MapVerbs):
     def dcc(
         self,
         data: Data,
-        model: Model | None = None,
+        model: ModelSpec | None = None,
         *,
         full: bool = False,
         epochs: int = 6,
@@ -71,7 +71,9 @@ class DccVerbs(MapVerbs):
         # Before the long work, so that a slip shows at once.
         pool = None if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
         if map_id is None:
-            made = self._make_map(data, model, full, Recipe(epochs, seed), dynamics, fresh, progress, options)
+            made = self._make_map(
+                data, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress, options
+            )
         elif found := self.find_map(dataset, map_id=map_id):
             made = found
         else:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from flipmap.counterfactuals.method import Method, Toolkit
+from flipmap.counterfactuals.method import Method, MethodInputs
 from flipmap.counterfactuals.registry import uses_llm
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import ModelError
 from flipmap.jobs.chunks import commit_as_they_come, paced
-from flipmap.jobs.generation import Answer, Ask, Generator
-from flipmap.models.allowance import Allowance, describe_cost
+from flipmap.jobs.generation import Answer, Generator, Task
+from flipmap.models.caps import Caps, describe_cost
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import key_for
 from flipmap.records import Example, Progress, Shot, Usage
@@ -32,13 +32,13 @@ DRAFTING_CAVEAT = (
     "A server that ignores n takes a request for each sample, and `refine` asks again where no draft flips."
 )
 _EARLIER_FLIPS = 300
-_ASKS_PER_ESTIMATE = 20
-_ASKS_PER_WORKER = 4
+_TASKS_PER_ESTIMATE = 20
+_TASKS_PER_WORKER = 4
 _log = logging.getLogger("flipmap")
 
 
 @dataclass(frozen=True)
-class Order:
+class RunRequest:
     """A request for a run, with its data and model resolved."""
 
     dataset: Dataset | None
@@ -73,24 +73,24 @@ class Execution(VectorVerbs, RunVerbs):
         return settings, reading
 
     def _open_run(
-        self, order: Order, total: int | None, name: str | None, fresh: bool, progress: Progress
+        self, asked: RunRequest, total: int | None, name: str | None, fresh: bool, progress: Progress
     ) -> Run:
         """The latest run with this key, or a new one. Without a total, it collects single rows."""
-        dataset, classifier = order.dataset, order.classifier
+        dataset, classifier = asked.dataset, asked.classifier
         recipe = Recipe(
             None if dataset is None else dataset.name,
             reference(classifier),
             classifier.labels,
-            revisions(classifier, order.settings, order.is_pair),
-            order.settings,
-            order.scope,
+            revisions(classifier, asked.settings, asked.is_pair),
+            asked.settings,
+            asked.scope,
             reading={} if dataset is None else dict(self._sources.readings.get(dataset.version, {})),
         )
         data_key = None if dataset is None else fingerprint(dataset)
         key = run_key(
-            recipe, data_key, order.is_pair, total is None, repr(order.own_pairs()), order.earlier_flips
+            recipe, data_key, asked.is_pair, total is None, repr(asked.own_pairs()), asked.earlier_flips
         )
-        with self._owners.turn(f"key-{key}", progress):
+        with self._locks.turn(f"key-{key}", progress):
             run = table.latest(self._store, key)
             if name:
                 self._refuse_taken(name, run)
@@ -98,9 +98,9 @@ class Execution(VectorVerbs, RunVerbs):
                 if name:
                     table.rename(self._store, run.id, name)
                 return run
-            if order.uses_llm:
+            if asked.uses_llm:
                 progress("Choosing examples for the prompt", 0, 0)
-                recipe = replace(recipe, shots=self._shots(order))
+                recipe = replace(recipe, shots=self._shots(asked))
             if run is not None and run.name == name:  # The name passes to the run that takes its place.
                 table.rename(self._store, run.id, _default_name(run.recipe, run.total))
             snapshot = None if dataset is None else self._snapshots.save(dataset)
@@ -112,79 +112,79 @@ class Execution(VectorVerbs, RunVerbs):
         self,
         run: Run,
         classifier: Classifier,
-        asks: Sequence[Ask],
+        tasks: Sequence[Task],
         api_key: str | None,
-        allowance: Allowance,
+        caps: Caps,
         progress: Progress,
     ) -> None:
-        with self._owners.turn(run.id, progress):
+        with self._locks.turn(run.id, progress):
             run = self.run(run)
             if run.finished:
                 _log.info(f"{run.id} is already finished, and is reused. --fresh starts again.")
                 return
             done = results.items(self._store, run.id)
-            pending = [ask for ask in asks if ask.item not in done]
+            pending = [task for task in tasks if task.item not in done]
             if done:
-                _log.info(f"Continuing {run.id}: {len(done):,} of {len(asks):,} are done.")
+                _log.info(f"Continuing {run.id}: {len(done):,} of {len(tasks):,} are done.")
             if url := run.settings.llm_url:  # Looked up here, since workers have another environment.
                 api_key = key_for(url, api_key)
-            toolkit = Toolkit(classifier, run.settings, run.recipe.shots, api_key, allowance)
+            inputs = MethodInputs(classifier, run.settings, run.recipe.shots, api_key, caps)
             if run.settings.llm_url and uses_llm(run.settings.method):
-                _log.info(describe_cost(self._expected_usage(toolkit, pending), DRAFTING_CAVEAT))
-            generator = self._generator(run, toolkit, progress)
-            progress("Generating", len(done), len(asks))
+                _log.info(describe_cost(self._expected_usage(inputs, pending), DRAFTING_CAVEAT))
+            generator = self._generator(run, inputs, progress)
+            progress("Generating", len(done), len(tasks))
             commit_as_they_come(
                 self._answers(generator, run.settings, pending),
                 functools.partial(results.add, self._store, run.id),
-                lambda count: progress("Generating", len(done) + count, len(asks)),
+                lambda count: progress("Generating", len(done) + count, len(tasks)),
             )
 
-    def _generator(self, run: Run, toolkit: Toolkit, progress: Progress) -> Generator:
+    def _generator(self, run: Run, inputs: MethodInputs, progress: Progress) -> Generator:
         if run.settings.method != "dataset":
-            return Generator(toolkit)
+            return Generator(inputs)
         # The last one is kept, since its index takes a pass over every row.
-        key, kept = (run.snapshot, toolkit.classifier.identity, run.labels), self._dataset_search
+        key, kept = (run.snapshot, inputs.classifier.identity, run.labels), self._dataset_search
         if kept is None or kept[0] != key:
             dataset = self._snapshots.load(str(run.snapshot))
-            kept = self._dataset_search = key, self._dataset_method(dataset, toolkit.classifier, progress)
-        return Generator(toolkit, kept[1])
+            kept = self._dataset_search = key, self._dataset_method(dataset, inputs.classifier, progress)
+        return Generator(inputs, kept[1])
 
-    def _answers(self, generator: Generator, settings: Settings, pending: Sequence[Ask]) -> Iterator[Answer]:
+    def _answers(self, generator: Generator, settings: Settings, pending: Sequence[Task]) -> Iterator[Answer]:
         if not self.ray or settings.method == "dataset":  # Its vectors are here, and it needs little else.
             return generator.paced(pending)
         # Half a chunk, as the other half may be waiting for its commit.
-        size = max(1, min(_ASKS_PER_WORKER * (4 if settings.llm_url else 1), self._chunk_rows() // 2))
+        size = max(1, min(_TASKS_PER_WORKER * (4 if settings.llm_url else 1), self._chunk_rows() // 2))
         chunks = [range(len(pending))[first : first + size] for first in range(0, len(pending), size)]
         pieces = paced(generator, pending, chunks, self._spread)
         return (answer for _, answers in pieces for answer in answers)
 
-    def _shots(self, order: Order) -> tuple[Shot, ...]:
+    def _shots(self, asked: RunRequest) -> tuple[Shot, ...]:
         from flipmap.counterfactuals.shots import choose_shots
 
-        if not order.uses_llm:
+        if not asked.uses_llm:
             return ()
-        limit = _EARLIER_FLIPS if order.earlier_flips else 0
+        limit = _EARLIER_FLIPS if asked.earlier_flips else 0
         return choose_shots(
-            order.classifier,
-            order.settings,
-            order.scope.fields,
-            is_pair=order.is_pair,
-            own=order.own_pairs(),
-            earlier=results.closest_flips(self._store, order.classifier.identity, order.is_pair, limit),
-            rows=[] if order.dataset is None else self._sources.whole(order.dataset).examples(),
+            asked.classifier,
+            asked.settings,
+            asked.scope.fields,
+            is_pair=asked.is_pair,
+            own=asked.own_pairs(),
+            earlier=results.closest_flips(self._store, asked.classifier.identity, asked.is_pair, limit),
+            rows=[] if asked.dataset is None else self._sources.whole(asked.dataset).examples(),
         )
 
-    def _expected_usage(self, toolkit: Toolkit, asks: Sequence[Ask]) -> Usage:
-        """Measured on a few asks, since each needs a prediction."""
+    def _expected_usage(self, inputs: MethodInputs, tasks: Sequence[Task]) -> Usage:
+        """Measured on a few tasks, since each needs a prediction."""
         from flipmap.counterfactuals.drafts import estimate
 
-        if not uses_llm(toolkit.settings.method):
+        if not uses_llm(inputs.settings.method):
             return Usage()
-        some = random.Random(0).sample(asks, min(len(asks), _ASKS_PER_ESTIMATE))
-        requests = [ask.request(toolkit.classifier) for ask in some]
-        usage = estimate(toolkit, [r for r in requests if r.targets and r.target in r.original.labels])
+        some = random.Random(0).sample(tasks, min(len(tasks), _TASKS_PER_ESTIMATE))
+        requests = [task.request(inputs.classifier) for task in some]
+        usage = estimate(inputs, [r for r in requests if r.targets and r.target in r.original.labels])
         counts = usage.llm_requests, usage.prompt_tokens, usage.completion_tokens
-        return Usage(0, 0, *(round(count * len(asks) / len(some)) for count in counts))
+        return Usage(0, 0, *(round(count * len(tasks) / len(some)) for count in counts))
 
     def _refuse_changed_helpers(self, run: Run, classifier: Classifier, is_pair: bool) -> None:
         for role, identity in revisions(classifier, run.settings, is_pair).items():

@@ -22,7 +22,7 @@ class HousekeepingVerbs(DataVerbs, VectorVerbs, RunVerbs):
     def delete_run(self, run: str | Run) -> None:
         """Remove a run with its candidates and verdicts."""
         run = self.run(run)
-        if (lock := self._owners.claim(run.id)) is None:
+        if (lock := self._locks.claim(run.id)) is None:
             raise UsageError(f"{run.id} is running. Stop it first.")
         try:
             runs.delete(self._store, run.id)

@@ -75,12 +75,12 @@ class JobVerbs(WorkspaceBase):
 
     def wait(self, job: str) -> Job:
         """The job, once it has ended."""
-        with self._owners.turn(f"job-{self.job(job).id}"):
+        with self._locks.turn(f"job-{self.job(job).id}"):
             pass
         return self.job(job)
 
     def _checked(self, job: Job) -> Job:
-        if job.status != "running" or self._owners.busy(f"job-{job.id}"):
+        if job.status != "running" or self._locks.busy(f"job-{job.id}"):
             return job
         # It may have ended properly since it was read.
         job = next(iter(table.select(self._store, job.id)), job)
@@ -115,7 +115,7 @@ class JobVerbs(WorkspaceBase):
             finally:
                 release()
 
-        if (lock := self._owners.claim(f"job-{job}")) is None:
+        if (lock := self._locks.claim(f"job-{job}")) is None:
             return
         try:
             table.begin(self._store, job, verb, title, description)

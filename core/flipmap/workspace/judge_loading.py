@@ -9,7 +9,7 @@ from flipmap.cartography.vectors import encoder_source
 from flipmap.counterfactuals.settings import Settings
 from flipmap.evaluation.judges import load_judge, refuse_guides
 from flipmap.evaluation.neighbor_judge import NEIGHBORS, NeighborVote
-from flipmap.models.allowance import Allowance
+from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
 from flipmap.models.second_opinion import speaking
 from flipmap.records import Progress
@@ -31,7 +31,7 @@ class JudgeChoice:
     hypotheses: Mapping[str, str] | None
     llm_url: str | None
     api_key: str | None
-    allowance: Allowance
+    caps: Caps
 
 
 class JudgeLoading(EvaluationVerbs, VectorVerbs):
@@ -60,7 +60,7 @@ class JudgeLoading(EvaluationVerbs, VectorVerbs):
                 settings=replace(settings, llm_url=choice.llm_url or settings.llm_url),
                 api_key=choice.api_key,
                 hypotheses=choice.hypotheses,
-                allowance=choice.allowance,
+                caps=choice.caps,
             )
         refuse_guides(judge, classifier, settings)
         return Classifier(Remembered(judge, choice.hypotheses, self._once), judge.name)

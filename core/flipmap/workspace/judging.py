@@ -12,7 +12,7 @@ from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.evaluation import judges, metrics
-from flipmap.models.allowance import Allowance, describe_cost
+from flipmap.models.caps import Caps, describe_cost
 from flipmap.models.classifier import Classifier
 from flipmap.models.second_opinion import labelling_cost
 from flipmap.records import Example, Progress, Usage, Verdict, no_progress
@@ -44,7 +44,7 @@ class JudgeVerbs(JudgeLoading, RunVerbs):
     ) -> Judging:
         """Make this the run's judge, and measure its accuracy on some labelled rows. No flip is judged."""
         run = self.run(run)
-        choice = JudgeChoice(judge, hypotheses, llm_url, api_key, Allowance(max_requests, max_tokens))
+        choice = JudgeChoice(judge, hypotheses, llm_url, api_key, Caps(max_requests, max_tokens))
         model = self._judge_of(run, choice, progress)
         announce(self.estimate_judging(run, judge, llm_url=llm_url, check_only=True))
         return self._appoint(run, model, hypotheses, progress)
@@ -67,7 +67,7 @@ class JudgeVerbs(JudgeLoading, RunVerbs):
         For an NLI model, `hypotheses` has a sentence for each label, which its texts entail.
         """
         run = self.run(run)
-        choice = JudgeChoice(judge, hypotheses, llm_url, api_key, Allowance(max_requests, max_tokens))
+        choice = JudgeChoice(judge, hypotheses, llm_url, api_key, Caps(max_requests, max_tokens))
         model = self._judge_of(run, choice, progress)
         announce(self.estimate_judging(run, judge, llm_url=llm_url))
         self._judge_flips(run, model, self._appoint(run, model, hypotheses, progress), progress)

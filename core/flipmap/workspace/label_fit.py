@@ -10,7 +10,7 @@ from flipmap.datasets.classes import label_number
 from flipmap.datasets.labels import LabelMismatch, best_mapping, probe_rows
 from flipmap.records import no_progress
 from flipmap.workspace.data import DataVerbs
-from flipmap.workspace.models import Model, match
+from flipmap.workspace.models import ModelSpec, match
 
 LabelMapping = Mapping[str, int | None]
 """For each label as the file writes it, the position of the model's output. None makes it unlabelled."""
@@ -45,7 +45,7 @@ class LabelFit:
 
 
 class LabelVerbs(DataVerbs):
-    def label_fit(self, name: str, model: Model) -> LabelFit:
+    def label_fit(self, name: str, model: ModelSpec) -> LabelFit:
         """How the labels of a named or known dataset fit the model's outputs. It predicts a sample."""
         now, raw = (self._sources.read(name, {"label_names": names}, no_progress) for names in (None, ()))
         classifier = self.classifier(model)

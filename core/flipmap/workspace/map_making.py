@@ -15,7 +15,7 @@ import pandas as pd
 from flipmap.cartography import imported
 from flipmap.cartography.cost import Cost, full_cost
 from flipmap.cartography.dynamics import Ints
-from flipmap.cartography.training import Recipe, fine_tune, model_checkpoints
+from flipmap.cartography.training import TrainingSettings, fine_tune, model_checkpoints
 from flipmap.cartography.vectors import VectorSource, classifier_source, encoder_source, load_base
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import DataError, StoreError, UsageError
@@ -26,7 +26,7 @@ from flipmap.store.files import digest, size_of
 from flipmap.store.maps import Dynamics, Kind, MapRecord
 from flipmap.store.snapshots import fingerprint
 from flipmap.workspace.data_map import DYNAMICS_FILE, DataMap
-from flipmap.workspace.models import Model, reference
+from flipmap.workspace.models import ModelSpec, reference
 from flipmap.workspace.vectors import VectorVerbs, require_labels
 
 _log = logging.getLogger("flipmap")
@@ -34,7 +34,13 @@ _log = logging.getLogger("flipmap")
 
 class MapMaking(VectorVerbs):
     def _trained_map(
-        self, dataset: Dataset, model: Model, recipe: Recipe, full: bool, fresh: bool, progress: Progress
+        self,
+        dataset: Dataset,
+        model: ModelSpec,
+        recipe: TrainingSettings,
+        full: bool,
+        fresh: bool,
+        progress: Progress,
     ) -> DataMap:
         classifier, base = self._trainable(dataset, model)
         labels = dataset.labels if base.kind == "encoder" else classifier.labels
@@ -54,7 +60,7 @@ class MapMaking(VectorVerbs):
         return self._opened(record, dataset)
 
     def _imported_map(
-        self, dataset: Dataset, whole: Dataset, model: Model | None, source: Path, progress: Progress
+        self, dataset: Dataset, whole: Dataset, model: ModelSpec | None, source: Path, progress: Progress
     ) -> DataMap:
         """`dataset` may be a sample of `whole`, the data that the dynamics were recorded on."""
         recorded = imported.read_dynamics(imported.dynamics_files(source), progress)
@@ -89,7 +95,7 @@ class MapMaking(VectorVerbs):
                 self._finish(record, dataset, classifier, positions, gold, probabilities, progress)
         return self._opened(record, dataset)
 
-    def _trainable(self, dataset: Dataset, model: Model) -> tuple[Classifier, VectorSource]:
+    def _trainable(self, dataset: Dataset, model: ModelSpec) -> tuple[Classifier, VectorSource]:
         """The user's model, and what is trained: the same one, or the sentence encoder as its proxy."""
         require_labels(dataset, "A map shows how well each row's label is learnt")
         classifier = self._model_or_base(dataset, model, dataset.labels)
@@ -107,7 +113,7 @@ class MapMaking(VectorVerbs):
         gold: Ints,
         base: VectorSource,
         labels: tuple[str, ...],
-        recipe: Recipe,
+        recipe: TrainingSettings,
         folder: Path,
         progress: Progress,
     ) -> Floats:
@@ -124,7 +130,7 @@ class MapMaking(VectorVerbs):
         gold: Ints,
         base: VectorSource,
         labels: tuple[str, ...],
-        recipe: Recipe,
+        recipe: TrainingSettings,
         folder: Path,
         progress: Progress,
     ) -> Floats:
@@ -152,7 +158,9 @@ class MapMaking(VectorVerbs):
             epochs.append(self._probabilities(rows, classifier, stage))
         return np.stack(epochs)
 
-    def _cost(self, rows: Dataset, base: VectorSource, labels: tuple[str, ...], recipe: Recipe) -> Cost:
+    def _cost(
+        self, rows: Dataset, base: VectorSource, labels: tuple[str, ...], recipe: TrainingSettings
+    ) -> Cost:
         trained = load_base(base.name, labels) if base.kind == "encoder" else base.classifier()
         return full_cost(trained, rows.examples(), recipe)
 
@@ -184,7 +192,7 @@ class MapMaking(VectorVerbs):
         rank = int(os.environ.get("RANK", 0)) if record.full and "LOCAL_RANK" in os.environ else None
         if fresh and rank is not None:
             raise UsageError("--fresh cannot be used under torchrun. Remove the map with `flipmap delete`.")
-        with nullcontext() if rank else self._owners.turn(record.id, progress):
+        with nullcontext() if rank else self._locks.turn(record.id, progress):
             if fresh:
                 shutil.rmtree(folder, ignore_errors=True)
             maps.use(self._store, record)

@@ -12,7 +12,7 @@ import pandas as pd
 from flipmap.cartography.cost import Cost
 from flipmap.cartography.dynamics import Thresholds
 from flipmap.cartography.imported import DYNAMICS_NAME
-from flipmap.cartography.training import Recipe, model_checkpoints
+from flipmap.cartography.training import TrainingSettings, model_checkpoints
 from flipmap.cartography.vectors import absolute
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
@@ -22,7 +22,7 @@ from flipmap.store.files import atomic, checked_name, digest, size_of
 from flipmap.store.maps import MapRecord
 from flipmap.workspace.data_map import DYNAMICS_FILE, DataMap
 from flipmap.workspace.map_making import MapMaking
-from flipmap.workspace.models import Model, is_checkpoint
+from flipmap.workspace.models import ModelSpec, is_checkpoint
 from flipmap.workspace.sources import Data, DataOptions
 
 _LISTED = ["id", "name", "kind", "model", "rows", "epochs", "finished", "bytes"]
@@ -32,7 +32,7 @@ class MapVerbs(MapMaking):
     def map(
         self,
         data: Data,
-        model: Model | None = None,
+        model: ModelSpec | None = None,
         *,
         full: bool = False,
         epochs: int = 6,
@@ -48,11 +48,13 @@ class MapVerbs(MapMaking):
         The map is quick, `full`, or imported from the folder `dynamics`. `attrs["map"]` is its id.
         An unlabelled row, or one that the dynamics lack, has no coordinates and no region.
         """
-        made = self._make_map(data, model, full, Recipe(epochs, seed), dynamics, fresh, progress, options)
+        made = self._make_map(
+            data, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress, options
+        )
         return made.export(made.every_row(thresholds or Thresholds()))
 
     def find_map(
-        self, data: Data, model: Model | None = None, *, map_id: str | None = None
+        self, data: Data, model: ModelSpec | None = None, *, map_id: str | None = None
     ) -> DataMap | None:
         """The map with this id, else the last one made of these rows with this model or with none."""
         dataset = self.dataset(data)
@@ -61,18 +63,18 @@ class MapVerbs(MapMaking):
                 return self._opened(record, dataset)
         return None
 
-    def maps(self, data: Data, model: Model | None = None) -> list[DataMap]:
+    def maps(self, data: Data, model: ModelSpec | None = None) -> list[DataMap]:
         """Every map that `find_map` could give, the most recent first."""
         dataset = self.dataset(data)
         records = [record for record in self._finished(dataset) if self._made_with(record, dataset, model)]
         return [self._opened(record, dataset) for record in records]
 
-    def full_map_cost(self, data: Data, model: Model, *, epochs: int = 6) -> Cost:
+    def full_map_cost(self, data: Data, model: ModelSpec, *, epochs: int = 6) -> Cost:
         """Roughly the time and disk that `map(full=True)` needs here. It loads the model and times it."""
         dataset = self.dataset(data)
         _, base = self._trainable(dataset, model)
         rows = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
-        return self._cost(rows, base, dataset.labels, Recipe(epochs))
+        return self._cost(rows, base, dataset.labels, TrainingSettings(epochs))
 
     def save_dynamics(self, files: Mapping[str, bytes]) -> Path:
         """Keep uploaded `dynamics_epoch_N.jsonl` files in one folder, to pass to `map` as `dynamics`."""
@@ -97,7 +99,7 @@ class MapVerbs(MapMaking):
             return model_checkpoints(folder, record.epochs)[-1]
         from flipmap.cartography.quick import head_checkpoints, save_with_head
 
-        with self._owners.turn(record.id):
+        with self._locks.turn(record.id):
             if not (folder / "classifier").exists():
                 head = head_checkpoints(folder, record.epochs)[-1]
                 save_with_head(record.base, record.labels, head, folder / "classifier")
@@ -136,18 +138,18 @@ class MapVerbs(MapMaking):
     def delete_checkpoint(self, map_id: str) -> None:
         """Delete a map and its checkpoints."""
         record = self._map_record(map_id)
-        if self._owners.busy(record.id):
+        if self._locks.busy(record.id):
             raise UsageError(f'"{record.name}" is being made. Cancel that job first.')
-        with self._owners.turn(record.id):
+        with self._locks.turn(record.id):
             shutil.rmtree(self._map_folder(record.id), ignore_errors=True)
             maps.delete(self._store, record.id)
 
     def _make_map(
         self,
         data: Data,
-        model: Model | None,
+        model: ModelSpec | None,
         full: bool,
-        recipe: Recipe,
+        recipe: TrainingSettings,
         dynamics: str | Path | None,
         fresh: bool,
         progress: Progress,
@@ -171,7 +173,7 @@ class MapVerbs(MapMaking):
             if record.selection == selection and (self._map_folder(record.id) / DYNAMICS_FILE).exists()
         ]
 
-    def _made_with(self, record: MapRecord, dataset: Dataset, model: Model | None) -> bool:
+    def _made_with(self, record: MapRecord, dataset: Dataset, model: ModelSpec | None) -> bool:
         """A transformer is known by its name and files, so that asking loads and downloads nothing."""
         from flipmap.models import hub
 

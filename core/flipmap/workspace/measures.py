@@ -7,7 +7,7 @@ import pandas as pd
 from flipmap.counterfactuals.settings import Settings
 from flipmap.evaluation import metrics, quality
 from flipmap.evaluation.judges import Flip, verdicts
-from flipmap.models.allowance import Allowance
+from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
 from flipmap.models.llms import llm_identity, load_llm
@@ -59,14 +59,14 @@ class MeasureVerbs(JudgeVerbs):
         self,
         texts: Sequence[str],
         llm: tuple[str | None, str | None, str | None],
-        allowance: Allowance,
+        caps: Caps,
         progress: Progress,
     ) -> list[dict[str, float] | None]:
         """`llm` is a name, an address and a key."""
         return self._once(
             _quality_measure(*llm[:2]),
             texts,
-            lambda batch: quality.rate(load_llm(*llm), batch, allowance),
+            lambda batch: quality.rate(load_llm(*llm), batch, caps),
             "Rating texts",
             progress,
         )

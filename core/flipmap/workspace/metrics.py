@@ -10,7 +10,7 @@ import pandas as pd
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.evaluation import metrics, results
 from flipmap.evaluation.judges import check_judge
-from flipmap.models.allowance import Allowance
+from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import check_url
 from flipmap.records import Example, Progress, Usage, no_progress
@@ -18,7 +18,7 @@ from flipmap.text import distance
 from flipmap.workspace.judge_loading import JudgeChoice
 from flipmap.workspace.judging import announce
 from flipmap.workspace.measures import MeasureVerbs
-from flipmap.workspace.models import Model, reference
+from flipmap.workspace.models import ModelSpec, reference
 from flipmap.workspace.results import Measured, Results, ResultVerbs
 from flipmap.workspace.tables import with_data_columns
 
@@ -41,7 +41,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
     def evaluate(
         self,
         source: Results,
-        model: Model | None = None,
+        model: ModelSpec | None = None,
         *,
         columns: dict[str, str | None] | None = None,
         api_key: str | None = None,
@@ -54,8 +54,8 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
 
         `columns` names a file's `text`, `pair`, `counterfactual` and `target_label`, where they are unusual.
         """
-        allowance = Allowance(max_requests, max_tokens)
-        made = self._measured(source, model, columns, options, api_key, allowance, progress)
+        caps = Caps(max_requests, max_tokens)
+        made = self._measured(source, model, columns, options, api_key, caps, progress)
         summary = metrics.summarise(made.table, options.get("ceval", False))
         rows = metrics.completed(made.table).drop(columns="example", errors="ignore")
         if made.run and made.run.snapshot:
@@ -65,7 +65,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
     def estimate_measures(
         self,
         source: Results,
-        model: Model | None = None,
+        model: ModelSpec | None = None,
         *,
         columns: dict[str, str | None] | None = None,
         **options: Unpack[MetricOptions],
@@ -74,7 +74,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         made = self._read_results(source, columns or {}, options.get("ceval", False))
         return self._measuring_cost(made, model, options)
 
-    def _measuring_cost(self, made: Measured, model: Model | None, options: MetricOptions) -> Usage:
+    def _measuring_cost(self, made: Measured, model: ModelSpec | None, options: MetricOptions) -> Usage:
         usage, judge, url = Usage(), _judge_name(options), options.get("llm_url")
         written = made.table[made.table["counterfactual"].notna()]
         if options.get("quality"):
@@ -95,11 +95,11 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
     def _measured(
         self,
         source: Results,
-        model: Model | None,
+        model: ModelSpec | None,
         columns: dict[str, str | None] | None,
         options: MetricOptions,
         api_key: str | None,
-        allowance: Allowance,
+        caps: Caps,
         progress: Progress,
     ) -> Measured:
         if unknown := sorted(set(options) - set(MetricOptions.__annotations__)):
@@ -114,7 +114,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         if model is not None:
             self._rescore(made, self.classifier(model), progress)
         elif made.run and options.get("judge"):
-            judge = self._judge_of(made.run, _judge_choice(options, api_key, allowance), progress)
+            judge = self._judge_of(made.run, _judge_choice(options, api_key, caps), progress)
             self._judge_flips(made.run, judge, self._appoint(made.run, judge, None, progress), progress)
             verdicts = self._run_rows(made.run)
             made.table = made.table.assign(
@@ -145,7 +145,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             probability_change=change.fillna(table.get("probability_change", change)),
             tokens=table["prompt_tokens"] + table["completion_tokens"],
         )
-        self._add_measures(made, options, api_key, allowance, progress)
+        self._add_measures(made, options, api_key, caps, progress)
         return made
 
     def _rescore(self, made: Measured, classifier: Classifier, progress: Progress) -> None:
@@ -167,7 +167,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
         made: Measured,
         options: MetricOptions,
         api_key: str | None,
-        allowance: Allowance,
+        caps: Caps,
         progress: Progress,
     ) -> None:
         table, ceval = made.table, options.get("ceval", False)
@@ -180,7 +180,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
 
         if options.get("judge") and made.classifier:
             judge = self._checked_judge(
-                made, made.classifier, _judge_choice(options, api_key, allowance), progress
+                made, made.classifier, _judge_choice(options, api_key, caps), progress
             )
             put("verdict", flips, self._verdicts(judge, flips, progress))
         if options.get("perplexity", True):
@@ -200,7 +200,7 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             )
         if options.get("quality"):
             llm = (options.get("llm"), options.get("llm_url"), api_key)
-            marks = self._qualities(list(written["counterfactual"]), llm, allowance, progress)
+            marks = self._qualities(list(written["counterfactual"]), llm, caps, progress)
             put("quality_unusable", written, [mark is None for mark in marks])
             for name in metrics.QUALITIES:
                 put(name, written, [mark and mark[name] for mark in marks])
@@ -240,8 +240,8 @@ class MetricVerbs(MeasureVerbs, ResultVerbs):
             return None
 
 
-def _judge_choice(options: MetricOptions, api_key: str | None, allowance: Allowance) -> JudgeChoice:
-    return JudgeChoice(_judge_name(options), None, options.get("llm_url"), api_key, allowance)
+def _judge_choice(options: MetricOptions, api_key: str | None, caps: Caps) -> JudgeChoice:
+    return JudgeChoice(_judge_name(options), None, options.get("llm_url"), api_key, caps)
 
 
 def _judge_name(options: MetricOptions) -> str | None:

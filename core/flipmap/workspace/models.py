@@ -22,7 +22,7 @@ from flipmap.models.loading import load_classifier
 from flipmap.store.snapshots import fingerprint
 from flipmap.workspace.sources import read_like, stamp
 
-Model = str | Path | Callable[..., Any] | Classifier
+ModelSpec = str | Path | Callable[..., Any] | Classifier
 """A model id or folder, `linear:DATA`, `python:module:function`, a function, or a loaded Classifier."""
 
 LINEAR = tuple(f"{kind}:" for kind in LINEAR_KINDS)
@@ -30,13 +30,13 @@ UNLOADABLE = "function:"
 """What stands before the name of a model that was passed as an object, and that no other process can load."""
 
 
-def is_checkpoint(model: Model) -> bool:
+def is_checkpoint(model: ModelSpec) -> bool:
     """Whether M names a Hugging Face model or folder."""
     return isinstance(model, str | Path) and not str(model).startswith(("python:", *LINEAR))
 
 
 def load_model(
-    model: Model, labels: Sequence[str] | None, read: Callable[..., Dataset], reading: Mapping[str, Any]
+    model: ModelSpec, labels: Sequence[str] | None, read: Callable[..., Dataset], reading: Mapping[str, Any]
 ) -> Classifier:
     """`read` resolves the DATA of a linear model, with the same column choices as the data if they fit it."""
     spec = str(model) if isinstance(model, Path) else model

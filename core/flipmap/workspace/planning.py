@@ -1,4 +1,4 @@
-"""From what the user asked for to the recipe of a run, its key, and the asks that make it up."""
+"""From what the user asked for to the recipe of a run, its key, and the tasks that make it up."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
@@ -12,7 +12,7 @@ from flipmap.datasets.classes import label_key, listing
 from flipmap.datasets.columns import column_key
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
-from flipmap.jobs.generation import Ask, asks
+from flipmap.jobs.generation import Task, tasks
 from flipmap.models import hub
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import check_url, llm_identity
@@ -103,7 +103,7 @@ def scope_of(
     )
 
 
-def asks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Ask]:
+def tasks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Task]:
     if scope.rows is not None:
         for row in set(scope.rows).difference(dataset.frame.index):
             example_at(dataset, row)
@@ -111,7 +111,7 @@ def asks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Ask]
     column = scope.target_column
     targets = [scope.target] * len(dataset) if column is None else _targets_in(column, dataset, classifier)
     rows = zip(dataset.frame.index.tolist(), dataset.examples(), targets, strict=True)
-    return asks(rows, scope, len(classifier.labels))
+    return tasks(rows, scope, len(classifier.labels))
 
 
 def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict[str, str]:

@@ -13,7 +13,7 @@ from flipmap.records import Example, Prediction, Progress, WordScore, no_progres
 from flipmap.store import explanations
 from flipmap.store.files import digest
 from flipmap.workspace.base import WorkspaceBase
-from flipmap.workspace.models import Model
+from flipmap.workspace.models import ModelSpec
 from flipmap.workspace.sources import Data, DataOptions
 from flipmap.workspace.tables import with_data_columns
 
@@ -22,7 +22,7 @@ class PredictVerbs(WorkspaceBase):
     def predict(
         self,
         data: Data,
-        model: Model,
+        model: ModelSpec,
         *,
         fresh: bool = False,
         progress: Progress = no_progress,
@@ -43,7 +43,7 @@ class PredictVerbs(WorkspaceBase):
     def explain(
         self,
         data: Data,
-        model: Model,
+        model: ModelSpec,
         by: str = "saliency",
         *,
         seed: int = 0,
@@ -69,14 +69,14 @@ class PredictVerbs(WorkspaceBase):
         table = pd.DataFrame(found, columns=["row", "field", "start", "end", "word", "score"])
         return with_data_columns(table, dataset)
 
-    def predict_one(self, example: Example | str, model: Model, data: Data | None = None) -> Prediction:
+    def predict_one(self, example: Example | str, model: ModelSpec, data: Data | None = None) -> Prediction:
         """All the probabilities of one text or pair. With `data`, labels are spelt as it spells them."""
         return self._classifier_for(model, data).verify(as_example(example))
 
     def explain_one(
         self,
         example: Example | str,
-        model: Model,
+        model: ModelSpec,
         data: Data | None = None,
         *,
         by: str = "saliency",

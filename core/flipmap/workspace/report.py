@@ -19,7 +19,7 @@ from flipmap.store.runs import Run
 from flipmap.views.palette import Palette
 from flipmap.workspace.commands import command, generate_command, run_name, selection
 from flipmap.workspace.findings import FindingVerbs
-from flipmap.workspace.models import Model, reference
+from flipmap.workspace.models import ModelSpec, reference
 from flipmap.workspace.sources import Data, DataOptions
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class ReportVerbs(FindingVerbs):
     def report(
         self,
         data: Data,
-        model: Model,
+        model: ModelSpec,
         out: str | Path | None = None,
         *,
         runs: Sequence[str] = (),

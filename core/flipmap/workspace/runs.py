@@ -43,7 +43,7 @@ class RunVerbs(WorkspaceBase):
     def _run_status(self, run: Run) -> str:
         if run.finished:
             return "finished"
-        return "running" if self._owners.busy(run.id) else "stopped"
+        return "running" if self._locks.busy(run.id) else "stopped"
 
     def _run_rows(self, run: str | Run) -> pd.DataFrame:
         """The winner for each row, target and field, as `generate` gives them. `item` numbers them."""

@@ -14,7 +14,7 @@ from flipmap.store import evaluations as tables
 from flipmap.store import runs
 from flipmap.workspace.dccs import DccVerbs
 from flipmap.workspace.evaluations import EvaluationVerbs
-from flipmap.workspace.models import Model, reference
+from flipmap.workspace.models import ModelSpec, reference
 from flipmap.workspace.runs import RunVerbs
 from flipmap.workspace.sources import Data, DataOptions
 from flipmap.workspace.tables import with_data_columns
@@ -40,7 +40,7 @@ class ShortcutVerbs(EvaluationVerbs, DccVerbs, RunVerbs):
     def shortcuts(
         self,
         data: Data,
-        model: Model,
+        model: ModelSpec,
         *,
         alpha: float = 0.05,
         patterns: int = 100,

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
-from flipmap.counterfactuals.method import Toolkit, verified
+from flipmap.counterfactuals.method import MethodInputs, verified
 from flipmap.counterfactuals.settings import Settings
 from flipmap.errors import UsageError
-from flipmap.jobs.generation import asks
+from flipmap.jobs.generation import tasks
 from flipmap.records import Counterfactual, Example, Progress, Request, no_progress
 from flipmap.store import results
 from flipmap.store.runs import Run, Scope
 from flipmap.workspace.data import example_at
-from flipmap.workspace.execution import Execution, Order
-from flipmap.workspace.models import Model
+from flipmap.workspace.execution import Execution, RunRequest
+from flipmap.workspace.models import ModelSpec
 from flipmap.workspace.planning import GenerateOptions, scope_of
 from flipmap.workspace.predict import as_example
 from flipmap.workspace.sources import Data
@@ -32,7 +32,7 @@ class SingleVerbs(Execution):
     def generate_one(
         self,
         example: int | str | Example,
-        model: Model,
+        model: ModelSpec,
         data: Data | None = None,
         *,
         edit: str | None = None,
@@ -62,25 +62,27 @@ class SingleVerbs(Execution):
         classifier = self.classifier(model, dataset, strict=settings.method == "dataset")
         is_pair = example.pair is not None
         scope = scope_of(classifier, is_pair, edit, target)
-        order = Order(
+        asked = RunRequest(
             dataset, is_pair, classifier, settings, Scope(example.fields), shots_from, earlier_flips
         )
-        run = self._open_run(order, None, None, False, progress)
-        wanted = asks([(row, example, scope.target)], scope, len(classifier.labels))
-        generator = self._generator(run, Toolkit(classifier, settings, run.recipe.shots, api_key), progress)
+        run = self._open_run(asked, None, None, False, progress)
+        wanted = tasks([(row, example, scope.target)], scope, len(classifier.labels))
+        generator = self._generator(
+            run, MethodInputs(classifier, settings, run.recipe.shots, api_key), progress
+        )
         kept = []
-        for done, ask in enumerate(wanted):
+        for done, task in enumerate(wanted):
             progress("Generating", done, len(wanted))
-            items = [] if fresh else results.answering(self._store, run.id, ask.request(classifier))
+            items = [] if fresh else results.answering(self._store, run.id, task.request(classifier))
             if items:
                 kept.append(Kept(run.id, items[-1], self.run_record(run, items[-1])))
             else:
-                kept.append(self._append(run, generator([ask])[0][1]))
+                kept.append(self._append(run, generator([task])[0][1]))
         progress("Generating", len(wanted), len(wanted))
         return kept
 
     def score_edit(
-        self, request: Request, text: str, model: Model, data: Data | None = None
+        self, request: Request, text: str, model: ModelSpec, data: Data | None = None
     ) -> Counterfactual:
         """What the classifier makes of a person's own text for the edited field. Nothing is kept."""
         if not text.strip():
@@ -95,20 +97,20 @@ class SingleVerbs(Execution):
             )
         return verified(request, results.BY_HAND, text, classifier)
 
-    def keep_edit(self, request: Request, text: str, model: Model, data: Data | None = None) -> Kept:
+    def keep_edit(self, request: Request, text: str, model: ModelSpec, data: Data | None = None) -> Kept:
         """Score a person's edit, and keep it with the method `manual` and the source `person`."""
         record = self.score_edit(request, text, model, data)
         dataset = None if data is None else self.dataset(data)
         example, settings = request.example, Settings(results.BY_HAND)
         classifier = self.classifier(model, dataset, strict=False)
-        order = Order(dataset, example.pair is not None, classifier, settings, Scope(example.fields))
-        run = self._open_run(order, None, None, False, no_progress)
+        asked = RunRequest(dataset, example.pair is not None, classifier, settings, Scope(example.fields))
+        run = self._open_run(asked, None, None, False, no_progress)
         earlier = results.records(self._store, run, results.answering(self._store, run.id, record.request))
         same = next((item for item, other in earlier.items() if other.text == text), None)
         return self._append(run, record) if same is None else Kept(run.id, same, record)
 
     def _append(self, run: Run, record: Counterfactual) -> Kept:
-        with self._owners.turn(run.id):
+        with self._locks.turn(run.id):
             item = self.run(run).done
             results.add(self._store, run.id, {item: record})
         return Kept(run.id, item, record)

@@ -14,7 +14,7 @@ from flipmap.records import Progress, no_progress
 from flipmap.store.exports import write_table
 from flipmap.store.files import checked_name
 from flipmap.workspace.evaluations import EvaluationVerbs
-from flipmap.workspace.models import Model, reference
+from flipmap.workspace.models import ModelSpec, reference
 from flipmap.workspace.results import ResultVerbs
 from flipmap.workspace.submissions import SubmissionVerbs
 
@@ -82,9 +82,9 @@ class SuiteVerbs(EvaluationVerbs, ResultVerbs, SubmissionVerbs):
     def run_suite(
         self,
         suite: Suite,
-        model: Model,
+        model: ModelSpec,
         *,
-        against: Model | None = None,
+        against: ModelSpec | None = None,
         label_source: str | None = None,
         label_names: Sequence[str] | None = None,
         progress: Progress = no_progress,
@@ -118,7 +118,7 @@ class SuiteVerbs(EvaluationVerbs, ResultVerbs, SubmissionVerbs):
             "suite", f"{title}, {models[0][0]}", settings, [], summary=suites.scores(cases), rows=cases
         )
 
-    def _labels_of(self, dataset: Dataset, model: Model, progress: Progress) -> tuple[str, list[str]]:
+    def _labels_of(self, dataset: Dataset, model: ModelSpec, progress: Progress) -> tuple[str, list[str]]:
         """A model's name and predictions.
 
         A function can change without its identity showing it, and a gate must ask the model as it is now.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from flipmap.counterfactuals.method import Toolkit, answer
+from flipmap.counterfactuals.method import MethodInputs, answer
 from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.meaning import meant
 from flipmap.models.classifier import Classifier
@@ -12,13 +12,13 @@ AIMS = {"smallest": Editor.firm, "meaning": meant}
 
 
 class Search:
-    def __init__(self, toolkit: Toolkit) -> None:
-        self._toolkit = toolkit
+    def __init__(self, inputs: MethodInputs) -> None:
+        self._inputs = inputs
 
     def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
-        return (answer(request, "search", self._toolkit.classifier, self._attempt) for request in requests)
+        return (answer(request, "search", self._inputs.classifier, self._attempt) for request in requests)
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        settings = self._toolkit.settings
+        settings = self._inputs.settings
         editor = Editor(request, classifier, settings)
         return editor.record(AIMS[settings.aim](editor, request.text))

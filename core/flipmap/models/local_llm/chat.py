@@ -59,14 +59,14 @@ class LocalLLM:
                 f"The prompt and its answer need {len(prompt) + sampling.max_tokens:,} tokens, and the LLM "
                 f"reads {self._context:,}. Choose an LLM with a longer context."
             )
-        sampling.allowance.take(len(prompt) + sampling.n * sampling.max_tokens)
+        sampling.caps.take(len(prompt) + sampling.n * sampling.max_tokens)
         try:
             with torch.inference_mode(), memory_errors():
                 answers = self._sample(messages, prompt, sampling)
         except MemoryError:
             raise LLMError("The LLM ran out of memory. Lower --samples, or choose a smaller --llm.") from None
         written = sum(map(len, answers))
-        sampling.allowance.refund(sampling.n * sampling.max_tokens - written)
+        sampling.caps.refund(sampling.n * sampling.max_tokens - written)
         with self._lock:
             completions = tuple(self._completion(answer, sampling) for answer in answers)
         return Reply(completions, Usage(llm_requests=1, prompt_tokens=len(prompt), completion_tokens=written))

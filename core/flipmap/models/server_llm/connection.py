@@ -103,7 +103,7 @@ class Connection:
         turns: Any = [{"role": message.role, "content": message.content} for message in messages]
         if self._fatal:
             raise LLMError(self._fatal)
-        sampling.allowance.take(reserved)
+        sampling.caps.take(reserved)
         try:
             response = self._client.chat.completions.with_raw_response.create(
                 messages=turns,
@@ -126,7 +126,7 @@ class Connection:
             self._gate.narrow(0)
             raise Failed(TIMED_OUT, "no answer in time") from None
         finally:
-            sampling.allowance.refund(reserved - used)
+            sampling.caps.refund(reserved - used)
         self._gate.widen()
         # Ollama cuts a long prompt without a word. No tokenizer gives fewer tokens than there are words.
         if 1000 < answer.usage.prompt_tokens < sum(len(message.content.split()) for message in messages):

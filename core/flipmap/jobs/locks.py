@@ -11,7 +11,7 @@ from flipmap.records import Progress, no_progress
 from flipmap.store.files import disk_errors
 
 
-class Owners:
+class Locks:
     """Locks by name, between threads as well as processes."""
 
     def __init__(self, folder: Path) -> None:

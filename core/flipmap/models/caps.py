@@ -11,7 +11,7 @@ class CapReached(LLMError):
     """The next request could pass the user's cap."""
 
 
-class Allowance:
+class Caps:
     """Requests and tokens that threads draw on together. None stands for no cap."""
 
     def __init__(self, requests: int | None = None, tokens: int | None = None) -> None:
