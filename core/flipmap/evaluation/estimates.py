@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-_Z = 1.959964
-
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
@@ -54,12 +52,17 @@ def share(flags: Iterable[object]) -> Estimate:
     """The share of true flags, with Wilson's interval, which keeps a width at 0 and at 1."""
     known = _numbers(flags)
     known = known[np.isfinite(known)]
-    if not (n := len(known)):
+    return proportion(int(known.sum()), len(known))
+
+
+def proportion(hits: int, n: int) -> Estimate:
+    """`hits` of `n`, with Wilson's interval."""
+    from scipy.stats import binomtest
+
+    if not n:
         return Estimate()
-    p, pull = float(known.mean()), _Z**2 / n
-    centre, margin = p + pull / 2, math.sqrt(p * (1 - p) * pull + pull**2 / 4)
-    low, high = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
-    return Estimate(p, n, min(max(low, 0.0), p), max(min(high, 1.0), p))
+    low, high = binomtest(int(hits), int(n)).proportion_ci(method="wilson")
+    return Estimate(float(hits / n), int(n), float(low), float(high))
 
 
 def ratio(numerators: Iterable[object], denominators: Iterable[object]) -> Estimate:
