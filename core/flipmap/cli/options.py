@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast, get_args, get_type_hints
 
-from flipmap.errors import UsageError
+from flipmap.datasets.options import DataOptions
+from flipmap.errors import UsageError, flag
 
 if TYPE_CHECKING:
     from flipmap.datasets.dataset import Dataset
     from flipmap.models.classifier import Classifier
     from flipmap.records import Progress
     from flipmap.workspace import Workspace
-    from flipmap.workspace.sources import DataOptions
 
 Args = argparse.Namespace
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
@@ -54,13 +54,10 @@ def add_data(parser: Parser) -> None:
 
 def add_reading(parser: Parser) -> None:
     group = parser.add_argument_group("reading the data")
-    group.add_argument("--text", metavar="COL", help="the column of the text (the first text of a pair)")
-    group.add_argument("--pair", metavar="COL", help="the column of the second text")
-    group.add_argument("--label", metavar="COL", help="the column of the label")
-    group.add_argument("--label-names", type=names, metavar="A,B,C", help="names for integer labels")
-    group.add_argument("--votes", type=names, metavar="COL,COL", help="the column(s) of annotators' votes")
-    group.add_argument("--sample", type=positive, metavar="N", help="N seeded rows, stratified by label")
-    group.add_argument("--limit", type=positive, metavar="N", help="the first N rows")
+    for name, hint in get_type_hints(DataOptions, include_extras=True).items():
+        kind, placeholder, summary = get_args(hint)
+        parsing = _PARSING[get_args(kind)[0]] | ({"metavar": placeholder} if placeholder else {})
+        group.add_argument(flag(name), dest=name, help=summary, **parsing)
 
 
 def add_model(parser: Parser, *, required: bool = True) -> None:
@@ -96,15 +93,9 @@ def add_out(parser: Parser) -> None:
 
 
 def data_options(args: Args) -> DataOptions:
-    return {
-        "text": args.text,
-        "pair": args.pair,
-        "label": args.label,
-        "label_names": args.label_names,
-        "votes": args.votes,
-        "sample": args.sample,
-        "limit": args.limit,
-    }
+    """The options that were given."""
+    given = {name: getattr(args, name) for name in DataOptions.__annotations__}
+    return cast(DataOptions, {name: value for name, value in given.items() if value is not None})
 
 
 def read_data(args: Args, workspace: Workspace, progress: Progress) -> Dataset:
@@ -135,3 +126,11 @@ def table_path(value: str) -> Path:
     if path.is_dir():
         raise argparse.ArgumentTypeError(f"{value} is a folder: name a file")
     return path
+
+
+_PARSING: dict[object, dict[str, Any]] = {
+    str: {},
+    int: {"type": positive},
+    bool: {"action": "store_const", "const": True},
+    Sequence[str]: {"type": names},
+}

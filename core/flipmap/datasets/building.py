@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from functools import cache
 
 import pandas as pd
@@ -20,9 +20,9 @@ from flipmap.datasets.classes import (
     spellings,
     split_votes,
 )
-from flipmap.datasets.columns import ReadOptions
 from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.limits import check_limit
+from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.table import Table
 from flipmap.errors import DataError
 
@@ -59,7 +59,9 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
     frame = pd.DataFrame({column: pd.Series(values, dtype=object) for column, values in own.items()})
     used = [chosen.text, chosen.pair, chosen.label, *(chosen.votes or () if ballots else ())]
     frame = pd.concat([frame, _other_columns(cells.drop(columns=list(filter(None, used))))], axis=1)
-    identity = json.dumps([digest, astuple(chosen), bool(ballots), any(gold), classes.label_names])
+    first, later = astuple(chosen)[:5], {k: v for k, v in list(asdict(chosen).items())[5:] if v}
+    # Later options count only where they are given, so that stored results keep their dataset.
+    identity = json.dumps([digest, first, bool(ballots), any(gold), classes.label_names, *later.items()])
     return Dataset(
         table.name,
         hashlib.sha256(identity.encode()).hexdigest()[:32],

@@ -2,34 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
+from flipmap.datasets.options import ReadOptions
 from flipmap.errors import DataError
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """The user's choices. None means "recognise it by its name", and an empty value "there is none".
-
-    `label_names` are names for the labels 0, 1, 2..., or entries of the form `old=new`.
-    `votes` is one column of lists, or a column for each annotator.
-    """
-
-    text: str | None = None
-    pair: str | None = None
-    label: str | None = None
-    label_names: Sequence[str] | None = None
-    votes: Sequence[str] | None = None
-
-    def __post_init__(self) -> None:
-        # Flags give "a,b" and JSON gives lists; equal options must compare and hash alike.
-        for name in ("label_names", "votes"):
-            value = getattr(self, name)
-            if isinstance(value, str):
-                value = value.split(",") if value else []
-            if value is not None:
-                object.__setattr__(self, name, tuple(str(item).strip() for item in value))
-
 
 PAIRS = (
     ("text", "pair"),
@@ -95,7 +71,7 @@ def choose_columns(name: str, columns: Sequence[str], options: ReadOptions, note
         label = finder.usual(LABELS, "label")
     if options.votes is None:
         votes = finder.votes()
-    return ReadOptions(text, pair, label, options.label_names, votes)
+    return replace(options, text=text, pair=pair, label=label, votes=votes)
 
 
 class _Finder:

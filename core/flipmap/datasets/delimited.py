@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from flipmap.datasets.cells import is_export, unguard
-from flipmap.datasets.columns import ReadOptions
 from flipmap.datasets.files import File, text_stream
 from flipmap.datasets.grid import Rows, extent, find_header, first_rows, grid_table, named_header
 from flipmap.datasets.limits import LIMITS, check_limit
+from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.table import Table
 from flipmap.errors import DataError
 

@@ -8,8 +8,9 @@ from statistics import multimode
 
 import pandas as pd
 
-from flipmap.datasets.columns import ReadOptions, is_header, is_text_name
+from flipmap.datasets.columns import is_header, is_text_name
 from flipmap.datasets.limits import check_limit
+from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.table import EMPTY_ROW, Table, column_names, strings
 from flipmap.errors import DataError
 

@@ -12,7 +12,7 @@ import pandas as pd
 from flipmap.datasets.classes import label_key, label_number, listing
 from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.selection import select
-from flipmap.errors import DataError
+from flipmap.errors import OPTION, DataError, worded
 from flipmap.records import Example
 
 Predict = Callable[[Sequence[Example]], Sequence[int]]
@@ -34,11 +34,29 @@ class Matched:
 
 
 class LabelMismatch(DataError):
-    """The labels need names. `suggestion` is the value of `label_names` that fits the predictions best."""
+    """The labels need names.
 
-    def __init__(self, message: str, suggestion: tuple[str, ...] = ()) -> None:
-        super().__init__(message)
-        self.suggestion = suggestion
+    `cause` says what is wrong, and `advice` how to give names, which a page with a form for them leaves out.
+    `suggestion` is the value of `label_names` that fits the predictions best.
+    """
+
+    kind = "labels"
+
+    def __init__(self, cause: str, suggestion: tuple[str, ...] = (), advice: str = "") -> None:
+        super().__init__(f"{cause} {advice}".rstrip(), option="label_names")
+        self.cause, self.suggestion, self.advice = cause, suggestion, advice
+
+
+class LabelWarning(str):
+    """A warning about labels, worded for the command line. `cause` is the same without a value to type."""
+
+    cause: str
+
+    @classmethod
+    def of(cls, template: str, cause: str) -> "LabelWarning":
+        warning = cls(worded(template))
+        warning.cause = cause
+        return warning
 
 
 def match_labels(dataset: Dataset, model_labels: Sequence[str], predict: Predict | None = None) -> Matched:
@@ -56,25 +74,28 @@ def match_labels(dataset: Dataset, model_labels: Sequence[str], predict: Predict
 
 def mismatch(dataset: Dataset, model_labels: Sequence[str], predict: Predict | None) -> LabelMismatch:
     """What to tell the user whose labels do not match, with the names that fit the predictions best."""
-    message = (
+    cause = (
         f"The labels of {dataset.name} ({listing(dataset.labels)}) do not match "
-        f"the model's ({listing(model_labels)}). Give names with --label-names"
+        f"the model's ({listing(model_labels)})."
     )
+    give = f"Give names with {OPTION.label_names}"
     if len(dataset.labels) > max(_MOST_MERGED, len(model_labels)):
         return LabelMismatch(
-            f"{message}, each as old=new, to merge its {len(dataset.labels):,} classes into "
-            f"{len(model_labels):,}. More likely the model is for another task: choose another."
+            cause,
+            advice=f"{give}, each as old=new, to merge its {len(dataset.labels):,} classes into "
+            f"{len(model_labels):,}. More likely the model is for another task: choose another.",
         )
     probe = probe_rows(dataset)
     if predict is None or not len(probe):
-        return LabelMismatch(f"{message}: one for each integer from 0, or each as old=new.")
+        return LabelMismatch(cause, advice=f"{give}: one for each integer from 0, or each as old=new.")
     confusion = Counter(zip(probe.frame["label"], map(int, predict(probe.examples())), strict=True))
     best, right = best_mapping(confusion, dataset.labels, len(model_labels))
     names = _as_label_names(dataset, best, model_labels)
     return LabelMismatch(
-        f"{message}. The best fit, with {right / len(probe):.0%} of {len(probe)} rows predicted right, is "
-        f"--label-names {shlex.quote(','.join(names))}",
+        cause,
         names,
+        f"{give}. The best fit, with {right / len(probe):.0%} of {len(probe)} rows predicted right, is "
+        f"{_typed(names)}",
     )
 
 
@@ -90,7 +111,7 @@ def probe_rows(dataset: Dataset) -> Dataset:
     return select(labelled, sample=max(_PROBE_ROWS, 3 * len(dataset.labels)))
 
 
-def check_mapping(matched: Matched, predict: Predict) -> str | None:
+def check_mapping(matched: Matched, predict: Predict) -> LabelWarning | None:
     """`mapping_warning` on a sample, for a caller without predictions. The model's own names are trusted."""
     probe = probe_rows(matched.dataset)
     if not len(probe) or not (probe.label_names or _are_numbered(matched.model_labels)):
@@ -98,7 +119,7 @@ def check_mapping(matched: Matched, predict: Predict) -> str | None:
     return mapping_warning(replace(matched, dataset=probe), predict(probe.examples()))
 
 
-def mapping_warning(matched: Matched, predicted: Sequence[int]) -> str | None:
+def mapping_warning(matched: Matched, predicted: Sequence[int]) -> LabelWarning | None:
     """Advice if another mapping fits far better. `predicted` is the top output's position for each row."""
     dataset, labels = matched.dataset, matched.labels
     pairs = zip(dataset.frame["label"], map(int, predicted), strict=True)
@@ -112,11 +133,18 @@ def mapping_warning(matched: Matched, predicted: Sequence[int]) -> str | None:
     best, right = best_mapping(confusion, dataset.labels, len(labels))
     if right - chosen < margin:
         return None
-    names = ",".join(_as_label_names(dataset, best, matched.model_labels))
-    return (
+    names = _as_label_names(dataset, best, matched.model_labels)
+    found = (
         f"The labels may be mapped wrongly: the model gets {chosen / rows:.0%} of {rows:,} rows right, "
-        f"but would get {right / rows:.0%} with --label-names {shlex.quote(names)}"
+        f"but would get {right / rows:.0%} with"
     )
+    return LabelWarning.of(f"{found} {_typed(names)}", f"{found} another mapping.")
+
+
+def _typed(names: Sequence[str]) -> str:
+    """The option with its value. After a space, a value that starts with a minus would pass for a flag."""
+    value = shlex.quote(",".join(names))
+    return f"{OPTION.label_names}{'=' if value.startswith('-') else ' '}{value}"
 
 
 def _are_numbered(labels: Sequence[str]) -> bool:
@@ -172,7 +200,7 @@ def _in_output_order(best: Mapping[str, int], outputs: Sequence[str]) -> tuple[s
 
 
 def _as_label_names(dataset: Dataset, best: Mapping[str, int], outputs: Sequence[str]) -> tuple[str, ...]:
-    """The simplest value of --label-names that gives this mapping."""
+    """The simplest value of `label_names` that gives this mapping."""
     written = {dataset.file_labels.get(label, label): output for label, output in best.items()}
     distinct = len(set(best.values())) == len(best)
     if distinct and _are_numbered(outputs) and not _are_numbered(list(written)):

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from flipmap.datasets.building import build
-from flipmap.datasets.columns import ReadOptions, choose_columns
+from flipmap.datasets.columns import choose_columns
 from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.known import is_known
+from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.sources import Source, open_table
 from flipmap.errors import DataError
 from flipmap.records import Progress, no_progress

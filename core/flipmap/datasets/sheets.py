@@ -8,10 +8,10 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from flipmap.datasets.columns import ReadOptions
 from flipmap.datasets.files import File
 from flipmap.datasets.grid import Rows, extent, find_header, grid_table, named_header
 from flipmap.datasets.limits import check_limit
+from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.table import Table, cell_text
 from flipmap.errors import DataError
 

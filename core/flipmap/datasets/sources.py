@@ -8,12 +8,12 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from flipmap.datasets.columns import ReadOptions
 from flipmap.datasets.delimited import read_delimited
 from flipmap.datasets.files import File, read_file, unpacked
 from flipmap.datasets.frames import HuggingFaceDataset, read_frame, read_hugging_face, read_parquet
 from flipmap.datasets.json_rows import read_json
 from flipmap.datasets.known import KNOWN, fetch, is_known
+from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.sheets import read_workbook
 from flipmap.datasets.table import Table
 from flipmap.errors import DataError
