@@ -1,30 +1,66 @@
 """Flipmap shows what a text classifier has really learnt.
 
-The public names load on first use, so that importing the package costs nothing.
+The public names are `Workspace`, the types that its verbs take and return, and the errors that they raise.
+They load on first use, so that importing the package costs nothing.
 """
 
 import importlib
 from typing import TYPE_CHECKING
 
-from flipmap.errors import FlipmapError
+from flipmap.errors import Cancelled, DataError, FlipmapError, LLMError, ModelError, StoreError, UsageError
 
 if TYPE_CHECKING:
+    from flipmap.cartography.confusion import Confusion
+    from flipmap.cartography.dynamics import Location, Thresholds
+    from flipmap.checks.finding import Case, Finding
     from flipmap.counterfactuals.settings import Settings
-    from flipmap.records import Example
+    from flipmap.counterfactuals.suggestions import Suggestions
+    from flipmap.datasets.dataset import Dataset
+    from flipmap.datasets.labels import LabelMismatch
+    from flipmap.models.classifier import Classifier
+    from flipmap.records import Candidate, Counterfactual, Example, Prediction, Request, Usage, WordScore
+    from flipmap.store.jobs import Job
+    from flipmap.store.runs import Run
     from flipmap.workspace import Workspace
+    from flipmap.workspace.data_map import DataMap
+    from flipmap.workspace.dccs import LookAlikes
+    from flipmap.workspace.label_fit import LabelFit
+    from flipmap.workspace.map_view import MapView, RowFilter
     from flipmap.workspace.notebook import show
+    from flipmap.workspace.single import Kept
 
-__all__ = ["Example", "FlipmapError", "Settings", "Workspace", "show"]
+__all__ = [
+    "Cancelled", "Candidate", "Case", "Classifier", "Confusion", "Counterfactual", "DataError", "DataMap",
+    "Dataset", "Example", "Finding", "FlipmapError", "Job", "Kept", "LLMError", "LabelFit", "LabelMismatch",
+    "Location", "LookAlikes", "MapView", "ModelError", "Prediction", "Request", "RowFilter", "Run",
+    "Settings", "StoreError", "Suggestions", "Thresholds", "Usage", "UsageError", "WordScore", "Workspace",
+    "show",
+]  # fmt: skip
 
 _HOMES = {
-    "Example": "flipmap.records",
-    "Settings": "flipmap.counterfactuals.settings",
-    "Workspace": "flipmap.workspace",
-    "show": "flipmap.workspace.notebook",
+    "cartography.confusion": ["Confusion"],
+    "cartography.dynamics": ["Location", "Thresholds"],
+    "checks.finding": ["Case", "Finding"],
+    "counterfactuals.settings": ["Settings"],
+    "counterfactuals.suggestions": ["Suggestions"],
+    "datasets.dataset": ["Dataset"],
+    "datasets.labels": ["LabelMismatch"],
+    "models.classifier": ["Classifier"],
+    "records": ["Candidate", "Counterfactual", "Example", "Prediction", "Request", "Usage", "WordScore"],
+    "store.jobs": ["Job"],
+    "store.runs": ["Run"],
+    "workspace": ["Workspace"],
+    "workspace.data_map": ["DataMap"],
+    "workspace.dccs": ["LookAlikes"],
+    "workspace.label_fit": ["LabelFit"],
+    "workspace.map_view": ["MapView", "RowFilter"],
+    "workspace.notebook": ["show"],
+    "workspace.single": ["Kept"],
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'flipmap' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"flipmap.{home}"), name)
+    raise AttributeError(f"module 'flipmap' has no attribute {name!r}")

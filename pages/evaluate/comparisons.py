@@ -5,12 +5,10 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from flipmap import datasets
-from flipmap.counterfactuals.recipes import RECIPES
-from flipmap.counterfactuals.settings import ATTRIBUTIONS
-from flipmap.evaluation.comparison import grid_cells
 from flipmap.views.edits import edit_html
 from flipmap.views.evaluation_charts import comparison_charts
+from flipmap.views.files import EXTENSIONS
+from flipmap.views.offers import ATTRIBUTIONS, RECIPES, grid_cells
 from pages.evaluate import options, results, runs
 from pages.parts import current, jobs, layout
 from pages.parts.store import workspace
@@ -57,7 +55,7 @@ def _whole_runs() -> None:
         return
     with st.expander("Add other tools' files"):
         uploads = st.file_uploader(
-            "Files with their predictions", list(datasets.EXTENSIONS), accept_multiple_files=True
+            "Files with their predictions", list(EXTENSIONS), accept_multiple_files=True
         )
     sources: list[str | Path] = [
         *chosen,

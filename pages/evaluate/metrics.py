@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from flipmap import datasets
-from flipmap.store.runs import Run
+from flipmap import Run
+from flipmap.views.files import EXTENSIONS, read_table
 from pages.evaluate import options, results, runs
 from pages.parts import current, jobs, layout
 from pages.parts.store import workspace
@@ -65,7 +65,7 @@ def _of_run() -> pd.DataFrame | None:
 def _of_file() -> pd.DataFrame | None:
     upload = st.file_uploader(
         "Counterfactuals from another tool",
-        list(datasets.EXTENSIONS),
+        list(EXTENSIONS),
         help="A column of originals and one of counterfactuals. CEval's result files and Flipmap's own "
         "exports are read as they are. A file with no predictions must be scored by the model.",
     )
@@ -100,7 +100,7 @@ def _columns(path: Path) -> dict[str, str | None]:
 @st.cache_data(show_spinner=False, max_entries=8)
 def _header(path: str) -> list[str]:
     """An upload's path holds the hash of its content."""
-    return list(datasets.read_table(path).columns)
+    return list(read_table(path).columns)
 
 
 def _is_stale(table: pd.DataFrame, run: Run) -> bool:

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from flipmap.counterfactuals.registry import METHODS
-from flipmap.records import Usage
+from flipmap import Usage
 from flipmap.views.evaluation_charts import charted_metrics
 from flipmap.views.figures import TERMS
+from flipmap.views.offers import METHODS
 from pages.parts import cost, current, jobs, llm
 from pages.parts.store import workspace
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from flipmap.records import Verdict
-from flipmap.store.runs import Run
+from flipmap import Run
 from flipmap.views.edits import edit_html
+from flipmap.views.offers import Verdict
 from flipmap.views.palette import Palette
 from pages.parts import layout, verdicts
 from pages.parts.text import notice

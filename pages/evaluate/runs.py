@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from flipmap.store.runs import Run
+from flipmap import Run
 from flipmap.views.figures import SHARE, TERMS, figure
 from flipmap.views.palette import Palette
 from pages.evaluate import rows

@@ -8,12 +8,12 @@ import streamlit as st
 from flipmap.views.edits import edit_html
 from flipmap.views.evaluation_charts import shortcut_chart
 from flipmap.views.evaluation_tables import readable
-from flipmap.workspace.shortcuts import MARKS
 from pages.evaluate import results, rows
 from pages.parts import current, jobs, layout, navigation
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
+_MARKS = {"real": "A real cue", "spurious": "Spurious"}
 _MEANINGS = {
     "Field": "In a pair, `text` is the first text and `pair` the second.",
     "With the label": "The share of the rows that hold the pattern and have this label.",
@@ -92,12 +92,12 @@ def _findings(table: pd.DataFrame) -> dict[Any, Any]:
 
 
 def _mark(evaluation: str, finding: dict[Any, Any]) -> None:
-    stored = finding["mark"] if finding["mark"] in MARKS else None
+    stored = finding["mark"] if finding["mark"] in _MARKS else None
     mark = st.segmented_control(
         "Your mark",
-        MARKS,
+        list(_MARKS),
         default=stored,
-        format_func={"real": "A real cue", "spurious": "Spurious"}.__getitem__,
+        format_func=_MARKS.__getitem__,
         key=f"mark-{evaluation}-{finding['field']}-{finding['pattern']}-{stored}",
         help='"Awful" in a review is a real cue; an actor\'s name is spurious. Click again to take it back.',
     )

@@ -5,11 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from flipmap.datasets import Dataset
-from flipmap.errors import UsageError
-from flipmap.models.classifier import Classifier
-from flipmap.records import Usage
-from flipmap.store.runs import Run
+from flipmap import Classifier, Dataset, Run, Usage, UsageError
 from pages.generate import controls, result
 from pages.parts import choices, cost, current, jobs, layout, navigation
 from pages.parts.errors import reworded

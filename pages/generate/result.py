@@ -4,14 +4,10 @@ from html import escape
 
 import streamlit as st
 
-from flipmap.datasets import Dataset
-from flipmap.models.classifier import Classifier
-from flipmap.records import OK, Candidate, Counterfactual
-from flipmap.store.runs import Run
+from flipmap import Candidate, Classifier, Counterfactual, Dataset, Kept, Run
 from flipmap.views.diff import diff_html, diff_sides, text_html
 from flipmap.views.palette import Palette
 from flipmap.views.prediction import leading_labels, probabilities_html
-from flipmap.workspace.single import Kept
 from pages.generate.subject import field_names
 from pages.parts import current, verdicts
 from pages.parts.errors import guarded, reworded
@@ -106,7 +102,7 @@ def _candidates(record: Counterfactual, palette: Palette) -> None:
     target = record.request.target
     ordered = sorted(
         record.candidates,
-        key=lambda c: (c.text != record.text, c.status != OK, c.label != target, c.distance or 0),
+        key=lambda c: (c.text != record.text, c.label is None, c.label != target, c.distance or 0),
     )
     winner = ordered[0] if ordered[0].text == record.text else None
     items = "".join(_candidate(candidate, candidate is winner, record, palette) for candidate in ordered)
@@ -114,7 +110,7 @@ def _candidates(record: Counterfactual, palette: Palette) -> None:
 
 
 def _candidate(candidate: Candidate, won: bool, record: Counterfactual, palette: Palette) -> str:
-    if candidate.status != OK:
+    if candidate.label is None:
         about, text = f"Failed: {escape(candidate.status)}", text_html(candidate.text)
     else:
         about = (

@@ -5,12 +5,7 @@ from contextlib import suppress
 import pandas as pd
 import streamlit as st
 
-from flipmap.datasets import Dataset
-from flipmap.errors import UsageError
-from flipmap.models.classifier import Classifier
-from flipmap.records import Example
-from flipmap.store.runs import Run
-from flipmap.workspace.single import Kept
+from flipmap import Classifier, Dataset, Example, Kept, Run, UsageError
 from pages.generate import controls, result, subject
 from pages.parts import choices, jobs
 from pages.parts.errors import guarded

@@ -5,10 +5,8 @@ from html import escape
 
 import streamlit as st
 
-from flipmap.datasets import Dataset
-from flipmap.models.classifier import Classifier
-from flipmap.models.second_opinion import known_task
-from flipmap.records import Example, Field, Prediction, WordScore
+from flipmap import Classifier, Dataset, Example, Prediction, WordScore
+from flipmap.views.offers import Field, known_task
 from flipmap.views.prediction import probabilities_html, shaded_html
 from pages.parts import current, jobs
 from pages.parts.store import workspace

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from flipmap.workspace.map_view import MapView
+from flipmap import MapView
 from pages.parts import current, layout
 from pages.parts.errors import guarded
 from pages.parts.store import workspace

@@ -6,10 +6,10 @@ from dataclasses import replace
 import altair as alt
 import streamlit as st
 
-from flipmap.cartography.dynamics import REGIONS
+from flipmap import MapView, RowFilter
 from flipmap.views.dynamics_charts import epochs_chart, histogram
 from flipmap.views.look_alikes import row_html
-from flipmap.workspace.map_view import MapView, RowFilter
+from flipmap.views.offers import REGIONS
 from pages.maps import listing, plot
 from pages.maps.opening import DCC_HELP
 from pages.parts import current, navigation

@@ -5,7 +5,7 @@ import functools
 import pandas as pd
 import streamlit as st
 
-from flipmap.workspace.map_view import MapView, RowFilter
+from flipmap import MapView, RowFilter
 from pages.maps.opening import DCC_HELP
 from pages.parts import current, layout
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from flipmap.errors import UsageError
+from flipmap import UsageError
 from pages.parts import access, current, jobs
 from pages.parts.store import workspace
 from pages.parts.text import notice

@@ -5,9 +5,8 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from flipmap.cartography.confusion import Confusion
+from flipmap import Confusion, MapView, RowFilter
 from flipmap.views.confusion_chart import CELL, READABLE_LABELS, confusion_chart, most_confused
-from flipmap.workspace.map_view import MapView, RowFilter
 from pages.maps import explorer, listing, plot
 from pages.parts import current, navigation
 from pages.parts.text import notice

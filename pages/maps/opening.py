@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from flipmap.workspace.map_view import MapView
+from flipmap import MapView
 from pages.maps import making, settings
 from pages.maps.settings import MapSettings
 from pages.parts import current, jobs, navigation

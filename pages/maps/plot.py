@@ -6,12 +6,11 @@ from html import escape
 import pandas as pd
 import streamlit as st
 
+from flipmap import LookAlikes, MapView, RowFilter
 from flipmap.views.cloud import Cloud
 from flipmap.views.look_alikes import BLUE, ORANGE
 from flipmap.views.map_chart import BRUSH, PICK, Ringed, legend_html, map_chart
 from flipmap.views.palette import Palette
-from flipmap.workspace.dccs import LookAlikes
-from flipmap.workspace.map_view import MapView, RowFilter
 from pages.parts import current, jobs
 from pages.parts.store import workspace
 

@@ -5,12 +5,8 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 import streamlit as st
 
-from flipmap.cartography.dynamics import Location
-from flipmap.counterfactuals.suggestions import Suggestions
-from flipmap.errors import UsageError
-from flipmap.records import Example
+from flipmap import Example, Location, MapView, Suggestions, UsageError
 from flipmap.views.look_alikes import example_html, example_of, place_html
-from flipmap.workspace.map_view import MapView
 from pages.maps import plot, submissions
 from pages.parts import jobs, llm
 from pages.parts.errors import guarded

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from flipmap.cartography.dynamics import Thresholds
-from flipmap.models.defaults import default_model
-from flipmap.workspace.data_map import DataMap
+from flipmap import DataMap, Thresholds
+from flipmap.views.offers import default_model
 from pages.maps.making import MAP_CHOICE
 from pages.parts import access, current
 

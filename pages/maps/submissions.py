@@ -5,12 +5,12 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from flipmap.views.look_alikes import example_of
-from flipmap.workspace.submissions import CATEGORIES
 from pages.parts import current, layout
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
+_CATEGORIES = ("Semantic relevance", "Logical fallacy", "Bias", "Artifact")
 _FIRST_COLLECTION = "my examples"
 _COLUMNS = {
     "id": "No.",
@@ -39,7 +39,7 @@ def fields() -> tuple[str, str, str, bool]:
     )
     category = right.selectbox(
         "Category",
-        CATEGORIES,
+        _CATEGORIES,
         None,
         placeholder="Choose, or type your own",
         accept_new_options=True,
@@ -87,7 +87,7 @@ def _correct(old: pd.Series) -> None:
         )
         columns = st.columns(3)
         label = _choice(columns[0], "Label", old["label"], data.labels if old["dataset"] == data.name else ())
-        category = _choice(columns[1], "Its category", old["category"], CATEGORIES)
+        category = _choice(columns[1], "Its category", old["category"], _CATEGORIES)
         collection = columns[2].text_input("Its collection", old["collection"])
         note = st.text_input("Its note", old["note"])
         with st.container(horizontal=True):

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from flipmap import MapView
 from flipmap.views.look_alikes import BLUE, ORANGE, box_html, example_of
-from flipmap.workspace.map_view import MapView
 from pages.maps import corrections, explorer, plot
 from pages.parts import current
 from pages.parts.text import notice, plain

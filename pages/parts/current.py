@@ -5,10 +5,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from flipmap.datasets import KNOWN, Dataset
-from flipmap.models.defaults import LINEAR_KINDS, default_model
-from flipmap.models.second_opinion import known_task
-from flipmap.records import Progress, no_progress
+from flipmap import Dataset
+from flipmap.views.messages import Progress, no_progress
+from flipmap.views.offers import KNOWN, LINEAR_KINDS, default_model, known_task
 from flipmap.views.palette import Palette
 from pages.parts import access, choices
 from pages.parts.store import workspace

@@ -7,27 +7,57 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from flipmap.datasets.labels import LabelMismatch
-from flipmap.errors import DataError, FlipmapError, ModelError
-from flipmap.models.memory import memory_advice
+from flipmap import FlipmapError, LabelMismatch
+from flipmap.views.messages import memory_advice, with_controls
 from pages.parts import navigation
 from pages.parts.text import notice
 
-_FLAG = re.compile(r"(?<![\w-])--[a-z-]+")
-_UPLOADS_FOLDER = re.compile(r"\S*[/\\]uploads[/\\][0-9a-f]{16}[/\\]")
-_CONTROLS = {
-    "--text": "Text column",
-    "--pair": "Second text column",
-    "--label": "Label column",
-    "--votes": "Vote columns",
-    "--label-names": "Label names",
-    "--judge": "Judge",
-    "--llm": "Model name",
-    "--llm-url": "Server address",
-    "--max-requests": "Most requests",
-    "--max-tokens": "Most tokens",
-    "--draw": "Draw for each seed",
-    "--fresh": "Start afresh",
+# Each option that a message may mention, by the label of its control.
+CONTROLS = {
+    "aim": "Aim",
+    "alpha": "False discovery rate",
+    "alternatives": "Alternatives",
+    "attributions": "Attributions",
+    "baseline": "Baseline model",
+    "budget": "Budget",
+    "ceval": "CEval conventions",
+    "checks": "Checks",
+    "class_name": "One class against the rest",
+    "draw": "Draw for each seed",
+    "dynamics": "One file for each epoch",
+    "edit": "Edit",
+    "encoder": "Encoder",
+    "encoding": "Encoding",
+    "epochs": "Epochs",
+    "examples": "Examples",
+    "filler": "Mask filler",
+    "fresh": "Start afresh",
+    "full": "Kind of map",
+    "guide": "Guide",
+    "judge": "Judge",
+    "label": "Label column",
+    "label_names": "Label names",
+    "label_source": "Cases",
+    "llm": "Model name",
+    "llm_url": "Server address",
+    "lock": "Locked words",
+    "max_requests": "Most requests",
+    "max_tokens": "Most tokens",
+    "model": "Classifier",
+    "no_header": "No header row",
+    "pair": "Second text column",
+    "patterns": "Most patterns to try on the model",
+    "sample": "Work on a sample",
+    "samples": "Samples",
+    "seed": "Seed",
+    "seeds": "Seeds",
+    "share": "Share to hold out",
+    "split": "Sheet or part",
+    "target": "Target",
+    "text": "Text column",
+    "time_limit": "Seconds for a row",
+    "train": "Training data",
+    "votes": "Vote columns",
 }
 
 
@@ -39,12 +69,19 @@ def without_label_flag(message: str) -> str:
 
 
 def reworded(message: str) -> str:
-    """The library's advice names the command line's flags. This names the app's controls instead.
+    """An error's template or a note, with the app's controls in place of the options that it mentions."""
+    return with_controls(message, CONTROLS)
 
-    An upload is named as the user knows it, without its folder in the workspace.
-    """
-    message = _UPLOADS_FOLDER.sub("", message)
-    return _FLAG.sub(lambda flag: f"“{_CONTROLS[flag[0]]}”" if flag[0] in _CONTROLS else flag[0], message)
+
+def explain(kind: str, option: str | None, template: str, *, link: bool = True) -> None:
+    """Show an error. `link` offers the Start page, where the data or the model is at fault."""
+    notice(reworded(template), "error")
+    if kind == "labels":
+        st.session_state["check_model"] = True
+        if link:
+            navigation.link("start", "Match the labels")
+    elif link and {kind, option} & {"data", "model"}:
+        navigation.link("start", "Choose other data or another model")
 
 
 @contextmanager
@@ -53,15 +90,9 @@ def guarded(*, link: bool = True) -> Iterator[None]:
     try:
         with memory_advice():
             yield
-    except LabelMismatch as error:
-        notice(without_label_flag(str(error)), "error")
-        st.session_state["check_model"] = True
-        if link:
-            navigation.link("start", "Match the labels")
     except FlipmapError as error:
-        notice(reworded(str(error)), "error")
-        if link and (isinstance(error, DataError | ModelError) or "Start page" in str(error)):
-            navigation.link("start", "Choose other data or another model")
+        said = error.cause if isinstance(error, LabelMismatch) else error.template
+        explain(error.kind, error.option, said, link=link)
     except Exception as error:
         logging.getLogger("flipmap.app").exception("A page failed.")
         notice(

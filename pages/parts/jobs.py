@@ -8,12 +8,10 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
-from flipmap.errors import UsageError
-from flipmap.models.hub import downloads_shown
-from flipmap.records import Progress
-from flipmap.store.jobs import Job
+from flipmap import Job, UsageError
+from flipmap.views.messages import Progress, downloads_shown
 from pages.parts import llm, navigation
-from pages.parts.errors import guarded, reworded, without_label_flag
+from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
@@ -78,7 +76,7 @@ def _show(job: Job, place: str) -> None:
         _running(job.id, place)
         return
     if job.error:
-        notice(reworded(without_label_flag(job.error)), "error")
+        notice(reworded(job.error), "error")
     else:
         notice(_STOPPED[job.status], "warning")
     if job.error and "--label" in job.error and place != "sidebar":

@@ -6,8 +6,7 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from flipmap.store.exports import table_bytes
-from flipmap.store.files import safe_file_name
+from flipmap.views.files import safe_file_name, table_bytes
 from pages.parts import navigation
 
 _MIME = {"csv": "text/csv", "jsonl": "application/jsonl", "parquet": "application/vnd.apache.parquet"}

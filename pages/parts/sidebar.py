@@ -4,7 +4,7 @@ from html import escape
 
 import streamlit as st
 
-from flipmap.errors import FlipmapError
+from flipmap import FlipmapError
 from pages.parts import current, jobs, llm, navigation
 from pages.parts.errors import guarded
 

@@ -4,7 +4,7 @@ import os
 
 import streamlit as st
 
-from flipmap.workspace import Workspace
+from flipmap import Workspace
 
 
 def workspace() -> Workspace:

@@ -5,11 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from flipmap.errors import UsageError
-from flipmap.evaluation.neighbor_judge import NEIGHBORS
-from flipmap.models.defaults import default_model
-from flipmap.records import Verdict
-from flipmap.store.runs import Run
+from flipmap import Run, UsageError
+from flipmap.views.offers import NEIGHBORS, Verdict, default_model
 from pages.parts import access, cost, current, jobs, llm
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace

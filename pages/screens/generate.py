@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.generate import batch, single, subject
 from pages.parts import current, jobs, layout, navigation
-from pages.parts.errors import guarded, without_label_flag
+from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
@@ -36,7 +36,7 @@ with guarded():
     with jobs.working("Loading the model"):
         classifier = workspace().classifier(model, data, strict=False)
     if warning := workspace().label_warning(data, classifier):
-        notice(without_label_flag(warning), "warning")
+        notice(reworded(warning), "warning")
         st.session_state["check_model"] = True
         navigation.link("start", "Match the labels")
     if mode == "batch":

@@ -1,0 +1,29 @@
+"""Errors, notes and progress, for a screen that has controls in place of the command line's flags."""
+
+import re
+from collections.abc import Mapping
+
+from flipmap.datasets.classes import listing
+from flipmap.errors import flag, worded
+from flipmap.models.hub import downloads_shown
+from flipmap.models.memory import memory_advice
+from flipmap.records import Progress, no_progress
+
+__all__ = ["Progress", "downloads_shown", "listing", "memory_advice", "no_progress", "with_controls"]
+
+_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)")
+_UPLOADS_FOLDER = re.compile(r"\S*[/\\]uploads[/\\][0-9a-f]{16}[/\\]")
+
+
+def with_controls(message: str, controls: Mapping[str, str]) -> str:
+    """An error's template, or a stored note, with each option called by the name of its control.
+
+    An option with no control stays a flag. An upload loses its folder, which the user never chose.
+    """
+
+    def control(option: str, otherwise: str) -> str:
+        return f"“{controls[option]}”" if option in controls else otherwise
+
+    message = _UPLOADS_FOLDER.sub("", message)
+    message = _FLAG.sub(lambda found: control(found[1].replace("-", "_"), found[0]), message)
+    return worded(message, lambda option: control(option, f"{flag(option)} (on the command line)"))

@@ -1,0 +1,35 @@
+"""What a form can offer: the library's own lists of choices and its defaults, so that none is copied."""
+
+from flipmap.cartography.dynamics import REGIONS
+from flipmap.counterfactuals.prompts import INSTRUCTIONS, PLACEHOLDERS
+from flipmap.counterfactuals.recipes import RECIPES
+from flipmap.counterfactuals.registry import METHODS, default_method
+from flipmap.counterfactuals.settings import ATTRIBUTIONS
+from flipmap.datasets import KNOWN, is_known
+from flipmap.evaluation.comparison import grid_cells
+from flipmap.evaluation.neighbor_judge import NEIGHBORS
+from flipmap.models.defaults import DEFAULT_MODELS, LINEAR_KINDS, default_model
+from flipmap.models.llms import check_url
+from flipmap.models.second_opinion import known_task
+from flipmap.records import Field, Verdict
+
+__all__ = [
+    "ATTRIBUTIONS",
+    "DEFAULT_MODELS",
+    "INSTRUCTIONS",
+    "KNOWN",
+    "LINEAR_KINDS",
+    "METHODS",
+    "NEIGHBORS",
+    "PLACEHOLDERS",
+    "RECIPES",
+    "REGIONS",
+    "Field",
+    "Verdict",
+    "check_url",
+    "default_method",
+    "default_model",
+    "grid_cells",
+    "is_known",
+    "known_task",
+]
