@@ -30,9 +30,9 @@ from common import ROOT, saved, table
 from flipmap import Workspace
 from flipmap.datasets.dataset import Dataset
 from flipmap.records import no_progress
+from flipmap.services.neighborhood import Encoded, Neighborhood
 from flipmap.store.exports import write_table
 from flipmap.store.row_file import RowFile
-from flipmap.workspace.neighborhood import Encoded, Neighborhood
 
 sys.path += [str(ROOT), str(ROOT / "tests")]
 

@@ -19,15 +19,15 @@ if TYPE_CHECKING:
     from flipmap.datasets.labels import LabelMismatch
     from flipmap.models.classifier import Classifier
     from flipmap.records import Candidate, Counterfactual, Example, Prediction, Request, Usage, WordScore
+    from flipmap.services.data_map import DataMap
+    from flipmap.services.dccs import LookAlikes
+    from flipmap.services.labels import LabelFit
+    from flipmap.services.map_view import MapView, RowFilter
+    from flipmap.services.single import Kept
     from flipmap.store.jobs import Job
     from flipmap.store.runs import Run
+    from flipmap.views.notebook import show
     from flipmap.workspace import Workspace
-    from flipmap.workspace.data_map import DataMap
-    from flipmap.workspace.dccs import LookAlikes
-    from flipmap.workspace.label_fit import LabelFit
-    from flipmap.workspace.map_view import MapView, RowFilter
-    from flipmap.workspace.notebook import show
-    from flipmap.workspace.single import Kept
 
 __all__ = [
     "Cancelled", "Candidate", "Case", "Classifier", "Confusion", "Counterfactual", "DataError", "DataMap",
@@ -50,12 +50,12 @@ _HOMES = {
     "store.jobs": ["Job"],
     "store.runs": ["Run"],
     "workspace": ["Workspace"],
-    "workspace.data_map": ["DataMap"],
-    "workspace.dccs": ["LookAlikes"],
-    "workspace.label_fit": ["LabelFit"],
-    "workspace.map_view": ["MapView", "RowFilter"],
-    "workspace.notebook": ["show"],
-    "workspace.single": ["Kept"],
+    "services.data_map": ["DataMap"],
+    "services.dccs": ["LookAlikes"],
+    "services.labels": ["LabelFit"],
+    "services.map_view": ["MapView", "RowFilter"],
+    "views.notebook": ["show"],
+    "services.single": ["Kept"],
 }
 
 

@@ -25,7 +25,8 @@ OPTION = _Options()
 
 
 def flag(option: str) -> str:
-    return f"--{option.replace('_', '-')}"
+    # `class` cannot be a keyword in Python.
+    return "--class" if option == "class_name" else f"--{option.replace('_', '-')}"
 
 
 def worded(template: str, name_of: Callable[[str], str] = flag) -> str:

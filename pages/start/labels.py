@@ -3,7 +3,7 @@
 import streamlit as st
 
 from flipmap.datasets import Dataset
-from flipmap.workspace.label_fit import LabelFit
+from flipmap.services.labels import LabelFit
 from pages.parts import choices, current, jobs
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain

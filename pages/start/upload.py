@@ -8,7 +8,7 @@ import streamlit as st
 
 from flipmap import datasets
 from flipmap.datasets import File, Preview, ReadOptions
-from flipmap.workspace.sources import stamp
+from flipmap.services.sources import stamp
 from pages.parts import access, current, jobs
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace

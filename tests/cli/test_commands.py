@@ -12,7 +12,7 @@ from flipmap import Settings
 from flipmap.cli import build_parser, main
 from flipmap.cli.settings import settings_options
 from flipmap.counterfactuals.registry import METHODS
-from flipmap.workspace.planning import SettingOptions
+from flipmap.services.planning import SettingOptions
 
 GENERATED = [
     "row",

@@ -10,6 +10,7 @@ from scripted_server import ScriptedServer
 
 from flipmap import Workspace
 from flipmap.jobs import chunks
+from flipmap.services.vectors import Vectors
 from flipmap.store import evaluations, explanations
 from flipmap.store.predictions import PredictionLog
 from flipmap.store.row_file import RowFile
@@ -71,7 +72,7 @@ def test_slow_vectors_are_saved_as_often(tmp_path, clock, tiny_encoder, monkeypa
     monkeypatch.setenv("FLIPMAP_ENCODER_MODEL", str(tiny_encoder))
     workspace = Workspace()
     films = workspace.dataset(toy.reviews(tmp_path / "films.csv", 24))
-    workspace._dataset_method(films, workspace.classifier(toy.MODEL))
+    workspace._services[Vectors].dataset_method(films, workspace.classifier(toy.MODEL))
     assert clock.now == 72
     assert longest_unsaved(clock) <= 30
 

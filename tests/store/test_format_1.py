@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from flipmap import Workspace
+from flipmap.store.database import Store
 
 COLUMNS = "SELECT table_name, column_name, data_type FROM information_schema.columns ORDER BY ALL"
 
@@ -17,7 +18,7 @@ def old(tmp_path):
 
 
 def test_a_workspace_of_format_1_gets_the_tables_of_a_new_one(old):
-    assert old._store.rows(COLUMNS) == Workspace()._store.rows(COLUMNS)
+    assert Store(old.folder).rows(COLUMNS) == Store(Workspace().folder).rows(COLUMNS)
 
 
 def test_a_workspace_of_format_1_keeps_its_data_runs_and_verdicts(old):

@@ -11,7 +11,8 @@ from flipmap.cartography.dynamics import Thresholds
 from flipmap.cartography.neighbors import NeighborIndex
 from flipmap.errors import DataError
 from flipmap.records import Example, Request
-from flipmap.workspace.map_view import RowFilter
+from flipmap.services.map_view import RowFilter
+from flipmap.services.vectors import Vectors
 
 EVERY_ROW = Thresholds(variability=0)
 
@@ -175,7 +176,7 @@ def test_the_dataset_method_finds_the_nearest_row_with_the_target_label(workspac
     similar = cosine_similarity(cls_vectors(tiny_nli, data.frame))[0]
     own, original = data.frame["label"].iloc[0], classifier.verify(examples[0])
     requests = [Request(examples[0], original, (own,), "pair", row) for row in (data.frame.index[0], 10**6)]
-    in_data, typed = workspace._dataset_method(data, classifier).generate(requests)
+    in_data, typed = workspace._services[Vectors].dataset_method(data, classifier).generate(requests)
     assert in_data.similarity == pytest.approx(
         similar[1:][data.frame["label"].iloc[1:] == own].max(), abs=1e-5
     )

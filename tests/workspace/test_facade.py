@@ -1,14 +1,14 @@
 import re
-from collections import Counter
 from pathlib import Path
 
 import flipmap
 from flipmap import Workspace
 
 
-def test_no_group_of_verbs_hides_anothers_method():
-    names = Counter(name for group in Workspace.__mro__ for name in vars(group) if not name.startswith("__"))
-    assert [name for name, count in names.items() if count > 1] == []
+def test_the_facade_inherits_nothing_and_every_verb_is_a_method_of_a_service():
+    assert Workspace.__bases__ == (object,)
+    verbs = [verb for name, verb in vars(Workspace).items() if not name.startswith("__")]
+    assert [verb for verb in verbs if not verb.__module__.startswith("flipmap.services.")] == []
 
 
 def test_every_public_name_loads_and_is_documented():

@@ -7,6 +7,7 @@ import toy
 from flipmap import Settings, Workspace
 from flipmap.errors import DataError, UsageError
 from flipmap.store import jobs
+from flipmap.store.database import Store
 
 
 class Stepping(Workspace):
@@ -50,7 +51,7 @@ def test_a_job_shows_progress_is_cancelled_and_resumes_from_its_description():
 def test_a_job_without_a_living_owner_is_interrupted_and_can_be_resumed(tmp_path):
     workspace = Workspace()
     arguments = {"data": toy.reviews(tmp_path / "films.csv", 2), "model": toy.MODEL}
-    jobs.begin(workspace._store, "orphan", "predict", "Predict", arguments)
+    jobs.begin(Store(workspace.folder), "orphan", "predict", "Predict", arguments)
     assert workspace.job("orphan").status == "interrupted"
     workspace.resume_job("orphan")
     assert workspace.wait("orphan").status == "finished"

@@ -12,6 +12,7 @@ from flipmap.errors import UsageError, flag
 
 if TYPE_CHECKING:
     from flipmap.datasets.dataset import Dataset
+    from flipmap.datasets.options import DataOptions
     from flipmap.models.classifier import Classifier
     from flipmap.records import Progress
     from flipmap.workspace import Workspace

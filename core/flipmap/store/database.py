@@ -16,6 +16,7 @@ from filelock import FileLock
 from flipmap.errors import StoreError
 from flipmap.store import migrations
 from flipmap.store.files import atomic, disk_errors
+from flipmap.store.layout import Layout
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -36,7 +37,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.path = folder / "flipmap.duckdb"
+        self.path = Layout(folder).database
         if not self.path.exists():
             self._create()
         if self._format() < migrations.FORMAT:

@@ -1,0 +1,140 @@
+"""A finished map, together with the data as it is now."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from flipmap.cartography.dynamics import Thresholds, coordinates, regions
+from flipmap.cartography.training import model_checkpoints
+from flipmap.cartography.vectors import VectorSource, encoder_source
+from flipmap.counterfactuals.dcc import agreement, conflicts
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import UsageError
+from flipmap.models.classifier import Floats
+from flipmap.records import Example
+from flipmap.services.tables import with_data_columns
+from flipmap.store.maps import Dynamics, MapRecord
+
+DYNAMICS_FILE = "dynamics.npz"
+_DESCRIPTIONS = {
+    "quick": "Quick map: the top of the model was trained for {epochs} epochs.",
+    "full": "Full map: the whole model was fine-tuned for {epochs} epochs.",
+    "proxy": "Proxy map: the model has no vectors, so {part} was trained for {epochs} epochs in its place.",
+    "imported": "Imported map: {epochs} epochs of your own training.",
+}
+
+
+@dataclass(frozen=True)
+class DataMap:
+    """Equal maps share whatever was computed for them. `stamp` tells a map from one that was made afresh."""
+
+    record: MapRecord
+    dataset: Dataset
+    folder: Path
+    stamp: int
+
+    @property
+    def description(self) -> str:
+        part = "the sentence encoder" if self.record.full else "a head on the sentence encoder"
+        return _DESCRIPTIONS[self.record.kind].format(epochs=self.record.epochs, part=part)
+
+    @property
+    def can_place(self) -> bool:
+        return self.record.kind != "imported"
+
+    @property
+    def dynamics(self) -> Dynamics:
+        return _dynamics(self.folder, self.stamp)
+
+    @property
+    def labelled(self) -> Dataset:
+        """The data, where an imported map's gold labels stand in for any that it lacks."""
+        return _labelled(self)
+
+    @property
+    def vectors(self) -> VectorSource:
+        """From before our training, which memorises the rows; a base with no head needs one epoch first."""
+        from flipmap.models import hub
+
+        base = self.record.base
+        if base and base.kind == "base" and self.record.full:
+            first = str(model_checkpoints(self.folder, 1)[0])
+            return VectorSource("classifier", first, hub.identity(first))
+        return base or encoder_source()
+
+    def regions(self, thresholds: Thresholds) -> pd.DataFrame:
+        """Each row on the map with its place, region and the unchanged model's prediction, indexed by row."""
+        places = _places(self)
+        table = places.drop(columns="lowest")
+        table.insert(list(table).index("correctness") + 1, "region", regions(places, thresholds))
+        return table
+
+    def every_row(self, thresholds: Thresholds) -> pd.DataFrame:
+        """`regions` with a line for each row of the data, so that a join on `row` loses none."""
+        frame, table = self.labelled.frame.rename_axis(None), self.regions(thresholds)
+        off = frame.loc[frame.index.difference(table.index), ["text", "pair", "label"]].astype("str")
+        off = off.assign(row=off.index, conflict=False, corrected=False)
+        return pd.concat([table, off]).loc[frame.index] if len(off) else table
+
+    def export(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Some of the map's rows, followed by the data's other columns, such as ids."""
+        table = with_data_columns(rows.reset_index(drop=True), self.dataset)
+        table.attrs = {"map": self.record.id, "kind": self.record.kind, "description": self.description}
+        return table
+
+    def score(self, examples: Sequence[Example]) -> Floats:
+        """Each checkpoint's probabilities, of shape (epochs, examples, labels)."""
+        if not self.can_place:
+            raise UsageError(
+                "An imported map has no checkpoints, so it cannot place new examples. Make a quick map."
+            )
+        if not self.record.full:
+            from flipmap.cartography.quick import head_probabilities
+
+            return head_probabilities(self.folder, self.record.epochs, self.vectors.vectors(examples))
+        from flipmap.models.loading import load_classifier
+
+        folders = model_checkpoints(self.folder, self.record.epochs)
+        return np.stack([load_classifier(str(folder)).probabilities(examples) for folder in folders])
+
+
+@functools.lru_cache(4)
+def _dynamics(folder: Path, stamp: int) -> Dynamics:
+    return Dynamics.load(folder / DYNAMICS_FILE)
+
+
+@functools.lru_cache(4)
+def _labelled(data_map: DataMap) -> Dataset:
+    dataset, dynamics = data_map.dataset, data_map.dynamics
+    if (dynamics.made_with != "").all():
+        return dataset
+    recorded = pd.Series(np.array(data_map.record.labels, object)[dynamics.gold], dynamics.rows)
+    labels = dataset.frame["label"].astype(object).fillna(recorded)
+    frame = dataset.frame.assign(label=labels.astype(object).where(labels.notna(), None))
+    return replace(
+        dataset, frame=frame, labels=tuple(dict.fromkeys([*dataset.labels, *sorted(set(recorded))]))
+    )
+
+
+@functools.lru_cache(4)
+def _places(data_map: DataMap) -> pd.DataFrame:
+    record, dataset, dynamics = data_map.record, data_map.labelled, data_map.dynamics
+    table = dataset.frame.loc[dynamics.rows, ["text", "pair", "label"]].astype("str").rename_axis(None)
+    table.insert(0, "row", dynamics.rows)
+    # A corrected label moves its row at once, since the probabilities of every label were kept.
+    now = pd.Index(record.labels).get_indexer(pd.Index(table["label"]))
+    then = np.where(dynamics.made_with == "", np.array(record.labels)[dynamics.gold], dynamics.made_with)
+    corrected = (table["label"] != then).to_numpy()
+    gold = np.where(corrected & (now >= 0), now, dynamics.gold)
+    table = table.join(coordinates(dynamics.probabilities, gold).set_axis(table.index))
+    if record.model_labels:
+        predictions = np.array(record.model_labels)[dynamics.predicted.argmax(axis=1)]
+        table["prediction"] = pd.Series(predictions, table.index, "str")
+        table["probability"] = dynamics.predicted.max(axis=1).astype(float)
+    else:
+        table["prediction"], table["probability"] = pd.Series(dtype="str"), np.nan
+    return table.assign(agreement=agreement(dataset), conflict=conflicts(dataset), corrected=corrected)

@@ -1,0 +1,161 @@
+"""Generating counterfactuals for a whole dataset, as a run that can be stopped and continued."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from flipmap.counterfactuals.method import MethodInputs
+from flipmap.counterfactuals.settings import Settings
+from flipmap.errors import OPTION, UsageError
+from flipmap.evaluation.quality import rating_cost
+from flipmap.jobs.generation import Task
+from flipmap.jobs.workers import Workers
+from flipmap.models.caps import Caps
+from flipmap.records import Progress, Usage, no_progress
+from flipmap.services.catalog import Catalog
+from flipmap.services.execution import Execution, RunRequest
+from flipmap.services.judge_loading import JudgeChoice, JudgeLoader
+from flipmap.services.judging import Judges, announce
+from flipmap.services.models import Models, ModelSpec
+from flipmap.services.planning import GenerateOptions, scope_of, tasks_of
+from flipmap.services.runs import Runs
+from flipmap.services.sources import Data, Sources
+from flipmap.store.files import checked_name
+from flipmap.store.runs import Run
+from flipmap.store.snapshots import Snapshots
+
+
+@dataclass(eq=False)
+class Generation:
+    _snapshots: Snapshots
+    _workers: Workers
+    _sources: Sources
+    _catalog: Catalog
+    _execution: Execution
+    _loader: JudgeLoader
+    _judges: Judges
+    _models: Models
+    _runs: Runs
+
+    def generate(
+        self,
+        data: Data,
+        model: ModelSpec,
+        *,
+        edit: str | None = None,
+        target: str | None = None,
+        target_column: str | None = None,
+        rows: Sequence[int] | None = None,
+        settings: Settings | None = None,
+        shots_from: str | Path | None = None,
+        earlier_flips: bool = False,
+        judge: str | None = None,
+        hypotheses: Mapping[str, str] | None = None,
+        name: str | None = None,
+        fresh: bool = False,
+        api_key: str | None = None,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
+        progress: Progress = no_progress,
+        **options: Unpack[GenerateOptions],
+    ) -> pd.DataFrame:
+        """The best counterfactual for each row, target and field. `.attrs["run"]` is the id of the run.
+
+        The same call continues the run, or reuses it if it is finished. Keywords are the command's flags.
+        """
+        settings, reading = self._execution.settings(settings, options)
+        caps = self._caps(max_requests, max_tokens)
+        name = None if name is None else checked_name(name)
+        dataset = self._catalog.dataset(data, progress=progress, **reading)
+        progress("Loading the model", 0, 0)
+        classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
+        scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
+        tasks = tasks_of(dataset, classifier, scope)
+        asked = RunRequest(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
+        # Before the run, so that a judge that cannot serve shows now and not after it.
+        second = None
+        if judge is not None:
+            choice = JudgeChoice(judge, hypotheses, None, api_key, caps)
+            columns = self._sources.readings.get(dataset.version, {})
+            second = self._loader.load(choice, classifier, dataset.is_pair, settings, columns, progress)
+        run = self._execution.open_run(asked, len(tasks), name, fresh, progress)
+        if second is not None:
+            announce(
+                self._judges.estimate_judging(run, judge)
+                if run.finished
+                else self._judge_ahead(judge, asked, tasks),
+                "These are the judge's, at most.",
+            )
+            judging = self._judges.appoint(run, second, hypotheses, progress)
+        self._execution.execute(run, classifier, tasks, api_key, caps, progress)
+        if second is not None:
+            self._judges.judge_flips(run, second, judging, progress)
+        return self._runs.rows(run)
+
+    def resume(
+        self,
+        run: str | Run,
+        *,
+        api_key: str | None = None,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
+        progress: Progress = no_progress,
+    ) -> pd.DataFrame:
+        """Finish a stopped run from what the workspace keeps of it, whoever started it."""
+        run = self._runs.run(run)
+        if not run.finished:
+            progress("Loading the model", 0, 0)
+            classifier = self._runs.classifier(run)
+            dataset = self._snapshots.load(str(run.snapshot))
+            self._execution.refuse_changed_helpers(run, classifier, dataset.is_pair)
+            tasks = tasks_of(dataset, classifier, run.recipe.scope)
+            self._execution.execute(
+                run, classifier, tasks, api_key, self._caps(max_requests, max_tokens), progress
+            )
+        return self._runs.rows(run)
+
+    def estimate(
+        self,
+        data: Data,
+        model: ModelSpec,
+        *,
+        edit: str | None = None,
+        target: str | None = None,
+        target_column: str | None = None,
+        rows: Sequence[int] | None = None,
+        settings: Settings | None = None,
+        shots_from: str | Path | None = None,
+        earlier_flips: bool = False,
+        judge: str | None = None,
+        quality: bool = False,
+        **options: Unpack[GenerateOptions],
+    ) -> Usage:
+        """Roughly the LLM requests and tokens that `generate` would use. Nothing is sent or stored.
+
+        `quality` adds the marks that `evaluate` would ask for afterwards.
+        """
+        settings, reading = self._execution.settings(settings, options)
+        dataset = self._catalog.dataset(data, **reading)
+        classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
+        scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
+        asked = RunRequest(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
+        tasks = tasks_of(dataset, classifier, scope)
+        drafting = self._execution.expected_usage(
+            MethodInputs(classifier, settings, self._execution.shots(asked)), tasks
+        )
+        rating = rating_cost([task.example.get(task.field) for task in tasks] if quality else [])
+        return drafting + self._judge_ahead(judge, asked, tasks) + rating
+
+    def _judge_ahead(self, judge: str | None, asked: RunRequest, tasks: Sequence[Task]) -> Usage:
+        """What the judge would cost if every task gave a flip."""
+        texts = [task.example for task in tasks]
+        data = None if asked.dataset is None else self._sources.whole(asked.dataset)
+        return self._judges.judging_cost(judge, asked.settings, asked.classifier.labels, data, texts, texts)
+
+    def _caps(self, requests: int | None, tokens: int | None) -> Caps:
+        if self._workers.ray and (requests is not None or tokens is not None):
+            raise UsageError(f"Ray workers cannot share a cap. Leave out {OPTION.ray}, or the caps.")
+        return Caps(requests, tokens)

@@ -1,0 +1,185 @@
+"""Any long verb as a background job, which outlives the tab that started it."""
+
+import inspect
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from flipmap.counterfactuals.settings import Settings
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import UsageError
+from flipmap.jobs.background import run_job
+from flipmap.jobs.locks import Locks
+from flipmap.models.classifier import Classifier
+from flipmap.models.llms import check_url
+from flipmap.records import Example, Progress
+from flipmap.services.models import Models, reference
+from flipmap.store import jobs as table
+from flipmap.store.database import Store
+from flipmap.store.files import digest
+from flipmap.store.jobs import Job
+from flipmap.store.runs import with_tuples
+from flipmap.store.snapshots import Snapshots
+
+
+@dataclass(frozen=True)
+class Verbs:
+    named: Callable[[str], Any]
+
+
+@dataclass(eq=False)
+class Jobs:
+    _store: Store
+    _snapshots: Snapshots
+    _locks: Locks
+    _models: Models
+    _verbs: Verbs
+
+    def start(self, verb: str, title: str, /, *, api_key: str | None = None, **arguments: Any) -> str:
+        """Call a verb in a thread, and give the job's id. If the same call is running, that is the job.
+
+        The arguments are stored so that the job can be resumed. The key is not.
+        """
+        call = self._verb(verb)
+        description = self._plain(arguments)
+        if api_key is not None:  # So that a resumed job never sends the host's own key in its place.
+            description["api_key"] = ""
+        job = digest(verb, description)
+        self._launch(job, verb, title, description, lambda **extra: call(**arguments, **extra), api_key)
+        return job
+
+    def resume_job(self, job: str, *, api_key: str | None = None) -> None:
+        """Go on with a job that was cancelled, failed or was interrupted."""
+        found = self.job(job)
+        call = self._verb(found.verb)
+        stored = {name: value for name, value in found.arguments.items() if name != "fresh"}
+        arguments = {name: value for name, value in stored.items() if name != "api_key"}
+
+        def revived(**extra: Any) -> Any:
+            return call(**self._revived(arguments), **extra)
+
+        key = stored.get("api_key") if api_key is None else api_key
+        self._launch(job, found.verb, found.title, stored, revived, key)
+
+    def cancel_job(self, job: str) -> None:
+        """Ask a job to stop, from any process. What it has finished is kept."""
+        table.cancel(self._store, job)
+
+    def dismiss_job(self, job: str) -> None:
+        """Take a job off the list. Its results stay."""
+        if self.job(job).status == "running":
+            raise UsageError("This job is still running. Cancel it first.")
+        table.delete(self._store, job)
+
+    def job(self, job: str) -> Job:
+        """A job as it is now, with its status and progress."""
+        found = table.select(self._store, job)
+        if not found:
+            raise UsageError(f'There is no job "{job}". It may have been dismissed.')
+        return self._checked(found[0])
+
+    def jobs(self) -> list[Job]:
+        """Newest first."""
+        return [self._checked(job) for job in table.select(self._store)]
+
+    def wait(self, job: str) -> Job:
+        """The job, once it has ended."""
+        with self._locks.turn(f"job-{self.job(job).id}"):
+            pass
+        return self.job(job)
+
+    def _checked(self, job: Job) -> Job:
+        if job.status != "running" or self._locks.busy(f"job-{job.id}"):
+            return job
+        # It may have ended properly since it was read.
+        job = next(iter(table.select(self._store, job.id)), job)
+        return replace(job, status="interrupted", seconds_left=None) if job.status == "running" else job
+
+    def _verb(self, verb: str) -> Callable[..., Any]:
+        call: Callable[..., Any] | None = None if verb.startswith("_") else self._verbs.named(verb)
+        if not callable(call) or "progress" not in inspect.signature(call).parameters:
+            raise UsageError(f'"{verb}" is not a verb that can run as a job.')
+        return call
+
+    def _launch(
+        self,
+        job: str,
+        verb: str,
+        title: str,
+        description: dict[str, Any],
+        call: Callable[..., Any],
+        api_key: str | None,
+    ) -> None:
+        takes_key = api_key is not None and "api_key" in inspect.signature(self._verb(verb)).parameters
+
+        def work(progress: Progress) -> Any:
+            result = call(progress=progress, **({"api_key": api_key} if takes_key else {}))
+            if isinstance(result, pd.DataFrame):
+                return result.attrs
+            return result if isinstance(result, dict | str | Path) else None
+
+        def live(release: Callable[[], None]) -> None:
+            try:
+                run_job(self._store, job, work, api_key)
+            finally:
+                release()
+
+        if (lock := self._locks.claim(f"job-{job}")) is None:
+            return
+        try:
+            table.begin(self._store, job, verb, title, description)
+        except BaseException:
+            lock.release()
+            raise
+        threading.Thread(target=live, args=[lock.release], name=f"flipmap-{verb}", daemon=True).start()
+
+    def _plain(self, value: Any) -> Any:
+        """An argument as JSON. Data is copied into the workspace, where a later process finds it."""
+        match value:
+            case None | str() | int() | float():
+                return value
+            case np.generic() | np.ndarray() | pd.Index() | pd.Series():
+                return self._plain(value.tolist())
+            case Path():
+                return {"$path": str(value.absolute())}
+            case Dataset():
+                return {"$dataset": [self._snapshots.save(value), value.name]}
+            case Classifier():
+                return {"$model": [reference(value), value.labels]}
+            case Settings():
+                return {"$settings": self._plain(asdict(value))}
+            case Example():
+                return {"$example": [value.text, value.pair]}
+            case Mapping():
+                if value.get("llm_url"):
+                    check_url(value["llm_url"])  # It might hold a key.
+                return {str(name): self._plain(part) for name, part in value.items()}
+            case list() | tuple() | range():
+                return [self._plain(part) for part in value]
+        raise UsageError(
+            f"A job cannot store a {type(value).__name__}. Pass a DataFrame through `Workspace.dataset`, "
+            "and name a function as python:module:function."
+        )
+
+    def _revived(self, value: Any) -> Any:
+        match value:
+            case {"$path": path}:
+                return Path(path)
+            case {"$dataset": [key, name]}:
+                return replace(self._snapshots.load(key), name=name)
+            case {"$model": [model, labels]}:
+                return self._models.classifier(model, labels=labels)
+            case {"$settings": settings}:
+                return Settings(**with_tuples(settings))
+            case {"$example": [text, pair]}:
+                return Example(text, pair)
+            case dict():
+                return {name: self._revived(part) for name, part in value.items()}
+            case list():
+                return [self._revived(part) for part in value]
+        return value

@@ -1,0 +1,211 @@
+"""Verbs that make, find and delete data maps."""
+
+import hashlib
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from flipmap.cartography.cost import Cost
+from flipmap.cartography.dynamics import Thresholds
+from flipmap.cartography.imported import DYNAMICS_NAME
+from flipmap.cartography.training import TrainingSettings, model_checkpoints
+from flipmap.cartography.vectors import absolute
+from flipmap.datasets.dataset import Dataset
+from flipmap.datasets.options import DataOptions
+from flipmap.errors import OPTION, UsageError
+from flipmap.jobs.locks import Locks
+from flipmap.records import Progress, no_progress
+from flipmap.services.catalog import Catalog
+from flipmap.services.data_map import DYNAMICS_FILE, DataMap
+from flipmap.services.map_making import MapMaker
+from flipmap.services.models import Models, ModelSpec, is_checkpoint
+from flipmap.services.sources import Data, Sources
+from flipmap.store import maps
+from flipmap.store.database import Store
+from flipmap.store.files import atomic, checked_name, digest, size_of
+from flipmap.store.layout import Layout
+from flipmap.store.maps import MapRecord
+
+_LISTED = ["id", "name", "kind", "model", "rows", "epochs", "finished", "bytes"]
+
+
+@dataclass(eq=False)
+class Maps:
+    _store: Store
+    _layout: Layout
+    _locks: Locks
+    _sources: Sources
+    _catalog: Catalog
+    _maker: MapMaker
+    _models: Models
+
+    def map(
+        self,
+        data: Data,
+        model: ModelSpec | None = None,
+        *,
+        full: bool = False,
+        epochs: int = 6,
+        seed: int = 0,
+        dynamics: str | Path | None = None,
+        thresholds: Thresholds | None = None,
+        fresh: bool = False,
+        progress: Progress = no_progress,
+        **options: Unpack[DataOptions],
+    ) -> pd.DataFrame:
+        """`row, label, confidence, variability, correctness, region` and more, for each row.
+
+        The map is quick, `full`, or imported from the folder `dynamics`. `attrs["map"]` is its id.
+        An unlabelled row, or one that the dynamics lack, has no coordinates and no region.
+        """
+        made = self.make(
+            data, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress, options
+        )
+        return made.export(made.every_row(thresholds or Thresholds()))
+
+    def find_map(
+        self, data: Data, model: ModelSpec | None = None, *, map_id: str | None = None
+    ) -> DataMap | None:
+        """The map with this id, else the last one made of these rows with this model or with none."""
+        dataset = self._catalog.dataset(data)
+        for record in self._finished(dataset):
+            if record.id == map_id if map_id else self._made_with(record, dataset, model):
+                return self._maker.opened(record, dataset)
+        return None
+
+    def maps(self, data: Data, model: ModelSpec | None = None) -> list[DataMap]:
+        """Every map that `find_map` could give, the most recent first."""
+        dataset = self._catalog.dataset(data)
+        records = [record for record in self._finished(dataset) if self._made_with(record, dataset, model)]
+        return [self._maker.opened(record, dataset) for record in records]
+
+    def full_map_cost(self, data: Data, model: ModelSpec, *, epochs: int = 6) -> Cost:
+        """Roughly the time and disk that `map(full=True)` needs here. It loads the model and times it."""
+        dataset = self._catalog.dataset(data)
+        _, base = self._maker.trainable(dataset, model)
+        rows = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
+        return self._maker.cost(rows, base, dataset.labels, TrainingSettings(epochs))
+
+    def save_dynamics(self, files: Mapping[str, bytes]) -> Path:
+        """Keep uploaded `dynamics_epoch_N.jsonl` files in one folder, to pass to `map` as `dynamics`."""
+        key = digest({name: hashlib.sha256(content).hexdigest() for name, content in files.items()})
+        folder = self._layout.uploads / f"dynamics-{key}"
+        if odd := [name for name in files if not DYNAMICS_NAME.fullmatch(name)]:
+            raise UsageError(f'"{odd[0]}" is not named dynamics_epoch_N.jsonl. Remove it, or rename it.')
+        for name, content in files.items():
+            with atomic(folder / name) as draft:
+                draft.write_bytes(content)
+        return folder
+
+    def last_checkpoint(self, map_id: str) -> Path:
+        """The folder of a map's last checkpoint, which serves as a model anywhere."""
+        record = self._map_record(map_id)
+        folder = self._layout.map(record.id)
+        if record.kind == "imported" or record.base is None:
+            raise UsageError("An imported map has no checkpoints. Use the model that your training saved.")
+        if not (folder / DYNAMICS_FILE).exists():
+            raise UsageError(f'"{record.name}" is unfinished. Repeat its `flipmap map` command to finish it.')
+        if record.full:
+            return model_checkpoints(folder, record.epochs)[-1]
+        from flipmap.cartography.quick import head_checkpoints, save_with_head
+
+        with self._locks.turn(record.id):
+            if not (folder / "classifier").exists():
+                head = head_checkpoints(folder, record.epochs)[-1]
+                save_with_head(record.base, record.labels, head, folder / "classifier")
+        return folder / "classifier"
+
+    def save_checkpoint(self, map_id: str, folder: str | Path) -> None:
+        """Copy a map's last checkpoint to a new folder, whole or not at all."""
+        from flipmap.cartography.snapshot import whole
+
+        checkpoint = self.last_checkpoint(map_id)
+        with whole(Path(folder).expanduser()) as scratch:
+            shutil.copytree(checkpoint, scratch, dirs_exist_ok=True)
+
+    def checkpoints(self) -> pd.DataFrame:
+        """A row for each map, finished or not: `id, name, kind, model, rows, epochs, finished, bytes`."""
+        rows = [
+            (
+                r.id,
+                r.name,
+                r.kind,
+                r.model,
+                r.rows,
+                r.epochs,
+                (folder / DYNAMICS_FILE).exists(),
+                size_of(folder),
+            )
+            for r in maps.records(self._store)
+            for folder in [self._layout.map(r.id)]
+        ]
+        return pd.DataFrame(rows, columns=_LISTED)
+
+    def rename_checkpoint(self, map_id: str, name: str) -> None:
+        """The name then serves wherever a map's id does."""
+        maps.rename(self._store, self._map_record(map_id).id, checked_name(name))
+
+    def delete_checkpoint(self, map_id: str) -> None:
+        """Delete a map and its checkpoints."""
+        record = self._map_record(map_id)
+        if self._locks.busy(record.id):
+            raise UsageError(f'"{record.name}" is being made. Cancel that job first.')
+        with self._locks.turn(record.id):
+            shutil.rmtree(self._layout.map(record.id), ignore_errors=True)
+            maps.delete(self._store, record.id)
+
+    def make(
+        self,
+        data: Data,
+        model: ModelSpec | None,
+        full: bool,
+        recipe: TrainingSettings,
+        dynamics: str | Path | None,
+        fresh: bool,
+        progress: Progress,
+        options: DataOptions,
+    ) -> DataMap:
+        if dynamics is not None and full:
+            raise UsageError(
+                f"{OPTION.dynamics} imports a map and {OPTION.full} trains one. Choose one of them."
+            )
+        dataset = self._catalog.dataset(data, progress=progress, **options)
+        if dynamics is not None:
+            whole = self._sources.whole(dataset)
+            return self._maker.imported(dataset, whole, model, Path(dynamics).expanduser(), progress)
+        if model is None:
+            raise UsageError(
+                f"A map needs a model. Name one with {OPTION.model}, or import a map with {OPTION.dynamics}."
+            )
+        return self._maker.trained(dataset, model, recipe, full, fresh, progress)
+
+    def _finished(self, dataset: Dataset) -> list[MapRecord]:
+        selection = maps.rows_key(dataset.frame.index.to_numpy())
+        return [
+            record
+            for record in maps.records(self._store, dataset.version)
+            if record.selection == selection and (self._layout.map(record.id) / DYNAMICS_FILE).exists()
+        ]
+
+    def _made_with(self, record: MapRecord, dataset: Dataset, model: ModelSpec | None) -> bool:
+        """A transformer is known by its name and files, so that asking loads and downloads nothing."""
+        from flipmap.models import hub
+
+        if model is None or record.model is None:
+            return True
+        if is_checkpoint(model):
+            name = absolute(str(model))
+            return name == absolute(record.model) and hub.identity(name) == record.identity
+        classifier = self._models.classifier(model, dataset)
+        return (classifier.identity, classifier.labels) == (record.identity, record.model_labels)
+
+    def _map_record(self, key: str) -> MapRecord:
+        found = [record for record in maps.records(self._store) if key in (record.id, record.name)]
+        if len(found) != 1:
+            problem = "Several maps are" if found else "No map is"
+            raise UsageError(f'{problem} called "{key}". `flipmap checkpoints` lists their ids.')
+        return found[0]

@@ -1,0 +1,89 @@
+"""Reading a run, a file or a DataFrame as one table of counterfactuals."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from flipmap.counterfactuals.settings import Settings
+from flipmap.datasets import read_table
+from flipmap.errors import UsageError
+from flipmap.evaluation.metrics import ceval_distance, diversity
+from flipmap.evaluation.result_files import read_results
+from flipmap.models.classifier import Classifier
+from flipmap.records import OK
+from flipmap.services.runs import Runs
+from flipmap.services.sources import Sources, stamp
+from flipmap.services.tables import at_rows
+from flipmap.store import results, runs
+from flipmap.store.database import Store
+from flipmap.store.files import digest
+from flipmap.store.runs import Run
+from flipmap.store.snapshots import Snapshots
+from flipmap.text import distance
+
+Results = str | Path | pd.DataFrame
+"""A run's id or name, or a file or a DataFrame of counterfactuals."""
+
+_DIVERSE_CANDIDATES = 10
+
+
+@dataclass
+class Measured:
+    """A table of counterfactuals on its way to the metrics. `origin` holds what reproduces it."""
+
+    title: str
+    table: pd.DataFrame
+    origin: dict[str, Any]
+    run: Run | None = None
+    classifier: Classifier | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def settings(self) -> Settings:
+        return self.run.settings if self.run else Settings()
+
+
+@dataclass(eq=False)
+class ResultReader:
+    _store: Store
+    _snapshots: Snapshots
+    _sources: Sources
+    _runs: Runs
+
+    def read(self, source: Results, columns: dict[str, str | None], ceval: bool = False) -> Measured:
+        measure = ceval_distance if ceval else distance
+        if not self._names_run(source):
+            cells = read_table(source)
+            if isinstance(source, pd.DataFrame):
+                title, where = "DataFrame", digest(cells.to_numpy().tolist())
+            else:
+                title, where = Path(source).name, str(Path(source).expanduser().absolute())
+            origin = {"source": where, "columns": {role: name for role, name in columns.items() if name}}
+            return Measured(title, read_results(cells, title, columns, measure, ceval), origin)
+        run = self._runs.run(str(source))
+        # The data's own columns follow `label`, and could pass for measures.
+        table = self._runs.rows(run).loc[:, :"label"]
+        if table.empty:
+            raise UsageError(f"{run.id} has no results yet. `flipmap resume {run.id}` makes them.")
+        if run.snapshot is not None:  # Gold labels may have been corrected since the run.
+            gold = self._sources.corrected(self._snapshots.load(run.snapshot)).frame
+            table = table.assign(label=at_rows(gold, table["row"])["label"].to_numpy())
+        records = list(results.records(self._store, run, list(table["item"])).values())
+        tries = ([*dict.fromkeys(c.text for c in r.candidates if c.status == OK)] for r in records)
+        table = table.assign(
+            example=pd.Series([record.example for record in records], table.index, object),
+            diversity=pd.Series(
+                [diversity(t[:_DIVERSE_CANDIDATES], measure) for t in tries], table.index, float
+            ),
+        )
+        generation = {"data": run.recipe.data, "model": run.model, **asdict(run.settings)}
+        notes = [] if run.finished else [f"{run.id} is unfinished: {len(table):,} of {run.total:,} results."]
+        return Measured(run.name, table, {"source": run.id, "generation": generation}, run, notes=notes)
+
+    def _names_run(self, source: Results) -> bool:
+        """A word that is neither a file nor like one is taken for a run, so that the error speaks of runs."""
+        return isinstance(source, str) and bool(
+            runs.find(self._store, source) or not (stamp(source) or "." in source)
+        )

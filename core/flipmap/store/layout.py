@@ -1,0 +1,34 @@
+"""Where each thing lies in a workspace's folder."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from flipmap.store.files import digest
+
+
+class Layout:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.database = folder / "flipmap.duckdb"
+        self.datasets = folder / "datasets"
+        self.locks = folder / "locks"
+        self.suites = folder / "suites"
+        self.uploads = folder / "uploads"
+
+    def predictions(self, version: str, identity: str) -> Path:
+        return self.folder / "predictions" / f"{digest(version)}-{digest(identity)}.bin"
+
+    def all_predictions(self, version: str) -> Iterator[Path]:
+        return self.folder.glob(f"predictions/{digest(version)}-*")
+
+    def vectors(self, version: str) -> Path:
+        return self.folder / "vectors" / digest(version)
+
+    def map(self, map_id: str) -> Path:
+        return self.folder / "maps" / map_id
+
+    def augmented(self, evaluation: str) -> Path:
+        return self.folder / "augmented" / evaluation
+
+    def report(self, version: str, identity: str) -> Path:
+        return self.folder / "reports" / f"{digest(version, identity)}.html"
