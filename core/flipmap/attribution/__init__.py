@@ -27,9 +27,9 @@ def explain(
     """
     if by not in ATTRIBUTIONS:
         raise UsageError(f'There is no attribution method "{by}". Choose one of: {", ".join(ATTRIBUTIONS)}.')
-    if by == "saliency" and not classifier.is_neural:
+    if by == "saliency" and not classifier.has_gradients:
         by = "occlusion"
-    if by == "ig" and not classifier.is_neural:
+    if by == "ig" and not classifier.has_gradients:
         raise UsageError(f"{classifier.name} has no gradients, which ig needs. Use shap or occlusion.")
     if label is not None and label not in classifier.labels:
         raise UsageError(f'{classifier.name} has no label "{label}". It has: {", ".join(classifier.labels)}.')

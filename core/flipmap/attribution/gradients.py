@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from flipmap.models.abilities import Differentiable, Offsets
 from flipmap.models.classifier import Classifier
 from flipmap.models.memory import shrinking
 from flipmap.records import Example, Field
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Words = Sequence[tuple[Field, Span]]
-Offsets = Sequence[tuple[Field | None, int, int]]
 
 _IG_STEPS = 32
 
@@ -39,10 +39,10 @@ def integrated_gradients(
     import torch
     from captum.attr import IntegratedGradients
 
-    model = classifier.neural
+    model = classifier.ability(Differentiable)
     forward, embeddings, offsets = differentiable(classifier, example, output)
     baseline = embeddings.clone()
-    pad = model.word_embeddings(torch.tensor([model.tokenizer.pad_token_id], device=embeddings.device))
+    pad = model.word_embeddings(torch.tensor([model.pad_id], device=embeddings.device))
     baseline[0, [i for i, (field, _, _) in enumerate(offsets) if field]] = pad
     method = IntegratedGradients(forward)
     shares = shrinking(
@@ -70,7 +70,7 @@ def differentiable(
     classifier: Classifier, example: Example, output: int
 ) -> tuple[Callable[[Tensor], Tensor], Tensor, Offsets]:
     """The log-odds as a function of embeddings (n, tokens, width); the example's embeddings; its offsets."""
-    model = classifier.neural
+    model = classifier.ability(Differentiable)
     with classifier.lock:
         inputs, offsets = model.encode([example]), model.offsets(example)
     others = [i for i in range(len(classifier.labels)) if i != output]

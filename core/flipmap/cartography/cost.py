@@ -4,7 +4,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from flipmap.cartography.training import TrainingSettings
+from flipmap.cartography.settings import TrainingSettings
+from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier
 from flipmap.records import Example
 
@@ -37,11 +38,12 @@ def full_cost(classifier: Classifier, examples: Sequence[Example], recipe: Train
     start = time.perf_counter()
     classifier.probabilities(sample)
     one_pass = (time.perf_counter() - start) * len(examples) / len(sample)
-    network = classifier.neural.network
+    model = classifier.ability(Trainable)
+    network = model.network
     parameters = network.num_parameters()
     steps = -(-len(examples) // recipe.batch_size)
     updates = steps * parameters * _CPU_SECONDS_PER_PARAMETER if network.device.type == "cpu" else 0
     return Cost(
         one_pass + recipe.epochs * (_PASSES_PER_EPOCH * one_pass + updates),
-        4 * (parameters * (recipe.epochs + _SNAPSHOT_COPIES) + len(examples) * classifier.neural.width),
+        4 * (parameters * (recipe.epochs + _SNAPSHOT_COPIES) + len(examples) * model.width),
     )

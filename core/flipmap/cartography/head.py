@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from flipmap.cartography.snapshot import whole
+from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.huggingface import two_sided
 from flipmap.records import Example
@@ -80,7 +81,7 @@ def find_head(classifier: Classifier) -> Head | None:
     """
     expected, vectors = classifier.embed(_PROBES)
     with classifier.lock:
-        network = classifier.neural.network
+        network = classifier.ability(Trainable).network
         body = set(network.base_model.modules())
         linear = [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]
         linear.sort(key=lambda named: named[1] not in body)

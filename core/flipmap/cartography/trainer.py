@@ -12,8 +12,8 @@ from torch.utils.data import DataLoader, Sampler
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
+from flipmap.cartography.settings import TrainingSettings
 from flipmap.cartography.snapshot import restore_snapshot, save_snapshot, snapshot_note, whole
-from flipmap.cartography.training import TrainingSettings
 from flipmap.errors import Cancelled, ModelError
 from flipmap.models.device import device
 from flipmap.models.huggingface import HuggingFaceModel, two_sided

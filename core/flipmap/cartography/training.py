@@ -4,33 +4,15 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flipmap.errors import DataError, UsageError
+from flipmap.cartography.settings import TrainingSettings as TrainingSettings
+from flipmap.errors import OPTION, DataError
 from flipmap.records import Example, Progress, no_progress
 
 if TYPE_CHECKING:
     from flipmap.models.huggingface import HuggingFaceModel
-
-_MOST_EPOCHS = 100
-
-
-@dataclass(frozen=True, slots=True)
-class TrainingSettings:
-    """AdamW with a linearly falling learning rate, on batches of similar length."""
-
-    epochs: int = 6
-    seed: int = 0
-    learning_rate: float = 2e-5
-    batch_size: int = 20
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.epochs <= _MOST_EPOCHS:
-            raise UsageError(f"--epochs must be from 1 to {_MOST_EPOCHS}, not {self.epochs}.")
-        if not 0 <= self.seed < 2**32:
-            raise UsageError(f"--seed must be from 0 to {2**32 - 1:,}, not {self.seed}.")
 
 
 def model_checkpoints(folder: Path, epochs: int) -> list[Path]:
@@ -58,7 +40,7 @@ def fine_tune(
     if paths[-1].exists():
         return paths[-1]
     if not examples:
-        raise DataError("There are no labelled rows to train on. Name the label column with --label.")
+        raise DataError(f"There are no labelled rows to train on. Name the label column with {OPTION.label}.")
     from flipmap.cartography.trainer import train
     from flipmap.models.huggingface import load_huggingface
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from flipmap.errors import ModelError
+from flipmap.models.abilities import Trainable
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.defaults import default_model
@@ -45,7 +46,7 @@ class VectorSource:
 
 def classifier_source(classifier: Classifier) -> VectorSource:
     name = absolute(classifier.name)
-    if classifier.neural.has_head:
+    if classifier.ability(Trainable).has_head:
         return VectorSource("classifier", name, classifier.identity)
     return VectorSource("base", name, classifier.identity, classifier.labels)
 

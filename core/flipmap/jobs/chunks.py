@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from flipmap.models.abilities import Tokenized
 from flipmap.models.classifier import Classifier
 from flipmap.records import Example
 
@@ -25,6 +26,7 @@ def chunks_by_length(
 ) -> list[list[int]]:
     """Positions in chunks of limited rows and tokens. Rows of one length go together, to save padding."""
     lengths = _lengths(classifier, examples)
+    most = min(most, getattr(classifier.model, "batch_rows", most))  # So that a cap loses no paid answer.
     chunks: list[list[int]] = []
     for position in sorted(range(len(examples)), key=lengths.__getitem__):
         if chunks and len(chunks[-1]) < min(most, _CHUNK_TOKENS // max(lengths[position], 1)):
@@ -88,10 +90,9 @@ def commit_as_they_come(
 
 
 def _lengths(classifier: Classifier, examples: Sequence[Example]) -> list[int]:
-    if not classifier.is_neural:
+    if not classifier.can(Tokenized):
         return [1] * len(examples)
-    lengths = []
-    for first in range(0, len(examples), _MEASURED_AT_ONCE):
-        with classifier.lock:
-            lengths += classifier.neural.lengths(examples[first : first + _MEASURED_AT_ONCE])
-    return [min(length, classifier.neural.max_tokens) for length in lengths]
+    windows = (
+        examples[first : first + _MEASURED_AT_ONCE] for first in range(0, len(examples), _MEASURED_AT_ONCE)
+    )
+    return [length for window in windows for length in classifier.tokens_read(window)]

@@ -14,15 +14,16 @@ from typing import Any, TypeVar
 from unittest import mock
 from urllib.parse import urlsplit
 
-from flipmap.errors import FlipmapError, ModelError, UsageError
+from flipmap.errors import OPTION, FlipmapError, ModelError, UsageError
 from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import KINDS, prefix_of, reference
 from flipmap.models.loading import load_classifier
 from flipmap.models.memory import memory_advice
 
 try:
     import ray
 except ImportError:
-    raise UsageError("--ray needs Ray. Install it with: pip install ray") from None
+    raise UsageError(f"{OPTION.ray} needs Ray. Install it with: pip install ray") from None
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
@@ -70,6 +71,8 @@ def spread(
     actors = actors_at(address, workers)
     # A key is not among the settings: it travels inside the work that needs it.
     settings = {k: v for k, v in os.environ.items() if k.startswith("FLIPMAP_") and not k.endswith("_KEY")}
+    if settings.get("FLIPMAP_DEVICE", "").startswith("cuda:"):
+        settings["FLIPMAP_DEVICE"] = "cuda"  # Ray shows each worker its own GPU alone, as the first.
     parcel = ray.put((ray.cloudpickle.dumps(work), [str(Path.cwd()), *sys.path], settings))
     token, waiting = uuid.uuid4().hex, enumerate(chunks)
     following = next(waiting, None)
@@ -91,7 +94,7 @@ def _result(finished: Any) -> Any:
     except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
         raise ModelError(
             "Workers keep dying on the same rows, most likely for lack of memory. "
-            "Repeat the command with fewer --workers: finished rows are kept."
+            f"Repeat the command with fewer {OPTION.workers}: finished rows are kept."
         ) from error
     if isinstance(result, FlipmapError):
         raise result
@@ -122,7 +125,8 @@ def _connect(address: str, workers: int | None) -> None:
             )
     except (OSError, ValueError, RuntimeError) as error:
         raise UsageError(
-            f"No Ray cluster answers at {address} ({error}). Check it with `ray status`, or use --ray local."
+            f"No Ray cluster answers at {address} ({error}). Check it with `ray status`, "
+            f"or use {OPTION.ray} local."
         ) from error
 
 
@@ -144,17 +148,16 @@ def _actors(ray_job: str, workers: int | None) -> list[Any]:
 
 
 def _describe(classifier: Classifier) -> tuple[Any, ...]:
-    """A transformer travels as its name. Other models are small, and travel whole."""
-    if not classifier.is_neural:
-        return classifier.name, classifier.labels, classifier.identity, classifier.model
-    folder = Path(classifier.name).expanduser()
-    name = str(folder.resolve()) if folder.exists() else classifier.name
-    return name, classifier.labels, classifier.identity, None
+    """A large model travels as its name, and a small one whole."""
+    name = reference(classifier)
+    if (kind := KINDS.get(prefix_of(name))) and kind.is_large:
+        return name, classifier.labels, classifier.identity, None
+    return classifier.name, classifier.labels, classifier.identity, classifier.model
 
 
 def _load(description: tuple[Any, ...]) -> Classifier:
     name, labels, identity, model = description
-    classifier = load_classifier(name) if model is None else Classifier(model, name)
+    classifier = load_classifier(name, data_labels=labels) if model is None else Classifier(model, name)
     if classifier.identity != identity:
         raise ModelError(f"A worker has another revision of {name}. Give every node the same one.")
     return classifier.renamed(labels)

@@ -1,45 +1,26 @@
-"""The classifier interface, and the one wrapper that adds locking, batching, caching and counting."""
+"""The one wrapper round every model, which adds locking, batching, caching and counting."""
 
 from __future__ import annotations
 
 import copy
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
+from typing import Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flipmap.errors import ModelError
+from flipmap.models.abilities import Differentiable, Embedding, Model, Tokenized, Trainable
+from flipmap.models.abilities import Floats as Floats
 from flipmap.models.lock import FairLock
 from flipmap.models.memory import halving
 from flipmap.records import Example, Field, Prediction, Progress, no_progress
 
-if TYPE_CHECKING:
-    from flipmap.models.huggingface import HuggingFaceModel
-
-Floats = NDArray[np.float32]
+Ability = TypeVar("Ability")
 Result = TypeVar("Result")
 
 _SORT_WINDOW = 4096
 _CACHED_PREDICTIONS = 4096
-
-
-class Model(Protocol):
-    """What must be written to support a new kind of classifier. A slow one may set `batch_rows`."""
-
-    labels: tuple[str, ...]
-    identity: str
-
-    def probabilities(self, examples: Sequence[Example]) -> Floats:
-        """Shape (examples, labels)."""
-
-
-@runtime_checkable
-class Neural(Protocol):
-    """The optional abilities of a transformer. `HuggingFaceModel` documents them."""
-
-    def lengths(self, examples: Sequence[Example]) -> list[int]: ...
 
 
 class Classifier:
@@ -52,19 +33,45 @@ class Classifier:
         self.identity = model.identity
         self.lock = FairLock()
         self.calls = 0
+        self._abilities: dict[type, bool] = {}
         self._alone = functools.lru_cache(_CACHED_PREDICTIONS)(self._score_alone)
+
+    def can(self, ability: type) -> bool:
+        """Whether the model has one of the Protocols in `abilities`."""
+        if ability not in self._abilities:  # Checking a Protocol takes longer than a small model's answer.
+            self._abilities[ability] = isinstance(self.model, ability)
+        return self._abilities[ability]
+
+    def ability(self, ability: Callable[..., Ability]) -> Ability:
+        """The model as one of the Protocols in `abilities`. Hold `lock` while using it."""
+        if not self.can(cast(type, ability)):
+            raise ModelError(f"This needs a model that is {ability.__name__.lower()}, unlike {self.name}.")
+        return cast(Ability, self.model)
+
+    @property
+    def has_gradients(self) -> bool:
+        return self.can(Differentiable)
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """False for a model that answers with a label alone, whose probabilities are all 0 or 1."""
+        return not getattr(self.model, "bare_labels", False)
 
     @property
     def is_neural(self) -> bool:
         """Whether it has gradients and vectors of its own."""
-        return isinstance(self.model, Neural)
+        return self.has_gradients
 
     @property
-    def neural(self) -> HuggingFaceModel:
+    def neural(self) -> Any:
         """The transformer itself. Hold `lock` while using it."""
-        if not self.is_neural:
-            raise ModelError(f"{self.name} has no gradients or vectors: only Hugging Face models do.")
-        return self.model  # type: ignore[return-value]
+        return self.ability(Trainable)
+
+    def around(self, model: Model) -> Classifier:
+        """A classifier for a model that stands on this one's, and so must take turns with it."""
+        other = Classifier(model, self.name)
+        other.lock = self.lock
+        return other
 
     def counted(self) -> Classifier:
         """The same classifier with a count of calls that starts at 0 and that no other thread moves."""
@@ -100,24 +107,32 @@ class Classifier:
     def embed(self, examples: Sequence[Example], progress: Progress = no_progress) -> tuple[Floats, Floats]:
         """Probabilities (examples, labels) and [CLS] vectors (examples, width), from one pass."""
         probabilities = np.empty((len(examples), len(self.labels)), np.float32)
-        vectors = np.empty((len(examples), self.neural.width), np.float32)
-        for rows, batch in self._run(self.neural.embed, examples, "Encoding", progress):
+        model = self.ability(Embedding)
+        vectors = np.empty((len(examples), model.width), np.float32)
+        for rows, batch in self._run(model.embed, examples, "Encoding", progress):
             probabilities[rows], vectors[rows] = batch
         return probabilities, vectors
 
     def truncated(self, examples: Sequence[Example]) -> list[bool]:
         """Whether each example is longer than the model reads."""
-        if not self.is_neural:
+        if not self.can(Tokenized):
             return [False] * len(examples)
+        model = self.ability(Tokenized)
         with self.lock:
-            return [length > self.neural.max_tokens for length in self.neural.lengths(examples)]
+            return [length > model.max_tokens for length in model.lengths(examples)]
 
     def readable(self, example: Example, field: Field) -> int:
         """How many characters of the field the model reads."""
         if not self.truncated([example])[0]:
             return len(example.get(field))
         with self.lock:
-            return max((end for owner, _, end in self.neural.offsets(example) if owner == field), default=0)
+            return self.ability(Tokenized).readable(example, field)
+
+    def tokens_read(self, examples: Sequence[Example]) -> list[int]:
+        """How many tokens of each example a `Tokenized` model reads."""
+        model = self.ability(Tokenized)
+        with self.lock:
+            return [min(length, model.max_tokens) for length in model.lengths(examples)]
 
     def _score_alone(self, example: Example) -> tuple[tuple[float, ...], bool]:
         (prediction,) = self.counted().predict([example])  # `verify` has counted this call.
@@ -149,13 +164,12 @@ class Classifier:
         batches: list[list[int]] = []
         for first in range(0, len(examples), _SORT_WINDOW):
             window = examples[first : first + _SORT_WINDOW]
-            if not self.is_neural:
+            if not self.can(Tokenized):
                 rows, size = range(first, first + len(window)), getattr(self.model, "batch_rows", 256)
                 batches += [list(rows[i : i + size]) for i in range(0, len(rows), size)]
                 continue
-            with self.lock:
-                lengths = [min(n, self.neural.max_tokens) for n in self.neural.lengths(window)]
-            batches += [[first + i for i in b] for b in length_batches(lengths, self.neural.batch_tokens)]
+            lengths, most = self.tokens_read(window), self.ability(Tokenized).batch_tokens
+            batches += [[first + i for i in b] for b in length_batches(lengths, most)]
         return batches
 
 

@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from flipmap.errors import ModelError
-from flipmap.models.classifier import Floats
+from flipmap.models.cache import cached
+from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.fingerprint import fingerprint
+from flipmap.models.kinds import UNLOADABLE, Context
 from flipmap.records import Example
 
 _anonymous: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
@@ -29,6 +31,7 @@ class FunctionModel:
 
     def __init__(self, function: Callable[..., Any], name: str, labels: Sequence[str] | None = None) -> None:
         self._function, self._name = function, name
+        self.reference = name if name.startswith("python:") else f"{UNLOADABLE}{name}"
         self._two_lists = _required_arguments(function) == 2
         probe = self._probe()
         owner = getattr(function, "__self__", None)
@@ -89,6 +92,16 @@ class FunctionModel:
                 f"adding up to 1. Its answers began with {str(rows[0])[:100]}."
             )
         return table
+
+
+def load(name: str, context: Context) -> Classifier:
+    function = import_function(name)
+    return cached((name, id(function)), lambda: Classifier(FunctionModel(function, name), name))
+
+
+def from_object(function: Any, context: Context) -> Classifier:
+    name = getattr(function, "__name__", type(function).__name__)
+    return Classifier(FunctionModel(function, name), name)
 
 
 def import_function(spec: str) -> Callable[..., Any]:

@@ -34,6 +34,7 @@ class HuggingFaceModel:
         )
         if tokenizer.pad_token is None:
             tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
+        self.pad_id: int = tokenizer.pad_token_id
         if self._reads_last:
             config.pad_token_id = tokenizer.pad_token_id
         # Left padding would shift absolute positions. XLNet has none, and always reads the last column.
@@ -59,6 +60,9 @@ class HuggingFaceModel:
             (None if owner is None else example.fields[owner], start, end)
             for owner, (start, end) in zip(tokens.sequence_ids(0), tokens["offset_mapping"][0], strict=True)
         ]
+
+    def readable(self, example: Example, field: Field) -> int:
+        return max((end for owner, _, end in self.offsets(example) if owner == field), default=0)
 
     def encode(self, examples: Sequence[Example]) -> dict[str, Tensor]:
         """The network's inputs, each (examples, tokens), on its device."""

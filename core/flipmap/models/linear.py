@@ -8,10 +8,13 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from flipmap import datasets
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import DataError
+from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.fingerprint import fingerprint
+from flipmap.models.kinds import Context
 from flipmap.records import Example, Field
 from flipmap.text import tokens
 
@@ -42,6 +45,14 @@ class LinearModel:
 
 def _terms(text: str) -> list[str]:
     return [token for token in tokens(text.lower()) if token[0].isalnum()]
+
+
+def load(name: str, context: Context) -> Classifier:
+    kind, _, data = name.partition(":")
+    rows = (context.read or datasets.load)(data)
+    # Corrections and samples leave the version as it is.
+    key = name, rows.version, len(rows), hash(tuple(rows.frame["label"].dropna().items()))
+    return cached(key, lambda: Classifier(train_linear(rows, reverse=kind != "linear").model, name))
 
 
 def train_linear(dataset: Dataset, *, reverse: bool = False) -> Classifier:

@@ -1,54 +1,76 @@
-"""From what the user typed to a classifier."""
+"""From what the user typed, or passed as an object, to a classifier."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from flipmap.errors import ModelError
+from flipmap.errors import OPTION, ModelError
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
-from flipmap.models.defaults import LINEAR_KINDS
-from flipmap.models.function import FunctionModel, import_function
+from flipmap.models.function import from_object
+from flipmap.models.kinds import Context, ModelSpec, kind_of
+from flipmap.models.one_class import ClassChoice, OneClass, split_class
 
-ModelSpec = str | Path | Callable[..., Any] | Classifier
+if TYPE_CHECKING:
+    from flipmap.datasets.dataset import Dataset
 
 
-def load_classifier(spec: ModelSpec, *, labels: Sequence[str] | None = None) -> Classifier:
-    """A model id, a folder, `linear:DATA`, `linear-reversed:DATA`, `python:module:function`, or a function.
+def load_classifier(
+    spec: ModelSpec,
+    *,
+    labels: Sequence[str] | None = None,
+    class_name: str | None = None,
+    data_labels: Sequence[str] = (),
+    read: Callable[[str], Dataset] | None = None,
+) -> Classifier:
+    """`labels` names the model's outputs, in order. `class_name` keeps one of them, against the rest.
 
-    `labels` names the model's outputs, in order.
+    `data_labels` serve a model that has no labels of its own, and `read` finds the DATA of `linear:DATA`.
     """
-    classifier = _load(spec)
+    is_named = isinstance(spec, str | Path)
+    name, choice = split_class(str(spec) if is_named else spec.name if isinstance(spec, Classifier) else "")
+    if class_name and choice is None:
+        # The names are those of all the outputs, and serve only to find the class.
+        choice = ClassChoice(class_name, ClassChoice(class_name).position(labels, name) if labels else None)
+        data_labels, labels = labels or data_labels, None
+    context = Context(tuple(labels or data_labels or (choice.labels if choice else ())), choice, read)
+    if not is_named:
+        classifier = spec if isinstance(spec, Classifier) else from_object(spec, context)
+    elif (kind := kind_of(name)).takes_labels:
+        return kind.load(str(spec), context)
+    else:
+        classifier = kind.load(name, context)
+    if choice and split_class(classifier.name)[1] is None:
+        classifier = _one_class(classifier, choice)
     if labels is None:
         return classifier
     if len(labels) != len(classifier.labels):
         raise ModelError(
-            f"{classifier.name} has {len(classifier.labels)} outputs, but {len(labels)} names were given."
+            f"{classifier.name} has {len(classifier.labels)} outputs, "
+            f"but {len(labels)} names were given with {OPTION.model_labels}."
         )
     return classifier.renamed(labels)
 
 
-def _load(spec: ModelSpec) -> Classifier:
-    if isinstance(spec, Classifier):
-        return spec
-    if callable(spec):
-        name = getattr(spec, "__name__", type(spec).__name__)
-        return Classifier(FunctionModel(spec, name), name)
-    spec = str(spec)
-    kind, _, rest = spec.partition(":")
-    if kind == "python":
-        function = import_function(spec)
-        return cached((spec, id(function)), lambda: Classifier(FunctionModel(function, spec), spec))
-    if kind in LINEAR_KINDS:
-        from flipmap.datasets import load
-        from flipmap.models.linear import train_linear
-
-        dataset = load(rest)
-        return cached((kind, dataset.version), lambda: train_linear(dataset, reverse=kind != "linear"))
+def load_checkpoint(name: str, context: Context) -> Classifier:
     from flipmap.models import hub
 
     # Before torch is imported, so that a mistyped name is reported at once.
-    identity = hub.identity(spec)
+    identity = hub.identity(name)
     from flipmap.models.huggingface import load_huggingface
 
-    return cached(("classifier", spec, identity), lambda: Classifier(load_huggingface(spec), spec))
+    return cached(("classifier", name, identity), lambda: Classifier(load_huggingface(name), name))
+
+
+def _one_class(classifier: Classifier, choice: ClassChoice) -> Classifier:
+    if set(classifier.labels) == set(choice.labels):
+        return classifier
+    output = choice.position(classifier.labels, classifier.name)
+    if len(classifier.labels) == 2:
+        view = classifier.renamed(choice.labels if output else choice.labels[::-1])
+    else:
+        view = classifier.around(OneClass(classifier.model, choice, output))
+    view.name = f"{classifier.name}{choice}"
+    return view

@@ -1,0 +1,95 @@
+"""What a model must do, and what more it may do. Ask with `classifier.can` and `classifier.ability`.
+
+Hold the classifier's `lock` while calling a model directly.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flipmap.records import Example, Field
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Floats = NDArray[np.float32]
+Offsets = Sequence[tuple[Field | None, int, int]]
+
+
+class Model(Protocol):
+    """All that a new kind of classifier needs. A slow one may set `batch_rows`, and one that answers with
+    a label alone sets `bare_labels`."""
+
+    labels: tuple[str, ...]
+    identity: str
+
+    def probabilities(self, examples: Sequence[Example]) -> Floats:
+        """Shape (examples, labels)."""
+
+
+@runtime_checkable
+class Tokenized(Protocol):
+    """Reads a limited number of tokens."""
+
+    max_tokens: int
+    batch_tokens: int
+
+    def lengths(self, examples: Sequence[Example]) -> list[int]:
+        """Tokens in each example before truncation."""
+
+    def readable(self, example: Example, field: Field) -> int:
+        """How many characters of the field are read."""
+
+
+@runtime_checkable
+class Embedding(Protocol):
+    """Has vectors of its own."""
+
+    width: int
+
+    def embed(self, examples: Sequence[Example]) -> tuple[Floats, Floats]:
+        """Probabilities (examples, labels), and the vectors (examples, width) that they come from."""
+
+
+@runtime_checkable
+class Differentiable(Tokenized, Protocol):
+    """Has gradients with respect to its input embeddings."""
+
+    pad_id: int
+
+    def encode(self, examples: Sequence[Example]) -> dict[str, Tensor]:
+        """The network's inputs, each (examples, tokens)."""
+
+    def offsets(self, example: Example) -> Offsets:
+        """The field and characters of each token that is read. Special tokens have no field."""
+
+    def first_tokens(self, words: Sequence[str]) -> list[int]:
+        """The id that each word starts with inside a sentence."""
+
+    def word_embeddings(self, ids: Tensor) -> Tensor: ...
+
+    def logits_from(self, embeddings: Tensor, inputs: dict[str, Tensor]) -> Tensor:
+        """Logits (n, labels) for n variants (n, tokens, width) of the one example that `inputs` encodes."""
+
+
+@runtime_checkable
+class Trainable(Embedding, Protocol):
+    """A transformers network. It is shared: to train it, give its `reference` to `fine_tune`."""
+
+    network: Any
+    tokenizer: Any
+    has_head: bool
+
+
+@runtime_checkable
+class Refittable(Protocol):
+    """Ends in a scikit-learn estimator: a saved pipeline, or the head of a SetFit model."""
+
+    estimator: Any
+
+    def features(self, examples: Sequence[Example]) -> Any:
+        """What the estimator takes for these examples."""
