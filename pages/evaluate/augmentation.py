@@ -9,7 +9,7 @@ import streamlit as st
 from flipmap.views.evaluation_charts import augmentation_charts
 from flipmap.views.offers import default_model
 from pages.evaluate import results, runs
-from pages.parts import access, current, jobs
+from pages.parts import access, current, jobs, models
 from pages.parts.store import workspace
 
 _LINEAR = "linear"
@@ -68,18 +68,8 @@ def _base(is_pair: bool) -> str:
     offered = {_LINEAR: "Linear: takes seconds", default_model("encoder"): "Small encoder: takes minutes"}
     if not (model := current.model()).startswith((_LINEAR, "python:")):
         offered[model] = f"{current.model_name(model)}: takes minutes"
-    chosen = st.selectbox(
-        "Base model",
-        list(offered),
-        len(offered) - 1 if is_pair else 0,
-        format_func=lambda spec: offered.get(spec, spec),
-        key=f"base-{model}",
-        persist_state="session",
-        accept_new_options=True,
-        help="The linear model sees only words, and learns little of a task on pairs. You can also type "
-        "the id of a Hugging Face model, with or without a head.",
-    )
-    return chosen if chosen in offered else access.checked_model(chosen)
+    meaning = "The linear model sees only words, and learns little of a task on pairs. Another needs no head."
+    return models.choose("Base model", offered, len(offered) - 1 if is_pair else 0, meaning) or _LINEAR
 
 
 def _settings(rows: int, base: str, labelled_arms: list[str]) -> dict[str, Any]:
@@ -125,9 +115,9 @@ def _answer(table: pd.DataFrame) -> None:
     results.charts(
         augmentation_charts(table, st.selectbox("Test set", tests, width=300) if tests[1:] else tests[0])
     )
-    models = dict(zip(table["arm"], table["model"], strict=True))
+    trained = dict(zip(table["arm"], table["model"], strict=True))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        model = models[st.selectbox("Arm", list(models), len(models) - 1)]
+        model = trained[st.selectbox("Arm", list(trained), len(trained) - 1)]
         rows = Path(model.removeprefix(f"{_LINEAR}:")).with_name("train.jsonl")
         # The command line may have saved them anywhere.
         if rows.is_file() and (access.is_host() or rows.is_relative_to(workspace().folder)):

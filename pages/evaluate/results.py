@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from flipmap import UsageError
 from flipmap.views.evaluation_tables import latex, readable
-from pages.parts import current, jobs, layout
+from pages.parts import current, deleting, jobs, layout
 from pages.parts.errors import reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -57,9 +58,7 @@ def pick(kind: str, wanted: Callable[[Settings], bool] = lambda settings: True) 
         )
         with st.popover("Settings"):
             st.json(table.attrs["settings"])
-            if st.button("Delete this result", key=f"delete-{kind}", icon=":material/delete:"):
-                workspace().delete_evaluation(chosen)
-                st.rerun()
+        deleting.offer("result", chosen, names[chosen], lambda: _delete(table), _models_lost(table))
     if notes := "\n".join(table.attrs["notes"]):
         notice(reworded(notes.replace(f"{workspace().folder}/", "the workspace, under ")))
     return table
@@ -75,6 +74,20 @@ def tables(table: pd.DataFrame) -> None:
 def charts(drawn: Sequence[Any]) -> None:
     for column, chart in zip(st.columns(len(drawn)), drawn, strict=True):
         column.altair_chart(chart, width="stretch")
+
+
+def _trained(table: pd.DataFrame) -> set[str]:
+    return set(table["model"]) if table.attrs["kind"] == "augmentation" else set()
+
+
+def _models_lost(table: pd.DataFrame) -> list[str]:
+    return ["The models that it trained are deleted too."] if _trained(table) else []
+
+
+def _delete(table: pd.DataFrame) -> None:
+    if current.model() in _trained(table):
+        raise UsageError("One of its models is in use. Choose another on the Start page first.")
+    workspace().delete_evaluation(table.attrs["evaluation"])
 
 
 def _title(title: str, settings: Settings) -> str:

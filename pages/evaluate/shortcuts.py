@@ -13,7 +13,7 @@ from pages.parts import current, jobs, layout, navigation
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
-_MARKS = {"real": "A real cue", "spurious": "Spurious"}
+_MARKS = {"real": "A real cue", "spurious": "Spurious", "": "Not marked"}
 _MEANINGS = {
     "Field": "In a pair, `text` is the first text and `pair` the second.",
     "With the label": "The share of the rows that hold the pattern and have this label.",
@@ -92,17 +92,18 @@ def _findings(table: pd.DataFrame) -> dict[Any, Any]:
 
 
 def _mark(evaluation: str, finding: dict[Any, Any]) -> None:
-    stored = finding["mark"] if finding["mark"] in _MARKS else None
+    stored = finding["mark"] if finding["mark"] in _MARKS else ""
     mark = st.segmented_control(
         "Your mark",
         list(_MARKS),
         default=stored,
+        required=True,
         format_func=_MARKS.__getitem__,
         key=f"mark-{evaluation}-{finding['field']}-{finding['pattern']}-{stored}",
-        help='"Awful" in a review is a real cue; an actor\'s name is spurious. Click again to take it back.',
+        help='"Awful" in a review is a real cue; an actor\'s name is spurious.',
     )
     if mark != stored:
-        workspace().mark_shortcut(evaluation, finding["pattern"], mark, finding["field"])
+        workspace().mark_shortcut(evaluation, finding["pattern"], mark or None, finding["field"])
         st.rerun()
 
 

@@ -9,13 +9,12 @@ import streamlit as st
 from flipmap.views.evaluation_charts import suite_chart
 from flipmap.views.evaluation_tables import LABEL_SOURCES
 from pages.evaluate import results, suite_building
-from pages.parts import access, current, jobs, layout
+from pages.parts import current, deleting, jobs, layout, models
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
 _CASE_COLUMNS = ["text", "pair", "label", "prediction", "second_prediction", "category", "label_source"]
-_RETRAININGS = 5
 
 
 def show() -> None:
@@ -34,13 +33,10 @@ def show() -> None:
         name = st.selectbox("Suite", names, key="suite", bind="query-params")
         cases, st.session_state["open_suite"] = workspace().suite(name), name
         layout.download("Download the suite", cases, name, "jsonl", key="suite-jsonl")
+        layout.download("As CSV", cases, name, key="cases-csv")
         with st.popover("Split"), guarded(link=False):
             _split(name)
-        with st.popover("More"):
-            layout.download("Download as CSV", cases, name, key="cases-csv")
-            if st.button("Delete this suite", icon=":material/delete:"):
-                workspace().delete_suite(name)
-                st.rerun()
+        deleting.offer("suite", name, name, lambda: workspace().delete_suite(name))
     counts = cases["label_source"].value_counts()
     st.caption(
         f"{len(cases):,} cases. " + " ".join(f"{LABEL_SOURCES[str(s)]}: {n:,}." for s, n in counts.items())
@@ -66,10 +62,10 @@ def _split(name: str) -> None:
 
 
 def _run(name: str, sources: list[str]) -> None:
-    offered = _models()
+    offered = models.at_hand()
     with st.container(horizontal=True):
-        model = _model("Model", offered, 0) or current.model()
-        against = _model("Second model", offered, None)
+        model = models.choose("Model", offered, 0) or current.model()
+        against = models.choose("Second model", offered, None)
         source = st.selectbox("Cases", sources, None, LABEL_SOURCES.__getitem__, placeholder="All")
     title = f"Running the suite {name}"
     if results.asked("Run the suite", title):
@@ -91,34 +87,6 @@ def _gate(suite: str, model: str) -> None:
     st.caption(advice)
     command = ["flipmap", "suite", "run", f"{suite}.jsonl", "--model", model, "--min-accuracy", "0.9"]
     st.code(shlex.join(command), "sh", wrap_lines=True)
-
-
-def _models() -> dict[str, str]:
-    """The models at hand, each with its name: the current one first, and the retrained ones last."""
-    specs = [current.model(), *access.given_models(), f"linear:{current.dataset().name}"]
-    named = {spec: current.model_name(spec) for spec in specs}
-    for key in workspace().evaluations("augmentation")["id"][:_RETRAININGS]:
-        arms = workspace().evaluation(key)
-        named |= {
-            model: f"Retrained with {arm} ({key[:4]})"
-            for model, arm in zip(arms["model"], arms["arm"], strict=True)
-        }
-    return named
-
-
-def _model(label: str, offered: dict[str, str], index: int | None) -> str | None:
-    chosen = st.selectbox(
-        label,
-        list(offered),
-        index,
-        lambda spec: offered.get(spec, spec),
-        key=f"{label}-{current.model()}",
-        persist_state="session",
-        placeholder="None",
-        accept_new_options=True,
-        help="Choose one, or type a Hugging Face model's id.",
-    )
-    return chosen if chosen is None or chosen in offered else access.checked_model(chosen)
 
 
 def _answer(table: pd.DataFrame, cases: pd.DataFrame) -> None:

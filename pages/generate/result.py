@@ -4,7 +4,7 @@ from html import escape
 
 import streamlit as st
 
-from flipmap import Candidate, Classifier, Counterfactual, Dataset, Kept, Run
+from flipmap import Candidate, Classifier, Counterfactual, Dataset, Kept, Run, UsageError
 from flipmap.views.diff import diff_html, diff_sides, text_html
 from flipmap.views.palette import Palette
 from flipmap.views.prediction import leading_labels, probabilities_html
@@ -132,6 +132,8 @@ def _by_hand(record: Counterfactual, key: str, data: Dataset, classifier: Classi
             scoring = st.form_submit_button("Score again", type="primary")
             keeping = st.form_submit_button("Keep this edit", help="Stores it as a person's counterfactual.")
     with guarded(link=False):
+        if keeping and text.strip() in (request.text.strip(), (record.text or "").strip()):
+            raise UsageError("This text is unchanged. Edit it, and then keep it.")
         if keeping:
             return workspace().keep_edit(request, text, current.model(), data)
         if scoring:

@@ -18,15 +18,17 @@ def editor(view: MapView, row: int) -> None:
     title = "Wrong label?" if earlier is None else "Corrected" if corrected else "Flagged"
     with st.popover(title), guarded():
         st.caption("Your file stays as it is. The row moves on the map at once, with no retraining.")
-        with st.form(f"correction_{row}", border=False):
+        with st.form(f"correction_{row}_{title}", border=False, enter_to_submit=False):
             others = [label for label in data.labels if label != line["label"]]
             others.sort(key=lambda label: label != line["neighbor_label"])  # The likeliest first.
-            label = st.selectbox("The right label", others)
+            label = st.selectbox("The right label", [line["label"], *others] if corrected else others)
             note = st.text_input("Why", str(earlier.note) if earlier else "")
             with st.container(horizontal=True):
-                correct = st.form_submit_button("Correct the label", type="primary", disabled=not others)
-                flag = st.form_submit_button("Only flag it", disabled=corrected)
-                undo = st.form_submit_button("Undo", disabled=earlier is None)
+                correct = st.form_submit_button(
+                    "Save" if corrected else "Correct the label", type="primary", disabled=label is None
+                )
+                flag = not corrected and st.form_submit_button("Save the note" if earlier else "Only flag it")
+                undo = earlier is not None and st.form_submit_button("Undo")
         if correct or flag:
             ws.correct_label(data, row, label if correct else None, note=note)
         if undo:

@@ -2,16 +2,13 @@
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from flipmap.views.look_alikes import example_of
-from pages.parts import current, layout
+from pages.parts import current, deleting, layout
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
-from pages.parts.text import notice
+from pages.parts.text import notice, plain
 
-_CATEGORIES = ("Semantic relevance", "Logical fallacy", "Bias", "Artifact")
-_FIRST_COLLECTION = "my examples"
 _COLUMNS = {
     "id": "No.",
     "text": "Text",
@@ -27,29 +24,25 @@ _COLUMNS = {
 
 def fields() -> tuple[str, str, str, bool]:
     """Inside a form: the collection, the category, the note, and whether Submit was pressed."""
-    names = list(workspace().collections()["collection"])
+    names = ", ".join(workspace().collections()["collection"]) or "none yet"
+    # Text boxes, since a select box drops what is typed without Enter.
     left, right = st.columns(2)
-    collection = left.selectbox(
+    collection = left.text_input(
         "Collection",
-        list(dict.fromkeys([*names, _FIRST_COLLECTION])),
-        accept_new_options=True,
+        "my examples",
         key="submit_collection",
         persist_state="session",
-        help="Choose one, or type a new name.",
+        help=plain(f"A new name, or one of yours: {names}."),
     )
-    category = right.selectbox(
+    category = right.text_input(
         "Category",
-        _CATEGORIES,
-        None,
-        placeholder="Choose, or type your own",
-        accept_new_options=True,
         key="submit_category",
         persist_state="session",
-        help="The kind of weakness that the example shows.",
+        help="The kind of weakness, such as: Semantic relevance, Logical fallacy, Bias, Artifact.",
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         note = st.text_input("Note", placeholder="What misleads the model?", key=f"note_{current.row()}")
-        return collection, category or "", note, st.form_submit_button("Submit", type="primary")
+        return collection, category, note, st.form_submit_button("Submit", type="primary")
 
 
 def show() -> None:
@@ -86,13 +79,17 @@ def _correct(old: pd.Series) -> None:
             None if example.pair is None else st.text_area("Corrected second text", example.pair, height=80)
         )
         columns = st.columns(3)
-        label = _choice(columns[0], "Label", old["label"], data.labels if old["dataset"] == data.name else ())
-        category = _choice(columns[1], "Its category", old["category"], _CATEGORIES)
+        if old["dataset"] == data.name:
+            label = columns[0].selectbox("Label", list(dict.fromkeys([old["label"], *data.labels])))
+        else:
+            label = columns[0].text_input("Label", old["label"])
+        category = columns[1].text_input("Its category", old["category"])
         collection = columns[2].text_input("Its collection", old["collection"])
         note = st.text_input("Its note", old["note"])
-        with st.container(horizontal=True):
-            save = st.form_submit_button("Save the changes", type="primary")
-            remove = st.form_submit_button("Remove it", icon=":material/delete:")
+        save = st.form_submit_button("Save the changes", type="primary")
+    deleting.offer(
+        "submission", old["id"], example.joined[:80], lambda: workspace().remove_submission(old["id"])
+    )
     if save:
         workspace().correct_submission(
             old["id"],
@@ -103,11 +100,4 @@ def _correct(old: pd.Series) -> None:
             note=note,
             collection=collection,
         )
-    if remove:
-        workspace().remove_submission(old["id"])
-    if save or remove:
         st.rerun()
-
-
-def _choice(column: DeltaGenerator, title: str, now: str, others: tuple[str, ...]) -> str:
-    return column.selectbox(title, list(dict.fromkeys([now, *others])), accept_new_options=True)

@@ -3,9 +3,11 @@
 Anyone can write a URL: `current` checks these before they reach the workspace.
 """
 
+from collections.abc import Mapping
+
 import streamlit as st
 
-_NAMES = ("data", "model", "row", "rows", "target", "run")
+_NAMES = ("data", "model", "row", "rows", "target", "run", "stored_dataset", "stored_run", "stored_map")
 _LONGEST_IN_URL = 1500
 
 
@@ -22,6 +24,19 @@ def put(**values: object) -> None:
         else:
             kept[name] = str(value)
     _write_url()
+
+
+def select(label: str, named: Mapping[str, str], name: str) -> str:
+    """A select box for the choice `name`. It follows the id, so a renamed thing stays chosen."""
+    key = f"select-{name}"
+    st.session_state[key] = get(name) if get(name) in named else next(iter(named))
+    return st.selectbox(
+        label,
+        list(named),
+        format_func=named.__getitem__,
+        key=key,
+        on_change=lambda: put(**{name: st.session_state[key]}),
+    )
 
 
 def for_url() -> dict[str, str]:

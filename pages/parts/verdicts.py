@@ -32,7 +32,7 @@ _JUDGES = {
 
 
 def override(run: str, item: int, verdict: Verdict | None, source: str | None, *, key: str) -> None:
-    """The verdict that stands, and a button for each. A second click takes a person's own back."""
+    """The verdict that stands, and a button for each."""
     standing = verdict if verdict in NAMES else None
     is_own = standing is not None and source == "person"
     said = "No verdict yet."
@@ -40,16 +40,16 @@ def override(run: str, item: int, verdict: Verdict | None, source: str | None, *
         said = f"{'Your verdict' if is_own else 'A model’s opinion'}: <b>{escape(NAMES[standing])}</b>"
     with st.container(horizontal=True, vertical_alignment="center"):
         for choice, name in NAMES.items():
-            chosen = is_own and choice == standing
+            own = is_own and choice == standing
             if st.button(
-                name,
-                key=f"{key}-{choice}",
-                type="primary" if chosen else "secondary",
-                help="Click again to take your verdict back." if chosen else _MEANINGS[choice],
+                name, key=f"{key}-{choice}", type="primary" if own else "secondary", help=_MEANINGS[choice]
             ):
-                workspace().set_verdict(run, item, None if chosen else choice)
+                workspace().set_verdict(run, item, choice)
                 st.rerun()
         st.html(f"<span>{said}</span>", width="content")
+        if is_own and st.button("Take it back", key=f"{key}-back", type="tertiary"):
+            workspace().set_verdict(run, item, None)
+            st.rerun()
 
 
 def judge_panel(run: Run, key: str = "judge") -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from pages.parts import access, choices, current, jobs
+from pages.parts import access, choices, current, deleting, jobs
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import plain, size
@@ -49,28 +49,20 @@ def _manage(
     st.dataframe(shown, hide_index=True, placeholder="")
     names, repeated = table["name"], table["name"].duplicated(keep=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen: str = st.selectbox(
-            kind.capitalize(),
-            list(table.index),
-            format_func=lambda key: f"{names[key]} ({key})" if repeated[key] else str(names[key]),
-            key=f"manage-{kind}",
-        )
+        named = {key: f"{names[key]} ({key})" if repeated[key] else str(names[key]) for key in table.index}
+        chosen = choices.select(kind.capitalize(), named, f"stored_{kind}")
         name = st.text_input("New name", key=f"name-{kind}-{chosen}")
         renaming = st.button("Rename", key=f"rename-{kind}")
-        with st.popover("Delete", icon=":material/delete:", key=f"asking-{kind}-{chosen}"):
-            st.text(f"Delete the {kind} “{names[chosen]}”? This cannot be undone.")
-            deleting = st.button("Delete for good", key=f"delete-{kind}-{chosen}", type="primary")
+        deleting.offer(kind, chosen, names[chosen], lambda: delete(chosen))
     if renaming:
         rename(chosen, name)
-    if deleting:
-        delete(chosen)
-    if renaming or deleting:
         st.rerun()
     return chosen
 
 
 def _rename_dataset(name: str, new_name: str) -> None:
     workspace().rename_dataset(name, new_name)
+    choices.put(stored_dataset=new_name.strip())
     if current.data_name() == name:
         choices.put(data=new_name.strip())
     if choices.get("model") == f"linear:{name}":

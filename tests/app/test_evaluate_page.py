@@ -153,7 +153,7 @@ def test_a_retrained_model_is_offered_as_the_second_model_of_a_suite(workspace, 
     assert arms.index[0] == "no additions" and arms.index[-1].endswith("meaning changed")
     app = section("Suites")
     second = labelled(app.selectbox, "Second model")
-    assert second.options[-1].startswith("Retrained with run-1: meaning changed")
+    assert second.options[-2].startswith("Retrained with run-1: meaning changed")
     second.set_value(workspace.evaluation(workspace.evaluations()["id"][0])["model"].iloc[-1])
     scores = table(finish_jobs(press(app, "Run the suite")), "Cases")
     assert list(scores.loc["Confirmed by a person", ["n", "Accuracy", "Broken"]]) == ["6", "100.0%", "0"]

@@ -26,6 +26,7 @@ def test_several_methods_answer_one_row_and_keep_a_locked_word():
 
 def test_an_edit_by_hand_is_scored_and_kept_as_a_persons():
     app = open_detail(press(open_page("generate", **LINEAR), "Generate"), "edit")
+    assert "This text is unchanged" in shown(press(app, "Keep this edit"))
     labelled(app.text_area, "Your version").set_value("Dull and boring.")
     press(app, "Score again")
     workspace = Workspace()
@@ -45,7 +46,8 @@ def test_a_judge_shows_its_accuracy_first_and_a_person_overrides_it():
     finish_jobs(press(app, "Judge the flips"))
     assert "A model’s opinion" in shown(app)
     assert "Your verdict: Model fooled" in shown(press(app, "Model fooled"))
-    assert "A model’s opinion" in shown(press(app, "Model fooled"))
+    assert "Your verdict: Model fooled" in shown(press(app, "Model fooled"))  # A double click.
+    assert "A model’s opinion" in shown(press(app, "Take it back"))
 
 
 def test_a_text_past_the_models_limit_is_shown_as_truncated():

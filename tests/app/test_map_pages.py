@@ -133,6 +133,17 @@ def test_a_corrected_label_moves_its_row_and_can_be_undone(imported):
     assert imported.corrections("films").empty
 
 
+@pytest.mark.parametrize(
+    ("first", "again", "label"),
+    [("Correct the label", "Save", "negative"), ("Only flag it", "Save the note", "")],
+)
+def test_editing_a_corrections_note_leaves_its_label(imported, first, again, label):
+    app = press(open_page("neighbors", data="films", row="2"), first)
+    labelled(app.text_input, "Why").set_value("Sarcasm")
+    press(app, again)
+    assert imported.corrections("films")[["label", "note"]].fillna("").values.tolist() == [[label, "Sarcasm"]]
+
+
 def test_a_submission_is_corrected_and_removed(imported):
     app = open_page("neighbors", data="films", row="2")
     assert "This is row 2 itself" in shown(press(app, "Submit"))
@@ -143,7 +154,7 @@ def test_a_submission_is_corrected_and_removed(imported):
     press(app, "Save the changes")
     kept = imported.submissions()[["text", "label", "note", "source_row"]]
     assert kept.values.tolist() == [["Not awful at all.", "positive", "Negation", 2]]
-    press(app, "Remove it")
+    press(app, "Delete for good")
     assert imported.submissions().empty
 
 

@@ -108,8 +108,7 @@ def test_from_a_click_on_a_point_to_a_submission_in_the_export(app):
     expect(app.main).to_contain_text(re.compile("Try 1 is (easy|ambiguous|hard)"))
     expect(app.main.locator('[aria-label="Try 1"]')).to_have_count(1)
     for field, value in (("Collection", "herons"), ("Category", "My own kind")):
-        app.main.get_by_role("combobox", name=field, exact=True).fill(value)
-        app.page.keyboard.press("Enter")
+        app.main.get_by_role("textbox", name=field, exact=True).fill(value)  # With no Enter.
     app.main.get_by_role("textbox", name="Note").fill("=birds")
     app.click("Submit")
     expect(app.main).to_contain_text('Saved in "herons"')

@@ -22,25 +22,32 @@ def edit_html(line: Line, palette: Palette, title: str | None = None) -> str:
     if pd.notna(line["new_label"]):
         labels += f" → {palette.badge(line['new_label'])}"
     facts = literal(" · ".join(_facts(line)))
-    return _card(title, labels, facts, "".join(_field(line, field) for field in _fields(line)))
+    return card(title, labels, facts, "".join(_field(line, field) for field in _fields(line)))
 
 
 def dcc_html(line: Line, palette: Palette) -> str:
     """A DCC beside its nearest row with another label, with the words that they share marked."""
     labels = f"{palette.badge(line['label'])} beside {palette.badge(line['neighbor_label'])}"
+    if pd.notna(line.get("prediction")):
+        labels += f", predicted {palette.badge(line['prediction'])}"
     facts = (
         f"row {line['neighbor_row']:.0f}, similarity {line['similarity']:.2f} · {line['region']}, "
         f"confidence {line['confidence']:.2f}{' · looks mislabelled' if line['looks_mislabelled'] else ''}"
     )
     row, other = (Example(*(line[prefix + field] for field in _fields(line))) for prefix in ("", "neighbor_"))
-    texts = (
+    return card(f"Row {line['row']}", labels, facts, beside(row, other))
+
+
+def beside(first: Example, second: Example) -> str:
+    """Two rows side by side, with the words that they share marked."""
+    return (
         '<div style="display:grid;grid-template-columns:1fr 1fr;gap:1.2em">'
-        f"<div>{example_html(row, other)}</div><div>{example_html(other, row)}</div></div>"
+        f"<div>{example_html(first, second)}</div><div>{example_html(second, first)}</div></div>"
     )
-    return _card(f"Row {line['row']}", labels, facts, texts)
 
 
-def _card(title: str, labels: str, facts: str, texts: str) -> str:
+def card(title: str, labels: str, facts: str, texts: str) -> str:
+    """All but the title are HTML."""
     return (
         '<div><div style="display:flex;flex-wrap:wrap;gap:.1em .9em;align-items:baseline;margin-bottom:.3em">'
         f'<b>{literal(title)}</b><span>{labels}</span><span style="{_QUIET}">{facts}</span></div>'

@@ -1,0 +1,99 @@
+"""A finding's evidence: its chart, and its cases as HTML with inline styles."""
+
+from dataclasses import asdict
+
+import altair as alt
+import pandas as pd
+
+from flipmap.checks.finding import Case, Chart, Finding
+from flipmap.records import Example
+from flipmap.views.diff import diff_html, literal, text_html
+from flipmap.views.edits import beside, card
+from flipmap.views.figures import SHARE, interval
+from flipmap.views.look_alikes import example_html
+from flipmap.views.palette import GREY, Palette
+
+_TONES = {"high": "213,60,50", "medium": "230,159,0", "low": "138,138,148"}
+_AT_FAULT = "#D53C32"
+_LINE_HEIGHT = 22
+
+
+def severity_html(severity: str) -> str:
+    return (
+        '<span style="padding:.1em .6em;border-radius:1em;font-weight:600;font-size:.85em;white-space:nowrap;'
+        f'background:rgba({_TONES[severity]},.28)">{severity}</span>'
+    )
+
+
+def rate_text(finding: Finding) -> str:
+    """Such as `174 of 200: 87.0% (95% interval: 81.6% to 91.0%)`."""
+    return (
+        f"{finding.failed:,} of {finding.tested:,}: {finding.rate:{SHARE}} "
+        f"(95% interval: {interval(finding.low, finding.high, SHARE)})"
+    )
+
+
+def finding_chart(chart: Chart) -> alt.LayerChart:
+    """Each share with its 95% interval, in the check's own order. Those at fault are red, and marked."""
+    points = pd.DataFrame(map(asdict, chart.points))
+    base = alt.Chart(points).encode(
+        color=alt.when("datum.at_fault").then(alt.value(_AT_FAULT)).otherwise(alt.value(GREY)),
+        tooltip=[
+            "name:N",
+            *(alt.Tooltip(f"{n}:Q", format=SHARE) for n in ("value", "low", "high")),
+            "count:Q",
+        ],
+    )
+    axis, scale = alt.Axis(format=".0%", tickCount=5), alt.Scale(domain=[0, 1])
+    if chart.kind == "reliability":
+        x = alt.X("x:Q", title="The model's probability (dashed: well calibrated)", axis=axis, scale=scale)
+        y = alt.Y("value:Q", title=chart.measure, axis=axis, scale=scale)
+        diagonal = alt.Chart(pd.DataFrame({"x": [0, 1], "value": [0, 1]}))
+        layers = [
+            diagonal.mark_line(color=GREY, strokeDash=[4, 3]).encode(x, y),
+            alt.Chart(points).mark_line(color=GREY).encode(x, y),
+            base.mark_rule(strokeWidth=2).encode(x, alt.Y("low:Q", title=chart.measure), y2="high:Q"),
+            base.mark_point(filled=True, size=90, opacity=1).encode(x, y),
+        ]
+        return alt.LayerChart(layer=layers, height=300)
+    base = base.transform_calculate(shown="(datum.at_fault ? '▸ ' : '') + datum.name").encode(
+        y=alt.Y("shown:N", sort=None, title=None, axis=alt.Axis(labelLimit=190, labelOverlap=False))
+    )
+    x = alt.X("value:Q", title=chart.measure, axis=axis, scale=scale)
+    layers = [
+        base.mark_bar(opacity=0.45).encode(x),
+        base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=chart.measure), x2="high:Q"),
+    ]
+    return alt.LayerChart(layer=layers, height=len(points) * _LINE_HEIGHT + 70)
+
+
+def case_html(case: Case, palette: Palette) -> str:
+    """A text with the model's answer. An edit of it is a diff, and another row stands beside it."""
+    title = "Test sentence" if case.row is None else f"Row {case.row}"
+    answers = _answer(case.prediction, case.probability, palette)
+    if case.other is None:
+        texts = example_html(case.example)
+    elif case.other_row is None:
+        texts = _edited(case.example, case.other)
+    else:
+        title, texts = f"{title} and row {case.other_row}", beside(case.example, case.other)
+    if case.other_prediction is not None:
+        link = "→" if case.other_row is None else "and"
+        answers += f" {link} {_answer(case.other_prediction, case.other_probability, palette)}"
+    facts = [
+        case.label and f"gold label: {case.label}",
+        case.expected not in (None, case.label) and f"should be {case.expected}",
+        case.note,
+    ]
+    return card(title, answers, literal(" · ".join(fact for fact in facts if fact)), texts)
+
+
+def _answer(label: str, probability: float | None, palette: Palette) -> str:
+    return palette.badge(label) + ("" if probability is None else f" {probability:.0%}")
+
+
+def _edited(before: Example, after: Example) -> str:
+    return "".join(
+        f'<div style="opacity:.75">{text_html(old)}</div>' if old == new else diff_html(old, new)
+        for old, new in ((before.get(field), after.get(field)) for field in before.fields)
+    )

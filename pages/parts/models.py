@@ -1,0 +1,45 @@
+"""Choosing a model other than the current one: to compare with, or to train."""
+
+from collections.abc import Mapping
+
+import streamlit as st
+
+from pages.parts import access, current
+from pages.parts.store import workspace
+
+_OTHER = "Another model…"
+_RETRAININGS = 5
+
+
+def at_hand() -> dict[str, str]:
+    """Each model's name, by its spec: the current one first, and the retrained ones last."""
+    specs = [current.model(), *access.given_models(), f"linear:{current.dataset().name}"]
+    named = {spec: current.model_name(spec) for spec in specs}
+    for key in workspace().evaluations("augmentation")["id"][:_RETRAININGS]:
+        arms = workspace().evaluation(key)
+        named |= {
+            model: f"Retrained with {arm} ({key[:4]})"
+            for model, arm in zip(arms["model"], arms["arm"], strict=True)
+        }
+    return named
+
+
+def choose(label: str, offered: Mapping[str, str], index: int | None, help: str | None = None) -> str | None:
+    """One of the offered models, or a typed one. A select box would drop what is typed without Enter."""
+    key = f"{label}-{current.model()}"
+    chosen = st.selectbox(
+        label,
+        [*offered, _OTHER],
+        index,
+        lambda spec: offered.get(spec, spec),
+        key=key,
+        persist_state="session",
+        placeholder="None",
+        help=help,
+    )
+    if chosen != _OTHER:
+        return chosen
+    typed = st.text_input(
+        f"{label}: its id", key=f"{key}-id", placeholder="owner/name", persist_state="session"
+    )
+    return access.checked_model(typed)
