@@ -8,16 +8,21 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from flipmap.errors import ModelError
+from flipmap.models.classifier import Classifier
 from flipmap.models.one_class import ClassChoice, split_class
 
 if TYPE_CHECKING:
     from flipmap.datasets.dataset import Dataset
-    from flipmap.models.classifier import Classifier
 
-ModelSpec: TypeAlias = "str | Path | Classifier | Any"
+
+class Estimator(Protocol):
+    def predict(self, texts: Any, /) -> Any: ...
+
+
+ModelSpec = str | Path | Callable[..., Any] | Estimator | Classifier
 """A name of one of the `KINDS`, a function, an estimator, a transformers pipeline, or a loaded Classifier."""
 
 UNLOADABLE = "function:"
@@ -62,6 +67,8 @@ KINDS = {
     "linear": Kind("linear:load", "DATA"),
     "linear-reversed": Kind("linear:load", "DATA"),
     "python": Kind("function:load", "module:name", runs_code=True),
+    "llm": Kind("prompted:load", "NAME", takes_labels=True),
+    "zero-shot": Kind("prompted:load", "MODEL", takes_labels=True),
 }
 
 

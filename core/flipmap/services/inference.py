@@ -1,7 +1,7 @@
 """Verbs that ask the classifier: predictions and word importance."""
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Unpack
 
 import numpy as np
@@ -12,9 +12,10 @@ from flipmap.datasets.options import DataOptions
 from flipmap.jobs.chunks import chunks_by_length, commit_as_they_come, paced
 from flipmap.jobs.workers import Workers
 from flipmap.models.classifier import Classifier, Floats
+from flipmap.models.kinds import ModelSpec
 from flipmap.records import Example, Prediction, Progress, WordScore, no_progress
 from flipmap.services.catalog import Catalog
-from flipmap.services.models import Models, ModelSpec
+from flipmap.services.models import Models
 from flipmap.services.sources import Data
 from flipmap.services.tables import with_data_columns
 from flipmap.store import explanations
@@ -66,7 +67,7 @@ class Inference:
         """Each word's importance to its row's prediction: `row, field, start, end, word, score`."""
         dataset = self._catalog.dataset(data, progress=progress, **options)
         # No label appears in the result, so none has to match.
-        classifier = self._models.classifier(model, replace(dataset, labels=(), label_names=()))
+        classifier = self._models.unmatched(model, dataset)
         key, rows = digest(classifier.identity, by, seed), dataset.frame.index.tolist()
         scores = explanations.stored(self._store, dataset.version, key)
         pending = [(row, e) for row, e in zip(rows, dataset.examples(), strict=True) if row not in scores]

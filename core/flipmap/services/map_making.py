@@ -20,11 +20,13 @@ from flipmap.cartography.vectors import VectorSource, classifier_source, encoder
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, DataError, StoreError, UsageError
 from flipmap.jobs.locks import Locks
+from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
+from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import Progress, within
 from flipmap.services.data_map import DYNAMICS_FILE, DataMap
 from flipmap.services.inference import Inference
-from flipmap.services.models import Models, ModelSpec, reference
+from flipmap.services.models import Models
 from flipmap.services.vectors import Vectors, require_labels
 from flipmap.store import maps
 from flipmap.store.database import Store
@@ -113,7 +115,7 @@ class MapMaker:
         """The user's model, and what is trained: the same one, or the sentence encoder as its proxy."""
         require_labels(dataset, "A map shows how well each row's label is learnt")
         classifier = self._models.model_or_base(dataset, model, dataset.labels)
-        base = classifier_source(classifier) if classifier.is_neural else encoder_source()
+        base = classifier_source(classifier) if classifier.can(Trainable) else encoder_source()
         if base.kind != "classifier" and len(dataset.labels) < 2:
             raise DataError(
                 f"{dataset.name} has one label, so there is nothing to learn. Add rows with another."
@@ -191,7 +193,7 @@ class MapMaker:
     ) -> None:
         predicted = np.empty((len(dataset), 0), np.float32)
         if classifier and record.model_labels:
-            if classifier.is_neural:  # Neighbours will need the vectors, and this pass gives both.
+            if classifier.can(Trainable):  # Neighbours will need the vectors, and this pass gives both.
                 self._vectors.of(dataset, classifier_source(classifier), progress)
             predicted = self._inference.probabilities(dataset, classifier, progress)
         labels = dataset.frame["label"].iloc[positions].fillna("")
@@ -229,7 +231,7 @@ def _record(
     rows: int,
     epochs: int,
 ) -> MapRecord:
-    base = classifier_source(classifier) if classifier and classifier.is_neural else None
+    base = classifier_source(classifier) if classifier and classifier.can(Trainable) else None
     predicts = classifier is not None and (base is None or base.kind == "classifier")
     identity = classifier.identity if classifier else None
     model_labels = classifier.labels if classifier and predicts else ()

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from flipmap.cartography.vectors import absolute, load_base
@@ -19,20 +18,18 @@ from flipmap.datasets.labels import (
     mismatch,
 )
 from flipmap.errors import OPTION, ModelError
-from flipmap.models.cache import cached
+from flipmap.models import kinds
+from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier
-from flipmap.models.defaults import LINEAR_KINDS
+from flipmap.models.kinds import UNLOADABLE as UNLOADABLE
+from flipmap.models.kinds import ModelSpec as ModelSpec
+from flipmap.models.kinds import is_checkpoint as is_checkpoint
+from flipmap.models.kinds import reference as reference
 from flipmap.models.loading import load_classifier
 from flipmap.services.catalog import Catalog
-from flipmap.services.sources import Data, Sources, read_like, stamp
-from flipmap.store.snapshots import fingerprint
+from flipmap.services.sources import Data, Sources, read_like
 
-ModelSpec = str | Path | Callable[..., Any] | Classifier
-"""A model id or folder, `linear:DATA`, `python:module:function`, a function, or a loaded Classifier."""
-
-LINEAR = tuple(f"{kind}:" for kind in LINEAR_KINDS)
-UNLOADABLE = "function:"
-"""What stands before the name of a model that was passed as an object, and that no other process can load."""
+LINEAR = tuple(f"{kind}:" for kind in kinds.DATA_KINDS)
 
 
 @dataclass(eq=False)
@@ -49,22 +46,60 @@ class Models:
         dataset: Dataset | None = None,
         *,
         labels: Sequence[str] | None = None,
+        class_name: str | None = None,
         strict: bool = True,
     ) -> Classifier:
-        """The model, loaded once. `labels` names its outputs. With a dataset, they are matched to its labels.
+        """The model, loaded once. `labels` names its outputs, and `class_name` sets one against the rest.
 
-        Work that needs no gold labels is not `strict`: those of another task then bring only a warning.
+        With a dataset, the outputs are matched to its labels. Work that needs no gold labels is not `strict`:
+        those of another task then bring only a warning.
         """
-        reading = self._sources.readings.get(dataset.version, {}) if dataset is not None else {}
-        classifier = load_model(model, labels, self._catalog.dataset, reading)
-        if reference(classifier).startswith(UNLOADABLE):
-            self.functions[classifier.identity] = classifier
+        classifier = self.unmatched(model, dataset, labels, class_name)
         if dataset is None:
             return classifier
         # Whoever gives label names wants them to match.
-        matched = match(classifier, dataset, strict or bool(reading.get("label_names")))
+        is_named = bool(self._sources.readings.get(dataset.version, {}).get("label_names"))
+        matched = match(classifier, dataset, strict or is_named)
         self.label_warning(dataset, classifier)
         return matched
+
+    def unmatched(
+        self,
+        model: ModelSpec,
+        dataset: Dataset | None,
+        labels: Sequence[str] | None = None,
+        class_name: str | None = None,
+    ) -> Classifier:
+        """The model for this data, with its own names for its outputs."""
+        if dataset is None:
+            return self.load(model, {}, labels=labels, class_name=class_name)
+        return self.load(
+            model,
+            self._sources.readings.get(dataset.version, {}),
+            labels=labels,
+            class_name=class_name or getattr(dataset, "class_name", None),
+            data_labels=dataset.labels or dataset.label_names,
+        )
+
+    def load(self, model: ModelSpec, reading: Mapping[str, Any], **naming: Any) -> Classifier:
+        """`load_classifier`. The DATA of `linear:DATA` is read with these column choices, if they fit it."""
+        classifier = load_classifier(model, read=_reader(self._catalog.dataset, reading), **naming)
+        if reference(classifier).startswith(UNLOADABLE):
+            self.functions[classifier.identity] = classifier
+        return classifier
+
+    def again(
+        self, name: str, identity: str, labels: Sequence[str], reading: Mapping[str, Any], result: str
+    ) -> Classifier:
+        """The classifier behind a stored result, if it is still the same one. `name` is its `reference`."""
+        if identity in self.functions:
+            return self.functions[identity].renamed(labels)
+        if name.startswith(UNLOADABLE):
+            raise ModelError(f"{result} explains a Python function of another process. Call the verb there.")
+        classifier = self.load(name, reading, data_labels=labels)
+        if classifier.identity != identity:
+            raise ModelError(f"{name} has changed since {result} was made. Generate a new run with it.")
+        return classifier.renamed(labels)
 
     def label_warning(self, dataset: Dataset, classifier: Classifier) -> str | None:
         """Advice, logged once, where the labels do not match, or another mapping fits far better."""
@@ -86,35 +121,21 @@ class Models:
             if not is_checkpoint(model):
                 raise
             classifier = load_base(absolute(str(model)), labels)
-            if classifier.neural.has_head:
+            if classifier.ability(Trainable).has_head:
                 raise
         return classifier
-
-
-def is_checkpoint(model: ModelSpec) -> bool:
-    """Whether this names a Hugging Face model or folder."""
-    return isinstance(model, str | Path) and not str(model).startswith(("python:", *LINEAR))
 
 
 def load_model(
     model: ModelSpec, labels: Sequence[str] | None, read: Callable[..., Dataset], reading: Mapping[str, Any]
 ) -> Classifier:
-    """`read` resolves the DATA of a linear model, with the same column choices as the data if they fit it."""
-    spec = str(model) if isinstance(model, Path) else model
-    if isinstance(spec, str) and spec.startswith(LINEAR):
-        kind, _, data = spec.partition(":")
-        # The data may be read without labels, but never the training rows.
-        reading = {role: choice for role, choice in reading.items() if (role, choice) != ("label", "")}
-        training = read_like(read, data, reading)
-        name = spec
-        spec = cached((name, fingerprint(training)), lambda: _linear(training, name, kind != "linear"))
-    return load_classifier(spec, labels=labels)
+    return load_classifier(model, labels=labels, read=_reader(read, reading))
 
 
-def _linear(training: Dataset, name: str, reverse: bool) -> Classifier:
-    from flipmap.models.linear import train_linear
-
-    return Classifier(train_linear(training, reverse=reverse).model, name)
+def _reader(read: Callable[..., Dataset], reading: Mapping[str, Any]) -> Callable[[str], Dataset]:
+    # The data may be read without labels, but never the training rows.
+    choices = {role: choice for role, choice in reading.items() if (role, choice) != ("label", "")}
+    return lambda data: read_like(read, data, choices)
 
 
 def match(classifier: Classifier, dataset: Dataset, strict: bool = True) -> Classifier:
@@ -137,7 +158,7 @@ def match(classifier: Classifier, dataset: Dataset, strict: bool = True) -> Clas
 
 
 def mapping_advice(classifier: Classifier, dataset: Dataset) -> str | None:
-    if not dataset.labels:
+    if not dataset.labels or _is_told_labels(classifier):
         return None
     try:
         matched = match_labels(dataset, classifier.labels)
@@ -150,22 +171,14 @@ def mapping_advice(classifier: Classifier, dataset: Dataset) -> str | None:
 
 
 def _mismatch(classifier: Classifier, dataset: Dataset) -> LabelMismatch:
-    return mismatch(dataset, classifier.labels, _top_outputs(classifier))
+    predict = None if _is_told_labels(classifier) else _top_outputs(classifier)
+    return mismatch(dataset, classifier.labels, predict)
+
+
+def _is_told_labels(classifier: Classifier) -> bool:
+    kind = kinds.KINDS.get(kinds.prefix_of(classifier.name))
+    return kind is not None and kind.takes_labels
 
 
 def _top_outputs(classifier: Classifier) -> Predict:
     return lambda examples: classifier.probabilities(examples).argmax(axis=1).tolist()
-
-
-def reference(classifier: Classifier) -> str:
-    """The name that loads this model again, from any working folder."""
-    kind, colon, rest = classifier.name.partition(":")
-    if classifier.name.startswith(LINEAR):
-        return f"{kind}:{_absolute(rest)}"
-    if classifier.is_neural:
-        return _absolute(classifier.name)
-    return classifier.name if kind == "python" and colon else f"{UNLOADABLE}{classifier.name}"
-
-
-def _absolute(name: str) -> str:
-    return str(Path(name).expanduser().absolute()) if stamp(name) else name

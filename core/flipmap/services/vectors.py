@@ -15,6 +15,7 @@ from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, DataError
 from flipmap.jobs.chunks import chunks_by_length, paced
 from flipmap.jobs.workers import Workers
+from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example, Progress, no_progress
 from flipmap.services.inference import Inference
@@ -34,7 +35,7 @@ class Vectors:
     ) -> Method:
         """The `dataset` method over these rows, by the classifier's vectors, else the sentence encoder's."""
         require_labels(dataset, "The dataset method looks for rows with the target label")
-        source = classifier_source(classifier) if classifier.is_neural else encoder_source()
+        source = classifier_source(classifier) if classifier.can(Trainable) else encoder_source()
         index = NeighborIndex(self.of(dataset, source, progress))
         return DatasetMethod(dataset, nearest_wanted(dataset, index, source.vectors), classifier)
 
