@@ -24,8 +24,8 @@ from common import DATA, NLI_MODEL, Row, compared, requests_for, saved, table
 from flipmap import datasets
 from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.registry import build_method
-from flipmap.counterfactuals.search.compass import GradientCompass
 from flipmap.counterfactuals.search.fluency import Fluency
+from flipmap.counterfactuals.search.saliency import GradientSaliency
 from flipmap.counterfactuals.settings import Settings
 from flipmap.models import hub
 from flipmap.models.filler import Filler
@@ -45,7 +45,7 @@ PRODUCTS = ("aten::addmm", "aten::mm", PREPACKED)
 STAGES = {
     "Scoring": HuggingFaceModel.embed,
     "Filler": Filler.fill,
-    "Gradients": GradientCompass.importance,
+    "Gradients": GradientSaliency.importance,
     "Fluency": Fluency.awkwardness,
 }
 TEST = DATA / "cad/NLI/original/test.tsv"

@@ -1,6 +1,7 @@
 """`search` and `refine` against a classifier whose every reason is known, with the real filler."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
 from scripted_server import ScriptedServer
@@ -8,7 +9,9 @@ from scripted_server import ScriptedServer
 from flipmap.counterfactuals.helpers import helper_models
 from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.registry import build_method
-from flipmap.counterfactuals.search.compass import ProbeCompass
+from flipmap.counterfactuals.search import constraints, editor
+from flipmap.counterfactuals.search.constraints import Constraint
+from flipmap.counterfactuals.search.saliency import OcclusionSaliency
 from flipmap.counterfactuals.search.scorer import Budget, Scorer
 from flipmap.counterfactuals.settings import Settings
 from flipmap.models.defaults import DEFAULT_MODELS
@@ -89,18 +92,42 @@ def test_the_classifier_is_never_called_more_often_than_the_budget(budget, alter
     assert not result.flipped
 
 
-def test_a_time_limit_that_has_passed_is_named(monkeypatch):
-    monkeypatch.setattr(Budget, "left", 0)
-    assert generate(lexicon(WEIGHTS), "It was bad.", time_limit=1).status == "the time ran out"
+def test_the_search_stops_calling_the_classifier_once_its_time_has_passed(monkeypatch):
+    seen = []
+    classifier = lexicon({}, seen)
+    # A clock on which each call of the classifier takes a second.
+    clock = SimpleNamespace(monotonic=lambda: len(seen))
+    for module in ("editor", "scorer"):
+        monkeypatch.setattr(f"flipmap.counterfactuals.search.{module}.time", clock)
+    stopped, free = (generate(classifier, "It was bad.", budget=300, time_limit=t) for t in (1, None))
+    assert stopped.status == "the time ran out"
+    assert stopped.usage.model_calls <= 3  # Each word is deleted once, in the batch under way.
+    assert free.usage.model_calls > 50
+
+
+def test_a_new_source_of_edits_and_a_new_constraint_each_take_one_entry(monkeypatch):
+    class Shouting:
+        def edits(self, proposer, text, places, wide):
+            return [(place, place.anchor.text.upper(), 0.0) for place in places if place.start < place.end]
+
+    class KeepFood(Constraint):
+        def allows(self, text, change):
+            return "food" not in text[change.start : change.end]
+
+    classifier = load_classifier(lambda texts: [0.1 + 0.8 * ("FOOD" in text) for text in texts])
+    monkeypatch.setattr(editor, "SOURCES", [*editor.SOURCES, Shouting()])
+    assert generate(classifier, "The food came.", budget=300).text == "The FOOD came."
+    monkeypatch.setattr(constraints, "CONSTRAINTS", [*constraints.CONSTRAINTS, KeepFood])
+    assert "food" in generate(classifier, "The food came.", budget=300).text
 
 
 def test_where_a_classifier_gives_no_hint_every_word_gets_its_turn():
-    compass = ProbeCompass(Scorer(lexicon({}), Example(LONG), "text", "positive", Budget(1000)))
+    saliency = OcclusionSaliency(Scorer(lexicon({}), Example(LONG), "text", "positive", Budget(1000)))
     found, tried = words(LONG), set()
     for _ in found:
-        importance = compass.importance(LONG, found)
+        importance = saliency.importance(LONG, found)
         word = found[importance.index(max(importance))]
-        compass.pull(word, ["good"])
+        saliency.effects(word, ["good"])
         tried.add(word.text)
     assert {"Sunday", "terrible", "late", "train"} <= tried
 

@@ -2,13 +2,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from flipmap.counterfactuals.search.edits import Limits, fitted, looks_english
-from flipmap.counterfactuals.search.offensive import introduces_offence, is_offensive
+from flipmap.counterfactuals.search.constraints import Limits
 from flipmap.counterfactuals.search.pruning import prune
 from flipmap.counterfactuals.search.scorer import Budget, Scorer
+from flipmap.counterfactuals.settings import Settings
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example
 from flipmap.text import Change, apply, words
+from flipmap.text.fitting import fitted, looks_english
+from flipmap.text.offensive import introduces_offence, is_offensive
+
+
+def limits(*locked, unread=0):
+    return Limits(Settings(lock=locked), unread)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +54,7 @@ def test_an_edit_keeps_case_spacing_and_articles_right(marked, new, expected):
     ],
 )
 def test_locked_phrases_and_the_unread_tail_may_not_change(change, allowed):
-    assert Limits(["new york"], unread=4).allows("New York Yorker tail", change) is allowed
+    assert limits("new york", unread=4).allows("New York Yorker tail", change) is allowed
 
 
 @pytest.mark.parametrize(("text", "new"), [("il a vu ça", "aimé"), ("es liegt an ihm", "dir")])
@@ -60,7 +66,7 @@ def test_a_and_an_are_left_alone_in_other_languages(text, new):
 
 @pytest.mark.parametrize(("locked", "text"), [("new york", "New\nYork"), ("很好", "很好3")])
 def test_a_locked_phrase_is_found_whatever_stands_in_and_beside_it(locked, text):
-    assert not Limits([locked]).allows(text, Change(0, 1, "x"))
+    assert not limits(locked).allows(text, Change(0, 1, "x"))
 
 
 @pytest.mark.parametrize(
@@ -73,15 +79,15 @@ def test_a_locked_phrase_is_found_whatever_stands_in_and_beside_it(locked, text)
     ],
 )
 def test_no_edit_may_put_an_obscenity_together(text, change):
-    assert not Limits().allows(text, change)
+    assert not limits().allows(text, change)
 
 
 def test_pruning_does_not_lose_a_locked_word_that_has_moved():
     classifier = load_classifier(lambda texts: [0.9 if "fine" in text else 0.1 for text in texts])
     scorer = Scorer(classifier, Example("not cheap food"), "text", "LABEL_1", Budget(100))
     fluency = SimpleNamespace(awkwardness=lambda edits: [0.0] * len(edits))
-    assert prune("not cheap food", "cheap fine wine", scorer, fluency, Limits()).text == "not fine food"
-    assert "cheap" in prune("not cheap food", "cheap fine wine", scorer, fluency, Limits(["cheap"])).text
+    assert prune("not cheap food", "cheap fine wine", scorer, fluency, limits()).text == "not fine food"
+    assert "cheap" in prune("not cheap food", "cheap fine wine", scorer, fluency, limits("cheap")).text
 
 
 def test_obscenities_are_known_in_any_form_and_their_look_alikes_are_not():

@@ -1,27 +1,17 @@
-"""Exploring edits: a small beam that tries more words for a draft before it adds another edit."""
+"""Beam search over edits. It tries many words for one edit before it adds another."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from flipmap.counterfactuals.search.draft import AMPLE, FLIP, Draft, worth
-from flipmap.counterfactuals.search.edits import is_short
+from flipmap.counterfactuals.search.draft import FLIP, Draft, net_gain
+from flipmap.counterfactuals.search.edits import Place, Proposal, is_short
 from flipmap.counterfactuals.search.fluency import Fluency
-from flipmap.counterfactuals.search.proposals import Place, Proposal, Proposer
+from flipmap.counterfactuals.search.proposals import Proposer
 from flipmap.counterfactuals.search.scorer import Scorer
+from flipmap.counterfactuals.search.tuning import TUNING
 from flipmap.text import apply, distance
-
-_MAX_STEPS = 40
-_PATIENCE = 3
-# For one step from one draft: words to edit, and edits in a batch, read for fluency, scored on a long text.
-_PLACES = 6
-_BATCH = 12
-_READ = 5
-_WHOLE = 3
-# Margins: one that ends the search at once, and one below which a first edit gets two more batches.
-_CONFIDENT = 3.3
-_WEAK = 2.0
 
 Gains = dict[Proposal, float]
 
@@ -43,7 +33,7 @@ class Beam:
     _drafts: dict[str, Draft] = field(default_factory=dict)
     _settled: bool = False
 
-    def explore(self, start: str, steps: int = _MAX_STEPS) -> list[Draft]:
+    def explore(self, start: str, steps: int = TUNING.max_steps) -> list[Draft]:
         """The start, and every draft that was scored and read on the way."""
         root = Draft(start, self.scorer.margins([start])[0], distance(self.original, start))
         self._drafts, self._settled = {start: root}, False
@@ -54,11 +44,11 @@ class Beam:
             for parent in beam:
                 if self.scorer.budget.left > 1 and not self._satisfied(children):
                     children += expand(parent, step, stalled)
-            onward = sorted((c for c in children if c.margin < self._ceiling), key=lambda c: -c.merit)
-            stalled = 0 if onward and onward[0].margin > beam[0].margin + 0.02 else stalled + 1
+            onward = sorted((c for c in children if c.margin < self._ceiling), key=lambda c: -c.score)
+            stalled = 0 if onward and onward[0].margin > beam[0].margin + TUNING.least_gain else stalled + 1
             beam = onward[: 2 if step == 0 and is_short(self.original) else 1] or beam
-            spent = stalled > _PATIENCE or self.scorer.budget.left < 2
-            if spent or self._settled or self._cannot_improve(beam[0].effort):
+            spent = stalled > TUNING.patience or self.scorer.budget.left < 2
+            if spent or self._settled or self._cannot_improve(beam[0].cost):
                 break
         return list(self._drafts.values())
 
@@ -68,63 +58,68 @@ class Beam:
         return min(self.goal, self.dead_end)
 
     def _expand_short(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
-        """Batch after batch, until one holds a good flip."""
-        effort = self._effort(stalled)
-        pending = self._propose(parent, spans=step > 0, effort=effort)
+        """The parent's best children. Edits are scored in batches, until a batch holds a good flip."""
+        width = self._width(stalled)
+        pending = self._propose(parent, wide=step > 0, width=width)
         gains: Gains = {}
         flips: list[Draft] = []
-        for turn in range(5 if step == 0 else 2):
-            if turn >= 3 and not 0 < max((flip.margin for flip in flips), default=0) < _WEAK:
+        for turn in range(TUNING.extra_batches + (TUNING.batches if step == 0 else 0)):
+            if turn >= TUNING.batches and not 0 < max((f.margin for f in flips), default=0) < TUNING.weak:
                 break
-            batch = self._try(parent, pending, gains, _BATCH * effort)
-            flips += self._best_children(parent, {p: g for p, g in batch.items() if self._reaches(parent, g)})
+            batch = self._try(parent, pending, gains, TUNING.batch_size * width)
+            enough = {p: gain for p, gain in batch.items() if parent.margin + gain >= self.goal}
+            flips += self._best_children(parent, enough)
             if self._satisfied(flips):
                 return flips
-        # No other edit could be gone on from, so none is read.
-        self._settled = self._cannot_improve(effort=1)
+        # If no second edit could beat these flips, the other first edits need no fluency score.
+        self._settled = self._cannot_improve(cost=1)
         if self._settled:
             return flips
         room = self._ceiling - parent.margin
         return flips + self._best_children(parent, {p: g for p, g in gains.items() if g < room})
 
     def _expand_long(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
-        """A transformer's time grows with the text, so it tries edits on their passage, the best on all."""
-        effort = self._effort(stalled)
-        pending = self._propose(parent, spans=stalled > 0, effort=effort)
+        """The parent's best children. A transformer scores edits on their passage first, to save time."""
+        width = self._width(stalled)
+        pending = self._propose(parent, wide=stalled > 0, width=width)
         gains: Gains = {}
         for _ in range(2):
-            self._try(parent, pending, gains, _BATCH * effort * 3 // 4)
-        promise = {p: max(0.0, gain) / p.size for p, gain in gains.items()}
+            self._try(parent, pending, gains, TUNING.batch_size * width * 3 // 4)
+        priority = {p: max(0.0, gain) / p.size for p, gain in gains.items()}
         if self.scorer.classifier.is_neural:
-            promise = {p: math.sqrt(gain / p.size) * p.place.weight for p, gain in promise.items()}
-        read = _spread(promise, _READ * effort + 1)
+            priority = {p: math.sqrt(gain / p.size) * p.place.weight for p, gain in priority.items()}
+        read = _spread(priority, TUNING.fluency_reads * width + 1)
         costs = dict(zip(read, self._awkwardness(read), strict=True))
-        edits = _spread({p: worth(promise[p], costs[p]) for p in read}, _WHOLE * effort + self.wanted - 1)
-        made = [(self._child(parent, [edit], costs[edit]), edit) for edit in self._scored(parent, edits)]
-        made.sort(key=lambda pair: -pair[0].merit)
+        gains = {p: net_gain(priority[p], costs[p]) for p in read}
+        edits = _spread(gains, TUNING.whole_text_scores * width + self.wanted - 1)
+        margins = self.scorer.margins([apply(parent.text, [edit.change]) for edit in edits])
+        scored = [edit for edit, margin in zip(edits, margins, strict=True) if math.isfinite(margin)]
+        made = [(self._child(parent, [edit], costs[edit]), edit) for edit in scored]
+        made.sort(key=lambda pair: -pair[0].score)
         children = [child for child, _ in made]
         if made and children[0].margin < self.goal:
             # The two best, if they stand apart, are also tried together: that saves a step.
-            (best, first), gained = made[0], children[0].merit - parent.merit
+            best, first = made[0]
+            least = max(0.0, TUNING.second_edit_share * (best.score - parent.score))
             for child, second in made[1:]:
                 apart = second.place.passage != first.place.passage
-                if apart and child.merit - parent.merit > max(0.0, 0.4 * gained) and self.scorer.budget.left:
+                if apart and child.score - parent.score > least and self.scorer.budget.left:
                     cost = best.awkwardness + child.awkwardness - 2 * parent.awkwardness
                     children.append(self._child(parent, [first, second], cost))
                     break
         return children
 
-    def _effort(self, stalled: int) -> int:
-        # A black box is usually cheap, and its compass knows less, so it gets more tries.
+    def _width(self, stalled: int) -> int:
+        # A black box is usually cheap, and its saliency says less, so it gets more tries.
         return (1 if self.scorer.classifier.is_neural else 2) + stalled
 
-    def _propose(self, parent: Draft, spans: bool, effort: int) -> list[Proposal]:
-        proposals = self.proposer.propose(parent.text, is_short(self.original), spans, _PLACES * effort)
+    def _propose(self, parent: Draft, wide: bool, width: int) -> list[Proposal]:
+        proposals = self.proposer.propose(parent.text, is_short(self.original), wide, TUNING.places * width)
         return [p for p in proposals if apply(parent.text, [p.change]) not in self._drafts]
 
     def _try(self, parent: Draft, pending: Sequence[Proposal], gains: Gains, size: int) -> Gains:
         """Score the next batch, and add the gains in margin to `gains`."""
-        batch = _most_promising(pending, gains, min(size, max(4, self.scorer.budget.left // 4)))
+        batch = _next_batch(pending, gains, min(size, max(4, self.scorer.budget.left // 4)))
         if self.scorer.classifier.is_neural:
             texts = [text for p in batch for text in (p.place.passage.text, p.passage_after)]
         else:
@@ -135,66 +130,57 @@ class Beam:
         gains |= new
         return new
 
-    def _reaches(self, parent: Draft, gain: float) -> bool:
-        return parent.margin + gain >= self.goal
-
     def _best_children(self, parent: Draft, gains: Gains) -> list[Draft]:
-        enough = self.goal + AMPLE - parent.margin
-        promise = {p: min(gain, enough) / p.size + 0.1 * p.prior for p, gain in gains.items()}
-        edits = sorted(promise, key=lambda p: -promise[p])[: _READ + self.wanted - 1]
-        return [
-            self._child(parent, [e], cost) for e, cost in zip(edits, self._awkwardness(edits), strict=True)
-        ]
+        enough = self.goal + TUNING.ample - parent.margin
+        priority = {
+            p: min(g, enough) / p.size + TUNING.prior_weight * p.prior for p, g in gains.items()
+        }
+        edits = sorted(priority, key=lambda p: -priority[p])[: TUNING.fluency_reads + self.wanted - 1]
+        return [self._child(parent, [e], a) for e, a in zip(edits, self._awkwardness(edits), strict=True)]
 
     def _awkwardness(self, edits: Sequence[Proposal]) -> list[float]:
         return self.fluency.awkwardness([(edit.place.passage.text, edit.passage_after) for edit in edits])
-
-    def _scored(self, parent: Draft, edits: Sequence[Proposal]) -> list[Proposal]:
-        """Those that the budget allows to be scored on the whole text, in one batch."""
-        margins = self.scorer.margins([apply(parent.text, [edit.change]) for edit in edits])
-        return [edit for edit, margin in zip(edits, margins, strict=True) if math.isfinite(margin)]
 
     def _child(self, parent: Draft, edits: Sequence[Proposal], awkwardness: float) -> Draft:
         text = apply(parent.text, [edit.change for edit in edits])
         margin, size = self.scorer.margins([text])[0], distance(self.original, text)
         gain = (margin - parent.margin) / max(1, size - parent.distance)
-        merit = parent.merit + len(edits) * worth(gain, awkwardness / len(edits))
-        return self._drafts.setdefault(
-            text, Draft(text, margin, size, parent.awkwardness + awkwardness, merit)
-        )
+        score = parent.score + len(edits) * net_gain(gain, awkwardness / len(edits))
+        child = Draft(text, margin, size, parent.awkwardness + awkwardness, score)
+        return self._drafts.setdefault(text, child)
 
     def _satisfied(self, children: Sequence[Draft]) -> bool:
         """Whether enough of the smallest children are confident flips that read well."""
         fewest = min((child.distance for child in children), default=0)
-        sure = [c for c in children if c.margin >= max(self.goal, _CONFIDENT) and c.distance == fewest]
+        sure = [c for c in children if c.margin >= max(self.goal, TUNING.confident) and c.distance == fewest]
         return sum(c.reads_well for c in sure) >= self.wanted
 
-    def _cannot_improve(self, effort: float) -> bool:
-        """Whether it is no use to go on from a draft of this effort, since another edit costs a token."""
-        efforts = sorted(draft.effort for draft in self._drafts.values() if draft.margin >= self.goal)
-        return len(efforts) >= self.wanted and efforts[self.wanted - 1] <= effort + 1.3
+    def _cannot_improve(self, cost: float) -> bool:
+        """Whether the flips found so far cost no more than a draft of this cost would after another edit."""
+        costs = sorted(draft.cost for draft in self._drafts.values() if draft.margin >= self.goal)
+        return len(costs) >= self.wanted and costs[self.wanted - 1] <= cost + TUNING.next_edit_cost
 
 
-def _most_promising(pending: Sequence[Proposal], gains: Gains, size: int) -> list[Proposal]:
-    """Untried edits, spread over the places, and drawn to the places that have paid off."""
+def _next_batch(pending: Sequence[Proposal], gains: Gains, size: int) -> list[Proposal]:
+    """Untried edits with high priors, spread over the places, favouring those where edits have gained."""
     best: dict[Place, float] = {}
     for proposal, gain in gains.items():
         best[proposal.place] = max(best.get(proposal.place, 0.0), gain)
     top = max(best.values(), default=0.0) or 1.0
     rank: Counter[Place] = Counter()
-    promise = {}
+    priority = {}
     for proposal in sorted((p for p in pending if p not in gains), key=lambda p: -p.prior):
         paid = best[proposal.place] / top if proposal.place in best else 0.5
-        promise[proposal] = proposal.prior - rank[proposal.place] + 4 * paid
+        priority[proposal] = proposal.prior - rank[proposal.place] + TUNING.payoff_weight * paid
         rank[proposal.place] += 1
-    return sorted(promise, key=lambda p: -promise[p])[:size]
+    return sorted(priority, key=lambda p: -priority[p])[:size]
 
 
-def _spread(promise: Mapping[Proposal, float], count: int) -> list[Proposal]:
-    """The best, where a word's second edit counts for less than its first."""
+def _spread(priority: Mapping[Proposal, float], count: int) -> list[Proposal]:
+    """The `count` edits of highest priority, where each further edit of one word counts for less."""
     seen: Counter[int] = Counter()
     discounted = {}
-    for proposal in sorted(promise, key=lambda p: -promise[p]):
-        discounted[proposal] = promise[proposal] * 0.7 ** seen[proposal.place.anchor.start]
-        seen[proposal.place.anchor.start] += 1
+    for edit in sorted(priority, key=lambda p: -priority[p]):
+        discounted[edit] = priority[edit] * TUNING.repeat_discount ** seen[edit.place.anchor.start]
+        seen[edit.place.anchor.start] += 1
     return sorted(discounted, key=lambda p: -discounted[p])[:count]

@@ -5,16 +5,21 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from flipmap.counterfactuals.helpers import helper_models
 from flipmap.counterfactuals.method import UNREAD_TAIL, candidate, row_seed, verified
 from flipmap.counterfactuals.search.beam import Beam
-from flipmap.counterfactuals.search.compass import Compass, compass_for
+from flipmap.counterfactuals.search.constraints import Limits
 from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
-from flipmap.counterfactuals.search.edits import Limits, is_short, looks_english
+from flipmap.counterfactuals.search.edits import is_short
 from flipmap.counterfactuals.search.fluency import Fluency
-from flipmap.counterfactuals.search.proposals import Proposer
+from flipmap.counterfactuals.search.proposals import Proposer, phrases_of
 from flipmap.counterfactuals.search.pruning import prune
+from flipmap.counterfactuals.search.saliency import Saliency, saliency_for
 from flipmap.counterfactuals.search.scorer import Budget, Scorer
+from flipmap.counterfactuals.search.sources import SOURCES
+from flipmap.counterfactuals.search.tuning import TUNING
 from flipmap.counterfactuals.settings import Settings
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import DEFAULT_MODELS
@@ -24,15 +29,7 @@ from flipmap.models.perplexity import load_language_model
 from flipmap.models.second_opinion import speaking
 from flipmap.records import Candidate, Counterfactual, Request, Usage
 from flipmap.text import changes
-
-# Default calls for a row. Without gradients, finding the important words takes calls too.
-_SHORT_BUDGET = 400
-_LONG_BUDGET = 1000
-_BLACK_BOX_BUDGET = 8000
-_NEAR_MISSES = 3
-_SHAKY, _SURE = 1.0, 2.5
-# A premise is most easily flipped by damaging what the hypothesis repeats, so bad reading costs more there.
-_FIRST_TEXT_STRICTNESS = 1.8
+from flipmap.text.fitting import looks_english
 
 
 class Editor:
@@ -46,13 +43,15 @@ class Editor:
         if request.field == "pair":
             self.fluency = Fluency(reader, lead=request.example.text)
         else:
-            self.fluency = Fluency(reader, strictness=_FIRST_TEXT_STRICTNESS if is_pair else 1.0)
+            self.fluency = Fluency(reader, strictness=TUNING.first_text_strictness if is_pair else 1.0)
         self.guide = classifier
         if "guide" in models and (guide := load_classifier(models["guide"])).identity != classifier.identity:
             self.guide = speaking(guide, classifier.labels, is_pair).counted()
-        neural = _SHORT_BUDGET if is_short(request.text) else _LONG_BUDGET
-        default = neural if classifier.is_neural else _BLACK_BOX_BUDGET
-        calls = settings.budget or default * (3 if settings.aim == "meaning" else 1)
+        neural = TUNING.short_budget if is_short(request.text) else TUNING.long_budget
+        default = neural if classifier.is_neural else TUNING.black_box_budget
+        calls = settings.budget or default * (
+            TUNING.meaning_factor if settings.aim == "meaning" else 1
+        )
         # A call is kept back to verify each final text.
         calls -= min(settings.alternatives, calls // 2)
         self.budget = Budget(calls, time.monotonic() + (settings.time_limit or math.inf))
@@ -60,22 +59,23 @@ class Editor:
         self.scorer.remember(request.text, request.original)
         self._fills: dict[Gap, list[Fill]] = {}
         self.limits = Limits(
-            settings.lock, len(request.text) - classifier.readable(request.example, request.field)
+            settings, len(request.text) - classifier.readable(request.example, request.field)
         )
 
     def scorer_for(self, classifier: Classifier) -> Scorer:
         return Scorer(classifier, self.request.example, self.request.field, self.request.target, self.budget)
 
-    def proposer(self, scorer: Scorer, limits: Limits, compass: Compass) -> Proposer:
-        seed = row_seed(self.settings.seed, self.request)
-        return Proposer(self._filler, self._fills, compass, limits, scorer.other_text, seed, self._english)
+    def proposer(self, scorer: Scorer, limits: Limits, saliency: Saliency) -> Proposer:
+        random = np.random.default_rng(row_seed(self.settings.seed, self.request))
+        phrases = phrases_of(scorer.other_text)
+        return Proposer(SOURCES, limits, saliency, self._filler, self._fills, phrases, random, self._english)
 
     def beam(self, scorer: Scorer, original: str, limits: Limits, goal: float, wanted: int = 1) -> Beam:
-        proposer = self.proposer(scorer, limits, compass_for(scorer))
+        proposer = self.proposer(scorer, limits, saliency_for(scorer))
         return Beam(scorer, proposer, self.fluency, original, goal, wanted)
 
     def smallest(self, start: str) -> list[Draft]:
-        """Drafts that go on from `start`, the best first."""
+        """The drafts found by editing `start`, the best first and pruned."""
         original = self.request.text
         beam = self.beam(self.scorer, original, self.limits, FLIP, self.settings.alternatives)
         drafts = ranked([draft for draft in beam.explore(start) if draft.text != original])
@@ -84,25 +84,25 @@ class Editor:
             drafts = [pruned, *(draft for draft in drafts if draft.text != pruned.text)]
         return drafts
 
-    def firm(self, start: str) -> list[Draft]:
+    def smallest_sure(self, start: str) -> list[Draft]:
         """`smallest`; but a pair's flip that barely passes gives way to a sure one, at most a token longer.
 
-        The first is seldom a change of meaning. It is not merely added to: the search starts again.
+        A bare flip seldom changes the meaning, so the search starts again and does not build on it.
         """
         drafts = self.smallest(start)
-        if self.request.field != "pair" or not drafts or not FLIP <= drafts[0].margin < _SHAKY:
+        if self.request.field != "pair" or not drafts or not FLIP <= drafts[0].margin < TUNING.shaky:
             return drafts
         most = drafts[0].distance + 1
-        beam = replace(self.beam(self.scorer, self.request.text, self.limits, _SURE), dead_end=FLIP)
+        beam = replace(self.beam(self.scorer, self.request.text, self.limits, TUNING.sure), dead_end=FLIP)
         found = [d for d in beam.explore(start, most) if d.distance <= most and d.reads_well]
-        sure = [draft for draft in ranked(found, _SURE)[:1] if draft.margin >= _SURE]
+        sure = [draft for draft in ranked(found, TUNING.sure)[:1] if draft.margin >= TUNING.sure]
         return [*sure, *(draft for draft in drafts if draft not in sure)]
 
     def pruned(self, text: str) -> Draft:
         return prune(self.request.text, text, self.scorer, self.fluency, self.limits)
 
     def candidate(self, text: str) -> Candidate:
-        """A text that has been scored."""
+        """The record of a text that has been scored."""
         return candidate(self.request, text, self.scorer.prediction(text))
 
     def record(self, drafts: Sequence[Draft]) -> Counterfactual:
@@ -119,7 +119,8 @@ class Editor:
         flips = _distinct(request.text, [d for d in drafts if d.margin >= FLIP])[: self.settings.alternatives]
         results = [verified(request, method, draft.text, classifier) for draft in flips or drafts[:1]]
         candidates = [candidate(request, r.text or "", r.prediction) for r in results if r.prediction]
-        candidates += [self.candidate(d.text) for d in drafts[1:] if -math.inf < d.margin < 0][:_NEAR_MISSES]
+        misses = [draft for draft in drafts[1:] if -math.inf < draft.margin < 0][: TUNING.near_misses]
+        candidates += [self.candidate(draft.text) for draft in misses]
         notes = []
         if not results[0].flipped:
             notes.append(f"No flip was found{f' before {spent}' if spent else ''}. This text came closest.")
@@ -129,7 +130,7 @@ class Editor:
 
 
 def _distinct(original: str, flips: Sequence[Draft]) -> list[Draft]:
-    """Without any that only adds edits to an earlier one."""
+    """The flips, less any that only adds edits to an earlier one."""
     kept: list[tuple[Draft, set[object]]] = []
     for flip in flips:
         edits: set[object] = set(changes(original, flip.text))

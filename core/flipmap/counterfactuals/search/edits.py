@@ -1,71 +1,39 @@
-"""Which edits are legal, and how one is fitted into a text: case, spacing and a/an."""
+"""A proposed edit, its place in the text, and the passage within which it is judged."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-import regex
-
-from flipmap.counterfactuals.search.offensive import introduces_offence
-from flipmap.text import Change, Span, apply, sentences, words
-from flipmap.text.words import UNSPACED
-
-_SHORT_WORDS = 40
-_PASSAGE_WORDS = 26
-_UNSPACED = regex.compile(f"[{UNSPACED}]")
-_LETTER = rf"[\p{{L}}\p{{N}}_](?<![{UNSPACED}])"
-_INSIDE_WORD = regex.compile(rf"(?<={_LETTER})(?={_LETTER})")
-_ENGLISH = regex.compile(r"(?i)\b(?:the|is|are|were|and|of|with|this|that|it|you|have|not|very)\b")
-_SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?>\n])[\s\"'“(]*$")
-_ARTICLE = regex.compile(r"(?r)(?<![\w'’-])(an?)(\s+)$", regex.IGNORECASE)
-_VOWEL_SOUND = regex.compile(
-    r"(?!uni[^nmd]|u[rst][aeiou]|uk|eu|ewe|onc?e\b)[aeiou]|hour|honest|hono|heir|8|1[18]\b", regex.IGNORECASE
-)
+from flipmap.counterfactuals.search.tuning import TUNING
+from flipmap.text import Change, Span, sentences, words
 
 
-@dataclass(frozen=True)
-class Limits:
-    """Words or phrases that must stay, and the number of characters at the end that the model never reads.
+@dataclass(frozen=True, slots=True, eq=False)
+class Place:
+    """Words to replace, or a point at which to insert, at the word `anchor`, whose saliency is `weight`."""
 
-    No edit may bring in an obscenity, whatever the limits.
-    """
-
-    locked: Sequence[str] = ()
-    unread: int = 0
-
-    def allows(self, text: str, change: Change) -> bool:
-        if change.end > len(text) - self.unread:
-            return False
-        spans = (span for phrase in self.locked for span in _occurrences(phrase, text))
-        if any(change.start < end and start < change.end for start, end in spans):
-            return False
-        # In a script without spaces, one harmless character can complete an obscenity.
-        left, right = text[max(0, change.start - 3) : change.start], text[change.end : change.end + 3]
-        left, right = (side if _UNSPACED.search(side) else "" for side in (left, right))
-        return not introduces_offence(
-            left + text[change.start : change.end] + right, left + change.text + right
-        )
-
-    def kept_by(self, original: str, text: str) -> bool:
-        """For a whole text: edits that are each allowed may not be once they are cut up and some undone."""
-        return not introduces_offence(original, text) and all(
-            len(_occurrences(phrase, text)) >= len(_occurrences(phrase, original)) for phrase in self.locked
-        )
+    start: int
+    end: int
+    anchor: Span
+    passage: Span
+    weight: float
 
 
-def _occurrences(phrase: str, text: str) -> list[tuple[int, int]]:
-    """Where the phrase stands as whole words, in any case and spacing."""
-    pattern = r"\s+".join(map(regex.escape, phrase.split()))
-    spans = [match.span() for match in regex.finditer(pattern, text, regex.IGNORECASE)] if pattern else []
-    return [span for span in spans if not any(_INSIDE_WORD.match(text, edge) for edge in span)]
+@dataclass(frozen=True, slots=True, eq=False)
+class Proposal:
+    place: Place
+    change: Change
+    prior: float
+    size: int
 
-
-def looks_english(text: str) -> bool:
-    return bool(_ENGLISH.search(text))
+    @property
+    def passage_after(self) -> str:
+        passage, change = self.place.passage, self.change
+        start, end = max(0, change.start - passage.start), change.end - passage.start
+        return passage.text[:start] + change.text + passage.text[end:]
 
 
 def is_short(text: str) -> bool:
-    return len(words(text)) <= _SHORT_WORDS
+    return len(words(text)) <= TUNING.short_words
 
 
 def passages(text: str, short: bool) -> list[Span]:
@@ -75,92 +43,7 @@ def passages(text: str, short: bool) -> list[Span]:
     found = []
     for sentence in sentences(text):
         inside = words(sentence.text)
-        parts = -(-len(inside) // _PASSAGE_WORDS)
+        parts = -(-len(inside) // TUNING.passage_words)
         cuts = [0, *(inside[len(inside) * i // parts].start for i in range(1, parts)), len(sentence.text)]
-        for start, end in pairwise(cuts):
-            found.append(
-                Span(sentence.start + start, sentence.start + end, sentence.text[start:end], "sentence")
-            )
+        found += [Span(a, b, text[a:b], "sentence") for a, b in pairwise(sentence.start + c for c in cuts)]
     return found
-
-
-def starts_sentence(text: str, position: int) -> bool:
-    return bool(_SENTENCE_START.match(text, 0, position))
-
-
-def fitted(text: str, start: int, end: int, new: str, english: bool = True) -> Change:
-    """The change that puts words, or nothing, in the place of whole words or between them.
-
-    Outside English, "a" and "an" are other words, and stay as they are.
-    """
-    if start == end:
-        change = _inserted(text, start, new)
-    elif new:
-        change = Change(start, end, _cased_like(text[start:end], new, starts_sentence(text, start)))
-    else:
-        change = _deleted(text, start, end)
-    change = _kept_apart(text, change)
-    return _with_article(text, change) if english else change
-
-
-def _kept_apart(text: str, change: Change) -> Change:
-    """With a space wherever two words would run together, as when an emoji stood between them."""
-    before, new, after = text[: change.start][-1:], change.text, text[change.end : change.end + 1]
-    if _INSIDE_WORD.match(before + new + after, len(before)):
-        new = f" {new}"
-    # A deletion may end inside the next word, to give it a capital.
-    if _INSIDE_WORD.match(new + after, len(new)) and not _INSIDE_WORD.match(text, change.end):
-        new = f"{new} "
-    return Change(change.start, change.end, new)
-
-
-def _cased_like(old: str, new: str, opens: bool) -> str:
-    if old.isupper() and len(old) > 1:
-        return new.upper()
-    if old[0].isupper() and (opens or old != "I"):
-        return new[0].upper() + new[1:]
-    return new
-
-
-def _inserted(text: str, position: int, new: str) -> Change:
-    new = new.upper() if text.isupper() else new
-    if _UNSPACED.match(new):
-        return Change(position, position, new)
-    follows_word = (
-        position > 0 and not text[position : position + 1].isalnum() and not text[position - 1].isspace()
-    )
-    return Change(position, position, f" {new}" if follows_word else f"{new} ")
-
-
-def _deleted(text: str, start: int, end: int) -> Change:
-    if text[end : end + 1] != " ":
-        return Change(start - (text[start - 1 : start] == " "), end, "")
-    if text[start].isupper() and starts_sentence(text, start) and text[end + 1 : end + 2].islower():
-        return Change(start, end + 2, text[end + 1].upper())
-    return Change(start, end + 1, "")
-
-
-def _with_article(text: str, change: Change) -> Change:
-    """The change, widened to mend an a or an before it; or mended, if it ends in one."""
-    rest = text[change.end : change.end + 20]
-    if own := _ARTICLE.search(change.text + rest[: len(rest) - len(rest.lstrip())]):
-        mended = _article(own[1], rest.lstrip())
-        change = Change(
-            change.start, change.end, apply(change.text, [Change(own.start(1), own.end(1), mended)])
-        )
-    before = _ARTICLE.match(text, 0, change.start)
-    # A capital A inside a sentence is a name, as in "vitamin A".
-    if not before or (before[1] == "A" and not text.isupper() and not starts_sentence(text, before.start())):
-        return change
-    mended = _article(before[1], change.text + rest)
-    # Where the text broke the rule before, the word may be no article, as in "plan a is".
-    if mended == before[1] or _article(before[1], text[change.start :]) != before[1]:
-        return change
-    return Change(before.start(), change.end, mended + before[2] + change.text)
-
-
-def _article(old: str, following: str) -> str:
-    if not following[:1].isalnum():
-        return old
-    ending = "N" if following[:2].isupper() and old.isupper() else "n"
-    return old[0] + ending * bool(_VOWEL_SOUND.match(following))

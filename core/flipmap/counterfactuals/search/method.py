@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from flipmap.counterfactuals.method import MethodInputs, answer
 from flipmap.counterfactuals.search.editor import Editor
-from flipmap.counterfactuals.search.meaning import meant
+from flipmap.counterfactuals.search.meaning import change_meaning
 from flipmap.models.classifier import Classifier
 from flipmap.records import Counterfactual, Request
 
-AIMS = {"smallest": Editor.firm, "meaning": meant}
+AIMS = {"smallest": Editor.smallest_sure, "meaning": change_meaning}
 
 
 class Search:

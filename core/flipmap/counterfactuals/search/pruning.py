@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
+from flipmap.counterfactuals.search.constraints import Limits
 from flipmap.counterfactuals.search.draft import FLIP, Draft
-from flipmap.counterfactuals.search.edits import Limits, is_short, passages
+from flipmap.counterfactuals.search.edits import is_short, passages
 from flipmap.counterfactuals.search.fluency import Fluency
 from flipmap.counterfactuals.search.scorer import Scorer
+from flipmap.counterfactuals.search.tuning import TUNING
 from flipmap.text import Change, apply, changes, distance, pieces
-
-_READ = 4
-_MANY = 12
 
 
 def prune(original: str, text: str, scorer: Scorer, fluency: Fluency, limits: Limits) -> Draft:
@@ -20,7 +19,7 @@ def prune(original: str, text: str, scorer: Scorer, fluency: Fluency, limits: Li
         texts = [t for t in undone if limits.kept_by(original, t)]
         margins = dict(zip(texts, scorer.margins(texts), strict=True))
         flips = [t for t in texts if margins[t] >= FLIP and distance(original, t) < best.distance]
-        flips = sorted(flips, key=lambda t: (distance(original, t), -margins[t]))[:_READ]
+        flips = sorted(flips, key=lambda t: (distance(original, t), -margins[t]))[: TUNING.prune_reads]
         drafts = _drafts(original, flips, scorer, fluency)
         smaller = min(drafts, key=lambda draft: draft.loss, default=best)
         if smaller.loss >= best.loss:
@@ -30,12 +29,13 @@ def prune(original: str, text: str, scorer: Scorer, fluency: Fluency, limits: Li
 
 
 def _subsets(original: str, edits: list[Change]) -> list[list[Change]]:
-    """Without each edit; in a short text also each beginning and end alone. Many edits go in groups."""
-    size = -(-len(edits) // _MANY)
+    """Edits to keep: all but one (or one group); in a short text also each prefix, suffix and edit."""
+    groups = TUNING.prune_groups
+    size = -(-len(edits) // groups)
     subsets = [edits[:i] + edits[i + size :] for i in range(0, len(edits), size)]
     if is_short(original):
         cuts = range(size, len(edits), size)
-        subsets += [edits[:i] for i in cuts] + [edits[i:] for i in cuts] + [[edit] for edit in edits[:_MANY]]
+        subsets += [edits[:i] for i in cuts] + [edits[i:] for i in cuts] + [[edit] for edit in edits[:groups]]
     return subsets
 
 
@@ -48,10 +48,8 @@ def _small_edits(original: str, text: str) -> list[Change]:
             Change(change.start + a.start, change.start + a.end, b.text)
             for a, b in zip(old, new, strict=False)
         ]
-        whole = apply(original, split) != apply(original, [change]) or any(
-            p.text.lower() in ("a", "an") for p in old
-        )
-        found += [change] if whole else split
+        has_article = any(piece.text.lower() in ("a", "an") for piece in old)
+        found += [change] if has_article or apply(original, split) != apply(original, [change]) else split
     return found
 
 

@@ -1,4 +1,4 @@
-"""The one object through which a search talks to a classifier, so that the budget lives in one place."""
+"""Scoring texts with the classifier, within a row's budget of calls and time."""
 
 import math
 import time

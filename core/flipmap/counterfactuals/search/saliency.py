@@ -1,4 +1,4 @@
-"""Cheap guesses at which words hold a prediction, and which new words would move it toward the target."""
+"""Cheap estimates of which words a prediction rests on, and of which new words favour the target."""
 
 import math
 from collections import Counter
@@ -10,21 +10,19 @@ import torch
 
 from flipmap.attribution.gradients import by_word, differentiable
 from flipmap.counterfactuals.search.scorer import Scorer
+from flipmap.counterfactuals.search.tuning import TUNING
 from flipmap.text import Change, Span, apply
 
-_PROBED_WORDS = 60
-_STRONGEST = 16.0
 
-
-class Compass(Protocol):
+class Saliency(Protocol):
     def importance(self, text: str, found: Sequence[Span]) -> list[float]:
-        """How promising each of the text's words is as a place to edit. Never negative."""
+        """The saliency of each of the text's words. Never negative."""
 
-    def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
+    def effects(self, place: Span, new_words: Sequence[str]) -> list[float]:
         """How much each new word favours the target, in nats, in the text last given to `importance`."""
 
 
-class GradientCompass:
+class GradientSaliency:
     """First-order estimates (HotFlip, Ebrahimi et al. 2018): one call ranks every word at every place."""
 
     def __init__(self, scorer: Scorer) -> None:
@@ -46,7 +44,7 @@ class GradientCompass:
         totals = by_word(lengths, self._offsets, owned)
         return [total / math.sqrt(max(count, 1)) for total, count in zip(totals, counts, strict=True)]
 
-    def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
+    def effects(self, place: Span, new_words: Sequence[str]) -> list[float]:
         with self._scorer.classifier.lock:
             first = self._model.first_tokens(new_words)
         tokens = [
@@ -55,49 +53,44 @@ class GradientCompass:
             if field == self._scorer.edited and start < place.end and place.start < end
         ]
         embeddings = self._model.word_embeddings(torch.tensor(first, device=self._gradient.device))
-        return _standardised((embeddings @ self._gradient[tokens].sum(0)).tolist(), spread=1.5)
+        slopes = np.array((embeddings @ self._gradient[tokens].sum(0)).tolist())
+        return list(TUNING.gradient_weight * (slopes - slopes.mean()) / (slopes.std() + 1e-9))
 
 
-class ProbeCompass:
-    """For a classifier without gradients: take words out, and score new words alone."""
+class OcclusionSaliency:
+    """For a classifier without gradients: delete each word in turn, and score new words alone."""
 
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
-        self._effects: dict[str, float] = {}
+        self._occluded: dict[str, float] = {}
         self._alone: dict[str, float] = {}
         self._tried: Counter[str] = Counter()
 
     def importance(self, text: str, found: Sequence[Span]) -> list[float]:
         # Each spelling is occluded once for the whole search, and in groups where calls are short.
-        new = list(dict.fromkeys(word.text for word in found if word.text not in self._effects))
+        new = list(dict.fromkeys(word.text for word in found if word.text not in self._occluded))
         size = math.ceil(len(new) / max(1, self._scorer.budget.left // 3)) or 1
         groups = [new[i : i + size] for i in range(0, len(new), size)]
         variants = [apply(text, [Change(w.start, w.end, "") for w in found if w.text in g]) for g in groups]
         now, *without = self._scorer.margins([text, *variants])
         for group, margin in zip(groups, without, strict=True):
-            self._effects |= dict.fromkeys(group, margin - now if math.isfinite(margin) else 0.0)
-        if not any(self._effects.values()):
-            # A classifier that answers 0 or 1 gives no hint: go round the words, the longer ones first.
+            self._occluded |= dict.fromkeys(group, margin - now if math.isfinite(margin) else 0.0)
+        if not any(self._occluded.values()):
+            # No deletion moved the classifier: take the words in turn, the longer ones first.
             return [len(word.text) / (1 + self._tried[word.text]) ** 3 for word in found]
-        effects = np.array([self._effects[word.text] for word in found]).clip(min=0)
+        effects = np.array([self._occluded[word.text] for word in found]).clip(min=0)
         return list(effects + 0.1 * effects.max() + 1e-9)
 
-    def pull(self, place: Span, new_words: Sequence[str]) -> list[float]:
+    def effects(self, place: Span, new_words: Sequence[str]) -> list[float]:
         self._tried[place.text] += 1
-        likeliest = new_words[: min(_PROBED_WORDS, self._scorer.budget.left // 30)]
+        likeliest = new_words[: min(TUNING.fills_probed, self._scorer.budget.left // 30)]
         margins = zip(likeliest, self._scorer.margins(likeliest), strict=True)
         self._alone |= {word: margin for word, margin in margins if math.isfinite(margin)}
         known = np.array([*self._alone.values()] or [0.0])
-        usual, best = np.median(known), known.max()
-        # One scale for all places: the strongest word seen so far is worth as much as being likely.
-        return [
-            _STRONGEST * (self._alone.get(word, usual) - usual) / (best - usual + 1e-9) for word in new_words
-        ]
+        # One scale for all places, set by the strongest word seen so far.
+        usual, scale = np.median(known), known.max() - np.median(known) + 1e-9
+        return [TUNING.probe_weight * (self._alone.get(word, usual) - usual) / scale for word in new_words]
 
 
-def _standardised(values: Sequence[float], spread: float) -> list[float]:
-    return list(spread * (np.array(values) - np.mean(values)) / (np.std(values) + 1e-9))
-
-
-def compass_for(scorer: Scorer) -> Compass:
-    return GradientCompass(scorer) if scorer.classifier.is_neural else ProbeCompass(scorer)
+def saliency_for(scorer: Scorer) -> Saliency:
+    return GradientSaliency(scorer) if scorer.classifier.is_neural else OcclusionSaliency(scorer)

@@ -5,7 +5,7 @@ from collections import Counter
 
 import regex
 
-from flipmap.text import words
+from flipmap.text.words import words
 
 # Stems that are offensive wherever they stand in a word.
 _ANYWHERE = "fuck fck shit bitch nigger nigga faggot asshole arsehole whore cocksuck dickhead goddam bullcrap"

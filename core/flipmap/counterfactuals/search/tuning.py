@@ -1,0 +1,78 @@
+"""The numbers that tune the search. A change to one changes results: raise `MethodInfo.version` with it.
+
+A margin is the target's log-odds against its best rival. Awkwardness and priors are in nats.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    short_words: int = 40  # A longer text is edited passage by passage.
+    passage_words: int = 26
+    short_budget: int = 400  # Default classifier calls for a row.
+    long_budget: int = 1000
+    black_box_budget: int = 8000
+    meaning_factor: int = 3
+
+    # Margins.
+    shaky: float = 1.0  # A pair's flip below this gives way to a `sure` one.
+    sure: float = 2.5
+    weak: float = 2.0  # A first edit that flips by less gets `extra_batches`.
+    confident: float = 3.3  # Ends the search at once.
+    ample: float = 4.5  # More makes a flip no better.
+    opinionated: float = -4.0  # The aim `meaning` edits the sentences below this, until it is `convinced`.
+    convinced: float = 3.0
+
+    # A proposal's prior is the masked language model's log probability, plus these.
+    likeness_weight: float = 6.0
+    saliency_weight: float = 2.0
+    gradient_weight: float = 1.5
+    probe_weight: float = 16.0
+    extra_token_penalty: float = 1.5
+    copy_bonus: float = 3.0
+    deletion_prior: float = -1.0
+    prior_noise: float = 0.2
+    least_log_probability: float = -8.5
+
+    # How much one step tries.
+    places: int = 6
+    fills_asked: int = 150
+    fills_kept: int = 12
+    fills_probed: int = 60
+    two_word_edits: int = 4  # Places, and edits at each.
+    longest_deletion: int = 5
+    batch_size: int = 12
+    batches: int = 3
+    extra_batches: int = 2
+    fluency_reads: int = 5
+    whole_text_scores: int = 3
+
+    # The beam.
+    max_steps: int = 40
+    patience: int = 3  # Steps that gain less than `least_gain`.
+    least_gain: float = 0.02
+    payoff_weight: float = 4.0  # Favours the places where edits have gained.
+    prior_weight: float = 0.1
+    repeat_discount: float = 0.7  # For each further edit of one word.
+    second_edit_share: float = 0.4  # Of the best edit's gain, for another to be made with it.
+    next_edit_cost: float = 1.3
+
+    # Ranking drafts. The first two are awkwardness for each edited token.
+    natural: float = 4.5
+    broken: float = 7.0
+    tokens_per_nat: float = 0.12
+    tokens_per_broken_nat: float = 0.3
+    tokens_per_margin: float = 0.25
+    margin_per_nat: float = 0.22
+    first_text_strictness: float = 1.8  # A premise is most easily flipped by damaging it.
+
+    polar_share: float = 0.78  # Of the strongest word's margin, for the aim `meaning` to replace a word.
+    sentence_steps: int = 2
+    sentence_tokens: int = 3
+    prune_reads: int = 4
+    prune_groups: int = 12
+    near_misses: int = 3
+
+
+TUNING = Tuning()
