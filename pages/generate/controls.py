@@ -5,11 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from flipmap.counterfactuals import prompts
-from flipmap.counterfactuals.registry import METHODS, default_method
-from flipmap.counterfactuals.settings import Settings
-from flipmap.datasets import EXTENSIONS, Dataset
-from flipmap.models.defaults import default_model
+from flipmap import Dataset, Settings
+from flipmap.counterfactuals.settings import SETTINGS
+from flipmap.views.files import EXTENSIONS
+from flipmap.views.offers import INSTRUCTIONS, METHODS, PLACEHOLDERS, default_method
 from pages.generate.subject import field_names
 from pages.parts import access, choices, current, llm
 from pages.parts.store import workspace
@@ -77,7 +76,7 @@ def settings(
 ) -> dict[str, dict[str, Any]]:
     """The verb's keywords for each method. What a method ignores is left out, so that it makes no new run."""
     with st.expander("More settings", icon=":material/tune:"):
-        searching = _search_settings() if any(METHODS[name].searches for name in chosen) else {}
+        searching = _controls("search") if any(METHODS[name].searches for name in chosen) else {}
         prompting = _llm_settings(attribution) if any(METHODS[name].uses_llm for name in chosen) else {}
         with st.container(horizontal=True, vertical_alignment="bottom"):
             seed = st.number_input(
@@ -100,77 +99,44 @@ def settings(
     }
 
 
-def _search_settings() -> dict[str, Any]:
-    with st.container(horizontal=True):
-        lock = st.text_input(
-            "Locked words",
-            key="lock",
-            placeholder="such as: not, New York",
-            help="Never changed.",
-            bind="query-params",
-        )
-        options: dict[str, Any] = {"lock": [word.strip() for word in lock.split(",") if word.strip()]}
-        options["alternatives"] = st.number_input(
-            "Alternatives", 1, 20, key="alternatives", help="Distinct flips to look for.", bind="query-params"
-        )
-        options["budget"] = st.number_input(
-            "Budget",
-            2,
-            1_000_000,
-            None,
-            50,
-            key="budget",
-            placeholder="automatic",
-            help="The most calls of the classifier for a row.",
-            bind="query-params",
-        )
-        options["time_limit"] = st.number_input(
-            "Seconds for a row",
-            0.1,
-            86_400.0,
-            None,
-            5.0,
-            key="time_limit",
-            placeholder="no limit",
-            help="With a limit, results vary with the machine's load.",
-            bind="query-params",
-        )
-    with st.container(horizontal=True):
-        options["filler"] = _helper(
-            "Mask filler",
-            current.model_name(default_model("filler")),
-            "The masked language model that proposes words. A multilingual one serves other languages.",
-        )
-        options["guide"] = _helper(
-            "Guide", "automatic", "The classifier or NLI model that tells when the meaning has changed."
-        )
-    return options
+def _controls(use: str) -> dict[str, Any]:
+    """The labelled settings that search, or an LLM, uses: numbers in one row, and the rest in another."""
+    names = [name for name, setting in SETTINGS.items() if setting.label and setting.use == use]
+    numbers, others = st.container(horizontal=True), st.container(horizontal=True)
+    return {name: _control(name, numbers if SETTINGS[name].range else others) for name in names}
 
 
-def _helper(label: str, placeholder: str, help: str) -> str | None:
-    typed = st.text_input(label, key=label, placeholder=placeholder, help=help, persist_state="session")
-    return access.checked_model(typed) if typed.strip() else None
+def _control(name: str, row: Any) -> Any:
+    setting, default = SETTINGS[name], getattr(_DEFAULTS, name)
+    text = f"{setting.help[0].upper()}{setting.help[1:]}."
+    if setting.metavar == "M":  # Not in the address, so that following a link loads no model.
+        typed = row.text_input(
+            setting.label, key=name, placeholder="automatic", help=text, persist_state="session"
+        )
+        return access.checked_model(typed) if typed.strip() else None
+    shared = {"label": setting.label, "key": name, "help": text, "bind": "query-params"}
+    if setting.range:
+        low, high = setting.range
+        value = row.number_input(
+            min_value=low, max_value=high, value=default, step=setting.step, placeholder="not set", **shared
+        )
+        return value and round(value, 4)
+    if setting.choices:
+        return row.selectbox(options=setting.choices, index=setting.choices.index(default), **shared)
+    if isinstance(default, bool):
+        return row.checkbox(value=default, **shared)
+    if isinstance(default, tuple):
+        typed = row.text_input(placeholder="with commas between", **shared)
+        return [part.strip() for part in typed.split(",") if part.strip()]
+    return row.text_input(**shared) or None
 
 
 def _llm_settings(attribution: str | None) -> dict[str, Any]:
     chosen = llm.chosen()
     options: dict[str, Any] = {"llm": chosen.name, "llm_url": chosen.url, "api_key": llm.key_for(chosen.url)}
-    numbers: dict[str, tuple[str, Any, Any, Any, str]] = {
-        "samples": ("Samples", 1, 100, 1, "LLM answers to choose from. vanilla and cgg take one."),
-        "shots": ("Examples", 1, 10, 1, "Worked examples in the prompt."),
-        "temperature": ("Temperature", 0.0, 2.0, 0.1, "Higher gives more varied answers."),
-        "important_share": ("Important words", 0.01, 1.0, 0.05, "The share of words that cgg and cggv list."),
-    }
-    with st.container(horizontal=True):
-        for name, (label, low, high, step, text) in numbers.items():
-            value = st.number_input(
-                label, low, high, getattr(_DEFAULTS, name), step, key=name, help=text, bind="query-params"
-            )
-            options[name] = round(value, 4)
-    placeholders = "\n".join(f"- `{{{name}}}`: {meaning}" for name, meaning in prompts.PLACEHOLDERS.items())
-    prompt = st.text_area(
-        "Prompt", prompts.INSTRUCTIONS, key="prompt", help=placeholders, persist_state="session"
-    )
+    options |= _controls("llm")
+    placeholders = "\n".join(f"- `{{{name}}}`: {meaning}" for name, meaning in PLACEHOLDERS.items())
+    prompt = st.text_area("Prompt", INSTRUCTIONS, key="prompt", help=placeholders, persist_state="session")
     own = st.file_uploader(
         "Your own examples for the prompt",
         list(EXTENSIONS),
@@ -178,7 +144,7 @@ def _llm_settings(attribution: str | None) -> dict[str, Any]:
     )
     return options | {
         "attribution": attribution,
-        "prompt": None if prompt.strip() in ("", prompts.INSTRUCTIONS) else prompt,
+        "prompt": None if prompt.strip() in ("", INSTRUCTIONS) else prompt,
         "shots_from": own and workspace().save_upload(own.name, own.getvalue()),
         "earlier_flips": st.checkbox(
             "Use earlier verified flips as examples", key="earlier_flips", bind="query-params"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from flipmap.counterfactuals.settings import Settings
-from flipmap.errors import UsageError
+from flipmap.errors import OPTION, UsageError
 
 if TYPE_CHECKING:
     from flipmap.counterfactuals.method import Method, MethodInputs
@@ -15,12 +15,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class MethodInfo:
-    """`home` names the class inside this package, so that listing the methods imports no model code."""
+    """`home` names the class inside this package, so that listing the methods imports no model code.
+
+    Raise `version` when a change alters the method's results, so that new code continues no older run.
+    """
 
     summary: str
     home: str
     uses_llm: bool = False
     searches: bool = False
+    version: int = 1
 
 
 METHODS = {
@@ -45,7 +49,9 @@ METHODS = {
 
 def method_info(name: str) -> MethodInfo:
     if name not in METHODS:
-        raise UsageError(f'There is no method "{name}". Choose one of: {", ".join(METHODS)}.')
+        raise UsageError(
+            f'There is no method "{name}". Choose one of: {", ".join(METHODS)}.', option="method"
+        )
     return METHODS[name]
 
 
@@ -57,8 +63,18 @@ def uses_llm(method: str) -> bool:
 def checked_method(settings: Settings) -> MethodInfo:
     info = method_info(settings.method)
     if settings.aim != "smallest" and not info.searches:
-        raise UsageError(f"{settings.method} has no aims. Use --aim {settings.aim} with search or refine.")
+        raise UsageError(
+            f"{settings.method} has no aims. Use {OPTION.aim} {settings.aim} with search or refine."
+        )
     return info
+
+
+def raised_versions(method: str) -> dict[str, str]:
+    """The versions above 1 of the algorithms that the method runs, by name."""
+    used = [method, "search"] if method in METHODS and METHODS[method].searches else [method]
+    return {
+        name: str(METHODS[name].version) for name in used if name in METHODS and METHODS[name].version > 1
+    }
 
 
 def default_method(llm: str | None, llm_url: str | None) -> str:

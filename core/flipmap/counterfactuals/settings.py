@@ -1,52 +1,81 @@
-"""Everything that a user can set about generation."""
+"""Everything that a user can set about generation. A new setting is one field of `Settings`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeVar
 
-from flipmap.errors import UsageError
+from flipmap.errors import OPTION, UsageError
 
 AIMS = ("smallest", "meaning")
 ATTRIBUTIONS = ("saliency", "ig", "shap", "occlusion")
-_RANGES = {
-    "samples": (1, 100),
-    "shots": (1, 10),
-    "temperature": (0, 2),
-    "important_share": (0.01, 1),
-    "budget": (2, 1_000_000),
-    "time_limit": (0.01, 86_400),
-    "alternatives": (1, 20),
-}
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a field's flag, its control on the Generate page and the check of its value are made from.
+
+    A field with a `label` gets a control, shown for the methods that `use` it. A number has a `range`, of
+    integers if it is whole. The `metavar` M marks the name of a model, and FILE a text read from a file.
+    """
+
+    help: str
+    metavar: str | None = None
+    label: str | None = None
+    use: Literal["search", "llm"] = "search"
+    range: tuple[float, float] | None = None
+    step: float | None = None
+    choices: tuple[str, ...] | None = None
+
+    def check(self, name: str, value: Any) -> None:
+        if self.choices and value not in self.choices:
+            listed = ", ".join(self.choices)
+            raise UsageError(f'There is no {name} "{value}". Choose one of: {listed}.', option=name)
+        if self.range and value is not None:
+            low, high = self.range
+            if isinstance(value, str) or not low <= value <= high:
+                raise UsageError(
+                    f"{getattr(OPTION, name)} must be from {low:g} to {high:,.0f}, not {value!r}."
+                )
+            if isinstance(low, int) and value % 1:
+                raise UsageError(f"{getattr(OPTION, name)} must be a whole number, not {value}.")
+
+
+def _field(default: T, *described: Any, **more: Any) -> T:
+    return field(default=default, metadata={"setting": Setting(*described, **more)})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Plain values, all of which can affect results. None stands for the default."""
+    """Plain values, all of which can affect results. None stands for the default. Add new fields last."""
 
-    method: str = "search"
-    aim: str = "smallest"
-    seed: int = 0
-    # Methods with an LLM.
-    llm: str | None = None
-    llm_url: str | None = None
-    samples: int = 10
-    shots: int = 1
-    temperature: float = 1.0
-    important_share: float = 0.25
-    attribution: str = "saliency"
-    prompt: str | None = None
-    # `search`, and the end of `refine`.
-    filler: str | None = None
-    fluency: str | None = None
-    guide: str | None = None
-    budget: int | None = None
-    time_limit: float | None = None
-    alternatives: int = 1
-    lock: tuple[str, ...] = ()
+    method: str = _field("search", "how to generate", "X")
+    aim: str = _field("smallest", "the smallest flip, or one that changes the meaning too", choices=AIMS)
+    seed: int = _field(0, "of each row's randomness", "S")
+    llm: str | None = _field(None, "a chat model's id or folder, or its name on the server", "NAME")
+    llm_url: str | None = _field(None, "an OpenAI-compatible server (key: FLIPMAP_LLM_API_KEY)", "URL")
+    samples: int = _field(10, "LLM answers to choose from", "N", "Samples", "llm", (1, 100))
+    shots: int = _field(1, "worked examples in the prompt, from 1 to 10", "K", "Examples", "llm", (1, 10))
+    temperature: float = _field(1.0, "higher gives variety", "T", "Temperature", "llm", (0.0, 2.0), 0.1)
+    important_share: float = _field(
+        0.25, "the share of words that cgg and cggv list", "X", "Important words", "llm", (0.01, 1.0), 0.05
+    )
+    attribution: str = _field("saliency", "how important words are found", choices=ATTRIBUTIONS)
+    prompt: str | None = _field(None, "your own instructions for the LLM", "FILE")
+    filler: str | None = _field(None, "the masked language model that proposes words", "M", "Mask filler")
+    fluency: str | None = _field(None, "the language model that keeps edits fluent", "M", "Fluency model")
+    guide: str | None = _field(None, "the model that tells when the meaning has changed", "M", "Guide")
+    budget: int | None = _field(
+        None, "the most calls of the classifier for a row", "N", "Budget", range=(2, 1_000_000), step=50
+    )
+    time_limit: float | None = _field(
+        None, "results then vary with load", "SECONDS", "Seconds for a row", "search", (0.01, 86400.0), 5.0
+    )
+    alternatives: int = _field(1, "distinct flips to look for", "N", "Alternatives", range=(1, 20))
+    lock: tuple[str, ...] = _field((), "words or phrases that must not change", "WORD,WORD", "Locked words")
 
     def __post_init__(self) -> None:
-        for name, choices in (("aim", AIMS), ("attribution", ATTRIBUTIONS)):
-            if (value := getattr(self, name)) not in choices:
-                raise UsageError(f'There is no {name} "{value}". Choose one of: {", ".join(choices)}.')
-        for name, (low, high) in _RANGES.items():
-            value = getattr(self, name)
-            if value is not None and not low <= value <= high:
-                raise UsageError(f"--{name.replace('_', '-')} must be from {low} to {high:,}, not {value}.")
+        for name, setting in SETTINGS.items():
+            setting.check(name, getattr(self, name))
+
+
+SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in fields(Settings)}

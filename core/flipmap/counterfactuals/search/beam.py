@@ -132,9 +132,7 @@ class Beam:
 
     def _best_children(self, parent: Draft, gains: Gains) -> list[Draft]:
         enough = self.goal + TUNING.ample - parent.margin
-        priority = {
-            p: min(g, enough) / p.size + TUNING.prior_weight * p.prior for p, g in gains.items()
-        }
+        priority = {p: min(g, enough) / p.size + TUNING.prior_weight * p.prior for p, g in gains.items()}
         edits = sorted(priority, key=lambda p: -priority[p])[: TUNING.fluency_reads + self.wanted - 1]
         return [self._child(parent, [e], a) for e, a in zip(edits, self._awkwardness(edits), strict=True)]
 

@@ -49,18 +49,15 @@ class Editor:
             self.guide = speaking(guide, classifier.labels, is_pair).counted()
         neural = TUNING.short_budget if is_short(request.text) else TUNING.long_budget
         default = neural if classifier.is_neural else TUNING.black_box_budget
-        calls = settings.budget or default * (
-            TUNING.meaning_factor if settings.aim == "meaning" else 1
-        )
+        calls = settings.budget or default * (TUNING.meaning_factor if settings.aim == "meaning" else 1)
         # A call is kept back to verify each final text.
         calls -= min(settings.alternatives, calls // 2)
         self.budget = Budget(calls, time.monotonic() + (settings.time_limit or math.inf))
         self.scorer = self.scorer_for(classifier)
         self.scorer.remember(request.text, request.original)
         self._fills: dict[Gap, list[Fill]] = {}
-        self.limits = Limits(
-            settings, len(request.text) - classifier.readable(request.example, request.field)
-        )
+        unread = len(request.text) - classifier.readable(request.example, request.field)
+        self.limits = Limits(settings, unread)
 
     def scorer_for(self, classifier: Classifier) -> Scorer:
         return Scorer(classifier, self.request.example, self.request.field, self.request.target, self.budget)

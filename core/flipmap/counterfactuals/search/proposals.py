@@ -51,7 +51,7 @@ class Proposer:
         for i in chosen:
             passage = _around(found[i], stretches)
             weight = (importance[i] + 1e-12) / (importance[chosen[0]] + 1e-12)
-            for start, end in _gaps_at(text, found, i, passage, wide):
+            for start, end in _spans(text, found, i, passage, wide):
                 gaps.setdefault((start, end), Place(start, end, found[i], passage, weight))
         places = list(gaps.values())
         return self._legal(text, [e for s in self.sources for e in s.edits(self, text, places, wide)])
@@ -132,9 +132,7 @@ def joined(text: str, found: Sequence[Span], i: int) -> bool:
     return 0 <= i < len(found) - 1 and text[found[i].end : found[i + 1].start] in (" ", "")
 
 
-def _gaps_at(
-    text: str, found: Sequence[Span], i: int, passage: Span, wide: bool
-) -> Iterator[tuple[int, int]]:
+def _spans(text: str, found: Sequence[Span], i: int, passage: Span, wide: bool) -> Iterator[tuple[int, int]]:
     word = found[i]
     yield word.start, word.end
     opens_with_capital = word.text[0].isupper() and starts_sentence(text, word.start)
