@@ -1,13 +1,13 @@
 """From what the user asked for to the recipe of a run, its key, and the tasks that make it up."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from typing import Any, TypedDict
 
 from flipmap.counterfactuals.helpers import helper_models
 from flipmap.counterfactuals.prompts import check_template
-from flipmap.counterfactuals.registry import checked_method, default_method, uses_llm
-from flipmap.counterfactuals.settings import Settings
+from flipmap.counterfactuals.registry import checked_method, default_method, raised_versions, uses_llm
+from flipmap.counterfactuals.settings import SETTINGS, Settings
 from flipmap.datasets.classes import label_key, listing
 from flipmap.datasets.columns import column_key
 from flipmap.datasets.dataset import Dataset
@@ -24,6 +24,9 @@ from flipmap.store.files import digest
 from flipmap.store.runs import Recipe, Scope, with_tuples
 
 _EDITS: dict[str, tuple[Field, ...]] = {"text": ("text",), "pair": ("pair",), "both": ("text", "pair")}
+_DEFAULTS = asdict(Settings())
+# The first release's keys hold its settings, which end with `lock`, even at their defaults.
+_ALWAYS_IN_KEY = list(SETTINGS)[: list(SETTINGS).index("lock") + 1]
 
 
 class SettingOptions(TypedDict, total=False):
@@ -55,14 +58,13 @@ class GenerateOptions(SettingOptions, DataOptions, total=False):
 
 def split_options(base: Settings | None, options: GenerateOptions) -> tuple[Settings, Any]:
     """The settings, and the options that are left for reading the data."""
-    names = {field.name for field in fields(Settings)}
+    names = set(SETTINGS)
     if unknown := sorted(set(options) - names - set(DataOptions.__annotations__)):
         raise UsageError(f'There is no setting "{unknown[0]}". There are: {", ".join(sorted(names))}.')
     given = with_tuples(
         {name: value for name, value in options.items() if name in names and value is not None}
     )
-    if isinstance(given.get("lock"), str):
-        given["lock"] = (given["lock"],)
+    given |= {n: (v,) for n, v in given.items() if isinstance(v, str) and isinstance(_DEFAULTS[n], tuple)}
     base = base or Settings(default_method(given.get("llm"), given.get("llm_url")))
     settings = replace(base, **given)
     checked_method(settings)
@@ -116,8 +118,8 @@ def tasks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Tas
 
 
 def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict[str, str]:
-    """The identity of each model that has a say in the results."""
-    found = {"classifier": classifier.identity}
+    """The identity of each model that has a say in the results, and any raised version of an algorithm."""
+    found = {"classifier": classifier.identity} | raised_versions(settings.method)
     if uses_llm(settings.method):
         found["llm"] = llm_identity(settings.llm, settings.llm_url)
     for role, name in helper_models(settings, classifier.labels, is_pair).items():
@@ -126,8 +128,12 @@ def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict
 
 
 def run_key(recipe: Recipe, *others: object) -> str:
-    """Neither names nor the chosen shots count: flips that arrive later must not change a run's key."""
-    return digest(recipe.revisions, recipe.labels, asdict(recipe.settings), asdict(recipe.scope), others)
+    """What finds a run again. A later setting counts only when it is set, so that older runs keep their keys.
+
+    Neither names nor the chosen shots count: flips that arrive later must not change a run's key.
+    """
+    settings = {n: v for n, v in asdict(recipe.settings).items() if n in _ALWAYS_IN_KEY or v != _DEFAULTS[n]}
+    return digest(recipe.revisions, recipe.labels, settings, asdict(recipe.scope), others)
 
 
 def _label_names(classifier: Classifier) -> dict[str, str]:
