@@ -30,6 +30,7 @@ class RowFilter:
     agreement: tuple[float, float] | None = None
     confidence: tuple[float, float] | None = None
     variability: tuple[float, float] | None = None
+    rows: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,17 +63,19 @@ class MapView:
         unvoted, doubtful = self.table["agreement"].isna().sum(), self.table["looks_mislabelled"].sum()
         twins = (self.table["conflict"] | self.table["neighbor_is_duplicate"]).sum()
         corrected = self.table["corrected"].sum()
-        whose = "The data has" if unvoted == len(self.table) else f"{unvoted:,} rows have"
+        whose = "The data has" if unvoted == len(self.table) else _counted(unvoted, "row has", "rows have")
         notes = [
             (
                 unvoted,
                 f"{whose} no annotators' votes, so the agreement filter could not be applied and a DCC may "
-                f"just have a wrong label. {doubtful:,} rows are marked as looking mislabelled.",
+                f"just have a wrong label. {_counted(doubtful, 'row is', 'rows are')} marked as looking "
+                "mislabelled.",
             ),
-            (twins, f"{twins:,} rows have an exact duplicate with another label."),
+            (twins, f"{_counted(twins, 'row has', 'rows have')} an exact duplicate with another label."),
             (
                 corrected,
-                f"{corrected:,} labels were changed after the map was made. Make it again to train on them.",
+                f"{_counted(corrected, 'label was', 'labels were')} changed after the map was made. "
+                "Make it again to train on the present labels.",
             ),
         ]
         return tuple(note for count, note in notes if count)
@@ -105,7 +108,12 @@ def _filtered(view: MapView, wanted: RowFilter) -> pd.DataFrame:
     table = view.table
     if unknown := set(wanted.marks) - set(MARKS):
         raise UsageError(f'There is no mark "{unknown.pop()}". Choose from: {", ".join(MARKS)}.')
-    choices = {"label": wanted.labels, "prediction": wanted.predictions, "region": wanted.regions}
+    choices = {
+        "label": wanted.labels,
+        "prediction": wanted.predictions,
+        "region": wanted.regions,
+        "row": wanted.rows,
+    }
     ranges = {
         "agreement": wanted.agreement,
         "confidence": wanted.confidence,
@@ -118,3 +126,7 @@ def _filtered(view: MapView, wanted: RowFilter) -> pd.DataFrame:
         text, pair = (table[f].str.contains(wanted.text, case=False, regex=False) for f in ("text", "pair"))
         masks.append(text | pair)
     return table[np.logical_and.reduce(masks)] if masks else table
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
