@@ -16,6 +16,8 @@ from flipmap.models.llms import load_llm
 from flipmap.records import OK, Candidate, Counterfactual, Example, Field, Request, Shot, Usage
 from flipmap.text import distance, pieces
 
+SERVER_FAILED = "The LLM server failed to send drafts for this row. Repeating the command asks it again."
+
 
 @dataclass(frozen=True, slots=True)
 class Drafts:

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from flipmap.counterfactuals.drafts import Drafter
+from flipmap.counterfactuals.drafts import SERVER_FAILED, Drafter
 from flipmap.counterfactuals.method import MethodInputs, answer
 from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
 from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.edits import is_short, passages
 from flipmap.counterfactuals.search.meaning import meant
 from flipmap.models.classifier import Classifier
+from flipmap.models.llm import PASSING_FAULTS
 from flipmap.records import OK, Candidate, Counterfactual, Request, Usage
 from flipmap.text import Change, apply, changes, distance
 
@@ -50,7 +51,11 @@ class Refine:
         else:
             drafts = self._smallest(editor, flips, max(texts, key=margins.__getitem__, default=None))
         result = editor.record(drafts)
-        if result.flipped and not flips:
+        if not flips and any(c.status.startswith(PASSING_FAULTS) for c in talk.candidates):
+            talk.notes.append(SERVER_FAILED)
+        elif talk.candidates and not any(c.label for c in talk.candidates):
+            talk.notes.append("The LLM gave no usable draft, so this is the work of search alone.")
+        elif result.flipped and not flips:
             talk.notes.append("No draft of the LLM flipped the classifier, so search finished the edit.")
         shown = {candidate.text for candidate in result.candidates}
         return replace(

@@ -7,14 +7,15 @@ from flipmap.counterfactuals.helpers import helper_models
 from flipmap.counterfactuals.registry import uses_llm
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets import Dataset, select
-from flipmap.errors import UsageError
+from flipmap.errors import OPTION, UsageError
 from flipmap.models import hub
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
+from flipmap.models.labeller import Labeller
 from flipmap.models.llms import llm_identity, load_llm
 from flipmap.models.loading import load_classifier
-from flipmap.models.second_opinion import Labeller, canonical, speaking
+from flipmap.models.second_opinion import canonical, source, speaking
 from flipmap.records import Example, Progress, Verdict, no_progress
 
 _TRUSTED_ACCURACY = 0.75
@@ -53,7 +54,9 @@ def load_judge(
     if kind == "llm":
         llm = load_llm(llm_name or settings.llm, settings.llm_url, api_key)
         return Classifier(Labeller(llm, labels, caps), name or kind)
-    return speaking(load_classifier(name or default_model("judge")), labels, is_pair, hypotheses)
+    return speaking(
+        load_classifier(name or default_model("judge"), data_labels=labels), labels, is_pair, hypotheses
+    )
 
 
 def served_judge(name: str | None, settings: Settings) -> str | None:
@@ -65,14 +68,14 @@ def served_judge(name: str | None, settings: Settings) -> str | None:
 
 def refuse_guides(judge: Classifier, classifier: Classifier, settings: Settings) -> None:
     """A model that steered the edits agrees with them by construction."""
-    roles = {classifier.identity: "is the classifier being explained"}
+    roles = {source(classifier): "is the classifier being explained"}
     if uses_llm(settings.method):
         roles[llm_identity(settings.llm, settings.llm_url)] = "wrote these edits"
     for is_pair in (False, True):
         if guide := helper_models(settings, classifier.labels, is_pair).get("guide"):
             roles.setdefault(_identity(guide), "guided these edits")
-    if role := roles.get(judge.identity):
-        raise UsageError(f"{judge.name} {role}, so it cannot judge them. Choose another model with --judge.")
+    if role := roles.get(source(judge)):
+        raise UsageError(f"{judge.name} {role}, so it cannot judge them. Choose another with {OPTION.judge}.")
 
 
 def verdicts(judge: Classifier, flips: Sequence[Flip], progress: Progress = no_progress) -> list[Verdict]:

@@ -2,8 +2,11 @@
 
 import sys
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
-from flipmap.errors import LLMError, UsageError
+from flipmap.errors import OPTION, LLMError, UsageError, worded
 from flipmap.records import Usage
 
 
@@ -20,19 +23,30 @@ class Caps:
         self._lock = threading.Lock()
         for unit, cap in self._caps.items():
             if cap is not None and cap < 1:
-                raise UsageError(f"The cap on LLM {unit} must be at least 1, not {cap}.")
+                raise UsageError(
+                    f"The cap on LLM {unit} must be at least 1, not {cap}.", option=f"max_{unit}"
+                )
+
+    @property
+    def unlimited(self) -> bool:
+        return not any(self._caps.values())
 
     def take(self, tokens: int) -> None:
         """Count one request that may use up to `tokens`, before it is sent."""
         with self._lock:
-            for unit, wanted in (("requests", 1), ("tokens", tokens)):
-                if self._left(unit) < wanted:
-                    raise CapReached(
-                        f"Stopped at the cap of {self._caps[unit]:,} LLM {unit}. The finished rows are kept: "
-                        "run it again to go on, with a higher cap if you like."
-                    )
+            self.require(1, tokens)
             self._spent["requests"] += 1
             self._spent["tokens"] += tokens
+
+    def require(self, requests: int, tokens: int = 0) -> None:
+        """Stop unless this much is left."""
+        for unit, wanted in (("requests", requests), ("tokens", tokens)):
+            if self._left(unit) < wanted:
+                raise CapReached(
+                    f"Stopped at the cap of {self._caps[unit]:,} LLM {unit}. The finished rows are kept: "
+                    "run it again to go on, with a higher cap if you like.",
+                    option=f"max_{unit}",
+                )
 
     def refund(self, tokens: int) -> None:
         """Give back what a request did not use."""
@@ -48,11 +62,27 @@ class Caps:
         return (self._caps[unit] or sys.maxsize) - self._spent[unit]
 
 
-def describe_cost(usage: Usage, caveat: str = "") -> str:
+CLASSIFIER_CAPS: ContextVar[Caps | None] = ContextVar("classifier_caps", default=None)
+"""What an LLM that is the classifier draws on. Any verb may call a classifier, so no argument carries it."""
+
+
+@contextmanager
+def spending(caps: Caps) -> Iterator[None]:
+    """Count the requests of an LLM classifier against these caps too, if they set a limit."""
+    token = CLASSIFIER_CAPS.set(CLASSIFIER_CAPS.get() if caps.unlimited else caps)
+    try:
+        yield
+    finally:
+        CLASSIFIER_CAPS.reset(token)
+
+
+def describe_cost(usage: Usage, caveat: str = "", word: Callable[[str], str] = worded) -> str:
+    """For printing. To log it, pass `word=str`: the logger's handlers word the options themselves."""
     if not usage.llm_requests:
         return "This asks nothing of an LLM server."
     expected = (
         f"Expect about {usage.llm_requests:,} LLM requests, {usage.prompt_tokens:,} prompt tokens and "
         f"{usage.completion_tokens:,} completion tokens."
     )
-    return " ".join(filter(None, [expected, caveat, "Cap them with --max-requests and --max-tokens."]))
+    advice = f"Cap them with {OPTION.max_requests} and {OPTION.max_tokens}."
+    return word(" ".join(filter(None, [expected, caveat, advice])))

@@ -2,14 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
+from flipmap.errors import OPTION
 from flipmap.models.caps import Caps
 from flipmap.records import OK, Usage
 
 CUT_OFF = "cut off"
 REFUSED = "refused"
 EMPTY = "empty"
+
+TIMED_OUT = "timeout"
+UNREACHABLE = "no connection"
+BROKEN = "server error"
+PASSING_FAULTS = (TIMED_OUT, UNREACHABLE, BROKEN)
+"""A status that starts with one of these blames the server, so the prompt is worth sending again later."""
+
+
+@dataclass(frozen=True, slots=True)
+class Role:
+    """The options that name an LLM and its server, for messages, and the variables that may hold its key."""
+
+    name: str
+    url: str
+    key_variables: tuple[str, ...]
+
+
+HELPER = Role(OPTION.llm, OPTION.llm_url, ("FLIPMAP_LLM_API_KEY",))
+CLASSIFIER = Role(OPTION.model, OPTION.model_url, ("FLIPMAP_MODEL_API_KEY", "FLIPMAP_LLM_API_KEY"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +43,8 @@ class Sampling:
     """How to answer: `n` times, each ending with `stop`.
 
     Two hints serve a local model: its answers are begun for it with `start`, and go faster where they
-    copy `source`. A completion's text includes `start` and `stop`.
+    copy `source`. A completion's text includes `start` and `stop`. With `logprobs`, a server is asked for
+    the completion's `tokens`.
     """
 
     n: int = 1
@@ -33,7 +54,17 @@ class Sampling:
     stop: str | None = None
     source: str | None = None
     start: str = ""
+    logprobs: bool = False
     caps: Caps = field(default_factory=Caps, repr=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """A token that was written, with its probability and those of the likeliest others in its place."""
+
+    text: str
+    probability: float
+    others: Sequence[tuple[str, float]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +73,7 @@ class Completion:
 
     text: str
     status: str = OK
+    tokens: tuple[Token, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +93,16 @@ class LLM(Protocol):
 
     def complete(self, messages: Sequence[Message], sampling: Sampling) -> Reply:
         """Exactly `n` completions. Raises `ContextOverflow` for this prompt, `LLMError` for all of them."""
+
+
+@runtime_checkable
+class ScoresAnswers(Protocol):
+    """An LLM that can say how likely any answer is, as one in this process can."""
+
+    def log_probabilities(
+        self, messages: Sequence[Message], answers: Sequence[str], caps: Caps
+    ) -> list[float]:
+        """Of the reply beginning with each answer, and with no longer one of them."""
 
 
 def guess_tokens(text: str) -> int:

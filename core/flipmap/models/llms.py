@@ -6,10 +6,12 @@ from urllib.parse import urlsplit
 from flipmap.errors import UsageError
 from flipmap.models.cache import cached
 from flipmap.models.defaults import default_model
-from flipmap.models.llm import LLM
+from flipmap.models.llm import HELPER, LLM, Role
 
 
-def load_llm(name: str | None, url: str | None = None, api_key: str | None = None) -> LLM:
+def load_llm(
+    name: str | None, url: str | None = None, api_key: str | None = None, role: Role = HELPER
+) -> LLM:
     """The model `name` on the server at `url`, or without one, in this process.
 
     An `api_key` of None is taken from the environment. An empty one sends no key at all.
@@ -17,7 +19,9 @@ def load_llm(name: str | None, url: str | None = None, api_key: str | None = Non
     if url:
         from flipmap.models.server_llm import ServerLLM
 
-        return ServerLLM(name, check_url(url), key_for(url, api_key), llm_identity(name, url))
+        return ServerLLM(
+            name, check_url(url, role), key_for(url, api_key, role), llm_identity(name, url), role
+        )
     from flipmap.models.local_llm import load_local
 
     local = name or _default_name()
@@ -33,7 +37,7 @@ def llm_identity(name: str | None, url: str | None) -> str:
     return hub.identity(name or _default_name())
 
 
-def check_url(url: str) -> str:
+def check_url(url: str, role: Role = HELPER) -> str:
     """The base address of an OpenAI-compatible API. It is stored with a run, so it may hold no secret."""
     try:
         parts = urlsplit(url.strip())
@@ -41,23 +45,22 @@ def check_url(url: str) -> str:
     except ValueError:
         valid = False
     if not valid:
-        raise UsageError("--llm-url must be a full address, such as http://localhost:11434/v1.")
+        raise UsageError(f"{role.url} must be a full address, such as http://localhost:11434/v1.")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise UsageError(
-            "--llm-url is stored with the run, so it may hold no password and no query. "
-            "Put the key in FLIPMAP_LLM_API_KEY."
+            f"{role.url} is stored with the run, so it may hold no password and no query. "
+            f"Put the key in {role.key_variables[0]}."
         )
     return parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1").geturl()
 
 
-def key_for(url: str, api_key: str | None) -> str:
+def key_for(url: str, api_key: str | None, role: Role = HELPER) -> str:
     """The key to send to `url`, or an empty one. `OPENAI_API_KEY` goes to OpenAI alone."""
     if api_key is None:
         parts = urlsplit(url.strip())
         is_openai = (parts.scheme, parts.hostname) == ("https", "api.openai.com")
-        api_key = (
-            os.environ.get("FLIPMAP_LLM_API_KEY") or (is_openai and os.environ.get("OPENAI_API_KEY")) or ""
-        )
+        variables = [*role.key_variables, *(["OPENAI_API_KEY"] if is_openai else [])]
+        api_key = next(filter(None, map(os.environ.get, variables)), "")
     key = api_key.strip()
     # The HTTP library would quote such a key in its error.
     if not (key.isascii() and key.isprintable()):

@@ -1,5 +1,6 @@
 """Work in a thread that does not keep the process alive."""
 
+import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -19,5 +20,5 @@ def in_background(work: Callable[[Item], Result], item: Item) -> Future[Result]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
     return future

@@ -11,11 +11,12 @@ from flipmap.evaluation.judges import load_judge, refuse_guides
 from flipmap.evaluation.neighbor_judge import NEIGHBORS, NeighborVote
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import reads_data
 from flipmap.models.second_opinion import speaking
 from flipmap.records import Progress
 from flipmap.services.catalog import Catalog
 from flipmap.services.evaluations import Evaluations
-from flipmap.services.models import LINEAR, load_model
+from flipmap.services.models import Models
 from flipmap.services.opinions import Remembered
 from flipmap.services.sources import read_like
 from flipmap.services.vectors import Vectors, require_labels
@@ -39,6 +40,7 @@ class JudgeChoice:
 class JudgeLoader:
     _catalog: Catalog
     _evaluations: Evaluations
+    _models: Models
     _vectors: Vectors
 
     def load(
@@ -53,8 +55,8 @@ class JudgeLoader:
         """`reading` has the data's column choices, which also serve for the data that a judge learns from."""
         name = None if choice.name == _DEFAULT_JUDGE else choice.name
         # These name DATA, which only the workspace can find.
-        if name and name.startswith(LINEAR):
-            linear = load_model(name, None, self._catalog.dataset, reading)
+        if name and reads_data(name):
+            linear = self._models.load(name, reading)
             judge = speaking(linear, classifier.labels, is_pair, choice.hypotheses)
         elif name and name.startswith(NEIGHBORS):
             judge = speaking(self._neighbor_judge(name, reading, progress), classifier.labels, is_pair)

@@ -15,7 +15,7 @@ from flipmap.errors import FlipmapError, UsageError
 from flipmap.evaluation import judges, metrics
 from flipmap.models.caps import Caps, describe_cost
 from flipmap.models.classifier import Classifier
-from flipmap.models.second_opinion import labelling_cost
+from flipmap.models.labeller import Unanswered, labelling_cost
 from flipmap.records import Example, Progress, Usage, Verdict, no_progress
 from flipmap.services.evaluations import Evaluations
 from flipmap.services.judge_loading import JudgeChoice, JudgeLoader
@@ -54,7 +54,7 @@ class Judges:
         max_tokens: int | None = None,
         progress: Progress = no_progress,
     ) -> Judging:
-        """Make this the run's judge, and measure its accuracy on some labelled rows. No flip is judged."""
+        """Measure a judge's accuracy on some labelled rows. No flip is judged, and no verdict changes."""
         run = self._runs.run(run)
         choice = JudgeChoice(judge, hypotheses, llm_url, api_key, Caps(max_requests, max_tokens))
         model = self.judge_of(run, choice, progress)
@@ -158,6 +158,7 @@ class Judges:
     def appoint(
         self, run: Run, judge: Classifier, hypotheses: Mapping[str, str] | None, progress: Progress
     ) -> Judging:
+        """The judge's check. It becomes the run's judge, unless another's verdicts would then be hidden."""
         key = digest(judge.identity, judge.labels, dict(hypotheses or {}))
         judging = run.judge
         if judging is None or judging.key != key:
@@ -166,7 +167,8 @@ class Judges:
                 progress("Checking the judge", 0, 0)
                 check = judges.check_judge(judge, self._data_of(run))
                 judging = Judging(key, judge.name, check.accuracy, check.rows, check.warning)
-            table.set_judge(self._store, run.id, judging)
+            if not verdicts.standing(self._store, run)["verdict_source"].eq("model").any():
+                table.set_judge(self._store, run.id, judging)
         if judging.accuracy is not None:
             _log.info(
                 f"The judge, {judging.name}, has an accuracy of {judging.accuracy:.0%} on {judging.rows} of "
@@ -177,21 +179,39 @@ class Judges:
         return judging
 
     def judge_flips(self, run: Run, judge: Classifier, judging: Judging, progress: Progress) -> None:
-        pending = verdicts.unjudged(self._store, run.id, judging.key)
+        """An earlier judge's verdicts stand until this one has been through all the flips."""
+        pending, failures = verdicts.unjudged(self._store, run.id, judging.key), []
+
+        def give(flips: Mapping[int, judges.Flip]) -> None:
+            try:
+                found = judges.verdicts(judge, list(flips.values()))
+                verdicts.add(self._store, run.id, judging.key, dict(zip(flips, found, strict=True)))
+            except Unanswered as failure:
+                if len(flips) == 1:
+                    failures.append(failure)
+                    return
+                for item, flip in flips.items():
+                    give({item: flip})
+
         for first in range(0, len(pending), _JUDGED_AT_ONCE):
             progress("Judging", first, len(pending))
             records = results.records(self._store, run, pending[first : first + _JUDGED_AT_ONCE])
-            flips = [
-                judges.Flip(r.request.example, r.example, r.request.original.label, r.request.target)
-                for r in records.values()
-                if r.example is not None
-            ]
-            found = judges.verdicts(judge, flips, no_progress)
-            verdicts.add(self._store, run.id, judging.key, dict(zip(records, found, strict=True)))
+            give(
+                {
+                    item: judges.Flip(
+                        r.request.example, r.example, r.request.original.label, r.request.target
+                    )
+                    for item, r in records.items()
+                    if r.example is not None
+                }
+            )
+        table.set_judge(self._store, run.id, judging)
+        if failures:
+            _log.warning(f"{len(failures):,} of the flips have no verdict yet. {failures[0].template}")
         progress("Judging", len(pending), len(pending))
 
 
 def announce(usage: Usage, caveat: str = "") -> None:
     """Before the first request, tell the user what a server will be asked for."""
     if usage.llm_requests:
-        _log.info(describe_cost(usage, caveat))
+        _log.info(describe_cost(usage, caveat, str))

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from flipmap.models.classifier import Classifier, Floats
-from flipmap.models.second_opinion import Labeller
+from flipmap.models.labeller import Labeller
+from flipmap.models.second_opinion import source
 from flipmap.records import Example, no_progress
 
 
@@ -17,9 +18,10 @@ class Remembered:
     ) -> None:
         """`once` is the workspace's, which stores a measure of each item."""
         is_llm = isinstance(judge.model, Labeller)
-        self.labels, self.identity = judge.labels, judge.identity
+        # Stored opinions and verdicts are filed under the model that answers, with the labels and hypotheses.
+        self.labels, self.identity = judge.labels, source(judge)
         self._judge, self._once = judge, once
-        self._measure = opinion_measure(judge.identity, judge.labels, None if is_llm else hypotheses)
+        self._measure = opinion_measure(self.identity, judge.labels, None if is_llm else hypotheses)
         self._chunk = 1 if is_llm else self.batch_rows  # A cap can fall on any request.
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM
 
-from flipmap.errors import ContextOverflow, LLMError, ModelError
+from flipmap.errors import OPTION, ContextOverflow, LLMError, ModelError
 from flipmap.models import hub, pretrained
+from flipmap.models.caps import Caps
 from flipmap.models.device import helper_dtype, memory_errors
 from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling, through_stop
 from flipmap.models.local_llm.decoders import (
@@ -22,7 +23,7 @@ from flipmap.models.local_llm.decoders import (
     prepare_for_trees,
 )
 from flipmap.models.local_llm.packing import pack
-from flipmap.models.local_llm.sampler import Distribution, sample
+from flipmap.models.local_llm.sampler import Distribution, likelihoods, sample
 from flipmap.models.lock import FairLock
 from flipmap.records import Usage
 
@@ -52,24 +53,42 @@ class LocalLLM:
             pack(network)
 
     def complete(self, messages: Sequence[Message], sampling: Sampling) -> Reply:
-        with self._lock:
-            prompt = self._encode(self._render(messages) + sampling.start)
-        if len(prompt) + sampling.max_tokens > self._context:
-            raise ContextOverflow(
-                f"The prompt and its answer need {len(prompt) + sampling.max_tokens:,} tokens, and the LLM "
-                f"reads {self._context:,}. Choose an LLM with a longer context."
-            )
+        prompt = self._prompt(messages, sampling.start, sampling.max_tokens)
         sampling.caps.take(len(prompt) + sampling.n * sampling.max_tokens)
         try:
             with torch.inference_mode(), memory_errors():
                 answers = self._sample(messages, prompt, sampling)
         except MemoryError:
-            raise LLMError("The LLM ran out of memory. Lower --samples, or choose a smaller --llm.") from None
+            advice = f"Lower {OPTION.samples}, or choose a smaller {OPTION.llm}."
+            raise LLMError(f"The LLM ran out of memory. {advice}") from None
         written = sum(map(len, answers))
         sampling.caps.refund(sampling.n * sampling.max_tokens - written)
         with self._lock:
             completions = tuple(self._completion(answer, sampling) for answer in answers)
         return Reply(completions, Usage(llm_requests=1, prompt_tokens=len(prompt), completion_tokens=written))
+
+    def log_probabilities(
+        self, messages: Sequence[Message], answers: Sequence[str], caps: Caps
+    ) -> list[float]:
+        """Of the reply beginning with each answer, and with no longer one of them."""
+        with self._lock:
+            paths = [self._encode(answer) for answer in answers]
+        prompt = self._prompt(messages, "", max(map(len, paths)))
+        caps.take(len(prompt))
+        with torch.inference_mode(), memory_errors():
+            decoder, logits = self._read_prompt(messages, prompt)
+            with self._lock:
+                return likelihoods(decoder, logits[0], paths)
+
+    def _prompt(self, messages: Sequence[Message], start: str, answer_tokens: int) -> Tokens:
+        with self._lock:
+            prompt = self._encode(self._render(messages) + start)
+        if len(prompt) + answer_tokens > self._context:
+            raise ContextOverflow(
+                f"The prompt and its answer need {len(prompt) + answer_tokens:,} tokens, and the LLM "
+                f"reads {self._context:,}. Choose an LLM with a longer context."
+            )
+        return prompt
 
     def _sample(self, messages: Sequence[Message], prompt: Tokens, sampling: Sampling) -> list[Tokens]:
         stop, config = sampling.stop, self._network.generation_config
@@ -140,7 +159,7 @@ class LocalLLM:
                 turns, tokenize=False, add_generation_prompt=True, enable_thinking=False
             )
         except jinja2.TemplateError as error:
-            raise LLMError(f"The LLM's chat template failed: {error}. Choose another --llm.") from None
+            raise LLMError(f"The LLM's chat template failed: {error}. Choose another LLM.") from None
         return text
 
     def _defuse(self, text: str) -> str:
@@ -172,6 +191,6 @@ def load_local(name: str) -> LocalLLM:
     if missing or not tokenizer.chat_template:
         raise ModelError(
             f"{name} is not a chat model: it lacks {'weights' if missing else 'a chat template'}. Choose an "
-            "instruction-tuned model with --llm, such as HuggingFaceTB/SmolLM2-360M-Instruct."
+            "instruction-tuned model, such as HuggingFaceTB/SmolLM2-360M-Instruct."
         )
     return LocalLLM(network, tokenizer, hub.identity(name))

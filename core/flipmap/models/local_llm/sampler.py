@@ -1,7 +1,8 @@
 """Drawing several answers to one prompt, and looking ahead where they copy a known text."""
 
+import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -70,6 +71,24 @@ def sample(
                 wanted.update(tip + ahead[: length + 1] for length in range(len(ahead)))
             paths = sorted(wanted)
             known = dict(zip(paths, decoder.extend(paths), strict=True))
+
+
+def likelihoods(decoder: Decoder, first: Tensor, answers: Sequence[Tokens]) -> list[float]:
+    """Each answer's log-probability, less what goes on into a longer one: "spam" is not "spam filter"."""
+    totals: dict[Tokens, float] = {(): 0.0}
+    known: dict[Tokens, Tensor] = {(): first.float().log_softmax(-1)}
+    for depth in range(1, max(map(len, answers)) + 1):
+        for path in {answer[:depth] for answer in answers if len(answer) >= depth}:
+            totals[path] = totals[path[:-1]] + float(known[path[:-1]][path[-1]])
+        if paths := sorted({answer[:depth] for answer in answers if len(answer) > depth}):
+            known = dict(zip(paths, decoder.extend(paths).float().log_softmax(-1), strict=True))
+
+    def alone(answer: Tokens) -> float:
+        onward = {other[: len(answer) + 1] for other in answers if other[: len(answer)] == answer} - {answer}
+        share = 1 - sum(math.exp(totals[path] - totals[answer]) for path in onward)
+        return totals[answer] + math.log(max(share, 1e-9))
+
+    return [alone(answer) for answer in answers]
 
 
 def guess(answer: Tokens, source: Tokens, paths: int) -> Tokens:

@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from flipmap.errors import ContextOverflow, UsageError
-from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling
+from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Role, Sampling
 from flipmap.models.server_llm.connection import Connection
-from flipmap.models.server_llm.faults import Failed
+from flipmap.models.server_llm.faults import REJECTED, Failed
 from flipmap.models.server_llm.replies import Answer
 from flipmap.models.threads import in_background
 from flipmap.records import Usage
@@ -23,6 +23,8 @@ _PARAMETERS = {
     "max_completion_tokens": r"\bmax_completion_tokens\b",
     "temperature": r"\btemperature\b",
     "seed": r"\b(random_)?seed\b",
+    "top_logprobs": r"\btop_logprobs\b",
+    "logprobs": r"(?i)log.?prob",
     "n": r"(?<!\\)\bn(_cmpl)?\b|\bchoices?\b|\bcandidate",
 }
 
@@ -30,10 +32,10 @@ _PARAMETERS = {
 class ServerLLM:
     """`stop` is applied here and never sent: some models reject it, and others would stop in mid-thought."""
 
-    def __init__(self, name: str | None, url: str, key: str, identity: str) -> None:
+    def __init__(self, name: str | None, url: str, key: str, identity: str, role: Role) -> None:
         self.identity = identity
         self._name = name
-        self._connection = Connection(url, key)
+        self._connection = Connection(url, key, role)
         self.concurrency = self._connection.concurrency
         self._refused: set[str] = set()
         self._reasons = False
@@ -61,7 +63,8 @@ class ServerLLM:
         names = [self._name] if self._name else self._connection.models()
         if len(names) != 1:
             listed = f" It has: {', '.join(names[:20])}." if names else ""
-            raise UsageError(f"Name the model of the server at {self._connection.url} with --llm.{listed}")
+            url, role = self._connection.url, self._connection.role
+            raise UsageError(f"Name the model of the server at {url} with {role.name}.{listed}")
         return names[0]
 
     def _ask(self, messages: Sequence[Message], sampling: Sampling) -> Answer:
@@ -98,7 +101,11 @@ class ServerLLM:
             length: sampling.max_tokens + (_REASONING_TOKENS if self._reasons else _PREAMBLE_TOKENS),
             **({"n": sampling.n} if sampling.n > 1 else {}),
         }
-        return {name: value for name, value in options.items() if name not in self._refused}
+        options = {name: value for name, value in options.items() if name not in self._refused}
+        if sampling.logprobs and "logprobs" not in self._refused:
+            # OpenAI gives up to 20, and some others up to 5.
+            options |= {"logprobs": True, "top_logprobs": 5 if "top_logprobs" in self._refused else 20}
+        return options
 
     def _learn(self, failure: Failed, options: dict[str, Any], messages: Sequence[Message]) -> bool:
         """Stop sending the first parameter that a complaint names, unless it may be quoting the prompt."""
@@ -109,9 +116,11 @@ class ServerLLM:
             and (found := re.search(pattern, failure.detail))
             and not any(re.search(pattern, message.content) for message in messages)
         }
-        if not failure.rejected or not named:
+        if failure.kind != REJECTED or not named:
             return False
         name = named[min(named)]
+        if name == "top_logprobs" and options[name] == 5:
+            name = "logprobs"
         if name == "temperature" and name not in self._refused:
             logging.getLogger("flipmap").warning("The LLM takes no temperature, so it uses its own.")
         self._reasons |= name == "max_tokens" and "max_completion_tokens" in failure.detail
@@ -136,13 +145,10 @@ class ServerLLM:
             return False
         if self._learn(failure, options, _HARMLESS):
             return True
-        if (
-            "n" not in options
-            or not failure.answered
-            or fault({k: options[k] for k in options.keys() - {"n"}})
-        ):
+        extras = options.keys() & {"n", "logprobs", "top_logprobs"}
+        if not extras or not failure.answered or fault({k: options[k] for k in options.keys() - extras}):
             self._connection.stop_for(failure)
         if not fault(options):
             return False
-        self._refused.add("n")
+        self._refused |= extras
         return True

@@ -1,29 +1,31 @@
 """One request to a server: its retries, and what each kind of failure means."""
 
 import contextlib
+import json
 import logging
 import os
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import openai
 
 from flipmap.errors import ContextOverflow, LLMError, UsageError
-from flipmap.models.llm import Message, Sampling, guess_prompt_tokens
-from flipmap.models.server_llm.faults import (
+from flipmap.models.llm import (
     BROKEN,
-    RATE_LIMITED,
-    REJECTED,
+    REFUSED,
     TIMED_OUT,
     UNREACHABLE,
-    Failed,
-    is_overflow,
-    retry_after,
+    Message,
+    Role,
+    Sampling,
+    guess_prompt_tokens,
 )
-from flipmap.models.server_llm.gate import Gate
-from flipmap.models.server_llm.replies import Answer, read_answer
+from flipmap.models.server_llm.faults import RATE_LIMITED, REJECTED, Failed, is_overflow, retry_after
+from flipmap.models.server_llm.gate import MOST_AHEAD, Gate, await_turn
+from flipmap.models.server_llm.replies import Answer, complaint, inner_status, read_answer
+from flipmap.models.threads import in_background
 
 FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 300
@@ -31,8 +33,8 @@ _TRIES = {RATE_LIMITED: 8, TIMED_OUT: 2, UNREACHABLE: 3, BROKEN: 4}
 
 
 class Connection:
-    def __init__(self, url: str, key: str) -> None:
-        self.url = url
+    def __init__(self, url: str, key: str, role: Role) -> None:
+        self.url, self.role = url, role
         self.concurrency = max(1, int(_setting("FLIPMAP_LLM_CONCURRENCY") or 16))
         self._timeout = _setting("FLIPMAP_LLM_TIMEOUT")
         self._key = key
@@ -57,7 +59,7 @@ class Connection:
         except openai.APIConnectionError:
             self._stop_unreachable()
         except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
-            self._stop_for_key(error)
+            self._stop_for_key(f"HTTP {error.status_code}")
         except (openai.APIError, ValueError, LookupError, TypeError):
             return []
 
@@ -94,34 +96,42 @@ class Connection:
             self._stop_unreachable()
         if failure.kind == TIMED_OUT:
             self.stop("does not answer in time. Check it, or raise FLIPMAP_LLM_TIMEOUT (in seconds).")
-        self.stop(f"fails every request ({failure}). Check --llm, --llm-url and the server's log.")
+        if failure.kind == REFUSED:
+            self._stop_for_key(failure.detail)
+        self.stop(f"fails every request ({failure}). Check {self.role.name}, {self.role.url} and its log.")
 
     def _send(self, messages: Sequence[Message], options: dict[str, Any], sampling: Sampling) -> Answer:
         prompt = guess_prompt_tokens(messages)
         longest = options.get("max_tokens") or options.get("max_completion_tokens") or sampling.max_tokens
         reserved, used = prompt * 3 // 2 + options.get("n", 1) * longest, 0
-        turns: Any = [{"role": message.role, "content": message.content} for message in messages]
+        turns = [{"role": message.role, "content": message.content} for message in messages]
         if self._fatal:
             raise LLMError(self._fatal)
-        sampling.caps.take(reserved)
-        try:
-            response = self._client.chat.completions.with_raw_response.create(
+        timeout = self._timeout or 60 + longest / 10
+
+        def post(turns: Any) -> Any:
+            return self._client.chat.completions.with_raw_response.create(
                 messages=turns,
                 extra_headers=self._headers,
-                timeout=openai.Timeout(self._timeout or 60 + longest / 10, connect=5),
+                timeout=openai.Timeout(timeout * MOST_AHEAD, connect=5),
                 **options,
             ).http_response
-            answer = None
-            with contextlib.suppress(ValueError):
-                answer = read_answer(response.json(), sampling.stop, prompt)
+
+        sampling.caps.take(reserved)
+        try:
+            response = await_turn(self.url, in_background(post, turns), timeout)
+            body = _parsed(response.text)
+            answer = read_answer(body, sampling.stop, prompt)
+            if answer is None and (status := inner_status(body)):
+                self._raise_for(status, response.text, response.headers)
             if answer is None:
                 raise Failed(BROKEN, f"the reply is not a chat completion: {self._quote(response.text)}")
             used = answer.usage.prompt_tokens + answer.usage.completion_tokens
         except openai.APIStatusError as error:
-            self._raise_for(error)
+            self._raise_for(error.status_code, error.response.text, error.response.headers)
         except openai.APIConnectionError as error:
-            if not isinstance(error, openai.APITimeoutError) or "Connect" in type(error.__cause__).__name__:
-                raise Failed(UNREACHABLE, self._quote(str(error.__cause__))) from None
+            raise Failed(UNREACHABLE, self._quote(str(error.__cause__))) from None
+        except TimeoutError:
             used = reserved  # The server may go on, and charge for it.
             self._gate.narrow(0)
             raise Failed(TIMED_OUT, "no answer in time") from None
@@ -133,20 +143,22 @@ class Connection:
             raise ContextOverflow("The server read only a part of the prompt. Give it a longer context.")
         return answer
 
-    def _raise_for(self, error: openai.APIStatusError) -> NoReturn:
-        status, body = error.status_code, error.response.text
-        detail = self._detail(error)
-        if status in (401, 403):
-            self._stop_for_key(error)
+    def _raise_for(self, status: int, body: str, headers: Mapping[str, str]) -> NoReturn:
+        detail = f"HTTP {status}, {self._quote(complaint(_parsed(body)) or body)}"
+        if status == 401:
+            self._stop_for_key("HTTP 401")
+        if status == 403:  # Of the key, or of this one input: a harmless prompt tells which.
+            raise Failed(REFUSED, detail) from None
         if status == 402 or "insufficient_quota" in body:
             self.stop(f"says that the account has no credit left ({detail}). Add some, and run it again.")
         if status in (404, 405):
-            self.stop(f"has no such model or path ({detail}). Check --llm, and that --llm-url ends in /v1.")
+            advice = f"Check {self.role.name}, and that {self.role.url} ends in /v1."
+            self.stop(f"has no such model or path ({detail}). {advice}")
         if status != 429 and (status == 413 or is_overflow(body)):
             raise ContextOverflow(f"The prompt is too long for the LLM ({detail}).") from None
         if status not in (408, 409, 429) and status < 500:
             raise Failed(REJECTED, detail) from None
-        pause = retry_after(error.response.headers)
+        pause = retry_after(headers)
         if pause > _LONGEST_PAUSE:
             self.stop(f"asks for a pause of {pause / 60:.0f} minutes ({detail}). Run it again then to go on.")
         if pause >= 5:
@@ -156,22 +168,23 @@ class Connection:
         raise Failed(RATE_LIMITED if status == 429 else BROKEN, detail) from None
 
     def _stop_unreachable(self) -> NoReturn:
-        self.stop("cannot be reached. Check that it is running, and check --llm-url.")
+        self.stop(f"cannot be reached. Check that it is running, and check {self.role.url}.")
 
-    def _stop_for_key(self, error: openai.APIStatusError) -> NoReturn:
+    def _stop_for_key(self, detail: str) -> NoReturn:
         problem = "refused the API key" if self._key else "wants an API key"
         self.stop(
-            f"{problem} (HTTP {error.status_code}). Put a valid one in FLIPMAP_LLM_API_KEY or the app's key "
-            "field. OPENAI_API_KEY is sent to OpenAI alone."
+            f"{problem} ({detail}). Put a valid one in {' or '.join(self.role.key_variables)}, or in the "
+            "app's key field. OPENAI_API_KEY is sent to OpenAI alone."
         )
-
-    def _detail(self, error: openai.APIStatusError) -> str:
-        message = error.body.get("message") if isinstance(error.body, dict) else None
-        return f"HTTP {error.status_code}, {self._quote(str(message or error.response.text))}"
 
     def _quote(self, text: str) -> str:
         """A server's words, fit for a message or a row's status. Some servers repeat the key."""
         return " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:300]
+
+
+def _parsed(text: str) -> Any:
+    with contextlib.suppress(ValueError):
+        return json.loads(text)
 
 
 def _setting(name: str) -> float | None:

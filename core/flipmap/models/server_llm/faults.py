@@ -6,10 +6,9 @@ import re
 import time
 from collections.abc import Mapping
 
+from flipmap.models.llm import BROKEN, REFUSED
+
 RATE_LIMITED = "rate limit"
-TIMED_OUT = "timeout"
-UNREACHABLE = "no connection"
-BROKEN = "server error"
 REJECTED = "rejected"
 
 # Each server words it differently.
@@ -27,8 +26,8 @@ class Failed(Exception):
     def __init__(self, kind: str, detail: str) -> None:
         super().__init__(f"{kind}: {detail}")
         self.kind, self.detail = kind, detail
-        self.rejected = kind == REJECTED
-        self.answered = kind in (REJECTED, BROKEN)
+        self.rejected = kind in (REJECTED, REFUSED)
+        self.answered = kind in (REJECTED, REFUSED, BROKEN)
 
 
 def is_overflow(complaint: str) -> bool:

@@ -1,7 +1,32 @@
-"""How many requests a server gets at once."""
+"""How many requests a server gets at once, and how long each may wait."""
 
 import threading
 import time
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+MOST_AHEAD = 64
+"""A request that has seen this many others answered is no longer taken to be in the server's queue."""
+_answers: dict[str, tuple[int, float]] = {}
+"""For each server, how many answers it has given this process, and when it gave the last."""
+
+
+def await_turn(url: str, request: Future[Result], timeout: float) -> Result:
+    """The request's result, or `TimeoutError`. Time spent in the server's queue does not count.
+
+    Ollama takes 16 requests and answers them one by one, so the clock starts again with each answer.
+    """
+    first, since = _answers.get(url, (0, 0))[0], time.monotonic()
+    while not wait([request], since + timeout - time.monotonic()).done:
+        count, last = _answers.get(url, (0, 0))
+        if last <= since or count - first > MOST_AHEAD:
+            raise TimeoutError
+        since = last
+    result = request.result()
+    _answers[url] = _answers.get(url, (0, 0))[0] + 1, time.monotonic()
+    return result
 
 
 class Gate:

@@ -1,0 +1,199 @@
+"""An LLM asked for a text's label: leniently as a judge, and strictly as the classifier being explained."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from flipmap.errors import OPTION, ContextOverflow, LLMError, ModelError, UsageError
+from flipmap.models.abilities import Floats
+from flipmap.models.caps import CLASSIFIER_CAPS, Caps
+from flipmap.models.fingerprint import fingerprint
+from flipmap.models.label_answers import label_probabilities, mentioned_label, stated_label
+from flipmap.models.llm import (
+    CUT_OFF,
+    LLM,
+    PASSING_FAULTS,
+    Completion,
+    Message,
+    Sampling,
+    ScoresAnswers,
+    guess_tokens,
+    guess_usage,
+)
+from flipmap.models.threads import in_background
+from flipmap.records import OK, Example, Usage
+
+_REPLY = "Reply with exactly one of these and nothing else: {labels}."
+_SINGLE = f"Text: {{text}}\n\nWhich label fits the text? {_REPLY}"
+_PAIR = (
+    "First text: {text}\nSecond text: {pair}\n\n"
+    f"Which label fits the second text, given the first? {_REPLY}"
+)
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_PLACEHOLDERS = ("text", "pair", "labels")
+_FORCED = (
+    "For some texts the LLM would hardly begin its reply with a label, so its prediction is only the least "
+    f"unlikely one. Ask for the label alone in {OPTION.model_prompt}, or use a larger LLM."
+)
+_REMINDED = "For some texts the LLM stated no label until it was reminded of the labels."
+_BARE = "The LLM server gives no log-probabilities, so each probability is 0 or 1."
+_log = logging.getLogger("flipmap")
+
+
+class NoLabel(ModelError):
+    """The LLM that is the classifier gave no label for one text."""
+
+    kind = "no_label"
+
+
+class Unanswered(LLMError):
+    """The server failed on one text, and may not do so again."""
+
+    kind = "unanswered"
+
+
+class Labeller:
+    """A judge. An answer that names no label, or several, gives each the same share: no opinion."""
+
+    def __init__(
+        self, llm: LLM, labels: Sequence[str], caps: Caps | None = None, prompt: str | None = None
+    ) -> None:
+        if unknown := [name for name in _PLACEHOLDER.findall(prompt or "") if name not in _PLACEHOLDERS]:
+            raise UsageError(
+                f"{OPTION.model_prompt} has the unknown placeholder {{{unknown[0]}}}. "
+                "Use any of: {text}, {pair}, {labels}."
+            )
+        self._llm, self._prompt = llm, prompt
+        self._sampling = Sampling(temperature=0, max_tokens=24, caps=caps or Caps())
+        self.labels, self.source = tuple(labels), llm.identity
+        self.identity = f"{self.source} asked {fingerprint(self.labels, prompt, _SINGLE, _PAIR)}"
+
+    def probabilities(self, examples: Sequence[Example]) -> Floats:
+        return np.array([self._row(example) for example in examples], np.float32)
+
+    def _row(self, example: Example) -> Floats:
+        try:
+            answer = self._ask(self._chat(example), self._sampling).text
+        except ContextOverflow:
+            answer = ""
+        return self._certain(stated_label(answer, self.labels) or mentioned_label(answer, self.labels))
+
+    def _chat(self, example: Example) -> list[Message]:
+        return [Message("user", question(example, self.labels, self._prompt))]
+
+    def _ask(self, chat: Sequence[Message], sampling: Sampling) -> Completion:
+        answer = self._llm.complete(chat, sampling).completions[0]
+        if answer.status.startswith(PASSING_FAULTS):
+            raise Unanswered(f"The LLM server failed on one text ({answer.status}). Run it again to go on.")
+        return answer
+
+    def _certain(self, label: str | None) -> Floats:
+        row = np.array([label in (own, None) for own in self.labels], np.float32)
+        return np.asarray(row / row.sum())
+
+
+class PromptedLLM(Labeller):
+    """The classifier being explained. An answer that states no label is an error, and never a guess."""
+
+    budget = 300
+    """A search's calls for one row, unless the user sets them: each is a request."""
+
+    def __init__(self, llm: LLM, labels: Sequence[str], prompt: str | None, reference: str) -> None:
+        super().__init__(llm, labels, prompt=prompt)
+        self.reference = reference
+        # The user's own prompt may ask for reasons before the label.
+        longest = 512 if prompt else 16 + max(map(guess_tokens, labels))
+        self._sampling = replace(self._sampling, max_tokens=longest, logprobs=True)
+        self._warned: set[str] = set()
+        self._warnings: set[str] = set()
+
+    @property
+    def bare_labels(self) -> bool:
+        return _BARE in self._warnings
+
+    @property
+    def batch_rows(self) -> int:
+        """As many as the server takes at once, and as the cap still allows."""
+        return max(1, min(self._llm.concurrency, (CLASSIFIER_CAPS.get() or Caps()).room(1, 1)))
+
+    def probabilities(self, examples: Sequence[Example]) -> Floats:
+        caps = CLASSIFIER_CAPS.get() or Caps()
+        if len(examples) > 1:  # A batch that stopped half-way would lose the answers that were paid for.
+            caps.require(len(examples))
+            rows = [future.result() for future in [in_background(self._row, e) for e in examples]]
+        else:
+            rows = [self._row(example) for example in examples]
+        # In the caller's thread, since a job collects the warnings of its own thread.
+        for warning in sorted(self._warnings - self._warned):
+            self._warned.add(warning)
+            _log.warning(warning)
+        return np.array(rows, np.float32)
+
+    def _row(self, example: Example) -> Floats:
+        chat, caps = self._chat(example), CLASSIFIER_CAPS.get() or Caps()
+        try:
+            if isinstance(self._llm, ScoresAnswers):
+                return self._scored(self._llm, chat, caps)
+            return self._written(example, chat, replace(self._sampling, caps=caps))
+        except ContextOverflow as error:
+            raise NoLabel(f'The LLM cannot read "{_short(example.joined)}". {error.template}') from None
+
+    def _scored(self, llm: ScoresAnswers, chat: Sequence[Message], caps: Caps) -> Floats:
+        """Each label's probability as the start of the reply, in its usual spellings."""
+        spelt = {s: i for i, x in enumerate(self.labels) for s in (x.lower(), x[:1].upper() + x[1:])}
+        spelt |= {label: i for i, label in enumerate(self.labels)}
+        each = np.exp(np.array(llm.log_probabilities(chat, list(spelt), caps), np.float64))
+        mass = np.bincount(list(spelt.values()), each) + 1e-300
+        if mass.sum() < 0.1:
+            self._warnings.add(_FORCED)
+        return np.asarray(mass / mass.sum(), np.float32)
+
+    def _written(self, example: Example, chat: Sequence[Message], sampling: Sampling) -> Floats:
+        answer = self._ask(chat, sampling)
+        label = self._stated(answer)
+        if label is None and answer.text and answer.status in (OK, CUT_OFF):
+            again = Message("user", _REPLY.format(labels=", ".join(self.labels)))
+            answer = self._ask([*chat, Message("assistant", answer.text), again], sampling)
+            label = self._stated(answer)
+            if label is not None:
+                self._warnings.add(_REMINDED)
+        if label is None:
+            said = f'"{_short(answer.text)}"' if answer.status == OK else answer.status
+            raise NoLabel(
+                f'The LLM gave no label for "{_short(example.joined)}". Its answer: {said}. Ask for one of '
+                f"{_short(', '.join(self.labels))} alone in {OPTION.model_prompt}, or leave that row out."
+            )
+        row = label_probabilities(answer.tokens, label, self.labels)
+        if row is None:
+            self._warnings.add(_BARE)
+        return self._certain(label) if row is None else row
+
+    def _stated(self, answer: Completion) -> str | None:
+        usable = answer.status in (OK, CUT_OFF)
+        return stated_label(answer.text, self.labels, whole=answer.status == OK) if usable else None
+
+
+def question(example: Example, labels: Sequence[str], prompt: str | None = None) -> str:
+    """A prompt with `{text}` is the whole question. Any other goes before ours, as instructions."""
+    template = _SINGLE if example.pair is None else _PAIR
+    if prompt:
+        template = prompt if "{text}" in prompt else f"{prompt.rstrip()}\n\n{template}"
+    if ("{pair}" in template) != (example.pair is not None):
+        needs = (
+            "no {pair}, as these are single texts" if example.pair is None else "{pair}, for the second text"
+        )
+        raise UsageError(f"{OPTION.model_prompt} must have {needs}.")
+    values = {"text": example.text, "pair": example.pair or "", "labels": ", ".join(labels)}
+    return _PLACEHOLDER.sub(lambda match: values[match[1]], template)
+
+
+def labelling_cost(examples: Sequence[Example], labels: Sequence[str], prompt: str | None = None) -> Usage:
+    """Roughly what it costs to ask for each example's label once."""
+    return guess_usage([question(e, labels, prompt) for e in examples], max(map(guess_tokens, labels)))
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= 120 else f"{text[:117]}..."

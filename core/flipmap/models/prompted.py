@@ -1,0 +1,176 @@
+"""Classifiers that are told their labels: `llm:NAME` and `zero-shot:MODEL`.
+
+The server, the prompt and the labels follow the name as a query, as in `llm:NAME?url=...&label=a&label=b`,
+so that one string loads the same classifier again in a resumed run, a job or a worker. It never holds a key.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import parse_qs, urlencode
+
+import numpy as np
+
+from flipmap.errors import OPTION, UsageError
+from flipmap.models.caps import CLASSIFIER_CAPS, Caps
+from flipmap.models.classifier import Classifier, Floats
+from flipmap.models.defaults import default_model
+from flipmap.models.kinds import Context, reference
+from flipmap.models.labeller import PromptedLLM, labelling_cost
+from flipmap.models.llm import CLASSIFIER, LLM
+from flipmap.models.llms import check_url, key_for, load_llm
+from flipmap.models.one_class import split_class
+from flipmap.models.second_opinion import ZeroShot, canonical, refuse_numbered, speaking
+from flipmap.records import Example, Usage
+
+PROMPTED = ("llm:", "zero-shot:")
+_KEYS: ContextVar[Mapping[str, str] | None] = ContextVar("classifier_keys", default=None)
+
+
+@dataclass(frozen=True)
+class Prompted:
+    """`llm:NAME` or `zero-shot:MODEL` with its settings. `str` of it is an M for any verb.
+
+    Without `labels` it gets the data's. With `typed_key`, no key of the environment goes to `url`.
+    """
+
+    model: str
+    url: str | None = None
+    prompt: str | None = None
+    labels: Sequence[str] = ()
+    typed_key: bool = False
+
+    def __post_init__(self) -> None:
+        if self.url and not self.model.startswith("llm:"):
+            raise UsageError(f"{OPTION.model_url} is the server of an LLM, and {self.model} is not llm:NAME.")
+        if not self.model.startswith(PROMPTED):
+            raise UsageError(f"{OPTION.model_prompt} is for llm:NAME or zero-shot:MODEL, not {self.model}.")
+        if self.url:
+            object.__setattr__(self, "url", check_url(self.url, CLASSIFIER))
+
+    def __str__(self) -> str:
+        given = {"url": self.url, "label": self.labels, "prompt": self.prompt, "typed_key": self.typed_key}
+        query = urlencode({name: value for name, value in given.items() if value}, doseq=True, safe=":/")
+        return f"{self.model}?{query}" if query else self.model
+
+    @classmethod
+    def parse(cls, spec: str) -> Prompted:
+        model, _, query = spec.partition("?")
+        given = parse_qs(query)
+        url, prompt = (given[name][0] if name in given else None for name in ("url", "prompt"))
+        return cls(model, url, prompt, tuple(given.get("label", ())), "typed_key" in given)
+
+
+class LLMAccess:
+    """Caps, and keys by server address, for every `llm:` classifier that is used in a `with` block."""
+
+    def __init__(
+        self,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
+        keys: Mapping[str, str] | None = None,
+    ) -> None:
+        self._caps = Caps(max_requests, max_tokens)
+        self._keys = {check_url(url, CLASSIFIER): key for url, key in (keys or {}).items()}
+        self._undo = ExitStack()
+
+    def apply(self) -> None:
+        """For the rest of this thread, and for the jobs that it starts."""
+        self._undo.callback(CLASSIFIER_CAPS.reset, CLASSIFIER_CAPS.set(self._caps))
+        self._undo.callback(_KEYS.reset, _KEYS.set(self._keys))
+
+    def __enter__(self) -> None:
+        self.apply()
+
+    def __exit__(self, *error: object) -> None:
+        self._undo.close()
+
+
+def load(spec: str, context: Context) -> Classifier:
+    """The context's labels serve where the name has none of its own. No request is sent."""
+    asked = Prompted.parse(split_class(spec)[0])
+    kind, _, name = asked.model.partition(":")
+    asked = replace(asked, labels=tuple(asked.labels or context.labels))
+    if len({canonical(label) for label in asked.labels}) < max(2, len(asked.labels)):
+        raise UsageError(
+            f"{asked.model} needs two or more distinct labels to choose from. Use labelled data, or list "
+            f"them with {OPTION.model_labels}."
+        )
+    if name and not asked.url and Path(name).expanduser().is_dir():
+        asked = replace(asked, model=f"{kind}:{Path(name).expanduser().absolute()}")
+    shown = f"{kind}:{name}"
+    return Classifier(_llm(asked), shown) if kind == "llm" else _zero_shot(asked, shown)
+
+
+def classifier_cost(classifier: Classifier, examples: Sequence[Example], times: float = 1) -> Usage:
+    """Roughly what its server, if it has one, is asked to classify texts like these so many times."""
+    if not is_served(classifier):
+        return Usage()
+    asked = Prompted.parse(reference(classifier))
+    once = labelling_cost(examples, asked.labels, asked.prompt)
+    counts = once.llm_requests, once.prompt_tokens, once.completion_tokens
+    return Usage(0, 0, *(round(count * times) for count in counts))
+
+
+def is_served(classifier: Classifier) -> bool:
+    return isinstance(classifier.model, _Portable) and bool(classifier.model.asked.url)
+
+
+def offline(classifier: Classifier) -> Classifier:
+    """For an estimate, which may send nothing: in place of a server's LLM, one that guesses."""
+    return Classifier(_Guesser(classifier.labels), classifier.name) if is_served(classifier) else classifier
+
+
+@dataclass
+class _Guesser:
+    labels: tuple[str, ...]
+    identity: str = "guesser"
+
+    def probabilities(self, examples: Sequence[Example]) -> Floats:
+        return np.eye(len(self.labels), dtype=np.float32)[
+            [len(e.joined) % len(self.labels) for e in examples]
+        ]
+
+
+def _llm(asked: Prompted, key: str | None = None) -> PromptedLLM:
+    if not asked.prompt:
+        refuse_numbered(asked.labels, f"Without {OPTION.model_prompt}, an LLM")
+    if key is None:
+        key = (_KEYS.get() or {}).get(asked.url or "", "" if asked.typed_key else None)
+    llm = load_llm(asked.model.removeprefix("llm:") or None, asked.url, key, CLASSIFIER)
+    return _Portable(llm, asked, key)
+
+
+class _Portable(PromptedLLM):
+    """It travels to a Ray worker as its name and its key, since a worker has another environment."""
+
+    def __init__(self, llm: LLM, asked: Prompted, key: str | None) -> None:
+        super().__init__(llm, asked.labels, asked.prompt, str(asked))
+        self.asked, self._key = asked, key
+
+    def __reduce__(self) -> tuple[object, ...]:
+        url = self.asked.url
+        return _llm, (self.asked, key_for(url, self._key, CLASSIFIER) if url else "")
+
+
+def _zero_shot(asked: Prompted, shown: str) -> Classifier:
+    from flipmap.models.loading import load_classifier
+
+    hypotheses = None
+    if asked.prompt:
+        if "{label}" not in asked.prompt:
+            raise UsageError(
+                f"For zero-shot:MODEL, {OPTION.model_prompt} is a sentence with {{label}} in it, such as: "
+                "This text is about {label}."
+            )
+        hypotheses = {x: asked.prompt.strip().replace("{label}", x.replace("_", " ")) for x in asked.labels}
+    nli = load_classifier(asked.model.removeprefix("zero-shot:") or default_model("judge"))
+    classifier = speaking(nli, asked.labels, False, hypotheses)
+    if not isinstance(classifier.model, ZeroShot):  # It has these labels itself.
+        return classifier
+    classifier.model.reference = str(asked)
+    return Classifier(classifier.model, shown)
