@@ -7,12 +7,17 @@ from dataclasses import dataclass, replace
 from flipmap.counterfactuals.method import UNREAD_TAIL, MethodInputs, row_seed, score
 from flipmap.counterfactuals.parallel import in_order
 from flipmap.counterfactuals.prompts import CLOSE, OPEN, Prompter, Question, transcript
-from flipmap.counterfactuals.recipes import samples_of
+from flipmap.counterfactuals.recipes import is_guided, samples_of
+from flipmap.counterfactuals.registry import METHODS, uses_llm
+from flipmap.counterfactuals.search.tuning import TUNING
+from flipmap.counterfactuals.settings import Settings
 from flipmap.counterfactuals.shots import shots_for
 from flipmap.errors import ContextOverflow
 from flipmap.models.classifier import Classifier
+from flipmap.models.labeller import PromptedLLM
 from flipmap.models.llm import LLM, Sampling, guess_prompt_tokens, guess_tokens
 from flipmap.models.llms import load_llm
+from flipmap.models.prompted import classifier_cost
 from flipmap.records import OK, Candidate, Counterfactual, Example, Field, Request, Shot, Usage
 from flipmap.text import distance, pieces
 
@@ -165,6 +170,21 @@ def estimate(inputs: MethodInputs, requests: Sequence[Request]) -> Usage:
         completion_tokens += _samples(inputs) * guess_tokens(OPEN + request.text + CLOSE)
     scale = len(wanted) / max(len(measured), 1)
     return Usage(0, 0, len(wanted), round(prompt_tokens * scale), round(completion_tokens * scale))
+
+
+def classifying_cost(classifier: Classifier, settings: Settings, examples: Sequence[Example]) -> Usage:
+    """At most, for one counterfactual of each example. A search counts with its whole budget."""
+    method = settings.method
+    calls = 2.0  # The original, and the result alone.
+    if method in METHODS and METHODS[method].searches:
+        calls += settings.budget or PromptedLLM.budget * (
+            TUNING.meaning_factor if settings.aim == "meaning" else 1
+        )
+    elif uses_llm(method):
+        calls += samples_of(method, settings.samples)
+        if is_guided(method):
+            calls += 1 + sum(len(e.joined.split()) for e in examples) / max(len(examples), 1)
+    return classifier_cost(classifier, examples, calls)
 
 
 def _samples(inputs: MethodInputs) -> int:

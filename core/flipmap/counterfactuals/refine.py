@@ -9,7 +9,7 @@ from flipmap.counterfactuals.method import MethodInputs, answer
 from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
 from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.edits import is_short, passages
-from flipmap.counterfactuals.search.meaning import meant
+from flipmap.counterfactuals.search.meaning import change_meaning
 from flipmap.models.classifier import Classifier
 from flipmap.models.llm import PASSING_FAULTS
 from flipmap.records import OK, Candidate, Counterfactual, Request, Usage
@@ -45,7 +45,7 @@ class Refine:
         margins = dict(zip(texts, editor.scorer.margins(texts), strict=True))
         flips = sorted((t for t in texts if margins[t] >= FLIP), key=lambda t: distance(request.text, t))
         if editor.settings.aim == "meaning":
-            drafts = meant(
+            drafts = change_meaning(
                 editor, flips[0] if flips else max(texts, key=margins.__getitem__, default=request.text)
             )
         else:
