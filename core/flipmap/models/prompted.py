@@ -116,6 +116,11 @@ def classifier_cost(classifier: Classifier, examples: Sequence[Example], times: 
     return Usage(0, 0, *(round(count * times) for count in counts))
 
 
+def without_settings(name: str) -> str:
+    """A model's name for display: `llm:NAME` without its server, prompt and labels."""
+    return name.partition("?")[0] if name.startswith(PROMPTED) else name
+
+
 def is_served(classifier: Classifier) -> bool:
     return isinstance(classifier.model, _Portable) and bool(classifier.model.asked.url)
 
