@@ -9,7 +9,7 @@ from pages.parts.errors import guarded
 st.set_page_config(page_title="Flipmap", page_icon="🔀", layout="wide")
 page = navigation.menu()
 layout.style()
-choices.follow_url()
+choices.follow_url(page.url_path)
 current.refresh()
 with st.sidebar:
     sidebar.show()

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from flipmap.views.evaluation_charts import augmentation_charts
-from flipmap.views.offers import default_model
+from flipmap.views.offers import default_model, is_checkpoint
 from pages.evaluate import results, runs
 from pages.parts import access, current, jobs, models
 from pages.parts.store import workspace
@@ -66,7 +66,7 @@ def _split_suite(labelled: dict[str, str]) -> tuple[list[str], list[str]]:
 
 def _base(is_pair: bool) -> str:
     offered = {_LINEAR: "Linear: takes seconds", default_model("encoder"): "Small encoder: takes minutes"}
-    if not (model := current.model()).startswith((_LINEAR, "python:")):
+    if is_checkpoint(model := current.model()):
         offered[model] = f"{current.model_name(model)}: takes minutes"
     meaning = "The linear model sees only words, and learns little of a task on pairs. Another needs no head."
     return models.choose("Base model", offered, len(offered) - 1 if is_pair else 0, meaning) or _LINEAR

@@ -92,16 +92,9 @@ def own(listed: pd.DataFrame) -> list[str]:
 def choose(listed: pd.DataFrame) -> Run:
     """The run in the URL, else the newest, of the current data and model if there is one."""
     named = names(listed)
-    st.session_state["evaluate_run"] = next(
-        run for run in (choices.get("run"), *own(listed), *named) if run in named
-    )
-    run = st.selectbox(
-        "Run",
-        list(named),
-        format_func=named.__getitem__,
-        key="evaluate_run",
-        on_change=lambda: _open(st.session_state["evaluate_run"]),
-    )
+    if choices.get("run") not in (None, *named):
+        notice("The run in this link is not in the workspace. It may have been deleted.", "warning")
+    run = choices.select("Run", named, "run", next(iter(own(listed)), None))
     return workspace().run(run)
 
 
@@ -109,15 +102,10 @@ def palette(run: Run) -> Palette:
     return current.palette(run.labels) if run.recipe.data == current.data_name() else Palette.of(run.labels)
 
 
-def _open(run: str) -> None:
-    choices.put(run=run)
-    st.session_state["evaluate_run_seen"] = run
-
-
 def _list(listed: pd.DataFrame) -> None:
     def clicked() -> None:
         for line in st.session_state["evaluate_runs"].selection.rows:
-            _open(listed["id"].iloc[line])
+            choices.put(run=listed["id"].iloc[line])
 
     st.dataframe(
         listed[list(_LISTED)].assign(model=listed["model"].map(current.model_name)),

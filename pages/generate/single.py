@@ -7,7 +7,7 @@ import streamlit as st
 
 from flipmap import Classifier, Dataset, Example, Kept, Run, UsageError
 from pages.generate import controls, result, subject
-from pages.parts import choices, jobs
+from pages.parts import current, jobs
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 
@@ -24,18 +24,20 @@ def show(data: Dataset, model: str, classifier: Classifier, example: Example, ro
         )
         pressed = st.button("Generate", type="primary", icon=":material/swap_horiz:", disabled=not methods)
     calls = controls.settings(
-        methods, asked, attribution if classifier.is_neural or attribution == "shap" else None
+        methods, asked, attribution if classifier.has_gradients or attribution == "shap" else None
     )
     found = _results_of((data.version, classifier.identity, row, example))
+    if not found:  # As after a reload.
+        found += [kept for kept in current.results() if _answers(kept, classifier, example, row)]
     if pressed:
         found.clear()
         for method, options in calls.items():
             # One method's failure leaves the others' results.
-            with guarded(), jobs.working(f"Generating with {method}") as progress:
+            with guarded(), jobs.working(f"Generating with {method}", cancel=method) as progress:
                 found += workspace().generate_one(
                     example if row is None else row, model, data, progress=progress, **options
                 )
-        choices.put(run=found[0].run if found else None)
+        current.select_results(found)
     elif not found:
         st.caption(
             "Press Generate. The classifier itself checks every result." if methods else "Choose a method."
@@ -46,6 +48,7 @@ def show(data: Dataset, model: str, classifier: Classifier, example: Example, ro
         with st.container(border=True), guarded():
             if by_hand := result.card(kept, runs[kept.run], data, classifier):
                 found[:] = [by_hand, *(k for k in found if (k.run, k.item) != (by_hand.run, by_hand.item))]
+                current.select_results(found)
                 st.rerun()
 
 
@@ -56,6 +59,11 @@ def _results_of(key: object) -> list[Kept]:
     if len(kept) > _REMEMBERED_EXAMPLES:
         del kept[next(iter(kept))]
     return kept[key]
+
+
+def _answers(kept: Kept, classifier: Classifier, example: Example, row: int | None) -> bool:
+    asked, model = kept.record.request, workspace().run(kept.run).recipe.revisions["classifier"]
+    return (asked.row, asked.example, model) == (row, example, classifier.identity)
 
 
 def _runs_of(found: list[Kept]) -> dict[str, Run]:

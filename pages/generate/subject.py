@@ -59,8 +59,9 @@ def pick_row(data: Dataset) -> int:
 
 
 def type_text(data: Dataset) -> Example | None:
-    """It starts as the selected row, to be changed."""
-    start = workspace().example(data, _row_or_first(data))
+    """It starts as the text of the last results, or else as the selected row, to be changed."""
+    typed = (kept.record.request.example for kept in current.results() if kept.record.request.row is None)
+    start = next(typed, None) or workspace().example(data, _row_or_first(data))
     with st.container(horizontal=True):
         texts = [
             st.text_area(name, start.get(field), key=f"typed-{field}-{data.version}", persist_state="session")
@@ -129,7 +130,7 @@ def _shading(classifier: Classifier) -> str:
         )
         return st.selectbox(
             "Word importance",
-            list(_SHADINGS) if classifier.is_neural else ["occlusion", "shap"],
+            list(_SHADINGS) if classifier.has_gradients else ["occlusion", "shap"],
             format_func=_SHADINGS.__getitem__,
             key="importance",
             bind="query-params",

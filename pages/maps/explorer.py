@@ -12,7 +12,7 @@ from flipmap.views.look_alikes import row_html
 from flipmap.views.offers import REGIONS
 from pages.maps import listing, plot
 from pages.maps.opening import DCC_HELP
-from pages.parts import current, navigation
+from pages.parts import choices, current, navigation
 from pages.parts.errors import guarded
 from pages.parts.text import notice
 
@@ -119,15 +119,25 @@ def _filters(view: MapView) -> RowFilter:
         regions=tuple(regions),
         marks=tuple(marks),
         text=text,
+        rows=_marked(),
         agreement=agreement if voted and agreement != (0.0, 1.0) else None,
     )
+
+
+def _marked() -> tuple[int, ...]:
+    """The rows of a finding that the user came from, with a way back to all."""
+    if rows := current.rows("marked"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(f"Only the rows of the audit's finding: {len(rows):,}.", width="content")
+            st.button("Show all rows", type="tertiary", on_click=lambda: choices.put(marked=None))
+    return tuple(rows)
 
 
 def _list(view: MapView, wanted: RowFilter) -> None:
     rows = view.rows(wanted)
     with st.container(horizontal=True, vertical_alignment="center"):
         place = " in the box" if plot.box() else ""
-        st.subheader(f"{len(rows):,} of {len(view.table):,} rows{place}", anchor=False)
+        st.subheader(f"{len(rows):,} of {len(view.table):,} rows{place}", anchor=False, width="content")
         if plot.box():
             st.button("Clear the box", type="tertiary", on_click=plot.clear_box)
         if len(rows):

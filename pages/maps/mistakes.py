@@ -36,10 +36,11 @@ def show(view: MapView) -> None:
         return
     st.markdown(
         f"Your unchanged model gets **{confusion.accuracy:.1%}** of these rows right. "
-        "Click a cell, a pair or a class to list its rows."
+        "Click a cell, a pair or a class to list its rows below."
     )
     if current.model() == f"linear:{view.map.dataset.name}":
         st.caption("It was trained on these very rows, so expect it to do worse on new ones.")
+    head = st.container()  # Above the matrix, where a click on it is seen to act.
     few = len(confusion.matrix) <= 6
     matrix, tables = st.columns(2, gap="medium") if few else (st.container(), st.container())
     with matrix:
@@ -51,7 +52,12 @@ def show(view: MapView) -> None:
         _table(
             "Precision and recall, weakest class first", confusion.classes.sort_values("f1"), _class_clicked
         )
-    _rows(view, confusion)
+    with head:
+        wanted = _choice(view, confusion)
+    listing.show(view, wanted, "confusion_rows")
+    if (row := plot.selected_row(view)) is not None and row in view.rows(wanted).index:
+        with st.container(border=True, width=560):
+            explorer.selected(view, row)
 
 
 def _matrix(confusion: Confusion) -> None:
@@ -77,7 +83,10 @@ def _table(title: str, table: pd.DataFrame, on_click: Callable[[pd.Series, str],
         return
 
     def clicked() -> None:
-        for position, column in st.session_state[title]["selection"]["cells"]:
+        # A second click on a cell arrives as an empty selection.
+        cells = st.session_state[title]["selection"]["cells"] or st.session_state.get(f"{title}-last", [])
+        st.session_state[f"{title}-last"] = cells
+        for position, column in cells:
             on_click(table.iloc[position], column)
 
     st.dataframe(
@@ -110,7 +119,7 @@ def _fresh_key(name: str) -> str:
     return f"{name}_{hash((st.session_state.get(_GOLD), st.session_state.get(_PREDICTED)))}"
 
 
-def _rows(view: MapView, confusion: Confusion) -> None:
+def _choice(view: MapView, confusion: Confusion) -> RowFilter:
     labels, columns = list(confusion.matrix.index), st.columns(3)
     gold = columns[0].selectbox("Gold label", labels, None, placeholder="Any", key=_GOLD, bind="query-params")
     predicted = columns[1].selectbox(
@@ -129,7 +138,7 @@ def _rows(view: MapView, confusion: Confusion) -> None:
     rows = view.rows(wanted)
     to_flip = rows.index[rows["prediction"] != target] if target else rows.index
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader(f"{len(rows):,} of {len(view.table):,} rows", anchor=False)
+        st.subheader(f"{len(rows):,} of {len(view.table):,} rows", anchor=False, width="content")
         if len(rows):
             listing.export(view, wanted, "confusion_export")
         if st.button(
@@ -142,7 +151,4 @@ def _rows(view: MapView, confusion: Confusion) -> None:
             help="Rows that are already predicted as the target are left out.",
         ):
             navigation.generate_for(to_flip.tolist(), target)
-    listing.show(view, wanted, "confusion_rows")
-    if (row := plot.selected_row(view)) is not None and row in rows.index:
-        with st.container(border=True, width=560):
-            explorer.selected(view, row)
+    return wanted

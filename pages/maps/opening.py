@@ -96,7 +96,10 @@ def _vectors(chosen: MapSettings) -> str:
 def _counts(view: MapView, chosen: MapSettings) -> str:
     sizes = ", ".join(f"{count:,} {region}" for region, count in view.region_sizes.items())
     among = f" in {chosen.neighbors_from}" if chosen.neighbors_from else ""
-    return plain(f"{sizes}; {len(view.dccs):,} DCCs, with neighbours{among} by {_vectors(chosen)}")
+    dccs = f"{len(view.dccs):,} DCCs, with neighbours{among} by {_vectors(chosen)}"
+    # The regions are those of the training, which can learn rows that the user's model gets wrong.
+    own = f"Your model gets {view.confusion.accuracy:.0%} right. In training: " if view.confusion else ""
+    return plain(f"{own}{sizes}; {dccs}")
 
 
 def show_notes(view: MapView) -> None:

@@ -11,7 +11,7 @@ from flipmap.views.cloud import Cloud
 from flipmap.views.look_alikes import BLUE, ORANGE
 from flipmap.views.map_chart import BRUSH, PICK, Ringed, legend_html, map_chart
 from flipmap.views.palette import Palette
-from pages.parts import current, jobs
+from pages.parts import choices, current, jobs
 from pages.parts.store import workspace
 
 TRAIL_COLOR = "#9A5FE0"
@@ -36,18 +36,22 @@ def look_alikes(view: MapView, row: int) -> LookAlikes:
 
 def box() -> Box:
     """The ranges of `confidence` and `variability` that the user has dragged over, if any."""
-    return dict(st.session_state.get("map_box", {}))
+    try:
+        left, right, low, high = map(float, (choices.get("box") or "").split("_"))
+    except ValueError:
+        return {}
+    return {"variability": (left, right), "confidence": (low, high)}
 
 
 def clear_box() -> None:
-    st.session_state["map_box"] = {}
+    choices.put(box=None)
     st.session_state["map_clearings"] = st.session_state.get("map_clearings", 0) + 1
 
 
 def explore(view: MapView, wanted: RowFilter, row: int | None) -> None:
     """The rows that pass the filter, to click and to drag a box over."""
     # A chart's selection cannot be set from here, so another row or a cleared box gets a new chart.
-    key = f"map_chart_{row}_{st.session_state.get('map_clearings', 0)}"
+    key = f"map_chart_{view.map.record.id}_{row}_{st.session_state.get('map_clearings', 0)}"
     if key not in st.session_state:  # A chart that changed during a drag would drop it.
         st.session_state["map_first_box"] = box()
     _draw(view, wanted, row, key, [], st.session_state["map_first_box"])
@@ -116,12 +120,16 @@ def _key_html(groups: list[Ringed]) -> str:
 
 def _selected(key: str) -> None:
     selection = st.session_state[key]["selection"]
-    if BRUSH in selection:
+    # A click on a point also drops the chart's box. The row's new chart draws it again.
+    rows = [int(point["row"]) for point in selection.get(PICK) or () if point.get("row") is not None]
+    if rows and rows[0] != current.row():
+        current.select_row(rows[0])
+    elif BRUSH in selection:
         ranges = selection[BRUSH] or {}
-        st.session_state["map_box"] = {name: (min(ends), max(ends)) for name, ends in ranges.items()}
-    for point in selection.get(PICK) or ():
-        if point.get("row") is not None:
-            current.select_row(int(point["row"]))
+        ends = [
+            f"{end:.5f}" for name in ("variability", "confidence") for end in sorted(ranges.get(name, ()))
+        ]
+        choices.put(box="_".join(ends) or None)
 
 
 @functools.lru_cache(8)

@@ -23,9 +23,10 @@ class Try:
 
 @dataclass
 class Drafts:
-    """The work on one row of one map. `key` starts the keys of its widgets."""
+    """The work on one row of one map. `key` starts the keys of its widgets, and `gold` is the row's label."""
 
     key: str
+    gold: str
     rounds: list[Suggestions] = field(default_factory=list)
     tries: list[Try] = field(default_factory=list)
 
@@ -42,9 +43,12 @@ class Drafts:
 def show(view: MapView, row: int) -> pd.DataFrame:
     """Gives the tries so far, for the map."""
     line, key = view.row(row), f"drafts_{view.map.record.id}_{row}"
-    drafts: Drafts = st.session_state.setdefault(key, Drafts(key))
+    drafts: Drafts = st.session_state.setdefault(key, Drafts(key, line["label"]))
     if f"{key}_text" not in st.session_state:
         drafts.edit(example_of(line), line["label"])
+    if drafts.gold != line["label"]:  # It was corrected, so the tries had the rejected label.
+        st.session_state[f"{key}_label"] = drafts.gold = line["label"]
+        drafts.tries.clear()
     with guarded(link=False):
         _suggestions(view, row, drafts)
     with guarded(link=False):
@@ -78,7 +82,7 @@ def _suggestions(view: MapView, row: int, drafts: Drafts) -> None:
             "one, a small local model is used, and downloaded the first time.",
         )
     if asked:
-        with guarded(link=False), jobs.working("Asking the LLM"):
+        with guarded(link=False), jobs.working("Asking the LLM", cancel="suggest"):
             chosen = llm.chosen()
             key, seed = llm.key_for(chosen.url), len(drafts.rounds)
             ws = workspace()
@@ -130,7 +134,7 @@ def _editor(view: MapView, row: int, drafts: Drafts) -> None:
     # A label that the map was not trained on has no place, but can still be submitted.
     placeable = data_map.can_place and label in data_map.record.labels
     location = _placed(view, drafts, example, label) if place or (submit and placeable) else None
-    if drafts.tries:
+    if _is_last_try(drafts, example, label):
         with outcome:
             _outcome(len(drafts.tries), drafts.tries[-1].location.under(view.thresholds))
     if submit:
@@ -148,8 +152,12 @@ def _editor(view: MapView, row: int, drafts: Drafts) -> None:
         notice(f'Saved in "{collection}" as submission {number}. It is listed below.', "success")
 
 
+def _is_last_try(drafts: Drafts, example: Example, label: str) -> bool:
+    return any((last.example, last.label) == (example, label) for last in drafts.tries[-1:])
+
+
 def _placed(view: MapView, drafts: Drafts, example: Example, label: str) -> Location:
-    if not drafts.tries or (drafts.tries[-1].example, drafts.tries[-1].label) != (example, label):
+    if not _is_last_try(drafts, example, label):
         with jobs.working("Asking the checkpoints"):
             drafts.tries.append(Try(example, label, workspace().place(view.map, example, label)))
     return drafts.tries[-1].location.under(view.thresholds)
@@ -165,8 +173,8 @@ def _outcome(number: int, location: Location) -> None:
 def _trail(view: MapView, tries: list[Try], drafts: Drafts) -> None:
     if len(tries) < 2:
         return
-    with st.expander("Earlier tries"):
-        for number, attempt in reversed(list(enumerate(tries[:-1], 1))):
+    with st.expander("All the tries"):
+        for number, attempt in reversed(list(enumerate(tries, 1))):
             at, badge = attempt.location, plot.palette(view).badge(attempt.label)
             place = place_html(at.region, at.confidence, at.variability)
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):

@@ -23,7 +23,7 @@ class MapSettings:
 
 def choose(maps: list[DataMap]) -> MapSettings:
     """`maps` has the most recent first."""
-    named = {f"{m.record.name} ({m.record.id[:6]})": m for m in maps}
+    named = {f"{m.record.name} (seed {m.record.seed}, {m.record.id[:6]})": m for m in maps}
     name = st.selectbox(
         "Map", list(named), None, placeholder="The latest", key=MAP_CHOICE, bind="query-params"
     )

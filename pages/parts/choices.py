@@ -1,18 +1,26 @@
-"""The choices that follow the user from page to page, and sit in the URL so that they survive a reload.
+"""Where the user is, kept in the URL so that it survives a reload and Back.
 
-Anyone can write a URL: `current` checks these before they reach the workspace.
+A control that belongs to one page binds itself, with `bind="query-params"`. Whatever another page or a chart
+sets is a choice here. Anyone can write a URL: `current` checks choices before they reach the workspace.
 """
 
+import hashlib
 from collections.abc import Mapping
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-_NAMES = ("data", "model", "row", "rows", "target", "run", "stored_dataset", "stored_run", "stored_map")
+OF_DATA = ("model", "row", "rows", "target", "run", "results", "box", "problem", "marked")
+"""The choices that mean nothing for other data."""
+
+_NAMES = ("data", *OF_DATA, "stored_dataset", "stored_run", "stored_map")
 _LONGEST_IN_URL = 1500
+_MOST_LONG_VALUES = 50
 
 
 def get(name: str) -> str | None:
-    return _kept().get(name)
+    value = _kept().get(name)
+    return value and _long_values().get(value, value)
 
 
 def put(**values: object) -> None:
@@ -22,14 +30,14 @@ def put(**values: object) -> None:
         if value is None:
             kept.pop(name, None)
         else:
-            kept[name] = str(value)
+            kept[name] = _shortened(str(value))
     _write_url()
 
 
-def select(label: str, named: Mapping[str, str], name: str) -> str:
+def select(label: str, named: Mapping[str, str], name: str, usual: str | None = None) -> str:
     """A select box for the choice `name`. It follows the id, so a renamed thing stays chosen."""
     key = f"select-{name}"
-    st.session_state[key] = get(name) if get(name) in named else next(iter(named))
+    st.session_state[key] = next(each for each in (get(name), usual, *named) if each in named)
     return st.selectbox(
         label,
         list(named),
@@ -40,21 +48,50 @@ def select(label: str, named: Mapping[str, str], name: str) -> str:
 
 
 def for_url() -> dict[str, str]:
-    """A very long selection stays in the session alone."""
-    return {name: value for name, value in _kept().items() if len(value) <= _LONGEST_IN_URL}
+    return dict(_kept())
 
 
-def follow_url() -> None:
+def leave_page() -> None:
+    """Before `st.switch_page`, which takes the page's controls out of the URL that Back returns to."""
+    controls = {name: st.query_params.get_all(name) for name in st.query_params if name not in _NAMES}
+    st.session_state.setdefault("left", {})[st.session_state["page"]] = controls
+
+
+def follow_url(page: str) -> None:
     """Take the URL's choices on a reload or on Back, and write them again after a page switch."""
     in_url = _read_url()
     if in_url and in_url != st.session_state.get("choices_in_url"):
         st.session_state["choices"] = in_url
     _write_url()
+    st.session_state["page"], context = page, get_script_run_ctx()
+    if (
+        (controls := st.session_state.get("left", {}).pop(page, None))
+        and context
+        and context.is_history_navigation
+    ):
+        st.query_params.update(controls)
+        st.rerun()
 
 
 def _kept() -> dict[str, str]:
     kept: dict[str, str] = st.session_state.setdefault("choices", {})
     return kept
+
+
+@st.cache_resource(show_spinner=False)
+def _long_values() -> dict[str, str]:
+    """What is too long for a URL, such as thousands of rows, by the hash that stands for it there."""
+    return {}
+
+
+def _shortened(value: str) -> str:
+    if len(value) <= _LONGEST_IN_URL:
+        return value
+    known, token = _long_values(), f"~{hashlib.sha256(value.encode()).hexdigest()[:16]}"
+    known[token] = value
+    for oldest in list(known)[:-_MOST_LONG_VALUES]:
+        known.pop(oldest, None)
+    return token
 
 
 def _read_url() -> dict[str, str]:

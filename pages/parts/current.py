@@ -1,13 +1,14 @@
 """The data, the model and the rows that the user is looking at."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
 
-from flipmap import Dataset
+from flipmap import Dataset, Kept, UsageError
 from flipmap.views.messages import Progress, no_progress
-from flipmap.views.offers import KNOWN, LINEAR_KINDS, default_model, known_task
+from flipmap.views.offers import KINDS, KNOWN, default_model, known_task
 from flipmap.views.palette import Palette
 from pages.parts import access, choices
 from pages.parts.store import workspace
@@ -60,7 +61,7 @@ def fitting_model(data: Dataset) -> str:
 def model_name(spec: str) -> str:
     """A model's name for display, without this machine's folders."""
     kind, colon, rest = spec.partition(":")
-    if colon and kind in LINEAR_KINDS:
+    if colon and kind in KINDS:
         return f"{kind}:{model_name(rest)}"
     path = Path(spec)
     if path.is_relative_to(workspace().folder):
@@ -70,11 +71,11 @@ def model_name(spec: str) -> str:
 
 def choose_data(name: str | None) -> None:
     """Other data has other rows and labels, so the model and the selection start afresh."""
-    choices.put(data=name, model=None, row=None, rows=None, target=None, run=None)
+    choices.put(data=name, **dict.fromkeys(choices.OF_DATA))
 
 
 def choose_model(spec: str | None) -> None:
-    choices.put(model=spec, target=None)
+    choices.put(model=spec, target=None, box=None)
 
 
 def row() -> int | None:
@@ -82,9 +83,9 @@ def row() -> int | None:
     return next(iter(_rows_in(choices.get("row"))), None)
 
 
-def rows() -> list[int]:
-    """The rows that were selected together, for a batch."""
-    return _rows_in(choices.get("rows"))
+def rows(choice: str = "rows") -> list[int]:
+    """The rows that were selected together: for a batch, or as `marked` for the map."""
+    return _rows_in(choices.get(choice))
 
 
 def target() -> str | None:
@@ -92,12 +93,27 @@ def target() -> str | None:
     return choices.get("target")
 
 
+def results() -> list[Kept]:
+    """The single results that were last shown, less those that were deleted since."""
+    found = []
+    for run, _, item in (part.rpartition("_") for part in (choices.get("results") or "").split(".")):
+        with suppress(UsageError, ValueError):
+            found.append(Kept(run, int(item), workspace().run_record(run, int(item))))
+    return found
+
+
+def select_results(found: Sequence[Kept]) -> None:
+    """Evaluate then opens the run of the first."""
+    results = ".".join(f"{kept.run}_{kept.item}" for kept in found)
+    choices.put(results=results or None, run=found[0].run if found else None)
+
+
 def select_row(number: int | None) -> None:
     choices.put(row=number)
 
 
-def select_rows(numbers: Iterable[int]) -> None:
-    choices.put(rows=".".join(str(int(number)) for number in numbers) or None)
+def select_rows(numbers: Iterable[int], choice: str = "rows") -> None:
+    choices.put(**{choice: ".".join(str(int(number)) for number in numbers) or None})
 
 
 def palette(others: Iterable[str] = ()) -> Palette:

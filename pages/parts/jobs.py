@@ -23,9 +23,14 @@ _STOPPED = {
 
 
 @contextmanager
-def working(message: str) -> Iterator[Progress]:
-    """A spinner for a short wait. Downloads, and stages of several steps, get a bar."""
-    slot, context = st.empty(), get_script_run_ctx()
+def working(message: str, cancel: str | None = None) -> Iterator[Progress]:
+    """A spinner for a short wait. Downloads, and stages of several steps, get a bar.
+
+    `cancel` is the key of a button that stops the waiting: any click starts the page afresh.
+    """
+    slot, button, context = st.empty(), st.empty(), get_script_run_ctx()
+    if cancel:
+        button.button("Cancel", key=f"cancel-{cancel}")
 
     def progress(stage: str, done: int, total: int) -> None:
         if total > 1:
@@ -37,6 +42,7 @@ def working(message: str) -> Iterator[Progress]:
             yield progress
     finally:
         slot.empty()
+        button.empty()
 
 
 def start(verb: str, title: str, /, **arguments: Any) -> None:

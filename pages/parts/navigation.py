@@ -37,6 +37,7 @@ def link(page: str, label: str) -> None:
 
 
 def go(page: str) -> None:
+    choices.leave_page()
     st.switch_page(_script(page), query_params=choices.for_url())
 
 

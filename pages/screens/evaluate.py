@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.evaluate import augmentation, comparisons, faithfulness, metrics, report, runs, shortcuts, suites
-from pages.parts import choices, layout
+from pages.parts import layout
 from pages.parts.errors import guarded
 
 SECTIONS = {
@@ -18,11 +18,6 @@ SECTIONS = {
 }
 
 layout.header("Evaluate", "Read and measure counterfactuals, then turn them into tests and training data.")
-
-# Another page has sent the user here to see a run.
-if st.session_state.get("evaluate_run_seen", choices.get("run")) != choices.get("run"):
-    st.session_state["section"] = "Runs"
-st.session_state["evaluate_run_seen"] = choices.get("run")
 
 for tab, show in zip(
     st.tabs(list(SECTIONS), key="section", bind="query-params"), SECTIONS.values(), strict=True

@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.generate import batch, single, subject
 from pages.parts import current, jobs, layout, navigation
-from pages.parts.errors import guarded, reworded
+from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
@@ -36,7 +36,7 @@ with guarded():
     with jobs.working("Loading the model"):
         classifier = workspace().classifier(model, data, strict=False)
     if warning := workspace().label_warning(data, classifier):
-        notice(reworded(warning), "warning")
+        notice(warning.cause, "warning")
         st.session_state["check_model"] = True
         navigation.link("start", "Match the labels")
     if mode == "batch":
@@ -45,4 +45,5 @@ with guarded():
         single.show(data, model, classifier, workspace().example(data, row), row)
     elif typed is not None:
         single.show(data, model, classifier, typed, None)
+st.session_state["section"] = "Runs"  # Evaluate opens on what was made here.
 layout.next_steps(evaluate="Measure and download what you generated", data_map="Find the hard rows")

@@ -126,7 +126,7 @@ def _points(
         start: dict[str, Any] = {}
         if brush:
             start["value"] = {"x": brush["variability"], "y": brush["confidence"]}
-        chart = chart.add_params(alt.selection_interval(BRUSH, zoom=False, **start))
+        chart = chart.add_params(alt.selection_interval(BRUSH, zoom=False, translate=False, **start))
     if len(palette.labels) > _FEW_LABELS and not faded:
         # So many marks cannot be told apart at a glance, so the label under the pointer stands out.
         hover = alt.selection_point("hover", fields=["label"], on="pointerover", clear="pointerout")

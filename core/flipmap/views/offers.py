@@ -9,6 +9,7 @@ from flipmap.datasets import KNOWN, is_known
 from flipmap.evaluation.comparison import grid_cells
 from flipmap.evaluation.neighbor_judge import NEIGHBORS
 from flipmap.models.defaults import DEFAULT_MODELS, LINEAR_KINDS, default_model
+from flipmap.models.kinds import KINDS, is_checkpoint
 from flipmap.models.llms import check_url
 from flipmap.models.second_opinion import known_task
 from flipmap.records import Field, Verdict
@@ -17,6 +18,7 @@ __all__ = [
     "ATTRIBUTIONS",
     "DEFAULT_MODELS",
     "INSTRUCTIONS",
+    "KINDS",
     "KNOWN",
     "LINEAR_KINDS",
     "METHODS",
@@ -30,6 +32,7 @@ __all__ = [
     "default_method",
     "default_model",
     "grid_cells",
+    "is_checkpoint",
     "is_known",
     "known_task",
 ]

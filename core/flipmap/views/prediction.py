@@ -26,8 +26,9 @@ def probabilities_html(prediction: Prediction, palette: Palette, labels: Sequenc
             f'<span style="opacity:.7;text-align:right">{sum(others):.1%}</span>'
         )
     return (
-        '<div style="display:grid;grid-template-columns:fit-content(55%) 1fr 3.6em;gap:.15em .7em;'
-        f'align-items:center;font-size:.92em;font-variant-numeric:tabular-nums">{"".join(cells)}</div>'
+        '<div style="display:grid;grid-template-columns:fit-content(55%) minmax(1.5em,1fr) auto;'
+        f'gap:.15em .5em;align-items:center;font-size:.92em;font-variant-numeric:tabular-nums">'
+        f"{''.join(cells)}</div>"
     )
 
 
