@@ -14,6 +14,7 @@ from flipmap.cli import (
     housekeeping,
     maps,
     predict,
+    prompted,
     report,
     runs,
     shortcuts,
@@ -65,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 workers=getattr(args, "workers", None),
             )
             refuse_overwriting_input(args, workspace)
-            return args.run(args, workspace, progress) or 0
+            return prompted.run(args, workspace, progress) or 0
     except FlipmapError as error:
         print(f"flipmap: {error}", file=sys.stderr)
         return 2
