@@ -1,15 +1,18 @@
 """The interface of every counterfactual method, and the steps that they share."""
 
+import functools
 import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from flipmap.counterfactuals.nearness import Nearness
 from flipmap.counterfactuals.settings import Settings
+from flipmap.datasets.dataset import Dataset
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
-from flipmap.records import OK, Candidate, Counterfactual, Prediction, Request, Shot, Usage
+from flipmap.records import OK, Candidate, Counterfactual, Example, Prediction, Request, Shot, Usage
 from flipmap.text import distance, words
 
 UNREAD_TAIL = "The classifier reads only the start of this text, so the rest was left as it is."
@@ -22,13 +25,34 @@ class Method(Protocol):
 
 @dataclass(frozen=True)
 class MethodInputs:
-    """What a method is built from. `shots` is the run's frozen pool of worked examples."""
+    """What a method is built from. `shots` is the run's frozen pool of worked examples.
+
+    `data` is the run's data, which is given only where `needs_data` says so.
+    """
 
     classifier: Classifier
     settings: Settings
     shots: tuple[Shot, ...] = ()
     api_key: str | None = field(default=None, repr=False)
     caps: Caps = field(default_factory=Caps, repr=False, compare=False)
+    data: Dataset | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def needs_data(self) -> bool:
+        return not self.classifier.gives_probabilities
+
+    def nearness(self, example: Example) -> Nearness | None:
+        """For a model that gives bare labels. A pair has none, since its label lies between its texts."""
+        return None if self.classifier.gives_probabilities or example.pair is not None else self._nearness
+
+    def runner_up(self, example: Example, prediction: Prediction) -> str:
+        """The default target: the model's second choice, or where it has none, the nearest other class."""
+        nearness = self.nearness(example) if len(prediction.labels) > 2 else None
+        return nearness.runner_up(example.text, prediction.label) if nearness else prediction.runner_up
+
+    @functools.cached_property
+    def _nearness(self) -> Nearness:
+        return Nearness(self.classifier, [] if self.data is None else self.data.examples())
 
 
 def row_seed(seed: int, request: Request) -> int:

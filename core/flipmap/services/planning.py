@@ -16,6 +16,7 @@ from flipmap.errors import OPTION, UsageError
 from flipmap.jobs.generation import Task, tasks
 from flipmap.models import hub
 from flipmap.models.classifier import Classifier
+from flipmap.models.defaults import default_model
 from flipmap.models.llms import check_url, llm_identity
 from flipmap.models.loading import load_classifier
 from flipmap.records import Field
@@ -124,6 +125,12 @@ def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict
         found["llm"] = llm_identity(settings.llm, settings.llm_url)
     for role, name in helper_models(settings, classifier.labels, is_pair).items():
         found[role] = load_classifier(name).identity if role == "guide" else hub.identity(name)
+    if (
+        not classifier.gives_probabilities
+        and not is_pair
+        and ("filler" in found or len(classifier.labels) > 2)
+    ):
+        found["encoder"] = hub.identity(default_model("encoder"))
     return found
 
 

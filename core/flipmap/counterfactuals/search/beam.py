@@ -86,7 +86,7 @@ class Beam:
         for _ in range(2):
             self._try(parent, pending, gains, TUNING.batch_size * width * 3 // 4)
         priority = {p: max(0.0, gain) / p.size for p, gain in gains.items()}
-        if self.scorer.classifier.is_neural:
+        if self.scorer.classifier.has_gradients:
             priority = {p: math.sqrt(gain / p.size) * p.place.weight for p, gain in priority.items()}
         read = _spread(priority, TUNING.fluency_reads * width + 1)
         costs = dict(zip(read, self._awkwardness(read), strict=True))
@@ -111,7 +111,7 @@ class Beam:
 
     def _width(self, stalled: int) -> int:
         # A black box is usually cheap, and its saliency says less, so it gets more tries.
-        return (1 if self.scorer.classifier.is_neural else 2) + stalled
+        return (1 if self.scorer.classifier.has_gradients else 2) + stalled
 
     def _propose(self, parent: Draft, wide: bool, width: int) -> list[Proposal]:
         proposals = self.proposer.propose(parent.text, is_short(self.original), wide, TUNING.places * width)
@@ -120,7 +120,7 @@ class Beam:
     def _try(self, parent: Draft, pending: Sequence[Proposal], gains: Gains, size: int) -> Gains:
         """Score the next batch, and add the gains in margin to `gains`."""
         batch = _next_batch(pending, gains, min(size, max(4, self.scorer.budget.left // 4)))
-        if self.scorer.classifier.is_neural:
+        if self.scorer.classifier.has_gradients:
             texts = [text for p in batch for text in (p.place.passage.text, p.passage_after)]
         else:
             texts = [text for p in batch for text in (parent.text, apply(parent.text, [p.change]))]

@@ -9,6 +9,7 @@ import numpy as np
 
 from flipmap.counterfactuals.helpers import helper_models
 from flipmap.counterfactuals.method import UNREAD_TAIL, candidate, row_seed, verified
+from flipmap.counterfactuals.nearness import Nearness
 from flipmap.counterfactuals.search.beam import Beam
 from flipmap.counterfactuals.search.constraints import Limits
 from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
@@ -33,7 +34,9 @@ from flipmap.text.fitting import looks_english
 
 
 class Editor:
-    def __init__(self, request: Request, classifier: Classifier, settings: Settings) -> None:
+    def __init__(
+        self, request: Request, classifier: Classifier, settings: Settings, nearness: Nearness | None = None
+    ) -> None:
         self.request, self.settings = request, settings
         is_pair = request.example.pair is not None
         models = helper_models(settings, classifier.labels, is_pair)
@@ -48,23 +51,24 @@ class Editor:
         if "guide" in models and (guide := load_classifier(models["guide"])).identity != classifier.identity:
             self.guide = speaking(guide, classifier.labels, is_pair).counted()
         neural = TUNING.short_budget if is_short(request.text) else TUNING.long_budget
-        default = neural if classifier.is_neural else TUNING.black_box_budget
+        default = neural if classifier.has_gradients else TUNING.black_box_budget
         calls = settings.budget or default * (TUNING.meaning_factor if settings.aim == "meaning" else 1)
         # A call is kept back to verify each final text.
         calls -= min(settings.alternatives, calls // 2)
         self.budget = Budget(calls, time.monotonic() + (settings.time_limit or math.inf))
-        self.scorer = self.scorer_for(classifier)
+        self.scorer = self.scorer_for(classifier, nearness)
         self.scorer.remember(request.text, request.original)
         self._fills: dict[Gap, list[Fill]] = {}
         unread = len(request.text) - classifier.readable(request.example, request.field)
         self.limits = Limits(settings, unread)
 
-    def scorer_for(self, classifier: Classifier) -> Scorer:
-        return Scorer(classifier, self.request.example, self.request.field, self.request.target, self.budget)
+    def scorer_for(self, classifier: Classifier, nearness: Nearness | None = None) -> Scorer:
+        request = self.request
+        return Scorer(classifier, request.example, request.field, request.target, self.budget, nearness)
 
     def proposer(self, scorer: Scorer, limits: Limits, saliency: Saliency) -> Proposer:
         random = np.random.default_rng(row_seed(self.settings.seed, self.request))
-        phrases = phrases_of(scorer.other_text)
+        phrases = phrases_of(scorer.wording)
         return Proposer(SOURCES, limits, saliency, self._filler, self._fills, phrases, random, self._english)
 
     def beam(self, scorer: Scorer, original: str, limits: Limits, goal: float, wanted: int = 1) -> Beam:

@@ -20,5 +20,5 @@ class Search:
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
         settings = self._inputs.settings
-        editor = Editor(request, classifier, settings)
+        editor = Editor(request, classifier, settings, self._inputs.nearness(request.example))
         return editor.record(AIMS[settings.aim](editor, request.text))

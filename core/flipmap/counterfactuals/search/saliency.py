@@ -11,6 +11,7 @@ import torch
 from flipmap.attribution.gradients import by_word, differentiable
 from flipmap.counterfactuals.search.scorer import Scorer
 from flipmap.counterfactuals.search.tuning import TUNING
+from flipmap.models.abilities import Differentiable
 from flipmap.text import Change, Span, apply
 
 
@@ -27,7 +28,7 @@ class GradientSaliency:
 
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
-        self._model = scorer.classifier.neural
+        self._model = scorer.classifier.ability(Differentiable)
 
     def importance(self, text: str, found: Sequence[Span]) -> list[float]:
         scorer = self._scorer
@@ -93,4 +94,4 @@ class OcclusionSaliency:
 
 
 def saliency_for(scorer: Scorer) -> Saliency:
-    return GradientSaliency(scorer) if scorer.classifier.is_neural else OcclusionSaliency(scorer)
+    return GradientSaliency(scorer) if scorer.classifier.has_gradients else OcclusionSaliency(scorer)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from flipmap.counterfactuals.nearness import Nearness
+from flipmap.counterfactuals.search.tuning import TUNING
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example, Field, Prediction
 
@@ -29,13 +31,15 @@ class Budget:
 
 @dataclass
 class Scorer:
-    """Scores texts as the `edited` field of an example."""
+    """Scores texts as the `edited` field of an example. With `nearness`, that grades the bare labels."""
 
     classifier: Classifier
     example: Example
     edited: Field
     target: str
     budget: Budget
+    nearness: Nearness | None = None
+    _vectors: dict[str, Floats] = field(default_factory=dict)
     _known: dict[str, tuple[float, Floats]] = field(default_factory=dict)
 
     @property
@@ -43,8 +47,10 @@ class Scorer:
         return self.classifier.labels.index(self.target)
 
     @property
-    def other_text(self) -> str:
-        """The field that stays, or nothing for a single text."""
+    def wording(self) -> str:
+        """A text whose phrases are worth copying in: a pair's other text, or rows of the target class."""
+        if self.nearness:
+            return self.nearness.wording(self.target, self.example.text, TUNING.target_rows)
         return self.example.get("pair" if self.edited == "text" else "text")
 
     def example_with(self, text: str) -> Example:
@@ -66,6 +72,12 @@ class Scorer:
         return Prediction(self.classifier.labels, tuple(self._known[text][1].tolist()))
 
     def _keep(self, texts: Sequence[str], probabilities: Floats) -> None:
-        logs = np.log(probabilities.astype(np.float64) + 1e-12)
-        margins = logs[:, self.output] - np.delete(logs, self.output, 1).max(1)
+        margins = self._lead(np.log(probabilities.astype(np.float64) + 1e-12))
+        if self.nearness:
+            # The label alone decides the sign: the lead in cosine is between -2 and 2.
+            lead = TUNING.nearness_weight * (self._lead(self.nearness.cosines(texts, self._vectors)) - 2)
+            margins = np.where(margins > 0, TUNING.ample, lead)
         self._known.update(zip(texts, zip(margins.tolist(), probabilities, strict=True), strict=True))
+
+    def _lead(self, scores: Floats) -> Floats:
+        return np.asarray(scores[:, self.output] - np.delete(scores, self.output, 1).max(1))

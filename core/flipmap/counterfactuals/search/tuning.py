@@ -67,6 +67,9 @@ class Tuning:
     margin_per_nat: float = 0.22
     first_text_strictness: float = 1.8  # A premise is most easily flipped by damaging it.
 
+    nearness_weight: float = 10.0  # For bare labels: margin for each unit of cosine.
+    target_rows: int = 3  # For bare labels: rows of the target class whose phrases may be copied.
+
     polar_share: float = 0.78  # Of the strongest word's margin, for the aim `meaning` to replace a word.
     sentence_steps: int = 2
     sentence_tokens: int = 3

@@ -1,0 +1,56 @@
+"""A stand-in for probabilities, for a model that gives bare labels: how near a text is to each class."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+import regex
+
+from flipmap.models.classifier import Classifier, Floats
+from flipmap.models.encoder import load_encoder
+from flipmap.records import Example
+from flipmap.text import sentences
+
+_MOST_ROWS = 500
+_MOST_CHARACTERS = 100_000
+_SEPARATOR = regex.compile(r"[\W_]+|(?<=\p{Ll})(?=\p{Lu})")
+
+
+class Nearness:
+    """A class is the sentence encoder's mean vector of its name and of the rows that the model puts in it."""
+
+    def __init__(self, classifier: Classifier, rows: Sequence[Example]) -> None:
+        self._labels = classifier.labels
+        sample = random.Random(0).sample(list(rows), min(len(rows), _MOST_ROWS))
+        sample = sample[: np.searchsorted(np.cumsum([len(row.text) for row in sample]), _MOST_CHARACTERS)]
+        names = [_SEPARATOR.sub(" ", label).lower() for label in self._labels]
+        self._texts = [*names, *(row.text for row in sample)]
+        self._classes = np.concatenate([range(len(names)), classifier.probabilities(sample).argmax(1)])
+        self._vectors = _vectors(self._texts, {})
+        self._centres = _unit(np.array([self._vectors[self._classes == i].sum(0) for i in range(len(names))]))
+
+    def cosines(self, texts: Sequence[str], cache: dict[str, Floats]) -> Floats:
+        """Shape (texts, labels). `cache` keeps sentences' vectors, so that an edit costs one sentence."""
+        return np.asarray(_vectors(texts, cache) @ self._centres.T)
+
+    def runner_up(self, text: str, label: str) -> str:
+        """The nearest class other than `label`."""
+        cosines = dict(zip(self._labels, self.cosines([text], {})[0], strict=True))
+        return max((other for other in self._labels if other != label), key=cosines.__getitem__)
+
+    def wording(self, label: str, text: str, count: int) -> str:
+        """The class's name and its `count` rows nearest to the text, as a source of words."""
+        name, *rows = np.flatnonzero(self._classes == self._labels.index(label))
+        cosines = self._vectors @ _vectors([text], {})[0]
+        return "\n".join(self._texts[i] for i in [name, *sorted(rows, key=lambda i: -cosines[i])[:count]])
+
+
+def _vectors(texts: Sequence[str], cache: dict[str, Floats]) -> Floats:
+    parts = [[sentence.text for sentence in sentences(text)] or [text] for text in texts]
+    new = sorted({part for own in parts for part in own} - cache.keys())
+    cache.update(zip(new, load_encoder().embed([Example(part) for part in new]), strict=True))
+    return _unit(np.array([np.sum([cache[part] for part in own], axis=0) for own in parts]))
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
