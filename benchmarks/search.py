@@ -17,6 +17,9 @@ from itertools import groupby
 from typing import Any
 
 from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from flipmap import datasets
 from flipmap.counterfactuals.method import MethodInputs
@@ -59,6 +62,7 @@ PARTS = {
         IMDB, 100, f"linear-reversed:{DATA}/cad/sentiment/orig/train.tsv", "text", judged=False
     ),
     "banking77": Part("banking77/test.csv", 100, "linear", "text", judged=False),
+    "banking77-labels": Part("banking77/test.csv", 100, "bare labels", "text", judged=False),
 }
 REVISIONS = {
     "cad/NLI/revised_hypothesis/test.tsv": 100,
@@ -74,8 +78,12 @@ def shard(name: str, index: int) -> list[Row]:
     part = PARTS[name]
     whole = datasets.load(DATA / part.path)
     sample = datasets.select(whole, sample=part.rows, seed=0)
+    rest = whole.frame.drop(sample.frame.index)
     if part.model == "linear":
-        classifier = train_linear(replace(whole, frame=whole.frame.drop(sample.frame.index)))
+        classifier = train_linear(replace(whole, frame=rest))
+    elif part.model == "bare labels":
+        pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, max_iter=1000))
+        classifier = load_classifier(pipeline.fit(rest["text"], rest["label"]).predict)
     else:
         classifier = load_classifier(part.model)
     shots = ()
@@ -84,10 +92,11 @@ def shard(name: str, index: int) -> list[Row]:
             classifier, part.settings, [part.field], is_pair=whole.is_pair, rows=whole.examples()
         )
     mine = replace(sample, frame=sample.frame.iloc[index::SHARDS])
+    inputs = MethodInputs(classifier, part.settings, shots, data=sample)
     requests = requests_for(mine, classifier, part.field, part.every_target)
-    return run_method(
-        f"search-{name}-{index}", build_method(MethodInputs(classifier, part.settings, shots)), requests
-    )
+    if not part.every_target:
+        requests = [replace(r, targets=(inputs.runner_up(r.example, r.original),)) for r in requests]
+    return run_method(f"search-{name}-{index}", build_method(inputs), requests)
 
 
 def judge_for(is_pair: bool) -> Classifier:

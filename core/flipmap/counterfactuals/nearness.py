@@ -21,7 +21,8 @@ class Nearness:
 
     def __init__(self, classifier: Classifier, rows: Sequence[Example]) -> None:
         self._labels = classifier.labels
-        sample = random.Random(0).sample(list(rows), min(len(rows), _MOST_ROWS))
+        most = getattr(classifier.model, "budget", None) or _MOST_ROWS
+        sample = random.Random(0).sample(list(rows), min(len(rows), most))
         sample = sample[: np.searchsorted(np.cumsum([len(row.text) for row in sample]), _MOST_CHARACTERS)]
         names = [_SEPARATOR.sub(" ", label).lower() for label in self._labels]
         self._texts = [*names, *(row.text for row in sample)]

@@ -52,6 +52,7 @@ class Editor:
             self.guide = speaking(guide, classifier.labels, is_pair).counted()
         neural = TUNING.short_budget if is_short(request.text) else TUNING.long_budget
         default = neural if classifier.has_gradients else TUNING.black_box_budget
+        default = getattr(classifier.model, "budget", None) or default  # Where each call is paid for.
         calls = settings.budget or default * (TUNING.meaning_factor if settings.aim == "meaning" else 1)
         # A call is kept back to verify each final text.
         calls -= min(settings.alternatives, calls // 2)

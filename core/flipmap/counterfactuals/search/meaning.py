@@ -74,6 +74,3 @@ def _below(editor: Editor, guide: Scorer, text: str, limit: float) -> list[Span]
     parts = [part for part in passages(text, short=False) if part.end <= len(text) - editor.limits.unread]
     margins = guide.margins([part.text for part in parts])
     return [part for part, margin in zip(parts, margins, strict=True) if -math.inf < margin < limit]
-
-
-meant = change_meaning
