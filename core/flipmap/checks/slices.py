@@ -10,7 +10,7 @@ import pandas as pd
 from flipmap.checks.check import AuditInput
 from flipmap.checks.row_evidence import Positions, labelled, once_per_audit, sampled
 from flipmap.evaluation.patterns import negates, overlap_of
-from flipmap.text import tokens
+from flipmap.text import words
 
 Family = Literal["column", "form", "topic", "word"]
 
@@ -110,7 +110,7 @@ def _by_text(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
 
 
 def _words(text: str) -> list[str]:
-    return [token for token in tokens(text.lower()) if token[0].isalnum()]
+    return [word.text for word in words(text.lower())]
 
 
 def _ends(
