@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from flipmap.datasets.dataset import Dataset
     from flipmap.datasets.labels import LabelMismatch
     from flipmap.models.classifier import Classifier
+    from flipmap.models.prompted import LLMAccess, Prompted
     from flipmap.records import Candidate, Counterfactual, Example, Prediction, Request, Usage, WordScore
     from flipmap.services.data_map import DataMap
     from flipmap.services.dccs import LookAlikes
@@ -31,10 +32,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Cancelled", "Candidate", "Case", "Classifier", "Confusion", "Counterfactual", "DataError", "DataMap",
-    "Dataset", "Example", "Finding", "FlipmapError", "Job", "Kept", "LLMError", "LabelFit", "LabelMismatch",
-    "Location", "LookAlikes", "MapView", "ModelError", "Prediction", "Request", "RowFilter", "Run",
-    "Settings", "StoreError", "Suggestions", "Thresholds", "Usage", "UsageError", "WordScore", "Workspace",
-    "show",
+    "Dataset", "Example", "Finding", "FlipmapError", "Job", "Kept", "LLMAccess", "LLMError", "LabelFit",
+    "LabelMismatch", "Location", "LookAlikes", "MapView", "ModelError", "Prediction", "Prompted", "Request",
+    "RowFilter", "Run", "Settings", "StoreError", "Suggestions", "Thresholds", "Usage", "UsageError",
+    "WordScore", "Workspace", "show",
 ]  # fmt: skip
 
 _HOMES = {
@@ -45,6 +46,7 @@ _HOMES = {
     "counterfactuals.suggestions": ["Suggestions"],
     "datasets.dataset": ["Dataset"],
     "datasets.labels": ["LabelMismatch"],
+    "models.prompted": ["LLMAccess", "Prompted"],
     "models.classifier": ["Classifier"],
     "records": ["Candidate", "Counterfactual", "Example", "Prediction", "Request", "Usage", "WordScore"],
     "store.jobs": ["Job"],

@@ -8,7 +8,7 @@ import streamlit as st
 
 from flipmap import Dataset, Kept, UsageError
 from flipmap.views.messages import Progress, no_progress
-from flipmap.views.offers import KINDS, KNOWN, default_model, known_task
+from flipmap.views.offers import KINDS, KNOWN, default_model, known_task, without_settings
 from flipmap.views.palette import Palette
 from pages.parts import access, choices
 from pages.parts.store import workspace
@@ -60,6 +60,7 @@ def fitting_model(data: Dataset) -> str:
 
 def model_name(spec: str) -> str:
     """A model's name for display, without this machine's folders."""
+    spec = without_settings(spec)
     kind, colon, rest = spec.partition(":")
     if colon and kind in KINDS:
         return f"{kind}:{model_name(rest)}"

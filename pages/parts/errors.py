@@ -9,17 +9,16 @@ import streamlit as st
 
 from flipmap import FlipmapError, LabelMismatch
 from flipmap.views.messages import memory_advice, with_controls
+from flipmap.views.offers import SETTINGS
 from pages.parts import navigation
 from pages.parts.text import notice
 
 # Each option that a message may mention, by the label of its control.
-CONTROLS = {
+CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting.label} | {
     "aim": "Aim",
     "alpha": "False discovery rate",
-    "alternatives": "Alternatives",
     "attributions": "Attributions",
     "baseline": "Baseline model",
-    "budget": "Budget",
     "ceval": "CEval conventions",
     "checks": "Checks",
     "class_name": "One class against the rest",
@@ -30,32 +29,29 @@ CONTROLS = {
     "encoding": "Encoding",
     "epochs": "Epochs",
     "examples": "Examples",
-    "filler": "Mask filler",
     "fresh": "Start afresh",
     "full": "Kind of map",
-    "guide": "Guide",
     "judge": "Judge",
     "label": "Label column",
     "label_names": "Label names",
     "label_source": "Cases",
     "llm": "Model name",
     "llm_url": "Server address",
-    "lock": "Locked words",
     "max_requests": "Most requests",
     "max_tokens": "Most tokens",
     "model": "Classifier",
+    "model_prompt": "Prompt",
+    "model_url": "Server address",
     "no_header": "No header row",
     "pair": "Second text column",
     "patterns": "Most patterns to try on the model",
     "sample": "Work on a sample",
-    "samples": "Samples",
     "seed": "Seed",
     "seeds": "Seeds",
     "share": "Share to hold out",
     "split": "Sheet or part",
     "target": "Target",
     "text": "Text column",
-    "time_limit": "Seconds for a row",
     "train": "Training data",
     "votes": "Vote columns",
 }

@@ -4,13 +4,14 @@ from flipmap.cartography.dynamics import REGIONS
 from flipmap.counterfactuals.prompts import INSTRUCTIONS, PLACEHOLDERS
 from flipmap.counterfactuals.recipes import RECIPES
 from flipmap.counterfactuals.registry import METHODS, default_method
-from flipmap.counterfactuals.settings import ATTRIBUTIONS
+from flipmap.counterfactuals.settings import ATTRIBUTIONS, SETTINGS
 from flipmap.datasets import KNOWN, is_known
 from flipmap.evaluation.comparison import grid_cells
 from flipmap.evaluation.neighbor_judge import NEIGHBORS
 from flipmap.models.defaults import DEFAULT_MODELS, LINEAR_KINDS, default_model
 from flipmap.models.kinds import KINDS, is_checkpoint
 from flipmap.models.llms import check_url
+from flipmap.models.prompted import without_settings
 from flipmap.models.second_opinion import known_task
 from flipmap.records import Field, Verdict
 
@@ -26,6 +27,7 @@ __all__ = [
     "PLACEHOLDERS",
     "RECIPES",
     "REGIONS",
+    "SETTINGS",
     "Field",
     "Verdict",
     "check_url",
@@ -35,4 +37,5 @@ __all__ = [
     "is_checkpoint",
     "is_known",
     "known_task",
+    "without_settings",
 ]
