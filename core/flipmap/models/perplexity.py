@@ -1,6 +1,8 @@
 """A left-to-right language model, which says how natural a text is."""
 
+import functools
 import math
+import statistics
 from collections.abc import Callable, Sequence
 
 import torch
@@ -39,8 +41,8 @@ class LanguageModel:
 
     def perplexities(self, texts: Sequence[str], progress: Progress = no_progress) -> list[float]:
         """Over the first 1,024 tokens, of which the very first is the start token. NaN for an empty text."""
-        sequences = [[self._start, *ids][: self.max_tokens] for ids in self._encode(texts)]
-        usable = [i for i, ids in enumerate(sequences) if len(ids) > 1]
+        sequences = [ids[: self.max_tokens - 1] for ids in self._encode(texts)]
+        usable = [i for i, ids in enumerate(sequences) if ids]
         result = [math.nan] * len(texts)
         done = 0
         for batch in length_batches([len(sequences[i]) for i in usable], batch_tokens() // 2):
@@ -54,17 +56,33 @@ class LanguageModel:
 
     def reader(self) -> Callable[[Sequence[str]], list[tuple[list[int], list[float]]]]:
         """For the variants of one text: each one's tokens, and the negative log probability of each."""
-        variants = VariantReader(self.network, self._start)
+        variants = VariantReader(self.network, self._start) if self._reads_trees else None
 
         def losses(sequences: list[list[int]]) -> list[list[float]]:
             with self._lock, torch.inference_mode():
-                return variants.losses(sequences)
+                return variants.losses(sequences) if variants else self._token_losses(sequences)
 
         def read(texts: Sequence[str]) -> list[tuple[list[int], list[float]]]:
             sequences = [ids[: self.max_tokens - 1] for ids in self._encode(texts)]
             return [each for part in halving(losses, sequences, _WHO) for each in zip(*part, strict=True)]
 
         return read
+
+    @functools.cached_property
+    def _reads_trees(self) -> bool:
+        """Whether `VariantReader` gives what the plain forward pass gives. It does not for BLOOM, which takes
+        positions from the mask, nor for models with a sliding window or a recurrent state."""
+        config = self.network.config.get_text_config()
+        if any(getattr(config, name, None) for name in ("sliding_window", "window_size")):
+            return False
+        calls = [[[5, 6, 7, 8], [5, 9, 7]], [[5, 6, 10, 11], [12, 6]]]
+        with self._lock, torch.inference_mode():
+            reader = VariantReader(self.network, self._start)
+            try:
+                pairs = [p for c in calls for p in zip(reader.losses(c), self._token_losses(c), strict=True)]
+            except Exception:  # Each architecture fails in its own way.
+                return False
+        return all(torch.allclose(torch.tensor(a), torch.tensor(b), atol=1e-4) for a, b in pairs)
 
     def _encode(self, texts: Sequence[str]) -> list[list[int]]:
         if not texts:
@@ -74,15 +92,18 @@ class LanguageModel:
             return list(self.tokenizer(list(texts), **options)["input_ids"])
 
     def _mean_losses(self, sequences: list[list[int]]) -> list[float]:
-        rows = [torch.tensor(ids, device=self.network.device) for ids in sequences]
-        padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
-        # Padding on the right needs no mask: no token looks ahead.
         with self._lock, torch.inference_mode():
-            logits = self.network(padded[:, :-1], use_cache=False).logits
-            return [
-                float(torch.nn.functional.cross_entropy(row[: len(ids) - 1].float(), ids[1:]))
-                for row, ids in zip(logits, rows, strict=True)
-            ]
+            return [statistics.fmean(losses) for losses in self._token_losses(sequences)]
+
+    def _token_losses(self, sequences: list[list[int]]) -> list[list[float]]:
+        """By the plain forward pass, after the start token."""
+        rows = [torch.tensor([self._start, *ids], device=self.network.device) for ids in sequences]
+        # Padding on the right needs no mask: no token looks ahead.
+        logits = self.network(nn.utils.rnn.pad_sequence(rows, batch_first=True), use_cache=False).logits
+        return [
+            nn.functional.cross_entropy(row[: len(ids) - 1].float(), ids[1:], reduction="none").tolist()
+            for row, ids in zip(logits, rows, strict=True)
+        ]
 
 
 def _plain_layers(network: nn.Module) -> None:
