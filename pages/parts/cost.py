@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from flipmap.records import Usage
+from flipmap import Usage
 from pages.parts.text import notice
 
 

@@ -1,17 +1,20 @@
 """The LLM that the user has chosen, and the key that may go to it. The key stays in the tab's session."""
 
 import os
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
 import streamlit as st
 
-from flipmap.models.defaults import default_model
-from flipmap.models.llms import check_url
+from flipmap import Dataset, LLMAccess, Prompted, UsageError
+from flipmap.views.offers import check_url, default_model
 from pages.parts import access
 from pages.parts.errors import guarded
 
 _KINDS = {"none": "Not set", "local": "A local model", "server": "A server"}
-_FIELDS = ("llm_kind", "llm_local", "llm_address", "llm_served")
+_PROMPTED = ("llm:", "zero-shot:")
+_FIELDS = ("llm_kind", "llm_local", "llm_address", "llm_served", "model_prompt", "model_labels")
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class ChosenLLM:
 
 
 def chosen() -> ChosenLLM:
-    state = st.session_state
+    state = _state()
     if state.get("llm_kind") == "local":
         return ChosenLLM(access.checked_model(state.get("llm_local") or default_model("llm")), None)
     if state.get("llm_kind") != "server":
@@ -36,20 +39,70 @@ def key_for(url: str | None) -> str | None:
 
     A key goes to the address in the sidebar alone, and the environment's only where the host chose that.
     """
-    state, given = st.session_state, os.environ.get("FLIPMAP_APP_LLM_URL")
+    state = _state()
     if url is None or state.get("llm_kind") != "server" or url != chosen().url:
         return ""
     if key := state.get("llm_key"):
         return str(key)
-    return None if access.is_host() or (given and url == check_url(given)) else ""
+    return None if _may_use_hosts_key(url) else ""
+
+
+def as_classifier(model: str, data: Dataset) -> str:
+    """M for the workspace. `llm:` and `zero-shot:` get their prompt and labels, and `llm:` its server.
+
+    The result may hold an address, so it is never put in the URL.
+    """
+    if not model.startswith(_PROMPTED):
+        return model
+    state, asked = _state(), Prompted.parse(model)
+    typed = [label.strip() for label in state.get("model_labels", "").split(",") if label.strip()]
+    asked = replace(asked, labels=asked.labels or data.labels or typed)
+    if model not in access.given_models():
+        asked = replace(asked, prompt=state.get("model_prompt", "").strip() or None)
+        if model.startswith("llm:"):
+            llm = chosen()
+            name = f"llm:{llm.name or ''}" if model == "llm:" else model
+            own_key = llm.url is not None and not _may_use_hosts_key(llm.url)
+            asked = replace(asked, model=name, url=llm.url, typed_key=own_key)
+    _grant()
+    return str(asked)
+
+
+def classifier_settings(model: str | None, data: Dataset) -> None:
+    """The prompt, labels and caps of a classifier that is told its labels. `model` is the name as chosen."""
+    if not model or not model.startswith(_PROMPTED):
+        return
+    is_llm = model.startswith("llm:")
+    if model not in access.given_models():
+        st.text_area(
+            "Prompt",
+            key="model_prompt",
+            persist_state="session",
+            placeholder="Which of {labels} fits this text? {text}"
+            if is_llm
+            else "This text is about {label}.",
+            help="Optional. Another prompt makes another classifier, with results of its own."
+            + " It runs where the LLM settings in the sidebar say." * is_llm,
+        )
+    if not data.labels:
+        _field("Labels", "model_labels", "spam, not spam", "What it chooses from: the data has no labels.")
+    if Prompted.parse(as_classifier(model, data)).url:
+        with st.container(horizontal=True):
+            for unit in ("requests", "tokens"):
+                st.number_input(
+                    f"Most {unit}",
+                    1,
+                    value=None,
+                    step=100,
+                    key=f"model_max_{unit}",
+                    placeholder="no cap",
+                    persist_state="session",
+                    help="For each job. Every text that is classified is a request to your server.",
+                )
 
 
 def settings() -> None:
-    state = st.session_state
-    # Never in the URL, where a link could send the user's texts and key elsewhere.
-    remembered = _hosts_settings(os.environ.get("FLIPMAP_WORKSPACE")) if access.is_host() else {}
-    for name, value in (_given_settings() | remembered).items():
-        state.setdefault(name, value)
+    state = _state()
     with st.expander("LLM settings", icon=":material/smart_toy:"):
         kind = st.radio(
             "LLM",
@@ -78,7 +131,33 @@ def settings() -> None:
         if kind == "local" or state.get("llm_address"):
             with guarded(link=False):
                 chosen()
-    remembered.update({name: state[name] for name in _FIELDS if name in state})
+    _remembered().update({name: state[name] for name in _FIELDS if name in state})
+    _grant()
+
+
+def _grant() -> None:
+    """Give this run of the page, and the jobs that it starts, an LLM classifier's caps and typed key."""
+    state, keys = _state(), {}
+    with suppress(UsageError):  # The sidebar says what is wrong with the address.
+        if (url := chosen().url) and (key := key_for(url)):
+            keys[url] = key
+    LLMAccess(state.get("model_max_requests"), state.get("model_max_tokens"), keys).apply()
+
+
+def _may_use_hosts_key(url: str) -> bool:
+    given = os.environ.get("FLIPMAP_APP_LLM_URL")
+    return access.is_host() or bool(given and url == check_url(given))
+
+
+def _state() -> Any:
+    """With the LLM settings. They are never in the URL, where a link could send texts and key elsewhere."""
+    for name, value in (_given_settings() | _remembered()).items():
+        st.session_state.setdefault(name, value)
+    return st.session_state
+
+
+def _remembered() -> dict[str, str]:
+    return _hosts_settings(os.environ.get("FLIPMAP_WORKSPACE")) if access.is_host() else {}
 
 
 def _field(label: str, key: str, placeholder: str, help: str) -> None:
