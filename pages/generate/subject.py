@@ -62,6 +62,8 @@ def type_text(data: Dataset) -> Example | None:
     """It starts as the text of the last results, or else as the selected row, to be changed."""
     typed = (kept.record.request.example for kept in current.results() if kept.record.request.row is None)
     start = next(typed, None) or workspace().example(data, _row_or_first(data))
+    if sent := st.session_state.pop("arriving_text", None):
+        st.session_state.update({f"typed-{field}-{data.version}": sent.get(field) for field in sent.fields})
     with st.container(horizontal=True):
         texts = [
             st.text_area(name, start.get(field), key=f"typed-{field}-{data.version}", persist_state="session")

@@ -10,7 +10,7 @@ from flipmap import Dataset, Kept, UsageError
 from flipmap.views.messages import Progress, no_progress
 from flipmap.views.offers import KINDS, KNOWN, default_model, known_task, without_settings
 from flipmap.views.palette import Palette
-from pages.parts import access, choices
+from pages.parts import access, choices, llm
 from pages.parts.store import workspace
 
 SAMPLE = "sample-nli"
@@ -45,7 +45,12 @@ def dataset_names() -> list[str]:
 
 
 def model() -> str:
-    """M, checked. Asking loads nothing."""
+    """M for the workspace's verbs. It may hold an LLM server's address, so it never goes in the URL."""
+    return llm.as_classifier(model_choice(), dataset())
+
+
+def model_choice() -> str:
+    """The model's name as it was chosen, checked. Asking loads nothing."""
     chosen = choices.get("model")
     return access.checked_model(chosen) if chosen else fitting_model(dataset())
 
@@ -111,10 +116,6 @@ def select_results(found: Sequence[Kept]) -> None:
 
 def select_row(number: int | None) -> None:
     choices.put(row=number)
-
-
-def select_rows(numbers: Iterable[int], choice: str = "rows") -> None:
-    choices.put(**{choice: ".".join(str(int(number)) for number in numbers) or None})
 
 
 def palette(others: Iterable[str] = ()) -> Palette:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from pages.parts import choices, current
+from flipmap import Example
+from pages.parts import choices
 
 _PAGES = {
     "start": ("Start", ":material/home:"),
@@ -43,15 +44,30 @@ def go(page: str) -> None:
 
 def generate_for(rows: Sequence[int], target: str | None = None) -> None:
     """Open Generate CF on one row, or on a batch of several."""
-    current.select_rows(rows if len(rows) > 1 else ())
-    choices.put(row=rows[0], target=target)
+    choices.put(row=rows[0], rows=_joined(rows) if len(rows) > 1 else None, target=target)
     st.session_state["generate_arrival"] = "batch" if len(rows) > 1 else "row"
     go("generate")
+
+
+def generate_typed(example: Example) -> None:
+    st.session_state.update(generate_arrival="typed", arriving_text=example)
+    go("generate")
+
+
+def map_rows(rows: Sequence[int], selected: int) -> None:
+    """Open the Data Map on these rows alone."""
+    choices.put(row=selected, marked=_joined(rows), box=None)
+    st.session_state.update(view="Map", labels=[], region=[], only=[], contains="")
+    go("data_map")
 
 
 def evaluate_run(run: str) -> None:
     choices.put(run=run)
     go("evaluate")
+
+
+def _joined(rows: Sequence[int]) -> str:
+    return ".".join(str(int(row)) for row in rows)
 
 
 def _script(page: str) -> str:

@@ -1,5 +1,6 @@
 """Verdicts: a judge's opinion on request, its accuracy first, and a person's last word."""
 
+from dataclasses import asdict
 from html import escape
 from typing import Any
 
@@ -67,7 +68,10 @@ def judge_panel(run: Run, key: str = "judge") -> None:
         else:
             checked = check.status == "finished" and arguments.items() <= check.arguments.items()
         busy = any(job is not None and job.status == "running" for job in (check, judging))
-        _accuracy(run)
+        _accuracy(run.judge and asdict(run.judge))
+        if check and check.result and run.judge and check.result["key"] != run.judge.key:
+            _accuracy(check.result)
+            notice(f"The verdicts shown are still those of {current.model_name(run.judge.name)}.")
         if url := arguments["llm_url"]:
             usage = workspace().estimate_judging(run, arguments["judge"], llm_url=url)
             cost.expect(usage, "That is the most for the check and the flips together.")
@@ -90,14 +94,14 @@ def judge_panel(run: Run, key: str = "judge") -> None:
                 jobs.start("judge", judge_title, api_key=api_key, **arguments)
 
 
-def _accuracy(run: Run) -> None:
-    if (judge := run.judge) is None:
+def _accuracy(judge: dict[str, Any] | None) -> None:
+    if judge is None:
         return
-    name = current.model_name(judge.name)
-    if judge.accuracy is not None:
-        notice(f"The judge, {name}, gets {judge.accuracy:.0%} of {judge.rows} of your labelled rows right.")
-    if judge.warning:
-        notice(reworded(judge.warning.replace(judge.name, name)), "warning")
+    name, accuracy = current.model_name(judge["name"]), judge["accuracy"]
+    if accuracy is not None:
+        notice(f"The judge, {name}, gets {accuracy:.0%} of {judge['rows']} of your labelled rows right.")
+    if judge["warning"]:
+        notice(reworded(judge["warning"].replace(judge["name"], name)), "warning")
 
 
 def _chosen_judge(run: Run, key: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import flipmap
 
 ROOT = Path(__file__).parents[2]
 # Not yet converted.
-WAITING = {"llm", "cost", "model", "access", "upload", "labels", "data", "controls"}
+WAITING = {"model", "access", "upload", "labels", "data", "controls"}
 
 
 def internals(source):
