@@ -12,6 +12,7 @@ from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
+from flipmap.models.labeller import NoLabel
 from flipmap.records import OK, Candidate, Counterfactual, Example, Prediction, Request, Shot, Usage
 from flipmap.text import distance, words
 
@@ -73,7 +74,10 @@ def answer(
     if not words(request.text):
         return Counterfactual(request, method, status="no words to edit")
     counted, start = classifier.counted(), time.perf_counter()
-    result = attempt(request, counted)
+    try:
+        result = attempt(request, counted)
+    except NoLabel as error:  # An LLM that will not label one edit fails its row, and not the run.
+        result = Counterfactual(request, method, status=str(error))
     return replace(result, usage=result.usage + Usage(time.perf_counter() - start, counted.calls))
 
 

@@ -14,6 +14,7 @@ from flipmap.text import sentences
 _MOST_ROWS = 500
 _MOST_CHARACTERS = 100_000
 _SEPARATOR = regex.compile(r"[\W_]+|(?<=\p{Ll})(?=\p{Lu})")
+_NUMBERED = regex.compile(r"(label|class)?[ \d]*")
 
 
 class Nearness:
@@ -25,9 +26,11 @@ class Nearness:
         sample = random.Random(0).sample(list(rows), min(len(rows), most))
         sample = sample[: np.searchsorted(np.cumsum([len(row.text) for row in sample]), _MOST_CHARACTERS)]
         names = [_SEPARATOR.sub(" ", label).lower() for label in self._labels]
+        names = ["" if _NUMBERED.fullmatch(name) else name for name in names]
         self._texts = [*names, *(row.text for row in sample)]
         self._classes = np.concatenate([range(len(names)), classifier.probabilities(sample).argmax(1)])
         self._vectors = _vectors(self._texts, {})
+        self._vectors[[not text for text in self._texts]] = 0
         self._centres = _unit(np.array([self._vectors[self._classes == i].sum(0) for i in range(len(names))]))
 
     def cosines(self, texts: Sequence[str], cache: dict[str, Floats]) -> Floats:
