@@ -6,9 +6,8 @@ from typing import Any
 import streamlit as st
 
 from flipmap import Dataset, Settings
-from flipmap.counterfactuals.settings import SETTINGS
 from flipmap.views.files import EXTENSIONS
-from flipmap.views.offers import INSTRUCTIONS, METHODS, PLACEHOLDERS, default_method
+from flipmap.views.offers import INSTRUCTIONS, METHODS, PLACEHOLDERS, SETTINGS, default_method
 from pages.generate.subject import field_names
 from pages.parts import access, choices, current, llm
 from pages.parts.store import workspace
