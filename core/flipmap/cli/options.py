@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast, get_args, get_type_hints
@@ -25,6 +26,8 @@ Handler: TypeAlias = "Callable[[Args, Workspace, Progress], int | None]"
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_abbrev=False, **options)
+        # Otherwise `--label-names -1=negative` would be taken for two flags.
+        self._negative_number_matcher = re.compile(r"-[\d.,=]")
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")

@@ -2,33 +2,25 @@
 
 import hashlib
 import json
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, astuple
 from functools import cache
+from itertools import chain
 
 import pandas as pd
 
-from flipmap.datasets.classes import (
-    Classes,
-    find_classes,
-    is_unlabelled,
-    label_key,
-    listing,
-    majority,
-    spellings,
-    split_votes,
-)
+from flipmap.datasets.classes import label_key, majority, split_votes, unlabelled_keys
 from flipmap.datasets.dataset import Dataset
+from flipmap.datasets.labelling import FORMULA, UNSAVED, LabelColumn, read_labels
 from flipmap.datasets.limits import check_limit
 from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.table import Table
-from flipmap.errors import DataError
+from flipmap.errors import OPTION, DataError
 
 Ballots = list[tuple[str, ...]]
 
-_LIST = re.compile(r"""\[["'\d].*\]""")
+_FIRST_OPTIONS = 5
 
 
 def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, notes: list[str]) -> Dataset:
@@ -39,32 +31,36 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
     _check_texts(table, chosen, notes)
     is_pair = bool(chosen.pair) and bool((cells[chosen.pair] != "").any())
     gold: list[str] = cells[chosen.label].tolist() if chosen.label else [""] * len(cells)
+    if chosen.label and len(str(chosen.text).split()) > 3 and chosen.label in gold:
+        raise DataError(f"The first row of {table.name} is data, not a header. Add {OPTION.no_header}.")
     ballots = _ballots(cells, chosen.votes or ())
-    if options.votes is None and not _are_votes(ballots, gold):
+    if options.votes is None and "votes" not in table.hints and not _are_votes(ballots, gold):
         ballots = []
+    votes = frozenset(chain.from_iterable(ballots))
     if ballots and not chosen.label and options.label is None:
-        gold = list(map(cache(majority), ballots))
+        missing = unlabelled_keys(votes, chosen.label_names or ())
+        gold = list(map(cache(lambda ballot: majority(ballot, missing)), ballots))
         notes.append(f"{table.name} has no label column, so each row has the label with the most votes.")
-    classes = _classes(table, chosen, gold, notes)
-    name_of = cache(classes.of)
-    named_votes = cache(lambda ballot: [name for vote in ballot if (name := name_of(vote))] or None)
+    subject = f'The column "{chosen.label or "votes"}" of {table.name}'
+    column = LabelColumn(
+        table.name, subject, Counter(gold), votes, table.class_names.get(chosen.label or "", ())
+    )
+    classes, name_of = read_labels(column, chosen, notes)
+    named_votes = cache(lambda ballot: [name for vote in ballot if (name := name_of[vote])] or None)
     nothing = [None] * len(cells)
     own = {
         "text": cells[chosen.text].tolist(),
         "pair": cells[chosen.pair].tolist() if is_pair else nothing,
-        "label": list(map(name_of, gold)),
+        "label": [name_of[cell] for cell in gold],
         "votes": list(map(named_votes, ballots)) or nothing,
     }
     # Object columns, because pandas' own strings would turn None into NaN.
     frame = pd.DataFrame({column: pd.Series(values, dtype=object) for column, values in own.items()})
     used = [chosen.text, chosen.pair, chosen.label, *(chosen.votes or () if ballots else ())]
     frame = pd.concat([frame, _other_columns(cells.drop(columns=list(filter(None, used))))], axis=1)
-    first, later = astuple(chosen)[:5], {k: v for k, v in list(asdict(chosen).items())[5:] if v}
-    # Later options count only where they are given, so that stored results keep their dataset.
-    identity = json.dumps([digest, first, bool(ballots), any(gold), classes.label_names, *later.items()])
     return Dataset(
         table.name,
-        hashlib.sha256(identity.encode()).hexdigest()[:32],
+        _version(digest, chosen, [bool(ballots), any(gold), classes.label_names], table.revised),
         frame.rename_axis("row"),
         classes.labels,
         is_pair,
@@ -74,11 +70,22 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
     )
 
 
+def _version(digest: str, chosen: ReadOptions, found: list[object], revised: Collection[str]) -> str:
+    """Later options and rules count only where they apply, so that stored results keep their dataset."""
+    later = [option for option in list(asdict(chosen).items())[_FIRST_OPTIONS:] if option[1]]
+    if chosen.text in revised or chosen.pair in revised:
+        later.append(("revised", True))
+    identity = json.dumps([digest, astuple(chosen)[:_FIRST_OPTIONS], *found, *later])
+    return hashlib.sha256(identity.encode()).hexdigest()[:32]
+
+
 def _check_texts(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
     columns = [column for column in (chosen.text, chosen.pair) if column]
     for column in columns:
         lengths = table.frame[column].str.len()
         check_limit("characters", lengths.max(), f'{table.place(lengths.idxmax())}, column "{column}",')
+        if all(FORMULA.match(cell) for cell in table.frame[column]):
+            notes.append(f'The column "{column}" of {table.name} holds only formulas. {UNSAVED}')
     needed = max(map(list(table.frame.columns).index, columns)) + 1
     for line, count in table.short_rows.items():
         if count < needed:
@@ -108,38 +115,10 @@ def _are_votes(ballots: Ballots, gold: list[str]) -> bool:
     """A usual name is not enough: `votes` may count likes, and `annotator1` may hold a person's name."""
     key = cache(label_key)
     cast = [vote for ballot in ballots[:10_000] for vote in ballot if key(vote)]
-    labels = {key(cell) for cell in set(gold) if not is_unlabelled(cell)}
-    several = any(len(ballot) > 1 for ballot in ballots)
-    return several and (not labels or sum(key(vote) in labels for vote in cast) * 2 > len(cast))
-
-
-def _classes(table: Table, chosen: ReadOptions, gold: list[str], notes: list[str]) -> Classes:
-    subject = f'The column "{chosen.label or "votes"}" of {table.name}'
-    counts = Counter(gold)
-    # Spellings are merged below, which is too slow for a column of texts chosen by mistake.
-    check_limit("classes", len(counts) // 100, subject)
-    found = spellings(counts)
-    check_limit("classes", len(found), subject)
-    if listed := next((label for label in found if _LIST.fullmatch(label)), None):
-        raise DataError(
-            f"{subject} holds lists such as {listed[:60]}, but a row has one label. "
-            "If they are annotators' votes, name the column with --votes; else choose another with --label."
-        )
-    if len(found) == 1 and any(label_key(cell) == "-1" for cell in counts):
-        notes.append(
-            f"{subject} has only {found[0]} and -1, which means unlabelled. If it is a class, rename it."
-        )
-    if len(found) > max(20, len(gold) / 2):
-        notes.append(
-            f"{subject} has {len(found):,} classes, such as {listing(found, 3)}. Is it the right one?"
-        )
-    keys = set(map(label_key, found))
-    if typo := next((x for x in found if x[-1] in ".,;" and label_key(x[:-1]) in keys), None):
-        notes.append(
-            f'{subject} has both "{typo}" and "{typo[:-1]}". If they are one class, correct the file.'
-        )
-    given = chosen.label_names or table.class_names.get(chosen.label or "", ())
-    return find_classes(table.name, found, given)
+    if all(len(ballot) < 2 for ballot in ballots):
+        return False
+    labels = set(map(key, set(gold))) - unlabelled_keys(set(gold), ())
+    return not labels or sum(key(vote) in labels for vote in cast) * 2 > len(cast)
 
 
 def _other_columns(cells: pd.DataFrame) -> pd.DataFrame:

@@ -4,12 +4,17 @@ import ast
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from flipmap.errors import DataError
+from flipmap.errors import OPTION, DataError
 
-_UNLABELLED = frozenset({"", "-", "-1"})
+_SET_ASIDE = frozenset({"", "-", "-1"})
+# How pandas, databases and spreadsheets write a missing value.
+_MISSING = frozenset(
+    {"nan", "<na>", "null", "\\n", "n/a", "#n/a", "#value!", "#ref!", "#div/0!", "#name?", "#num!"}
+)
+_SIGNED = re.compile(r"-?\d{1,18}")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})(?:[.,]0+)?")
 _NUMBERED = re.compile(r"(?:label )?(\d{1,18})")
 
@@ -27,13 +32,26 @@ def label_number(label: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def is_unlabelled(cell: str) -> bool:
-    return label_key(cell) in _UNLABELLED
+def unlabelled_keys(cells: Iterable[str], given: Sequence[str]) -> set[str]:
+    """The `label_key`s that mean "no label" among these cells. A value that is given a name is a class."""
+    keys = set(map(label_key, cells))
+    missing = set(_SET_ASIDE | _MISSING)
+    words = keys - missing - {"na", "none", "?"}
+    if words and all(map(_SIGNED.fullmatch, words)):
+        missing |= {"na", "none", "?"}  # Among words, these may be classes.
+    numbers = sorted(int(key) for key in keys if _SIGNED.fullmatch(key))
+    is_scale = numbers == [-1, 1] or (numbers and numbers[-1] - numbers[0] == len(numbers) - 1)
+    has_a_name_each = len(given) == len(numbers) and not any("=" in name for name in given)
+    if (numbers and numbers[0] < -1) or (is_scale and has_a_name_each):
+        missing.remove("-1")
+    if "+" in keys:
+        missing.remove("-")
+    return missing - (keys & {label_key(entry.rsplit("=", 1)[0]) for entry in given} - {""})
 
 
 @dataclass(frozen=True)
 class Classes:
-    """`names` gives the class for each `label_key`, and None for one that the user set aside."""
+    """`names` gives the class for each `label_key`, and None for one that means unlabelled."""
 
     names: Mapping[str, str | None]
     labels: tuple[str, ...]
@@ -42,33 +60,45 @@ class Classes:
 
     def of(self, cell: str) -> str | None:
         """A vote for something that is no row's label keeps its own name."""
-        return None if is_unlabelled(cell) else self.names.get(label_key(cell), label_key(cell))
+        return self.names.get(label_key(cell), label_key(cell))
 
 
-def spellings(counts: Mapping[str, int]) -> list[str]:
+def spellings(counts: Mapping[str, int], missing: Collection[str]) -> list[str]:
     """Each class in its commonest spelling: numbers in their order, then names in that of the alphabet."""
     variants: dict[str, Counter[str]] = {}
     for cell, count in counts.items():
-        if not is_unlabelled(cell):
-            key = label_key(cell)
-            tidy = key if re.fullmatch(r"\d+[.,]0+", cell.strip()) else " ".join(cell.split())
+        if (key := label_key(cell)) not in missing:
+            tidy = key if re.fullmatch(r"-?\d+[.,]0+", cell.strip()) else " ".join(cell.split())
             variants.setdefault(key, Counter())[tidy] += count
     # On a tie the greater string wins, which is the one in lower case.
     found = [max((count, cell) for cell, count in seen.items())[1] for seen in variants.values()]
-    return sorted(found, key=lambda x: (label_number(x) is None, label_number(x) or 0, label_key(x)))
+    return sorted(found, key=lambda x: (_signed(x) is None, _signed(x) or 0, label_key(x)))
 
 
-def find_classes(source: str, found: Sequence[str], given: Sequence[str]) -> Classes:
+def _signed(label: str) -> int | None:
+    return int(key) if _SIGNED.fullmatch(key := label_key(label)) else label_number(label)
+
+
+def find_classes(
+    source: str, found: Sequence[str], given: Sequence[str], missing: Collection[str]
+) -> Classes:
     """The classes of a file whose labels are `found`, once the names `given` are applied."""
     if given and all("=" in entry for entry in given):
         renames, given = _by_entry(source, found, given)
     elif given:
-        if len(set(map(label_key, given))) < len(given) or any(map(is_unlabelled, given)):
-            raise DataError(f"The label names {','.join(given)} must differ, and none may be empty, - or -1.")
+        if len(set(map(label_key, given))) < len(given) or any(
+            label_key(x) in _SET_ASIDE and label_key(x) in missing for x in given
+        ):
+            raise DataError(
+                f"The label names {','.join(given)} must differ, and none may be empty, - or -1.",
+                option="label_names",
+            )
         renames = _by_position(source, found, given)
     else:
         renames = {}
-    names = {label_key(old): renames.get(label_key(old), old) for old in found} | renames
+    names = (
+        dict.fromkeys(missing) | {label_key(old): renames.get(label_key(old), old) for old in found} | renames
+    )
     file_labels = {name: old for old in found if (name := names[label_key(old)]) is not None}
     labels = dict.fromkeys([*(name for name in given if name in file_labels), *file_labels])
     return Classes(names, tuple(labels), tuple(given), file_labels)
@@ -79,10 +109,13 @@ def _by_entry(
 ) -> tuple[dict[str, str | None], list[str]]:
     pairs = [[part.strip() for part in entry.rsplit("=", 1)] for entry in entries]
     spelt = {label_key(name): name for name in [*found, *(new for _, new in pairs)]}
-    renames = {label_key(old): None if is_unlabelled(new) else spelt[label_key(new)] for old, new in pairs}
+    keys = [(label_key(old), label_key(new)) for old, new in pairs]
+    renames = {
+        old: None if new in _SET_ASIDE and (new != old or not new) else spelt[new] for old, new in keys
+    }
     if found and renames.keys().isdisjoint(map(label_key, found)):
         raise DataError(
-            f"--label-names renames none of the labels of {source}, which are {listing(found)}. "
+            f"{OPTION.label_names} renames none of the labels of {source}, which are {listing(found)}. "
             "Write each entry as old=new."
         )
     kept = {label_key(old): spelt[label_key(old)] for old in found}
@@ -91,10 +124,10 @@ def _by_entry(
 
 def _by_position(source: str, found: Sequence[str], given: Sequence[str]) -> dict[str, str | None]:
     by_name: dict[str, str | None] = {label_key(name): name for name in given}
-    numbers = [number for label in found if (number := label_number(label)) is not None]
+    numbers = [number for label in found if (number := _signed(label)) is not None]
     if not found or (not numbers and all(label_key(label) in by_name for label in found)):
         return by_name
-    if len(numbers) == len(found) and max(numbers) < len(given):
+    if len(numbers) == len(found) and 0 <= min(numbers) <= max(numbers) < len(given):
         places = {str(number): name for number, name in enumerate(given)}
         return {**places, **{label_key(old): given[n] for old, n in zip(found, numbers, strict=True)}}
     if len(numbers) == len(found) == len(given) or (not numbers and _are_booleans(found, given)):
@@ -103,7 +136,8 @@ def _by_position(source: str, found: Sequence[str], given: Sequence[str]) -> dic
         return by_name
     raise DataError(
         f"The label names {','.join(given)} do not fit the labels of {source}, which are {listing(found)}. "
-        f"Give one name for each integer from 0, or write each as old=new, such as {found[0]}={given[0]}."
+        f"Give one name for each integer from 0, or write each as old=new, such as {found[0]}={given[0]}.",
+        option="label_names",
     )
 
 
@@ -128,9 +162,9 @@ def _unquoted(item: str) -> str:
         return item
 
 
-def majority(votes: Iterable[str]) -> str:
+def majority(votes: Iterable[str], missing: Collection[str]) -> str:
     """The commonest vote, or nothing on a tie."""
-    cast = [vote for vote in votes if not is_unlabelled(vote)]
+    cast = [vote for vote in votes if label_key(vote) not in missing]
     top = Counter(map(label_key, cast)).most_common(2)
     if not top or (len(top) == 2 and top[0][1] == top[1][1]):
         return ""

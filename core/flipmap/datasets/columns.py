@@ -4,8 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from flipmap.datasets.label_sets import score
+from flipmap.datasets.nested import paths
 from flipmap.datasets.options import ReadOptions
-from flipmap.errors import DataError
+from flipmap.datasets.table import Table
+from flipmap.errors import OPTION, DataError
 
 PAIRS = (
     ("text", "pair"),
@@ -54,40 +57,49 @@ def is_header(cells: Sequence[str], options: ReadOptions) -> bool:
     keys = {column_key(cell) for cell in cells}
     if column_key(options.text or "text") in keys or any(keys >= set(pair) for pair in PAIRS):
         return True
-    return not options.text and all(any(keys & group for group in role) for role in (TEXTS, LABELS))
+    return not options.text and names_text_and_label(cells)
 
 
-def choose_columns(name: str, columns: Sequence[str], options: ReadOptions, notes: list[str]) -> ReadOptions:
+def names_text_and_label(cells: Sequence[str]) -> bool:
+    keys = {column_key(cell) for cell in cells}
+    return all(any(keys & group for group in role) for role in (TEXTS, LABELS))
+
+
+def choose_columns(table: Table, options: ReadOptions, notes: list[str]) -> ReadOptions:
     """The options with every column spelt as in the file, or empty where there is none."""
-    finder = _Finder(name, columns)
+    finder = _Finder(table)
     text, pair, label = (finder.named(getattr(options, role), role) for role in ("text", "pair", "label"))
     votes = [finder.named(column, "votes") for column in options.votes or ()]
     if not text:
         text, partner = finder.texts(pair)
         pair = partner if options.pair is None else pair
     elif options.pair is None and (partner := finder.partner(text)):
-        notes.append(f'Only "{text}" of {name} is read. If it holds pairs, add --pair "{partner}".')
+        notes.append(
+            f'Only "{text}" of {table.name} is read. If it holds pairs, add {OPTION.pair} "{partner}".'
+        )
     if options.label is None:
-        label = finder.usual(LABELS, "label")
+        label = finder.scores(options.class_name) or finder.hinted("label") or finder.usual(LABELS, "label")
     if options.votes is None:
-        votes = finder.votes()
+        votes = list(table.hints.get("votes") or finder.votes())
     return replace(options, text=text, pair=pair, label=label, votes=votes)
 
 
 class _Finder:
     """Hands out each column once."""
 
-    def __init__(self, name: str, columns: Sequence[str]) -> None:
-        self.name = name
-        self.columns = columns
-        self.free = {column: column_key(column) for column in columns}
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.columns = list(table.frame.columns)
+        self.free = {column: column_key(column) for column in self.columns}
 
     def named(self, wanted: str | None, role: str) -> str:
         if not wanted:
             return ""
         found = [wanted] if wanted in self.free else self._with({column_key(wanted)})
         if not found and column_key(wanted) in map(column_key, self.columns):
-            raise DataError(f'The column "{wanted}" is chosen twice. Choose another with --{role}.')
+            raise DataError(
+                f'The column "{wanted}" is chosen twice. Choose another with {getattr(OPTION, role)}.'
+            )
         if not found:
             raise self._missing(wanted, role)
         return self._take(found, role)
@@ -96,11 +108,21 @@ class _Finder:
         found = next(filter(None, map(self._with, groups)), None)
         return self._take(found, role) if found else ""
 
+    def hinted(self, role: str) -> str:
+        found = [column for column in self.table.hints.get(role, ()) if column in self.free]
+        return self._take(found, role) if found else ""
+
+    def scores(self, class_name: str | None) -> str:
+        """The class's own column, where multi-label data has one for each class."""
+        found = self._with({column_key(class_name)}) if class_name else []
+        cells = set(self.table.frame[found[0]].head(1000)) if found else set()
+        return self._take(found, "label") if any(score(cell) is not None for cell in cells) else ""
+
     def texts(self, pair: str) -> tuple[str, str]:
         for first, second in PAIRS:
             if self._with({first}) and (column_key(pair) == second if pair else self._with({second})):
                 return self.usual([{first}], "text"), pair or self.usual([{second}], "pair")
-        if text := self.usual(TEXTS, "text"):
+        if text := self.usual(TEXTS, "text") or self.hinted("text"):
             return text, ""
         raise self._missing("text", "text")
 
@@ -117,13 +139,16 @@ class _Finder:
     def _take(self, found: list[str], role: str) -> str:
         if len(found) > 1:
             quoted = " or ".join(f'"{column}"' for column in found)
-            raise DataError(f"The {role} column of {self.name} could be {quoted}. Choose one with --{role}.")
+            raise DataError(
+                f"The {role} column of {self.table.name} could be {quoted}. "
+                f"Choose one with {getattr(OPTION, role)}."
+            )
         del self.free[found[0]]
         return found[0]
 
     def _missing(self, wanted: str, role: str) -> DataError:
-        listed = ", ".join(column[:40] for column in self.columns[:30])
-        advice = f"Choose one with --{role}."
-        if any(len(column.split()) > 3 for column in self.columns):
-            advice += " If that is a row of data, add a header line above it."
-        return DataError(f'{self.name} has no column "{wanted}". It has: {listed}. {advice}')
+        listed = ", ".join(column[:40] for column in [*self.columns, *paths(self.table)][:30])
+        advice = f"Choose one with {getattr(OPTION, role)}."
+        if self.table.has_header:
+            advice += f" If that is a row of data, use {OPTION.no_header} or add a header line."
+        return DataError(f'{self.table.name} has no column "{wanted}". It has: {listed}. {advice}')

@@ -26,7 +26,7 @@ class Dataset:
     label_names: tuple[str, ...] = ()
     """Names in the order of a model's outputs, where the user or the file gave one."""
     file_labels: Mapping[str, str] = field(default_factory=dict)
-    """How the file writes each label, so that advice about --label-names can use the file's words."""
+    """How the file writes each label, so that advice about label names can use the file's words."""
     label_column: str = ""
     """What the file calls the column that became `label`."""
 

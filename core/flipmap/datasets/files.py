@@ -1,5 +1,6 @@
 """A file's bytes, unpacked and within the size limit, and its lines of text."""
 
+import codecs
 import gzip
 import io
 import json
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flipmap.datasets.limits import LIMITS, check_limit
-from flipmap.errors import DataError
+from flipmap.errors import OPTION, DataError
 
 _CHUNK = 2**24
 
@@ -53,30 +54,42 @@ def unpacked(file: File) -> File:
         raise DataError(f"{file.name} is a damaged gzip file ({error}). Copy or pack it again.") from None
 
 
-def text_stream(file: File, notes: list[str]) -> io.TextIOWrapper:
-    """The file as text with its own line ends: UTF-8, UTF-16 or UTF-32, or else Windows-1252."""
-    check_limit("lines", max(file.data.count(b"\n"), file.data.count(b"\r")), file.name)
-    encoding: str = json.detect_encoding(file.data)
-    try:
-        file.data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = file.data.count(b"\n", 0, error.start) + 1
-        if encoding != "utf-8" or not _is_windows_1252(file.data):
-            raise DataError(
-                f"Line {line} of {file.name} has bytes that are not {encoding.upper().removesuffix('-SIG')} "
-                "text. Correct that line, or save the file as UTF-8."
-            ) from None
-        encoding = "cp1252"
-        notes.append(
-            f"Line {line} of {file.name} is not UTF-8, so the file was read as Windows-1252. "
-            "If its letters look wrong, save it as UTF-8."
+def text_stream(file: File, encoding: str | None, notes: list[str]) -> io.TextIOWrapper:
+    """The file as text with its own line ends: Unicode, or else `encoding`, which defaults to Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    check_limit("lines", line_count(file), file.name)
+    named = [json.detect_encoding(file.data), _codec(encoding or "cp1252")]
+    decoded = UnicodeDammit(file.data, user_encodings=named)
+    used = decoded.original_encoding or ""
+    # Where both fail the library goes on to guess, which would garble letters in silence.
+    if decoded.contains_replacement_characters or used not in (*named, decoded.detector.sniffed_encoding):
+        raise DataError(
+            f"{_fault(file, encoding or named[0])}. Name the file's encoding with {OPTION.encoding}, "
+            "or correct that line."
         )
-    return io.TextIOWrapper(io.BytesIO(file.data), encoding, newline="")
+    if used == "cp1252" and not encoding:
+        notes.append(
+            f"{_fault(file, named[0])}, so the file was read as Windows-1252. "
+            f"If its letters look wrong, correct that line or name the encoding with {OPTION.encoding}."
+        )
+    return io.TextIOWrapper(io.BytesIO(decoded.markup), used, newline="")
 
 
-def _is_windows_1252(data: bytes) -> bool:
-    """False also for UTF-8 with a few damaged bytes, all of whose accents Windows-1252 would garble."""
-    readable = data.decode("utf-8", "ignore")
-    accents = len(readable) - len(readable.encode("ascii", "ignore"))
-    damaged = len(data) - len(readable.encode())
-    return accents < damaged and len(data.decode("cp1252", "ignore")) == len(data)
+def line_count(file: File) -> int:
+    return max(file.data.count(b"\n"), file.data.count(b"\r")) + (not file.data.endswith((b"\n", b"\r")))
+
+
+def _codec(name: str) -> str:
+    try:
+        "".encode(name)  # Codecs such as zlib are not for text.
+    except (LookupError, ValueError):
+        raise DataError(
+            f'{OPTION.encoding} "{name}" is unknown. Give a name such as gbk or cp1251.'
+        ) from None
+    return codecs.lookup(name).name
+
+
+def _fault(file: File, encoding: str) -> str:
+    line = file.data.decode(encoding, "replace").partition("\ufffd")[0].count("\n") + 1
+    return f"Line {line} of {file.name} has bytes that are not {encoding.upper().removesuffix('-SIG')} text"

@@ -2,22 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from dataclasses import replace
+from itertools import dropwhile, islice, takewhile
 from operator import itemgetter
 from statistics import multimode
 
 import pandas as pd
 
-from flipmap.datasets.columns import is_header, is_text_name
+from flipmap.datasets.columns import column_key, is_header, is_text_name, names_text_and_label
 from flipmap.datasets.limits import check_limit
 from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.table import EMPTY_ROW, Table, column_names, strings
-from flipmap.errors import DataError
+from flipmap.errors import OPTION, DataError
 
 Rows = dict[int, tuple[str, ...]]
 """The cells of each row, by the line on which it starts. Lists would keep the garbage collector busy."""
 
 _HEADER_WITHIN = 50
+_REPEATED = "repeated header"
+_AROUND = ' "\ufeff'  # After a joined file's BOM, quotes are taken for text.
 
 
 def extent(cells: Sequence[str]) -> int:
@@ -38,18 +41,33 @@ def named_header(rows: Rows, options: ReadOptions) -> int | None:
     for line, cells in head.items():
         if extent(cells) > 1 and is_header(cells, options):
             return line
-    for line, cells in head.items():
-        if extent(cells) > 1:
-            break
-        if is_text_name(cells[0], options):
-            return line
-    return None
+    return None if table_start(rows, options) else lone_name(rows, options)
+
+
+def lone_name(rows: Rows, options: ReadOptions) -> int | None:
+    """A text column's name alone on a line, above any wider line: the header of one column, or a title."""
+    narrow = takewhile(lambda row: extent(row[1]) == 1, first_rows(rows).items())
+    return next((line for line, cells in narrow if is_text_name(cells[0], options)), None)
+
+
+def table_start(rows: Rows, options: ReadOptions) -> int | None:
+    """The first line of several cells, if it can be a header: it is as wide as the rows below it."""
+    wide = list(dropwhile(lambda row: extent(row[1]) == 1, first_rows(rows).items()))
+    if len(wide) < 2:
+        return None
+    (line, header), *below = wide
+    agree = sum(1 < extent(cells) <= extent(header) for _, cells in below) * 3 > len(below) * 2
+    # The commas of prose have a space after them. A lone name that the user chose is no title.
+    is_prose = any(cell.startswith(" ") for cell in header) or bool(options.text and lone_name(rows, options))
+    return line if agree and (not is_prose or any(is_text_name(c, options) for c in header)) else None
 
 
 def find_header(rows: Rows, options: ReadOptions) -> int | None:
     """The named header, or else the first line that is not narrow like a title. None if all are blank."""
     if named := named_header(rows, options):
         return named
+    if lone_name(rows, options):
+        return table_start(rows, options)
     head = first_rows(rows)
     usual = min(multimode(map(extent, head.values())), default=0)
     for line, cells in head.items():
@@ -58,11 +76,26 @@ def find_header(rows: Rows, options: ReadOptions) -> int | None:
     return None
 
 
+def numbered_table(name: str, rows: Rows, unit: str = "Line") -> Table:
+    """The table of rows without a header. Its columns are called 1, 2, 3 and so on."""
+    head = first_rows(rows)
+    if head and names_text_and_label(head[min(head)]):
+        raise DataError(f"{unit} {min(head)} of {name} is a header. Leave {OPTION.no_header} out.")
+    width = max(multimode(map(len, head.values())), default=1)
+    table = grid_table(name, {0: tuple(map(str, range(1, width + 1)))} | rows, 0, unit)
+    first = table.frame.head(1000)
+    texts = [str(column) for column in first if first[column].str.contains(r"\S\s+\S").mean() > 0.5]
+    # Beside one text, the one other column is the label, unless it numbers the rows.
+    is_id = [c for c in first if first[c].is_unique and first[c].str.isdigit().all() and len(first) > 2]
+    labels = [str(column) for column in first if column not in is_id] if first.shape[1] == 2 else []
+    return replace(table, has_header=False, hints={"text": texts or list(first.columns), "label": labels})
+
+
 def grid_table(name: str, rows: Rows, start: int, unit: str = "Line") -> Table:
     """The table under the header on line `start`."""
     header = rows[start]
     check_limit("columns", extent(header), name)
-    body, skipped = _body(rows, start)
+    body, skipped = _body(name, rows, start, unit)
     check_limit("rows", len(body), name)
     _refuse_long_rows(name, body, header, unit)
     width = extent(header)
@@ -75,24 +108,45 @@ def grid_table(name: str, rows: Rows, start: int, unit: str = "Line") -> Table:
         for position, column in enumerate(column_names(header[:width]))
         if header[position].strip() or any(cells[position].strip() for cells in body.values())
     }
-    return Table(name, pd.DataFrame(columns).set_axis(list(body)), unit, +skipped, short_rows)
+    frame = pd.DataFrame(columns).set_axis(list(body)) if columns else pd.DataFrame()
+    left_out = [rows[line] for line in rows.keys() - body.keys() if line != start and extent(rows[line])]
+    # A repeated header in another spelling was once a row, and a title like a column's name the header.
+    is_revised = skipped[_REPEATED] > left_out.count(header) or (
+        not is_header(header, ReadOptions()) and (lone_name(rows, ReadOptions()) or start) < start
+    )
+    revised = list(columns) if is_revised else []
+    return Table(name, frame, unit, +skipped, short_rows, has_header=True, revised=revised)
 
 
-def _body(rows: Rows, start: int) -> tuple[Rows, Counter[str]]:
+def _body(name: str, rows: Rows, start: int, unit: str) -> tuple[Rows, Counter[str]]:
     """The rows of data, and a count of the others by reason."""
-    header = rows[start]
+    header = _keys(rows[start])
+    lowered = {cell.strip(_AROUND).lower() for cell in rows[start]}
     skipped: Counter[str] = Counter()
     body: Rows = {}
     for line, cells in rows.items():
-        if not extent(cells):
+        if not (width := extent(cells)):
             skipped[EMPTY_ROW] += 1
         elif line < start:
             skipped["above the header"] += 1
-        elif line > start and cells == header and len(header) > 1:
-            skipped["repeated header"] += 1
-        elif line > start:
+        elif line == start:
+            continue
+        elif not start or len(rows[start]) < 2 or cells[width - 1].strip(_AROUND).lower() not in lowered:
+            body[line] = cells
+        elif _keys(cells) == header:
+            skipped[_REPEATED] += 1
+        elif len(set(header).intersection(_keys(cells))) > max(1, len(header) / 2):
+            raise DataError(
+                f"{unit} {line} of {name} is a second header with other columns, or in another order. "
+                "Give the joined files the same columns, or read each alone."
+            )
+        else:
             body[line] = cells
     return body, skipped
+
+
+def _keys(cells: Sequence[str]) -> list[str]:
+    return [column_key(cell.strip(_AROUND)) for cell in cells[: extent(cells)]]
 
 
 def _refuse_long_rows(name: str, body: Rows, header: Sequence[str], unit: str) -> None:

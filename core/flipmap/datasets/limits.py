@@ -1,6 +1,6 @@
 """The most that Flipmap reads. SNLI's training file, for scale, has 550,000 rows in half a gigabyte."""
 
-from flipmap.errors import DataError
+from flipmap.errors import OPTION, DataError
 
 LIMITS = {
     "bytes": 2**30,
@@ -17,7 +17,7 @@ _CURES = {
     "rows": "Split the file.",
     "columns": "Drop the columns that you do not need.",
     "characters": "Shorten that text, or look for a quote that is never closed.",
-    "classes": "Is that the right column? Choose another with --label.",
+    "classes": f"Is that the right column? Choose another with {OPTION.label}.",
 }
 
 

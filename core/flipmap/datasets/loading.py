@@ -6,13 +6,16 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from flipmap.datasets.annotation_tools import unpacked_export
 from flipmap.datasets.building import build
 from flipmap.datasets.columns import choose_columns
 from flipmap.datasets.dataset import Dataset
-from flipmap.datasets.known import is_known
+from flipmap.datasets.known import KNOWN, is_known
+from flipmap.datasets.nested import paths, with_paths
 from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.sources import Source, open_table
-from flipmap.errors import DataError
+from flipmap.datasets.table import SplitNeeded, Table
+from flipmap.errors import DataError, worded
 from flipmap.records import Progress, no_progress
 
 _USUAL = ReadOptions()
@@ -21,9 +24,11 @@ _PREVIEW_ROWS = 20
 
 def load(source: Source, options: ReadOptions = _USUAL, progress: Progress = no_progress) -> Dataset:
     """Reads a path, a known dataset's name, a `File`, a DataFrame or a Hugging Face dataset."""
+    if isinstance(source, str) and source in KNOWN and options.split:
+        source, options = f"{source}:{options.split}", replace(options, split=None)
     notes: list[str] = []
-    table, digest = open_table(source, options, notes, progress)
-    chosen = choose_columns(table.name, list(table.frame.columns), options, notes)
+    table, digest = _table(source, options, notes, progress)
+    chosen = choose_columns(table, options, notes)
     dataset = build(table, digest, chosen, options, notes)
     if table.skipped:
         reasons = ", ".join(f"{reason} ({count:,})" for reason, count in table.skipped.items())
@@ -33,11 +38,18 @@ def load(source: Source, options: ReadOptions = _USUAL, progress: Progress = no_
     return replace(dataset, name=source) if isinstance(source, str) and is_known(source) else dataset
 
 
+def _table(source: Source, options: ReadOptions, notes: list[str], progress: Progress) -> tuple[Table, str]:
+    table, digest = open_table(source, options, notes, progress)
+    table = with_paths(table, [options.text, options.pair, options.label, *(options.votes or ())])
+    return unpacked_export(table, options), digest
+
+
 @dataclass(frozen=True, eq=False)
 class Preview:
     """What `load` would do with a source."""
 
     columns: tuple[str, ...]
+    """With the dotted paths of nested fields."""
     head: pd.DataFrame
     """The first rows, as the file has them."""
     options: ReadOptions
@@ -50,20 +62,26 @@ class Preview:
     warnings: tuple[str, ...] = ()
     problem: str | None = None
     """Why the source cannot be loaded with these options."""
+    splits: tuple[str, ...] = ()
+    """The sheets or parts to choose from. If one was read, it is the first."""
 
 
 def preview(source: Source, options: ReadOptions = _USUAL, progress: Progress = no_progress) -> Preview:
     """Raises `DataError` only where there is no table to show."""
     notes: list[str] = []
-    table, digest = open_table(source, options, notes, progress)
+    try:
+        table, digest = _table(source, options, notes, progress)
+    except SplitNeeded as error:
+        return Preview((), pd.DataFrame(), options, 0, {}, problem=str(error), splits=error.splits)
     head = table.frame.head(_PREVIEW_ROWS).reset_index(drop=True)
-    shown = Preview(tuple(table.frame.columns), head, options, len(table.frame), table.skipped)
+    columns = (*table.frame.columns, *paths(table))
+    shown = Preview(columns, head, options, len(table.frame), table.skipped, splits=tuple(table.splits))
     chosen = options
     try:
-        chosen = choose_columns(table.name, shown.columns, options, notes)
+        chosen = choose_columns(table, options, notes)
         dataset = build(table, digest, chosen, options, notes)
     except DataError as error:
-        return replace(shown, options=chosen, warnings=tuple(notes), problem=str(error))
+        return replace(shown, options=chosen, warnings=tuple(map(worded, notes)), problem=str(error))
     if dataset.frame["votes"].isna().all():
         chosen = replace(chosen, votes=())
     elif not chosen.label and dataset.labels:
@@ -74,5 +92,5 @@ def preview(source: Source, options: ReadOptions = _USUAL, progress: Progress = 
         options=chosen,
         unlabelled=len(dataset) - int(counts.sum()),
         label_counts={label: int(counts[label]) for label in dataset.labels},
-        warnings=tuple(notes),
+        warnings=tuple(map(worded, notes)),
     )

@@ -1,4 +1,4 @@
-"""`--sample` and `--limit`."""
+"""A sample of the rows, or the first ones."""
 
 import logging
 from dataclasses import replace
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.datasets.dataset import Dataset
-from flipmap.errors import UsageError
+from flipmap.errors import OPTION, UsageError
 
 _SKEW = 0.15
 
@@ -17,9 +17,9 @@ def select(dataset: Dataset, sample: int | None = None, limit: int | None = None
 
     Rows keep their order and their numbers, and the dataset its version and its labels.
     """
-    for flag, count in (("--sample", sample), ("--limit", limit)):
+    for option, count in ((OPTION.sample, sample), (OPTION.limit, limit)):
         if count is not None and count < 1:
-            raise UsageError(f"{flag} is {count}. Give a number of rows from 1 up.")
+            raise UsageError(f"{option} is {count}. Give a number of rows from 1 up.")
     frame = dataset.frame
     if sample is not None and sample < len(frame):
         frame = _stratified(frame, sample, seed)
@@ -54,6 +54,6 @@ def _warn_of_skew(labels: pd.Series, limit: int) -> None:
     if (first - whole).abs().sum() / 2 > _SKEW:
         label = str((first - whole).abs().idxmax())
         logging.getLogger("flipmap").warning(
-            f'--limit {limit} skews the classes: "{label}" is {first[label]:.0%} of those rows but '
-            f"{whole[label]:.0%} of all. Use --sample {limit} to keep their shares."
+            f'{OPTION.limit} {limit} skews the classes: "{label}" is {first[label]:.0%} of those rows but '
+            f"{whole[label]:.0%} of all. Use {OPTION.sample} {limit} to keep their shares."
         )

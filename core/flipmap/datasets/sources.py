@@ -15,8 +15,8 @@ from flipmap.datasets.json_rows import read_json
 from flipmap.datasets.known import KNOWN, fetch, is_known
 from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.sheets import read_workbook
-from flipmap.datasets.table import Table
-from flipmap.errors import DataError
+from flipmap.datasets.table import SplitNeeded, Table, chosen_split
+from flipmap.errors import OPTION, DataError
 from flipmap.records import Progress, no_progress
 
 Source: TypeAlias = str | Path | File | pd.DataFrame | HuggingFaceDataset
@@ -34,6 +34,17 @@ def open_table(
     source: Source, options: ReadOptions, notes: list[str], progress: Progress
 ) -> tuple[Table, str]:
     """The table and a hash of its content. Warnings for the user are added to `notes`."""
+    if isinstance(source, Mapping) and all(isinstance(s, HuggingFaceDataset) for s in source.values()):
+        if not options.split:
+            raise SplitNeeded("This dataset has splits", source)
+        return _read(source[chosen_split("This dataset", source, options.split)], options, notes, progress)
+    table, digest = _read(source, options, notes, progress)
+    if options.split and not table.splits:
+        raise DataError(f"{table.name} has no sheets or parts. Leave {OPTION.split} out.")
+    return table, digest
+
+
+def _read(source: Source, options: ReadOptions, notes: list[str], progress: Progress) -> tuple[Table, str]:
     if isinstance(source, str | Path | File):
         file = unpacked(_file(source, progress))
         return _parse(file, options, notes), hashlib.sha256(file.data).hexdigest()
@@ -41,8 +52,6 @@ def open_table(
         table = read_frame("DataFrame", source, {})
     elif isinstance(source, HuggingFaceDataset):
         table = read_hugging_face("Hugging Face dataset", source)
-    elif isinstance(source, Mapping) and all(isinstance(s, HuggingFaceDataset) for s in source.values()):
-        raise DataError(f"This dataset has splits: {', '.join(source)}. Pass one of them, as data[NAME].")
     else:
         raise DataError(
             f"A {type(source).__name__} cannot be read. Pass a path, a DataFrame or a Hugging Face dataset."
@@ -78,5 +87,5 @@ def _parse(file: File, options: ReadOptions, notes: list[str]) -> Table:
         raise DataError(f"{file.name} is an old or password-protected Excel file. Save it as xlsx or CSV.")
     opening = b"".join(file.data[:200].lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\0", b"").split())
     if file.extension in (".json", ".jsonl", ".ndjson") or opening.startswith((b'{"', b'[{"')):
-        return read_json(file, notes)
+        return read_json(file, options, notes)
     return read_delimited(file, options, notes)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.datasets.limits import check_limit
+from flipmap.errors import OPTION, DataError
 
 EMPTY_ROW = "empty row"
 
@@ -28,9 +29,35 @@ class Table:
     """The number of cells on each line that has fewer than the header."""
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The names that the source itself gives to a column's integers."""
+    has_header: bool = False
+    """Whether a row was taken for the names of the columns."""
+    hints: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The columns that the format itself offers as "text", "label" or "votes"."""
+    splits: Sequence[str] = ()
+    """The file's sheets or parts, the one that was read first."""
+    revised: Collection[str] = ()
+    """The columns that version 0.1 misread. Predictions are stored by row, and must not serve other texts."""
 
     def place(self, index: Hashable) -> str:
         return f"{self.unit} {index} of {self.name}"
+
+
+class SplitNeeded(DataError):
+    """The source has several parts, and none of them was chosen."""
+
+    kind = "split"
+
+    def __init__(self, cause: str, splits: Iterable[str] = ()) -> None:
+        self.splits = tuple(splits)
+        super().__init__(f"{cause}: {', '.join(self.splits[:30])}. Choose one with {OPTION.split}.")
+
+
+def chosen_split(name: str, splits: Collection[str], wanted: str) -> str:
+    """The sheet or part of this name, in any case."""
+    alike = (split for split in splits if split.strip().casefold() == wanted.strip().casefold())
+    if (found := wanted if wanted in splits else next(alike, None)) is None:
+        raise SplitNeeded(f'{name} has no sheet or part "{wanted}". It has', splits)
+    return found
 
 
 def cell_text(value: Any) -> str:
