@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import streamlit as st
 
-from flipmap.datasets import KNOWN, Dataset
-from flipmap.errors import FlipmapError
+from flipmap import Dataset, FlipmapError
+from flipmap.views.offers import KNOWN
 from flipmap.views.palette import Palette
 from pages.parts import current, jobs
 from pages.parts.store import workspace

@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from flipmap.datasets import Dataset
-from flipmap.services.labels import LabelFit
+from flipmap import Dataset, LabelFit
 from pages.parts import choices, current, jobs
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -18,9 +17,10 @@ def show(data: Dataset, model: str) -> None:
         fit = _fit(data.name, data.version, model, workspace().classifier(model).identity)
     with st.container(border=True):
         st.markdown("**Match the labels**")
-        st.caption(
-            "For each label of the file, the model's output. The best fit to its predictions is suggested."
+        shown = (
+            "The mapping in use is shown." if fit.current else "The best fit to its predictions is suggested."
         )
+        st.caption(f"For each label of the file, the model's output. {shown}")
         mapping = _mapping(fit, f"{data.version}-{model}")
         chosen, best = fit.accuracy(mapping), fit.accuracy(fit.best)
         said = f"With this mapping the model gets {chosen:.0%} of a sample of the rows right"
@@ -52,11 +52,12 @@ def _mapping(fit: LabelFit, key: str) -> dict[str, int | None]:
         for position, (label, suggested) in enumerate(fit.best.items()):
             if position % _PER_LINE == 0:
                 line = st.columns(_PER_LINE)
-            in_use = None if fit.current is None else names[_or_unlabelled(fit.current[label])]
+            shown = (fit.current or fit.best)[label]
+            hint = "" if shown == suggested else f" (suggested: {names[_or_unlabelled(suggested)]})"
             output = line[position % _PER_LINE].selectbox(
-                plain(label if in_use is None else f"{label} (now: {in_use})"),
+                plain(label + hint),
                 list(names),
-                list(names).index(_or_unlabelled(suggested)),
+                list(names).index(_or_unlabelled(shown)),
                 format_func=names.__getitem__,
                 key=f"mapping-{key}-{position}",
             )

@@ -1,14 +1,13 @@
 """Adding a file: its preview, the choice of columns, and what is kept and skipped."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import streamlit as st
 
-from flipmap import datasets
-from flipmap.datasets import File, Preview, ReadOptions
-from flipmap.services.sources import stamp
+from flipmap.views.files import EXTENSIONS, File, Preview, ReadOptions, preview
+from flipmap.views.offers import is_known
 from pages.parts import access, current, jobs
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
@@ -28,24 +27,24 @@ def show() -> None:
 
 
 def _add(source: File | Path, key: str) -> bool:
-    with jobs.working("Reading the file"):
-        guess = _preview(key, ReadOptions(), source)
+    form = _form(source, key)
+    guess = _preview(key, form, source)
+    if not guess.columns:
+        _report(guess)
+        return False
     st.caption("The first rows, as the file has them")
     st.dataframe(guess.head, height=212, placeholder="")
-    options = _columns(guess, key)
-    with jobs.working("Reading the file"):
-        preview = _preview(key, options, source)
-    _report(preview)
+    options = _columns(guess, form, f"{key}-{form}")
+    read = _preview(key, options, source)
+    _report(read)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         stem = re.sub(r"[^\w-]+", " ", source.name.partition(".")[0]).strip(" -")[:90] or "my data"
-        name = st.text_input(
-            "Name", f"my {stem}" if datasets.is_known(stem) else stem, key=f"name-{key}"
-        ).strip()
+        name = st.text_input("Name", f"my {stem}" if is_known(stem) else stem, key=f"name-{key}").strip()
         taken = name in set(workspace().datasets()["name"])
         pressed = st.button(
             "Replace the dataset of this name" if taken else "Use this data",
             type="primary",
-            disabled=preview.problem is not None,
+            disabled=read.error is not None,
         )
     if pressed:
         with jobs.working("Adding the data") as progress:
@@ -59,7 +58,7 @@ def _source(attempt: int) -> tuple[File | Path, str] | None:
     """The file, and a key that changes with it."""
     upload = st.file_uploader(
         "A file with one text, or a pair of texts, in each row",
-        type=list(datasets.EXTENSIONS),
+        type=list(EXTENSIONS),
         key=f"upload-{attempt}",
         help="Labels are needed for maps and measures, but not to generate counterfactuals.",
     )
@@ -69,16 +68,50 @@ def _source(attempt: int) -> tuple[File | Path, str] | None:
         typed := st.text_input("Or a path on this machine", key=f"path-{attempt}").strip()
     ):
         path = access.checked_path(typed)
-        return path, f"{path}-{stamp(path)}"
+        status = path.stat() if path.exists() else None
+        return path, f"{path}-{status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns)}"
     return None
 
 
+def _preview(key: str, options: ReadOptions, source: File | Path) -> Preview:
+    with jobs.working("Reading the file"):
+        return _cached_preview(key, options, source)
+
+
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _preview(key: str, options: ReadOptions, _source: File | Path) -> Preview:
-    return datasets.preview(_source, options)
+def _cached_preview(key: str, options: ReadOptions, _source: File | Path) -> Preview:
+    return preview(_source, options)
 
 
-def _columns(guess: Preview, key: str) -> ReadOptions:
+def _form(source: File | Path, key: str) -> ReadOptions:
+    """The options that decide what the columns are. They are drawn first, as they may mend an error."""
+    line = st.container(horizontal=True, vertical_alignment="bottom")
+    encoding = line.text_input(
+        "Encoding",
+        key=f"encoding-{key}",
+        placeholder="Unicode, or else Windows-1252",
+        help="For a file whose letters look wrong, such as gbk, shift_jis or cp1251.",
+    )
+    class_name = line.text_input(
+        "One class against the rest",
+        key=f"class-{key}",
+        placeholder="optional, such as: toxic",
+        help="For data with several labels a row, or a column for each label: NAME against not NAME.",
+    )
+    place = line.empty()
+    no_header = line.checkbox("No header row", key=f"no-header-{key}", help="Columns are numbered from 1.")
+    form = ReadOptions(
+        no_header=no_header or None, encoding=encoding.strip() or None, class_name=class_name.strip() or None
+    )
+    found = _preview(key, form, source)
+    if len(found.splits) < 2:
+        return form
+    usual = found.splits[0] if found.columns else None
+    split = place.selectbox("Sheet or part", found.splits, 0 if usual else None, key=f"split-{key}")
+    return form if split == usual else replace(form, split=split)
+
+
+def _columns(guess: Preview, form: ReadOptions, key: str) -> ReadOptions:
     def column(label: str, guessed: str | None, help: str, *, optional: bool = True) -> str | None:
         names = ["", *guess.columns] if optional else list(guess.columns)
         return st.selectbox(
@@ -94,7 +127,7 @@ def _columns(guess: Preview, key: str) -> ReadOptions:
     with st.container(horizontal=True):
         text = column("Text column", found.text, "The text, or the first of a pair.", optional=False)
         pair = column("Second text column", found.pair, "For pairs, such as an NLI hypothesis.")
-        label = column("Label column", found.label, "Rows with -1, - or nothing are kept as unlabelled.")
+        label = column("Label column", found.label, "A row with nothing, -1 or NaN is kept as unlabelled.")
     with st.container(horizontal=True):
         names = st.text_input(
             "Label names",
@@ -111,16 +144,23 @@ def _columns(guess: Preview, key: str) -> ReadOptions:
             placeholder="optional",
             help="Annotators' labels: one column of lists, or a column for each annotator.",
         )
-    return ReadOptions(text, pair, label, names.strip() or None, None if votes == usual else votes)
+    return replace(
+        form,
+        text=text,
+        pair=pair,
+        label=label,
+        label_names=names.strip() or None,
+        votes=None if votes == usual else votes,
+    )
 
 
-def _report(preview: Preview) -> None:
-    for warning in preview.warnings:
+def _report(read: Preview) -> None:
+    for warning in read.notes:
         notice(reworded(warning), "warning")
-    if preview.problem:
-        notice(reworded(preview.problem), "error")
+    if read.error:
+        notice(reworded(read.error.template), "error")
         return
-    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in preview.skipped.items())
-    skipped = f"{sum(preview.skipped.values()):,} skipped ({reasons})" if reasons else "none skipped"
-    notice(f"{preview.kept:,} rows kept, {skipped}.", "success")
-    label_counts(preview.label_counts, preview.unlabelled)
+    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in read.skipped.items())
+    skipped = f"{sum(read.skipped.values()):,} skipped ({reasons})" if reasons else "none skipped"
+    notice(f"{read.kept:,} rows kept, {skipped}.", "success")
+    label_counts(read.label_counts, read.unlabelled)

@@ -125,3 +125,42 @@ def test_large_data_can_be_cut_to_a_sample_that_keeps_its_row_numbers():
     rows = workspace.rows("tickets (300 rows)")
     assert rows["text"].tolist() == [texts[row] for row in rows["row"]]
     assert len(workspace.rows("tickets")) == 1200
+
+
+def test_an_upload_has_a_control_for_its_encoding_its_header_and_its_class():
+    app = upload(open_page(), "shop.csv", "茶 很好,tea\n太 贵了,price\n茶 太贵,tea#price\n".encode("gbk"))
+    assert "“No header row”" in shown(app)
+    labelled(app.text_input, "Encoding").set_value("gbk")
+    labelled(app.checkbox, "No header row").check().run()
+    assert "Choose one with “One class against the rest”" in shown(app)
+    labelled(app.text_input, "One class against the rest").set_value("tea").run()
+    press(app, "Use this data")
+    rows = Workspace().rows("shop")
+    assert rows[["text", "label"]].to_numpy().tolist() == [
+        ["茶 很好", "tea"],
+        ["太 贵了", "not tea"],
+        ["茶 太贵", "tea"],
+    ]
+
+
+def test_an_upload_offers_its_parts_and_its_nested_fields():
+    content = b'{"train": [{"text": "a"}], "test": [{"post": {"said": "b"}}]}'
+    app = upload(open_page(), "parts.json", content)
+    labelled(app.selectbox, "Sheet or part").set_value("test").run()
+    labelled(app.selectbox, "Text column").set_value("post.said").run()
+    press(app, "Use this data")
+    assert Workspace().rows("parts")["text"].tolist() == ["b"]
+
+
+def test_a_reopened_mapping_shows_the_saved_choice():
+    workspace = Workspace()
+    swapped = ["positive=negative", "negative=positive"]
+    workspace.add(
+        workspace.save_upload("a.csv", workspace.rows("sample-reviews").to_csv().encode()),
+        "mine",
+        label_names=swapped,
+    )
+    app = press(open_page(data="mine", model="linear:sample-reviews"), "Load and check it")
+    box = next(box for box in app.selectbox if box.label.startswith("positive"))
+    assert box.options[box.value] == "negative"
+    assert "suggested" in box.label

@@ -118,7 +118,7 @@ def test_a_row_without_its_last_cell_is_kept_with_a_warning(caplog):
         ("text,label,\na,pos,\nGood, really,pos,\n", "Line 3 of data.csv has 4 cells"),
         ("label,text\npos,first half\nsecond half\n", "Line 3 of data.csv ends before its text"),
         ('text,label\na,pos\n"Good, really,pos\nb,neg\n', "Line 3 of data.csv opens a quote"),
-        ("text,label\né é,pos\n".encode() + b"\xff,neg\n", "Line 3 of data.csv has bytes that are not UTF-8"),
+        ("text,label\né é,pos\n".encode() + b"\x81,neg\n", "Line 3 of data.csv has bytes that are not UTF-8"),
         ("text,Text,label\na,b,pos\n", 'could be "text" or "Text"'),
         ("text,label,label\na,b,pos\n", "Choose one with --label"),
         ("Said,Stars\na,5\n", 'no column "text". It has: Said, Stars. Choose one with --text'),

@@ -5,15 +5,16 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast, get_args
 
+from flipmap.cli import prompted
 from flipmap.datasets.options import DataOptions
 from flipmap.errors import UsageError, flag
 
 if TYPE_CHECKING:
     from flipmap.datasets.dataset import Dataset
-    from flipmap.datasets.options import DataOptions
     from flipmap.models.classifier import Classifier
     from flipmap.records import Progress
     from flipmap.workspace import Workspace
@@ -56,11 +57,18 @@ def add_data(parser: Parser) -> None:
     add_reading(parser)
 
 
-def add_reading(parser: Parser) -> None:
+def add_reading(parser: Parser, without: Sequence[str] = ()) -> None:
+    parser.set_defaults(reads_data=True)
     group = parser.add_argument_group("reading the data")
-    for name, hint in get_type_hints(DataOptions, include_extras=True).items():
-        kind, placeholder, summary = get_args(hint)
-        parsing = _PARSING[get_args(kind)[0]] | ({"metavar": placeholder} if placeholder else {})
+    for name in DataOptions.__annotations__:
+        if name not in without:
+            _add_option(group, name)
+
+
+def _add_option(group: argparse._ActionsContainer, name: str) -> None:
+    kind, placeholder, summary = get_args(DataOptions.__annotations__[name])
+    parsing = _PARSING[get_args(kind)[0]] | ({"metavar": placeholder} if placeholder else {})
+    with suppress(argparse.ArgumentError):  # --class belongs to both the data and the model.
         group.add_argument(flag(name), dest=name, help=summary, **parsing)
 
 
@@ -69,18 +77,19 @@ def add_model(parser: Parser, *, required: bool = True) -> None:
         "--model",
         metavar="M",
         required=required,
-        help="a Hugging Face id or folder, linear:DATA, linear-reversed:DATA or python:module:function",
+        help="a Hugging Face id or folder, or linear:DATA, linear-reversed:DATA, sklearn:FILE, setfit:MODEL, "
+        "python:module:name, llm:NAME or zero-shot:MODEL",
     )
     parser.add_argument(
         "--model-labels", type=names, metavar="A,B,C", help="names for the model's outputs, in its order"
     )
+    _add_option(parser, "class_name")
+    prompted.add_prompting(parser)
+    prompted.add_caps(parser, estimate=True, own=False)
 
 
 def add_caps(parser: Parser, estimate: bool) -> None:
-    if estimate:
-        parser.add_argument("--estimate", action="store_true", help="only show the LLM requests and tokens")
-    parser.add_argument("--max-requests", type=positive, metavar="N", help="stop before more LLM requests")
-    parser.add_argument("--max-tokens", type=positive, metavar="N", help="stop before more LLM tokens in all")
+    prompted.add_caps(parser, estimate)
 
 
 def caps(args: Args) -> dict[str, Any]:
@@ -98,7 +107,7 @@ def add_out(parser: Parser) -> None:
 
 def data_options(args: Args) -> DataOptions:
     """The options that were given."""
-    given = {name: getattr(args, name) for name in DataOptions.__annotations__}
+    given = {name: getattr(args, name, None) for name in DataOptions.__annotations__}
     return cast(DataOptions, {name: value for name, value in given.items() if value is not None})
 
 
@@ -108,8 +117,12 @@ def read_data(args: Args, workspace: Workspace, progress: Progress) -> Dataset:
 
 def read_model(args: Args, workspace: Workspace) -> str | Classifier:
     """What to pass to a verb as its model."""
-    model: str = args.model
-    return workspace.classifier(model, labels=args.model_labels) if model and args.model_labels else model
+    model = prompted.with_prompting(args.model, args)
+    labels = None if prompted.is_prompted(model) else args.model_labels  # A prompted model's name has them.
+    class_name = None if "reads_data" in args else args.class_name  # Data hands its class to the model.
+    if model and (labels or class_name):
+        return workspace.classifier(model, labels=labels or None, class_name=class_name)
+    return model
 
 
 def names(value: str) -> tuple[str, ...]:

@@ -67,6 +67,7 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
         classes.label_names,
         classes.file_labels,
         chosen.label or "",
+        chosen.class_name or None,
     )
 
 

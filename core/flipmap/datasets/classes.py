@@ -76,7 +76,8 @@ def spellings(counts: Mapping[str, int], missing: Collection[str]) -> list[str]:
 
 
 def _signed(label: str) -> int | None:
-    return int(key) if _SIGNED.fullmatch(key := label_key(label)) else label_number(label)
+    key = label_key(label).replace("\N{MINUS SIGN}", "-")
+    return int(key) if _SIGNED.fullmatch(key) else label_number(label)
 
 
 def find_classes(
@@ -127,9 +128,13 @@ def _by_position(source: str, found: Sequence[str], given: Sequence[str]) -> dic
     numbers = [number for label in found if (number := _signed(label)) is not None]
     if not found or (not numbers and all(label_key(label) in by_name for label in found)):
         return by_name
-    if len(numbers) == len(found) and 0 <= min(numbers) <= max(numbers) < len(given):
-        places = {str(number): name for number, name in enumerate(given)}
-        return {**places, **{label_key(old): given[n] for old, n in zip(found, numbers, strict=True)}}
+    first = min([0, *numbers])
+    # A scale that starts below 0 has a name for each of its steps.
+    if len(numbers) == len(found) and (
+        max(numbers) - first + 1 == len(given) if first else max(numbers) < len(given)
+    ):
+        places = {str(number): name for number, name in enumerate(given, first)}
+        return {**places, **{label_key(old): places[str(n)] for old, n in zip(found, numbers, strict=True)}}
     if len(numbers) == len(found) == len(given) or (not numbers and _are_booleans(found, given)):
         return {label_key(old): name for old, name in zip(found, given, strict=True)}
     if all(label_key(label) in by_name for label in found):

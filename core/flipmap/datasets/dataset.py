@@ -29,6 +29,8 @@ class Dataset:
     """How the file writes each label, so that advice about label names can use the file's words."""
     label_column: str = ""
     """What the file calls the column that became `label`."""
+    class_name: str | None = None
+    """The one class that is read against the rest, which makes a multi-label model binary too."""
 
     def __len__(self) -> int:
         return len(self.frame)

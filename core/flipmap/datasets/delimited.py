@@ -89,7 +89,7 @@ def _layout(file: File, sample: dict[int, str], options: ReadOptions) -> tuple[D
         return named and split, titled, named, split, agreeing if split else 0
 
     if options.no_header:
-        return _headerless(grids), min(sample), ()
+        return _headerless(grids, options), min(sample), ()
     delimiter = max(delimiters, key=fit)
     start = find_header(grids[delimiter], options)
     if start is None:
@@ -100,11 +100,16 @@ def _layout(file: File, sample: dict[int, str], options: ReadOptions) -> tuple[D
     return Dialect(delimiter, len(header), spaced), start, header
 
 
-def _headerless(grids: dict[str, Rows]) -> Dialect:
+def _headerless(grids: dict[str, Rows], options: ReadOptions) -> Dialect:
     """The delimiter that splits most lines alike. If none splits half of them, each line is one text."""
     splits = Counter(
         (d, len(cells)) for d, rows in grids.items() for cells in rows.values() if len(cells) > 1
     )
     # Prose has commas too, so any other delimiter wins a tie.
     delimiter, width = max(splits, key=lambda split: (splits[split], split[0] != ","), default=(",", 1))
-    return Dialect(delimiter, width) if splits[delimiter, width] * 2 > len(grids[","]) else Dialect(",", 1)
+    rows = [cells for cells in grids[delimiter].values() if len(cells) == width]
+    spaced = delimiter != "\t" and all(cell.startswith(" ") for cells in rows for cell in cells[1:])
+    has_labels = options.label or any(len(set(cells)) * 2 <= len(rows) for cells in zip(*rows, strict=True))
+    if len(rows) * 2 <= len(grids[","]) or (spaced and not has_labels):
+        return Dialect(",", 1)
+    return Dialect(delimiter, width, spaced)

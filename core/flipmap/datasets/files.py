@@ -55,18 +55,18 @@ def unpacked(file: File) -> File:
 
 
 def text_stream(file: File, encoding: str | None, notes: list[str]) -> io.TextIOWrapper:
-    """The file as text with its own line ends: Unicode, or else `encoding`, which defaults to Windows-1252."""
+    """The file as text with its own line ends: Unicode, or else `encoding`, by default Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
     check_limit("lines", line_count(file), file.name)
     named = [json.detect_encoding(file.data), _codec(encoding or "cp1252")]
     decoded = UnicodeDammit(file.data, user_encodings=named)
-    used = decoded.original_encoding or ""
+    used, marked = decoded.original_encoding or "", decoded.detector.sniffed_encoding
     # Where both fail the library goes on to guess, which would garble letters in silence.
-    if decoded.contains_replacement_characters or used not in (*named, decoded.detector.sniffed_encoding):
+    if decoded.contains_replacement_characters or used not in ([marked] if marked else named):
         raise DataError(
-            f"{_fault(file, encoding or named[0])}. Name the file's encoding with {OPTION.encoding}, "
-            "or correct that line."
+            f"{_fault(file, marked or encoding or named[0])}. "
+            f"Name the file's encoding with {OPTION.encoding}, or correct that line."
         )
     if used == "cp1252" and not encoding:
         notes.append(

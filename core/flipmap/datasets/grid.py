@@ -9,7 +9,7 @@ from statistics import multimode
 
 import pandas as pd
 
-from flipmap.datasets.columns import column_key, is_header, is_text_name, names_text_and_label
+from flipmap.datasets.columns import LABELS, TEXTS, column_key, is_header, is_text_name, names_text_and_label
 from flipmap.datasets.limits import check_limit
 from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.table import EMPTY_ROW, Table, column_names, strings
@@ -19,6 +19,7 @@ Rows = dict[int, tuple[str, ...]]
 """The cells of each row, by the line on which it starts. Lists would keep the garbage collector busy."""
 
 _HEADER_WITHIN = 50
+_USUAL_NAMES = set[str]().union(*TEXTS, *LABELS)
 _REPEATED = "repeated header"
 _AROUND = ' "\ufeff'  # After a joined file's BOM, quotes are taken for text.
 
@@ -84,7 +85,7 @@ def numbered_table(name: str, rows: Rows, unit: str = "Line") -> Table:
     width = max(multimode(map(len, head.values())), default=1)
     table = grid_table(name, {0: tuple(map(str, range(1, width + 1)))} | rows, 0, unit)
     first = table.frame.head(1000)
-    texts = [str(column) for column in first if first[column].str.contains(r"\S\s+\S").mean() > 0.5]
+    texts = [str(column) for column in first if first[column].str.match(r"\s*[^\s{\[]\S*\s+\S").mean() > 0.5]
     # Beside one text, the one other column is the label, unless it numbers the rows.
     is_id = [c for c in first if first[c].is_unique and first[c].str.isdigit().all() and len(first) > 2]
     labels = [str(column) for column in first if column not in is_id] if first.shape[1] == 2 else []
@@ -121,7 +122,7 @@ def grid_table(name: str, rows: Rows, start: int, unit: str = "Line") -> Table:
 def _body(name: str, rows: Rows, start: int, unit: str) -> tuple[Rows, Counter[str]]:
     """The rows of data, and a count of the others by reason."""
     header = _keys(rows[start])
-    lowered = {cell.strip(_AROUND).lower() for cell in rows[start]}
+    lowered = {cell.strip(_AROUND).lower() for cell in rows[start]} | _USUAL_NAMES
     skipped: Counter[str] = Counter()
     body: Rows = {}
     for line, cells in rows.items():
@@ -135,7 +136,7 @@ def _body(name: str, rows: Rows, start: int, unit: str) -> tuple[Rows, Counter[s
             body[line] = cells
         elif _keys(cells) == header:
             skipped[_REPEATED] += 1
-        elif len(set(header).intersection(_keys(cells))) > max(1, len(header) / 2):
+        elif _is_other_header(_keys(cells), set(header)):
             raise DataError(
                 f"{unit} {line} of {name} is a second header with other columns, or in another order. "
                 "Give the joined files the same columns, or read each alone."
@@ -143,6 +144,12 @@ def _body(name: str, rows: Rows, start: int, unit: str) -> tuple[Rows, Counter[s
         else:
             body[line] = cells
     return body, skipped
+
+
+def _is_other_header(keys: list[str], header: set[str]) -> bool:
+    if len(header.intersection(keys)) > max(1, len(header) / 2):
+        return True
+    return (header | _USUAL_NAMES).issuperset(keys) and names_text_and_label(keys)
 
 
 def _keys(cells: Sequence[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from flipmap.datasets.classes import Classes, find_classes, label_key, listing, spellings, unlabelled_keys
@@ -43,8 +43,8 @@ def read_labels(
     classes = _classes(column, {cell: (x,) for cell, x in single.items()}, options.label_names or (), notes)
     if rows := sum(column.counts[cell] for cell, found in sets.items() if found.scored and not found.labels):
         notes.append(
-            f"{column.subject} only says what {rows:,} rows are not, so they are unlabelled. "
-            f'With {OPTION.class_name} NAME they are "not NAME".'
+            f"{column.subject} only rules labels out in {_rows(rows)}, left unlabelled. "
+            f'With {OPTION.class_name} NAME, such a row is "not NAME".'
         )
     return classes, {cell: classes.of(single.get(cell, cell)) for cell in (*single, *column.votes)}
 
@@ -77,15 +77,10 @@ def _classes(
     subject, counts = column.subject, Counter[str]()
     for cell, labels in labels_of.items():
         counts.update(dict.fromkeys(labels, column.counts[cell]))
-    missing = unlabelled_keys(counts, given)
+    missing = unlabelled_keys([*counts, *column.votes], given)
     found = spellings(counts, missing)
     check_limit("classes", len(found), subject)
-    for mark in spellings(counts, {"", "-", *map(label_key, found)}):
-        rows = sum(count for cell, count in counts.items() if label_key(cell) == label_key(mark))
-        notes.append(
-            f"{subject} has {mark} in {rows:,} rows, which are left unlabelled. "
-            f"If it is a class, name it with {OPTION.label_names} {mark}=NAME."
-        )
+    _note_unlabelled(subject, counts, found, notes)
     if not given and (mark := next((label for label in found if label in ("NA", "None", "?")), "")):
         notes.append(
             f"{subject} has the class {mark}. If it means no label, add {OPTION.label_names} {mark}=-."
@@ -100,6 +95,19 @@ def _classes(
             f'{subject} has both "{typo}" and "{typo[:-1]}". If they are one class, correct the file.'
         )
     return find_classes(column.source, found, given or column.own_names, missing)
+
+
+def _note_unlabelled(subject: str, counts: Counter[str], kept: Iterable[str], notes: list[str]) -> None:
+    for mark in spellings(counts, {"", "-", *map(label_key, kept)}):
+        rows = sum(count for cell, count in counts.items() if label_key(cell) == label_key(mark))
+        notes.append(
+            f"{subject} has {mark}, which leaves {_rows(rows)} unlabelled. "
+            f"If it is a class, name it with {OPTION.label_names} {mark}=NAME."
+        )
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 def _against_the_rest(
@@ -122,6 +130,7 @@ def _against_the_rest(
     if plain and (afterwards or not given) and label_key(name) not in raw and _are_scores(values, column):
         sides = {c: None if (s := score(c)) is None else name if s >= 0.5 else rest for c in cells}
         notes.append(f'{column.subject} was read as "{name}" where it is true, or 0.5 or more.')
+        _note_unlabelled(column.subject, column.counts, values, notes)
     else:
         spoken = {cell: (*sets[cell].labels, *sets[cell].scored) for cell in column.counts}
         classes = _classes(column, spoken, () if afterwards else given, notes)

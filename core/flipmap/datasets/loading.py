@@ -59,11 +59,20 @@ class Preview:
     """The number of rows for each reason."""
     unlabelled: int = 0
     label_counts: Mapping[str, int] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
-    problem: str | None = None
+    notes: tuple[str, ...] = ()
+    """The warnings as templates, for a page to word their options."""
+    error: DataError | None = None
     """Why the source cannot be loaded with these options."""
     splits: tuple[str, ...] = ()
     """The sheets or parts to choose from. If one was read, it is the first."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(map(worded, self.notes))
+
+    @property
+    def problem(self) -> str | None:
+        return str(self.error) if self.error else None
 
 
 def preview(source: Source, options: ReadOptions = _USUAL, progress: Progress = no_progress) -> Preview:
@@ -72,7 +81,7 @@ def preview(source: Source, options: ReadOptions = _USUAL, progress: Progress = 
     try:
         table, digest = _table(source, options, notes, progress)
     except SplitNeeded as error:
-        return Preview((), pd.DataFrame(), options, 0, {}, problem=str(error), splits=error.splits)
+        return Preview((), pd.DataFrame(), options, 0, {}, error=error, splits=error.splits)
     head = table.frame.head(_PREVIEW_ROWS).reset_index(drop=True)
     columns = (*table.frame.columns, *paths(table))
     shown = Preview(columns, head, options, len(table.frame), table.skipped, splits=tuple(table.splits))
@@ -81,7 +90,7 @@ def preview(source: Source, options: ReadOptions = _USUAL, progress: Progress = 
         chosen = choose_columns(table, options, notes)
         dataset = build(table, digest, chosen, options, notes)
     except DataError as error:
-        return replace(shown, options=chosen, warnings=tuple(map(worded, notes)), problem=str(error))
+        return replace(shown, options=chosen, notes=tuple(notes), error=error)
     if dataset.frame["votes"].isna().all():
         chosen = replace(chosen, votes=())
     elif not chosen.label and dataset.labels:
@@ -92,5 +101,5 @@ def preview(source: Source, options: ReadOptions = _USUAL, progress: Progress = 
         options=chosen,
         unlabelled=len(dataset) - int(counts.sum()),
         label_counts={label: int(counts[label]) for label in dataset.labels},
-        warnings=tuple(map(worded, notes)),
+        notes=tuple(notes),
     )

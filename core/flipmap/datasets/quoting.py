@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice, pairwise
@@ -62,25 +63,30 @@ def _spaced_rows(rows: Rows, lines: list[str], start: int, dialect: Dialect) -> 
 
 
 def _line_with_rows_inside(rows: Rows, dialect: Dialect) -> int | None:
-    """Where two stray quotes of a CSV pair up: the lines between have the other rows' labels in place."""
+    """Where two stray quotes of a CSV pair up: the lines between them have labels in their place."""
     width = dialect.width
-    whole = {line: cells for line, cells in rows.items() if len(cells) == width}
-    values = cache(lambda column: {cells[column] for cells in whole.values() if cells[column].strip()})
+    known = cache(lambda column: {cells[column] for cells in rows.values() if len(cells) == width} - {""})
     for line, after in pairwise([*rows, None]):
-        if after == line + 1 or line not in whole:
+        if after == line + 1 or len(rows[line]) != width:
             continue
-        for at, cell in enumerate(whole[line]):
+        for at, cell in enumerate(rows[line]):
             inner = [part.split(dialect.delimiter) for part in cell.splitlines() if part.strip()]
-            if len(inner) < 2 or any(len(parts) < width for parts in inner[1:-1]):
+            if len(inner) < 2 or len(inner[0]) < width - at or len(inner[-1]) <= at:
                 continue
-            # A column after the text ends every line but the last, and one before it starts all but the first.
-            for column in set(range(width)) - {at}:
-                place, others = (column, inner[1:]) if column < at else (column - width, inner[:-1])
-                needed = at + 1 if column < at else width - at
-                known = sum(len(parts) >= needed and parts[place] in values(column) for parts in others)
-                if known * 2 >= len(others):
-                    return line
+            if any(len(parts) < width for parts in inner[1:-1]):
+                continue
+            # A column before the text starts the later lines, and one after it ends the earlier ones.
+            columns = {c: [parts[c] for parts in inner[1:]] for c in range(at)}
+            columns |= {c: [parts[c - width] for parts in inner[:-1]] for c in range(at + 1, width)}
+            if any(_are_labels(cells, known(column)) for column, cells in columns.items()):
+                return line
     return None
+
+
+def _are_labels(cells: list[str], known: set[str]) -> bool:
+    """Whether half of the cells are the values of other rows, or one word again and again."""
+    counts = Counter(cells)
+    return sum(cell in known or (counts[cell] > 1 and cell.isalpha()) for cell in cells) * 2 >= len(cells)
 
 
 def _quoted_rows(lines: list[str], start: int, dialect: Dialect) -> tuple[Rows, int | None]:

@@ -6,7 +6,7 @@ from typing import get_args
 import pandas as pd
 
 from flipmap.datasets.columns import column_key
-from flipmap.errors import DataError
+from flipmap.errors import OPTION, DataError
 from flipmap.evaluation.metrics import diversity, edited
 from flipmap.records import OK, Example, Verdict
 
@@ -109,6 +109,6 @@ def _with_found_rows(table: pd.DataFrame, is_pair: bool) -> pd.DataFrame:
 
 
 def _no_column(name: str, wanted: str, role: str, cells: pd.DataFrame) -> DataError:
-    flag = {"target_label": "target-column"}.get(role, role)
+    option = getattr(OPTION, "target_column" if role == "target_label" else role)
     listed = ", ".join(column[:40] for column in cells.columns[:30])
-    return DataError(f'{name} has no column "{wanted}". It has: {listed}. Choose one with --{flag}.')
+    return DataError(f'{name} has no column "{wanted}". It has: {listed}. Choose one with {option}.')

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from flipmap import datasets
 from flipmap.datasets.classes import label_number
 from flipmap.datasets.labels import LabelMismatch, best_mapping, probe_rows
+from flipmap.errors import DataError
 from flipmap.records import no_progress
 from flipmap.services.catalog import Catalog
 from flipmap.services.models import Models, ModelSpec, match
@@ -42,7 +43,8 @@ class LabelFit:
             own = self.names.get(olds[0], olds[0]) if olds else output
             name = own if numbered and label_number(own) is None else output
             entries += [f"{old}={name}" for old in olds or ([f"unused {position}"] if numbered else [])]
-        return entries + [f"{old}=-" for old, chosen in mapping.items() if chosen is None]
+        unlabelled = [old for old, chosen in mapping.items() if chosen is None]
+        return entries + [f"{old}=-" if old != "-" else "-=" for old in unlabelled]
 
 
 @dataclass(eq=False)
@@ -54,6 +56,9 @@ class Labels:
     def label_fit(self, name: str, model: ModelSpec) -> LabelFit:
         """How the labels of a named or known dataset fit the model's outputs. It predicts a sample."""
         now, raw = (self._sources.read(name, {"label_names": names}, no_progress) for names in (None, ()))
+        if (raw.frame["label"].isna() & now.frame["label"].notna()).any():
+            with suppress(DataError):  # The names in use make -1 a class, which must stay on offer.
+                raw = self._sources.read(name, {"label_names": ["-1=-1"]}, no_progress)
         classifier = self._models.classifier(model)
         probe = probe_rows(raw)
         predicted = classifier.probabilities(probe.examples()).argmax(axis=1).tolist()
