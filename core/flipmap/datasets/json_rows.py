@@ -88,7 +88,7 @@ def _parts(document: Any, options: ReadOptions) -> dict[str, Any]:
     for kind in (dict,) if texts else (dict, list):
         if found := {key: value for key, value in lists.items() if isinstance(value[0], kind)}:
             return found
-    parts = {}
+    parts: dict[str, Any] = {}
     for key, value in document.items():
         if isinstance(value, dict) and value and all(isinstance(v, list | dict) for v in value.values()):
             inner = {f"{key}.{path}": rows for path, rows in _parts(value, options).items()}

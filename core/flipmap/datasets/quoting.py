@@ -66,7 +66,7 @@ def _line_with_rows_inside(rows: Rows, dialect: Dialect) -> int | None:
     """Where two stray quotes of a CSV pair up: the lines between them have labels in their place."""
     width = dialect.width
     known = cache(lambda column: {cells[column] for cells in rows.values() if len(cells) == width} - {""})
-    for line, after in pairwise([*rows, None]):
+    for line, after in pairwise([*rows, 0]):
         if after == line + 1 or len(rows[line]) != width:
             continue
         for at, cell in enumerate(rows[line]):
