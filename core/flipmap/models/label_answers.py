@@ -12,13 +12,15 @@ from flipmap.models.second_opinion import canonical
 
 _DOUBT = re.compile(r"\b(not|non|never|neither|nor|cannot|unable|unclear|unsure|whether|if|or)\b|n['’]t\b")
 _MARKUP = re.compile(r"</?\w+>|```\w*|[\"'`*“”‘’{}\[\]]")
-_SENTENCE_END = re.compile(r"[.!\n](?:\s|$)|\n| [-–—] | \(")
+_SENTENCE_END = re.compile(r"[.!](?:\s|$)|\n| [-–—] | \(")
+_QUOTED = re.compile(r"[\"“*`]+([^\"“”*`]+)[\"”*`]+")
 _UNSEEN = 1e-9
 
 
 def stated_label(answer: str, labels: Sequence[str], whole: bool = True) -> str | None:
     """The label that the first or the last sentence states: "Spam.", "It is spam", {"label": "spam"}.
 
+    Failing that, the only label in the answer, if it is in quotes.
     None where the two disagree, or where one only mentions a label, as in "It is not spam".
     Of an answer that was cut off, and so is not `whole`, only a finished first sentence counts.
     """
@@ -33,6 +35,8 @@ def stated_label(answer: str, labels: Sequence[str], whole: bool = True) -> str 
             if sentence.endswith(name) and re.fullmatch(r"|.*(: ?|\b(is|as|be) )", lead):
                 stated.add(None if _DOUBT.search(lead) else names[name])
                 break
+    if not stated and whole and (label := mentioned_label(answer, labels)):
+        return label if _plain(label) in map(_plain, _QUOTED.findall(answer)) else None
     return stated.pop() if len(stated) == 1 else None
 
 

@@ -38,7 +38,10 @@ _FORCED = (
     "For some texts the LLM would hardly begin its reply with a label, so its prediction is only the least "
     f"unlikely one. Ask for the label alone in {OPTION.model_prompt}, or use a larger LLM."
 )
-_REMINDED = "For some texts the LLM stated no label until it was reminded of the labels."
+_REMINDED = (
+    "For some texts the LLM stated no label until it was asked again and made to choose one. "
+    f"Ask for the label alone in {OPTION.model_prompt}, or use a larger LLM."
+)
 _BARE = "The LLM server gives no log-probabilities, so each probability is 0 or 1."
 _log = logging.getLogger("flipmap")
 
@@ -153,11 +156,11 @@ class PromptedLLM(Labeller):
 
     def _written(self, example: Example, chat: Sequence[Message], sampling: Sampling) -> Floats:
         answer = self._ask(chat, sampling)
-        label = self._stated(answer)
+        label = self._stated(answer, example)
         if label is None and answer.text and answer.status in (OK, CUT_OFF):
             again = Message("user", _REPLY.format(labels=", ".join(self.labels)))
-            answer = self._ask([*chat, Message("assistant", answer.text), again], sampling)
-            label = self._stated(answer)
+            answer = self._ask([*chat, Message("assistant", answer.text), again], replace(sampling, choices=self.labels))
+            label = self._stated(answer, example)
             if label is not None:
                 self._warnings.add(_REMINDED)
         if label is None:
@@ -171,9 +174,13 @@ class PromptedLLM(Labeller):
             self._warnings.add(_BARE)
         return self._certain(label) if row is None else row
 
-    def _stated(self, answer: Completion) -> str | None:
+    def _stated(self, answer: Completion, example: Example) -> str | None:
+        said = answer.text
+        for text in map(example.get, example.fields):  # What it merely repeats is not its own word.
+            if len(text) > max(map(len, self.labels)) + 2:
+                said = said.replace(text, " ")
         usable = answer.status in (OK, CUT_OFF)
-        return stated_label(answer.text, self.labels, whole=answer.status == OK) if usable else None
+        return stated_label(said, self.labels, whole=answer.status == OK) if usable else None
 
 
 def question(example: Example, labels: Sequence[str], prompt: str | None = None) -> str:

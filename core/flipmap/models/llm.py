@@ -44,7 +44,7 @@ class Sampling:
 
     Two hints serve a local model: its answers are begun for it with `start`, and go faster where they
     copy `source`. A completion's text includes `start` and `stop`. With `logprobs`, a server is asked for
-    the completion's `tokens`.
+    the completion's `tokens`, and with `choices`, to answer with one of them, as `{"label": ...}`.
     """
 
     n: int = 1
@@ -55,6 +55,7 @@ class Sampling:
     source: str | None = None
     start: str = ""
     logprobs: bool = False
+    choices: tuple[str, ...] = ()
     caps: Caps = field(default_factory=Caps, repr=False, compare=False)
 
 

@@ -85,6 +85,10 @@ class ZeroShot:
         odds[:, list(self._hypotheses)] = entailed.reshape(len(examples), -1)
         return np.asarray(odds / odds.sum(1, keepdims=True))
 
+    def truncated(self, examples: Sequence[Example]) -> list[bool]:
+        longest = max(self._hypotheses.values(), key=len)
+        return self._nli.truncated([Example(example.joined, longest) for example in examples])
+
 
 def _hypotheses(labels: Sequence[str], is_pair: bool) -> dict[str, str]:
     if known_task(labels, is_pair) == "sentiment":

@@ -25,6 +25,7 @@ _PARAMETERS = {
     "seed": r"\b(random_)?seed\b",
     "top_logprobs": r"\btop_logprobs\b",
     "logprobs": r"(?i)log.?prob",
+    "response_format": r"(?i)response.format|json.schema",
     "n": r"(?<!\\)\bn(_cmpl)?\b|\bchoices?\b|\bcandidate",
 }
 
@@ -100,6 +101,7 @@ class ServerLLM:
             "seed": sampling.seed % 2**31,
             length: sampling.max_tokens + (_REASONING_TOKENS if self._reasons else _PREAMBLE_TOKENS),
             **({"n": sampling.n} if sampling.n > 1 else {}),
+            **({"response_format": _one_of(sampling.choices)} if sampling.choices else {}),
         }
         options = {name: value for name, value in options.items() if name not in self._refused}
         if sampling.logprobs and "logprobs" not in self._refused:
@@ -145,10 +147,16 @@ class ServerLLM:
             return False
         if self._learn(failure, options, _HARMLESS):
             return True
-        extras = options.keys() & {"n", "logprobs", "top_logprobs"}
+        extras = options.keys() & ({"response_format"} & options.keys() or {"n", "logprobs", "top_logprobs"})
         if not extras or not failure.answered or fault({k: options[k] for k in options.keys() - extras}):
             self._connection.stop_for(failure)
         if not fault(options):
             return False
         self._refused |= extras
         return True
+
+
+def _one_of(labels: Sequence[str]) -> dict[str, Any]:
+    label = {"label": {"type": "string", "enum": list(labels)}}
+    schema = {"type": "object", "properties": label, "required": ["label"], "additionalProperties": False}
+    return {"type": "json_schema", "json_schema": {"name": "label", "strict": True, "schema": schema}}
