@@ -201,3 +201,20 @@ def test_a_real_chat_model_answers_in_the_form_that_is_begun_for_it():
         temperature=0, max_tokens=20, stop="</new>", start="<new>", source="A man sits on a bench."
     )
     assert llm.complete(chat, sampling).completions[0].text == "<new>A man sits on a bench.</new>"
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
+def test_an_answers_log_probability_is_the_networks_less_what_goes_on_into_a_longer_answer(family):
+    network, tokenizer, llm = tiny(family)
+    prompt = prompt_of(tokenizer)[0].tolist()
+
+    def chance(answer):
+        ids = tokenizer(answer)["input_ids"]
+        scores = network(torch.tensor([prompt + ids])).logits[0, len(prompt) - 1 : -1].log_softmax(-1)
+        return scores[range(len(ids)), ids].sum().exp().item()
+
+    found = torch.tensor(
+        llm.log_probabilities(CHAT, ["A man", "A man is", "The good dog runs"], Caps())
+    ).exp()
+    expected = [chance("A man") - chance("A man is"), chance("A man is"), chance("The good dog runs")]
+    assert found.tolist() == pytest.approx(expected, rel=1e-3, abs=0)

@@ -1,4 +1,5 @@
 import email.utils
+import threading
 import time
 
 import pytest
@@ -8,7 +9,7 @@ from flipmap.errors import ContextOverflow, LLMError, UsageError
 from flipmap.models.caps import CapReached, Caps
 from flipmap.models.llm import Completion, Message, Sampling
 from flipmap.models.llms import check_url, key_for, load_llm
-from flipmap.models.server_llm import connection, faults, gate
+from flipmap.models.server_llm import connection, faults
 
 GOOD = "<new>fine</new>"
 
@@ -59,6 +60,8 @@ def test_a_server_that_ignores_or_rejects_n_is_asked_for_each_sample_with_its_ow
         Raw({"choices": None}),
         Raw({"choices": []}),
         Raw([1, 2]),
+        Raw({"error": {"code": 429, "message": "Slow down"}}),
+        completion("<new>fi", finish_reason="error"),
     ],
 )
 def test_a_passing_fault_is_retried(fault):
@@ -73,12 +76,25 @@ def test_an_outage_that_outlasts_the_retries_costs_no_row_and_no_parameter():
     assert server.requests[-1]["n"] == 2
 
 
-def test_retry_after_closes_the_gate_for_that_long(monkeypatch):
-    pauses = []
-    monkeypatch.setattr(gate.Gate, "narrow", lambda self, pause: pauses.append(pause))
-    with ScriptedServer(in_turn(error(429, Retry_After=17), GOOD)) as server:
-        ask(server)
-    assert pauses == [17]
+def test_no_request_is_sent_during_the_pause_that_the_server_asks_for():
+    arrivals, script = [], in_turn(error(429, Retry_After=0.4), GOOD)
+    with ScriptedServer(lambda body: arrivals.append(time.monotonic()) or script(body)) as server:
+        assert ask(server).completions == (Completion(GOOD),)
+    assert arrivals[1] - arrivals[0] >= 0.4
+
+
+def test_time_in_the_servers_queue_does_not_count_against_the_timeout(monkeypatch):
+    monkeypatch.setenv("FLIPMAP_LLM_TIMEOUT", "1.5")
+    one_at_a_time = threading.Lock()
+
+    def script(body):
+        with one_at_a_time:
+            time.sleep(0.15)
+        return [GOOD]
+
+    with ScriptedServer(script) as server:
+        assert ask(server, n=16).completions == (Completion(GOOD),) * 16
+    assert len(server.requests) == 16
 
 
 def test_retry_after_may_be_a_date():
@@ -125,6 +141,22 @@ def test_half_a_surrogate_pair_does_not_reach_the_store():
         assert ask(server).completions[0].text == "<new>a?</new>"
 
 
+@pytest.mark.parametrize(
+    ("complaint", "most", "sent"),
+    [
+        ("top_logprobs must be at most 5", 5, 5),
+        ("Logprobs is not enabled", 0, None),
+        ("Bad request", 0, None),
+    ],
+)
+def test_a_server_is_asked_for_as_many_log_probabilities_as_it_gives(complaint, most, sent):
+    with ScriptedServer(
+        lambda b: error(400, complaint) if b.get("top_logprobs", 0) > most else GOOD
+    ) as server:
+        assert ask(server, logprobs=True).completions == (Completion(GOOD),)
+    assert server.requests[-1].get("top_logprobs") == sent
+
+
 def test_parameters_that_a_reasoning_model_refuses_are_dropped_once_and_for_all(caplog):
     def script(body):
         if "max_tokens" in body:
@@ -140,8 +172,19 @@ def test_parameters_that_a_reasoning_model_refuses_are_dropped_once_and_for_all(
     assert "temperature" in caplog.text
 
 
-def test_a_model_that_runs_out_of_tokens_while_it_thinks_gets_more():
-    thinking = completion(None, finish_reason="length", reasoning_content="Let me see")
+@pytest.mark.parametrize(
+    "thinking",
+    [
+        completion(None, finish_reason="length", reasoning_content="Let me see"),
+        completion("", finish_reason="length"),
+        completion([{"type": "thinking", "thinking": [{"text": "Let me see"}]}], finish_reason="length"),
+        Raw(
+            completion("<new>fi", finish_reason="length").body
+            | {"usage": {"prompt_tokens": 100, "completion_tokens": 3, "total_tokens": 184}}
+        ),
+    ],
+)
+def test_a_model_that_runs_out_of_tokens_while_it_thinks_gets_more(thinking):
     with ScriptedServer(lambda body: GOOD if body["max_tokens"] > 1000 else thinking) as server:
         reply = ask(server, max_tokens=20)
     assert reply.completions == (Completion(GOOD),)
@@ -163,7 +206,7 @@ def test_overflow_is_recognised_however_it_shows(reply):
         ask(server, "word " * 5000)
 
 
-@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize("status", [400, 403, 500])
 def test_a_prompt_that_the_server_chokes_on_fails_alone(status):
     prompt = "A high temperature."
     with ScriptedServer(
@@ -178,6 +221,9 @@ def test_a_prompt_that_the_server_chokes_on_fails_alone(status):
     ("reply", "cause", "most_requests"),
     [
         (error(401, "Incorrect key: sk-secret"), "refused the API key", 1),
+        (error(403, "Forbidden for sk-secret"), "refused the API key", 2),
+        (Raw({"error": {"code": 402, "message": "Empty"}}), "no credit", 1),
+        (Raw({"error": {"code": 429, "message": "Slow down"}}), "limiting the rate", 8),
         (error(404, "No such model for sk-secret"), "no such model", 1),
         (error(429, "insufficient_quota"), "no credit", 1),
         (error(429, Retry_After=7200), "120 minutes", 1),

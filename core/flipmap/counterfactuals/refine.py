@@ -39,7 +39,8 @@ class Refine:
         return self._drafter.each(requests, lambda r: answer(r, "refine", classifier, self._attempt))
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        editor, talk = Editor(request, classifier, self._inputs.settings), _Talk()
+        editor = Editor(request, classifier, self._inputs.settings, self._inputs.nearness(request.example))
+        talk = _Talk()
         ask = self._whole if is_short(request.text) else self._by_sentence
         texts = ask(editor, talk)
         margins = dict(zip(texts, editor.scorer.margins(texts), strict=True))

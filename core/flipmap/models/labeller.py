@@ -159,7 +159,9 @@ class PromptedLLM(Labeller):
         label = self._stated(answer, example)
         if label is None and answer.text and answer.status in (OK, CUT_OFF):
             again = Message("user", _REPLY.format(labels=", ".join(self.labels)))
-            answer = self._ask([*chat, Message("assistant", answer.text), again], replace(sampling, choices=self.labels))
+            answer = self._ask(
+                [*chat, Message("assistant", answer.text), again], replace(sampling, choices=self.labels)
+            )
             label = self._stated(answer, example)
             if label is not None:
                 self._warnings.add(_REMINDED)
