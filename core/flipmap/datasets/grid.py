@@ -80,7 +80,8 @@ def find_header(rows: Rows, options: ReadOptions) -> int | None:
 def numbered_table(name: str, rows: Rows, unit: str = "Line") -> Table:
     """The table of rows without a header. Its columns are called 1, 2, 3 and so on."""
     head = first_rows(rows)
-    if head and names_text_and_label(head[min(head)]):
+    first_row = head[min(head)] if head else ()
+    if is_header(first_row, ReadOptions()) and all(len(cell.split()) < 4 for cell in first_row):
         raise DataError(f"{unit} {min(head)} of {name} is a header. Leave {OPTION.no_header} out.")
     width = max(multimode(map(len, head.values())), default=1)
     table = grid_table(name, {0: tuple(map(str, range(1, width + 1)))} | rows, 0, unit)
