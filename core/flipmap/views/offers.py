@@ -9,8 +9,9 @@ from flipmap.datasets import KNOWN, is_known
 from flipmap.evaluation.comparison import grid_cells
 from flipmap.evaluation.neighbor_judge import NEIGHBORS
 from flipmap.models.defaults import DEFAULT_MODELS, LINEAR_KINDS, default_model
-from flipmap.models.kinds import KINDS, is_checkpoint
+from flipmap.models.kinds import KINDS, is_checkpoint, prefix_of
 from flipmap.models.llms import check_url
+from flipmap.models.one_class import ClassChoice, split_class
 from flipmap.models.prompted import without_settings
 from flipmap.models.second_opinion import known_task
 from flipmap.records import Field, Verdict
@@ -28,6 +29,7 @@ __all__ = [
     "RECIPES",
     "REGIONS",
     "SETTINGS",
+    "ClassChoice",
     "Field",
     "Verdict",
     "check_url",
@@ -37,5 +39,7 @@ __all__ = [
     "is_checkpoint",
     "is_known",
     "known_task",
+    "prefix_of",
+    "split_class",
     "without_settings",
 ]
