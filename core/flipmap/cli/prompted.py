@@ -86,12 +86,17 @@ def _estimate(args: argparse.Namespace, workspace: Workspace, progress: Progress
 
     if not is_prompted(args.model):
         raise UsageError("In this command, --estimate counts the requests of --model llm:NAME alone.")
-    dataset = read_data(args, workspace, progress)
+    is_suite = args.command == "run"  # It has no flags for reading.
+    dataset = workspace.dataset(args.data) if is_suite else read_data(args, workspace, progress)
     classifier = workspace.classifier(read_model(args, workspace), dataset, strict=False)
     examples = dataset.examples()
     times, caveat = 1.0, "That is one for each row. Every edited text that is tried takes one more."
     if args.command == "predict":
         caveat = "Rows that are already classified cost nothing."
+    elif is_suite:
+        caveat = "That is one for each case."
+    elif args.command == "grid":
+        caveat = "That is one for each row. `generate --estimate` shows what each of its runs adds."
     elif args.command == "explain":
         times += sum(len(words(example.joined)) for example in examples) / len(examples)
         caveat = "That is one for each row and each word. --by shap takes many times more."
