@@ -72,7 +72,10 @@ class Evaluations:
         progress: Progress,
         chunk: int = _CHUNK,
     ) -> list[Any]:
-        """`take`'s JSON value for each item. What is not stored is computed, and saved every few seconds."""
+        """`take`'s JSON value for each item. What is not stored is computed, and saved every few seconds.
+
+        An empty dict stands for a passing failure, and is not saved.
+        """
         name, keys = digest(*measure), [digest(repr(item)) for item in items]
         values = tables.measured(self._store, name, keys)
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in values}
@@ -81,7 +84,7 @@ class Evaluations:
 
         def save(found: dict[int, Any]) -> None:
             taken = {pending[position]: value for position, value in found.items()}
-            tables.save_measures(self._store, name, taken)
+            tables.save_measures(self._store, name, {k: v for k, v in taken.items() if v != {}})
             values.update(taken)
 
         if pending:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from flipmap.counterfactuals.drafts import classifying_cost, estimate
 from flipmap.counterfactuals.method import Method, MethodInputs
 from flipmap.counterfactuals.registry import uses_llm
 from flipmap.counterfactuals.settings import Settings
@@ -20,6 +21,7 @@ from flipmap.jobs.workers import Workers
 from flipmap.models.caps import Caps, describe_cost
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import key_for
+from flipmap.models.prompted import offline
 from flipmap.records import Example, Progress, Shot, Usage
 from flipmap.services.catalog import Catalog
 from flipmap.services.models import LINEAR, reference
@@ -133,25 +135,31 @@ class Execution:
     ) -> None:
         with self._locks.turn(run.id, progress):
             run = self._runs.run(run)
-            if run.finished:
+            again = results.failed_on_server(self._store, run)
+            if run.finished and not again:
                 _log.info(f"{run.id} is already finished, and is reused. {OPTION.fresh} starts again.")
                 return
-            done = results.items(self._store, run.id)
+            done = results.items(self._store, run.id) - again
             pending = [task for task in tasks if task.item not in done]
             if done:
                 _log.info(f"Continuing {run.id}: {len(done):,} of {len(tasks):,} are done.")
             if url := run.settings.llm_url:  # Looked up here, since workers have another environment.
                 api_key = key_for(url, api_key)
             inputs = MethodInputs(classifier, run.settings, run.recipe.shots, api_key, caps)
-            if run.settings.llm_url and uses_llm(run.settings.method):
-                _log.info(describe_cost(self.expected_usage(inputs, pending), DRAFTING_CAVEAT))
+            usage = classifying_cost(classifier, run.settings, [task.example for task in pending])
+            if run.settings.llm_url:
+                usage += self.expected_usage(inputs, pending)
+            if usage.llm_requests:
+                _log.info(describe_cost(usage, DRAFTING_CAVEAT if run.settings.llm_url else "", str))
             generator = self.generator(run, inputs, progress)
             progress("Generating", len(done), len(tasks))
             commit_as_they_come(
                 self._answers(generator, run.settings, pending),
-                functools.partial(results.add, self._store, run.id),
+                functools.partial(results.add, self._store, run.id, again=again),
                 lambda count: progress("Generating", len(done) + count, len(tasks)),
             )
+            if failed := len(results.failed_on_server(self._store, run)):
+                _log.warning(f"The LLM server failed on {failed:,} of the rows. Run it again to retry those.")
 
     def generator(self, run: Run, inputs: MethodInputs, progress: Progress) -> Generator:
         if run.settings.method != "dataset":
@@ -197,12 +205,10 @@ class Execution:
 
     def expected_usage(self, inputs: MethodInputs, tasks: Sequence[Task]) -> Usage:
         """Measured on a few tasks, since each needs a prediction."""
-        from flipmap.counterfactuals.drafts import estimate
-
         if not uses_llm(inputs.settings.method):
             return Usage()
         some = random.Random(0).sample(tasks, min(len(tasks), _TASKS_PER_ESTIMATE))
-        requests = [task.request(inputs.classifier) for task in some]
+        requests = [task.request(offline(inputs.classifier)) for task in some]
         usage = estimate(inputs, [r for r in requests if r.targets and r.target in r.original.labels])
         counts = usage.llm_requests, usage.prompt_tokens, usage.completion_tokens
         return Usage(0, 0, *(round(count * len(tasks) / len(some)) for count in counts))

@@ -7,13 +7,15 @@ from typing import Unpack
 
 import pandas as pd
 
+from flipmap.counterfactuals.drafts import classifying_cost
 from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.settings import Settings
 from flipmap.errors import OPTION, UsageError
 from flipmap.evaluation.quality import rating_cost
 from flipmap.jobs.generation import Task
 from flipmap.jobs.workers import Workers
-from flipmap.models.caps import Caps
+from flipmap.models.caps import Caps, spending
+from flipmap.models.prompted import offline
 from flipmap.records import Progress, Usage, no_progress
 from flipmap.services.catalog import Catalog
 from flipmap.services.execution import Execution, RunRequest
@@ -23,6 +25,8 @@ from flipmap.services.models import Models, ModelSpec
 from flipmap.services.planning import GenerateOptions, scope_of, tasks_of
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Data, Sources
+from flipmap.store import results
+from flipmap.store.database import Store
 from flipmap.store.files import checked_name
 from flipmap.store.runs import Run
 from flipmap.store.snapshots import Snapshots
@@ -30,6 +34,7 @@ from flipmap.store.snapshots import Snapshots
 
 @dataclass(eq=False)
 class Generation:
+    _store: Store
     _snapshots: Snapshots
     _workers: Workers
     _sources: Sources
@@ -81,16 +86,17 @@ class Generation:
             choice = JudgeChoice(judge, hypotheses, None, api_key, caps)
             columns = self._sources.readings.get(dataset.version, {})
             second = self._loader.load(choice, classifier, dataset.is_pair, settings, columns, progress)
-        run = self._execution.open_run(asked, len(tasks), name, fresh, progress)
-        if second is not None:
-            announce(
-                self._judges.estimate_judging(run, judge)
-                if run.finished
-                else self._judge_ahead(judge, asked, tasks),
-                "These are the judge's, at most.",
-            )
-            judging = self._judges.appoint(run, second, hypotheses, progress)
-        self._execution.execute(run, classifier, tasks, api_key, caps, progress)
+        with spending(caps):
+            run = self._execution.open_run(asked, len(tasks), name, fresh, progress)
+            if second is not None:
+                announce(
+                    self._judges.estimate_judging(run, judge)
+                    if run.finished
+                    else self._judge_ahead(judge, asked, tasks),
+                    "These are the judge's, at most.",
+                )
+                judging = self._judges.appoint(run, second, hypotheses, progress)
+            self._execution.execute(run, classifier, tasks, api_key, caps, progress)
         if second is not None:
             self._judges.judge_flips(run, second, judging, progress)
         return self._runs.rows(run)
@@ -106,15 +112,15 @@ class Generation:
     ) -> pd.DataFrame:
         """Finish a stopped run from what the workspace keeps of it, whoever started it."""
         run = self._runs.run(run)
-        if not run.finished:
+        if not run.finished or results.failed_on_server(self._store, run):
             progress("Loading the model", 0, 0)
             classifier = self._runs.classifier(run)
             dataset = self._snapshots.load(str(run.snapshot))
             self._execution.refuse_changed_helpers(run, classifier, dataset.is_pair)
             tasks = tasks_of(dataset, classifier, run.recipe.scope)
-            self._execution.execute(
-                run, classifier, tasks, api_key, self._caps(max_requests, max_tokens), progress
-            )
+            caps = self._caps(max_requests, max_tokens)
+            with spending(caps):
+                self._execution.execute(run, classifier, tasks, api_key, caps, progress)
         return self._runs.rows(run)
 
     def estimate(
@@ -141,13 +147,15 @@ class Generation:
         dataset = self._catalog.dataset(data, **reading)
         classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
         scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
-        asked = RunRequest(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
         tasks = tasks_of(dataset, classifier, scope)
+        classifying = classifying_cost(classifier, settings, [task.example for task in tasks])
+        classifier = offline(classifier)
+        asked = RunRequest(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
         drafting = self._execution.expected_usage(
             MethodInputs(classifier, settings, self._execution.shots(asked)), tasks
         )
         rating = rating_cost([task.example.get(task.field) for task in tasks] if quality else [])
-        return drafting + self._judge_ahead(judge, asked, tasks) + rating
+        return classifying + drafting + self._judge_ahead(judge, asked, tasks) + rating
 
     def _judge_ahead(self, judge: str | None, asked: RunRequest, tasks: Sequence[Task]) -> Usage:
         """What the judge would cost if every task gave a flip."""

@@ -1,5 +1,6 @@
 """Any long verb as a background job, which outlives the tab that started it."""
 
+import contextvars
 import inspect
 import threading
 from collections.abc import Callable, Mapping
@@ -23,7 +24,7 @@ from flipmap.store import jobs as table
 from flipmap.store.database import Store
 from flipmap.store.files import digest
 from flipmap.store.jobs import Job
-from flipmap.store.runs import with_tuples
+from flipmap.store.runs import Judging, with_tuples
 from flipmap.store.snapshots import Snapshots
 
 
@@ -121,6 +122,8 @@ class Jobs:
             result = call(progress=progress, **({"api_key": api_key} if takes_key else {}))
             if isinstance(result, pd.DataFrame):
                 return result.attrs
+            if isinstance(result, Judging):
+                return asdict(result)
             return result if isinstance(result, dict | str | Path) else None
 
         def live(release: Callable[[], None]) -> None:
@@ -136,7 +139,11 @@ class Jobs:
         except BaseException:
             lock.release()
             raise
-        threading.Thread(target=live, args=[lock.release], name=f"flipmap-{verb}", daemon=True).start()
+        # The context holds an LLM classifier's caps and typed key, which are never stored.
+        context = contextvars.copy_context()
+        threading.Thread(
+            target=context.run, args=[live, lock.release], name=f"flipmap-{verb}", daemon=True
+        ).start()
 
     def _plain(self, value: Any) -> Any:
         """An argument as JSON. Data is copied into the workspace, where a later process finds it."""

@@ -13,6 +13,7 @@ from flipmap.evaluation.judges import check_judge
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import check_url
+from flipmap.models.prompted import classifier_cost
 from flipmap.records import Example, Progress, Usage, no_progress
 from flipmap.services.evaluations import Evaluations
 from flipmap.services.judge_loading import JudgeChoice, JudgeLoader
@@ -89,13 +90,21 @@ class Metrics:
         made = self._reader.read(source, columns or {}, options.get("ceval", False))
         return self._measuring_cost(made, model, options)
 
+    def _classifier(self, model: ModelSpec, made: Measured) -> Classifier:
+        """One that has no labels of its own gets those of the results."""
+        named = made.table.filter(["label", "original_label", "target_label"]).stack().dropna()
+        return self._models.load(model, {}, data_labels=made.run.labels if made.run else sorted(set(named)))
+
     def _measuring_cost(self, made: Measured, model: ModelSpec | None, options: MetricOptions) -> Usage:
         usage, judge, url = Usage(), _judge_name(options), options.get("llm_url")
         written = made.table[made.table["counterfactual"].notna()]
         if options.get("quality"):
             usage += self._measures.qualities_cost(list(written["counterfactual"]), options.get("llm"), url)
+        if model is not None:
+            classifier = self._classifier(model, made)
+            usage += classifier_cost(classifier, [*metrics.originals(written), *metrics.edited(written)])
         if judge and model is not None:  # Which texts flip this model is not known yet.
-            labels = self._models.classifier(model).labels
+            labels = classifier.labels
             usage += self._judges.judging_cost(
                 judge,
                 replace(made.settings, llm_url=url or made.settings.llm_url),
@@ -127,7 +136,7 @@ class Metrics:
         made = self._reader.read(source, columns or {}, ceval)
         announce(self._measuring_cost(made, model, options))
         if model is not None:
-            self._rescore(made, self._models.classifier(model), progress)
+            self._rescore(made, self._classifier(model, made), progress)
         elif made.run and options.get("judge"):
             judge = self._judges.judge_of(made.run, _judge_choice(options, api_key, caps), progress)
             self._judges.judge_flips(
@@ -222,6 +231,7 @@ class Metrics:
         if options.get("quality"):
             llm = (options.get("llm"), options.get("llm_url"), api_key)
             marks = self._measures.qualities(list(written["counterfactual"]), llm, caps, progress)
+            marks = [mark or None for mark in marks]
             put("quality_unusable", written, [mark is None for mark in marks])
             for name in metrics.QUALITIES:
                 put(name, written, [mark and mark[name] for mark in marks])

@@ -10,6 +10,7 @@ import pandas as pd
 from flipmap.errors import ModelError, UsageError
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
+from flipmap.models.prompted import without_settings
 from flipmap.records import Counterfactual
 from flipmap.services.catalog import Catalog
 from flipmap.services.models import UNLOADABLE, Models, load_model
@@ -63,7 +64,7 @@ class Runs:
     def rows(self, run: str | Run) -> pd.DataFrame:
         """The winner for each row, target and field, as `generate` gives them. `item` numbers them."""
         run = self.run(run)
-        frame = _rows(self, run.id, run.created, run.done).copy(deep=False)
+        frame = _rows(self, run.id, run.created, run.done, run.seconds).copy(deep=False)
         standing = verdicts.standing(self._store, run)
         if len(standing):
             frame[["verdict", "verdict_source"]] = standing.reindex(frame["item"]).set_axis(frame.index)
@@ -121,7 +122,7 @@ class Runs:
     def _summary(self, run: Run) -> list[object]:
         recipe = run.recipe
         return [
-            *(run.id, run.name, self._run_status(run), recipe.data, recipe.model),
+            *(run.id, run.name, self._run_status(run), recipe.data, without_settings(recipe.model)),
             *(recipe.settings.method, recipe.settings.aim, run.done, run.total),
             run.flips / run.done if run.done else None,
             run.flip_distance / run.flips if run.flips else None,
@@ -130,8 +131,8 @@ class Runs:
 
 
 @functools.lru_cache(4)
-def _rows(runs: Runs, run_id: str, created: datetime, done: int) -> pd.DataFrame:
-    """Results are only ever added, so their count tells whether this is still good."""
+def _rows(runs: Runs, run_id: str, created: datetime, done: int, seconds: float) -> pd.DataFrame:
+    """Each result adds to `done`, or to `seconds` if it replaces one, so these tell if this is stale."""
     run = runs.run(run_id)
     frame = results.table(runs._store, run.id)
     if run.settings.method != "dataset":

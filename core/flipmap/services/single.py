@@ -85,7 +85,7 @@ class SingleRows:
         for done, task in enumerate(wanted):
             progress("Generating", done, len(wanted))
             items = [] if fresh else results.answering(self._store, run.id, task.request(classifier))
-            if items:
+            if items and items[-1] not in results.failed_on_server(self._store, run):
                 kept.append(Kept(run.id, items[-1], self._runs.run_record(run, items[-1])))
             else:
                 kept.append(self._append(run, generator([task])[0][1]))

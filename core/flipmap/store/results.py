@@ -1,15 +1,18 @@
 """A run's counterfactuals and candidates, written from records and read back as records."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
 import pandas as pd
 
+from flipmap.counterfactuals.drafts import SERVER_FAILED
+from flipmap.models.llm import PASSING_FAULTS
 from flipmap.records import Candidate, Counterfactual, Example, Prediction, Request, Usage
 from flipmap.store.database import Connection, Store, insert
 from flipmap.store.runs import Run
+from flipmap.store.verdicts import PERSON
 
 BY_HAND = "manual"
 """The method of a counterfactual that a person wrote."""
@@ -17,8 +20,8 @@ BY_HAND = "manual"
 _SOURCES = {BY_HAND: "person", "dataset": "dataset"}
 
 
-def add(store: Store, run: str, records: Mapping[int, Counterfactual]) -> None:
-    """Commit records by item, together with the run's totals."""
+def add(store: Store, run: str, records: Mapping[int, Counterfactual], again: Collection[int] = ()) -> None:
+    """Commit records by item, together with the run's totals. Those in `again` replace a failed try."""
     results = [{"run": run, "item": item} | _columns(record) for item, record in records.items()]
     candidates = [
         {"run": run, "item": item, "position": position} | asdict(candidate)
@@ -30,6 +33,8 @@ def add(store: Store, run: str, records: Mapping[int, Counterfactual]) -> None:
     size = sum(len(v) if isinstance(v, str) else 4 for row in results + candidates for v in row.values())
     frames = {"results": _frame(results), "candidates": _frame(candidates)}
     with store.transaction() as connection:
+        if replaced := [item for item in records if item in again]:
+            _remove(connection, run, replaced)
         for table, frame in frames.items():
             insert(connection, table, frame)
         connection.execute(
@@ -37,6 +42,31 @@ def add(store: Store, run: str, records: Mapping[int, Counterfactual]) -> None:
             " seconds = seconds + ?, bytes = bytes + ? WHERE id = ?",
             [len(records), len(distances), sum(distances), seconds, size, run],
         )
+
+
+def failed_on_server(store: Store, run: Run) -> set[int]:
+    """The items that an LLM server's passing fault left without drafts, unless a person has judged them."""
+    if not run.settings.llm_url:
+        return set()
+    rows = store.rows(
+        "SELECT DISTINCT item FROM candidates c JOIN results r USING (run, item)"
+        " WHERE run = $1 AND regexp_matches(c.status, $2) AND (NOT flipped OR list_contains(notes, $3))"
+        " AND item NOT IN (SELECT item FROM verdicts WHERE run = $1 AND judge = $4)",
+        [run.id, f"^({'|'.join(PASSING_FAULTS)}):", SERVER_FAILED, PERSON],
+    )
+    return {item for (item,) in rows}
+
+
+def _remove(connection: Connection, run: str, chosen: list[int]) -> None:
+    where = "WHERE run = $1 AND list_contains($2, item)"
+    connection.execute(
+        "UPDATE runs SET done = done - n, flips = flips - f, flip_distance = flip_distance - d FROM (SELECT"
+        " count(*) n, count(*) FILTER (flipped) f, coalesce(sum(distance) FILTER (flipped), 0) d"
+        f" FROM results {where}) WHERE id = $1",
+        [run, chosen],
+    )
+    for table in ("verdicts", "candidates", "results"):
+        connection.execute(f"DELETE FROM {table} {where}", [run, chosen])
 
 
 def items(store: Store, run: str) -> set[int]:

@@ -19,7 +19,8 @@ CREATE TABLE runs (
     created TIMESTAMP NOT NULL DEFAULT current_localtimestamp()
 );
 
--- Rows are only ever added. `item` orders them by row, target and field.
+-- Rows are only added, except that one which failed on an LLM server is replaced.
+-- `item` orders them by row, target and field.
 CREATE TABLE results (
     run VARCHAR,
     item INTEGER,
