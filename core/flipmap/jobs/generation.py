@@ -11,7 +11,6 @@ from typing import Any
 from flipmap.counterfactuals.method import Method, MethodInputs
 from flipmap.counterfactuals.registry import build_method, uses_llm
 from flipmap.jobs.chunks import CHUNK_ROWS, CHUNK_SECONDS
-from flipmap.models.classifier import Classifier
 from flipmap.records import Counterfactual, Example, Field, Request
 from flipmap.store.runs import Scope
 
@@ -31,10 +30,10 @@ class Task:
     field: Field
     target: str | int | None
 
-    def request(self, classifier: Classifier) -> Request:
-        original, target = classifier.verify(self.example), self.target
+    def request(self, inputs: MethodInputs) -> Request:
+        original, target = inputs.classifier.verify(self.example), self.target
         if target is None:
-            target = original.runner_up
+            target = inputs.runner_up(self.example, original)
         elif isinstance(target, int):
             target = [label for label in original.labels if label != original.label][target]
         return Request(self.example, original, (target,) if target else (), self.field, self.row)
@@ -63,7 +62,10 @@ class Generator:
 
     def __reduce__(self) -> tuple[object, ...]:
         inputs = self._inputs  # Without its caps, which hold a lock.
-        return _rebuilt, (inputs.classifier, inputs.settings, inputs.shots, inputs.api_key)
+        return _rebuilt, (inputs.classifier, inputs.settings, inputs.shots, inputs.api_key, inputs.data)
+
+    def request(self, task: Task) -> Request:
+        return task.request(self._inputs)
 
     def __call__(self, chunk: Sequence[Task]) -> list[Answer]:
         return list(self.stream(chunk))
@@ -76,7 +78,7 @@ class Generator:
 
         def requests() -> Iterator[Request]:
             for task in chunk:
-                request = task.request(classifier)
+                request = self.request(task)
                 if request.targets and request.target in classifier.labels:
                     taken.append(task.item)
                     yield request
@@ -110,4 +112,4 @@ class Generator:
 
 
 def _rebuilt(*parts: Any) -> Generator:
-    return Generator(MethodInputs(*parts))
+    return Generator(MethodInputs(*parts[:-1], data=parts[-1]))

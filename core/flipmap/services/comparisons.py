@@ -1,7 +1,7 @@
 """Verbs that set runs beside each other: any runs, a grid of settings, and the test of faithfulness."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Unpack, cast
@@ -22,22 +22,13 @@ from flipmap.services.evaluations import Evaluations
 from flipmap.services.generation import Generation
 from flipmap.services.metrics import MetricOptions, Metrics
 from flipmap.services.models import Models, ModelSpec
-from flipmap.services.planning import GenerateOptions, split_options
+from flipmap.services.planning import split_options
 from flipmap.services.results import Measured, ResultReader, Results
 from flipmap.services.sources import Data
 from flipmap.services.vectors import require_labels
 from flipmap.store.snapshots import Snapshots
 
 _FAITHFULNESS_ROWS = 50
-
-
-class ExperimentOptions(GenerateOptions, MetricOptions, total=False):
-    """The options of `generate` and of `evaluate`. A cap holds for each run, and again for its measures."""
-
-    edit: str | None
-    target: str | None
-    max_requests: int | None
-    max_tokens: int | None
 
 
 @dataclass(eq=False)
@@ -101,9 +92,12 @@ class Comparisons:
         attributions: Sequence[str] = ("saliency",),
         api_key: str | None = None,
         progress: Progress = no_progress,
-        **options: Unpack[ExperimentOptions],
+        **options: Any,
     ) -> pd.DataFrame:
-        """`compare`'s table with `method, shots, attribution`, of a run for each mix that can differ."""
+        """`compare`'s table with `method, shots, attribution`, of a run for each mix that can differ.
+
+        It takes the options of `generate` and `evaluate`. A cap holds for each run, and for its measures.
+        """
         if not shot_counts or not attributions:
             raise UsageError(f"{OPTION.shots} and {OPTION.attributions} need at least one value each.")
         generation, measuring = _parted(options)
@@ -134,7 +128,7 @@ class Comparisons:
         methods: Sequence[str] = ("search",),
         api_key: str | None = None,
         progress: Progress = no_progress,
-        **options: Unpack[ExperimentOptions],
+        **options: Any,
     ) -> pd.DataFrame:
         """Each method's metrics on a `normal` linear classifier and on a `reversed` one, and the `drop`.
 
@@ -210,7 +204,7 @@ def _without(options: Any, *names: str) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in names}
 
 
-def _parted(options: ExperimentOptions) -> tuple[dict[str, Any], MetricOptions]:
+def _parted(options: Mapping[str, Any]) -> tuple[dict[str, Any], MetricOptions]:
     """Those of `generate`, and those of `evaluate`. One LLM serves both."""
     generation = _without(options, *(MetricOptions.__annotations__.keys() - {"llm", "llm_url"}))
     return generation, cast(

@@ -11,8 +11,8 @@ import pandas as pd
 from flipmap.errors import worded
 from flipmap.jobs.chunks import CHUNK_ROWS, commit_as_they_come, paced
 from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import reads_data
 from flipmap.records import Example, Prediction, Progress
-from flipmap.services.models import LINEAR
 from flipmap.store import evaluations as tables
 from flipmap.store.database import Store
 from flipmap.store.files import digest
@@ -112,7 +112,7 @@ class Evaluations:
         scope: Sequence[object] = (),
     ) -> list[Prediction]:
         """Predictions for texts that are not rows of a dataset. A linear model's are not worth storing."""
-        if classifier.name.startswith(LINEAR):
+        if reads_data(classifier.name):
             return classifier.predict(examples, progress)
         rows = self.once(
             ("probabilities", classifier.identity, *scope),

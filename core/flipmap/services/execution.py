@@ -3,14 +3,14 @@
 import functools
 import logging
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from flipmap.counterfactuals.drafts import classifying_cost, estimate
 from flipmap.counterfactuals.method import Method, MethodInputs
-from flipmap.counterfactuals.registry import uses_llm
+from flipmap.counterfactuals.registry import METHODS, uses_llm
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, ModelError
@@ -20,12 +20,12 @@ from flipmap.jobs.locks import Locks
 from flipmap.jobs.workers import Workers
 from flipmap.models.caps import Caps, describe_cost
 from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import reads_data, reference
 from flipmap.models.llms import key_for
 from flipmap.models.prompted import offline
 from flipmap.records import Example, Progress, Shot, Usage
 from flipmap.services.catalog import Catalog
-from flipmap.services.models import LINEAR, reference
-from flipmap.services.planning import GenerateOptions, revisions, run_key, split_options
+from flipmap.services.planning import revisions, run_key, split_options
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Sources
 from flipmap.services.vectors import Vectors
@@ -78,10 +78,10 @@ class Execution:
     _vectors: Vectors
     _dataset_search: tuple[object, Method] | None = field(default=None, init=False)
 
-    def settings(self, base: Settings | None, options: GenerateOptions) -> tuple[Settings, Any]:
+    def settings(self, base: Settings | None, options: Mapping[str, Any]) -> tuple[Settings, Any]:
         """`split_options`. A method knows no workspace, so a guide's named data becomes a file."""
         settings, reading = split_options(base, options)
-        if settings.guide and settings.guide.startswith(LINEAR):
+        if settings.guide and reads_data(settings.guide):
             kind, _, data = settings.guide.partition(":")
             if datasets.named(self._store, data):
                 copy = self._snapshots.path(self._snapshots.save(self._catalog.dataset(data)))
@@ -162,6 +162,8 @@ class Execution:
                 _log.warning(f"The LLM server failed on {failed:,} of the rows. Run it again to retry those.")
 
     def generator(self, run: Run, inputs: MethodInputs, progress: Progress) -> Generator:
+        if inputs.needs_data and run.snapshot:
+            inputs = replace(inputs, data=self._snapshots.load(run.snapshot))
         if run.settings.method != "dataset":
             return Generator(inputs)
         # The last one is kept, since its index takes a pass over every row.
@@ -208,7 +210,8 @@ class Execution:
         if not uses_llm(inputs.settings.method):
             return Usage()
         some = random.Random(0).sample(tasks, min(len(tasks), _TASKS_PER_ESTIMATE))
-        requests = [task.request(offline(inputs.classifier)) for task in some]
+        unasked = replace(inputs, classifier=offline(inputs.classifier))
+        requests = [task.request(unasked) for task in some]
         usage = estimate(inputs, [r for r in requests if r.targets and r.target in r.original.labels])
         counts = usage.llm_requests, usage.prompt_tokens, usage.completion_tokens
         return Usage(0, 0, *(round(count * len(tasks) / len(some)) for count in counts))
@@ -216,7 +219,8 @@ class Execution:
     def refuse_changed_helpers(self, run: Run, classifier: Classifier, is_pair: bool) -> None:
         for role, identity in revisions(classifier, run.settings, is_pair).items():
             if run.recipe.revisions.get(role) != identity:
-                raise ModelError(f"The {role} model has changed since {run.id} began. Generate a new run.")
+                part = "algorithm" if role in METHODS else "model"
+                raise ModelError(f"The {role} {part} has changed since {run.id} began. Generate a new run.")
 
 
 def _default_name(recipe: Recipe, total: int | None) -> str:

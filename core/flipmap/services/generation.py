@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import pandas as pd
 
@@ -22,7 +22,7 @@ from flipmap.services.execution import Execution, RunRequest
 from flipmap.services.judge_loading import JudgeChoice, JudgeLoader
 from flipmap.services.judging import Judges, announce
 from flipmap.services.models import Models, ModelSpec
-from flipmap.services.planning import GenerateOptions, scope_of, tasks_of
+from flipmap.services.planning import scope_of, tasks_of
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Data, Sources
 from flipmap.store import results
@@ -65,7 +65,7 @@ class Generation:
         max_requests: int | None = None,
         max_tokens: int | None = None,
         progress: Progress = no_progress,
-        **options: Unpack[GenerateOptions],
+        **options: Any,
     ) -> pd.DataFrame:
         """The best counterfactual for each row, target and field. `.attrs["run"]` is the id of the run.
 
@@ -137,7 +137,7 @@ class Generation:
         earlier_flips: bool = False,
         judge: str | None = None,
         quality: bool = False,
-        **options: Unpack[GenerateOptions],
+        **options: Any,
     ) -> Usage:
         """Roughly the LLM requests and tokens that `generate` would use. Nothing is sent or stored.
 

@@ -7,13 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from flipmap.errors import ModelError, UsageError
+from flipmap.errors import UsageError
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
 from flipmap.models.prompted import without_settings
 from flipmap.records import Counterfactual
-from flipmap.services.catalog import Catalog
-from flipmap.services.models import UNLOADABLE, Models, load_model
+from flipmap.services.models import Models
 from flipmap.services.tables import at_rows, with_data_columns
 from flipmap.store import results, verdicts
 from flipmap.store import runs as table
@@ -37,7 +36,6 @@ class Runs:
     _layout: Layout
     _snapshots: Snapshots
     _locks: Locks
-    _catalog: Catalog
     _models: Models
 
     def runs(self) -> pd.DataFrame:
@@ -88,14 +86,7 @@ class Runs:
         """The classifier that a run explains, if it is still the same one."""
         run = self.run(run)
         identity = run.recipe.revisions["classifier"]
-        if identity in self._models.functions:
-            return self._models.functions[identity].renamed(run.labels)
-        if run.model.startswith(UNLOADABLE):
-            raise ModelError(f"{run.id} explains a Python function of another process. Call the verb there.")
-        classifier = load_model(run.model, None, self._catalog.dataset, run.recipe.reading)
-        if classifier.identity != identity:
-            raise ModelError(f"{run.model} has changed since {run.id} was made. Generate a new run with it.")
-        return classifier.renamed(run.labels)
+        return self._models.again(run.model, identity, run.labels, run.recipe.reading, run.id)
 
     def export(
         self, run: str | Run, out: str | Path | None = None, *, candidates: bool = False

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 from flipmap.counterfactuals.method import MethodInputs, verified
 from flipmap.counterfactuals.settings import Settings
@@ -14,7 +14,7 @@ from flipmap.services.catalog import Catalog, example_at
 from flipmap.services.execution import Execution, RunRequest
 from flipmap.services.inference import as_example
 from flipmap.services.models import Models, ModelSpec
-from flipmap.services.planning import GenerateOptions, scope_of
+from flipmap.services.planning import scope_of
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Data
 from flipmap.store import results
@@ -54,7 +54,7 @@ class SingleRows:
         fresh: bool = False,
         api_key: str | None = None,
         progress: Progress = no_progress,
-        **options: Unpack[GenerateOptions],
+        **options: Any,
     ) -> list[Kept]:
         """A counterfactual for each target and field of one text, pair, or row number of `data`.
 
@@ -84,7 +84,7 @@ class SingleRows:
         kept = []
         for done, task in enumerate(wanted):
             progress("Generating", done, len(wanted))
-            items = [] if fresh else results.answering(self._store, run.id, task.request(classifier))
+            items = [] if fresh else results.answering(self._store, run.id, generator.request(task))
             if items and items[-1] not in results.failed_on_server(self._store, run):
                 kept.append(Kept(run.id, items[-1], self._runs.run_record(run, items[-1])))
             else:
@@ -110,6 +110,8 @@ class SingleRows:
 
     def keep_edit(self, request: Request, text: str, model: ModelSpec, data: Data | None = None) -> Kept:
         """Score a person's edit, and keep it with the method `manual` and the source `person`."""
+        if text == request.text:
+            raise UsageError("This is the original text. Change it first.")
         record = self.score_edit(request, text, model, data)
         dataset = None if data is None else self._catalog.dataset(data)
         example, settings = request.example, Settings(results.BY_HAND)

@@ -10,10 +10,11 @@ from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, FlipmapError, UsageError
 from flipmap.evaluation import suites
 from flipmap.evaluation.metrics import originals
+from flipmap.models.kinds import ModelSpec, is_checkpoint, reference
 from flipmap.records import Progress, no_progress
 from flipmap.services.catalog import Catalog
 from flipmap.services.evaluations import Evaluations
-from flipmap.services.models import Models, ModelSpec, reference
+from flipmap.services.models import Models
 from flipmap.services.results import ResultReader
 from flipmap.services.runs import Runs
 from flipmap.services.submissions import Submissions
@@ -142,7 +143,7 @@ class Suites:
         So its answers are kept only until all are in, which lets a killed run continue.
         """
         classifier = self._models.classifier(model, dataset)
-        scope = () if classifier.is_neural else ("suite", dataset.version)
+        scope = () if is_checkpoint(reference(classifier)) else ("suite", dataset.version)
         predictions = self._evaluations.predicted(classifier, dataset.examples(), progress, scope)
         if scope:
             self._evaluations.forget_predicted(classifier, scope)
