@@ -45,6 +45,11 @@ def test_a_title_like_a_column_is_not_the_header(title, header):
     assert rows(f"{title}\n{header}\n{BODY}", label=None) == [(text, None) for text, _ in ROWS]
 
 
+@pytest.mark.parametrize("content", ["text\nred,green\nup,down\n", "Review\n1,000 thanks\nYes,really\n"])
+def test_one_column_is_no_title_though_each_text_has_a_comma(content):
+    assert [text for text, _ in rows(content)] == content.splitlines()[1:]
+
+
 def test_a_title_above_unusual_names_leaves_them_to_choose_from():
     assert preview(file(f"Reviews\nSaid,Stars\n{BODY}")).columns == ("Said", "Stars")
 
@@ -76,6 +81,14 @@ def test_a_letter_with_a_comma_in_each_line_stays_one_text():
     assert rows('text,label\n"Hello, all\nthanks, again\nbye, Jo",up\n') == [
         ("Hello, all\nthanks, again\nbye, Jo", "up")
     ]
+
+
+def test_a_text_that_looks_like_rows_among_real_letters_is_pointed_out(caplog):
+    assert rows('text,label\n"x,up\ny",up\n"Dear all\nbye",down\n') == [
+        ("x,up\ny", "up"),
+        ("Dear all\nbye", "down"),
+    ]
+    assert "Line 2 of a.csv starts a text whose lines look like rows" in caplog.text
 
 
 def test_a_space_before_a_quote_is_not_part_of_the_cell():
@@ -137,8 +150,16 @@ def test_unicode_needs_no_option(encoding, mark):
     assert rows(f"{mark}text\nThé 😀\n".encode(encoding)) == [("Thé 😀", None)]
 
 
-def test_windows_1252_is_read_with_a_warning_that_names_the_line_and_the_option(caplog):
-    assert rows(b"text\nTea\n\x93Th\xe9\x94\n")[1] == ("“Thé”", None)
+@pytest.mark.parametrize(
+    ("content", "last"),
+    [
+        (b"text\nTea\n\x93Th\xe9\x94\n", ("“Thé”", None)),
+        ("text,label\né é,pos\n".encode() + b"\xff,neg\n", ("ÿ", "neg")),
+    ],
+    ids=["Windows-1252", "damaged UTF-8"],
+)
+def test_other_bytes_are_read_with_a_warning_that_names_the_line_and_the_option(caplog, content, last):
+    assert rows(content)[1] == last
     assert "Line 3 of a.csv has bytes that are not UTF-8" in caplog.text
     assert "--encoding" in caplog.text
 
@@ -148,6 +169,7 @@ def test_windows_1252_is_read_with_a_warning_that_names_the_line_and_the_option(
     [
         (b"text\nTea\n\xff\xff\n", "gbk", "Line 3 of a.csv has bytes that are not GBK"),
         (codecs.BOM_UTF8 + b"text\nTh\xe9\n", None, "Line 2 of a.csv has bytes that are not UTF-8"),
+        (b"", None, "is empty"),
         (b"text\nTea\n", "zlib", '--encoding "zlib" is unknown'),
     ],
 )

@@ -40,7 +40,7 @@ def unlabelled_keys(cells: Iterable[str], given: Sequence[str]) -> set[str]:
     if words and all(map(_SIGNED.fullmatch, words)):
         missing |= {"na", "none", "?"}  # Among words, these may be classes.
     numbers = sorted(int(key) for key in keys if _SIGNED.fullmatch(key))
-    is_scale = numbers == [-1, 1] or (numbers and numbers[-1] - numbers[0] == len(numbers) - 1)
+    is_scale = numbers == [-1, 1] or (len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1)
     has_a_name_each = len(given) == len(numbers) and not any("=" in name for name in given)
     if (numbers and numbers[0] < -1) or (is_scale and has_a_name_each):
         missing.remove("-1")

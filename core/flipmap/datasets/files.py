@@ -63,7 +63,8 @@ def text_stream(file: File, encoding: str | None, notes: list[str]) -> io.TextIO
     decoded = UnicodeDammit(file.data, user_encodings=named)
     used, marked = decoded.original_encoding or "", decoded.detector.sniffed_encoding
     # Where both fail the library goes on to guess, which would garble letters in silence.
-    if decoded.contains_replacement_characters or used not in ([marked] if marked else named):
+    is_guess = decoded.contains_replacement_characters or used not in ([marked] if marked else named)
+    if decoded.markup and is_guess:
         raise DataError(
             f"{_fault(file, marked or encoding or named[0])}. "
             f"Name the file's encoding with {OPTION.encoding}, or correct that line."
@@ -73,7 +74,7 @@ def text_stream(file: File, encoding: str | None, notes: list[str]) -> io.TextIO
             f"{_fault(file, named[0])}, so the file was read as Windows-1252. "
             f"If its letters look wrong, correct that line or name the encoding with {OPTION.encoding}."
         )
-    return io.TextIOWrapper(io.BytesIO(decoded.markup), used, newline="")
+    return io.TextIOWrapper(io.BytesIO(decoded.markup), used or "utf-8", newline="")
 
 
 def line_count(file: File) -> int:

@@ -1,5 +1,6 @@
 """From the cells of a delimited file or a sheet to a table: finds the header and checks each row."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,6 +21,7 @@ Rows = dict[int, tuple[str, ...]]
 
 _HEADER_WITHIN = 50
 _USUAL_NAMES = set[str]().union(*TEXTS, *LABELS)
+_NAME = re.compile(r"[^\W\d]\w*(?:[ .-]\w+){0,3}")
 _REPEATED = "repeated header"
 _AROUND = ' "\ufeff'  # After a joined file's BOM, quotes are taken for text.
 
@@ -57,10 +59,14 @@ def table_start(rows: Rows, options: ReadOptions) -> int | None:
     if len(wide) < 2:
         return None
     (line, header), *below = wide
-    agree = sum(1 < extent(cells) <= extent(header) for _, cells in below) * 3 > len(below) * 2
-    # The commas of prose have a space after them. A lone name that the user chose is no title.
-    is_prose = any(cell.startswith(" ") for cell in header) or bool(options.text and lone_name(rows, options))
-    return line if agree and (not is_prose or any(is_text_name(c, options) for c in header)) else None
+    if sum(1 < extent(cells) <= extent(header) for _, cells in below) * 3 <= len(below) * 2:
+        return None
+    if any(is_text_name(cell, options) for cell in header):
+        return line
+    # Texts have commas too, so other names must look like names, below one that may well be a title.
+    title = lone_name(rows, options)
+    is_doubtful = title and not is_header(rows[title], options)
+    return line if is_doubtful and all(map(_NAME.fullmatch, filter(None, header))) else None
 
 
 def find_header(rows: Rows, options: ReadOptions) -> int | None:

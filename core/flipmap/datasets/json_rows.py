@@ -30,6 +30,7 @@ _CHUNK = 20_000
 
 # Decimals keep their spelling, so that the text 1.10 does not become 1.1.
 _DECODER = json.JSONDecoder(parse_float=str, strict=False)
+_COUNTER = json.JSONDecoder(object_pairs_hook=len, strict=False)  # Keeps no object.
 
 
 def read_json(file: File, options: ReadOptions, notes: list[str]) -> Table:
@@ -47,7 +48,10 @@ def read_json(file: File, options: ReadOptions, notes: list[str]) -> Table:
         lines = enumerate(stream, 1)
         rows = ((n, _parse(file.name, line.strip(), n) if line.strip() else {}) for n, line in lines)
         return _grid(file.name, rows, "Line", options) if first[0] == "[" else _table(file.name, rows, "Line")
-    document = _parse(file.name, stream.read(), 1)
+    text = stream.read()
+    if first[0] == "[" and text.count("{") > LIMITS["rows"]:
+        check_limit("rows", len(_parse(file.name, text, 1, _COUNTER)), file.name)
+    document = _parse(file.name, text, 1)
     parts = _parts(document, options)
     if len(parts) > 1 and not options.split:
         raise SplitNeeded(f"{file.name} holds several lists of rows", parts)
@@ -60,9 +64,9 @@ def read_json(file: File, options: ReadOptions, notes: list[str]) -> Table:
     return replace(table, splits=sorted(parts, key=split.__ne__))
 
 
-def _parse(name: str, text: str, line: int) -> Any:
+def _parse(name: str, text: str, line: int, decoder: json.JSONDecoder = _DECODER) -> Any:
     try:
-        return _DECODER.decode(text.removeprefix("\ufeff"))
+        return decoder.decode(text.removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
         raise DataError(
             f"Line {line + error.lineno - 1} of {name} is not valid JSON: {error.msg.removesuffix(' at')} "

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice, pairwise
@@ -28,28 +27,31 @@ def split_rows(
     rows, stray = _quoted_rows(lines, start, dialect)
     if dialect.width == 1 and (stray or any(len(cells) > 1 for cells in rows.values())):
         return {n: (_whole_line(line, dialect),) for n, line in enumerate(lines[start - 1 :], start)}, False
-    is_revised = False
     if stray is None and dialect.delimiter == "\t":
         stray = _swallowing_line(rows, lines, dialect.width)
         if stray is None and _has_bare_quotes(rows, lines, dialect.width):
             return _line_rows(lines, start, dialect), False
-    elif dialect.delimiter != "\t":
-        if spaced := _spaced_rows(rows, lines, start, dialect):
-            return spaced, True
-        if stray is None:
-            stray = _line_with_rows_inside(rows, dialect)
-            is_revised = stray is not None
-    if stray is None:
+    elif dialect.delimiter != "\t" and (spaced := _spaced_rows(rows, lines, start, dialect)):
+        return spaced, True
+    suspect = None if stray or dialect.delimiter == "\t" else _line_with_rows_inside(rows, dialect)
+    if not (stray or suspect):
         return rows, False
-    rows = _line_rows(lines, start, dialect)
-    ragged = (cells for cells in rows.values() if extent(cells) and len(cells) != dialect.width)
-    if dialect.delimiter != "\t" and any(ragged):
+    by_line = _line_rows(lines, start, dialect)
+    ragged = (cells for cells in by_line.values() if extent(cells) and len(cells) != dialect.width)
+    if dialect.delimiter == "\t" or not any(ragged):
+        notes.append(
+            f"Line {stray or suspect} of {name} has an unbalanced quote, so each line was read as one row."
+        )
+        return by_line, bool(suspect)
+    if stray:
         raise DataError(
             f"Line {stray} of {name} opens a quote that is not closed where its cell ends. "
             'Close it, and write a quote inside a quoted text twice ("").'
         )
-    notes.append(f"Line {stray} of {name} has an unbalanced quote, so each line was read as one row.")
-    return rows, is_revised
+    notes.append(
+        f"Line {suspect} of {name} starts a text whose lines look like rows. Is its quote a stray one?"
+    )
+    return rows, False
 
 
 def _spaced_rows(rows: Rows, lines: list[str], start: int, dialect: Dialect) -> Rows | None:
@@ -70,6 +72,8 @@ def _line_with_rows_inside(rows: Rows, dialect: Dialect) -> int | None:
         if after == line + 1 or len(rows[line]) != width:
             continue
         for at, cell in enumerate(rows[line]):
+            if "\n" not in cell and "\r" not in cell:
+                continue
             inner = [part.split(dialect.delimiter) for part in cell.splitlines() if part.strip()]
             if len(inner) < 2 or len(inner[0]) < width - at or len(inner[-1]) <= at:
                 continue
@@ -85,8 +89,10 @@ def _line_with_rows_inside(rows: Rows, dialect: Dialect) -> int | None:
 
 def _are_labels(cells: list[str], known: set[str]) -> bool:
     """Whether half of the cells are the values of other rows, or one word again and again."""
-    counts = Counter(cells)
-    return sum(cell in known or (counts[cell] > 1 and cell.isalpha()) for cell in cells) * 2 >= len(cells)
+    first = cells[:100]
+    return sum(cell in known or (cell.isalpha() and first.count(cell) > 1) for cell in first) * 2 >= len(
+        first
+    )
 
 
 def _quoted_rows(lines: list[str], start: int, dialect: Dialect) -> tuple[Rows, int | None]:
