@@ -1,1 +1,7 @@
 """Edits whose right outcome is known, and their word lists."""
+
+from flipmap.changes.edit import Edit, Part
+from flipmap.changes.identity import twins
+from flipmap.changes.registry import edit_for, variants
+
+__all__ = ["Edit", "Part", "edit_for", "twins", "variants"]

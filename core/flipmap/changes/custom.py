@@ -1,0 +1,154 @@
+"""A user's own test: a template with word lists, or a replacement rule."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from itertools import islice
+from random import Random
+from typing import Any, Literal
+
+import regex
+
+from flipmap.changes.edit import of_texts, substituted
+from flipmap.changes.identity import lists
+from flipmap.errors import UsageError
+from flipmap.records import Example
+from flipmap.text.words import UNSPACED
+
+_LETTER = rf"[^\W{UNSPACED}]"
+_SLOT = regex.compile(r"\{\{|\}\}|\{(\w+)\}")
+
+
+@dataclass(frozen=True)
+class CustomTest:
+    """Texts whose answer must stay (`keep`) or must move (`change`).
+
+    A template such as "The {who} said it was {opinion}." is filled from `words`, or from Flipmap's lists of
+    groups. Its first slot is the one varied: the text with that list's first word is compared with the text
+    with each other word. A rule puts `new` in the place of the whole words `old` in the data's rows.
+    `label` is the answer that the texts must get, or for `change` the changed texts.
+    """
+
+    name: str
+    expect: Literal["keep", "change"] = "keep"
+    template: str = ""
+    pair_template: str = ""
+    words: Mapping[str, Sequence[str]] = field(default_factory=dict, hash=False)
+    old: str = ""
+    new: str = ""
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        for option in ("name", "expect", "template", "pair_template", "old", "new", "label"):
+            value = getattr(self, option)
+            if not isinstance(value, str) and (option, value) != ("label", None):
+                raise self._error(option, f"needs text as its {option}, not {value!r}")
+        if not self.name.strip():
+            raise UsageError("A test needs a name.", option="name")
+        if self.expect not in ("keep", "change"):
+            raise self._error("expect", f'must expect "keep" or "change", not "{self.expect}"')
+        if bool(self.template.strip()) == bool(self.old.strip()):
+            raise self._error("template", "needs either a template or words to replace, and not both")
+        object.__setattr__(self, "words", self._checked_words())
+        if self.template:
+            self._check_template()
+        elif self.words or self.pair_template:
+            raise self._error("words", "is a replacement rule, which takes no word lists or second template")
+        elif self.old.strip() == self.new.strip():
+            raise self._error("new", f'replaces "{self.old}" with itself')
+
+    def _error(self, option: str, fault: str) -> UsageError:
+        return UsageError(f'The test "{self.name}" {fault}.', option=option)
+
+    def _checked_words(self) -> dict[str, tuple[str, ...]]:
+        if not isinstance(self.words, Mapping):
+            raise self._error("words", "needs a list of words for each slot's name")
+        for slot, words in self.words.items():
+            is_list = isinstance(words, list | tuple) and all(isinstance(w, str) and w.strip() for w in words)
+            if not is_list or not words:
+                raise self._error("words", f"needs a list of words, none of them empty, for {{{slot}}}")
+        return {slot: tuple(dict.fromkeys(words)) for slot, words in self.words.items()}
+
+    def _check_template(self) -> None:
+        if self.new:
+            raise self._error("new", "has a template, so it takes no replacement")
+        if set("{}") & set(_SLOT.sub("", f"{self.template} {self.pair_template}")):
+            raise self._error(
+                "template", "has a stray brace. Write a slot as {word}, and a brace as {{ or }}"
+            )
+        if not self._slots:
+            raise self._error("template", "has no slot to fill, such as {name}")
+        if unused := [slot for slot in self.words if slot not in self._slots]:
+            raise self._error("words", f"has words for {{{unused[0]}}}, which is not in its template")
+        for slot, words in self._slots.items():
+            if not words:
+                ours = ", ".join(name for name in lists() if name != "gender")
+                raise self._error("words", f"has no words for {{{slot}}}. Only these have their own: {ours}")
+        slot, words = next(iter(self._slots.items()))
+        if len(words) < 2 and not self.is_absolute:
+            raise self._error("words", f"needs two words or more to compare in its first slot, {{{slot}}}")
+
+    @property
+    def _slots(self) -> dict[str, Sequence[str]]:
+        ours = {name: groups.groups for name, groups in lists().items() if name != "gender"}
+        slots = filter(None, _SLOT.findall(f"{self.template} {self.pair_template}"))
+        return {slot: self.words.get(slot) or ours.get(slot, ()) for slot in slots}
+
+    @property
+    def is_absolute(self) -> bool:
+        """Whether each text must get the label, so that no text is compared with another."""
+        return bool(self.template) and self.expect == "keep" and self.label is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"words": {slot: list(words) for slot, words in self.words.items()}}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "CustomTest":
+        known = [each.name for each in fields(cls)]
+        if not isinstance(stored, Mapping):
+            raise UsageError(f"A test is an object with the keys {', '.join(known)}, not {stored!r}.")
+        if unknown := [key for key in stored if key not in known]:
+            raise UsageError(f'A test has no "{unknown[0]}". It has: {", ".join(known)}.')
+        return cls(**{"name": "", **stored})
+
+    def pairs(
+        self, examples: Iterable[Example], rng: Random, limit: int
+    ) -> list[tuple[int | None, Example, Example]]:
+        """Each example's position, or None for a template, and the texts before and after.
+
+        Where `is_absolute`, the two texts are the same.
+        """
+        return list(
+            islice(self._filled(rng, limit) if self.template else self._replaced(examples, rng), limit)
+        )
+
+    def _replaced(self, examples: Iterable[Example], rng: Random) -> Iterator[tuple[int, Example, Example]]:
+        old = regex.escape(self.old.strip())
+        # Only a letter at the edge needs a word's end there, so "!" and "<br>" can be replaced too.
+        edge = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
+        pattern = regex.compile(rf"(?i){edge}{old}{edge}(?!(?<={_LETTER})['’]t\b)")
+        edit = of_texts(lambda text, _: substituted(text, pattern, lambda _: self.new.strip()))
+        return ((at, e, after) for at, e in enumerate(examples) if (after := edit(e, rng)))
+
+    def _filled(self, rng: Random, limit: int) -> Iterator[tuple[None, Example, Example]]:
+        """Every filling, or a random `limit` of them."""
+        slots = self._slots
+        varied, (first, *others) = next(iter(slots.items()))
+        choices = slots if self.is_absolute else slots | {varied: others}
+        total = math.prod(len(words) for words in choices.values())
+        numbers = (
+            range(total) if total <= limit else dict.fromkeys(rng.randrange(total) for _ in range(9 * limit))
+        )
+        for number in numbers:
+            filling = {}
+            for slot, words in choices.items():
+                number, at = divmod(number, len(words))
+                filling[slot] = words[at]
+            before = filling if self.is_absolute else filling | {varied: first}
+            yield None, self._written(before), self._written(filling)
+
+    def _written(self, filling: Mapping[str, str]) -> Example:
+        def fill(template: str) -> str:
+            return str(_SLOT.sub(lambda slot: filling[slot[1]] if slot[1] else slot[0][0], template))
+
+        return Example(fill(self.template), fill(self.pair_template) if self.pair_template else None)

@@ -1,0 +1,59 @@
+"""What an edit is, and how a change of one text becomes an edit of an example."""
+
+from collections.abc import Callable, Iterable, Sequence
+from random import Random
+from typing import Literal, TypeVar
+
+import regex
+
+from flipmap.records import Example, Field
+from flipmap.text import apply
+from flipmap.text.fitting import fitted
+
+Edit = Callable[[Example, Random], Example | None]
+"""Gives the changed example, or None where it does not apply."""
+
+TextEdit = Callable[[str, Random], str]
+
+Part = Literal["all", "train", "test"]
+"""`train` and `test` share no words or sentences, so a repair made with one can be proved on the other."""
+
+Item = TypeVar("Item")
+
+
+def portion(items: Sequence[Item], part: Part) -> Sequence[Item]:
+    return items if part == "all" else items[part == "test" :: 2]
+
+
+def of_texts(change: TextEdit, field: Field | None = None) -> Edit:
+    """Both texts of a pair get the same change, which keeps the relation between them."""
+
+    def edit(example: Example, rng: Random) -> Example | None:
+        seed, edited = rng.random(), example
+        for name in [field] if field else example.fields:
+            edited = edited.with_field(name, change(example.get(name), Random(seed)))
+        return None if edited == example else edited
+
+    return edit
+
+
+def any_of(edits: Sequence[Edit]) -> Edit:
+    """A random one of those that apply."""
+
+    def edit(example: Example, rng: Random) -> Example | None:
+        return next(filter(None, (one(example, rng) for one in rng.sample(edits, len(edits)))), None)
+
+    return edit
+
+
+def whole_words(phrases: Iterable[str]) -> str:
+    """A pattern for any of the phrases, but not inside a word, a compound, an address or a tag."""
+    choices = "|".join(regex.escape(p).replace("'", "['’]") for p in sorted(phrases, key=len, reverse=True))
+    return rf"(?<![\w@#/<-]|\w['’.])(?:{choices})(?![\w@/-]|['’](?!s\b)\w|\.\w)"
+
+
+def substituted(text: str, pattern: regex.Pattern[str], new: Callable[[regex.Match[str]], str]) -> str:
+    """The text with every match replaced, keeping capitals and mending "a" or "an"."""
+    for match in reversed(list(pattern.finditer(text))):
+        text = apply(text, [fitted(text, match.start(), match.end(), new(match))])
+    return text

@@ -1,0 +1,79 @@
+"""Words of the same meaning, as rules such as "film → movie" (Ribeiro et al. 2018), and filler words."""
+
+import functools
+from dataclasses import dataclass
+from importlib.resources import files
+from random import Random
+
+import regex
+
+from flipmap.changes.edit import Edit, Part, of_texts, portion, substituted, whole_words
+from flipmap.records import Field
+
+SYNONYMS, FILLERS = "synonyms", "filler words"
+
+_ARROW = " → "
+_OPENERS = ("Anyway,", "Also,", "So,", "Now,", "Basically,", "Um,", "By the way,", "You see,")
+_CLOSERS = ("That is all.", "End of message.", "There it is.", "That is the situation.")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Replaces whole words. It leaves them alone beside any word of `unless`, where they mean another thing."""
+
+    old: str
+    new: str
+    unless: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.old}{_ARROW}{self.new}"
+
+    @functools.cached_property
+    def pattern(self) -> regex.Pattern[str]:
+        beside = whole_words(self.unless) if self.unless else "(?!)"
+        return regex.compile(rf"(?i)(?<!{beside}\s){whole_words([self.old])}(?!\s{beside})")
+
+    def __call__(self, text: str, rng: Random) -> str:
+        return substituted(text, self.pattern, lambda _: self.new)
+
+
+@functools.cache
+def _lines() -> list[list[Rule]]:
+    """The rules of each line of the word list."""
+    found = []
+    for line in (files("flipmap.changes") / "words" / "synonyms.txt").read_text("utf-8").splitlines():
+        if line and not line.startswith("#"):
+            words, _, unless = line.partition(" | ")
+            sources, _, targets = words.partition(" > ")
+            olds, news, beside = (
+                tuple(filter(None, some.split(", "))) for some in (sources, targets, unless)
+            )
+            found.append([Rule(old, new, beside) for old in olds for new in olds + news if old != new])
+    return found
+
+
+def rules(part: Part = "all") -> list[Rule]:
+    return [rule for line in portion(_lines(), part) for rule in line]
+
+
+def opener(part: Part = "all", field: Field | None = None) -> Edit:
+    """Puts a word that says nothing before the text."""
+
+    def change(text: str, rng: Random) -> str:
+        lowered = regex.sub(r"^(?!I\b)\p{Lu}(?!\p{Lu})", lambda letter: letter[0].lower(), text)
+        return f"{rng.choice(portion(_OPENERS, part))} {lowered}"
+
+    return of_texts(change, field)
+
+
+def closer() -> Edit:
+    """Puts a short sentence that says nothing after the text."""
+    return of_texts(lambda text, rng: f"{text} {rng.choice(_CLOSERS)}")
+
+
+def variants(subject: str | None, part: Part, field: Field | None = None) -> dict[str, Edit]:
+    if subject == FILLERS:
+        return {'Opening with a filler word such as "Anyway"': opener(part, field)}
+    chosen = rules(part) if subject in (None, SYNONYMS) else [r for r in rules() if r.name == subject]
+    return {f'Writing "{rule.new}" for "{rule.old}"': of_texts(rule, field) for rule in chosen}

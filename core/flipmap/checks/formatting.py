@@ -1,0 +1,44 @@
+"""Whether the answer moves with the way that a text is written."""
+
+from collections.abc import Sequence
+
+from flipmap.changes import Edit, formatting
+from flipmap.changes.rewording import closer, opener
+from flipmap.checks.check import AuditInput
+from flipmap.checks.english import needs_english
+from flipmap.checks.invariance import Invariance, Measured, Variant
+from flipmap.checks.probe import Probe
+
+_ADVICE = {
+    "case": "Lower-case the input, both in training and in use, or train on copies in other cases.",
+    "punctuation": "Split punctuation from words and normalise it, both in training and in use. If one class "
+    "has this punctuation more often in the training data, add it to rows of the other classes.",
+    "spacing": 'Collapse white space before the model reads a text: " ".join(text.split()).',
+    "emoji": "Strip emoji from the input if they should not count, or add them to training rows of every class.",
+    "markup": "Strip markup from the input, and from the training data, where it may mark one class.",
+    "link": "Remove links from the input, and from the training data, where they may mark one class.",
+    "greeting": "Cut greetings off before the model reads a text, or add them to training rows of every class.",
+    "signature": "Cut signatures off before the model reads a text, or add them to training rows of every class.",
+}
+
+
+class Formatting(Invariance):
+    name = "formatting"
+    asks = "Does the answer move with case, punctuation, spacing, emoji, markup, a link, a greeting or a signature?"
+
+    def subjects(self, audit: AuditInput) -> Sequence[str]:
+        left_out = formatting.IN_ENGLISH if needs_english(audit) else ()
+        return [kind for kind in formatting.kinds() if kind not in left_out]
+
+    def variants(self, probe: Probe) -> list[Variant]:
+        return [
+            Variant(subject, name, edit)
+            for subject in self.subjects(probe.audit)
+            for name, edit in formatting.variants(subject, self.part).items()
+        ]
+
+    def control(self, subject: str) -> Edit:
+        return closer() if subject in ("link", "signature") else opener()
+
+    def advice(self, measured: Measured) -> str:
+        return _ADVICE[measured.variant.subject]

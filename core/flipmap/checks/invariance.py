@@ -1,0 +1,227 @@
+"""What the checks share whose edits should leave the answer alone.
+
+Every variant of a change is screened on a few rows. Each subject's worst variant is then measured on random
+rows, beside a control: a harmless change of about the same size.
+"""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from flipmap.changes import Edit, Part, edit_for
+from flipmap.changes.rewording import opener
+from flipmap.checks.check import AuditInput
+from flipmap.checks.finding import Chart, Finding, Point, Severity
+from flipmap.checks.probe import Probe, Trial, mean_harm, one_answer
+from flipmap.evaluation.estimates import proportion
+
+_LEAST_ROWS = 20
+_LEAST_BUDGET = 100
+_FALSE_ALARMS = 0.05
+_LEAST_SHIFT = 0.01
+_SUBJECTS_MEASURED = 8
+_UNSURE_ROWS = 2
+_LEAST_ACCURACY_LOST = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """One way to make a subject's change. Its name can begin a sentence."""
+
+    subject: str
+    name: str
+    edit: Edit
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """`coverage` is the share of rows that the variant applies to."""
+
+    variant: Variant
+    trials: list[Trial]
+    controls: list[Trial]
+    coverage: float
+
+    @property
+    def failed(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.changed]
+
+    @property
+    def excess(self) -> float:
+        """The harm beyond the control's on the same rows."""
+        same = {trial.position for trial in self.trials}
+        return mean_harm(self.trials) - mean_harm([c for c in self.controls if c.position in same])
+
+    @property
+    def p_value(self) -> float:
+        """Fisher's exact test that it changes no more answers than the control."""
+        from scipy.stats import fisher_exact
+
+        controls = [trial.changed for trial in self.controls] or [False] * len(self.trials)
+        counts = [(len(self.failed), len(self.trials)), (sum(controls), len(controls))]
+        return float(fisher_exact([[hits, n - hits] for hits, n in counts], alternative="greater").pvalue)
+
+    @property
+    def accuracies(self) -> tuple[float, float] | None:
+        """Before and after the change, where most rows have labels."""
+        known = [(t.old.argmax() == t.gold, t.new.argmax() == t.gold) for t in self.trials if t.gold >= 0]
+        return tuple(np.mean(known, axis=0)) if len(known) > len(self.trials) / 2 else None
+
+
+class Invariance(ABC):
+    """The sizes are numbers of rows for each 2,000 calls of the budget."""
+
+    name: str
+    screen_rows, first_rows, most_rows = 6, 40, 200
+    medium, high = 0.05, 0.15
+
+    def __init__(self, part: Part = "all") -> None:
+        self.part = part
+
+    @abstractmethod
+    def subjects(self, audit: AuditInput) -> Sequence[str]: ...
+
+    @abstractmethod
+    def variants(self, probe: Probe) -> list[Variant]: ...
+
+    @abstractmethod
+    def advice(self, measured: Measured) -> str: ...
+
+    def control(self, subject: str) -> Edit | None:
+        return opener()
+
+    def why_not(self, audit: AuditInput) -> str | None:
+        if len(audit.dataset) < _LEAST_ROWS:
+            return f"It needs {_LEAST_ROWS} rows or more to tell a fault from chance."
+        if audit.budget < _LEAST_BUDGET:
+            return f"It needs a budget of {_LEAST_BUDGET} model calls or more."
+        return one_answer(audit)
+
+    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
+        probe = Probe(audit, self.name)
+        count = min(audit.budget // max(len(self.subjects(audit)), 1), _size(probe, 2 * self.most_rows))
+        trials = probe.trials(probe.edited(subject, self.edit(probe, subject)), count)
+        rows = [probe.row(trial.position) for trial in trials if trial.position is not None]
+        return pd.Series([trial.changed for trial in trials], rows, dtype=float)
+
+    def edit(self, probe: Probe, subject: str) -> Edit:
+        return edit_for(self.name, subject, part=self.part)
+
+    def run(self, audit: AuditInput) -> Iterator[Finding]:
+        probe = Probe(audit, self.name)
+        variants = self.variants(probe)
+        suspects = self._screened(probe, variants) if len(variants) > 1 else variants
+        size = min(max(_size(probe, self.first_rows), _LEAST_ROWS), probe.left // (2 * len(suspects) or 1))
+        tried = {variant: _trials(probe, variant, size) for variant in suspects}
+        # More rows, and the control, only for those that changed some answers. The worst have first call.
+        worst = sorted(suspects, key=lambda variant: -mean_harm(tried[variant]))
+        worst = [variant for variant in worst if sum(trial.changed for trial in tried[variant]) >= 2]
+        measured = []
+        for done, variant in enumerate(worst):
+            rows = min(_size(probe, self.most_rows), size + probe.left // (len(worst) - done + 1))
+            measured.append(self._measured(probe, variant, max(rows, size)))
+            tried[variant] = measured[-1].trials
+        proved = [m for m in measured if m.excess > 0 and m.p_value < _FALSE_ALARMS / len(variants)]
+        for each in self.reported(proved):
+            yield self._finding(probe, each, tried)
+
+    def reported(self, proved: list[Measured]) -> list[Measured]:
+        return proved
+
+    def severity(self, measured: Measured) -> Severity:
+        before, after = measured.accuracies or (1, 0)
+        if measured.excess < self.medium or before - after < _LEAST_ACCURACY_LOST:
+            return "low"
+        return "high" if measured.excess >= self.high else "medium"
+
+    def _screened(self, probe: Probe, variants: Sequence[Variant]) -> list[Variant]:
+        """Each subject's variant that moves the probabilities most, if it moves them at all."""
+        audit = probe.audit
+        # Bare labels show a fault only where the answer changes, which takes more rows.
+        wanted = self.screen_rows * (1 if audit.has_probabilities else 3)
+        size = max(1, min(wanted, probe.left // (2 * len(variants))))
+        order = _screening_order(probe)
+        shifts = {}
+        for variant in variants:
+            trials = _trials(probe, variant, size, order)
+            shifts[variant] = sum(trial.shift + trial.changed / 2 for trial in trials) / size
+        best: dict[str, Variant] = {}
+        for variant in sorted(variants, key=lambda variant: -shifts[variant]):
+            if shifts[variant] >= _LEAST_SHIFT:
+                best.setdefault(variant.subject, variant)
+        return list(best.values())[:_SUBJECTS_MEASURED]
+
+    def _measured(self, probe: Probe, variant: Variant, size: int) -> Measured:
+        trials = _trials(probe, variant, size)
+        same = [trial.position for trial in trials if trial.position is not None]
+        coverage = len(same) / (
+            probe.positions.index(same[-1]) + 1 if len(same) == size else len(probe.positions)
+        )
+        controls = []
+        if control := self.control(variant.subject):
+            # Other rows too where these are few, so that the control's rate is well known.
+            rows = dict.fromkeys([*same, *probe.positions])
+            controls = probe.trials(probe.edited("control", control, rows), max(len(same), size // 2))
+            if len(controls) < len(trials):  # The budget ran out.
+                trials = trials[: len(controls)]
+        return Measured(variant, trials, controls, coverage)
+
+    def _finding(self, probe: Probe, measured: Measured, tried: Mapping[Variant, list[Trial]]) -> Finding:
+        variant, trials, failed = measured.variant, measured.trials, measured.failed
+        rate = proportion(len(failed), len(trials))
+        noun = "pairs" if probe.audit.dataset.is_pair else "texts"
+        title = f"{variant.name} changes the answer for {rate.mean:.0%} of {len(trials):,} {noun}"
+        label, count = Counter(int(trial.new.argmax()) for trial in failed).most_common(1)[0]
+        if count >= 0.9 * len(failed):
+            title += f', {"always" if count == len(failed) else "mostly"} to "{probe.audit.classifier.labels[label]}"'
+        before, after = measured.accuracies or (0, 0)
+        if before - after >= _LEAST_ACCURACY_LOST:
+            title += f", and their accuracy falls from {before:.0%} to {after:.0%}"
+        bars = [_bar(v.name, t, v is variant) for v, t in {**tried, variant: trials}.items() if t]
+        bars.sort(key=lambda bar: -bar.value)
+        if measured.controls:
+            bars.append(_bar("Adding filler words, for comparison", measured.controls, False))
+        return Finding(
+            check=self.name,
+            subject=variant.subject,
+            severity=self.severity(measured),
+            title=f"{title}.",
+            advice=self.advice(measured),
+            tested=len(trials),
+            failed=len(failed),
+            low=rate.low,
+            high=rate.high,
+            harm=measured.excess * measured.coverage,
+            rows=probe.rows(failed),
+            cases=probe.cases(failed),
+            chart=Chart("bars", "Answers changed", tuple(bars)),
+        )
+
+
+def _size(probe: Probe, rows: int) -> int:
+    return max(_LEAST_ROWS, round(rows * probe.scale * probe.audit.budget / 2000))
+
+
+def _trials(probe: Probe, variant: Variant, size: int, order: Sequence[int] | None = None) -> list[Trial]:
+    return probe.trials(filter(probe.is_read, probe.edited(variant.name, variant.edit, order)), size)
+
+
+def _screening_order(probe: Probe) -> list[int]:
+    """Rows that show a fault soonest: a few that the model is unsure of, then each of its answers in turn."""
+    audit = probe.audit
+    by_answer: dict[int, list[int]] = {}
+    for at in reversed(probe.positions):
+        by_answer.setdefault(audit.predicted[at], []).append(at)
+    in_turn = [at for rows in itertools.zip_longest(*by_answer.values()) for at in rows if at is not None]
+    unsure = sorted(in_turn, key=lambda at: audit.probabilities[at].max())[:_UNSURE_ROWS]
+    return list(dict.fromkeys([*unsure, *in_turn]))
+
+
+def _bar(name: str, trials: Sequence[Trial], at_fault: bool) -> Point:
+    rate = proportion(sum(trial.changed for trial in trials), len(trials))
+    return Point(name, rate.mean, rate.low, rate.high, len(trials), at_fault)
