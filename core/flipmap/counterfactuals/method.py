@@ -40,7 +40,7 @@ class MethodInputs:
 
     @property
     def needs_data(self) -> bool:
-        return not self.classifier.gives_probabilities
+        return self.settings.method == "opposites" or not self.classifier.gives_probabilities
 
     def nearness(self, example: Example) -> Nearness | None:
         """For a model that gives bare labels. A pair has none, since its label lies between its texts."""
