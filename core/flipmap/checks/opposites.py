@@ -54,13 +54,17 @@ def _tests(audit: AuditInput) -> _Tests | None:
     for subject in _TITLES:
         # One pair for a row and one row for a text, so that the tests are independent.
         by_row = {at: pair for at, pair in found if pair.kind == subject}
-        pairs: dict[str, tuple[int | None, MinimalPair]] = {p.before.joined: (at, p) for at, p in by_row.items()}
+        pairs: dict[str, tuple[int | None, MinimalPair]] = {
+            p.before.joined: (at, p) for at, p in by_row.items()
+        }
         for pair in opposites.written_pairs():
             if pair.kind == subject and len(pairs) < _ENOUGH_PAIRS:
                 pairs.setdefault(pair.before.joined, (None, pair))
         if len(chosen := list(pairs.values())[: min(_MOST_PAIRS, audit.budget // 4)]) >= _LEAST_PAIRS:
             tests.pairs[subject] = chosen
-            tests.reach[subject] = sum(opposites.rests_on(audit.examples[at], subject) for at in rows) / len(rows)
+            tests.reach[subject] = sum(opposites.rests_on(audit.examples[at], subject) for at in rows) / len(
+                rows
+            )
     return tests
 
 
@@ -143,7 +147,9 @@ def _stuck(trial: Trial) -> bool:
 def _cases(audit: AuditInput, tried: Sequence[tuple[Trial, MinimalPair]]) -> tuple[Case, ...]:
     """The failures whose first answer is right and whose second is most confident, without repeating a word."""
     probe = Probe(audit, "")
-    failed = sorted((each for each in tried if _stuck(each[0])), key=lambda e: (not _right(e[0]), -e[0].new.max()))
+    failed = sorted(
+        (each for each in tried if _stuck(each[0])), key=lambda e: (not _right(e[0]), -e[0].new.max())
+    )
     distinct: dict[frozenset[str], Case] = {}
     for trial, pair in failed:
         ending = frozenset(trial.after.joined.lower().split()[-1:])

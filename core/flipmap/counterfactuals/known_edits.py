@@ -33,7 +33,9 @@ class SameLabel:
         if not texts:
             return Counterfactual(request, settings.method, status="no edit of this kind applies")
         tried = score(request, texts[: settings.budget and settings.budget - 1], classifier)
-        tried.sort(key=lambda c: (0, c.distance) if c.label == request.target else (1, -(c.target_probability or 0)))
+        tried.sort(
+            key=lambda c: (0, c.distance) if c.label == request.target else (1, -(c.target_probability or 0))
+        )
         result = verified(request, settings.method, tried[0].text, classifier)
         return replace(result, candidates=tuple(tried[:_SHOWN_CANDIDATES]), notes=(note,))
 

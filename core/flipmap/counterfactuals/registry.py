@@ -45,10 +45,16 @@ METHODS = {
     "cggv": MethodInfo("Both cgg and cgv, as published.", "published:Published", True),
     "dataset": MethodInfo("The nearest row of the data that has the target label.", "dataset:DatasetMethod"),
     "identity": MethodInfo("Another name or group, which should change nothing.", "known_edits:SameLabel"),
-    "formatting": MethodInfo("Case, punctuation and such, which should change nothing.", "known_edits:SameLabel"),
+    "formatting": MethodInfo(
+        "Case, punctuation and such, which should change nothing.", "known_edits:SameLabel"
+    ),
     "typos": MethodInfo("A slip of the keyboard, which should change nothing.", "known_edits:SameLabel"),
-    "rewording": MethodInfo("A word of the same meaning, which should change nothing.", "known_edits:SameLabel"),
-    "opposites": MethodInfo("Every deciding word reversed. For sentiment and NLI.", "known_edits:OppositeLabel"),
+    "rewording": MethodInfo(
+        "A word of the same meaning, which should change nothing.", "known_edits:SameLabel"
+    ),
+    "opposites": MethodInfo(
+        "Every deciding word reversed. For sentiment and NLI.", "known_edits:OppositeLabel"
+    ),
 }
 
 

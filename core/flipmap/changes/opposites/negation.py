@@ -5,11 +5,15 @@ import regex
 from flipmap.text import Change, apply
 from flipmap.text.fitting import fitted
 
-NEGATIVE = regex.compile(r"(?i)\b(?:not|no|never|nothing|nobody|none|neither|nor|hardly|cannot|without)\b|n['’]t\b")
+NEGATIVE = regex.compile(
+    r"(?i)\b(?:not|no|never|nothing|nobody|none|neither|nor|hardly|cannot|without)\b|n['’]t\b"
+)
 _AFFIRMED = {"not": "", "hardly": "", "never": "always", "nothing": "something", "cannot": "can"}
 _AFFIRMED |= {"can't": "can", "won't": "will", "ain't": "is", "shan't": "shall"}
 _AUXILIARY = regex.compile(r"\b(?:is|are|was|were|can|will)\b(?= \w)")
-_THERE_IS = regex.compile(r"(?i)there (?:is|are|was|were) (an?|some|(?=people\b|men\b|women\b|children\b)) ?(?!few|lot|couple)")
+_THERE_IS = regex.compile(
+    r"(?i)there (?:is|are|was|were) (an?|some|(?=people\b|men\b|women\b|children\b)) ?(?!few|lot|couple)"
+)
 # With one of these, "not" may apply to a part of the sentence alone, and leave the whole true.
 _WIDER_SCOPE = regex.compile(
     r"(?i)\b(?:some\w*|any\w*|several|many|few|least|most|one|other|others|another|who|that|which|while|as|"

@@ -66,12 +66,18 @@ class Sentiment:
             clause, end = subject["clause"], _END.match(sentence.text, first.end)
             is_plain = not NEGATIVE.search(clause) and not _NO_VERDICT.search(clause.partition(" ")[2])
             if end and is_plain and bool(end["noun"]) == bool(subject["article"]):
-                rest = f"{subject['article'] or ''} {sentence.text[first.start : first.end]}{end['noun'] or ''}."
+                rest = (
+                    f"{subject['article'] or ''} {sentence.text[first.start : first.end]}{end['noun'] or ''}."
+                )
                 yield from self._pairs(clause[0].upper() + clause[1:], subject["degree"], rest, first.word)
 
     def written_pairs(self) -> Iterator[MinimalPair]:
         adjectives = [word for word, entry in entries().items() if entry.kind == "adjectives"]
-        used = [word for word in adjectives if self._count(word) and not word.endswith(("est", "ed", "orst", "ite"))]
+        used = [
+            word
+            for word in adjectives
+            if self._count(word) and not word.endswith(("est", "ed", "orst", "ite"))
+        ]
         for frame in _FRAMES:
             for word in sorted(used, key=self._count, reverse=True)[:_WRITTEN_WORDS]:
                 yield from self._pairs(frame.removesuffix(" {}."), "", f" {word}.", word)
@@ -113,7 +119,9 @@ class Sentiment:
         return (own + 3) / (own + other + 4) > _DECIDING_SHARE
 
 
-def learn_sentiment(texts: Sequence[str], labels: Sequence[str | None], classes: Sequence[str]) -> Sentiment | None:
+def learn_sentiment(
+    texts: Sequence[str], labels: Sequence[str | None], classes: Sequence[str]
+) -> Sentiment | None:
     rows = Random(0).sample(list(zip(texts, labels, strict=True)), min(len(texts), _ROWS_READ))
     read = [(list(opinions(text)), label) for text, label in rows]
     names = {canonical(label): label for label in classes}
