@@ -12,7 +12,7 @@ from flipmap import Settings
 from flipmap.cli import build_parser, main
 from flipmap.cli.settings import settings_options
 from flipmap.counterfactuals.registry import METHODS
-from flipmap.services.planning import SettingOptions
+from flipmap.services.planning import split_options
 
 GENERATED = [
     "row",
@@ -60,7 +60,7 @@ def test_every_setting_is_a_flag_and_a_keyword():
     args = parser.parse_args(line)
     names = {field.name for field in fields(Settings)}
     assert names <= set(vars(args))
-    assert names == set(SettingOptions.__annotations__)
+    assert split_options(None, dict.fromkeys(names)) == (Settings(), {})
     assert settings_options(args) == {"lock": ["a", "b", "c"], "time_limit": 2.5}
 
 

@@ -145,13 +145,13 @@ def _stuck(trial: Trial) -> bool:
 
 
 def _cases(audit: AuditInput, tried: Sequence[tuple[Trial, MinimalPair]]) -> tuple[Case, ...]:
-    """The failures whose first answer is right and whose second is most confident, without repeating a word."""
+    """The most confident failures whose first answer is right, each with another last word."""
     probe = Probe(audit, "")
     failed = sorted(
         (each for each in tried if _stuck(each[0])), key=lambda e: (not _right(e[0]), -e[0].new.max())
     )
-    distinct: dict[frozenset[str], Case] = {}
+    distinct: dict[str, Case] = {}
     for trial, pair in failed:
-        ending = frozenset(trial.after.joined.lower().split()[-1:])
+        ending = trial.after.joined.lower().split()[-1]
         distinct.setdefault(ending, replace(probe.case(trial), expected=pair.new_label))
     return tuple(distinct.values())[:_CASES]

@@ -29,7 +29,8 @@ class SameLabel:
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
         settings = self.inputs.settings
         made, note = self._edits(request)
-        texts = [text for text in dict.fromkeys(made) if Limits(settings).kept_by(request.text, text)]
+        legal = (Limits(settings).legal_part(request.text, text) for text in made)
+        texts = [text for text in dict.fromkeys(legal) if text != request.text]
         if not texts:
             return Counterfactual(request, settings.method, status="no edit of this kind applies")
         tried = score(request, texts[: settings.budget and settings.budget - 1], classifier)

@@ -1,8 +1,8 @@
 """From what the user asked for to the recipe of a run, its key, and the tasks that make it up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any, TypedDict
+from typing import Any
 
 from flipmap.counterfactuals.helpers import helper_models
 from flipmap.counterfactuals.prompts import check_template
@@ -30,34 +30,7 @@ _DEFAULTS = asdict(Settings())
 _ALWAYS_IN_KEY = list(SETTINGS)[: list(SETTINGS).index("lock") + 1]
 
 
-class SettingOptions(TypedDict, total=False):
-    """The fields of `Settings`, to be given one by one. None stands for the default."""
-
-    method: str | None
-    aim: str | None
-    seed: int | None
-    llm: str | None
-    llm_url: str | None
-    samples: int | None
-    shots: int | None
-    temperature: float | None
-    important_share: float | None
-    attribution: str | None
-    prompt: str | None
-    filler: str | None
-    fluency: str | None
-    guide: str | None
-    budget: int | None
-    time_limit: float | None
-    alternatives: int | None
-    lock: Sequence[str] | None
-
-
-class GenerateOptions(SettingOptions, DataOptions, total=False):
-    pass
-
-
-def split_options(base: Settings | None, options: GenerateOptions) -> tuple[Settings, Any]:
+def split_options(base: Settings | None, options: Mapping[str, Any]) -> tuple[Settings, Any]:
     """The settings, and the options that are left for reading the data."""
     names = set(SETTINGS)
     if unknown := sorted(set(options) - names - set(DataOptions.__annotations__)):

@@ -27,16 +27,16 @@ _COUNT_POWER = 0.3
 # Labels with other names are sentiment where the words tell this share of each class's rows, and rarely err.
 _TOLD, _RIGHT, _LEAST_ROWS = 0.3, 0.7, 5
 _OPINIONATED_ROWS = 0.1
-_FRAMES = ("It was {}.", "This is {}.", "The whole thing was {}.", "I thought it was {}.")
-_WRITTEN_WORDS = 12
+_FRAMES = ("It was", "This is", "The whole thing was", "I thought it was")
+_ENOUGH_WORDS = 12
 # What may stand before and after an adjective, for the clause to be a verdict by that word alone.
 _SUBJECT = regex.compile(
     r"(?i)(?:(?:and|but|overall|also),? )?(?P<clause>(?:i thought )?"
-    r"(?:it|this|that|everything|i|we|(?:the|this|these|their|our|my)(?: (?!only|rest|fact|reason)[\p{L}-]+){1,3})"
-    r"(?: (?:is|was|are|were)|['’]s))(?P<degree>(?: (?:very|really|so|just|absolutely|simply|truly|quite|pretty))*)"
-    r"(?P<article> an?)? "
+    r"(?:it|this|that|everything|i|we|(?:the|this|these|their|our|my)(?: [\p{L}-]+){1,3})"
+    r"(?: (?:is|was|are|were)|['’]s))"
+    r"(?P<degree>(?: (?:very|really|so|just|absolutely|simply|truly|quite|pretty))*)(?P<article> an?)? "
 )
-_NO_VERDICT = regex.compile(r"(?i)\b(?:if|when|that|who|which|it|i|you|he|she|they|we|what|thing|problem)\b")
+_NO_VERDICT = regex.compile(r"(?i)\b(?:if|when|that|who|which|i|you|he|she|they|we|what|only|problem)\b")
 _END = regex.compile(r"(?P<noun> (?!and\b|but\b|too\b|enough\b|though\b)\p{L}+)?(?:[.!,;]| and\b| but\b|$)")
 
 
@@ -76,11 +76,13 @@ class Sentiment:
         used = [
             word
             for word in adjectives
-            if self._count(word) and not word.endswith(("est", "ed", "orst", "ite"))
+            if self._count(word) and not word.endswith(("st", "ed", "orite", "ourite"))
         ]
-        for frame in _FRAMES:
-            for word in sorted(used, key=self._count, reverse=True)[:_WRITTEN_WORDS]:
-                yield from self._pairs(frame.removesuffix(" {}."), "", f" {word}.", word)
+        used.sort(key=self._count, reverse=True)
+        # Each word once where there are enough, since one word's tests pass or fail together.
+        for turn in range(len(_FRAMES) if len(used) < _ENOUGH_WORDS else 1):
+            for i, word in enumerate(used):
+                yield from self._pairs(_FRAMES[(i + turn) % len(_FRAMES)], "", f" {word}.", word)
 
     def rests_on(self, example: Example, kind: str) -> bool:
         negated = [bool(opinion.negation) for opinion in opinions(example.text)]

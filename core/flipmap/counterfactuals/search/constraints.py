@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import regex
 
 from flipmap.counterfactuals.settings import Settings
-from flipmap.text import Change
+from flipmap.text import Change, apply, changes
 from flipmap.text.fitting import INSIDE_WORD, UNSPACED_LETTER
 from flipmap.text.offensive import introduces_offence
 
@@ -62,6 +62,11 @@ class Limits(Constraint):
 
     def kept_by(self, original: str, text: str) -> bool:
         return all(each(self.settings, self.unread).kept_by(original, text) for each in CONSTRAINTS)
+
+    def legal_part(self, original: str, text: str) -> str:
+        """A text that was written without the constraints, with its illegal edits undone."""
+        text = apply(original, [edit for edit in changes(original, text) if self.allows(original, edit)])
+        return text if self.kept_by(original, text) else original
 
 
 def _occurrences(phrase: str, text: str) -> list[tuple[int, int]]:
