@@ -84,7 +84,7 @@ def reader(praise=PRAISE, blame=BLAME, negates=True):
     [
         ({}, {}),
         ({"negates": False}, {"negation": "medium"}),
-        ({"praise": THINGS, "blame": []}, {"opposite words": "high"}),
+        ({"praise": PRAISE + BLAME, "blame": []}, {"opposite words": "high"}),
     ],
 )
 def test_the_check_names_what_a_model_is_blind_to_and_nothing_else(model, expected):
