@@ -14,6 +14,7 @@ from flipmap import datasets
 from flipmap.counterfactuals.settings import Settings
 from flipmap.errors import DataError
 from flipmap.models.classifier import Classifier
+from flipmap.models.prompted import is_served
 from flipmap.records import Example, Field, Prediction, Request, Shot
 from flipmap.text import distance
 
@@ -22,6 +23,7 @@ Pair = tuple[Example, Example]
 
 _MOST_PAIRS = 300
 _MOST_ROWS = 1500
+_MOST_PAID_ROWS = 100  # For a classifier that is an LLM on a server.
 _MOST_CHARACTERS = 80_000
 # A label that is this far ahead does not depend on the batch that it was scored in.
 _MARGIN = 1e-4
@@ -142,7 +144,8 @@ def _close_pairs(
     """For each label, the most alike two rows of which only the second is predicted to have it."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    drawn = random.Random(settings.seed).sample(rows, min(len(rows), _MOST_ROWS))
+    most = _MOST_PAID_ROWS if is_served(classifier) else _MOST_ROWS
+    drawn = random.Random(settings.seed).sample(rows, min(len(rows), most))
     usable = [row for row in dict.fromkeys(drawn) if row.get(field).strip()]
     usable.sort(key=lambda row: len(row.joined))
     usable = usable[: max(20, int(np.cumsum([len(r.joined) for r in usable]).searchsorted(_MOST_CHARACTERS)))]

@@ -8,7 +8,7 @@ from flipmap.counterfactuals.parallel import in_order
 from flipmap.errors import ContextOverflow
 from flipmap.evaluation.metrics import QUALITIES
 from flipmap.models.caps import Caps
-from flipmap.models.llm import LLM, Message, Sampling, guess_tokens, guess_usage
+from flipmap.models.llm import LLM, PASSING_FAULTS, Message, Sampling, guess_tokens, guess_usage
 from flipmap.records import OK, Usage
 
 PROMPT = """Rate the text between <text> and </text>. Judge how it is written, not what it says.
@@ -29,7 +29,7 @@ _MARK = r"\W*?(?:score\W*?)?(?<!-)(\d+(?:\.\d+)?)(?!\d|\s*(?:-|to)\s*\d|\s*(?:/|
 
 
 def rate(llm: LLM, texts: Sequence[str], caps: Caps) -> Iterator[dict[str, float] | None]:
-    """The three marks of each text, or None where the answer is unusable."""
+    """The three marks of each text: None where the answer is unusable, and empty where the server failed."""
     sampling = replace(_SAMPLING, caps=caps)
 
     def ask(text: str) -> dict[str, float] | None:
@@ -37,6 +37,8 @@ def rate(llm: LLM, texts: Sequence[str], caps: Caps) -> Iterator[dict[str, float
             answer = llm.complete([Message("user", PROMPT.format(text=text))], sampling).completions[0]
         except ContextOverflow:
             return None
+        if answer.status.startswith(PASSING_FAULTS):
+            return {}
         return read_marks(answer.text) if answer.status == OK else None
 
     def width(text: str) -> int:

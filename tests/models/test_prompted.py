@@ -1,0 +1,172 @@
+"""`llm:NAME` and `zero-shot:MODEL` as the classifier, from the command line and in jobs."""
+
+import math
+import pickle
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+import transformers
+from scripted_server import ScriptedServer, completion
+
+from flipmap import LLMAccess, Prompted, Workspace
+from flipmap.cli import main
+from flipmap.errors import UsageError
+from flipmap.models.loading import load_classifier
+from flipmap.records import Example
+
+MOODS = ("negative", "positive")
+TEXTS = [f"a {word} {thing}" for thing in ("film", "soup", "hotel") for word in ("bad", "good")]
+
+
+def reads_good(body):
+    """Answers with 0.8 for its label and 0.2 for the other."""
+    said, other = MOODS[::-1] if "good" in body["messages"][-1]["content"] else MOODS
+    reply = completion(said)
+    top = [{"token": said, "logprob": math.log(0.8)}, {"token": other, "logprob": math.log(0.2)}]
+    if body.get("logprobs"):
+        reply.body["choices"][0]["logprobs"] = {"content": [top[0] | {"top_logprobs": top}]}
+    return reply
+
+
+@pytest.fixture
+def flipmap(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"text": TEXTS, "label": MOODS * 3}).to_csv("rows.csv", index=False)
+
+    def run(command, server, *more):
+        return main([*command.split(), "--model", "llm:scripted", "--model-url", server.url, *more])
+
+    return run
+
+
+def test_probabilities_come_from_the_log_probabilities_and_the_prompt_is_the_users(flipmap):
+    Path("prompt.txt").write_text('Sort "{text}" into {labels}. Say {"label": ...}')
+    with ScriptedServer(reads_good) as server:
+        assert flipmap("predict rows.csv --out out.csv --model-prompt prompt.txt", server) == 0
+    assert pd.read_csv("out.csv")["probability_positive"].tolist() == pytest.approx([0.2, 0.8] * 3)
+    assert server.requests[0]["messages"] == [
+        {"role": "user", "content": 'Sort "a bad film" into negative, positive. Say {"label": ...}'}
+    ]
+
+
+def test_stored_answers_serve_the_same_prompt_and_labels_and_no_other(flipmap):
+    Path("prompt.txt").write_text("Be strict.")
+    counts = []
+    with ScriptedServer(reads_good) as server:
+        for flags in ("", "", "--model-prompt prompt.txt", "--model-labels negative,positive,neutral"):
+            assert flipmap(f"predict rows.csv {flags}", server) == 0
+            counts.append(len(server.requests))
+    assert counts == [6, 6, 12, 18]
+
+
+def test_an_answer_that_states_no_label_is_an_error_that_quotes_it(flipmap, capsys):
+    def script(body):
+        return "It is not positive." if "bad soup" in body["messages"][0]["content"] else reads_good(body)
+
+    with ScriptedServer(script) as server:
+        assert flipmap("predict rows.csv --out out.csv", server) == 2
+    assert 'no label for "a bad soup". Its answer: "It is not positive."' in capsys.readouterr().err
+    assert not Path("out.csv").exists()
+
+
+def test_a_second_try_is_made_to_choose_and_the_user_is_told(flipmap, capsys):
+    with ScriptedServer(
+        lambda body: '{"label": "positive"}' if "response_format" in body else "Hm."
+    ) as server:
+        assert flipmap("predict rows.csv --out out.csv", server) == 0
+    said = capsys.readouterr().err
+    assert "made to choose" in said and "no log-probabilities" in said
+    assert pd.read_csv("out.csv")["probability_positive"].tolist() == [1] * 6
+
+
+def test_the_estimate_sends_nothing_and_a_cap_loses_no_answer(flipmap, capsys):
+    with ScriptedServer(reads_good) as server:
+        assert flipmap("predict rows.csv --estimate", server) == 0
+        assert flipmap("generate rows.csv --estimate --budget 48", server) == 0
+        assert flipmap(f"generate rows.csv --estimate --method cgv --llm-url {server.url}", server) == 0
+        said = capsys.readouterr().out
+        assert [f"about {n} LLM requests" in said for n in (6, 6 * 50, 6 * 13)] == [True] * 3
+        assert not server.requests
+        assert flipmap("predict rows.csv --max-requests 4", server) == 2
+        assert len(server.requests) == 4
+        assert flipmap("predict rows.csv --max-requests 4", server) == 0
+        assert len(server.requests) == 6
+
+
+def test_a_capped_run_is_resumed_with_its_prompt_and_without_a_stored_key(flipmap, monkeypatch, tmp_path):
+    monkeypatch.setenv("FLIPMAP_MODEL_API_KEY", "sk-classifier")
+    monkeypatch.setenv("FLIPMAP_LLM_API_KEY", "sk-writer")
+    Path("prompt.txt").write_text("Mood of: {text}")
+    writer = ScriptedServer(lambda body: "<new>a good thing</new>")
+    with ScriptedServer(reads_good) as server, writer:
+        line = f"generate rows.csv --method vanilla --llm-url {writer.url} --rows 0,2,4"
+        assert flipmap(line, server, "--model-prompt", "prompt.txt", "--max-requests", "30") == 2
+        assert len(server.requests) + len(writer.requests) <= 30
+        Path("prompt.txt").unlink()
+        assert main(["resume", "run-1", "--out", "out.csv"]) == 0
+    assert pd.read_csv("out.csv")["flipped"].tolist() == [True] * 3
+    assert all(body["messages"][0]["content"].startswith("Mood of: ") for body in server.requests)
+    sent = [{headers["Authorization"] for headers in each.headers} for each in (server, writer)]
+    assert sent == [{"Bearer sk-classifier"}, {"Bearer sk-writer"}]
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"sk-class" in path.read_bytes()]
+
+
+def test_a_job_gets_the_typed_key_and_the_cap_and_never_the_environments_key(monkeypatch):
+    monkeypatch.setenv("FLIPMAP_LLM_API_KEY", "sk-host")
+    workspace = Workspace()
+    data = workspace.dataset(pd.DataFrame({"text": TEXTS, "label": MOODS * 3}))
+    with ScriptedServer(reads_good) as server:
+        model = str(Prompted("llm:scripted", server.url, typed_key=True))
+        with LLMAccess(max_requests=2, keys={server.url: "sk-typed"}):
+            job = workspace.start("predict", "Predict", data=data, model=model)
+        assert workspace.wait(job).status == "failed"
+        workspace.resume_job(job)
+        assert workspace.wait(job).status == "finished"
+    assert [headers["Authorization"] for headers in server.headers] == ["Bearer sk-typed"] * 2 + [None] * 4
+
+
+def test_it_reaches_a_worker_with_its_key(monkeypatch):
+    with ScriptedServer(reads_good) as server:
+        monkeypatch.setenv("FLIPMAP_LLM_API_KEY", "sk-mine")
+        parcel = pickle.dumps(load_classifier(str(Prompted("llm:scripted", server.url, labels=MOODS))).model)
+        monkeypatch.delenv("FLIPMAP_LLM_API_KEY")
+        assert pickle.loads(parcel).probabilities([Example("good")])[0] == pytest.approx([0.2, 0.8])
+    assert server.headers[0]["Authorization"] == "Bearer sk-mine"
+
+
+@pytest.mark.parametrize(
+    ("asked", "option"),
+    [
+        ({}, "model_labels"),
+        ({"labels": ("0", "1")}, "model_prompt"),
+        ({"labels": MOODS, "prompt": "Rate {review}"}, "model_prompt"),
+        ({"labels": MOODS, "prompt": "{text} against {pair}"}, "model_prompt"),
+        ({"labels": MOODS, "url": "http://me:secret@127.0.0.1/v1"}, "model_url"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_any_request(asked, option):
+    with ScriptedServer(reads_good) as server, pytest.raises(UsageError) as raised:
+        load_classifier(str(Prompted("llm:scripted", **{"url": server.url} | asked))).verify(Example("good"))
+    assert (raised.value.option, server.requests) == (option, [])
+
+
+def test_zero_shot_weighs_each_labels_odds_of_entailment(tiny_judge):
+    rows = pd.DataFrame({"text": ["my card is late", "I want it back"], "label": ["card_fee", "refund"]})
+    workspace = Workspace()
+    table = workspace.predict(rows, str(Prompted(f"zero-shot:{tiny_judge}", prompt="It concerns {label}.")))
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(tiny_judge)
+    words = transformers.AutoTokenizer.from_pretrained(tiny_judge)
+    logits = torch.cat(
+        [
+            network(**words(rows["text"][0], f"It concerns {x}.", return_tensors="pt")).logits
+            for x in ("card fee", "refund")
+        ]
+    )
+    expected = (logits[:, 0] - logits[:, 2]).softmax(0).tolist()
+    assert table.loc[0, ["probability_card_fee", "probability_refund"]].tolist() == pytest.approx(
+        expected, abs=1e-4
+    )
+    other = workspace.predict(rows, f"zero-shot:{tiny_judge}")
+    assert other["probability_refund"][0] != pytest.approx(expected[1], abs=1e-6)
