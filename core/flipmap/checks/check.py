@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from flipmap.checks.finding import Finding
+from flipmap.checks.finding import Case, Finding
 from flipmap.datasets.dataset import Dataset
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example, Progress, no_progress
@@ -84,3 +84,11 @@ class Repeatable(Protocol):
         The index names the tests. They depend on the data, the budget and the seed, and never on the model's
         answers, so that two models' results are paired. Tests on one row count as one, by their mean.
         """
+
+
+@runtime_checkable
+class Illustrated(Protocol):
+    """A `Repeatable` check that edits, and can show the texts behind its tests."""
+
+    def cases(self, audit: AuditInput, subject: str, tests: pd.Index) -> tuple[Case, ...]:
+        """A few telling failures among these tests, which are named as in the index of `failures`."""

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from flipmap.cli import (
     app,
+    audit,
     augment,
     data,
     evaluate,
@@ -28,6 +29,7 @@ from flipmap.models.memory import memory_advice
 
 AREAS = (
     app,
+    audit,
     data,
     predict,
     generate,

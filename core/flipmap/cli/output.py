@@ -47,10 +47,16 @@ def print_table(frame: pd.DataFrame, rows: int = _SHOWN_ROWS) -> None:
     lines = [[_cell(value) for value in line] for line in [cells.columns, *cells.to_numpy()]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        text, encoding = "  ".join(map(str.ljust, line, widths)).rstrip(), sys.stdout.encoding or "utf-8"
-        print(text.encode(encoding, "replace").decode(encoding))
+        print_text("  ".join(map(str.ljust, line, widths)).rstrip())
     if len(frame) > rows:
         print(f"... and {len(frame) - rows:,} more rows. --out FILE writes them all.")
+
+
+def print_text(text: str) -> None:
+    """Lines that may quote the user's data, in whatever the terminal can show."""
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in text.split("\n"):
+        print(_CONTROL.sub(" ", line).encode(encoding, "replace").decode(encoding))
 
 
 def refuse_overwriting_input(args: Args, workspace: Workspace) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    summary = "Write the map, DCCs, shortcuts, diffs and metrics as one HTML file."
+    summary = "Write the audit, with its evidence, the map and the runs, as one HTML file."
     parser = command(commands, "report", summary, _report)
     options.add_data(parser)
     options.add_model(parser)
@@ -32,10 +32,10 @@ def register(commands: Commands) -> None:
         "--examples", type=positive, default=20, metavar="N", help="in each list (default: 20)"
     )
     parser.add_argument(
-        "--as-is", action="store_true", help="make no map, shortcuts or slow metrics that are missing"
+        "--as-is", action="store_true", help="make no audit, map, shortcuts or slow metrics that are missing"
     )
     parser.add_argument(
-        "--out", type=_html, default="report.html", metavar="FILE", help="default: report.html"
+        "--out", type=html_path, default="report.html", metavar="FILE", help="default: report.html"
     )
 
 
@@ -53,7 +53,7 @@ def _report(args: Args, workspace: Workspace, progress: Progress) -> None:
     print(f"Wrote {path}.", file=sys.stderr)
 
 
-def _html(value: str) -> Path:
+def html_path(value: str) -> Path:
     path = Path(value).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise argparse.ArgumentTypeError(f"{value} must be a file that ends in .html")

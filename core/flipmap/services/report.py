@@ -15,6 +15,7 @@ from flipmap.datasets.options import DataOptions
 from flipmap.errors import OPTION, DataError, UsageError
 from flipmap.models.classifier import Classifier
 from flipmap.records import Progress, no_progress
+from flipmap.services.audits import Audits
 from flipmap.services.catalog import Catalog
 from flipmap.services.commands import command, generate_command, run_name, selection
 from flipmap.services.models import Models, ModelSpec, reference
@@ -60,6 +61,7 @@ class Reports:
     _snapshots: Snapshots
     _catalog: Catalog
     _models: Models
+    _audits: Audits
     _inputs: ReportInputs
     _runs: Runs
 
@@ -75,12 +77,13 @@ class Reports:
         progress: Progress = no_progress,
         **options: Unpack[DataOptions],
     ) -> Path:
-        """Write the map, DCCs, shortcuts, diffs and metrics to `out`, or else into the workspace.
+        """Write the audit with its evidence, then the map and the runs, to `out` or into the workspace.
 
-        `runs` are by default the newest of this data and model. `complete` makes a quick map, the shortcuts
-        and the slow metrics where they are missing. `examples` limits each list.
+        `runs` are by default the newest of this data and model. `complete` makes the audit, a quick map, the
+        shortcuts and the slow metrics where they are missing. `examples` limits each list.
         """
         from flipmap.views.report import Section, report_html
+        from flipmap.views.report_audit import checks_section, finding_section, headline
         from flipmap.views.report_sections import evaluation_section
 
         if examples < 1:
@@ -95,23 +98,36 @@ class Reports:
         chosen = [run for run in map(self._runs.run, runs) if run.done] or self._inputs.runs_of(
             dataset, classifier
         )
+        audit = self._audits.find_audit(dataset, classifier)
+        if complete and (audit is None or not audit.finished):
+            self._audits.audit(dataset, classifier, progress=progress)
+            audit = self._audits.find_audit(dataset, classifier)
         sections: list[Section] = []
+        if audit is not None:
+            sections += [
+                finding_section(number, audit, finding, examples, subject.palette)
+                for number, finding in enumerate(audit.findings, 1)
+            ]
+            sections.append(checks_section(audit))
         for title, make in (("Data map", self._map_sections), ("Shortcuts", self._shortcut_sections)):
             try:
                 sections += make(subject)
             except DataError as error:  # Data with no labels still has its counterfactuals to report.
                 logging.getLogger("flipmap").warning(f"{title}: {error.template}")
                 sections.append(Section(title, f"Left out. {error}"))
-        sections += [self._run_section(subject, run) for run in chosen]
-        if not chosen:
-            sections.append(Section("Counterfactuals", _NOT_MADE, commands=[subject.command("generate")]))
         sections += map(evaluation_section, self._inputs.related(dataset, classifier, chosen))
+        sections += [self._run_section(subject, run) for run in chosen]
         progress("Drawing the report", 0, 0)
         about = (
             f"{len(dataset):,} rows (version {dataset.version[:16]}) and the model {classifier.name} "
             f"({classifier.identity}). Written by Flipmap {version('flipmap')} on {date.today()}."
         )
-        html = report_html(f"Flipmap report: {dataset.name}", about, sections)
+        html = report_html(
+            f"Flipmap report: {dataset.name}",
+            about,
+            headline(classifier.name, dataset.name, len(dataset), audit),
+            sections,
+        )
         own = self._layout.report(dataset.version, classifier.identity)
         path = own if out is None else Path(out).expanduser()
         with atomic(path) as draft:

@@ -20,6 +20,7 @@ class Section:
     title: str
     summary: str
     notes: Sequence[str] = ()
+    advice: str = ""
     charts: Sequence[alt.LayerChart] = ()
     legend: str = ""
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
@@ -29,10 +30,22 @@ class Section:
     settings: Mapping[str, object] = field(default_factory=dict)
 
 
-def report_html(title: str, about: str, sections: Sequence[Section]) -> str:
+@dataclass(frozen=True)
+class Headline:
+    """A report's first screen. `findings` are a severity's HTML and a title, for the first sections."""
+
+    facts: Mapping[str, str]
+    verdict: str
+    findings: Sequence[tuple[str, str]] = ()
+    rest: str = ""
+
+
+def report_html(title: str, about: str, headline: Headline, sections: Sequence[Section]) -> str:
     source = resources.files("flipmap.views").joinpath("report.html").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-    return template.render(title=title, about=about, sections=sections, svg=_svg, as_json=_as_json)
+    return template.render(
+        title=title, about=about, headline=headline, sections=sections, svg=_svg, as_json=_as_json
+    )
 
 
 def _svg(chart: alt.LayerChart) -> str:

@@ -30,9 +30,13 @@ _SUMMARIES = {
 def map_section(table: pd.DataFrame, description: str, thresholds: Thresholds, palette: Palette) -> Section:
     cloud, sizes = Cloud.of(table), table["region"].value_counts()
     regions = ", ".join(f"{sizes.get(region, 0):,} {region}" for region in REGIONS)
+    # A row is easy for the head that the map trains, whatever the user's model makes of it.
+    answered = table[table["prediction"].notna()]
+    right = (answered["prediction"] == answered["label"]).sum()
+    own = f"The model itself gets {right:,} of these {len(answered):,} rows right. " if len(answered) else ""
     return Section(
         "Data map",
-        f"{description} Confidence and variability are the mean and the spread, over the epochs, of the "
+        f"{own}{description} Confidence and variability are the mean and the spread, over the epochs, of the "
         f"probability of a row's gold label. Rows: {regions}. {cloud.note or ''}",
         charts=[map_chart(cloud, palette, thresholds).properties(width=_MAP_WIDTH)],
         legend=legend_html(palette, list(table["label"].unique())),

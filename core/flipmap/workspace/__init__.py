@@ -12,6 +12,7 @@ import platformdirs
 
 from flipmap.jobs.workers import Workers
 from flipmap.services import Services, data_map, dccs, labels, map_view, shortcuts, single
+from flipmap.services.audits import Audits
 from flipmap.services.augment import Augmentation
 from flipmap.services.catalog import Catalog
 from flipmap.services.comparisons import Comparisons
@@ -77,6 +78,13 @@ class Workspace:
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.folder)!r})"
+
+    audit = _verb(Audits.audit)
+    find_audit = _verb(Audits.find_audit)
+    dismiss_finding = _verb(Audits.dismiss_finding)
+    add_test = _verb(Audits.add_test)
+    tests = _verb(Audits.tests)
+    remove_test = _verb(Audits.remove_test)
 
     dataset = _verb(Catalog.dataset)
     add = _verb(Catalog.add)

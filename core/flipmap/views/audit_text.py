@@ -1,0 +1,104 @@
+"""An audit as plain text, for a terminal or a CI log."""
+
+import textwrap
+from collections.abc import Iterator
+
+from flipmap.checks.audit import Audit
+from flipmap.checks.finding import Case, Finding
+from flipmap.evaluation.estimates import Estimate
+from flipmap.records import Example
+from flipmap.text import apply, changes
+from flipmap.text.diff import Change
+
+_WIDTH = 100
+_IN_FULL = 10
+_CASES = 2
+_SHOWN_CHARACTERS = 160
+
+
+def audit_text(audit: Audit) -> str:
+    return "\n".join(_lines(audit))
+
+
+def scores(audit: Audit) -> dict[str, str]:
+    """Accuracy and macro F1 with their 95% intervals. Empty without labels."""
+    named = {"Accuracy": audit.accuracy, "Macro F1": audit.macro_f1}
+    if audit.comparison:
+        named["Baseline's accuracy"] = audit.comparison.accuracy
+    return {name: _estimate(value) for name, value in named.items() if value.n}
+
+
+def evidence(audit: Audit, finding: Finding) -> str:
+    """Its count and interval, and how it compares with the baseline."""
+    said = f"{finding.failed:,} of {finding.tested:,}, 95% interval {finding.low:.0%} to {finding.high:.0%}"
+    if (change := audit.changes.get(finding.id)) is None:
+        return said
+    before = "" if change.baseline_rate is None else f" (it has {change.baseline_rate:.0%})"
+    return f"{said}; against the baseline: {change.change}{before}"
+
+
+def _lines(audit: Audit) -> Iterator[str]:
+    yield f"Audit of {audit.model} on {audit.data} ({audit.rows:,} rows)"
+    if named := scores(audit):
+        yield "   ".join(f"{name} {value}" for name, value in named.items())
+    yield ""
+    yield _wrapped(audit.verdict)
+    worse = {finding.id for finding in audit.regressions}
+    findings = sorted(audit.findings, key=lambda finding: finding.id not in worse)
+    for number, finding in enumerate(findings, 1):
+        yield ""
+        level = "REGRESSION" if finding.id in worse else finding.severity.upper()
+        yield _wrapped(f"{number}. {level}  {finding.title}", later="   ")
+        yield f"   [{finding.id}] {evidence(audit, finding)}"
+        if finding.id in worse or (finding.severity != "low" and number <= _IN_FULL):
+            yield from (_wrapped(_case(case), "   - ", "     ") for case in finding.cases[:_CASES])
+            yield _wrapped(f"Next: {finding.advice}", "   ", "   ")
+    yield ""
+    yield from (_wrapped(f"Fixed since the baseline: {f.check} ({f.subject})") for f in audit.fixed)
+    yield from (_wrapped(f"Dismissed: {f.check} ({f.subject}): {reason}") for f, reason in audit.dismissed)
+    if audit.passed:
+        yield _wrapped(f"Passed: {', '.join(result.name for result in audit.passed)}.")
+    reasons: dict[str | None, list[str]] = {}
+    for result in audit.skipped:
+        reasons.setdefault(result.why_not, []).append(result.name)
+    yield from (_wrapped(f"Not run: {', '.join(names)}. {why}", later="  ") for why, names in reasons.items())
+    yield from (_wrapped(f"Note: {note}", later="  ") for note in audit.notes)
+
+
+def _case(case: Case) -> str:
+    start = "" if case.row is None else f"Row {case.row}: "
+    first = f"{case.prediction}{'' if case.label in (None, case.prediction) else f', labelled {case.label}'}"
+    note = f" {case.note}" if case.note else ""
+    if case.other is None:
+        return f'{start}"{_excerpt(_joined(case.example))}" is {first}.{note}'
+    before, after = _joined(case.example), _joined(case.other)
+    edits = changes(before, after)
+    if case.other_row is not None or len(edits) > 3 or any(edit.end - edit.start > 40 for edit in edits):
+        second = "" if case.other_prediction is None else f" is {case.other_prediction}"
+        other = "" if case.other_row is None else f"row {case.other_row}: "
+        return f'{start}"{_excerpt(before)}" is {first}; {other}"{_excerpt(after)}"{second}.{note}'
+    marked = apply(before, [Change(e.start, e.end, _marked(before[e.start : e.end], e.text)) for e in edits])
+    shown = _excerpt(marked, edits[0].start if edits else 0)
+    return f'{start}"{shown}": {case.prediction} -> {case.other_prediction}.{note}'
+
+
+def _marked(old: str, new: str) -> str:
+    return f"[{old} -> {new}]" if old and new else f"[+{new}]" if new else f"[-{old}]"
+
+
+def _joined(example: Example) -> str:
+    return example.text if example.pair is None else f"{example.text} / {example.pair}"
+
+
+def _excerpt(text: str, around: int = 0) -> str:
+    start = max(0, min(around - _SHOWN_CHARACTERS // 3, len(text) - _SHOWN_CHARACTERS))
+    end = start + _SHOWN_CHARACTERS
+    return "..." * (start > 0) + text[start:end] + "..." * (end < len(text))
+
+
+def _estimate(value: Estimate) -> str:
+    return f"{value.mean:.1%} ({value.low:.1%} to {value.high:.1%})"
+
+
+def _wrapped(text: str, first: str = "", later: str = "") -> str:
+    return textwrap.fill(text, _WIDTH, initial_indent=first, subsequent_indent=later)

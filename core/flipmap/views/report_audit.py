@@ -1,0 +1,64 @@
+"""The audit's part of a report: the first screen, each finding's evidence, and the list of checks."""
+
+import pandas as pd
+
+from flipmap.checks.audit import Audit, CheckResult
+from flipmap.checks.finding import Finding
+from flipmap.views.audit_text import evidence, scores
+from flipmap.views.findings import case_html, finding_chart, severity_html
+from flipmap.views.palette import Palette
+from flipmap.views.report import Headline, Section
+
+_ON_FIRST_SCREEN = 5
+_MOST_CASES = 5
+_CHART_WIDTH = 420
+
+
+def headline(model: str, data: str, rows: int, audit: Audit | None) -> Headline:
+    facts = {"Model": model, "Data": f"{data}, {rows:,} rows"}
+    if audit is None:
+        return Headline(facts, "This model has not been audited on this data. `flipmap audit` does that.")
+    findings = audit.findings
+    if audit.baseline:
+        facts["Baseline"] = audit.baseline
+    top = [(severity_html(finding.severity), finding.title) for finding in findings[:_ON_FIRST_SCREEN]]
+    more = f"Findings below these: {len(findings) - len(top)}. " * (len(findings) > len(top))
+    return Headline(facts | scores(audit), audit.verdict, top, f"{more}Intervals are 95%.")
+
+
+def finding_section(number: int, audit: Audit, finding: Finding, examples: int, palette: Palette) -> Section:
+    cases = finding.cases[: min(examples, _MOST_CASES)]
+    return Section(
+        f"{number}. {finding.check.capitalize()}: {finding.subject}",
+        f"{finding.title} Severity: {finding.severity}. Failed: {evidence(audit, finding)}.",
+        advice=finding.advice,
+        charts=[finding_chart(finding.chart).properties(width=_CHART_WIDTH)] if finding.chart else [],
+        cards_caption="Failing cases",
+        cards=[case_html(case, palette) for case in cases],
+    )
+
+
+def checks_section(audit: Audit) -> Section:
+    tables = {
+        "Checks": pd.DataFrame(
+            [(result.name, result.asks, _outcome(audit, result)) for result in audit.checks],
+            columns=["Check", "Question", "Outcome"],
+        ),
+        "Dismissed findings": pd.DataFrame(
+            [(finding.title, reason) for finding, reason in audit.dismissed], columns=["Finding", "Reason"]
+        ),
+        "Fixed since the baseline": pd.DataFrame({"Finding": [finding.title for finding in audit.fixed]}),
+    }
+    return Section(
+        "What was checked",
+        "A check that passed found nothing beyond chance on these rows. With few rows, it can miss a fault.",
+        notes=audit.notes + [f"Still to come: {', '.join(audit.pending)}."] * (not audit.finished),
+        tables={caption: table for caption, table in tables.items() if len(table)},
+    )
+
+
+def _outcome(audit: Audit, result: CheckResult) -> str:
+    if result.why_not:
+        return f"Not run. {result.why_not}"
+    count = sum(finding.check == result.name for finding in audit.findings)
+    return "Passed" if result in audit.passed else f"Findings: {count}" if count else "Dismissed"
