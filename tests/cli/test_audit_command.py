@@ -6,12 +6,12 @@ import sys
 
 import pandas as pd
 import pytest
-from flipmap.changes.custom import CustomTest
-from flipmap.checks.typos import Typos
 from sklearn.metrics import f1_score
 
 from flipmap import Cancelled, Workspace
+from flipmap.changes.custom import CustomTest
 from flipmap.checks import CHECKS
+from flipmap.checks.typos import Typos
 from flipmap.cli import main
 from flipmap.errors import UsageError
 

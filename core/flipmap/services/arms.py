@@ -124,7 +124,10 @@ class Arms:
         if isinstance(source, str) and runs.find(self._store, source):
             return True
         is_table = isinstance(source, pd.DataFrame) or stamp(source) is not None
-        return is_table and "counterfactual" in datasets.read_table(source)
+        try:
+            return is_table and "counterfactual" in datasets.read_table(source)
+        except DataError:  # It may need the data's own reading options, such as their encoding.
+            return False
 
     def _other_data(self, source: Data, like: Dataset, progress: Progress) -> Dataset:
         """A suite in the workspace, or data, read with the column choices of `like` if they fit it."""
