@@ -1,6 +1,6 @@
 """Whether the model is right as often as its probabilities say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -48,6 +48,16 @@ class Calibration:
             if len(part) and (finding := _finding(audit, part)):
                 yield finding
                 return
+
+    def subjects(self, audit: AuditInput) -> Sequence[str]:
+        return ()
+
+    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
+        """Too sure: a wrong answer at 90% or more. Too unsure: the doubt that is left on a right one."""
+        rows = labelled(audit)
+        claimed, wrong = audit.probabilities[rows].max(axis=1), mistaken(audit)[rows]
+        failed = wrong & (claimed >= _SURE) if subject == "overconfident" else ~wrong * (1 - claimed)
+        return pd.Series(failed, audit.dataset.frame.index[rows], float)
 
 
 def _finding(audit: AuditInput, rows: Positions) -> Finding | None:

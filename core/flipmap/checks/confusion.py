@@ -53,14 +53,15 @@ class Confusion:
                 fault, chart=_chart(audit, counts, range(len(counts))) if audit.has_labels else None
             )
             return
-        weak, found = _weak_labels(counts), []
+        worse = _weak_labels(counts)
+        weak, found = [*worse, *(label for label in _mixed_labels(counts) if label not in worse)], []
         while weak:
             label = weak.pop(0)
             rival = _rival(counts, label)
             mutual = rival in weak and _rival(counts, rival) == label
             if mutual:
                 weak.remove(rival)
-            found.append(_finding(audit, counts, label, rival, mutual))
+            found.append(_finding(audit, counts, label, rival, mutual, label in worse))
         for finding in sorted(found, key=lambda finding: finding.rank)[:_MOST_FINDINGS]:
             failed = audit.dataset.frame.index.get_indexer(pd.Index(finding.rows))
             yield replace(finding, cases=_cases(audit, failed))
@@ -94,19 +95,33 @@ def _weak_labels(counts: NDArray[np.intp]) -> list[int]:
     return sorted(present[weak | never].tolist(), key=lambda label: -wrong[label])
 
 
+def _mixed_labels(counts: NDArray[np.intp]) -> list[int]:
+    """Of many labels, those whose rows get one wrong answer far more often than other rows get it."""
+    from scipy.stats import hypergeom
+
+    sizes, labels = counts.sum(axis=1), np.arange(len(counts))
+    rivals = [_rival(counts, label) for label in labels.tolist()]
+    taken, gained = counts[labels, rivals], (counts.sum(axis=0) - counts.diagonal())[rivals]
+    p = hypergeom.sf(taken - 1, sizes.sum() - sizes[rivals], gained, sizes)
+    mixed = (p * len(counts) * (len(counts) - 1) <= _ALPHA) & (taken >= np.maximum(4, 0.2 * sizes))
+    return labels[mixed].tolist() if len(counts) > 3 else []
+
+
 def _rival(counts: NDArray[np.intp], label: int) -> int:
     """The wrong answer that a label's rows get most often."""
     return int(np.where(np.arange(len(counts)) == label, -1, counts[label]).argmax())
 
 
-def _finding(audit: AuditInput, counts: NDArray[np.intp], label: int, rival: int, mutual: bool) -> Finding:
+def _finding(
+    audit: AuditInput, counts: NDArray[np.intp], label: int, rival: int, mutual: bool, worse: bool
+) -> Finding:
     name, other = audit.classifier.labels[label], audit.classifier.labels[rival]
     involved = [label, rival] if mutual else [label]
     inside = np.isin(audit.gold, involved)
     failed = np.flatnonzero(inside & mistaken(audit))
     size, outside = int(inside.sum()), int(counts.sum() - inside.sum())
     others = (mistaken(audit).sum() - len(failed)) / max(outside, 1)
-    against = f"against {percent(others)} wrong on the other rows"
+    against = f", against {percent(others)} wrong on the other rows" if worse else ""
     never = not counts[:, label].any()
     taken = counts[label, rival] + mutual * counts[rival, label]
     advice = (
@@ -119,9 +134,9 @@ def _finding(audit: AuditInput, counts: NDArray[np.intp], label: int, rival: int
         advice = (
             f'Check that "{name}" is in the training data under this name. Add rows of it, or weight it more.'
         )
-    elif taken < len(failed) / 2:
+    elif worse and taken < len(failed) / 2:
         subject = name
-        title = f'The model misses {percent(len(failed) / size)} of the {size:,} "{name}" rows, {against}.'
+        title = f'The model misses {percent(len(failed) / size)} of the {size:,} "{name}" rows{against}.'
         advice = (
             f'Its mistakes are spread over several labels, most often "{other}". Add varied training '
             f'rows of "{name}".'
@@ -132,7 +147,7 @@ def _finding(audit: AuditInput, counts: NDArray[np.intp], label: int, rival: int
             subject = " ↔ ".join(sorted([name, other]))
             title = (
                 f'"{name}" and "{other}" are taken for each other in {percent(taken / size)} of their '
-                f"{size:,} rows, {against}."
+                f"{size:,} rows{against}."
             )
         else:
             subject = f"{name} → {other}"
@@ -150,13 +165,13 @@ def _finding(audit: AuditInput, counts: NDArray[np.intp], label: int, rival: int
                 "weight on it."
             )
     rate = proportion(len(failed), size)
-    severity: Severity = "medium" if rate.mean - others >= 0.15 else "low"
+    severity: Severity = "medium" if (rate.mean - others >= 0.15 if worse else rate.low >= 0.15) else "low"
     if never or rate.low - others >= 0.3:
         severity = "high"
     return Finding(
         *("confusion", subject, severity, title, advice + _scarcity(audit, name), size, len(failed)),
         *(rate.low, rate.high),
-        harm=float(max(rate.mean - others, 0) * size / counts.sum()),
+        harm=float(max(rate.mean - others * worse, 0) * size / counts.sum()),
         rows=row_numbers(audit, failed),
         chart=_chart(audit, counts, involved),
     )

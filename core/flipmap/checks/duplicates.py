@@ -164,7 +164,7 @@ def _leaks(audit: AuditInput, train: Dataset) -> Iterator[Finding]:
     )
     if severity == "medium" and (rate.mean >= 0.5 or inflation >= 0.03):
         severity = "high"
-    elif rate.mean < 0.01:
+    elif severity == "low" and exact < 0.01 and inflation < 0.005:  # Short texts are often alike by chance.
         return
     advice = "Remove them from the audited data, or split the two files again with all copies on one side."
     if rate.mean > 0.9:

@@ -37,7 +37,7 @@ class Pattern(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
-    """A word or two adjacent words, in lower case."""
+    """Adjacent words or marks, found whatever their case."""
 
     name: str
     field: Field
@@ -47,14 +47,14 @@ class Phrase:
         return "phrase" if " " in self.name else "word"
 
     def holds(self, example: Example) -> bool:
-        return bool(self._places(example))
+        return bool(self.places(example))
 
     def removed(self, example: Example) -> Example:
-        return _rewritten(example, self.field, [Change(s.start, s.end, "") for s in self._places(example)])
+        return _rewritten(example, self.field, [Change(s.start, s.end, "") for s in self.places(example)])
 
     def added(self, example: Example, like: Example, rng: random.Random) -> Example:
         # The same relative place as in a real row: "Nobody" opens a sentence and "outdoors" ends one.
-        model, text, place = like.get(self.field), example.get(self.field), rng.choice(self._places(like))
+        model, text, place = like.get(self.field), example.get(self.field), rng.choice(self.places(like))
         before, after = len(words(model[: place.start])), len(words(model[place.end :]))
         found = words(text)
         gap = round(len(found) * before / max(before + after, 1))
@@ -63,13 +63,16 @@ class Phrase:
             example, self.field, [Change(start, start, f" {place.text}" + ("" if gap else " "))]
         )
 
-    def _places(self, example: Example) -> list[Span]:
-        text = example.get(self.field)
-        return [
-            Span(start, end, text[start:end], "word")
-            for name, start, end in phrases(text)
-            if name == self.name
+    def places(self, example: Example) -> list[Span]:
+        text, wanted = example.get(self.field), [part.text for part in pieces(self.name.lower())]
+        parts = pieces(text) if wanted[0] in text.lower() else []
+        said = [part.text.lower() for part in parts]
+        ends = [
+            (parts[i].start, parts[i + len(wanted) - 1].end)
+            for i in range(len(parts))
+            if said[i : i + len(wanted)] == wanted
         ]
+        return [Span(start, end, text[start:end], "word") for start, end in ends]
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from flipmap.errors import DataError
+from flipmap.errors import OPTION, DataError
 from flipmap.evaluation.estimates import mean
 from flipmap.evaluation.metrics import edited, originals
 from flipmap.evaluation.pattern_index import index_patterns
@@ -50,19 +50,27 @@ class Probe:
     lacking: Example
 
 
-def associations(examples: Sequence[Example], labels: Sequence[str]) -> list[Association]:
+def associations(
+    examples: Sequence[Example], labels: Sequence[str], patterns: Mapping[Pattern, list[int]] | None = None
+) -> list[Association]:
     """Each pattern with the label that it favours most surely, largest z first.
 
     Each pattern and label is one test: Fisher's exact one, since the normal tail of z is too thin for rare
     words and labels. `q` is its p-value after Benjamini and Hochberg's correction for all the tests.
+    `patterns` has each pattern's holders, where they are known already.
     """
     from scipy import stats
 
     names, codes = np.unique(np.array(labels, object), return_inverse=True)
     if len(names) < 2:
-        raise DataError("Shortcuts need rows of two labels or more. Use --label, or --sample for --limit.")
+        raise DataError(
+            f"Shortcuts need rows of two labels or more. Use {OPTION.label}, or {OPTION.sample} for "
+            f"{OPTION.limit}."
+        )
     total, sizes = len(codes), np.bincount(codes)
-    index = [item for item in index_patterns(examples).items() if _MIN_ROWS <= len(item[1]) < total]
+    index = [
+        item for item in (patterns or index_patterns(examples)).items() if _MIN_ROWS <= len(item[1]) < total
+    ]
     if not index:
         return []
     counts = np.array([np.bincount(codes[holders], minlength=len(names)) for _, holders in index])
