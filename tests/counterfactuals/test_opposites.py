@@ -139,3 +139,12 @@ def test_the_method_opposites_flips_a_model_that_knows_the_words_and_keeps_a_loc
     assert rows["counterfactual"].tolist()[0] == "Overrated and accurate."
     assert rows["flipped"].tolist() == [True, False]
     assert rows["status"].tolist()[1] == "no edit of this kind applies"
+
+
+def test_a_negated_hypothesis_aims_at_contradiction_whatever_the_models_second_choice():
+    def model(pairs):
+        rows = [[0.8, 0.1, 0.1] if " not " in pair[1] else [0.1, 0.6, 0.3] for pair in pairs]
+        return [dict(zip(NLI, row, strict=True)) for row in rows]
+
+    (kept,) = Workspace().generate_one(Example("A dog runs.", "A dog is moving."), model, method="opposites")
+    assert (kept.record.text, kept.record.flipped) == ("A dog is not moving.", True)

@@ -145,13 +145,11 @@ def _stuck(trial: Trial) -> bool:
 
 
 def _cases(audit: AuditInput, tried: Sequence[tuple[Trial, MinimalPair]]) -> tuple[Case, ...]:
-    """The most confident failures whose first answer is right, each with another last word."""
+    """The most confident failures, each with another last word. A right first answer is preferred."""
     probe = Probe(audit, "")
-    failed = sorted(
-        (each for each in tried if _stuck(each[0])), key=lambda e: (not _right(e[0]), -e[0].new.max())
-    )
+    failed = sorted((each for each in tried if _stuck(each[0])), key=lambda each: -each[0].new.max())
     distinct: dict[str, Case] = {}
-    for trial, pair in failed:
+    for trial, pair in [each for each in failed if _right(each[0])] or failed:
         ending = trial.after.joined.lower().split()[-1]
         distinct.setdefault(ending, replace(probe.case(trial), expected=pair.new_label))
     return tuple(distinct.values())[:_CASES]

@@ -1,12 +1,10 @@
 """The audit's edits, whose right outcome is known, as methods of generation."""
 
-import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from random import Random
 
 from flipmap.changes import variants
-from flipmap.changes.opposites import Opposites, learn_opposites
 from flipmap.counterfactuals.method import MethodInputs, answer, row_seed, score, verified
 from flipmap.counterfactuals.search.constraints import Limits
 from flipmap.models.classifier import Classifier
@@ -55,16 +53,7 @@ class OppositeLabel(SameLabel):
     """Reverses all the evidence for the predicted label."""
 
     def _edits(self, request: Request) -> tuple[list[str], str]:
-        opposites = self._learnt or learn_opposites([request.example], [None], request.original.labels)
-        turned = opposites and opposites.turned(request.example, request.original.label)
+        turned = self.inputs.opposite(request.example, request.original)
         if not turned or turned[0].get(request.field) == request.text:
             return [], ""
         return [turned[0].get(request.field)], f"This edit is meant to make the label {turned[1]}."
-
-    @functools.cached_property
-    def _learnt(self) -> Opposites | None:
-        data, classes = self.inputs.data, self.inputs.classifier.labels
-        if data is None:
-            return None
-        labels = [label if label in classes else None for label in data.frame["label"].fillna("")]
-        return learn_opposites(data.examples(), labels, classes)

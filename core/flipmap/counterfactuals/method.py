@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from flipmap.changes.opposites import Opposites, learn_opposites
 from flipmap.counterfactuals.nearness import Nearness
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
@@ -46,10 +47,25 @@ class MethodInputs:
         """For a model that gives bare labels. A pair has none, since its label lies between its texts."""
         return None if self.classifier.gives_probabilities or example.pair is not None else self._nearness
 
+    def opposite(self, example: Example, prediction: Prediction) -> tuple[Example, str] | None:
+        """The example with the evidence for its predicted label reversed, and the label that it then has."""
+        opposites = (
+            learn_opposites([example], [None], prediction.labels) if self.data is None else self._opposites
+        )
+        return opposites.turned(example, prediction.label) if opposites else None
+
     def runner_up(self, example: Example, prediction: Prediction) -> str:
         """The default target: the model's second choice, or where it has none, the nearest other class."""
+        if self.settings.method == "opposites" and (turned := self.opposite(example, prediction)):
+            return turned[1]
         nearness = self.nearness(example) if len(prediction.labels) > 2 else None
         return nearness.runner_up(example.text, prediction.label) if nearness else prediction.runner_up
+
+    @functools.cached_property
+    def _opposites(self) -> Opposites | None:
+        classes, data = self.classifier.labels, self.data
+        labels = [] if data is None else [x if x in classes else None for x in data.frame["label"].fillna("")]
+        return learn_opposites([] if data is None else data.examples(), labels, classes)
 
     @functools.cached_property
     def _nearness(self) -> Nearness:
