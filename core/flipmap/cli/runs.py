@@ -61,7 +61,7 @@ def _runs(args: Args, workspace: Workspace, progress: Progress) -> None:
     emit(
         runs,
         args,
-        show=["id", "name", "status", "model", "rows", "flip_rate", "distance", "bytes"],
+        show=["id", "name", "status", "model", "rows", "flip_rate", "distance", "bytes", "stale"],
         rows=None,
     )
 

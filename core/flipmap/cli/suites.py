@@ -5,13 +5,14 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from flipmap.cli import options
 from flipmap.cli.options import Args, Commands, command
 from flipmap.cli.output import emit, print_table
-from flipmap.errors import UsageError
+from flipmap.errors import FlipmapError, UsageError
 from flipmap.records import Progress
 
 if TYPE_CHECKING:
@@ -19,8 +20,18 @@ if TYPE_CHECKING:
 
     from flipmap.workspace import Workspace
 
-_SUITE_HELP = "a JSON Lines file, or the name of a suite in the workspace"
+_SUITE_HELP = "a file of labelled rows, or the name of a suite in the workspace"
 _EXAMPLES = 10
+_SHOWN = [
+    "category",
+    "text",
+    "pair",
+    "label",
+    "prediction",
+    "source_text",
+    "source_pair",
+    "source_prediction",
+]
 
 
 def register(commands: Commands) -> None:
@@ -40,18 +51,33 @@ def register(commands: Commands) -> None:
     parser.add_argument("--share", type=_share, default=0.5, metavar="X", help="to hold out (default: 0.5)")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
 
-    parser = command(actions, "run", "Score a model on a suite. Exits 1 below --min-accuracy.", _run)
+    parser = command(actions, "run", "Score a model on a suite. Exits 1 if a gate fails.", _run)
     parser.add_argument("data", metavar="FILE", help=_SUITE_HELP)
+    options.add_reading(parser)
     options.add_model(parser)
     parser.add_argument("--against", metavar="M", help="a second model: show what it fixes and breaks")
+    parser.add_argument("--baseline", metavar="M0", help="the old model: show what --model fixes and breaks")
+    parser.add_argument(
+        "--fail-on",
+        choices=("regression",),
+        help="fail if worse than --baseline beyond chance, overall or in a category",
+    )
     parser.add_argument(
         "--min-accuracy", type=_share, metavar="X", help="that --model must reach, from 0 to 1"
     )
     parser.add_argument(
+        "--min-category",
+        type=_floor,
+        action="append",
+        default=[],
+        metavar="[NAME=]X",
+        help="the accuracy that each category must reach, or the named one; can be repeated",
+    )
+    parser.add_argument(
         "--label-source", choices=("person", "dataset", "model"), help="score these cases alone"
     )
-    parser.add_argument("--label-names", type=options.names, metavar="A,B,C", help="names for integer labels")
     parser.add_argument("--json", action="store_true", help="print one object: accuracy and the rest")
+    parser.add_argument("--junit", type=_xml, metavar="FILE", help="also write JUnit XML, for a CI service")
     options.add_out(parser)
 
 
@@ -65,43 +91,85 @@ def _build(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _split(args: Args, workspace: Workspace, progress: Progress) -> None:
+    from flipmap.evaluation.suite_split import moved
     from flipmap.store.exports import write_table
 
     source = Path(args.data).expanduser()
-    parts = workspace.split_suite(args.data, share=args.share, seed=args.seed)
     given = {"train": args.train, "held-out": args.held_out}
     paths = [path or source.with_name(f"{source.stem}-{part}.jsonl") for part, path in given.items()]
     if len({path.resolve() for path in [source, *paths]}) < 3:
         raise UsageError("The suite, --train and --held-out must be three different files.")
+    parts = workspace.split_suite(args.data, share=args.share, seed=args.seed)
+    with suppress(FlipmapError):  # Mostly there is no earlier file.
+        for warning in set(moved(workspace.suite(paths[0]), parts[1])) - set(parts[1].attrs["notes"]):
+            print(f"Warning: {warning}", file=sys.stderr)
     for cases, path in zip(parts, paths, strict=True):
         write_table(cases, path)
         print(f"Wrote {len(cases):,} cases to {path}.", file=sys.stderr)
 
 
 def _run(args: Args, workspace: Workspace, progress: Progress) -> int:
+    from flipmap.cli.junit import write_junit
+    from flipmap.evaluation.suite_scores import failed_gates
+
+    if args.fail_on and not args.baseline:
+        raise UsageError("--fail-on regression needs the old model. Name it with --baseline.")
+    if args.against and (args.min_accuracy is not None or args.min_category):
+        print(
+            f"Warning: Floors hold for --model alone, so {args.against} cannot fail this command. "
+            "To gate it, make it --model, and add --baseline OLD_MODEL --fail-on regression.",
+            file=sys.stderr,
+        )
     scores = workspace.run_suite(
         args.data,
         options.read_model(args, workspace),
         against=args.against,
+        baseline=args.baseline,
         label_source=args.label_source,
-        label_names=args.label_names,
         progress=progress,
+        **options.data_options(args),
     )
-    cases, accuracy = workspace.evaluation(scores.attrs["evaluation"], "rows"), scores["accuracy"].iloc[0]
-    passed = args.min_accuracy is None or bool(accuracy >= args.min_accuracy)
+    cases = workspace.evaluation(scores.attrs["evaluation"], "rows")
+    failed = failed_gates(scores, args.min_accuracy, dict(args.min_category), bool(args.fail_on))
+    # What made the gate fail comes first.
+    to_blame = cases["category"].isin([name for by, name in failed if by == "category"])
+    ranked = cases.loc[to_blame.sort_values(ascending=False, kind="stable").index]
     if args.out:
         emit(cases, args)
+    if args.junit:
+        broken_first = (
+            ranked.sort_values("broken", ascending=False, kind="stable") if args.baseline else ranked
+        )
+        write_junit(args.junit, scores, _shown(broken_first[~broken_first["correct"]]), failed)
     if args.json:
-        print(json.dumps(_plain(scores) | {"min_accuracy": args.min_accuracy, "passed": passed}, indent=2))
+        gate = {"min_accuracy": args.min_accuracy, "passed": not failed, "failures": list(failed.values())}
+        print(json.dumps(_plain(scores) | gate, indent=2))
     else:
-        print_table(scores, len(scores))
-        for change in ("fixed", "broken") if args.against else ():
-            print(f"\n{change.capitalize()} by {args.against}:")
-            shown = ["text", "pair", "label", "prediction", "second_prediction"]
-            print_table(cases.loc[cases[change], shown], _EXAMPLES)
-    if not passed:
-        print(f"flipmap: The accuracy, {accuracy:.4f}, is below {args.min_accuracy}.", file=sys.stderr)
-    return 0 if passed else 1
+        _print(scores, ranked, args)
+    for reason in failed.values():
+        print(f"flipmap: {reason}", file=sys.stderr)
+    return 1 if failed else 0
+
+
+def _print(scores: pd.DataFrame, cases: pd.DataFrame, args: Args) -> None:
+    print_table(scores.drop(columns=["baseline_low", "baseline_high"], errors="ignore"), len(scores))
+    if args.against:
+        lists = {f"{change.capitalize()} by {args.against}": cases[change] for change in ("fixed", "broken")}
+    elif args.baseline:
+        lists = {"Broken since the baseline": cases["broken"]}
+    else:
+        lists = {"Failing cases": ~cases["correct"]}
+    for title, chosen in lists.items():
+        if args.against or chosen.any():
+            print(f"\n{title}:")
+            print_table(_shown(cases[chosen]), _EXAMPLES)
+
+
+def _shown(cases: pd.DataFrame) -> pd.DataFrame:
+    """A source matters only to a case that must keep its answer."""
+    shown = cases.filter([*_SHOWN, "second_prediction", "baseline_prediction"]).astype(object)
+    shown.loc[cases["label"].notna(), ["source_text", "source_pair"]] = None
+    return shown
 
 
 def _plain(scores: pd.DataFrame) -> dict[str, Any]:
@@ -113,9 +181,11 @@ def _plain(scores: pd.DataFrame) -> dict[str, Any]:
             "accuracy_n": line["n"],
             "accuracy_ci": [line["low"], line["high"]],
         }
-        if "fixed" in line:
-            figures |= {name: line[name] for name in ("second_accuracy", "fixed", "broken")}
-            figures["second_accuracy_ci"] = [line["second_low"], line["second_high"]]
+        figures |= {name: line[name] for name in ("fixed", "broken", "p", "regression") if name in line}
+        for other in ("second", "baseline"):
+            if f"{other}_accuracy" in line:
+                figures[f"{other}_accuracy"] = line[f"{other}_accuracy"]
+                figures[f"{other}_accuracy_ci"] = [line[f"{other}_low"], line[f"{other}_high"]]
         if line["by"] == "overall":
             found |= figures
         else:
@@ -127,6 +197,17 @@ def _jsonl(value: str) -> Path:
     if not value.lower().endswith(".jsonl"):
         raise argparse.ArgumentTypeError(f"a suite is JSON Lines, so {value} must end in .jsonl")
     return options.table_path(value)
+
+
+def _xml(value: str) -> Path:
+    if not value.lower().endswith(".xml"):  # Which also keeps it from overwriting the suite.
+        raise argparse.ArgumentTypeError(f"{value} must end in .xml")
+    return Path(value).expanduser()
+
+
+def _floor(value: str) -> tuple[str | None, float]:
+    name, _, floor = value.rpartition("=")
+    return name or None, _share(floor)
 
 
 def _share(value: str) -> float:

@@ -1,16 +1,19 @@
-"""Test suites: examples with the label that any good model should give them."""
+"""Test suites: examples with the label that any good model should give them.
 
-import hashlib
+A case with no label must not change the answer: the model must say of it what it says of its `source_text`.
+"""
+
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from flipmap.errors import DataError, UsageError
-from flipmap.evaluation.estimates import share
+from flipmap.datasets import read_table
+from flipmap.datasets.dataset import Dataset
+from flipmap.errors import OPTION, DataError
 from flipmap.evaluation.metrics import edited
 
 COLUMNS = ["text", "pair", "label", "category", "label_source", "source_row", "source_text", "source_pair"]
@@ -53,23 +56,61 @@ def judged_cases(results: pd.DataFrame) -> pd.DataFrame:
     return cases[fooled | flips["verdict"].isin(["meaning_changed"])]
 
 
-def merged(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One case for each example. Of two, the one whose label is more trusted stays."""
-    cases = pd.concat([part.reindex(columns=COLUMNS).astype(object) for part in parts], ignore_index=True)
+def merged(parts: Sequence[pd.DataFrame], extra: Sequence[str] = ()) -> pd.DataFrame:
+    """One case for each example. Of two, the more trusted label stays. `extra` are more columns to keep."""
+    cases = pd.concat(
+        [part.reindex(columns=[*COLUMNS, *extra]).astype(object) for part in parts], ignore_index=True
+    )
     by_trust = cases.sort_values("label_source", key=lambda s: s.map(LABEL_SOURCES.index), kind="stable")
-    return checked(by_trust.drop_duplicates(["text", "pair"]).sort_index(), "The suite")
+    # A text that must agree with two sources is two cases.
+    tested = by_trust[["text", "pair"]].join(
+        by_trust[["source_text", "source_pair"]][by_trust["label"].isna()]
+    )
+    return checked(by_trust[~tested.duplicated()].sort_index(), "The suite")
 
 
-def read_suite(path: Path) -> pd.DataFrame:
+def read_suite(path: Path) -> pd.DataFrame | None:
+    """The cases of a file that has a suite's own fields. None for any other, which is to be read as data."""
+    if _is_json_suite(path):
+        try:
+            lines = path.read_text(encoding="utf-8-sig").split("\n")
+        except UnicodeError:
+            raise DataError(f"Cannot read the suite {path}: it is not UTF-8 text.") from None
+        cases = {number: _parsed(line, number, path) for number, line in enumerate(lines, 1) if line.strip()}
+        return checked(pd.DataFrame(list(cases.values()), list(cases), dtype=object), str(path))
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-        raise DataError(
-            f"Cannot read the suite {path}: {cause}. Make one with `flipmap suite build`."
-        ) from None
-    cases = {number: _parsed(line, number, path) for number, line in enumerate(lines, 1) if line.strip()}
-    return checked(pd.DataFrame(list(cases.values()), list(cases), dtype=object), str(path))
+        table = read_table(path)
+    except DataError:  # As data it may be read with options, and else its fault is named then.
+        return None
+    is_suite = {"text", "source_text"} <= set(table.columns)
+    return checked(table.set_axis(range(2, len(table) + 2)), str(path)) if is_suite else None
+
+
+def _is_json_suite(path: Path) -> bool:
+    try:
+        with path.open(encoding="utf-8-sig") as lines:
+            first = json.loads(next(filter(str.strip, lines)))
+    except StopIteration:
+        return True
+    except (OSError, ValueError):
+        return False
+    if not isinstance(first, dict):
+        return False
+    has_label = isinstance(first.get("label"), str | int | float)
+    return "source_text" in first or (has_label and ("label_source" in first or first.keys() <= set(COLUMNS)))
+
+
+def data_cases(dataset: Dataset) -> pd.DataFrame:
+    """The rows of any data that have a label or a source text, as cases under their row numbers."""
+    frame = dataset.frame.drop(columns="votes")
+    rows = frame[
+        frame["label"].notna() | (frame["source_text"].fillna("") != "" if "source_text" in frame else False)
+    ]
+    if rows.empty:
+        raise DataError(f"{dataset.name} has no labelled rows. Choose their column with {OPTION.label}.")
+    if left_out := len(dataset) - len(rows):
+        logging.getLogger("flipmap").warning(f"Unlabelled rows of {dataset.name} are left out: {left_out:,}.")
+    return checked(rows, dataset.name).set_axis(rows.index)
 
 
 def _parsed(line: str, number: int, path: Path) -> dict[str, Any]:
@@ -96,73 +137,22 @@ def checked(cases: pd.DataFrame, name: str) -> pd.DataFrame:
     # An empty text is still a text.
     cases = cases.mask(blank.assign(text=False, pair=blank["pair"] & (not is_pair)))
     cases = cases.fillna({"category": "uncategorised", "label_source": "dataset"})
+    is_text = cases.map(lambda value: isinstance(value, str))
     faults = {
-        'has no "text"': ~cases["text"].map(lambda value: isinstance(value, str)),
-        'has no "label"': cases["label"].isna(),
-        'has no "pair", though other lines do': ~cases["pair"].map(lambda v: isinstance(v, str)) & is_pair,
+        'has no "text"': ~is_text["text"],
+        'has no "label", nor a "source_text" whose answer it must keep': cases["label"].isna()
+        & ~is_text["source_text"],
+        'has no "label", and no "source_pair" to go with its "source_text"': cases["label"].isna()
+        & ~is_text["source_pair"]
+        & is_pair,
+        'has no "pair", though other lines do': ~is_text["pair"] & is_pair,
         f'needs a "label_source" of {", ".join(LABEL_SOURCES)}': ~cases["label_source"].isin(LABEL_SOURCES),
     }
     for fault, lines in faults.items():
         if lines.any():
             raise DataError(f"{name}: line {lines.idxmax()} {fault}. Mend or remove that line.")
-    cases[["label", "category"]] = cases[["label", "category"]].map(str)
+    cases[["label", "category"]] = cases[["label", "category"]].map(str, na_action="ignore")
+    if is_text["source_row"].any():  # As a CSV gives it.
+        rows = [int(row) if str(row).isdecimal() else row for row in cases["source_row"]]
+        cases["source_row"] = pd.Series(rows, cases.index, object)
     return cases.astype(object).where(cases.notna(), None).reset_index(drop=True)
-
-
-def split(cases: pd.DataFrame, held_out: float, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A training part and a held-out part. All the cases that come from one row land on the same side."""
-    if not 0 < held_out < 1:
-        raise UsageError(f"--share must be between 0 and 1, not {held_out}.")
-    records = cases.to_dict("records")
-    # A submission may know its source by number alone, where a run's case of the same row has the text.
-    texts = {
-        repr(case["source_row"]): (case["source_text"], case["source_pair"])
-        for case in records
-        if case["source_row"] is not None and case["source_text"] is not None
-    }
-    sources = [hashlib.sha256(repr((seed, _source(case, texts))).encode()).digest() for case in records]
-    distinct = sorted(set(sources))
-    if len(distinct) < 2:
-        raise DataError(
-            "All the suite's cases come from one row, so it cannot be split. Add cases from others."
-        )
-    kept = set(distinct[: min(max(round(held_out * len(distinct)), 1), len(distinct) - 1)])
-    is_held = pd.Series([source in kept for source in sources], cases.index)
-    return cases[~is_held].reset_index(drop=True), cases[is_held].reset_index(drop=True)
-
-
-def _source(case: dict[Any, Any], texts: Mapping[str, object]) -> object:
-    if case["source_text"] is not None:
-        return case["source_text"], case["source_pair"]
-    row = case.get("row") if case["source_row"] is None else case["source_row"]
-    return (case["text"], case["pair"]) if row is None else texts.get(repr(row), row)
-
-
-def scored(cases: pd.DataFrame, predictions: Sequence[str], second: Sequence[str] | None) -> pd.DataFrame:
-    """The cases with `prediction` and `correct`; for a second model, `second_*`, `fixed` and `broken`."""
-    cases = cases.assign(prediction=predictions, correct=lambda t: t["prediction"] == t["label"])
-    if second is None:
-        return cases
-    return cases.assign(
-        second_prediction=second,
-        second_correct=lambda t: t["second_prediction"] == t["label"],
-        fixed=lambda t: ~t["correct"] & t["second_correct"],
-        broken=lambda t: t["correct"] & ~t["second_correct"],
-    )
-
-
-def scores(cases: pd.DataFrame) -> pd.DataFrame:
-    """Accuracy overall, by label source and by category: `by, group, accuracy, n, low, high`."""
-    groups = [("overall", "all", cases)]
-    groups += [
-        (by, str(name), part) for by in ("label_source", "category") for name, part in cases.groupby(by)
-    ]
-    found = []
-    for by, name, part in groups:
-        line = {"by": by, "group": name, **asdict(share(part["correct"]))}
-        if "second_correct" in part:
-            second = share(part["second_correct"])
-            line |= {"second_accuracy": second.mean, "second_low": second.low, "second_high": second.high}
-            line |= {change: int(part[change].sum()) for change in ("fixed", "broken")}
-        found.append(line)
-    return pd.DataFrame(found).rename(columns={"mean": "accuracy"})

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from flipmap.errors import Cancelled, FlipmapError, StoreError
@@ -13,6 +14,7 @@ from flipmap.models.memory import memory_advice
 from flipmap.records import Progress
 from flipmap.store import jobs
 from flipmap.store.database import Store
+from flipmap.store.jobs import Failure
 
 _REPORT_SECONDS = 1.5
 _KEPT_NOTES = 20
@@ -31,7 +33,7 @@ class _Reporter(logging.Handler):
         self.notes: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = record.getMessage()
+        message = getattr(record, "template", record.getMessage())
         if record.thread == self._thread and message not in self.notes and len(self.notes) < _KEPT_NOTES:
             self.notes.append(message)
 
@@ -54,7 +56,8 @@ def run_job(store: Store, job: str, work: Callable[[Progress], Any], secret: str
     """`work` gives the job's result. `secret` is kept out of whatever is recorded."""
     reporter = _Reporter(store, job)
     status: jobs.Status = "finished"
-    result = message = None
+    result = failure = None
+    jobs.current.set(job)
     _log.addHandler(reporter)
     try:
         with memory_advice(), downloads_shown(reporter):
@@ -62,13 +65,16 @@ def run_job(store: Store, job: str, work: Callable[[Progress], Any], secret: str
     except Cancelled:
         status = "cancelled"
     except FlipmapError as error:
-        status, message = "failed", str(error)
+        cause = getattr(error, "cause", error.template)
+        status, failure = "failed", Failure(error.kind, error.option, error.template, cause)
     except Exception as error:  # Nothing above this thread could tell the user.
-        status, message = "failed", f"Unexpected {type(error).__name__}: {error}"
+        message = f"Unexpected {type(error).__name__}: {error}"
+        status, failure = "failed", Failure("unexpected", None, message, message)
         _log.debug("Job %s failed.", job, exc_info=not secret)
     finally:
         _log.removeHandler(reporter)
-    if message and secret:
-        message = message.replace(secret, "[key]")
+    if failure and secret:
+        template, cause = (text.replace(secret, "[key]") for text in (failure.template, failure.cause))
+        failure = replace(failure, template=template, cause=cause)
     with suppress(StoreError):  # On a full disk the job shows as interrupted, and can be resumed.
-        jobs.end(store, job, status, result, message, reporter.notes)
+        jobs.end(store, job, status, result, failure, reporter.notes)

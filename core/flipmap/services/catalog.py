@@ -65,12 +65,11 @@ class Catalog:
         )
 
     def rename_dataset(self, name: str, new_name: str) -> None:
-        """Its runs, maps and corrections stay with it."""
-        self.named(name)
-        new_name = _dataset_name(new_name)
+        """Its runs, maps and corrections stay with it. The old name serves until other data takes it."""
+        entry, new_name = self.named(name), _dataset_name(new_name)
         if new_name != name and tables.named(self._store, new_name):
-            raise UsageError(f'A dataset is already called "{new_name}". Choose another name.')
-        tables.rename(self._store, name, new_name)
+            raise UsageError(f'A dataset is already called "{new_name}". Choose another name.', option="name")
+        tables.rename(self._store, entry, new_name)
 
     def save_upload(self, file_name: str, content: bytes) -> Path:
         """Keep an uploaded file inside the workspace, whatever its name says. Pass the result to `add`."""
@@ -118,7 +117,7 @@ class Catalog:
         upload = self.upload_of(entry)
         return size_of(self._snapshots.path(entry.snapshot)) + (size_of(upload) if upload else 0)
 
-    def dataset_like(self, data: Data, like: Dataset, progress: Progress) -> Dataset:
+    def dataset_like(self, data: Data, like: Dataset, progress: Progress = no_progress) -> Dataset:
         read = functools.partial(self.dataset, progress=progress)
         return read_like(read, data, self._sources.readings.get(like.version, {}))
 

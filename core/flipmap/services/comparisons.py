@@ -16,16 +16,18 @@ from flipmap.errors import OPTION, UsageError
 from flipmap.evaluation import comparison
 from flipmap.evaluation.matching import keys
 from flipmap.models.caps import Caps
+from flipmap.models.kinds import ModelSpec
 from flipmap.records import Progress, no_progress, within
 from flipmap.services.catalog import Catalog
 from flipmap.services.evaluations import Evaluations
 from flipmap.services.generation import Generation
 from flipmap.services.metrics import MetricOptions, Metrics
-from flipmap.services.models import Models, ModelSpec
+from flipmap.services.models import Models
 from flipmap.services.planning import split_options
 from flipmap.services.results import Measured, ResultReader, Results
 from flipmap.services.sources import Data
 from flipmap.services.vectors import require_labels
+from flipmap.store.inputs import Input
 from flipmap.store.snapshots import Snapshots
 
 _FAITHFULNESS_ROWS = 50
@@ -66,7 +68,12 @@ class Comparisons:
         apart = [name for name in names[1:] if not table["difference_n"][table["source"] == name].any()]
         notes = [f"{name} shares no row with {names[0]}, so it has no paired differences." for name in apart]
         return self._evaluations.keep(
-            "comparison", ", ".join(names), _origins(made), _notes(made) + notes, summary=table
+            "comparison",
+            ", ".join(names),
+            _origins(made),
+            _notes(made) + notes,
+            made_from=_inputs(made),
+            summary=table,
         )
 
     def side_by_side(self, sources: Sequence[Results], row: int) -> pd.DataFrame:
@@ -117,7 +124,12 @@ class Comparisons:
             [each.table for each in made], labels, measuring.get("ceval", False)
         ).astype({"shots": "Int64"})
         return self._evaluations.keep(
-            "grid", f"Grid of {', '.join(methods)}", _origins(made), _notes(made), summary=table
+            "grid",
+            f"Grid of {', '.join(methods)}",
+            _origins(made),
+            _notes(made),
+            made_from=_inputs(made),
+            summary=table,
         )
 
     def faithfulness(
@@ -175,7 +187,12 @@ class Comparisons:
         title = f"{', '.join(methods)} on {rows.name}"
         settings = {"snapshot": source, **_origins(made)}
         return self._evaluations.keep(
-            "faithfulness", title, settings, _notes(made), summary=pd.DataFrame(lines)
+            "faithfulness",
+            title,
+            settings,
+            _notes(made),
+            made_from=_inputs(made),
+            summary=pd.DataFrame(lines),
         )
 
     def _correct(self, dataset: Dataset, model: ModelSpec) -> pd.Series:
@@ -226,6 +243,10 @@ def _names(made: Sequence[Measured]) -> list[str]:
 
 def _origins(made: Sequence[Measured]) -> dict[str, object]:
     return {"sources": [each.origin for each in made]}
+
+
+def _inputs(made: Sequence[Measured]) -> list[Input]:
+    return [version for each in made for version in each.inputs]
 
 
 def _notes(made: Sequence[Measured]) -> list[str]:

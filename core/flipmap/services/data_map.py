@@ -1,12 +1,13 @@
 """A finished map, together with the data as it is now."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from flipmap.cartography.dynamics import Thresholds, coordinates, regions
 from flipmap.cartography.training import model_checkpoints
@@ -36,6 +37,19 @@ class DataMap:
     dataset: Dataset
     folder: Path
     stamp: int
+    corrected_rows: tuple[int, ...] = ()
+
+    @property
+    def attrs(self) -> dict[Hashable, str]:
+        return {"map": self.record.id, "kind": self.record.kind, "description": self.description}
+
+    @property
+    def relabelled(self) -> NDArray[np.bool_]:
+        """For each row on the map, whether its label has changed since the map was made."""
+        dynamics = self.dynamics
+        recorded = np.array(self.record.labels)[dynamics.gold]
+        then = np.where(dynamics.made_with == "", recorded, dynamics.made_with)
+        return np.asarray(self.labelled.frame.loc[dynamics.rows, "label"].astype("str") != then)
 
     @property
     def description(self) -> str:
@@ -83,7 +97,7 @@ class DataMap:
     def export(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Some of the map's rows, followed by the data's other columns, such as ids."""
         table = with_data_columns(rows.reset_index(drop=True), self.dataset)
-        table.attrs = {"map": self.record.id, "kind": self.record.kind, "description": self.description}
+        table.attrs = self.attrs
         return table
 
     def score(self, examples: Sequence[Example]) -> Floats:
@@ -127,9 +141,8 @@ def _places(data_map: DataMap) -> pd.DataFrame:
     table.insert(0, "row", dynamics.rows)
     # A corrected label moves its row at once, since the probabilities of every label were kept.
     now = pd.Index(record.labels).get_indexer(pd.Index(table["label"]))
-    then = np.where(dynamics.made_with == "", np.array(record.labels)[dynamics.gold], dynamics.made_with)
-    corrected = (table["label"] != then).to_numpy()
-    gold = np.where(corrected & (now >= 0), now, dynamics.gold)
+    corrected = np.isin(dynamics.rows, data_map.corrected_rows)
+    gold = np.where((corrected | data_map.relabelled) & (now >= 0), now, dynamics.gold)
     table = table.join(coordinates(dynamics.probabilities, gold).set_axis(table.index))
     if record.model_labels:
         predictions = np.array(record.model_labels)[dynamics.predicted.argmax(axis=1)]

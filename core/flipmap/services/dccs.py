@@ -17,13 +17,13 @@ from flipmap.datasets.classes import label_key, listing
 from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.options import DataOptions
 from flipmap.errors import OPTION, DataError, UsageError
+from flipmap.models.kinds import ModelSpec
 from flipmap.records import Example, Progress, no_progress
 from flipmap.services.catalog import Catalog, example_at
 from flipmap.services.data_map import DataMap
 from flipmap.services.map_view import MapView
 from flipmap.services.maps import Maps
 from flipmap.services.memo import Memo
-from flipmap.services.models import ModelSpec
 from flipmap.services.neighborhood import Encoded, Neighborhood
 from flipmap.services.sources import Data
 from flipmap.services.vectors import Vectors, require_labels

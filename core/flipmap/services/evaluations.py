@@ -2,51 +2,78 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from flipmap.errors import worded
 from flipmap.jobs.chunks import CHUNK_ROWS, commit_as_they_come, paced
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import reads_data
 from flipmap.records import Example, Prediction, Progress
+from flipmap.services.provenance import Provenance
+from flipmap.store import dependents, jobs
 from flipmap.store import evaluations as tables
 from flipmap.store.database import Store
 from flipmap.store.files import digest
+from flipmap.store.inputs import Input
 from flipmap.store.layout import Layout
 
 Item = TypeVar("Item")
 _CHUNK = 16
+_log = logging.getLogger("flipmap")
 
 
 @dataclass(eq=False)
 class Evaluations:
     _store: Store
     _layout: Layout
+    _provenance: Provenance
 
-    def evaluations(self, kind: str | None = None) -> pd.DataFrame:
-        """`id, kind, title, created, settings, notes`, newest first.
+    def evaluations(self, kind: str | None = None, *, data: str | None = None) -> pd.DataFrame:
+        """`id, kind, title, created, settings, notes, data, stale`, newest first.
 
-        The kinds are metrics, comparison, grid, faithfulness, shortcuts, suite and augmentation.
+        The kinds are audit, repair, metrics, comparison, grid, faithfulness, shortcuts, suite and
+        augmentation. `data` keeps those of one dataset. `stale` is None, or says why a result is out of date.
         """
-        return tables.listed(self._store, kind)
+        table, now = tables.listed(self._store, kind), self._provenance.present()
+        if data is not None:
+            table = table.loc[[data in _data_names(each) for each in table["settings"]]].reset_index(
+                drop=True
+            )
+        return table.assign(
+            data=pd.Series([next(_data_names(each), None) for each in table["settings"]], dtype=object),
+            stale=pd.Series([now.why_stale(key) for key in table["id"]], dtype=object),
+        )
 
     def evaluation(self, key: str, part: str = "summary") -> pd.DataFrame:
-        """The table that the verb returned. Metrics and suites also have the part `rows`."""
+        """The table that the verb returned. Metrics and suites also have the part `rows`.
+
+        `attrs["stale"]` is None, or says why it is out of date.
+        """
         table = tables.load(self._store, key, part)
+        table.attrs["stale"] = self._provenance.present().why_stale(key)
         if table.attrs["kind"] == "shortcuts":
             marks = tables.marks(self._store, table.attrs["settings"]["version"])
             table["mark"] = [marks.get(place) for place in zip(table["field"], table["pattern"], strict=True)]
         return table
 
-    def delete_evaluation(self, key: str) -> None:
-        """Forget an evaluation, and remove the models that it saved inside the workspace."""
-        tables.load(self._store, key, "summary")
+    def delete_evaluation(self, key: str, *, keep_models: bool = False) -> None:
+        """Forget an evaluation. The models that it trained go too, unless something uses them."""
+        folder = self._layout.augmented(key)
+        if not (key.isalnum() and folder.exists()):  # Else these are models that were kept the first time.
+            tables.load(self._store, key, "summary")
         tables.delete(self._store, key)
-        shutil.rmtree(self._layout.augmented(key), ignore_errors=True)
+        jobs.outdate(self._store, key, "Its result was deleted.")
+        if users := dependents.of_folder(self._store, folder, key):
+            _log.warning(f"Its models stay in {folder}, since they are used by {', '.join(users)}.")
+        elif not keep_models:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def inputs(self, *things: object) -> list[Input]:
+        """The versions of things as they are now, for `keep` after work during which they might change."""
+        return self._provenance.inputs(things)
 
     def keep(
         self,
@@ -54,13 +81,22 @@ class Evaluations:
         title: str,
         settings: Mapping[str, object],
         notes: Sequence[str],
+        *,
+        made_from: Iterable[object] | None = None,
         **parts: pd.DataFrame,
     ) -> pd.DataFrame:
-        """Store the tables, tell the user the notes, and give the `summary`."""
+        """Store the tables, tell the user the notes, and give the `summary`.
+
+        `made_from` is whatever `inputs` takes or gives. Without it, the result is never called current.
+        """
         key, notes = digest(kind, settings), list(dict.fromkeys(notes))
-        tables.save(self._store, key, kind, title, settings, list(map(worded, notes)), parts)
+        versions = None if made_from is None else self.inputs(*made_from)
+        for twin in tables.save(self._store, key, kind, title, settings, notes, parts, versions):
+            if not self._layout.augmented(twin).exists():
+                tables.delete(self._store, twin)
+                jobs.outdate(self._store, twin, "Its result was made again.")
         for note in notes:
-            logging.getLogger("flipmap").info(note)
+            _log.info(note)
         return self.evaluation(key)
 
     def once(
@@ -99,7 +135,7 @@ class Evaluations:
         return [values[key] for key in keys]
 
     def unmeasured(self, measure: Sequence[object], items: Iterable[Item]) -> list[Item]:
-        """The distinct items that `_once` would compute."""
+        """The distinct items that `once` would compute."""
         distinct = {digest(repr(item)): item for item in items}
         stored = tables.measured(self._store, digest(*measure), list(distinct))
         return [item for key, item in distinct.items() if key not in stored]
@@ -126,3 +162,10 @@ class Evaluations:
 
     def forget_predicted(self, classifier: Classifier, scope: Sequence[object]) -> None:
         tables.forget_measures(self._store, digest("probabilities", classifier.identity, *scope))
+
+
+def _data_names(settings: Mapping[str, Any]) -> Iterator[str]:
+    """The datasets that a result is about, or that its runs were made on."""
+    for source in settings.get("sources", [settings]):
+        if isinstance(name := source.get("generation", source).get("data"), str):
+            yield name

@@ -26,10 +26,12 @@ from flipmap.models.prompted import offline
 from flipmap.records import Example, Progress, Shot, Usage
 from flipmap.services.catalog import Catalog
 from flipmap.services.planning import revisions, run_key, split_options
+from flipmap.services.provenance import Provenance
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Sources
 from flipmap.services.vectors import Vectors
-from flipmap.store import datasets, results
+from flipmap.store import inputs as made_from
+from flipmap.store import jobs, results
 from flipmap.store import runs as table
 from flipmap.store.database import Store
 from flipmap.store.runs import Recipe, Run, Scope
@@ -74,6 +76,7 @@ class Execution:
     _workers: Workers
     _sources: Sources
     _catalog: Catalog
+    _provenance: Provenance
     _runs: Runs
     _vectors: Vectors
     _dataset_search: tuple[object, Method] | None = field(default=None, init=False)
@@ -83,17 +86,47 @@ class Execution:
         settings, reading = split_options(base, options)
         if settings.guide and reads_data(settings.guide):
             kind, _, data = settings.guide.partition(":")
-            if datasets.named(self._store, data):
+            if self._sources.entry(data):
                 copy = self._snapshots.path(self._snapshots.save(self._catalog.dataset(data)))
                 settings = replace(settings, guide=f"{kind}:{copy}")
         return settings, reading
+
+    def find_run(self, asked: RunRequest, collects: bool = False) -> Run | None:
+        """The latest run that this request would continue."""
+        return table.latest(self._store, _key(asked, self._recipe(asked), collects))
 
     def open_run(
         self, asked: RunRequest, total: int | None, name: str | None, fresh: bool, progress: Progress
     ) -> Run:
         """The latest run with this key, or a new one. Without a total, it collects single rows."""
+        dataset, recipe = asked.dataset, self._recipe(asked)
+        key = _key(asked, recipe, total is None)
+        with self._locks.turn(f"key-{key}", progress):
+            run = table.latest(self._store, key)
+            if name:
+                self._runs.refuse_taken(name, run)
+            if run is None or fresh:
+                if asked.uses_llm:
+                    progress("Choosing examples for the prompt", 0, 0)
+                    recipe = replace(recipe, shots=self.shots(asked))
+                if run is not None and run.name == name:  # The name passes to the run that takes its place.
+                    table.rename(self._store, run.id, _default_name(run.recipe, run.total))
+                snapshot = None if dataset is None else self._snapshots.save(dataset)
+                name = name or _default_name(recipe, total)
+                run = table.create(self._store, key, name, snapshot, recipe, total)
+            elif name and name != run.name:
+                table.rename(self._store, run.id, name)
+                _log.warning(
+                    f'The run "{run.name}" has the same data, model and settings. It is reused, and is now '
+                    f'called "{name}". {OPTION.fresh} makes a second run.'
+                )
+            self._note_inputs(run, asked)
+        jobs.works_on(self._store, run.id, ("generate",))
+        return run
+
+    def _recipe(self, asked: RunRequest) -> Recipe:
         dataset, classifier = asked.dataset, asked.classifier
-        recipe = Recipe(
+        return Recipe(
             None if dataset is None else dataset.name,
             reference(classifier),
             classifier.labels,
@@ -102,27 +135,14 @@ class Execution:
             asked.scope,
             reading={} if dataset is None else dict(self._sources.readings.get(dataset.version, {})),
         )
-        data_key = None if dataset is None else fingerprint(dataset)
-        key = run_key(
-            recipe, data_key, asked.is_pair, total is None, repr(asked.own_pairs()), asked.earlier_flips
-        )
-        with self._locks.turn(f"key-{key}", progress):
-            run = table.latest(self._store, key)
-            if name:
-                self._runs.refuse_taken(name, run)
-            if run is not None and not fresh:
-                if name:
-                    table.rename(self._store, run.id, name)
-                return run
-            if asked.uses_llm:
-                progress("Choosing examples for the prompt", 0, 0)
-                recipe = replace(recipe, shots=self.shots(asked))
-            if run is not None and run.name == name:  # The name passes to the run that takes its place.
-                table.rename(self._store, run.id, _default_name(run.recipe, run.total))
-            snapshot = None if dataset is None else self._snapshots.save(dataset)
-            return table.create(
-                self._store, key, name or _default_name(recipe, total), snapshot, recipe, total
-            )
+
+    def _note_inputs(self, run: Run, asked: RunRequest) -> None:
+        """Also for a run that was found again, whose key shows that it was made from these very inputs."""
+        versions = self._provenance.inputs([asked.dataset, asked.classifier])
+        if asked.dataset is not None and asked.settings.method != "dataset":  # No other reads gold labels.
+            versions.remove(next(each for each in versions if each.kind == "labels"))
+        with self._store.transaction() as connection:
+            made_from.note(connection, run.id, versions)
 
     def execute(
         self,
@@ -158,6 +178,7 @@ class Execution:
                 functools.partial(results.add, self._store, run.id, again=again),
                 lambda count: progress("Generating", len(done) + count, len(tasks)),
             )
+            jobs.finished_elsewhere(self._store, run.id, {"run": run.id})
             if failed := len(results.failed_on_server(self._store, run)):
                 _log.warning(f"The LLM server failed on {failed:,} of the rows. Run it again to retry those.")
 
@@ -221,6 +242,11 @@ class Execution:
             if run.recipe.revisions.get(role) != identity:
                 part = "algorithm" if role in METHODS else "model"
                 raise ModelError(f"The {role} {part} has changed since {run.id} began. Generate a new run.")
+
+
+def _key(asked: RunRequest, recipe: Recipe, collects: bool) -> str:
+    data = None if asked.dataset is None else fingerprint(asked.dataset)
+    return run_key(recipe, data, asked.is_pair, collects, repr(asked.own_pairs()), asked.earlier_flips)
 
 
 def _default_name(recipe: Recipe, total: int | None) -> str:

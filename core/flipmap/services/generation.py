@@ -1,7 +1,7 @@
 """Generating counterfactuals for a whole dataset, as a run that can be stopped and continued."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +10,30 @@ import pandas as pd
 from flipmap.counterfactuals.drafts import classifying_cost
 from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.settings import Settings
+from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, UsageError
 from flipmap.evaluation.quality import rating_cost
 from flipmap.jobs.generation import Task
 from flipmap.jobs.workers import Workers
 from flipmap.models.caps import Caps, spending
+from flipmap.models.kinds import ModelSpec
 from flipmap.models.prompted import offline
 from flipmap.records import Progress, Usage, no_progress
 from flipmap.services.catalog import Catalog
 from flipmap.services.execution import Execution, RunRequest
 from flipmap.services.judge_loading import JudgeChoice, JudgeLoader
 from flipmap.services.judging import Judges, announce
-from flipmap.services.models import Models, ModelSpec
+from flipmap.services.models import Models
 from flipmap.services.planning import scope_of, tasks_of
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Data, Sources
-from flipmap.store import results
+from flipmap.store import jobs, results, runs
 from flipmap.store.database import Store
 from flipmap.store.files import checked_name
 from flipmap.store.runs import Run
 from flipmap.store.snapshots import Snapshots
+
+_NO_PART_OF_A_RUN = {"judge", "hypotheses", "fresh", "max_requests", "max_tokens"}
 
 
 @dataclass(eq=False)
@@ -71,15 +75,23 @@ class Generation:
 
         The same call continues the run, or reuses it if it is finished. Keywords are the command's flags.
         """
-        settings, reading = self._execution.settings(settings, options)
         caps = self._caps(max_requests, max_tokens)
         name = None if name is None else checked_name(name)
-        dataset = self._catalog.dataset(data, progress=progress, **reading)
-        progress("Loading the model", 0, 0)
-        classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
-        scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
-        tasks = tasks_of(dataset, classifier, scope)
-        asked = RunRequest(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
+        dataset, asked = self._request(
+            data,
+            model,
+            edit,
+            target,
+            target_column,
+            rows,
+            settings,
+            shots_from,
+            earlier_flips,
+            progress,
+            **options,
+        )
+        classifier, settings = asked.classifier, asked.settings
+        tasks = tasks_of(dataset, classifier, asked.scope)
         # Before the run, so that a judge that cannot serve shows now and not after it.
         second = None
         if judge is not None:
@@ -112,6 +124,7 @@ class Generation:
     ) -> pd.DataFrame:
         """Finish a stopped run from what the workspace keeps of it, whoever started it."""
         run = self._runs.run(run)
+        jobs.works_on(self._store, run.id, ("resume",))
         if not run.finished or results.failed_on_server(self._store, run):
             progress("Loading the model", 0, 0)
             classifier = self._runs.classifier(run)
@@ -143,19 +156,46 @@ class Generation:
 
         `quality` adds the marks that `evaluate` would ask for afterwards.
         """
-        settings, reading = self._execution.settings(settings, options)
-        dataset = self._catalog.dataset(data, **reading)
-        classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
-        scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
-        tasks = tasks_of(dataset, classifier, scope)
-        classifying = classifying_cost(classifier, settings, [task.example for task in tasks])
-        classifier = offline(classifier)
-        asked = RunRequest(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
+        dataset, asked = self._request(
+            data, model, edit, target, target_column, rows, settings, shots_from, earlier_flips, **options
+        )
+        tasks, settings = tasks_of(dataset, asked.classifier, asked.scope), asked.settings
+        classifying = classifying_cost(asked.classifier, settings, [task.example for task in tasks])
+        classifier = offline(asked.classifier)
+        asked = replace(asked, classifier=classifier)
         drafting = self._execution.expected_usage(
             MethodInputs(classifier, settings, self._execution.shots(asked)), tasks
         )
         rating = rating_cost([task.example.get(task.field) for task in tasks] if quality else [])
         return classifying + drafting + self._judge_ahead(judge, asked, tasks) + rating
+
+    def refuse_name(self, name: str, **call: Any) -> None:
+        """Raise what `generate` would for this name. Only a name that is in use costs loading the model."""
+        if runs.find(self._store, name := checked_name(name)):
+            _, asked = self._request(**{key: call[key] for key in call.keys() - _NO_PART_OF_A_RUN})
+            self._runs.refuse_taken(name, self._execution.find_run(asked))
+
+    def _request(
+        self,
+        data: Data,
+        model: ModelSpec,
+        edit: str | None = None,
+        target: str | None = None,
+        target_column: str | None = None,
+        rows: Sequence[int] | None = None,
+        settings: Settings | None = None,
+        shots_from: str | Path | None = None,
+        earlier_flips: bool = False,
+        progress: Progress = no_progress,
+        **options: Any,
+    ) -> tuple[Dataset, RunRequest]:
+        settings, reading = self._execution.settings(settings, options)
+        dataset = self._catalog.dataset(data, progress=progress, **reading)
+        progress("Loading the model", 0, 0)
+        classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
+        scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
+        asked = RunRequest(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
+        return dataset, asked
 
     def _judge_ahead(self, judge: str | None, asked: RunRequest, tasks: Sequence[Task]) -> Usage:
         """What the judge would cost if every task gave a flip."""

@@ -1,4 +1,4 @@
-"""Disk use, and deleting runs and datasets."""
+"""Disk use, what depends on what, and deleting runs and datasets."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,12 @@ import pandas as pd
 from flipmap.errors import UsageError
 from flipmap.jobs.locks import Locks
 from flipmap.services.catalog import Catalog
+from flipmap.services.maps import Maps
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Sources
+from flipmap.services.suites import Suites
 from flipmap.services.vectors import Vectors
-from flipmap.store import datasets, explanations, runs
+from flipmap.store import datasets, dependents, explanations, jobs, runs
 from flipmap.store.database import Store
 from flipmap.store.files import size_of
 from flipmap.store.layout import Layout
@@ -24,7 +26,9 @@ class Housekeeping:
     _locks: Locks
     _sources: Sources
     _catalog: Catalog
+    _maps: Maps
     _runs: Runs
+    _suites: Suites
     _vectors: Vectors
 
     def disk_use(self) -> pd.DataFrame:
@@ -33,6 +37,22 @@ class Housekeeping:
         return pd.DataFrame(
             sorted((p for p in parts if p[1]), key=lambda p: -p[1]), columns=["part", "bytes"]
         )
+
+    def dependents(self, kind: str, name: str) -> list[str]:
+        """What refers to a dataset, run, checkpoint, suite or evaluation, as phrases. Ask before deleting."""
+        match kind:
+            case "dataset":
+                return dependents.of_id(self._store, self._catalog.named(name).id)
+            case "run":
+                return dependents.of_id(self._store, self._runs.run(name).id)
+            case "suite":
+                return dependents.of_id(self._store, self._suites.id_of(name))
+            case "checkpoint":
+                key = self._maps.record(name).id
+                return dependents.of_folder(self._store, self._layout.map(key), key)
+            case "evaluation":
+                return dependents.of_folder(self._store, self._layout.augmented(name), name)
+        raise UsageError(f'There is no kind "{kind}". Choose dataset, run, checkpoint, suite or evaluation.')
 
     def delete_run(self, run: str | Run) -> None:
         """Remove a run with its candidates and verdicts."""
@@ -43,12 +63,14 @@ class Housekeeping:
             runs.delete(self._store, run.id)
         finally:
             lock.release()
+        jobs.outdate(self._store, run.id, f'The run "{run.name}" was deleted.')
         self._sources.release(run.snapshot)
 
     def delete_dataset(self, name: str) -> None:
         """Forget a name, with its upload, predictions and vectors. Runs and your own file are untouched."""
         entry = self._catalog.named(name)
-        datasets.delete(self._store, name)
+        datasets.delete(self._store, entry)
+        jobs.outdate(self._store, entry.id, f'The dataset "{name}" was deleted.')
         others = datasets.named(self._store)
         upload = self._catalog.upload_of(entry)
         if upload and all(other.source != entry.source for other in others):

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,26 @@ from flipmap.errors import UsageError
 from flipmap.jobs.background import run_job
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import reference
 from flipmap.models.llms import check_url
 from flipmap.records import Example, Progress
-from flipmap.services.models import Models, reference
+from flipmap.services.generation import Generation
+from flipmap.services.models import Models
 from flipmap.store import jobs as table
+from flipmap.store import names, runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
 from flipmap.store.jobs import Job
 from flipmap.store.runs import Judging, with_tuples
 from flipmap.store.snapshots import Snapshots
+
+_RUNS = ("run", "source", "sources", "add")
+"""The arguments that can name runs."""
+
+
+class NewCaps(TypedDict, total=False):
+    max_requests: int | None
+    max_tokens: int | None
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,7 @@ class Jobs:
     _store: Store
     _snapshots: Snapshots
     _locks: Locks
+    _generation: Generation
     _models: Models
     _verbs: Verbs
 
@@ -48,17 +60,31 @@ class Jobs:
         """
         call = self._verb(verb)
         description = self._plain(arguments)
+        if verb == "generate" and arguments.get("name") is not None:
+            self._generation.refuse_name(**arguments)
+        description |= {name: self._run_ids(description[name]) for name in _RUNS if name in description}
         if api_key is not None:  # So that a resumed job never sends the host's own key in its place.
             description["api_key"] = ""
-        job = digest(verb, description)
+        job = digest(verb, names.read(self._store).with_ids(description))
         self._launch(job, verb, title, description, lambda **extra: call(**arguments, **extra), api_key)
         return job
 
-    def resume_job(self, job: str, *, api_key: str | None = None) -> None:
-        """Go on with a job that was cancelled, failed or was interrupted."""
+    def resume_job(self, job: str, *, api_key: str | None = None, **caps: Unpack[NewCaps]) -> None:
+        """Go on with a job that was cancelled, failed or was interrupted.
+
+        `max_requests` and `max_tokens` take the place of the caps that it had, and None lifts one.
+        """
         found = self.job(job)
+        if found.obsolete:
+            raise UsageError(f"This job cannot go on. {found.obsolete} Start it again if you need it.")
+        if unknown := caps.keys() - NewCaps.__annotations__.keys():
+            raise UsageError(f"A resumed job keeps its {min(unknown)}. Only its caps can change.")
         call = self._verb(found.verb)
-        stored = {name: value for name, value in found.arguments.items() if name != "fresh"}
+        # Once it has a run, that run is continued under whatever name it has now.
+        spent = ("fresh", "name") if found.work else ("fresh",)
+        stored = {name: value for name, value in found.arguments.items() if name not in spent}
+        taken = {*stored, *inspect.signature(call).parameters}
+        stored |= {name: cap for name, cap in caps.items() if name in taken}
         arguments = {name: value for name, value in stored.items() if name != "api_key"}
 
         def revived(**extra: Any) -> Any:
@@ -85,8 +111,9 @@ class Jobs:
         return self._checked(found[0])
 
     def jobs(self) -> list[Job]:
-        """Newest first."""
-        return [self._checked(job) for job in table.select(self._store)]
+        """Newest first, less those whose data, run or result has since been deleted or replaced."""
+        jobs = map(self._checked, table.select(self._store))
+        return [job for job in jobs if job.status == "running" or not job.obsolete]
 
     def wait(self, job: str) -> Job:
         """The job, once it has ended."""
@@ -95,11 +122,25 @@ class Jobs:
         return self.job(job)
 
     def _checked(self, job: Job) -> Job:
-        if job.status != "running" or self._locks.busy(f"job-{job.id}"):
-            return job
-        # It may have ended properly since it was read.
-        job = next(iter(table.select(self._store, job.id)), job)
+        if job.status == "running":
+            if self._locks.busy(f"job-{job.id}"):
+                return job
+            job = next(iter(table.select(self._store, job.id)), job)  # It may have ended since it was read.
+        if job.status != "finished" and job.result is not None:
+            return job.finished_elsewhere()
         return replace(job, status="interrupted", seconds_left=None) if job.status == "running" else job
+
+    def _run_ids(self, value: Any) -> Any:
+        """With each run's id for its name, which may change before the job is resumed."""
+        if isinstance(value, list):
+            return list(map(self._run_ids, value))
+        if isinstance(value, dict):
+            return {key: part if key.startswith("$") else self._run_ids(part) for key, part in value.items()}
+        return (
+            next((run.id for run in runs.find(self._store, value)), value)
+            if isinstance(value, str)
+            else value
+        )
 
     def _verb(self, verb: str) -> Callable[..., Any]:
         call: Callable[..., Any] | None = None if verb.startswith("_") else self._verbs.named(verb)
@@ -121,7 +162,7 @@ class Jobs:
         def work(progress: Progress) -> Any:
             result = call(progress=progress, **({"api_key": api_key} if takes_key else {}))
             if isinstance(result, pd.DataFrame):
-                return result.attrs
+                return {name: value for name, value in result.attrs.items() if name != "stale"}
             if isinstance(result, Judging):
                 return asdict(result)
             return result if isinstance(result, dict | str | Path) else None

@@ -62,7 +62,7 @@ class MapView:
         """What a reader of the DCCs must know."""
         unvoted, doubtful = self.table["agreement"].isna().sum(), self.table["looks_mislabelled"].sum()
         twins = (self.table["conflict"] | self.table["neighbor_is_duplicate"]).sum()
-        corrected = self.table["corrected"].sum()
+        corrected = int(self.map.relabelled.sum())
         whose = "The data has" if unvoted == len(self.table) else _counted(unvoted, "row has", "rows have")
         notes = [
             (

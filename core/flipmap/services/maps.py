@@ -18,13 +18,15 @@ from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.options import DataOptions
 from flipmap.errors import OPTION, UsageError
 from flipmap.jobs.locks import Locks
+from flipmap.models.kinds import ModelSpec, is_checkpoint
+from flipmap.models.one_class import split_class
 from flipmap.records import Progress, no_progress
 from flipmap.services.catalog import Catalog
 from flipmap.services.data_map import DYNAMICS_FILE, DataMap
 from flipmap.services.map_making import MapMaker
-from flipmap.services.models import Models, ModelSpec, is_checkpoint
+from flipmap.services.models import Models
 from flipmap.services.sources import Data, Sources
-from flipmap.store import maps
+from flipmap.store import datasets, jobs, maps
 from flipmap.store.database import Store
 from flipmap.store.files import atomic, checked_name, digest, size_of
 from flipmap.store.layout import Layout
@@ -74,14 +76,14 @@ class Maps:
         dataset = self._catalog.dataset(data)
         for record in self._finished(dataset):
             if record.id == map_id if map_id else self._made_with(record, dataset, model):
-                return self._maker.opened(record, dataset)
+                return self._with_corrections(self._maker.opened(record, dataset))
         return None
 
     def maps(self, data: Data, model: ModelSpec | None = None) -> list[DataMap]:
         """Every map that `find_map` could give, the most recent first."""
         dataset = self._catalog.dataset(data)
         records = [record for record in self._finished(dataset) if self._made_with(record, dataset, model)]
-        return [self._maker.opened(record, dataset) for record in records]
+        return [self._with_corrections(self._maker.opened(record, dataset)) for record in records]
 
     def full_map_cost(self, data: Data, model: ModelSpec, *, epochs: int = 6) -> Cost:
         """Roughly the time and disk that `map(full=True)` needs here. It loads the model and times it."""
@@ -103,7 +105,7 @@ class Maps:
 
     def last_checkpoint(self, map_id: str) -> Path:
         """The folder of a map's last checkpoint, which serves as a model anywhere."""
-        record = self._map_record(map_id)
+        record = self.record(map_id)
         folder = self._layout.map(record.id)
         if record.kind == "imported" or record.base is None:
             raise UsageError("An imported map has no checkpoints. Use the model that your training saved.")
@@ -147,16 +149,17 @@ class Maps:
 
     def rename_checkpoint(self, map_id: str, name: str) -> None:
         """The name then serves wherever a map's id does."""
-        maps.rename(self._store, self._map_record(map_id).id, checked_name(name))
+        maps.rename(self._store, self.record(map_id).id, checked_name(name))
 
     def delete_checkpoint(self, map_id: str) -> None:
         """Delete a map and its checkpoints."""
-        record = self._map_record(map_id)
+        record = self.record(map_id)
         if self._locks.busy(record.id):
             raise UsageError(f'"{record.name}" is being made. Cancel that job first.')
         with self._locks.turn(record.id):
             shutil.rmtree(self._layout.map(record.id), ignore_errors=True)
             maps.delete(self._store, record.id)
+        jobs.outdate(self._store, record.id, f'The map "{record.name}" was deleted.')
 
     def make(
         self,
@@ -176,12 +179,18 @@ class Maps:
         dataset = self._catalog.dataset(data, progress=progress, **options)
         if dynamics is not None:
             whole = self._sources.whole(dataset)
-            return self._maker.imported(dataset, whole, model, Path(dynamics).expanduser(), progress)
-        if model is None:
+            made = self._maker.imported(dataset, whole, model, Path(dynamics).expanduser(), progress)
+        elif model is None:
             raise UsageError(
                 f"A map needs a model. Name one with {OPTION.model}, or import a map with {OPTION.dynamics}."
             )
-        return self._maker.trained(dataset, model, recipe, full, fresh, progress)
+        else:
+            made = self._maker.trained(dataset, model, recipe, full, fresh, progress)
+        jobs.finished_elsewhere(self._store, made.record.id, made.attrs)
+        return self._with_corrections(made)
+
+    def _with_corrections(self, made: DataMap) -> DataMap:
+        return replace(made, corrected_rows=datasets.corrected_rows(self._store, made.dataset.version))
 
     def _finished(self, dataset: Dataset) -> list[MapRecord]:
         selection = maps.rows_key(dataset.frame.index.to_numpy())
@@ -197,13 +206,14 @@ class Maps:
 
         if model is None or record.model is None:
             return True
-        if is_checkpoint(model):
+        # A class is part of a model's name and identity.
+        if is_checkpoint(model) and not dataset.class_name and split_class(record.model)[1] is None:
             name = absolute(str(model))
             return name == absolute(record.model) and hub.identity(name) == record.identity
         classifier = self._models.classifier(model, dataset)
         return (classifier.identity, classifier.labels) == (record.identity, record.model_labels)
 
-    def _map_record(self, key: str) -> MapRecord:
+    def record(self, key: str) -> MapRecord:
         found = [record for record in maps.records(self._store) if key in (record.id, record.name)]
         if len(found) != 1:
             problem = "Several maps are" if found else "No map is"

@@ -12,6 +12,7 @@ from flipmap.evaluation import metrics, results
 from flipmap.evaluation.judges import check_judge
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import ModelSpec, reference
 from flipmap.models.llms import check_url
 from flipmap.models.prompted import classifier_cost
 from flipmap.records import Example, Progress, Usage, no_progress
@@ -19,7 +20,8 @@ from flipmap.services.evaluations import Evaluations
 from flipmap.services.judge_loading import JudgeChoice, JudgeLoader
 from flipmap.services.judging import Judges, announce
 from flipmap.services.measures import Measures
-from flipmap.services.models import Models, ModelSpec, reference
+from flipmap.services.models import Models
+from flipmap.services.provenance import Provenance
 from flipmap.services.results import Measured, ResultReader, Results
 from flipmap.services.runs import Runs
 from flipmap.services.tables import with_data_columns
@@ -49,6 +51,7 @@ class Metrics:
     _judges: Judges
     _measures: Measures
     _models: Models
+    _provenance: Provenance
     _reader: ResultReader
     _runs: Runs
 
@@ -73,9 +76,11 @@ class Metrics:
         summary = metrics.summarise(made.table, options.get("ceval", False))
         rows = metrics.completed(made.table).drop(columns="example", errors="ignore")
         if made.run and made.run.snapshot:
-            rows = with_data_columns(rows, self._snapshots.load(made.run.snapshot))
+            data = self._snapshots.load(made.run.snapshot)
+            rows = with_data_columns(rows, data)
+            made.inputs.append(self._provenance.present().input("labels", data.version))
         return self._evaluations.keep(
-            "metrics", made.title, made.origin, made.notes, summary=summary, rows=rows
+            "metrics", made.title, made.origin, made.notes, made_from=made.inputs, summary=summary, rows=rows
         )
 
     def estimate_measures(
@@ -142,6 +147,7 @@ class Metrics:
             self._judges.judge_flips(
                 made.run, judge, self._judges.appoint(made.run, judge, None, progress), progress
             )
+            made.inputs = self._provenance.inputs([made.run.id])
             verdicts = self._runs.rows(made.run)
             made.table = made.table.assign(
                 verdict=verdicts["verdict"], verdict_source=verdicts["verdict_source"]
@@ -186,6 +192,7 @@ class Metrics:
             table, predicted[: len(before)], predicted[len(before) :], classifier.labels
         )
         made.classifier = classifier
+        made.inputs += self._provenance.inputs([classifier])
         made.origin["model"] = reference(classifier)
 
     def _add_measures(

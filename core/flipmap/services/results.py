@@ -13,12 +13,14 @@ from flipmap.evaluation.metrics import ceval_distance, diversity
 from flipmap.evaluation.result_files import read_results
 from flipmap.models.classifier import Classifier
 from flipmap.records import OK
+from flipmap.services.provenance import Provenance
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Sources, stamp
 from flipmap.services.tables import at_rows
 from flipmap.store import results, runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
+from flipmap.store.inputs import Input
 from flipmap.store.runs import Run
 from flipmap.store.snapshots import Snapshots
 from flipmap.text import distance
@@ -39,6 +41,7 @@ class Measured:
     run: Run | None = None
     classifier: Classifier | None = None
     notes: list[str] = field(default_factory=list)
+    inputs: list[Input] = field(default_factory=list)
 
     @property
     def settings(self) -> Settings:
@@ -50,19 +53,22 @@ class ResultReader:
     _store: Store
     _snapshots: Snapshots
     _sources: Sources
+    _provenance: Provenance
     _runs: Runs
 
     def read(self, source: Results, columns: dict[str, str | None], ceval: bool = False) -> Measured:
         measure = ceval_distance if ceval else distance
         if not self._names_run(source):
+            inputs = [] if isinstance(source, pd.DataFrame) else self._provenance.inputs([Path(source)])
             cells = read_table(source)
             if isinstance(source, pd.DataFrame):
                 title, where = "DataFrame", digest(cells.to_numpy().tolist())
             else:
                 title, where = Path(source).name, str(Path(source).expanduser().absolute())
             origin = {"source": where, "columns": {role: name for role, name in columns.items() if name}}
-            return Measured(title, read_results(cells, title, columns, measure, ceval), origin)
+            return Measured(title, read_results(cells, title, columns, measure, ceval), origin, inputs=inputs)
         run = self._runs.run(str(source))
+        inputs = self._provenance.inputs([run.id])
         # The data's own columns follow `label`, and could pass for measures.
         table = self._runs.rows(run).loc[:, :"label"]
         if table.empty:
@@ -80,7 +86,8 @@ class ResultReader:
         )
         generation = {"data": run.recipe.data, "model": run.model, **asdict(run.settings)}
         notes = [] if run.finished else [f"{run.id} is unfinished: {len(table):,} of {run.total:,} results."]
-        return Measured(run.name, table, {"source": run.id, "generation": generation}, run, notes=notes)
+        origin = {"source": run.id, "generation": generation}
+        return Measured(run.name, table, origin, run, notes=notes, inputs=inputs)
 
     def _names_run(self, source: Results) -> bool:
         """A word that is neither a file nor like one is taken for a run, so that the error speaks of runs."""

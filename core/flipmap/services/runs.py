@@ -13,6 +13,7 @@ from flipmap.models.classifier import Classifier
 from flipmap.models.prompted import without_settings
 from flipmap.records import Counterfactual
 from flipmap.services.models import Models
+from flipmap.services.provenance import Provenance
 from flipmap.services.tables import at_rows, with_data_columns
 from flipmap.store import results, verdicts
 from flipmap.store import runs as table
@@ -37,11 +38,17 @@ class Runs:
     _snapshots: Snapshots
     _locks: Locks
     _models: Models
+    _provenance: Provenance
 
     def runs(self) -> pd.DataFrame:
-        """Newest first. `status` is finished, running or stopped; `distance` is the mean over flips."""
+        """Newest first. `status` is finished, running or stopped; `distance` is the mean over flips.
+
+        `stale` is None, or says how the run's data or model has changed since.
+        """
         listed = [run for run in table.every(self._store) if run.done or run.total]
         frame = pd.DataFrame(map(self._summary, listed), columns=_RUN_COLUMNS)
+        now = self._provenance.present()
+        frame["stale"] = pd.Series([now.why_stale(run.id) for run in listed], dtype=object)
         return frame.astype({"total": "Int64", "flip_rate": float, "distance": float})
 
     def run(self, run: str | Run) -> Run:
@@ -107,7 +114,8 @@ class Runs:
         for other in table.find(self._store, name):
             if own is None or other.id != own.id:
                 raise UsageError(
-                    f'"{name}" already names {other.id}. Choose another name, or delete that run.'
+                    f'"{name}" already names {other.id}. Choose another name, or delete that run.',
+                    option="name",
                 )
 
     def _summary(self, run: Run) -> list[object]:

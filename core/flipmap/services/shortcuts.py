@@ -10,12 +10,13 @@ from flipmap.datasets.options import DataOptions
 from flipmap.errors import OPTION, UsageError
 from flipmap.evaluation import metrics, shortcuts
 from flipmap.evaluation.patterns import Pattern
+from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import Progress, no_progress
 from flipmap.services.catalog import Catalog
 from flipmap.services.dccs import Dccs
 from flipmap.services.evaluations import Evaluations
 from flipmap.services.maps import Maps
-from flipmap.services.models import Models, ModelSpec, reference
+from flipmap.services.models import Models
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Data
 from flipmap.services.tables import with_data_columns
@@ -74,6 +75,7 @@ class Shortcuts:
         dataset = self._catalog.dataset(data, progress=progress, **options)
         require_labels(dataset, "Shortcuts are patterns that go with a label")
         classifier = self._models.classifier(model, dataset)
+        inputs = self._evaluations.inputs(dataset, classifier)
         labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
         examples, labels = labelled.examples(), list(labelled.frame["label"])
         progress("Counting patterns", 0, 1)
@@ -103,7 +105,12 @@ class Shortcuts:
             **{"alpha": alpha, "patterns": patterns, "leads": leads, "seed": seed},
         }
         return self._evaluations.keep(
-            "shortcuts", f"{dataset.name}, {classifier.name}", settings, notes, summary=table
+            "shortcuts",
+            f"{dataset.name}, {classifier.name}",
+            settings,
+            notes,
+            made_from=inputs,
+            summary=table,
         )
 
     def shortcut_evidence(self, evaluation: str, pattern: str, field: str | None = None) -> Evidence:

@@ -9,11 +9,12 @@ from flipmap.counterfactuals.settings import Settings
 from flipmap.errors import UsageError
 from flipmap.jobs.generation import tasks
 from flipmap.jobs.locks import Locks
+from flipmap.models.kinds import ModelSpec
 from flipmap.records import Counterfactual, Example, Progress, Request, no_progress
 from flipmap.services.catalog import Catalog, example_at
 from flipmap.services.execution import Execution, RunRequest
 from flipmap.services.inference import as_example
-from flipmap.services.models import Models, ModelSpec
+from flipmap.services.models import Models
 from flipmap.services.planning import scope_of
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Data

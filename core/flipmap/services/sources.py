@@ -20,6 +20,7 @@ from flipmap.errors import DataError, UsageError
 from flipmap.records import Progress
 from flipmap.services.memo import Memo
 from flipmap.store import datasets as tables
+from flipmap.store import jobs
 from flipmap.store.database import Store
 from flipmap.store.snapshots import Snapshots
 
@@ -37,6 +38,10 @@ class Sources:
     _snapshots: Snapshots
     readings: dict[str, Reading] = field(default_factory=dict, init=False)
     """The column choices behind each version that was read."""
+    files: dict[tuple[str, str], tuple[str, str]] = field(default_factory=dict, init=False)
+    """The path and the stamp of each file that was read, by its data's name and version."""
+    reread: dict[str, str] = field(default_factory=dict, init=False)
+    """For each version that is a named dataset read with other options, that dataset's snapshot."""
 
     def read(self, data: Data, options: DataOptions, progress: Progress) -> Dataset:
         """The chosen rows, with the labels that the source gives them."""
@@ -62,7 +67,7 @@ class Sources:
     def remember(self, name: str, data: Data, options: DataOptions, progress: Progress) -> Dataset:
         """Copy the data into the workspace under a name."""
         chosen = {key: value for key, value in options.items() if value is not None}
-        origin = self._entry(data)
+        origin = self.entry(data)
         if origin and origin.source and stamp(origin.source):
             data, chosen = Path(origin.source), origin.options | chosen
         is_file = isinstance(data, Path) or (
@@ -71,11 +76,13 @@ class Sources:
         state = stamp(str(data)) if is_file else None
         dataset = _renamed(self.read(data, cast(DataOptions, chosen), progress), name)
         source = str(Path(str(data)).expanduser().absolute()) if state else None
-        replaced, key = self._entry(name), self._snapshots.save(dataset)
+        replaced, key = next(iter(tables.named(self._store, name)), None), self._snapshots.save(dataset)
         tables.save(
             self._store, tables.Named(name, dataset.version, key, source, state, len(dataset), chosen)
         )
-        self.release(replaced.snapshot if replaced else None)
+        if replaced and replaced.snapshot != key:
+            jobs.outdate(self._store, replaced.id, f'The dataset "{name}" has changed.')
+            self.release(replaced.snapshot)
         return dataset
 
     def release(self, snapshot: str | None) -> None:
@@ -88,22 +95,32 @@ class Sources:
         changes = tuple(correction for correction in overlay if correction.label is not None)
         return _corrected(dataset, changes) if changes else dataset
 
-    def _entry(self, data: Data) -> tables.Named | None:
+    def entry(self, data: Data) -> tables.Named | None:
+        """A renamed dataset still answers to its former name, which links and scripts may hold."""
         if not isinstance(data, str) or data.lower().endswith(FILE_SUFFIXES) or datasets.is_known(data):
             return None
-        return next(iter(tables.named(self._store, data)), None)
+        return next(iter(tables.named(self._store, data, or_formerly=not stamp(data))), None)
 
     def _resolve(self, data: Data, reading: Reading, progress: Progress) -> Dataset:
         if isinstance(data, str) and data in self._snapshots:
             data = self._snapshots.load(data)
-        elif entry := self._entry(data):
-            return self._named(entry, reading, progress)
+        elif entry := self.entry(data):
+            if entry.name != data:
+                logging.getLogger("flipmap").info(f'The dataset "{data}" is now called "{entry.name}".')
+            dataset = self._named(entry, reading, progress)
+            if reading:
+                self.reread[dataset.version] = entry.snapshot
+            return dataset
         if isinstance(data, Dataset):
             if not reading:
                 return data
             data = data.frame.dropna(axis="columns", how="all")
         if isinstance(data, str | Path):
-            return _load(data, ReadOptions(**reading), progress)
+            state = stamp(data)
+            dataset = _load(data, ReadOptions(**reading), progress)
+            if state:
+                self.files[dataset.name, dataset.version] = str(Path(data).expanduser().absolute()), state
+            return dataset
         return datasets.load(data, ReadOptions(**reading), progress)
 
     def _named(self, entry: tables.Named, reading: Reading, progress: Progress) -> Dataset:

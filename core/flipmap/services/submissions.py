@@ -1,11 +1,12 @@
 """Verbs for collections of new examples."""
 
+from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 
 import pandas as pd
 
 from flipmap.cartography.dynamics import Location
-from flipmap.errors import UsageError
+from flipmap.errors import FlipmapError, UsageError
 from flipmap.records import Example
 from flipmap.services.catalog import Catalog, example_at
 from flipmap.services.sources import Data
@@ -52,7 +53,9 @@ class Submissions:
                 raise UsageError(f"The rows of {dataset.name} have {wanted}. Give the example {wanted} too.")
             if row is not None:
                 example_at(dataset, row)
-            entry = replace(entry, dataset=dataset.name, labels=list(dataset.labels) or None)
+            entry = replace(
+                entry, dataset=dataset.name, version=dataset.version, labels=list(dataset.labels) or None
+            )
         if location:
             entry = replace(
                 entry,
@@ -68,7 +71,19 @@ class Submissions:
         if collection is not None and found.empty:
             known = ", ".join(self.collections()["collection"]) or "none yet"
             raise UsageError(f'There is no collection "{collection}". The workspace has: {known}.')
-        return found
+        return found.drop(columns="version")
+
+    def cases(self, collection: str) -> pd.DataFrame:
+        """A collection's examples, with the text of each source row whose data is still as it was."""
+        cases = self.submissions(collection).assign(source_text=None, source_pair=None)
+        versions = table.table(self._store, collection)["version"]
+        for name, part in cases.dropna(subset="source_row").groupby("dataset"):
+            with suppress(FlipmapError):
+                dataset = self._catalog.dataset(str(name))
+                part = part[versions[part.index].isna() | (versions[part.index] == dataset.version)]
+                sources = dataset.frame.reindex(part["source_row"])[["text", "pair"]]
+                cases.loc[part.index, ["source_text", "source_pair"]] = sources.to_numpy()
+        return cases
 
     def collections(self) -> pd.DataFrame:
         """`collection, rows`."""

@@ -1,96 +1,149 @@
 """Verbs that build, split and run test suites."""
 
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from flipmap.checks.finding import Finding
+from flipmap.checks.suite_cases import finding_cases
+from flipmap.datasets import read_table
 from flipmap.datasets.dataset import Dataset
-from flipmap.errors import OPTION, FlipmapError, UsageError
-from flipmap.evaluation import suites
+from flipmap.errors import OPTION, DataError, UsageError, worded
+from flipmap.evaluation import suite_split, suites
 from flipmap.evaluation.metrics import originals
-from flipmap.models.kinds import ModelSpec, is_checkpoint, reference
-from flipmap.records import Progress, no_progress
+from flipmap.models.kinds import ModelSpec
+from flipmap.records import Example, Progress, no_progress
 from flipmap.services.catalog import Catalog
-from flipmap.services.evaluations import Evaluations
-from flipmap.services.models import Models
+from flipmap.services.provenance import Provenance
 from flipmap.services.results import ResultReader
 from flipmap.services.runs import Runs
 from flipmap.services.submissions import Submissions
+from flipmap.services.suite_runs import SuiteRuns
+from flipmap.store import inputs, jobs, names
+from flipmap.store.database import Store
 from flipmap.store.exports import write_table
 from flipmap.store.files import checked_name
+from flipmap.store.inputs import Input
 from flipmap.store.layout import Layout
+from flipmap.store.snapshots import Snapshots
 
 Suite = str | Path | pd.DataFrame
-"""A name in the workspace, a JSON Lines file, or a DataFrame of cases."""
+"""A name in the workspace, a file of labelled rows, or a DataFrame of cases."""
+
+_log = logging.getLogger("flipmap")
 
 
 @dataclass(eq=False)
 class Suites:
+    _store: Store
     _layout: Layout
+    _snapshots: Snapshots
     _catalog: Catalog
-    _evaluations: Evaluations
-    _models: Models
+    _provenance: Provenance
     _reader: ResultReader
     _runs: Runs
+    _scoring: SuiteRuns
     _submissions: Submissions
 
     def build_suite(
-        self, *, runs: Sequence[str] = (), collections: Sequence[str] = (), name: str | None = None
+        self,
+        *,
+        runs: Sequence[str] = (),
+        collections: Sequence[str] = (),
+        findings: Sequence[Finding] = (),
+        name: str | None = None,
     ) -> pd.DataFrame:
-        """The runs' judged flips and the collections' examples. `name` keeps it in the workspace."""
-        if not runs and not collections:
+        """The runs' judged flips, the collections' examples and the findings' cases.
+
+        `name` keeps it in the workspace. With `findings`, the cases are added to any that have this name.
+        """
+        if not runs and not collections and not findings:
             raise UsageError(
                 "A suite needs cases. "
                 f"Name a judged run with {OPTION.run}, or a collection with {OPTION.collection}."
             )
-        parts = [self._submitted(collection) for collection in collections]
-        for run in runs:
-            results = self._reader.read(self._runs.run(run).id, {}).table
+        now = self._provenance.present()
+        made_from = [now.input("collection", collection) for collection in collections]
+        parts = [self._submissions.cases(collection) for collection in collections]
+        for run in map(self._runs.run, runs):
+            made_from.append(now.input("verdicts", run.id))
+            results = self._reader.read(run.id, {}).table
             if results["flipped"].any() and results["verdict"].isna().all():
                 raise UsageError(
-                    f"The flips of {run} have no verdicts. Judge them first: flipmap judge {run}"
+                    f"The flips of {run.id} have no verdicts. Judge them first: flipmap judge {run.id}"
                 )
+            if run.snapshot and results["verdict"].isin(["model_fooled"]).any():  # These take gold labels.
+                made_from.append(now.input("labels", self._snapshots.load(run.snapshot).version))
             parts.append(suites.judged_cases(results))
-        if len({pair is None for part in parts for pair in (e.pair for e in originals(part))}) > 1:
+        own_columns: list[str] = []
+        if findings:
+            parts.append(finding_cases(findings))
+            if parts[-1].empty:
+                raise UsageError("These findings have no example whose right answer is known. Choose others.")
+            if name is not None and (name := checked_name(name)) in self.suites():
+                parts.insert(0, self.suite(name))
+                own_columns = list(parts[0].columns.drop(suites.COLUMNS))
+                made_from += now.recorded.get(self.id_of(name), [])
+        if len({example.pair is None for part in parts for example in originals(part)}) > 1:
             raise UsageError("Some of these cases are pairs and some are single texts. Make a suite of each.")
-        return self._saved(suites.merged(parts), name)
+        return self._saved(suites.merged(parts, own_columns), name, made_from)
 
     def suite(self, suite: Suite) -> pd.DataFrame:
-        """`text, pair, label, category, label_source`, and each case's source row where it has one."""
+        """`text, pair, label, category, label_source`, and each case's source row where it has one.
+
+        A case with no label must get the answer that its `source_text` gets. In a suite of the workspace,
+        `attrs["stale"]` is None, or says what has changed since it was built or split.
+        """
         if isinstance(suite, pd.DataFrame):
             return suites.checked(suite.set_axis(range(1, len(suite) + 1)), "The suite")
-        return suites.read_suite(
-            self._suite_path(suite) if suite in self.suites() else Path(suite).expanduser()
-        )
+        cases = suites.read_suite(self._source(suite))
+        if cases is None:
+            cases = suites.data_cases(self._catalog.dataset(suite)).reset_index(drop=True)
+        if self._is_kept(suite):
+            key = self.id_of(str(suite))
+            cases.attrs["stale"] = self._provenance.present().why_stale(key)
+        return cases
 
     def add_suite(self, suite: Suite, name: str) -> pd.DataFrame:
         """Keep a file's or a DataFrame's cases in the workspace, where the app finds them."""
-        return self._saved(self.suite(suite), name)
+        return self._saved(self.suite(suite), name, [])
 
     def suites(self) -> list[str]:
         """The names of the suites in the workspace."""
-        return sorted(path.stem for path in self._layout.suites.glob("*.jsonl"))
+        return self._layout.suite_names()
 
     def delete_suite(self, name: str) -> None:
         """Remove a suite from the workspace. Its runs and collections stay."""
-        if name not in self.suites():
-            raise UsageError(
-                f'There is no suite "{name}". The workspace has: {", ".join(self.suites()) or "none"}.'
-            )
-        self._suite_path(name).unlink()
+        key = self.id_of(name)
+        self._layout.suite(name).unlink()
+        with self._store.transaction() as connection:
+            names.retire(connection, key)
+            inputs.note(connection, key, None)
+        jobs.outdate(self._store, key, f'The suite "{name}" was deleted.')
 
     def split_suite(
         self, suite: Suite, *, share: float = 0.5, seed: int = 0
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """A training part, and a held-out part with `share` of the source rows.
 
+        Cases that a model in the workspace was trained on are not held out. `attrs["notes"]` has warnings.
         The parts of a suite in the workspace are kept there too, as `NAME-train` and `NAME-held-out`.
         """
-        train, held_out = suites.split(self.suite(suite), share, seed)
-        if isinstance(suite, str) and suite in self.suites():
-            return self._saved(train, f"{suite}-train"), self._saved(held_out, f"{suite}-held-out")
+        train, held_out, notes = suite_split.split(self.suite(suite), share, seed, self._trained_on())
+        if self._is_kept(suite):
+            whole = [self._provenance.suite(str(suite))]
+            parts = [checked_name(f"{suite}-{part}") for part in ("train", "held-out")]
+            if self._is_kept(parts[0]):
+                notes += suite_split.moved(self.suite(parts[0]), held_out)
+            train, held_out = self._saved(train, parts[0], whole), self._saved(held_out, parts[1], whole)
+        for note in notes:
+            _log.warning(note)
+        train.attrs = held_out.attrs = {"notes": list(map(worded, notes))}
         return train, held_out
 
     def run_suite(
@@ -99,71 +152,79 @@ class Suites:
         model: ModelSpec,
         *,
         against: ModelSpec | None = None,
+        baseline: ModelSpec | None = None,
         label_source: str | None = None,
         label_names: Sequence[str] | None = None,
         progress: Progress = no_progress,
+        **reading: Any,
     ) -> pd.DataFrame:
-        """Accuracy overall, by the source of the labels and by category; and what `against` fixes and breaks.
+        """Accuracy overall, by the source of the labels and by category. The part `rows` has every case.
 
-        `label_source` scores those cases alone. The evaluation's part `rows` has every case.
+        `fixed` and `broken` count what `against` changes from `model`, or `model` from `baseline`. With a
+        baseline, `regression` is true where `model` is worse beyond chance. `label_source` scores those cases
+        alone, and `reading` takes the options of `dataset`.
         """
-        cases = self.suite(suite)
+        if against is not None and baseline is not None:
+            raise UsageError(
+                f"Give {OPTION.baseline}, the old model, or {OPTION.against}, a new one. Not both."
+            )
+        is_frame, is_kept = isinstance(suite, pd.DataFrame), self._is_kept(suite)
+        source = suite if isinstance(suite, pd.DataFrame) else self._source(suite)
+        made_from = [self._provenance.suite(str(suite))] if is_kept else self._provenance.inputs([source])
+        if is_kept and (why := self.suite(suite).attrs["stale"]):
+            _log.warning(f'The suite "{suite}" is out of date. {why} Build or split it again.')
+        cases = self.suite(source) if isinstance(source, pd.DataFrame) else suites.read_suite(source)
+        if cases is None or reading:
+            data = self._catalog.dataset(source if is_kept else suite, label_names=label_names, **reading)
+            cases = suites.data_cases(data)
+        else:
+            data = self._labelled(cases, label_names)
         if label_source:
-            cases = cases[cases["label_source"] == label_source].reset_index(drop=True)
+            cases = cases[cases["label_source"] == label_source]
             if cases.empty:
                 raise UsageError(
                     f'No case has the label_source "{label_source}". Leave {OPTION.label_source} out.'
                 )
-        title = "DataFrame" if isinstance(suite, pd.DataFrame) else Path(suite).name
-        dataset = replace(
-            self._catalog.dataset(cases[["text", "pair", "label"]], label_names=label_names), name=title
-        )
-        if dataset.frame["label"].isna().any():
-            odd = cases["label"][dataset.frame["label"].isna()].iloc[0]
+        settings: dict[str, Any] = {"suite": "DataFrame" if is_frame else str(suite), "version": data.version}
+        settings |= {"label_source": label_source, **reading}
+        models = {"model": model, "against": against, "baseline": baseline}
+        data = replace(data, frame=data.frame.loc[cases.index])
+        return self._scoring.run(cases, data, models, settings, made_from, progress)
+
+    def id_of(self, name: str) -> str:
+        if name not in self.suites():
             raise UsageError(
-                f'The suite has the label "{odd}", which means unlabelled. Mend or remove those lines.'
+                f'There is no suite "{name}". The workspace has: {", ".join(self.suites()) or "none"}.'
             )
-        models = [self._labels_of(dataset, each, progress) for each in (model, against) if each is not None]
-        cases = cases.assign(label=dataset.frame["label"].tolist())
-        cases = suites.scored(cases, models[0][1], models[1][1] if against is not None else None)
-        settings = {
-            "suite": title if isinstance(suite, pd.DataFrame) else str(suite),
-            "version": dataset.version,
-            **dict(zip(("model", "against"), (name for name, _ in models), strict=False)),
-            "label_source": label_source,
-        }
-        return self._evaluations.keep(
-            "suite", f"{title}, {models[0][0]}", settings, [], summary=suites.scores(cases), rows=cases
-        )
+        return self._provenance.suite(name).thing
 
-    def _labels_of(self, dataset: Dataset, model: ModelSpec, progress: Progress) -> tuple[str, list[str]]:
-        """A model's name and predictions.
+    def _labelled(self, cases: pd.DataFrame, label_names: Sequence[str] | None) -> Dataset:
+        """The cases as data, so that their labels are read as any data's are."""
+        data = self._catalog.dataset(cases[["text", "pair", "label"]], label_names=label_names)
+        if len(odd := cases["label"][data.frame["label"].isna()].dropna()):
+            raise UsageError(
+                f'The suite has the label "{odd.iloc[0]}", which means unlabelled. Mend or remove its lines.'
+            )
+        return data
 
-        A function can change without its identity showing it, and a gate must ask the model as it is now.
-        So its answers are kept only until all are in, which lets a killed run continue.
-        """
-        classifier = self._models.classifier(model, dataset)
-        scope = () if is_checkpoint(reference(classifier)) else ("suite", dataset.version)
-        predictions = self._evaluations.predicted(classifier, dataset.examples(), progress, scope)
-        if scope:
-            self._evaluations.forget_predicted(classifier, scope)
-        return reference(classifier), [p.label for p in predictions]
+    def _trained_on(self) -> set[Example]:
+        seen: set[Example] = set()
+        for path in self._layout.training_rows():
+            with suppress(DataError):  # It may be going with its result.
+                rows = read_table(path).reindex(columns=["text", "pair"], fill_value="")
+                seen.update(Example(text, pair or None) for text, pair in rows.to_numpy())
+        return seen
 
-    def _submitted(self, collection: str) -> pd.DataFrame:
-        """A collection's examples, with the text of each source row whose data is still at hand."""
-        cases = self._submissions.submissions(collection).assign(source_text=None, source_pair=None)
-        for name, part in cases.dropna(subset="source_row").groupby("dataset"):
-            try:
-                sources = self._catalog.dataset(str(name)).frame.reindex(part["source_row"])
-            except FlipmapError:
-                continue
-            cases.loc[part.index, ["source_text", "source_pair"]] = sources[["text", "pair"]].to_numpy()
-        return cases
+    def _is_kept(self, suite: Suite) -> bool:
+        return isinstance(suite, str) and suite in self.suites()
 
-    def _saved(self, cases: pd.DataFrame, name: str | None) -> pd.DataFrame:
+    def _source(self, suite: str | Path) -> Path:
+        return self._layout.suite(str(suite)) if self._is_kept(suite) else Path(suite).expanduser()
+
+    def _saved(self, cases: pd.DataFrame, name: str | None, made_from: Sequence[Input]) -> pd.DataFrame:
         if name is not None:
-            write_table(cases, self._suite_path(name))
+            write_table(cases, self._layout.suite(name := checked_name(name)))
+            with self._store.transaction() as connection:
+                inputs.note(connection, names.claim(connection, "suite", name), made_from)
+        cases.attrs = {}
         return cases
-
-    def _suite_path(self, name: str | Path) -> Path:
-        return self._layout.suites / f"{checked_name(str(name))}.jsonl"

@@ -13,9 +13,9 @@ import duckdb
 import pandas as pd
 from filelock import FileLock
 
-from flipmap.errors import StoreError
+from flipmap.errors import OPTION, StoreError
 from flipmap.store import migrations
-from flipmap.store.files import atomic, disk_errors
+from flipmap.store.files import FREE_SPACE, atomic, disk_errors
 from flipmap.store.layout import Layout
 
 Connection = duckdb.DuckDBPyConnection
@@ -28,6 +28,10 @@ _CONFIG: dict[str, Any] = {
     "storage_compatibility_version": "v1.2.0",
     "threads": 1,
 }
+# DuckDB's errors have no codes. These are its own words for a held lock, which no system translates.
+_LOCKED = ("Could not set lock", "File is already open in", "another process")
+# A checkpoint fails without its cause, and writes more than anything else does.
+_FULL = ("No space left", "File too large", "quota exceeded", "not enough space", "CHECKPOINT during")
 # Threads take turns: overlapping connections would never let go of the file, and starve other processes.
 _turn = threading.Lock()
 
@@ -42,7 +46,7 @@ class Store:
             self._create()
         if self._format() < migrations.FORMAT:
             with self.transaction() as connection:
-                migrations.upgrade(connection)
+                migrations.upgrade(connection, Layout(folder))
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -87,7 +91,7 @@ class Store:
         if found > migrations.FORMAT:
             raise StoreError(
                 f"{self.folder} was written by a newer Flipmap (format {found}; this one reads up to "
-                f"{migrations.FORMAT}). Upgrade Flipmap, or choose another folder with --workspace."
+                f"{migrations.FORMAT}). Upgrade Flipmap, or choose another folder with {OPTION.workspace}."
             )
         return found
 
@@ -114,7 +118,7 @@ class Store:
                 engine.execute(f"ATTACH '{path}' AS workspace (TYPE duckdb, READ_ONLY {read_only})")
                 return
             except duckdb.IOException as error:
-                if not any(sign in str(error) for sign in ("set lock", "another process")):
+                if not any(sign in str(error) for sign in _LOCKED):
                     raise
                 if time.monotonic() > deadline:
                     raise StoreError(
@@ -127,11 +131,11 @@ class Store:
         try:
             yield
         except (duckdb.OperationalError, duckdb.FatalException, duckdb.CatalogException) as error:
-            cause = str(error).splitlines()[0]
-            if any(sign in cause for sign in ("No space left", "File too large", "quota exceeded")):
-                cure = "Free some disk space and repeat the command: finished work is kept."
+            cause = str(error).splitlines()[0].strip()
+            if any(sign in str(error) for sign in _FULL):
+                cure = FREE_SPACE
             else:
-                cure = "If a newer Flipmap wrote it, upgrade. Else choose another folder with --workspace."
+                cure = f"If a newer Flipmap wrote it, upgrade. Else choose another with {OPTION.workspace}."
             raise StoreError(f"The workspace {self.folder} cannot be used ({cause}). {cure}") from error
         except RuntimeError as error:
             if str(error) == "Query interrupted":  # What DuckDB makes of Ctrl-C.

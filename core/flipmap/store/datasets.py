@@ -4,12 +4,11 @@ import json
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from flipmap.models.defaults import LINEAR_KINDS
+from flipmap.store import names
 from flipmap.store.database import Store
 
 # An undone correction stays, with the file's label, to mend the copies of the data made while it stood.
 _UNDONE = "dataset"
-_JSON_COLUMNS = (("runs", "recipe"), ("maps", "record"), ("evaluations", "settings"), ("jobs", "arguments"))
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Named:
     stamp: str | None
     rows: int
     options: dict[str, Any]
+    id: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,44 +33,40 @@ class Correction:
     note: str
 
 
-def named(store: Store, name: str | None = None) -> list[Named]:
+def named(store: Store, name: str | None = None, or_formerly: bool = False) -> list[Named]:
     """The dataset with this name, or all of them, oldest first."""
     rows = store.rows(
-        "SELECT name, version, snapshot, source, stamp, rows, options FROM datasets"
-        " WHERE $1 IS NULL OR name = $1 ORDER BY created, name",
-        [name],
+        "SELECT name, version, snapshot, source, stamp, rows, options, id FROM datasets JOIN names USING (id)"
+        " WHERE state = 'present' AND ($1 IS NULL OR name = $1 OR $2 AND id IN"
+        " (SELECT id FROM names WHERE name = $1 AND state = 'former')) ORDER BY created, name",
+        [name, or_formerly],
     )
-    return [Named(*(*plain, json.loads(options))) for *plain, options in rows]
+    return [Named(*(*plain, json.loads(options), key)) for *plain, options, key in rows]
 
 
 def save(store: Store, entry: Named) -> None:
-    store.execute(
-        "INSERT OR REPLACE INTO datasets (name, version, snapshot, source, stamp, rows, options)"
-        " VALUES (?,?,?,?,?,?,?)",
-        [*astuple(entry)[:-1], json.dumps(entry.options)],
-    )
-
-
-def rename(store: Store, name: str, new_name: str) -> None:
-    """Also wherever the name stands for the data, or for a linear model of it."""
+    """Data that replaces another under its name keeps the id."""
     with store.transaction() as connection:
-        connection.execute("UPDATE datasets SET name = ? WHERE name = ?", [new_name, name])
-        connection.execute("UPDATE submissions SET dataset = ? WHERE dataset = ?", [new_name, name])
-        for old, new in zip(_mentions(name), _mentions(new_name), strict=True):
-            for table, column in _JSON_COLUMNS:
-                connection.execute(
-                    f"UPDATE {table} SET {column} = replace({column}, $1, $2) WHERE contains({column}, $1)",
-                    [old, new],
-                )
+        connection.execute(
+            "INSERT OR REPLACE INTO datasets (id, version, snapshot, source, stamp, rows, options)"
+            " VALUES (?,?,?,?,?,?,?)",
+            [
+                names.claim(connection, "dataset", entry.name),
+                *astuple(entry)[1:-2],
+                json.dumps(entry.options),
+            ],
+        )
 
 
-def _mentions(name: str) -> list[str]:
-    """As JSON. The quotes are part of each, so that no longer name and no text matches."""
-    return [f'"data": {json.dumps(name)}', *(json.dumps(f"{kind}:{name}") for kind in LINEAR_KINDS)]
+def rename(store: Store, entry: Named, name: str) -> None:
+    with store.transaction() as connection:
+        names.rename(connection, "dataset", entry.id, name)
 
 
-def delete(store: Store, name: str) -> None:
-    store.execute("DELETE FROM datasets WHERE name = ?", [name])
+def delete(store: Store, entry: Named) -> None:
+    with store.transaction() as connection:
+        connection.execute("DELETE FROM datasets WHERE id = ?", [entry.id])
+        names.retire(connection, entry.id)
 
 
 def corrections(store: Store, version: str, undone: bool = False) -> tuple[Correction, ...]:
@@ -80,6 +76,16 @@ def corrections(store: Store, version: str, undone: bool = False) -> tuple[Corre
         [version, _UNDONE, undone],
     )
     return tuple(Correction(*row) for row in rows)
+
+
+def corrected_rows(store: Store, version: str) -> tuple[int, ...]:
+    """The rows whose label is not the file's."""
+    rows = store.rows(
+        "SELECT row FROM corrections"
+        " WHERE version = ? AND label IS NOT NULL AND label IS DISTINCT FROM original ORDER BY row",
+        [version],
+    )
+    return tuple(row for (row,) in rows)
 
 
 def correct(store: Store, version: str, correction: Correction, previous: str | None) -> None:
@@ -99,11 +105,14 @@ def uncorrect(store: Store, version: str, row: int) -> None:
 
 
 def in_use(store: Store, snapshot: str) -> bool:
-    """Whether an unfinished job needs the snapshot, or any table names it in a column called `snapshot`."""
+    """Whether a run or an unfinished job needs the snapshot, or any table names it in a column called `snapshot`."""
     with store.reading() as connection:
         tables = connection.execute(
             "SELECT table_name FROM information_schema.columns WHERE column_name = 'snapshot'"
         ).fetchall()
         queries = [f"SELECT 1 FROM {table} WHERE snapshot = $1" for (table,) in tables]
-        queries.append("SELECT 1 FROM jobs WHERE status != 'finished' AND contains(arguments, $1)")
+        queries += [
+            "SELECT 1 FROM jobs WHERE status != 'finished' AND contains(arguments, $1)",
+            "SELECT 1 FROM runs WHERE contains(recipe, $1)",  # As the data of a linear model or guide.
+        ]
         return connection.execute(" UNION ALL ".join(queries), [snapshot]).fetchone() is not None

@@ -5,13 +5,20 @@ import hashlib
 import json
 import os
 import re
+import socket
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from flipmap.errors import StoreError, UsageError
 
+FREE_SPACE = "Free some disk space and repeat the command: finished work is kept."
+_DRAFT = re.compile(r"\.(?:(?P<host>[0-9a-f]{16})-(?P<process>\d+)-)?[0-9a-f]{32}\.part")
+_ABANDONED_SECONDS = 24 * 3600
 _NAME = re.compile(r"\w[\w .()+,-]{0,99}")
 
 
@@ -26,7 +33,8 @@ def checked_name(name: str) -> str:
     if not _NAME.fullmatch(name) or ".." in name:
         raise UsageError(
             f"{name!r} cannot be a name. Use up to 100 letters, digits, spaces and . , _ + - ( ), "
-            "starting with a letter or a digit."
+            "starting with a letter or a digit.",
+            option="name",
         )
     return name
 
@@ -53,7 +61,7 @@ def disk_errors(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            cure = "Free some disk space and repeat the command: finished work is kept."
+            cure = FREE_SPACE
         else:
             cure = "Choose a place where you can write."
         raise StoreError(f"Cannot write {path}: {error.strerror or error}. {cure}") from error
@@ -62,9 +70,10 @@ def disk_errors(path: Path) -> Iterator[None]:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A file to write, which takes the place of `path` only once it is complete."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    draft = path.with_name(f".{digest(socket.gethostname())}-{os.getpid()}-{uuid.uuid4().hex}.part")
     with disk_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path.parent)
         try:
             yield draft
             with draft.open("rb+") as written:
@@ -72,3 +81,15 @@ def atomic(path: Path) -> Iterator[Path]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Drafts whose writer was killed. Another machine's processes cannot be seen, so its drafts get a day."""
+    for file in folder.glob(".*.part"):
+        if name := _DRAFT.fullmatch(file.name):
+            is_dead = name["host"] == digest(socket.gethostname()) and not psutil.pid_exists(
+                int(name["process"])
+            )
+            with suppress(OSError):
+                if is_dead or time.time() - file.stat().st_mtime > _ABANDONED_SECONDS:
+                    file.unlink()

@@ -27,8 +27,18 @@ class Layout:
     def map(self, map_id: str) -> Path:
         return self.folder / "maps" / map_id
 
+    def suite(self, name: str) -> Path:
+        return self.suites / f"{name}.jsonl"
+
+    def suite_names(self) -> list[str]:
+        return sorted(path.stem for path in self.suites.glob("*.jsonl"))
+
     def augmented(self, evaluation: str) -> Path:
         return self.folder / "augmented" / evaluation
+
+    def training_rows(self) -> Iterator[Path]:
+        """What each of the models that the workspace keeps was trained on."""
+        return self.folder.glob("augmented/*/**/train.jsonl")
 
     def report(self, version: str, identity: str) -> Path:
         return self.folder / "reports" / f"{digest(version, identity)}.html"

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from flipmap.cartography.dynamics import Ints
 from flipmap.cartography.vectors import VectorSource
 from flipmap.models.classifier import Floats
+from flipmap.store import jobs
 from flipmap.store.database import Store
 from flipmap.store.files import atomic
+from flipmap.store.names import Names
 
 Kind = Literal["quick", "proxy", "full", "imported"]
 
@@ -71,20 +73,32 @@ def rows_key(rows: NDArray[np.generic]) -> str:
 
 def use(store: Store, record: MapRecord) -> None:
     """Add the map, or make it the most recent one. It keeps a name that the user gave it."""
-    values = [record.id, record.name, record.version, record.selection, json.dumps(asdict(record))]
-    store.execute(
-        "INSERT INTO maps VALUES (?,?,?,?,?,?)"
-        " ON CONFLICT DO UPDATE SET used = excluded.used, record = excluded.record",
-        [*values, datetime.now(UTC).replace(tzinfo=None)],
-    )
+    with store.transaction() as connection:
+        stored = json.dumps(Names(connection).with_ids(asdict(record)))
+        connection.execute(
+            "INSERT INTO maps VALUES (?,?,?,?,?,?)"
+            " ON CONFLICT DO UPDATE SET used = excluded.used, record = excluded.record",
+            [
+                record.id,
+                record.name,
+                record.version,
+                record.selection,
+                stored,
+                datetime.now(UTC).replace(tzinfo=None),
+            ],
+        )
+    jobs.works_on(store, record.id, ("map", "dcc"))
 
 
 def records(store: Store, version: str | None = None) -> list[MapRecord]:
     """The maps of a dataset version, or all of them, the most recent first."""
-    rows = store.rows(
-        "SELECT name, record FROM maps WHERE $1 IS NULL OR version = $1 ORDER BY used DESC", [version]
-    )
-    return [_record(name, text) for name, text in rows]
+    with store.reading() as connection:
+        names = Names(connection)
+        rows = connection.execute(
+            "SELECT name, record FROM maps WHERE $1 IS NULL OR version = $1 ORDER BY used DESC", [version]
+        ).fetchall()
+    found = [_record(name, text) for name, text in rows]
+    return [replace(record, model=names.with_names(record.model)) for record in found]
 
 
 def rename(store: Store, map_id: str, name: str) -> None:

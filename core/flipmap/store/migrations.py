@@ -1,25 +1,36 @@
 """The workspace's format, and the steps from older formats to it."""
 
+import pkgutil
 from importlib import resources
 
 from duckdb import DuckDBPyConnection
 
-STEPS: dict[int, str] = {}
-"""The SQL that turns format N into N + 1. A change to `schema/` needs one."""
+from flipmap.store.layout import Layout
+
+STEPS: dict[int, str] = {1: "flipmap.store.format_2:upgrade"}
+"""What turns format N into N + 1: SQL, or the name of a function. A change to `schema/` needs a step."""
 
 FORMAT = len(STEPS) + 1
+_SCHEMA = resources.files("flipmap.store") / "schema"
+
+
+def schema(file: str) -> str:
+    return (_SCHEMA / file).read_text(encoding="utf-8")
 
 
 def create(connection: DuckDBPyConnection) -> None:
     """Make the tables of every file in `schema/`."""
-    for file in sorted((resources.files("flipmap.store") / "schema").iterdir(), key=lambda f: f.name):
-        connection.execute(file.read_text(encoding="utf-8"))
+    for name in sorted(file.name for file in _SCHEMA.iterdir()):
+        connection.execute(schema(name))
     connection.execute("CREATE TABLE schema_version AS SELECT ?::INTEGER AS version", [FORMAT])
 
 
-def upgrade(connection: DuckDBPyConnection) -> None:
+def upgrade(connection: DuckDBPyConnection, layout: Layout) -> None:
     # Read again inside the transaction: another process may have upgraded it meanwhile.
     [(found,)] = connection.execute("SELECT version FROM schema_version").fetchall()
     for version in range(found, FORMAT):
-        connection.execute(STEPS[version])
+        if STEPS[version].startswith("flipmap."):
+            pkgutil.resolve_name(STEPS[version])(connection, layout)
+        else:
+            connection.execute(STEPS[version])
         connection.execute("UPDATE schema_version SET version = ?", [version + 1])

@@ -7,7 +7,9 @@ from typing import Any
 
 from flipmap.counterfactuals.settings import Settings
 from flipmap.records import Example, Field, Shot
+from flipmap.store import inputs
 from flipmap.store.database import Store
+from flipmap.store.names import Names
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,13 @@ class Run:
 
 
 def create(store: Store, key: str, name: str, snapshot: str | None, recipe: Recipe, total: int | None) -> Run:
-    [(run,)] = store.execute(
-        "INSERT INTO runs (key, name, snapshot, model_identity, recipe, total)"
-        " VALUES (?,?,?,?,?,?) RETURNING id",
-        [key, name, snapshot, recipe.revisions["classifier"], json.dumps(asdict(recipe)), total],
-    )
+    with store.transaction() as connection:
+        stored = json.dumps(Names(connection).with_ids(asdict(recipe)))
+        [(run,)] = connection.execute(
+            "INSERT INTO runs (key, name, snapshot, model_identity, recipe, total)"
+            " VALUES (?,?,?,?,?,?) RETURNING id",
+            [key, name, snapshot, recipe.revisions["classifier"], stored, total],
+        ).fetchall()
     return find(store, run)[0]
 
 
@@ -107,7 +111,9 @@ def rename(store: Store, run: str, name: str) -> None:
 
 
 def set_judge(store: Store, run: str, judge: Judging) -> None:
-    store.execute("UPDATE runs SET judge = ? WHERE id = ?", [json.dumps(asdict(judge)), run])
+    with store.transaction() as connection:
+        stored = json.dumps(Names(connection).with_ids(asdict(judge)))
+        connection.execute("UPDATE runs SET judge = ? WHERE id = ?", [stored, run])
 
 
 def delete(store: Store, run: str) -> None:
@@ -115,18 +121,23 @@ def delete(store: Store, run: str) -> None:
         for table in ("results", "candidates", "verdicts"):
             connection.execute(f"DELETE FROM {table} WHERE run = ?", [run])
         connection.execute("DELETE FROM runs WHERE id = ?", [run])
+        inputs.note(connection, run, None)
 
 
 def _select(store: Store, condition: str, parameters: list[str]) -> list[Run]:
-    rows = store.rows(
-        "SELECT id, name, snapshot, recipe, judge, total, done, flips, flip_distance, seconds, bytes, created"
-        f" FROM runs WHERE {condition} ORDER BY length(id) DESC, id DESC",
-        parameters,
-    )
-    return [
-        Run(run, name, snapshot, _recipe(json.loads(recipe)), judge and Judging(**json.loads(judge)), *rest)
-        for run, name, snapshot, recipe, judge, *rest in rows
-    ]
+    with store.reading() as connection:
+        names = Names(connection)
+        rows = connection.execute(
+            "SELECT id, name, snapshot, recipe, judge, total, done, flips, flip_distance, seconds, bytes,"
+            f" created FROM runs WHERE {condition} ORDER BY length(id) DESC, id DESC",
+            parameters,
+        ).fetchall()
+
+    def run(key: str, name: str, snapshot: str | None, recipe: str, judge: str | None, *rest: Any) -> Run:
+        judging = Judging(**names.with_names(json.loads(judge))) if judge else None
+        return Run(key, name, snapshot, _recipe(names.with_names(json.loads(recipe))), judging, *rest)
+
+    return [run(*row) for row in rows]
 
 
 def _recipe(plain: dict[str, Any]) -> Recipe:

@@ -1,11 +1,12 @@
 """The table of submitted examples."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 
 import pandas as pd
 
 from flipmap.errors import UsageError
 from flipmap.store.database import Connection, Store
+from flipmap.store.names import Names
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Submission:
     confidence: float | None = None
     variability: float | None = None
     region: str | None = None
+    version: str | None = None
 
 
 _COLUMNS = [field.name for field in fields(Submission)]
@@ -36,14 +38,17 @@ def add(store: Store, submission: Submission) -> int:
         _refuse_twin(connection, submission, None)
         [(made,)] = connection.execute(
             f"INSERT INTO submissions ({', '.join(_COLUMNS)}) VALUES (${', $'.join(_COLUMNS)}) RETURNING id",
-            asdict(submission),
+            _stored(connection, submission),
         ).fetchall()
     return int(made)
 
 
 def get(store: Store, number: int) -> Submission:
-    for row in store.rows(f"SELECT {', '.join(_COLUMNS)} FROM submissions WHERE id = ?", [number]):
-        return Submission(*row)
+    with store.reading() as connection:
+        sql = f"SELECT {', '.join(_COLUMNS)} FROM submissions WHERE id = ?"
+        if row := connection.execute(sql, [number]).fetchone():
+            found = Submission(*row)
+            return replace(found, dataset=Names(connection).with_names(found.dataset))
     raise UsageError(f"There is no submission {number}. `flipmap submissions list` shows their ids.")
 
 
@@ -52,7 +57,8 @@ def update(store: Store, number: int, submission: Submission) -> None:
     with store.transaction() as connection:
         _refuse_twin(connection, submission, number)
         connection.execute(
-            f"UPDATE submissions SET {assignments} WHERE id = $id", asdict(submission) | {"id": number}
+            f"UPDATE submissions SET {assignments} WHERE id = $id",
+            _stored(connection, submission) | {"id": number},
         )
 
 
@@ -61,10 +67,12 @@ def remove(store: Store, number: int) -> None:
 
 
 def table(store: Store, collection: str | None) -> pd.DataFrame:
-    frame = store.frame(
-        "SELECT * EXCLUDE (labels) FROM submissions WHERE $1 IS NULL OR collection = $1 ORDER BY id",
-        [collection],
-    )
+    with store.reading() as connection:
+        frame = connection.execute(
+            "SELECT * EXCLUDE (labels) FROM submissions WHERE $1 IS NULL OR collection = $1 ORDER BY id",
+            [collection],
+        ).df()
+        frame["dataset"] = frame["dataset"].map(Names(connection).with_names, na_action="ignore")
     return frame.astype({"source_row": "Int64"})
 
 
@@ -72,6 +80,10 @@ def collections(store: Store) -> pd.DataFrame:
     return store.frame(
         "SELECT collection, count(*) AS rows FROM submissions GROUP BY ALL ORDER BY collection"
     )
+
+
+def _stored(connection: Connection, submission: Submission) -> dict[str, object]:
+    return asdict(submission) | {"dataset": Names(connection).with_ids(submission.dataset, "dataset")}
 
 
 def _refuse_twin(connection: Connection, submission: Submission, itself: int | None) -> None:

@@ -1,7 +1,7 @@
--- Datasets that the user named. `snapshot` is a Parquet file under datasets/.
+-- Datasets that the user named, in the table `names`. `snapshot` is a Parquet file under datasets/.
 -- `source` and `options` let a file that has changed be read again.
 CREATE TABLE datasets (
-    name VARCHAR PRIMARY KEY,
+    id VARCHAR PRIMARY KEY,
     version VARCHAR NOT NULL,
     snapshot VARCHAR NOT NULL,
     source VARCHAR,

@@ -13,5 +13,8 @@ CREATE TABLE jobs (
     error VARCHAR,
     result VARCHAR NOT NULL DEFAULT 'null',
     notes VARCHAR NOT NULL DEFAULT '[]',
-    started TIMESTAMP NOT NULL DEFAULT current_localtimestamp()
+    started TIMESTAMP NOT NULL DEFAULT current_localtimestamp(),
+    failure VARCHAR,  -- JSON: the error's kind, option and template.
+    work VARCHAR,  -- The id of the run or map that it makes.
+    obsolete VARCHAR  -- Why it is no longer listed.
 );

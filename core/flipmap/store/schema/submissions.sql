@@ -18,5 +18,6 @@ CREATE TABLE submissions (
     confidence DOUBLE,
     variability DOUBLE,
     region VARCHAR,
-    created TIMESTAMP NOT NULL DEFAULT current_localtimestamp()
+    created TIMESTAMP NOT NULL DEFAULT current_localtimestamp(),
+    version VARCHAR  -- Of the data that `source_row` is a row of.
 );

@@ -1,0 +1,48 @@
+"""From format 1 to 2: ids in place of names, the inputs of results, jobs' whole errors, and audits."""
+
+import json
+
+from flipmap.store import migrations, names
+from flipmap.store.database import Connection
+from flipmap.store.layout import Layout
+
+# Each table's column of JSON, and whether it has a title.
+_RECORDS = {
+    "runs": ("recipe", False),
+    "maps": ("record", False),
+    "evaluations": ("settings", True),
+    "jobs": ("arguments", True),
+}
+
+
+def upgrade(connection: Connection, layout: Layout) -> None:
+    """It writes no file, so the transaction covers all of it. Older results' inputs stay unknown."""
+    connection.execute(
+        """
+        ALTER TABLE jobs ADD failure VARCHAR;
+        ALTER TABLE jobs ADD work VARCHAR;
+        ALTER TABLE jobs ADD obsolete VARCHAR;
+        ALTER TABLE submissions ADD version VARCHAR;
+        ALTER TABLE datasets RENAME name TO id;
+        """
+    )
+    for file in ("audits.sql", "references.sql"):
+        connection.execute(migrations.schema(file))
+    entries = connection.execute("DELETE FROM datasets RETURNING *").fetchall()
+    for name, *rest in entries:
+        key = names.claim(connection, "dataset", name)
+        connection.execute("INSERT INTO datasets VALUES (?,?,?,?,?,?,?,?)", [key, *rest])
+    for name in layout.suite_names():
+        names.claim(connection, "suite", name)
+    known = names.Names(connection)
+    for table, (column, has_title) in _RECORDS.items():
+        for key, text in connection.execute(f"SELECT id, {column} FROM {table}").fetchall():
+            stored = known.with_ids(json.loads(text))
+            connection.execute(f"UPDATE {table} SET {column} = ? WHERE id = ?", [json.dumps(stored), key])
+            if has_title:
+                [(title,)] = connection.execute(f"SELECT title FROM {table} WHERE id = ?", [key]).fetchall()
+                title = known.title_with_ids(title, stored)
+                connection.execute(f"UPDATE {table} SET title = ? WHERE id = ?", [title, key])
+    for name, *_ in entries:
+        stored = known.with_ids(name, "dataset")
+        connection.execute("UPDATE submissions SET dataset = ? WHERE dataset = ?", [stored, name])

@@ -1,0 +1,59 @@
+"""What each stored result was made from, and the versions of those inputs that the database holds."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+from flipmap.store.database import Connection, Store
+
+Kind = Literal["dataset", "file", "labels", "model", "model file", "run", "verdicts", "collection", "suite"]
+
+
+class Input(NamedTuple):
+    """`thing` is an id or a path. For `labels` it is the version of the data whose corrections count."""
+
+    kind: Kind
+    thing: str
+    version: str
+
+
+# Each gives things and their versions. DuckDB's `hash` may change between its releases, and md5 does not.
+_VERSIONS: dict[Kind, str] = {
+    "labels": "SELECT version, md5(string_agg(row || ' ' || label, ',' ORDER BY row)) FROM corrections"
+    " WHERE label IS NOT NULL AND label IS DISTINCT FROM original GROUP BY version",
+    "run": "SELECT id, concat(done, ' ', round(seconds, 6)) FROM runs",  # A retried row adds only time.
+    "verdicts": """
+        SELECT id, md5(coalesce(string_agg(item || verdict || by_person, ',' ORDER BY item), ''))
+        FROM runs LEFT JOIN (
+            SELECT DISTINCT ON (run, item) run, item, verdict, v.judge = 'person' AS by_person
+            FROM verdicts v JOIN runs r ON r.id = v.run
+            WHERE v.judge = 'person' OR contains(r.judge, '"key": "' || v.judge || '"')
+            ORDER BY run, item, v.judge != 'person'
+        ) ON id = run GROUP BY id
+        """,
+    "collection": "SELECT collection, md5(string_agg([text, pair, label, category, label_source]::VARCHAR,"
+    " ',' ORDER BY id)) FROM submissions GROUP BY collection",
+}
+
+
+def versions(store: Store, kind: Kind) -> dict[str, str]:
+    """The present version of each thing of a kind."""
+    return dict(store.rows(_VERSIONS[kind]))
+
+
+def note(connection: Connection, result: str, inputs: Iterable[Input] | None) -> None:
+    """None stands for inputs that are unknown, or for a result that is gone."""
+    if inputs is None:
+        connection.execute("DELETE FROM inputs WHERE result = ?", [result])
+    else:
+        connection.execute(
+            "INSERT OR REPLACE INTO inputs VALUES (?, ?, ?)",
+            [result, json.dumps(list(dict.fromkeys(inputs))), datetime.now(UTC).replace(tzinfo=None)],
+        )
+
+
+def every(store: Store) -> dict[str, list[Input]]:
+    """By result, the oldest first."""
+    rows = store.rows("SELECT result, inputs FROM inputs ORDER BY noted")
+    return {result: [Input(*each) for each in json.loads(inputs)] for result, inputs in rows}
