@@ -4,7 +4,7 @@ import functools
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, product
 from typing import Any
 
@@ -62,7 +62,7 @@ class Generator:
 
     def __reduce__(self) -> tuple[object, ...]:
         inputs = self._inputs  # Without its caps, which hold a lock.
-        return _rebuilt, (inputs.classifier, inputs.settings, inputs.shots, inputs.api_key, inputs.data)
+        return _rebuilt, (inputs.data, inputs.classifier, inputs.settings, inputs.shots, inputs.api_key)
 
     def request(self, task: Task) -> Request:
         return task.request(self._inputs)
@@ -111,5 +111,5 @@ class Generator:
             size = max(1, min(fitting, 4 * size, CHUNK_ROWS // 2))
 
 
-def _rebuilt(*parts: Any) -> Generator:
-    return Generator(MethodInputs(*parts[:-1], data=parts[-1]))
+def _rebuilt(data: Any, *parts: Any) -> Generator:
+    return Generator(replace(MethodInputs(*parts), data=data))

@@ -91,6 +91,7 @@ class Comparisons:
 
     def grid(
         self,
+        /,
         data: Data,
         model: ModelSpec,
         *,
@@ -134,6 +135,7 @@ class Comparisons:
 
     def faithfulness(
         self,
+        /,
         data: Data,
         *,
         train: Data | None = None,

@@ -51,6 +51,7 @@ class Generation:
 
     def generate(
         self,
+        /,
         data: Data,
         model: ModelSpec,
         *,
@@ -138,6 +139,7 @@ class Generation:
 
     def estimate(
         self,
+        /,
         data: Data,
         model: ModelSpec,
         *,

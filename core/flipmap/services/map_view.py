@@ -128,5 +128,5 @@ def _filtered(view: MapView, wanted: RowFilter) -> pd.DataFrame:
     return table[np.logical_and.reduce(masks)] if masks else table
 
 
-def _counted(count: int, one: str, many: str) -> str:
+def _counted(count: float, one: str, many: str) -> str:
     return f"{count:,} {one if count == 1 else many}"

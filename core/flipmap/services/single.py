@@ -43,6 +43,7 @@ class SingleRows:
 
     def generate_one(
         self,
+        /,
         example: int | str | Example,
         model: ModelSpec,
         data: Data | None = None,

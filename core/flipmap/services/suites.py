@@ -148,6 +148,7 @@ class Suites:
 
     def run_suite(
         self,
+        /,
         suite: Suite,
         model: ModelSpec,
         *,

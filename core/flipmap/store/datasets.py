@@ -105,7 +105,7 @@ def uncorrect(store: Store, version: str, row: int) -> None:
 
 
 def in_use(store: Store, snapshot: str) -> bool:
-    """Whether a run or an unfinished job needs the snapshot, or any table names it in a column called `snapshot`."""
+    """Whether a run or an unfinished job needs the snapshot, or any column `snapshot` names it."""
     with store.reading() as connection:
         tables = connection.execute(
             "SELECT table_name FROM information_schema.columns WHERE column_name = 'snapshot'"

@@ -74,7 +74,7 @@ def listed(store: Store, kind: str | None) -> pd.DataFrame:
     return table.assign(
         title=table["title"].map(names.with_names),
         settings=[names.with_names(json.loads(text)) for text in table["settings"]],
-        notes=[list(map(worded, json.loads(text))) for text in table["notes"]],
+        notes=table["notes"].map(lambda text: list(map(worded, json.loads(text)))),
     )
 
 
