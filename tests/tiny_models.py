@@ -30,6 +30,30 @@ ARCHITECTURES = {
     },
     "gpt2": {"n_embd": 32, "n_layer": 1, "n_head": 2, "n_positions": MAX_TOKENS},
 }
+_DECODER = {**_BERT, "num_key_value_heads": 2, "max_position_embeddings": MAX_TOKENS}
+OTHER_ARCHITECTURES = {
+    "albert": {**ARCHITECTURES["bert"], "embedding_size": 16},
+    "electra": {**ARCHITECTURES["bert"], "embedding_size": 16},
+    "modernbert": {**ARCHITECTURES["bert"], "cls_token_id": 0, "sep_token_id": 2},
+    "mpnet": ARCHITECTURES["roberta"],
+    "longformer": {**ARCHITECTURES["roberta"], "attention_window": 8},
+    "big_bird": {**ARCHITECTURES["bert"], "block_size": 4, "num_random_blocks": 1, "sep_token_id": 2},
+    "fnet": ARCHITECTURES["bert"],
+    "xlnet": {"d_model": 32, "n_layer": 2, "n_head": 2, "d_inner": 64},
+    "mbart": ARCHITECTURES["bart"],
+    "t5": {
+        "d_model": 32,
+        "d_kv": 16,
+        "d_ff": 64,
+        "num_layers": 1,
+        "num_heads": 2,
+        "decoder_start_token_id": 1,
+    },
+    "opt": {**ARCHITECTURES["bert"], "ffn_dim": 64, "word_embed_proj_dim": 16},
+    "bloom": {"hidden_size": 32, "n_layer": 1, "n_head": 2},
+    "llama": _DECODER,
+    "qwen2": _DECODER,
+}
 
 
 def sample_rows(name):
@@ -82,8 +106,9 @@ def make(
             "label2id": {name: i for i, name in enumerate(labels)},
         }
     ids = {"bos_token_id": 0, "eos_token_id": 2, "pad_token_id": words.pad_token_id}
+    sizes = (ARCHITECTURES | OTHER_ARCHITECTURES)[architecture]
     config = transformers.AutoConfig.for_model(
-        architecture, **{"vocab_size": len(words), **ids, **ARCHITECTURES[architecture], **settings}
+        architecture, **{"vocab_size": len(words), **ids, **sizes, **settings}
     )
     torch.manual_seed(0)
     network = getattr(transformers, f"AutoModelFor{head}" if head else "AutoModel").from_config(config)

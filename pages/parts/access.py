@@ -9,9 +9,8 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from flipmap import datasets
-from flipmap.errors import UsageError
-from flipmap.models.defaults import DEFAULT_MODELS, LINEAR_KINDS, default_model
+from flipmap import UsageError
+from flipmap.views.offers import DEFAULT_MODELS, KINDS, default_model, is_known, prefix_of, split_class
 from pages.parts.store import workspace
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
@@ -33,30 +32,37 @@ def given_models() -> list[str]:
 
 def checked_data(name: str) -> str:
     """A known dataset or one of the workspace's, and never a path."""
-    if datasets.is_known(name) or name in set(workspace().datasets()["name"]):
+    if is_known(name) or name in set(workspace().datasets()["name"]):
         return name
     raise UsageError(f'No dataset is called "{name}". Choose one on the Start page.')
 
 
 def checked_model(name: str) -> str:
     """Any kind of model: a classifier, an encoder, a judge or a local LLM."""
-    if name in (*given_models(), *map(default_model, DEFAULT_MODELS), os.environ.get("FLIPMAP_APP_LLM")):
+    plain, choice = split_class(name.strip())
+    allowed = (*given_models(), *map(default_model, DEFAULT_MODELS), os.environ.get("FLIPMAP_APP_LLM"))
+    if name in allowed:
         return name
-    name = name.strip()
-    kind, colon, rest = name.partition(":")
-    if colon and kind == "python":
+    prefix = prefix_of(plain)
+    kind, rest = KINDS.get(prefix), plain.partition(":")[2]
+    if kind and kind.takes_labels:
+        if "?" in name:
+            raise UsageError("A server or a prompt cannot be part of a model's name in the browser.")
+        return f"{prefix}:{checked_model(rest) if rest else ''}"
+    if choice:
+        return f"{checked_model(plain)}{choice}"
+    name = plain
+    if kind and kind.runs_code:
         raise UsageError(
-            "A Python function cannot be named in the browser. "
-            "Start the app with: flipmap app --model python:module:function"
+            f"Loading a {prefix}: model can run code, so it cannot be named in the browser. "
+            f"Start the app with: flipmap app --model {prefix}:{kind.follows}"
         )
-    if colon and kind == "llm":
-        return f"llm:{checked_model(rest)}"
     if not name:
         raise UsageError("Give a model's id, such as owner/name.")
     if is_host():
         return name
-    if colon and kind in LINEAR_KINDS and not os.path.lexists(rest):
-        return f"{kind}:{checked_data(rest)}"
+    if kind and kind.follows == "DATA" and not os.path.lexists(rest):
+        return f"{prefix}:{checked_data(rest)}"
     if _is_checkpoint(name) or (_HUB_ID.fullmatch(name) and ".." not in name and not os.path.lexists(name)):
         return name
     raise UsageError(

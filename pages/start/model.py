@@ -1,16 +1,12 @@
 """Choosing a model, and checking that it loads and that its labels fit the data's."""
 
-from contextlib import suppress
-
 import streamlit as st
 
-from flipmap.datasets import Dataset
-from flipmap.datasets.classes import listing
-from flipmap.datasets.labels import LabelMismatch
-from flipmap.errors import FlipmapError
-from flipmap.models.defaults import default_model
-from pages.parts import access, current, jobs
-from pages.parts.errors import guarded, without_label_flag
+from flipmap import Dataset, FlipmapError, LabelMismatch
+from flipmap.views.messages import listing
+from flipmap.views.offers import KINDS, ClassChoice, default_model, prefix_of, split_class
+from pages.parts import access, current, jobs, llm
+from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 from pages.start import labels
@@ -27,7 +23,7 @@ def choose() -> None:
         return
     offered, chosen = _offered(data), None
     with guarded(link=False):
-        chosen = current.model()
+        chosen = current.model_choice()
         offered.setdefault(chosen, "Your own choice.")
     if st.session_state.get("start_model") != _OTHER:
         st.session_state["start_model"] = chosen
@@ -37,13 +33,15 @@ def choose() -> None:
         format_func=current.model_name,
         key="start_model",
         on_change=lambda: _take(st.session_state["start_model"]),
-        help="The model that Flipmap explains. A Python function of your own is named on the command line: "
-        "`flipmap app --model python:module:function`.",
+        help="The model that Flipmap explains. A scikit-learn model, a SetFit model or a Python function "
+        "can run code, and so is named on the command line: `flipmap app --model sklearn:FILE`.",
     )
     if picked == _OTHER:
         _other()
     elif picked:
         st.caption(offered[picked])
+        with guarded(link=False):
+            llm.classifier_settings(picked, data)
         if not st.session_state.get("check_model"):
             st.button("Load and check it", on_click=_take, args=[picked], icon=":material/check_circle:")
 
@@ -53,24 +51,32 @@ def check() -> None:
     if not st.session_state.get("check_model"):
         return
     data, model, ws = current.dataset(), current.model(), workspace()
-    with jobs.working("Loading the model"):
-        classifier = ws.classifier(model)
-        matched = None
-        with suppress(LabelMismatch):
-            matched = ws.classifier(model, data)
-    if matched is None:
-        notice(
-            f"The data's labels ({listing(data.labels)}) do not match the model's "
-            f"({listing(classifier.labels)}). Match them below, or choose another model.",
-            "warning",
-        )
-    elif warning := ws.label_warning(data, classifier):
-        notice(f"{without_label_flag(warning)} It is suggested below.", "warning")
+    try:
+        with jobs.working("Loading the model"):
+            classifier = ws.classifier(model, data)
+    except LabelMismatch as error:
+        notice(f"{error.cause} Match them below, or choose another model.", "warning")
+    except FlipmapError as error:
+        if not (classes := getattr(error, "choices", ())):
+            raise
+        _choose_class(classes)
+        return
     else:
-        notice(f"The model is ready. It answers: {listing(matched.labels)}.", "success")
-        if not data.labels or not st.toggle("Change how the labels are matched", key="remapping"):
-            return
+        if warning := ws.label_warning(data, classifier):
+            notice(f"{warning.cause} It is suggested below.", "warning")
+        else:
+            notice(f"The model is ready. It answers: {listing(classifier.labels)}.", "success")
+            can_match = data.labels and not KINDS[prefix_of(model)].takes_labels
+            if not can_match or not st.toggle("Change how the labels are matched", key="remapping"):
+                return
     labels.show(data, model)
+
+
+def _choose_class(classes: tuple[str, ...]) -> None:
+    notice("This model can give a text several labels. Choose one, to study against the rest.", "info")
+    if chosen := st.selectbox("Class", classes, index=None):
+        _take(f"{split_class(current.model_choice())[0]}{ClassChoice(chosen)}")
+        st.rerun()
 
 
 def _offered(data: Dataset) -> dict[str, str]:
@@ -79,6 +85,8 @@ def _offered(data: Dataset) -> dict[str, str]:
     offered[default_model(role)] = f"The default for {task}. It is downloaded on first use."
     if len(data.labels) > 1:
         offered[f"linear:{data.name}"] = "TF-IDF and logistic regression, trained on this data. No download."
+        offered["llm:"] = "The LLM of the sidebar's settings, asked for one of the data's labels."
+        offered["zero-shot:"] = "An NLI model, asked which label fits. No training, and a 1.6 GB download."
     return offered
 
 
@@ -87,7 +95,8 @@ def _other() -> None:
         typed = st.text_input(
             "Model id or folder" if access.is_host() else "Model id",
             placeholder="owner/name",
-            help="Any Hugging Face sequence classifier, or `linear:NAME` for a linear model of a dataset. "
+            help="Any Hugging Face sequence classifier or LoRA adapter, `linear:NAME` for a linear model of "
+            "a dataset, `llm:NAME` or `zero-shot:MODEL`. "
             "A base model with no head can be mapped, though not explained.",
         )
         pressed = st.form_submit_button("Use this model", type="primary")

@@ -1,21 +1,25 @@
 """Importance by taking words out, which needs nothing of a classifier but its probabilities."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flipmap.attribution.gradients import Words
+from flipmap.errors import OPTION, UsageError
 from flipmap.models.classifier import Classifier
 from flipmap.records import Example
 from flipmap.text import Change, apply
 
+_CHARACTERS_AT_ONCE = 4_000_000
+_MOST_SHAP_WORDS = 4000
+
 
 def occlusion(classifier: Classifier, example: Example, found: Words, output: int, seed: int) -> list[float]:
     """How far the label's log-odds fall without each word."""
-    variants = [example, *(_without(example, found, [i]) for i in range(len(found)))]
-    odds = log_odds(classifier.probabilities(variants), output)
+    gone = [(), *((i,) for i in range(len(found)))]
+    odds = log_odds(_probabilities_without(classifier, example, found, gone), output)
     return [float(odds[0] - value) for value in odds[1:]]
 
 
@@ -27,10 +31,15 @@ def shap(classifier: Classifier, example: Example, found: Words, output: int, se
     def forward(kept: torch.Tensor) -> torch.Tensor:
         gone = [tuple(np.flatnonzero(row == 0).tolist()) for row in kept.numpy()]
         distinct = list(dict.fromkeys(gone))
-        values = classifier.probabilities([_without(example, found, indices) for indices in distinct])
+        values = _probabilities_without(classifier, example, found, distinct)
         by_subset = dict(zip(distinct, values[:, output].tolist(), strict=True))
         return torch.tensor([by_subset[indices] for indices in gone])
 
+    if len(found) > _MOST_SHAP_WORDS:  # Its table of samples grows with the square of the words.
+        raise UsageError(
+            f"shap takes texts of up to {_MOST_SHAP_WORDS:,} words, and one has {len(found):,}. "
+            f"Use {OPTION.by} occlusion."
+        )
     if len(found) == 1:  # KernelShap fails here, where the Shapley value is a plain difference.
         return [float(forward(torch.tensor([[1.0], [0.0]])).diff().neg())]
 
@@ -54,6 +63,17 @@ def log_odds(probabilities: NDArray[np.float32], output: int) -> NDArray[np.floa
     """Of one label against all others, for each row."""
     floored = probabilities.astype(np.float64) + 1e-12
     return np.asarray(np.log(floored[:, output]) - np.log(np.delete(floored, output, 1).sum(1)))
+
+
+def _probabilities_without(
+    classifier: Classifier, example: Example, found: Words, gone: Sequence[Iterable[int]]
+) -> NDArray[np.float32]:
+    """Each variant is a copy of the text, so those of a long one are made a few at a time."""
+    size = max(1, _CHARACTERS_AT_ONCE // max(1, len(example.joined)))
+    parts = (gone[first : first + size] for first in range(0, len(gone), size))
+    return np.concatenate(
+        [classifier.probabilities([_without(example, found, g) for g in part]) for part in parts]
+    )
 
 
 def _without(example: Example, found: Words, indices: Iterable[int]) -> Example:

@@ -19,6 +19,11 @@ class Confusion:
         return float(counts.trace() / counts.sum())
 
     @property
+    def macro_f1(self) -> float:
+        """The mean over the labels that some row has or is given, as scikit-learn takes it."""
+        return float(self.classes["f1"].mean())
+
+    @property
     def classes(self) -> pd.DataFrame:
         """`label, rows, precision, recall, f1`. A share of no rows is missing, not zero."""
         right = pd.Series(np.diag(self.matrix), self.matrix.index)

@@ -14,8 +14,8 @@ from flipmap.cartography.snapshot import restore_snapshot, save_snapshot, snapsh
 from flipmap.cartography.training import TrainingSettings, save_classifier
 from flipmap.cartography.vectors import VectorSource
 from flipmap.errors import ModelError
+from flipmap.models.checkpoint import load_huggingface
 from flipmap.models.classifier import Floats
-from flipmap.models.huggingface import load_huggingface
 from flipmap.records import Progress, no_progress
 
 _log = logging.getLogger("flipmap")

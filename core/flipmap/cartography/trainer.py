@@ -1,11 +1,14 @@
 """The transformers Trainer, made to resume from safetensors and JSON instead of its own pickles."""
 
 import json
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 from torch.utils.data import DataLoader, Sampler
@@ -17,6 +20,8 @@ from flipmap.cartography.snapshot import restore_snapshot, save_snapshot, snapsh
 from flipmap.errors import Cancelled, ModelError
 from flipmap.models.device import device
 from flipmap.models.huggingface import HuggingFaceModel, two_sided
+from flipmap.models.memory import is_out_of_memory
+from flipmap.models.pretrained import TORCH_STATE
 from flipmap.records import Example, Progress
 
 _SECONDS_BETWEEN_SNAPSHOTS = 25.0
@@ -41,29 +46,58 @@ def train(
         return {**model.encode([examples[i] for i in rows]), "labels": torch.tensor([gold[i] for i in rows])}
 
     snapshot = scratch / "snapshot.safetensors"
-    trainer = _Trainer(
-        [min(length, model.max_tokens) for length in model.lengths(examples)],
-        model=model.network.requires_grad_(True),
-        args=_arguments(recipe, scratch),
-        train_dataset=list(range(len(examples))),
-        data_collator=collate,
-        compute_loss_func=_loss,
-        callbacks=[_Keeper(snapshot, after_epoch, progress)],
+    with TORCH_STATE, _chosen_device():
+        trainer = _Trainer(
+            [min(length, model.max_tokens) for length in model.lengths(examples)],
+            model=model.network.requires_grad_(True),
+            args=_arguments(recipe, scratch),
+            train_dataset=list(range(len(examples))),
+            data_collator=collate,
+            compute_loss_func=_loss,
+            callbacks=[_Keeper(snapshot, after_epoch, progress)],
+        )
+        trainer.remove_callback(PrinterCallback)
+        state = snapshot_note(snapshot)
+        resume = scratch / f"process-{trainer.args.process_index}"
+        if state is not None:
+            with whole(resume / "trainer_state.json") as path:
+                path.write_text(state)
+        trainer.train(resume_from_checkpoint=None if state is None else str(resume))
+        trainer.accelerator.wait_for_everyone()
+
+
+def _numbered_gpu() -> torch.device | None:
+    """The one GPU that `FLIPMAP_DEVICE` names. Under torchrun, each process has its own."""
+    chosen = device()
+    return (
+        chosen
+        if chosen.type == "cuda" and chosen.index is not None and "LOCAL_RANK" not in os.environ
+        else None
     )
-    trainer.remove_callback(PrinterCallback)
-    state = snapshot_note(snapshot)
-    resume = scratch / f"process-{trainer.args.process_index}"
-    if state is not None:
-        with whole(resume / "trainer_state.json") as path:
-            path.write_text(state)
-    trainer.train(resume_from_checkpoint=None if state is None else str(resume))
-    trainer.accelerator.wait_for_everyone()
+
+
+def _chosen_device() -> AbstractContextManager[Any]:
+    gpu = _numbered_gpu()
+    return mock.patch.dict(os.environ, ACCELERATE_TORCH_DEVICE=str(gpu)) if gpu else nullcontext()
+
+
+class _Arguments(TrainingArguments):  # type: ignore[misc]
+    """Left to itself, the Trainer starts from the first GPU and spreads over all."""
+
+    @property
+    def device(self) -> Any:
+        usual = super().device
+        return _numbered_gpu() or usual
+
+    @property
+    def n_gpu(self) -> Any:
+        return 1 if _numbered_gpu() else super().n_gpu
 
 
 def _arguments(recipe: TrainingSettings, scratch: Path) -> TrainingArguments:
     kind = device().type
     bf16 = kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return TrainingArguments(
+    return _Arguments(
         output_dir=str(scratch),
         num_train_epochs=recipe.epochs,
         learning_rate=recipe.learning_rate,
@@ -103,7 +137,9 @@ class _Trainer(Trainer):  # type: ignore[misc]
             pieces = zip(*(tensor.chunk(self.pieces) for tensor in inputs.values()), strict=True)
             try:
                 return sum(step(model, dict(zip(inputs, piece, strict=True)), size) for piece in pieces)
-            except torch.OutOfMemoryError:
+            except (MemoryError, RuntimeError) as error:
+                if not is_out_of_memory(error):
+                    raise
                 if self.pieces >= size:
                     raise ModelError(
                         "Training ran out of memory on one row. Choose a smaller model, or set "
@@ -154,6 +190,13 @@ class _Keeper(TrainerCallback):  # type: ignore[misc]
         torch.manual_seed(hash((args.seed, state.global_step, args.process_index)) % 2**32)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        TORCH_STATE.__exit__()  # Between steps, another thread may load or train.
+        try:
+            self._after_step(args, state, parts)
+        finally:
+            TORCH_STATE.__enter__()
+
+    def _after_step(self, args: Any, state: Any, parts: dict[str, Any]) -> None:
         if state.epoch % 1 == 0 and state.is_world_process_zero:
             self._after_epoch(int(state.epoch))
         if self._is_due(args.train_batch_size * args.world_size):

@@ -42,7 +42,7 @@ def fine_tune(
     if not examples:
         raise DataError(f"There are no labelled rows to train on. Name the label column with {OPTION.label}.")
     from flipmap.cartography.trainer import train
-    from flipmap.models.huggingface import load_huggingface
+    from flipmap.models.checkpoint import load_huggingface
 
     model = load_huggingface(base, labels)
     if len(model.labels) != len(labels) or not set(gold) <= set(labels):

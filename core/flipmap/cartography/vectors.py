@@ -10,6 +10,7 @@ from flipmap.models.abilities import Trainable
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.defaults import default_model
+from flipmap.models.one_class import split_class
 from flipmap.records import Example
 
 
@@ -60,7 +61,7 @@ def encoder_source(name: str | None = None) -> VectorSource:
 
 def load_base(name: str, labels: tuple[str, ...]) -> Classifier:
     from flipmap.models import hub
-    from flipmap.models.huggingface import load_huggingface
+    from flipmap.models.checkpoint import load_huggingface
 
     key = ("base", name, hub.identity(name), labels)
     return cached(key, lambda: Classifier(load_huggingface(name, labels), name))
@@ -68,5 +69,6 @@ def load_base(name: str, labels: tuple[str, ...]) -> Classifier:
 
 def absolute(name: str) -> str:
     """A model's name that holds in any working directory."""
-    folder = Path(name).expanduser()
-    return str(folder.resolve()) if name and folder.is_dir() else name
+    plain, choice = split_class(name)
+    folder = Path(plain).expanduser()
+    return f"{folder.resolve()}{choice or ''}" if plain and folder.is_dir() else name

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flipmap.cli.options import Args, Commands, command, positive
+from flipmap.cli.prompted import add_prompting, is_prompted, with_prompting
 from flipmap.records import Progress
 
 if TYPE_CHECKING:
@@ -45,8 +46,9 @@ def register(commands: Commands) -> None:
         action="append",
         default=[],
         metavar="M",
-        help="a model to offer, such as python:module:function, which no browser can name; repeatable",
+        help="a model to offer, such as sklearn:FILE, which no browser can name; repeatable",
     )
+    add_prompting(parser)
     parser.add_argument("--llm", metavar="NAME", help="the LLM that the app starts with")
     parser.add_argument(
         "--llm-url", metavar="URL", help="its server: the only one to which visitors can send your key"
@@ -71,9 +73,12 @@ def _app(args: Args, workspace: Workspace, progress: Progress) -> int:
         str(script),
         *(f"--{k}={v}" for k, v in options.items()),
     ]
+    # The server and the prompt are for those that take one. Where none does, the flags are refused.
+    prompted = [model for model in args.model if is_prompted(model)] or args.model or [""]
+    full = {model: with_prompting(model, args) for model in prompted}
     given = {
         "FLIPMAP_WORKSPACE": str(workspace.folder),
-        "FLIPMAP_APP_MODELS": args.model and json.dumps(args.model),
+        "FLIPMAP_APP_MODELS": args.model and json.dumps([full.get(model, model) for model in args.model]),
         "FLIPMAP_APP_LLM": args.llm,
         "FLIPMAP_APP_LLM_URL": args.llm_url and check_url(args.llm_url),
     }

@@ -15,12 +15,16 @@ from flipmap.cli.options import (
     read_data,
     read_model,
 )
-from flipmap.cli.output import emit
+from flipmap.cli.output import emit, print_table
 from flipmap.counterfactuals.settings import ATTRIBUTIONS
 from flipmap.records import Progress
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from flipmap.workspace import Workspace
+
+_PAIRS_SHOWN = 5
 
 
 def register(commands: Commands) -> None:
@@ -43,6 +47,23 @@ def _predict(args: Args, workspace: Workspace, progress: Progress) -> None:
     dataset = read_data(args, workspace, progress)
     table = workspace.predict(dataset, read_model(args, workspace), fresh=args.fresh, progress=progress)
     emit(table, args, show=["row", "text", "pair", "label", "prediction", "probability", "truncated"])
+    _print_scores(table)
+
+
+def _print_scores(table: pd.DataFrame) -> None:
+    """Nothing where the labels are missing, or are those of another task."""
+    from flipmap.cartography.confusion import confusion
+
+    rows = table[table["label"].notna()]
+    if not any(f"probability_{label}" in table for label in rows["label"].unique()):
+        return
+    found = confusion(rows["label"], rows["prediction"], [])
+    counted = f"{len(rows):,} labelled row{'s' * (len(rows) > 1)}"
+    print(f"\nAccuracy {found.accuracy:.1%} and macro F1 {found.macro_f1:.1%}, on {counted}.")
+    if len(pairs := found.pairs.head(_PAIRS_SHOWN)):
+        print("Most confused:")
+        shares = pairs["share"].map("{:.0%}".format)
+        print_table(pairs.drop(columns="share").assign(**{"of the label's rows": shares}))
 
 
 def _explain(args: Args, workspace: Workspace, progress: Progress) -> None:

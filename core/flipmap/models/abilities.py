@@ -21,8 +21,11 @@ Offsets = Sequence[tuple[Field | None, int, int]]
 
 
 class Model(Protocol):
-    """All that a new kind of classifier needs. A slow one may set `batch_rows`, and one that answers with
-    a label alone sets `bare_labels`."""
+    """All that a new kind of classifier needs.
+
+    A slow one may set `batch_rows`. One that answers with a label alone sets `bare_labels`, and one whose
+    probabilities are only scores squeezed between 0 and 1 sets `from_margins`.
+    """
 
     labels: tuple[str, ...]
     identity: str
@@ -60,6 +63,10 @@ class Differentiable(Tokenized, Protocol):
     """Has gradients with respect to its input embeddings."""
 
     pad_id: int
+
+    @property
+    def gradients_work(self) -> bool:
+        """False where trying shows that this one has none after all."""
 
     def encode(self, examples: Sequence[Example]) -> dict[str, Tensor]:
         """The network's inputs, each (examples, tokens)."""

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -20,7 +21,7 @@ _guard = threading.Lock()
 
 def cached(key: Hashable, load: Callable[[], T]) -> T:
     """The model for `key`, loaded once. The least recently used ones go when the bound is passed."""
-    limit = _limit()
+    _limit()  # A bad setting is reported before the wait.
     with _guard:
         loading = _loading.setdefault(key, threading.Lock())
     with loading:
@@ -28,7 +29,7 @@ def cached(key: Hashable, load: Callable[[], T]) -> T:
             if key in _models:
                 _models.move_to_end(key)
                 return cast(T, _models[key][0])
-        model = load()
+        model, limit = load(), _limit()
         with _guard:
             _models[key] = (model, _weight_bytes(model))
             held = len(_models)
@@ -41,12 +42,22 @@ def cached(key: Hashable, load: Callable[[], T]) -> T:
 
 
 def _limit() -> float:
-    """`FLIPMAP_MODEL_MEMORY_GB`, else half of the machine's memory."""
+    """`FLIPMAP_MODEL_MEMORY_GB`, else half of the memory that models go into: the GPU's or the machine's."""
     setting = os.environ.get("FLIPMAP_MODEL_MEMORY_GB")
     try:
-        return float(setting) * 2**30 if setting else float(psutil.virtual_memory().total / 2)
+        return float(setting) * 2**30 if setting else _memory() / 2
     except ValueError:
         raise UsageError(f'FLIPMAP_MODEL_MEMORY_GB must be a number, not "{setting}".') from None
+
+
+def _memory() -> int:
+    torch = sys.modules.get("torch")
+    if getattr(torch, "cuda", None) and torch and torch.cuda.is_initialized():
+        from flipmap.models.device import device
+
+        if device().type == "cuda":
+            return int(torch.cuda.get_device_properties(device()).total_memory)
+    return int(psutil.virtual_memory().total)
 
 
 def _weight_bytes(holder: Any, depth: int = 3) -> int:
@@ -57,5 +68,5 @@ def _weight_bytes(holder: Any, depth: int = 3) -> int:
         return sum(int(parameter.nbytes) for parameter in holder.parameters()) + prepacked_bytes(holder)
     if isinstance(size := getattr(holder, "nbytes", None), int):
         return size
-    parts = getattr(holder, "__dict__", {}).values() if depth else ()
-    return sum(_weight_bytes(part, depth - 1) for part in parts)
+    parts = holder if isinstance(holder, tuple) else getattr(holder, "__dict__", {}).values()
+    return sum(_weight_bytes(part, depth - 1) for part in parts) if depth else 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -39,7 +40,10 @@ class Classifier:
     def can(self, ability: type) -> bool:
         """Whether the model has one of the Protocols in `abilities`."""
         if ability not in self._abilities:  # Checking a Protocol takes longer than a small model's answer.
-            self._abilities[ability] = isinstance(self.model, ability)
+            with self.lock if ability is Differentiable else nullcontext():
+                self._abilities[ability] = isinstance(self.model, ability) and (
+                    ability is not Differentiable or cast(Differentiable, self.model).gradients_work
+                )
         return self._abilities[ability]
 
     def ability(self, ability: Callable[..., Ability]) -> Ability:
@@ -56,6 +60,11 @@ class Classifier:
     def gives_probabilities(self) -> bool:
         """False for a model that answers with a label alone, whose probabilities are all 0 or 1."""
         return not getattr(self.model, "bare_labels", False)
+
+    @property
+    def from_margins(self) -> bool:
+        """True where the probabilities only rank the answers, as an SVM's scores do."""
+        return bool(getattr(self.model, "from_margins", False))
 
     @property
     def is_neural(self) -> bool:
@@ -115,15 +124,16 @@ class Classifier:
 
     def truncated(self, examples: Sequence[Example]) -> list[bool]:
         """Whether each example is longer than the model reads."""
-        if not self.can(Tokenized):
-            return [False] * len(examples)
+        if not self.can(Tokenized):  # One that stands on another classifier may ask that.
+            own = getattr(self.model, "truncated", None)
+            return own(examples) if own else [False] * len(examples)
         model = self.ability(Tokenized)
         with self.lock:
             return [length > model.max_tokens for length in model.lengths(examples)]
 
     def readable(self, example: Example, field: Field) -> int:
         """How many characters of the field the model reads."""
-        if not self.truncated([example])[0]:
+        if not self.can(Tokenized) or not self.truncated([example])[0]:
             return len(example.get(field))
         with self.lock:
             return self.ability(Tokenized).readable(example, field)

@@ -30,7 +30,7 @@ def helper_dtype() -> torch.dtype:
             raise UsageError(f'FLIPMAP_DTYPE is "{name}". Choose one of: {", ".join(_DTYPES)}.')
         return _DTYPES[name]
     if device().type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     return torch.float32
 
 

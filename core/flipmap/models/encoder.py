@@ -23,6 +23,7 @@ class Encoder:
         from flipmap.models import pretrained
         from flipmap.models.device import device
 
+        hub.fetch(name, is_encoder=True)
         with pretrained.opening(name) as folder:
             self._network = SentenceTransformer(str(folder), device=str(device()), trust_remote_code=False)
         self.identity = hub.identity(name)

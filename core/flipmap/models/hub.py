@@ -3,11 +3,12 @@
 import errno
 import functools
 import hashlib
+import importlib.util
 import io
 import json
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,17 @@ from huggingface_hub import errors as hub_errors
 from tqdm.auto import tqdm
 
 from flipmap.errors import FlipmapError, ModelError
+from flipmap.models.fingerprint import file_digest
 from flipmap.records import Progress
 
 _SETTINGS = (".json", ".txt", ".model", ".jinja")
-_OTHER_RUNTIMES = ("onnx/", "openvino/", "coreml/", "runs/", "checkpoint-")
+_OTHER_RUNTIMES = ("onnx/", "openvino/", "coreml/", "runs/", "checkpoint-", "consolidated", "original/")
+_PICKLES = (".joblib", ".pkl", ".pickle")
+_MODULES = "modules.json"
+ADAPTER = "adapter_config.json"
+SETFIT_HEAD = "model_head.pkl"
+_settled: set[Path] = set()
+"""Folders about which this process has asked the hub already."""
 _watcher: ContextVar[Progress | None] = ContextVar("download_watcher", default=None)
 
 
@@ -34,58 +42,159 @@ def downloads_shown(progress: Progress) -> Iterator[None]:
         _watcher.reset(token)
 
 
-def fetch(name: str) -> Path:
-    """The folder of a model, downloaded on first use. A model on disk needs no network."""
+def fetch(name: str, *, is_encoder: bool = False) -> Path:
+    """The folder of a model, downloaded on first use. A model that is whole on disk needs no network."""
     folder = Path(name).expanduser()
     if name and folder.is_dir():
-        if not (folder / "config.json").is_file() and not (folder / "modules.json").is_file():
+        if not any((folder / file).is_file() for file in ("config.json", _MODULES, ADAPTER)):
             raise ModelError(f"{name} has no config.json. Name a folder written by save_pretrained().")
         return folder
+    if folder.suffix in _PICKLES:
+        raise ModelError(
+            f"{name} looks like a saved scikit-learn model. Opening one can run code: if you trust it, "
+            f"name it sklearn:{name}",
+            option="model",
+        )
+    if folder.is_file():
+        raise ModelError(f"{name} is a file. Name the folder written by save_pretrained().", option="model")
+    here = None
     try:
-        config = hub.try_to_load_from_cache(name, "config.json")
         hub.utils.validate_repo_id(name)
-        if isinstance(config, str) and _has_weights(Path(config).parent):
-            return Path(config).parent
-        return _download(name)
+        here = _cached(name)
+        if here and _is_whole(name, here, is_encoder):
+            return here
+        return _download(name, here.name if here else None)
     except FlipmapError:
         raise
     except Exception as error:
-        raise ModelError(_advice(name, error)) from error
+        if not (here and _has_weights(here) and _has_vocabulary(here)):
+            raise ModelError(_advice(name, error)) from error
+        _settled.add(here)
+        logging.getLogger("flipmap").warning(
+            f"The copy of {name} on this machine may lack some of its settings, and so answer differently. "
+            "Repeat this once with huggingface.co in reach."
+        )
+        return here
 
 
 def identity(name: str) -> str:
-    """A hub model's revision, or the hash of a folder's weights and settings."""
-    folder = fetch(name)
+    """A hub model's revision, or the hash of a folder's weights and settings. An adapter adds its base's."""
+    folder, base = fetch(name), base_of(name)
+    on_base = f" on {identity(base)}" if base else ""
     if not Path(name).expanduser().is_dir():
-        return f"{name}@{folder.name}"
-    files = sorted(f for f in folder.iterdir() if f.name.endswith((*_SETTINGS, ".safetensors", ".bin")))
-    return _hash(tuple((f, f.stat().st_size, f.stat().st_mtime_ns) for f in files))
+        return f"{name}@{folder.name}{on_base}"
+    digest = hashlib.sha256()
+    for file in sorted(f for f in folder.iterdir() if f.name.endswith((*_SETTINGS, ".safetensors", ".bin"))):
+        digest.update(file.name.encode() + bytes.fromhex(file_digest(file)))
+    return f"sha256:{digest.hexdigest()[:32]}{on_base}"
 
 
-def _has_weights(folder: Path) -> bool:
+def base_of(name: str) -> str | None:
+    """The model that an adapter was trained on, unless its weights lie beside the adapter."""
+    folder = fetch(name)
+    if not (folder / ADAPTER).is_file() or _has_weights(folder, adapters=False):
+        return None
+    base = str(_settings(folder / ADAPTER).get("base_model_name_or_path") or "")
+    # A relative path was written from some working folder, most likely one above the adapter.
+    places = [place / base for place in (Path.cwd(), *folder.resolve().parents)]
+    base = next((str(place) for place in places if (place / "config.json").is_file()), base)
+    try:
+        if (fetch(base) / ADAPTER).is_file():
+            raise ModelError("It is an adapter too: merge it first.")
+    except ModelError as error:
+        raise ModelError(
+            f'{name} is an adapter, and its {ADAPTER} names the base "{base}". {error.template}'
+        ) from error
+    return base
+
+
+def is_multi_label(name: str) -> bool:
+    """One logit trained with a sigmoid loss is stored as multi-label too, but is a binary classifier."""
+    file = fetch(name) / "config.json"
+    if not file.is_file():
+        return bool((base := base_of(name)) and is_multi_label(base))
+    config = _settings(file)
+    return (
+        config.get("problem_type") == "multi_label_classification" and len(config.get("id2label", "01")) > 1
+    )
+
+
+def require_extra(package: str, who: str) -> None:
+    if importlib.util.find_spec(package) is None:
+        raise ModelError(f'{who} needs the extra "{package}". Install it: pip install "flipmap[{package}]"')
+
+
+def _settings(file: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (OSError, TypeError, ValueError) as error:
+        raise ModelError(f"{file} cannot be read: {error}") from error
+
+
+def _cached(name: str) -> Path | None:
+    found = (hub.try_to_load_from_cache(name, file) for file in ("config.json", ADAPTER))
+    return next((Path(file).parent for file in found if isinstance(file, str)), None)
+
+
+def _is_whole(name: str, folder: Path, is_encoder: bool) -> bool:
+    """Other programs share the cache, and fetch only the files that they need."""
+    if folder in _settled and _has_weights(folder):
+        return True
+    needed = ["tokenizer_config.json", *[_MODULES] * is_encoder]
+    if (folder / "config_setfit.json").is_file():
+        needed += [SETFIT_HEAD, _MODULES]
+    if _MODULES in needed and (folder / _MODULES).is_file():
+        modules = json.loads((folder / _MODULES).read_bytes())
+        needed += [f"{m['path']}/config.json" for m in modules if m["path"] and "Normalize" not in m["type"]]
+    # The cache also notes which files a model is known not to have.
+    is_known = all(hub.try_to_load_from_cache(name, file, revision=folder.name) for file in needed)
+    return is_known and _has_weights(folder) and _has_vocabulary(folder)
+
+
+def _has_vocabulary(folder: Path) -> bool:
+    """An adapter may use its base's."""
+    return any(next(folder.glob(files), None) for files in ("tokenizer.json", "vocab*", "*.model", ADAPTER))
+
+
+def _has_weights(folder: Path, adapters: bool = True) -> bool:
     for index in folder.glob("*.index.json"):
-        if all((folder / shard).is_file() for shard in json.loads(index.read_text())["weight_map"].values()):
+        if all((folder / shard).is_file() for shard in _settings(index)["weight_map"].values()):
             return True
-    return (folder / "model.safetensors").is_file() or (folder / "pytorch_model.bin").is_file()
+    files = [
+        "model.safetensors",
+        "pytorch_model.bin",
+        *["adapter_model.safetensors", "adapter_model.bin"] * adapters,
+    ]
+    return any((folder / file).is_file() for file in files)
 
 
-def _download(name: str) -> Path:
-    listed = [f.rfilename for f in hub.model_info(name, timeout=30).siblings]
+def _download(name: str, revision: str | None) -> Path:
+    """What the cache lacks. A model that is partly there stays at its revision."""
+    listed = [f.rfilename for f in hub.model_info(name, revision=revision, timeout=30).siblings]
     files = [f for f in listed if not f.startswith(_OTHER_RUNTIMES)]
     weights = [f for f in files if f.endswith(".safetensors")]
-    weights = weights or [f for f in files if Path(f).match("pytorch_model*.bin")]
-    if not weights or "config.json" not in files:
+    weights = weights or [f for f in files if Path(f).match("*_model*.bin")]
+    if not weights or not {"config.json", ADAPTER} & set(files):
         raise ModelError(f"{name} holds no PyTorch model for transformers. Choose another model.")
-    megabytes = sum(hub.get_hf_file_metadata(hub.hf_hub_url(name, f)).size or 0 for f in weights) // 10**6
-    logging.getLogger("flipmap").warning("Downloading %s (%s MB), once.", name, f"{megabytes:,}")
+    download = functools.partial(hub.hf_hub_download, name, revision=revision)
+    is_there = revision and _has_weights(_cached(name) or Path())
+    if weights := [] if is_there else weights:
+        megabytes = sum(hub.get_hf_file_metadata(hub.hf_hub_url(name, f)).size or 0 for f in weights) // 10**6
+        logging.getLogger("flipmap").warning("Downloading %s (%s MB), once.", name, f"{megabytes:,}")
     # Weights come last, so that their presence shows that the download was finished.
-    for file in [f for f in files if f.endswith(_SETTINGS)]:
-        hub.hf_hub_download(name, file, tqdm_class=_bar(lambda done, total: None))
+    folder = Path()
+    small = [f for f in files if f.endswith((*_SETTINGS, ".codes", ".spm", SETFIT_HEAD))]
+    for file in small:
+        folder = Path(download(file, tqdm_class=_bar(lambda done, total: None))).parents[file.count("/")]
+    for file in {"tokenizer_config.json", _MODULES} - set(small):  # So that the cache notes their absence.
+        with suppress(Exception):
+            download(file)
     watcher = _watcher.get()
     bar = watcher and _bar(functools.partial(watcher, f"Downloading {name} (MB)"))
     for file in weights:
-        hub.hf_hub_download(name, file, tqdm_class=bar or tqdm)
-    return Path(hub.try_to_load_from_cache(name, "config.json")).parent
+        download(file, tqdm_class=bar or tqdm)
+    _settled.add(folder)
+    return folder
 
 
 def _bar(report: Callable[[int, int], None]) -> type:
@@ -122,13 +231,3 @@ def _advice(name: str, error: Exception) -> str:
         f"{name} is not on this machine, and huggingface.co cannot be reached ({type(error).__name__}). "
         "Check the network and HF_HUB_OFFLINE, or name a folder that holds the model."
     )
-
-
-@functools.lru_cache(64)
-def _hash(files: tuple[tuple[Path, int, int], ...]) -> str:
-    """Sizes and times are part of the argument so that a changed file is hashed again."""
-    digest = hashlib.sha256()
-    for path, _, _ in files:
-        with path.open("rb") as file:
-            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{digest.hexdigest()[:32]}"

@@ -61,12 +61,14 @@ class Kind:
         return classifier
 
 
-CHECKPOINT = Kind("loading:load_checkpoint", "MODEL", is_large=True)
+CHECKPOINT = Kind("checkpoint:load", "MODEL", is_large=True)
 KINDS = {
     "": CHECKPOINT,
     "linear": Kind("linear:load", "DATA"),
     "linear-reversed": Kind("linear:load", "DATA"),
-    "python": Kind("function:load", "module:name", runs_code=True),
+    "sklearn": Kind("estimator:load", "FILE", runs_code=True),
+    "setfit": Kind("few_shot:load", "MODEL", runs_code=True, is_large=True),
+    "python": Kind("objects:load", "module:name", runs_code=True),
     "llm": Kind("prompted:load", "NAME", takes_labels=True),
     "zero-shot": Kind("prompted:load", "MODEL", takes_labels=True),
 }

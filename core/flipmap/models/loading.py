@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flipmap.errors import OPTION, ModelError
-from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
-from flipmap.models.function import from_object
 from flipmap.models.kinds import Context, ModelSpec, kind_of
+from flipmap.models.objects import as_it_is_now, from_object
 from flipmap.models.one_class import ClassChoice, OneClass, split_class
 
 if TYPE_CHECKING:
@@ -33,11 +32,15 @@ def load_classifier(
     name, choice = split_class(str(spec) if is_named else spec.name if isinstance(spec, Classifier) else "")
     if class_name and choice is None:
         # The names are those of all the outputs, and serve only to find the class.
-        choice = ClassChoice(class_name, ClassChoice(class_name).position(labels, name) if labels else None)
+        choice = ClassChoice(
+            class_name, ClassChoice(class_name).position(labels, name or "The model") if labels else None
+        )
         data_labels, labels = labels or data_labels, None
     context = Context(tuple(labels or data_labels or (choice.labels if choice else ())), choice, read)
     if not is_named:
-        classifier = spec if isinstance(spec, Classifier) else from_object(spec, context)
+        classifier = (
+            as_it_is_now(spec, choice) if isinstance(spec, Classifier) else from_object(spec, context)
+        )
     elif (kind := kind_of(name)).takes_labels:
         return kind.load(str(spec), context)
     else:
@@ -52,16 +55,6 @@ def load_classifier(
             f"but {len(labels)} names were given with {OPTION.model_labels}."
         )
     return classifier.renamed(labels)
-
-
-def load_checkpoint(name: str, context: Context) -> Classifier:
-    from flipmap.models import hub
-
-    # Before torch is imported, so that a mistyped name is reported at once.
-    identity = hub.identity(name)
-    from flipmap.models.huggingface import load_huggingface
-
-    return cached(("classifier", name, identity), lambda: Classifier(load_huggingface(name), name))
 
 
 def _one_class(classifier: Classifier, choice: ClassChoice) -> Classifier:

@@ -35,15 +35,19 @@ class ClassChoice:
     def labels(self) -> tuple[str, str]:
         return f"not {self.name}", self.name
 
-    def position(self, labels: Sequence[str], model: str) -> int:
-        from flipmap.datasets.classes import label_key, listing
+    def position(self, labels: Sequence[str], model: str, is_multi_label: bool = False) -> int:
+        """Which of a model's outputs this is. Of a binary model's 0 and 1, it is the 1."""
+        from flipmap.datasets.classes import label_key, label_number, listing
 
-        keys = [label_key(label) for label in labels]
-        if self.output is not None and self.output < len(keys):
+        def key(label: str) -> str:
+            return label_key(label) if (number := label_number(label)) is None else str(number)
+
+        keys = [key(label) for label in labels]
+        if self.output is not None and self.output < len(keys) and tuple(labels) != self.labels:
             return self.output
-        if label_key(self.name) in keys:
-            return keys.index(label_key(self.name))
-        if keys in (["0", "1"], ["false", "true"], ["no", "yes"]):
+        if key(self.name) in keys:
+            return keys.index(key(self.name))
+        if keys in (["0", "1"], ["false", "true"], ["no", "yes"]) and not is_multi_label:
             return 1
         raise ModelError(
             f'{model} has no class "{self.name}" for {OPTION.class_name}. It has: {listing(labels)}. '
@@ -58,13 +62,22 @@ def split_class(name: str) -> tuple[str, ClassChoice | None]:
     return name[: found.start()], ClassChoice(unquote(found[1]), int(found[2]) if found[2] else None)
 
 
-def needs_class(model: str, labels: Sequence[str]) -> ModelError:
+class NeedsClass(ModelError):
+    """A multi-label model, with no class chosen among its `choices`."""
+
+    kind = "class"
+    choices: tuple[str, ...] = ()
+
+
+def needs_class(model: str, labels: Sequence[str]) -> NeedsClass:
     from flipmap.datasets.classes import listing
 
-    return ModelError(
+    error = NeedsClass(
         f"{model} is a multi-label model. Choose the class to study with {OPTION.class_name}: "
         f"{listing(labels)}."
     )
+    error.choices = tuple(labels)
+    return error
 
 
 class OneClass:
@@ -84,6 +97,14 @@ class OneClass:
 
     def __getattr__(self, name: str) -> Any:
         """It reads texts as the model does. Its gradients and its head would be those of other labels."""
-        if name in ("max_tokens", "batch_tokens", "lengths", "readable", "batch_rows", "bare_labels"):
+        if name in (
+            "max_tokens",
+            "batch_tokens",
+            "lengths",
+            "readable",
+            "batch_rows",
+            "bare_labels",
+            "from_margins",
+        ):
             return getattr(self._model, name)
         raise AttributeError(name)

@@ -1,6 +1,5 @@
 """Opening a Hugging Face checkpoint, with advice for each way that it fails."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,23 +9,25 @@ import torch
 import transformers
 from transformers import AutoTokenizer
 
-from flipmap.errors import FlipmapError, ModelError
+from flipmap.errors import OPTION, FlipmapError, ModelError
+from flipmap.models import hub
+from flipmap.models.adapters import load_merged
 from flipmap.models.device import device, memory_errors
-from flipmap.models.hub import fetch
+from flipmap.models.lock import FairLock
 
-# from_pretrained patches torch while it runs, so two threads must not load at once.
-_opening = threading.RLock()
+TORCH_STATE = FairLock()
+"""Held while loading, which patches torch, and for each training step, which seeds its global generator."""
 
 
 @contextmanager
 def opening(name: str) -> Iterator[Path]:
     """The model's folder. Whatever goes wrong while opening it inside the block becomes advice."""
-    folder = fetch(name)
+    folder = hub.fetch(name)
     # We check the load report ourselves and say what matters.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        with _opening, memory_errors():
+        with TORCH_STATE, memory_errors():
             yield folder
     except FlipmapError:
         raise
@@ -39,7 +40,7 @@ def opening(name: str) -> Iterator[Path]:
         if "trust_remote_code" in str(error):
             raise ModelError(
                 f"{name} needs code from its own repository, which Flipmap never runs. "
-                "Load it yourself and name the function with --model python:module:function."
+                f"Load it yourself and name the function with {OPTION.model} python:module:function."
             ) from error
         if "Weights only load failed" in str(error):  # Torch's own advice is to switch its guard off.
             raise ModelError(
@@ -53,14 +54,18 @@ def opening(name: str) -> Iterator[Path]:
 def load_pretrained(auto_class: Any, name: str, **options: Any) -> tuple[Any, Any, set[str]]:
     """A network ready for inference on the device, its tokenizer, and the weights that the files lacked."""
     with opening(name) as folder:
-        network, report = auto_class.from_pretrained(
-            folder, trust_remote_code=False, output_loading_info=True, **{"dtype": torch.float32, **options}
-        )
+        options = {"dtype": torch.float32, "trust_remote_code": False, "output_loading_info": True} | options
+        if (folder / hub.ADAPTER).is_file():
+            network, missing = load_merged(auto_class, name, folder, **options)
+        else:
+            network, report = auto_class.from_pretrained(folder, **options)
+            missing = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
+        if not (folder / "tokenizer_config.json").is_file() and (base := hub.base_of(name)):
+            folder = hub.fetch(base)
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         # Without its files, a tokenizer loads with special tokens alone and no error.
         if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
             raise ModelError(f"{name} has no tokenizer files. Add them with tokenizer.save_pretrained().")
-        missing = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
         return network.to(device()).eval(), tokenizer, missing
 
 

@@ -9,9 +9,11 @@ import pandas as pd
 
 from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.options import DataOptions
+from flipmap.errors import ModelError
 from flipmap.jobs.chunks import chunks_by_length, commit_as_they_come, paced
 from flipmap.jobs.workers import Workers
 from flipmap.models.classifier import Classifier, Floats
+from flipmap.models.function import RowFailed
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import Example, Prediction, Progress, WordScore, no_progress
 from flipmap.services.catalog import Catalog
@@ -124,10 +126,14 @@ class Inference:
             examples = [everything[position] for position in missing]
             chunks = chunks_by_length(classifier, examples, self._workers.chunk_rows())
             work = functools.partial(_predict, classifier)
-            for piece, result in paced(work, examples, chunks, self._workers.spread):
-                log.append(rows[missing[piece]], *result)
-                done += len(piece)
-                progress("Predicting", done, len(rows))
+            try:
+                for piece, result in paced(work, examples, chunks, self._workers.spread):
+                    log.append(rows[missing[piece]], *result)
+                    done += len(piece)
+                    progress("Predicting", done, len(rows))
+            except RowFailed as error:
+                row = rows[everything.index(error.example)]
+                raise ModelError(f"Row {row}: {error.template}", option="model") from error.__cause__
             stored = log.read()
         return stored[np.searchsorted(stored["row"], rows)]
 

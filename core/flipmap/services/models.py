@@ -19,7 +19,7 @@ from flipmap.datasets.labels import (
 )
 from flipmap.errors import OPTION, ModelError
 from flipmap.models import kinds
-from flipmap.models.abilities import Trainable
+from flipmap.models.checkpoint import NoHead
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import UNLOADABLE as UNLOADABLE
 from flipmap.models.kinds import ModelSpec as ModelSpec
@@ -27,6 +27,7 @@ from flipmap.models.kinds import is_checkpoint as is_checkpoint
 from flipmap.models.kinds import reference as reference
 from flipmap.models.loading import load_classifier
 from flipmap.services.catalog import Catalog
+from flipmap.services.revisions import Revisions
 from flipmap.services.sources import Data, Sources, read_like
 
 LINEAR = tuple(f"{kind}:" for kind in kinds.DATA_KINDS)
@@ -36,9 +37,10 @@ LINEAR = tuple(f"{kind}:" for kind in kinds.DATA_KINDS)
 class Models:
     _sources: Sources
     _catalog: Catalog
+    _revisions: Revisions
     functions: dict[str, Classifier] = field(default_factory=dict, init=False)
     """The models that were passed as objects, by identity, which their runs could not load again."""
-    _label_warnings: dict[object, str | None] = field(default_factory=dict, init=False)
+    _label_warnings: dict[object, LabelWarning | None] = field(default_factory=dict, init=False)
 
     def classifier(
         self,
@@ -71,19 +73,22 @@ class Models:
         class_name: str | None = None,
     ) -> Classifier:
         """The model for this data, with its own names for its outputs."""
-        if dataset is None:
-            return self.load(model, {}, labels=labels, class_name=class_name)
-        return self.load(
-            model,
-            self._sources.readings.get(dataset.version, {}),
-            labels=labels,
-            class_name=class_name or getattr(dataset, "class_name", None),
-            data_labels=dataset.labels or dataset.label_names,
-        )
+        reading: Mapping[str, Any] = {}
+        known: tuple[str, ...] = ()
+        if dataset is not None:
+            reading = self._sources.readings.get(dataset.version, {})
+            known = max(dataset.labels, dataset.label_names, key=len)
+            class_name = class_name or dataset.class_name
+        return self.load(model, reading, dataset, labels=labels, class_name=class_name, data_labels=known)
 
-    def load(self, model: ModelSpec, reading: Mapping[str, Any], **naming: Any) -> Classifier:
+    def load(
+        self, model: ModelSpec, reading: Mapping[str, Any], dataset: Dataset | None = None, **naming: Any
+    ) -> Classifier:
         """`load_classifier`. The DATA of `linear:DATA` is read with these column choices, if they fit it."""
-        classifier = load_classifier(model, read=_reader(self._catalog.dataset, reading), **naming)
+        if naming.get("class_name"):
+            reading = {**reading, "class_name": naming["class_name"]}
+        loaded = load_classifier(model, read=_reader(self._catalog.dataset, reading), **naming)
+        classifier = self._revisions.identified(loaded, dataset)
         if reference(classifier).startswith(UNLOADABLE):
             self.functions[classifier.identity] = classifier
         return classifier
@@ -92,16 +97,14 @@ class Models:
         self, name: str, identity: str, labels: Sequence[str], reading: Mapping[str, Any], result: str
     ) -> Classifier:
         """The classifier behind a stored result, if it is still the same one. `name` is its `reference`."""
-        if identity in self.functions:
-            return self.functions[identity].renamed(labels)
-        if name.startswith(UNLOADABLE):
+        if name.startswith(UNLOADABLE) and identity not in self.functions:
             raise ModelError(f"{result} explains a Python function of another process. Call the verb there.")
-        classifier = self.load(name, reading, data_labels=labels)
+        classifier = self.load(self.functions.get(identity, name), reading, data_labels=labels)
         if classifier.identity != identity:
             raise ModelError(f"{name} has changed since {result} was made. Generate a new run with it.")
         return classifier.renamed(labels)
 
-    def label_warning(self, dataset: Dataset, classifier: Classifier) -> str | None:
+    def label_warning(self, dataset: Dataset, classifier: Classifier) -> LabelWarning | None:
         """Advice, logged once, where the labels do not match, or another mapping fits far better."""
         key = (dataset.version, dataset.labels, len(dataset), classifier.identity)
         if key not in self._label_warnings:
@@ -116,14 +119,11 @@ class Models:
     def model_or_base(self, dataset: Dataset, model: ModelSpec, labels: tuple[str, ...]) -> Classifier:
         """For work that trains. Everywhere else, a model with no head is refused."""
         try:
-            classifier = self.classifier(model, dataset)
-        except ModelError:
+            return self.classifier(model, dataset)
+        except NoHead:
             if not is_checkpoint(model):
                 raise
-            classifier = load_base(absolute(str(model)), labels)
-            if classifier.ability(Trainable).has_head:
-                raise
-        return classifier
+            return load_base(absolute(str(model)), labels)
 
 
 def load_model(
@@ -157,7 +157,7 @@ def match(classifier: Classifier, dataset: Dataset, strict: bool = True) -> Clas
     return classifier.renamed([spelling.get(label_key(name), name) for name in names])
 
 
-def mapping_advice(classifier: Classifier, dataset: Dataset) -> str | None:
+def mapping_advice(classifier: Classifier, dataset: Dataset) -> LabelWarning | None:
     if not dataset.labels or _is_told_labels(classifier):
         return None
     try:
