@@ -82,6 +82,28 @@ def test_a_function_runs_only_if_the_command_line_named_it(host, private, monkey
 
 
 @pytest.mark.parametrize(
+    "name", ["sklearn:m.joblib", "setfit:folder", "sklearn:m?class=a", "zero-shot:setfit:folder"]
+)
+def test_nothing_that_unpickles_can_be_named_in_the_browser(host, private, name):
+    assert "cannot be named in the browser" in shown(open_page("generate", model=name))
+
+
+def test_the_class_of_a_multi_label_model_is_chosen_on_the_start_page(visitor, private, monkeypatch):
+    (private / "own_tagger.py").write_text(
+        "def tag(texts):\n    return [{'rude': 0.75, 'spam': 0.5}] * len(texts)\n"
+    )
+    monkeypatch.syspath_prepend(private)
+    monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps(["python:own_tagger:tag"]))
+    Workspace().add(private / "private.csv", "posts", label="")
+    app = press(open_page(data="posts"), "Load and check it")
+    labelled(app.selectbox, "Class").set_value("rude").run()
+    assert "It answers: not rude, rude" in shown(app)
+    assert "rude 75.0%" in shown(
+        open_page("generate", data="posts", model="python:own_tagger:tag?class=rude")
+    )
+
+
+@pytest.mark.parametrize(
     ("address", "headers", "offered"),
     [
         ("127.0.0.1", {"Host": "localhost:8501"}, True),

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import pytest
 import torch
@@ -71,3 +72,13 @@ def test_the_words_of_a_pair_have_offsets_in_their_own_text(tiny_nli):
 def test_the_important_words_are_the_top_share_of_one_field():
     scores = [WordScore("pair", i, i + 1, word, i) for i, word in enumerate("abcde")]
     assert important_words([*scores, WordScore("text", 0, 1, "x", 9)], "pair", 0.25) == ["e", "d"]
+
+
+def test_occlusion_holds_few_copies_of_a_long_text_at_a_time():
+    classifier = load_classifier(lambda texts: [0.9 if "superb" in text else 0.5 for text in texts])
+    tracemalloc.start()
+    scores = explain(classifier, Example(f"{'a' * 99} " * 999 + "superb"), "occlusion")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6  # All the copies take 100 MB.
+    assert [s.word for s in scores if s.score] == ["superb"]

@@ -1,4 +1,7 @@
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -84,7 +87,8 @@ def test_a_quick_training_that_is_killed_repeats_at_most_100_rows(tiny_base, tmp
     assert steps == [6, 7, 8]  # Five batches of 20 were saved.
 
 
-def test_a_batch_that_does_not_fit_is_taken_in_pieces_with_the_same_result(tmp_path, monkeypatch):
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory")])
+def test_a_batch_that_does_not_fit_is_taken_in_pieces_with_the_same_result(tmp_path, monkeypatch, error):
     no_dropout = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
     base = tiny_models.make(tmp_path / "base", labels=LABELS, **no_dropout)
     whole = fine_tune(base, EXAMPLES, GOLD, LABELS, tmp_path / "whole", RECIPE)
@@ -92,13 +96,29 @@ def test_a_batch_that_does_not_fit_is_taken_in_pieces_with_the_same_result(tmp_p
 
     def small_device(outputs, labels, num_items_in_batch):
         if len(labels) > 1:
-            raise torch.OutOfMemoryError
+            raise error
         return loss(outputs, labels, num_items_in_batch)
 
     monkeypatch.setattr(trainer, "_loss", small_device)
     pieces = fine_tune(base, EXAMPLES, GOLD, LABELS, tmp_path / "pieces", RECIPE)
     expected, found = (load_classifier(str(f)).probabilities(EXAMPLES) for f in (whole, pieces))
     np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_two_trainings_at_once_each_give_what_they_give_alone(tiny_base, tmp_path):
+    def trained(seed, folder, progress=lambda *_: None):
+        recipe = replace(RECIPE, seed=seed)
+        return weights(
+            fine_tune(tiny_base, EXAMPLES, GOLD, LABELS, tmp_path / folder, recipe, progress=progress)
+        )
+
+    in_step = threading.Barrier(2, timeout=120)
+    with ThreadPoolExecutor(2) as pool:
+        together = list(
+            pool.map(lambda seed: trained(seed, f"both-{seed}", lambda *_: in_step.wait()), (1, 2))
+        )
+    for seed, found in enumerate(together, 1):
+        torch.testing.assert_close(found, trained(seed, f"alone-{seed}"), rtol=0, atol=0)
 
 
 def test_labels_that_the_head_lacks_are_refused(tiny_nli, tmp_path):

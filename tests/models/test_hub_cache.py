@@ -1,0 +1,80 @@
+"""Other programs share the Hugging Face cache, and leave only the files that they needed."""
+
+import json
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import huggingface_hub
+import pytest
+
+from flipmap.models import hub
+
+NAME, REVISION = "owner/model", "a" * 40
+MODULES = [{"path": "", "type": "Transformer"}, {"path": "1_Pooling", "type": "Pooling"}]
+
+
+@pytest.fixture
+def repository(tiny_base, tmp_path, monkeypatch):
+    """A model whose config and weights are cached, and the files that are then fetched."""
+    remote, cache = (
+        shutil.copytree(tiny_base, tmp_path / "remote"),
+        tmp_path / "cache" / "models--owner--model",
+    )
+    (remote / "1_Pooling").mkdir()
+    (remote / "1_Pooling" / "config.json").write_text("{}")
+    (remote / "modules.json").write_text(json.dumps(MODULES))
+    (remote / "consolidated.safetensors").write_text("the same weights, for another program")
+    local, fetched = cache / "snapshots" / REVISION, []
+    (cache / "refs").mkdir(parents=True)
+    (cache / "refs" / "main").write_text(REVISION)
+
+    def download(name, file, **options):
+        if not (local / file).exists():
+            (local / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(remote / file, local / file)
+            fetched.append(file)
+        return str(local / file)
+
+    files = [SimpleNamespace(rfilename=f.relative_to(remote).as_posix()) for f in remote.rglob("*.*")]
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(cache.parent))
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr(huggingface_hub, "model_info", lambda *_, **__: SimpleNamespace(siblings=files))
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda url: SimpleNamespace(size=1))
+    return SimpleNamespace(
+        local=local, fetched=fetched, holds=lambda *files: [download(NAME, f) for f in files]
+    )
+
+
+def go_offline(monkeypatch):
+    def refuse(*args, **options):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "model_info", refuse)
+    monkeypatch.setattr(hub, "_settled", set())
+
+
+def test_weights_are_fetched_once_and_a_whole_copy_needs_no_network(repository, monkeypatch, caplog):
+    assert hub.fetch(NAME) == repository.local
+    assert [f for f in repository.fetched if Path(f).suffix == ".safetensors"] == ["model.safetensors"]
+    go_offline(monkeypatch)
+    assert hub.fetch(NAME, is_encoder=True) == repository.local
+    assert "may lack" not in caplog.text
+
+
+def test_a_missing_tokenizer_is_fetched(repository):
+    repository.holds("config.json", "model.safetensors")
+    assert (hub.fetch(NAME) / "tokenizer.json").is_file()
+
+
+@pytest.mark.parametrize("more", [[], ["modules.json"]])
+def test_an_encoders_pooling_is_fetched(repository, more):
+    repository.holds("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", *more)
+    assert (hub.fetch(NAME, is_encoder=True) / "1_Pooling" / "config.json").is_file()
+
+
+def test_a_copy_that_cannot_be_completed_brings_a_warning(repository, monkeypatch, caplog):
+    repository.holds("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+    go_offline(monkeypatch)
+    assert hub.fetch(NAME, is_encoder=True) == repository.local
+    assert "may lack some of its settings" in caplog.text
