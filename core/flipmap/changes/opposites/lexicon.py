@@ -87,14 +87,14 @@ def opinions(text: str) -> Iterator[Opinion]:
     for match in _pattern().finditer(text):
         if match["stars"]:
             if (stars := int(match["stars"])) not in (5, 6):
-                entry = Entry(1 if stars > 6 else -1, "mark", (str(min(10, 11 - stars)),))
-                yield Opinion(f"{stars}/10", *match.span(), entry)
+                mark = Entry(1 if stars > 6 else -1, "mark", (str(min(10, 11 - stars)),))
+                yield Opinion(f"{stars}/10", match.start(), match.end(), mark)
             continue
         word = match[0].lower().replace("’", "'")
         entry = entries().get(word)
         negation = _NEGATION.match(text, max(0, match.start() - 60), match.start())
         if entry and entry.sign and (negation or entry.kind != "negated") and not _in_name(text, match):
-            yield Opinion(word, *match.span(), entry, negation and negation.span("negation"))
+            yield Opinion(word, match.start(), match.end(), entry, negation and negation.span("negation"))
 
 
 def _in_name(text: str, match: regex.Match[str]) -> bool:
