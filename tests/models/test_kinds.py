@@ -168,7 +168,8 @@ def test_one_class_of_a_multi_label_estimator(wrapper):
         fitted(wrapper(LogisticRegression()), labels=tags), labels=TAGS, class_name="spam"
     )
     expected = expit(fitted(LogisticRegression(), labels=tags[:, 1]).decision_function(TEXTS))
-    assert model.probabilities(EXAMPLES)[:, 1] == pytest.approx(expected, abs=1e-5)
+    found = Workspace().predict(pd.DataFrame({"text": TEXTS}), model)["probability_spam"]
+    assert found.tolist() == pytest.approx(expected, abs=1e-5)
 
 
 def test_one_class_of_a_model_with_one_label_a_text_stands_against_the_rest(tiny_nli):

@@ -1,6 +1,5 @@
 """Any Python function as a classifier."""
 
-import copy
 import inspect
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -59,8 +58,8 @@ class FunctionModel:
         return self._table(rows, examples)
 
     def known_as(self, identity: str, on_read: Callable[[], None] | None = None) -> "FunctionModel":
-        twin = copy.copy(self)
-        twin.identity, twin.watch, twin.on_read = identity, self.watch, on_read
+        twin = object.__new__(type(self))  # `copy` would leave out what `__getstate__` does.
+        vars(twin).update(vars(self), identity=identity, on_read=on_read)
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
