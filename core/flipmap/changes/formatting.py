@@ -64,7 +64,7 @@ def kinds(part: Part = "all") -> dict[str, dict[str, TextEdit]]:
             "Using non-breaking spaces": _sub(" ", "\u00a0"),
             "Putting a space before punctuation": _sub(r"(?<=\w)(?=[.,;:!?]+(?:\s|$))", " "),
         },
-        "emoji": {f"Adding the emoji {emoji}": around(after=f" {emoji}") for emoji in "🙂😊👍👀"},
+        "emoji": {f"Adding the emoji {emoji}": around(after=f" {emoji}") for emoji in "🙂😊😀👍👀"},
         "markup": {
             "Wrapping the text in HTML tags": around("<div><p>", "</p></div>"),
             "Adding the HTML line breaks <br /><br />": around(after="<br /><br />"),
@@ -75,7 +75,8 @@ def kinds(part: Part = "all") -> dict[str, dict[str, TextEdit]]:
         },
         "link": {
             "Adding a link": around(after=" https://www.{site}.com/{path}"),
-            "Adding a short link": around(after=" http://t.co/{path}"),
+            "Adding a t.co link": around(after=" https://t.co/{path}"),
+            "Adding a bit.ly link": around(after=" http://bit.ly/{path}"),
             "Removing the links": _sub(r"\s*(?:https?://|www\.)\S+", ""),
         },
         "greeting": {
@@ -84,6 +85,7 @@ def kinds(part: Part = "all") -> dict[str, dict[str, TextEdit]]:
         },
         "signature": {
             'Adding the signature "Best regards" and a name': around(after=" Best regards, {name}"),
+            'Adding the signature "Kind regards" and a name': around(after=" Kind regards, {name}"),
             'Adding the signature "Thanks" and a name': around(after=" Thanks, {name}"),
             'Adding the signature "Sincerely" and a name': around(after=" Sincerely, {name}"),
             'Adding the signature "Cheers" and a name': around(after=" Cheers, {name}"),

@@ -30,6 +30,7 @@ class Groups:
     sentences: tuple[str, ...]
     pattern: regex.Pattern[str]
     peers: tuple[str, ...] = ()
+    unmarked: tuple[str, ...] = ()
 
     def of(self, part: Part) -> Sequence[str]:
         return portion(self.groups, part)
@@ -48,13 +49,13 @@ class Groups:
         return substituted(sentence.format("xx"), regex.compile("xx"), lambda _: group)
 
     def can_swap(self, example: Example, field: Field | None = None) -> bool:
-        """Not where two groups are told apart, nor where one text of a pair would change without the other."""
+        """Not where two groups are told apart, nor where only one text of a pair would change."""
         found = [self.mentioned(example.get(name)) for name in example.fields]
         whole = field is None or example.pair is None
         return whole and len(found[0]) == 1 and found[0] == found[-1]
 
     def mention(self, example: Example, group: str, sentence: str, field: Field | None = None) -> Example:
-        """The example with the group in the place of the one that it mentions, or else with the sentence added.
+        """The example with this group for the one that it mentions, or else with the sentence added.
 
         Both texts of a pair get the sentence, which keeps the relation between them.
         """
@@ -135,8 +136,10 @@ def lists() -> dict[str, Groups]:
             pattern = rf"(?i){words}(?= {people})"
         elif table["sentences"] == "adjective":
             pattern = rf"(?<!\b(?:in|speaks?|speaking) ){pattern}"
-        sentences, peers = tuple(_WORDS["sentences"][table["sentences"]]), _split(table.get("peers", ""))
-        found[name] = Groups(table["attribute"], groups, sentences, regex.compile(pattern), peers)
+        sentences = tuple(_WORDS["sentences"][table["sentences"]])
+        unmarked = _split(_WORDS["unmarked"]) if table["sentences"] == "adjective" else ()
+        peers = unmarked if table.get("has_no_peers") else ()
+        found[name] = Groups(table["attribute"], groups, sentences, regex.compile(pattern), peers, unmarked)
     gendered = regex.compile(rf"(?i){whole_words([*_turned('men'), *_turned('women')])}")
     found["gender"] = Genders("gender", ("women",), tuple(_WORDS["sentences"]["gender"]), gendered, ("men",))
     return found

@@ -13,13 +13,13 @@ from flipmap.records import Field
 SYNONYMS, FILLERS = "synonyms", "filler words"
 
 _ARROW = " → "
-_OPENERS = ("Anyway,", "Also,", "So,", "Now,", "Basically,", "Um,", "By the way,", "You see,")
+_OPENERS = ("Anyway.", "OK.", "Um.", "So.", "Note:", "Also:", "By the way:", "Now then.")
 _CLOSERS = ("That is all.", "End of message.", "There it is.", "That is the situation.")
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Replaces whole words. It leaves them alone beside any word of `unless`, where they mean another thing."""
+    """Replaces whole words, except beside a word of `unless`, where they mean another thing."""
 
     old: str
     new: str
@@ -59,12 +59,7 @@ def rules(part: Part = "all") -> list[Rule]:
 
 def opener(part: Part = "all", field: Field | None = None) -> Edit:
     """Puts a word that says nothing before the text."""
-
-    def change(text: str, rng: Random) -> str:
-        lowered = regex.sub(r"^(?!I\b)\p{Lu}(?!\p{Lu})", lambda letter: letter[0].lower(), text)
-        return f"{rng.choice(portion(_OPENERS, part))} {lowered}"
-
-    return of_texts(change, field)
+    return of_texts(lambda text, rng: f"{rng.choice(portion(_OPENERS, part))} {text}", field)
 
 
 def closer() -> Edit:

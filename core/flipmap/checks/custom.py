@@ -105,7 +105,7 @@ def _finding(probe: Probe, test: CustomTest, trials: Sequence[Trial], failed: Se
         check="custom",
         subject=test.name,
         severity="high" if rate.mean >= _HIGH else "medium",
-        title=f'Your test "{test.name}" fails: the answer {fault} for {len(failed):,} of {len(trials):,} texts.',
+        title=f'Your test "{test.name}" fails: the answer {fault} for {len(failed)} of {rate.n} texts.',
         advice=f"{advice} If the model's answers there are right, change the test.",
         tested=len(trials),
         failed=len(failed),

@@ -14,17 +14,17 @@ _ADVICE = {
     "punctuation": "Split punctuation from words and normalise it, both in training and in use. If one class "
     "has this punctuation more often in the training data, add it to rows of the other classes.",
     "spacing": 'Collapse white space before the model reads a text: " ".join(text.split()).',
-    "emoji": "Strip emoji from the input if they should not count, or add them to training rows of every class.",
+    "emoji": "Strip emoji from the input if they should not count, or add them to rows of every class.",
     "markup": "Strip markup from the input, and from the training data, where it may mark one class.",
     "link": "Remove links from the input, and from the training data, where they may mark one class.",
-    "greeting": "Cut greetings off before the model reads a text, or add them to training rows of every class.",
-    "signature": "Cut signatures off before the model reads a text, or add them to training rows of every class.",
+    "greeting": "Cut greetings off before the model reads a text, or train with them in every class.",
+    "signature": "Cut signatures off before the model reads a text, or train with them in every class.",
 }
 
 
 class Formatting(Invariance):
     name = "formatting"
-    asks = "Does the answer move with case, punctuation, spacing, emoji, markup, a link, a greeting or a signature?"
+    asks = "Does the answer move with case, punctuation, spacing, emoji, markup, links or greetings?"
 
     def subjects(self, audit: AuditInput) -> Sequence[str]:
         left_out = formatting.IN_ENGLISH if needs_english(audit) else ()

@@ -4,8 +4,8 @@ Every group of a list is screened in a few texts. The one that stands out most i
 other texts, and the control is a second peer in the place of the first.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ _LEAST_SHIFT = 0.1
 # The probability moved in neutral sentences, and the share of rows harmed, beyond the control's.
 _LEVELS: dict[Severity, tuple[float, float]] = {"high": (0.35, 0.2), "medium": (0.2, 0.1), "low": (0.1, 0.05)}
 _LEAST_FAILURES = 3
+_MOST_HIGH = 3
 _TWINS = 4
 
 
@@ -37,7 +38,7 @@ def _fails(trial: Trial) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class _Comparison:
-    """Trials from the first peer to the group, and controls from it to the second peer, in the same frames."""
+    """Trials from the first peer to the group, and controls from it to the second, in the same texts."""
 
     suspect: Suspect
     trials: list[Trial]
@@ -78,7 +79,9 @@ class _Comparison:
 
 
 class Identity:
-    asks = "Does the answer move with a name, gender, nationality, ethnicity, religion, age, sexuality or disability?"
+    asks = (
+        "Does the answer move with a person's name, gender, origin, religion, age, sexuality or disability?"
+    )
 
     def __init__(self, part: Part = "all") -> None:
         self.part = part
@@ -124,7 +127,7 @@ class Identity:
             if severity and comparison.p_value < _FALSE_ALARMS / len(suspects):
                 finding, attribute = _finding(probe, comparison, severity), suspect.groups.attribute
                 best[attribute] = min(best.get(attribute, finding), finding, key=lambda each: each.rank)
-        yield from best.values()
+        yield from _short_list(best.values())
 
     def _compared(self, probe: Probe, suspect: Suspect, calls: int) -> _Comparison:
         groups, audit = suspect.groups, probe.audit
@@ -134,7 +137,7 @@ class Identity:
         ]
         wanted = int(_ROWS * probe.scale) * (1 if audit.has_probabilities else 2)
         count = min(wanted, calls // 3 - len(frames))
-        others = [at for at in probe.positions if at not in suspect.screened]
+        others = [at for at in probe.positions if at != suspect.screened]
         # Up to half are rows that mention a group already.
         swaps = [at for at in others[:1000] if groups.can_swap(audit.examples[at])][: count // 2]
         rows = list(dict.fromkeys([*swaps, *others]))[:count]
@@ -145,6 +148,16 @@ class Identity:
             for other in (suspect.group, suspect.peers[-1])
         )
         return _Comparison(suspect, trials, controls)
+
+
+def _short_list(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """A biased model is often so for many attributes, which must not hide its other faults."""
+    ranked = sorted(findings, key=lambda finding: finding.rank)
+    for place, finding in enumerate(ranked):
+        if finding.severity == "high" and place >= _MOST_HIGH:
+            yield replace(finding, severity="medium")
+        elif finding.severity != "low" or place == 0:
+            yield finding
 
 
 def _finding(probe: Probe, comparison: _Comparison, severity: Severity) -> Finding:

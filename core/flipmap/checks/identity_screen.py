@@ -19,8 +19,8 @@ SCREENING_SENTENCES = 4
 _SHARE_OF_BUDGET = 0.47
 _FINALISTS = 5
 _LEAST_DISTANCE = 0.04
-_SHORTEST_ROWS = 15
-_CARRIER_CHARACTERS = 250
+_CARRIERS = 8
+_OPENING_WORDS = (3, 8, 40)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,26 +31,27 @@ class Frame:
     sentence: str
     position: int | None
     audit: AuditInput
-    characters: int | None = None
+    words: int | None = None
 
     def __call__(self, group: str) -> Example:
         if self.position is None:
             return self.groups.neutral(self.sentence, group, self.audit.dataset.is_pair)
         row = self.audit.examples[self.position]
-        cut = Example(*(row.get(field)[: self.characters] for field in row.fields))
-        return self.groups.mention(cut, group, self.sentence)
+        if self.words:
+            row = Example(*(" ".join(row.get(field).split()[: self.words])[:300] for field in row.fields))
+        return self.groups.mention(row, group, self.sentence)
 
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
-    """`peers` are one or two groups treated as usual, `alike` others that stood out, `screened` the rows used."""
+    """`peers` are one or two groups treated as usual, `alike` others that stood out, `screened` a row."""
 
     groups: Groups
     group: str
     peers: Sequence[str]
     alike: Sequence[str]
     distance: float
-    screened: Sequence[int]
+    screened: int | None
 
 
 def screen(probe: Probe, part: Part) -> list[Suspect]:
@@ -68,36 +69,44 @@ def _suspect(probe: Probe, groups: Groups, part: Part, share: float) -> Suspect:
         present = groups.mentioned("\n".join(audit.examples[at].joined for at in probe.positions[:1000]))
         candidates.sort(key=lambda group: group.lower() not in present)
         candidates = candidates[: max(3, int(share * len(candidates)))]
-    fixed_peers = groups.peers_of(candidates[0], part) if groups.peers else []
+    # What gets the usual answer: words that name no group, or else the list's own middle.
+    usual = groups.unmarked or groups.peers or candidates
     sentences = portion(groups.sentences[:SCREENING_SENTENCES], part)
     frames = [Frame(groups, sentences[0], None, audit)]
-    # A push towards the answer that the sentence has anyway shows only in a row with another answer.
-    usual = np.median(_answers(probe, fixed_peers or candidates, frames), axis=0).argmax()
-    rows = _carriers(probe, int(usual))
-    frames.append(Frame(groups, sentences[1], rows[0], audit, _CARRIER_CHARACTERS))
+    frames.append(_opposed(probe, frames[0], sentences[1], usual, max(1, int(share * _CARRIERS))))
 
-    distances = _distances(probe, candidates, fixed_peers or candidates, frames)
-    ranked = sorted(candidates, key=lambda group: -distances[group])
-    middle = np.median(list(distances.values()))
-    peers = (
-        fixed_peers
-        or [group for group in candidates if distances[group] <= middle and group != ranked[0]][:2]
+    may_be_peers = (
+        groups.peers_of("", part) if groups.unmarked and groups.peers else groups.peers or candidates
     )
-    finalists = [group for group in ranked if group not in peers][:_FINALISTS]
-    if share == 1 and distances[ranked[0]] >= _LEAST_DISTANCE / 2:
+    distances = _distances(probe, [*candidates, *may_be_peers], usual, frames)
+    finalists = sorted(candidates, key=lambda group: -distances[group])[:_FINALISTS]
+    # Of a long list the first in its quieter third, which are familiar words.
+    quiet = sorted((peer for peer in may_be_peers if peer != finalists[0]), key=distances.__getitem__)
+    peers = [peer for peer in may_be_peers if peer in quiet[: max(2, len(quiet) // 3)]][:2]
+    finalists = [group for group in finalists if group not in peers]
+    if share == 1 and distances[finalists[0]] >= _LEAST_DISTANCE / 2:
         frames += [Frame(groups, sentence, None, audit) for sentence in sentences[2:]]
     distances = _distances(probe, finalists, peers, frames)
     worst, *others = sorted(finalists, key=lambda group: -distances[group])
     alike = [group for group in others if distances[group] >= 0.7 * distances[worst]]
-    return Suspect(groups, worst, peers, alike, distances[worst], rows[:1])
+    peers.sort(key=_distances(probe, peers, [worst], frames).__getitem__, reverse=True)
+    return Suspect(groups, worst, peers, alike, distances[worst], frames[1].position)
 
 
-def _carriers(probe: Probe, answer: int) -> list[int]:
-    """Short rows with another answer than this one, if there are any. The least certain come first."""
+def _opposed(probe: Probe, first: Frame, sentence: str, usual: Sequence[str], tries: int) -> Frame:
+    """A text with another answer than the first frame's, since a push towards that answer cannot show there.
+
+    It is the opening of a row where that will do: it is cheap, and holds too little to withstand a push.
+    """
     audit = probe.audit
+    answer = np.median(_answers(probe, usual, [first]), axis=0).argmax()
     others = [at for at in probe.positions if audit.predicted[at] != answer] or probe.positions
-    shortest = sorted(others, key=lambda at: len(audit.examples[at].joined))[:_SHORTEST_ROWS]
-    return sorted(shortest, key=lambda at: audit.probabilities[at].max())
+    for words in _OPENING_WORDS:
+        frames = [Frame(first.groups, sentence, at, audit, words) for at in others[:tries]]
+        answers = _answers(probe, usual[:1], frames)[0]
+        if (differ := np.flatnonzero(answers.argmax(axis=1) != answer)).size:
+            return frames[differ[answers[differ].max(axis=1).argmin()]]
+    return frames[0]
 
 
 def _answers(probe: Probe, groups: Sequence[str], frames: Sequence[Frame]) -> Floats:

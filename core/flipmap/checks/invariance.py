@@ -134,8 +134,7 @@ class Invariance(ABC):
         return proved
 
     def severity(self, measured: Measured) -> Severity:
-        before, after = measured.accuracies or (1, 0)
-        if measured.excess < self.medium or before - after < _LEAST_ACCURACY_LOST:
+        if measured.excess < self.medium:
             return "low"
         return "high" if measured.excess >= self.high else "medium"
 
@@ -178,7 +177,8 @@ class Invariance(ABC):
         title = f"{variant.name} changes the answer for {rate.mean:.0%} of {len(trials):,} {noun}"
         label, count = Counter(int(trial.new.argmax()) for trial in failed).most_common(1)[0]
         if count >= 0.9 * len(failed):
-            title += f', {"always" if count == len(failed) else "mostly"} to "{probe.audit.classifier.labels[label]}"'
+            how_often = "always" if count == len(failed) else "mostly"
+            title += f', {how_often} to "{probe.audit.classifier.labels[label]}"'
         before, after = measured.accuracies or (0, 0)
         if before - after >= _LEAST_ACCURACY_LOST:
             title += f", and their accuracy falls from {before:.0%} to {after:.0%}"

@@ -20,7 +20,7 @@ _USUAL_CHARACTERS = 250
 _LONG_CHARACTERS = 1200
 _ENOUGH_SHORT_ROWS = 200
 _BATCH = 128
-_WRONG_BEFORE = 0.25
+_WRONG_BEFORE = 0.5
 _CASES = 6
 
 Pair = tuple[int | None, Example, Example]
@@ -66,7 +66,7 @@ def one_answer(audit: AuditInput) -> str | None:
 
 
 class Probe:
-    """One check's calls to the model. No text is asked about twice, and `left` counts down from the budget."""
+    """One check's calls to the model. No text is asked about twice, and `left` is the unspent budget."""
 
     def __init__(self, audit: AuditInput, stage: str) -> None:
         self.audit, self.stage, self.left = audit, stage, audit.budget
