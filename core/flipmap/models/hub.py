@@ -15,6 +15,7 @@ from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub import errors as hub_errors
+from huggingface_hub.utils import validate_repo_id
 from tqdm.auto import tqdm
 
 from flipmap.errors import FlipmapError, ModelError
@@ -59,7 +60,7 @@ def fetch(name: str, *, is_encoder: bool = False) -> Path:
         raise ModelError(f"{name} is a file. Name the folder written by save_pretrained().", option="model")
     here = None
     try:
-        hub.utils.validate_repo_id(name)
+        validate_repo_id(name)
         here = _cached(name)
         if here and _is_whole(name, here, is_encoder):
             return here
