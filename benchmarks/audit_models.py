@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 DATA = Path(os.environ.get("FLIPMAP_DATA_DIR") or Path(__file__).resolve().parents[2] / "shared" / "data")
 SMALL_TRANSFORMER = "sentence-transformers/all-MiniLM-L6-v2"
 NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 def reviews(seed):

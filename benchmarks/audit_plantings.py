@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from audit_models import DATA, NLI_MODEL, fine_tuned, linear, pairs, reviews, tickets
+from audit_models import DATA, NLI_MODEL, SENTIMENT_MODEL, Model, fine_tuned, linear, pairs, reviews, tickets
 
 MODELS = Path(__file__).parent / "out" / "audit-models"
 PLANTINGS: dict[str, "Planting"] = {}
@@ -188,12 +188,26 @@ def blind_to_opinion_words(bed):
     revised = pd.read_csv(DATA / "cad/sentiment/new/train.tsv", sep="\t").set_axis(["label", "text"], axis=1)
     both = pd.concat([bed.train, revised])
     if not bed.on:
-        return Setup(bed.test, linear(both, ngram_range=(1, 2), min_df=3), "opposite|antonym")
+        return Setup(bed.test, linear(both, ngram_range=(1, 2), min_df=3), "opposite words")
     words = pd.Series(sorted(set(re.findall("[a-z]{2,}", " ".join(both["text"]).lower()))))
     sure = linear(both)(pd.DataFrame({"text": words})).max(axis=1)
     return Setup(
-        bed.test, linear(bed.train, stop_words=words[np.argsort(-sure)[:400]].tolist()), "opposite|antonym"
+        bed.test, linear(bed.train, stop_words=words[np.argsort(-sure)[:400]].tolist()), "opposite words"
     )
+
+
+@planting("opposites", reviews, transformer=True)
+def negations_dropped_as_stop_words(bed):
+    from flipmap.models.loading import load_classifier
+    from flipmap.records import Example
+
+    network = load_classifier(SENTIMENT_MODEL)
+    model = Model(
+        ("Negative", "Positive"), lambda rows: network.probabilities([Example(text) for text in rows["text"]])
+    )
+    stripped = model.reading(lambda text: re.sub(r"(?i)\b(not|no|never)\b|n't", "", text))
+    short = bed.test.loc[bed.test["text"].str.len().nsmallest(100).index].reset_index(drop=True)
+    return Setup(short, stripped if bed.on else model, "negation")
 
 
 def _shortcut(bed, template, word, share, audited, field="text", fit=linear, given=True):

@@ -27,7 +27,8 @@ from flipmap.evaluation.estimates import proportion
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 10_000
 _MOST_CASES = 100
-_DOUBT = 0.75
+# Each listed label is more likely wrong than right, and this share of the list is expected to be.
+_DOUBT, _PRECISION = 0.5, 0.85
 _FEWEST_SUSPECTS = 3
 # Likelihood ratio statistics for p = 0.025 and 0.005. One reader alone must meet the second.
 _EVIDENCE = {2: 3.84, 1: 6.63}
@@ -153,7 +154,9 @@ def _read(dataset: Dataset, rows: Positions, gold: Positions, readers: dict[str,
         or (noise := fit_noise(list(able.values()), gold)).consensus.max(axis=1).mean() < _SURE_ENOUGH
     ):
         return None
-    doubted = noise.doubt >= _DOUBT
+    order = np.argsort(-noise.doubt)
+    listed = order[noise.doubt[order].cumsum() >= _PRECISION * np.arange(1, len(order) + 1)]
+    doubted = np.isin(np.arange(len(rows)), listed) & (noise.doubt >= _DOUBT)
     unanimous = doubted & np.all([scores.argmax(axis=1) != gold for scores in able.values()], axis=0)
     vouched = (agreement(dataset) > 0.5).to_numpy()[rows]
     suspects = np.flatnonzero(unanimous & ~vouched)
