@@ -31,6 +31,7 @@ def labels(cells, **options):
         ([2, -1, 0, 1, -2], "a,b,c,d,e", ["e", "b", "c", "d", "a"]),
         ([2, -1, -2], None, ["2", "-1", "-2"]),
         (["+", "-", ""], None, ["+", "-", None]),
+        (["+", "-", "0"], "low,mid,high", ["high", "low", "mid"]),
         (["+", "-"], "-=low,+=high", ["high", "low"]),
         (["en", "nan"], "nan=nan", ["en", "nan"]),
     ],
@@ -73,6 +74,7 @@ def test_na_is_missing_among_numbers_and_pointed_out_among_words(caplog):
         ["['up']", "('down',)", "[]"],
         [{"up": 1.0, "down": 0.0}, {"up": False, "down": True}, {"up": 0.5, "down": 0.5}],
         ["{'up': 0.4, 'down': 0.3, 'flat': 0.3}", "{'down': 1}", "{}"],
+        [' "up"', "'down'", '""'],
         [{"choices": ["up"]}, "down", None],
     ],
     ids=repr,
@@ -88,6 +90,8 @@ def test_one_hot_lists_give_the_place_of_the_one():
 SEVERAL = [
     *(["fee", "card", f"card{sign}fee"] for sign in ("#", "|", ";", ",", ", ")),
     ["fee", "card", "fee#rate"],
+    ["fee|card", "card|rate", "rate|fee"],
+    ["{'fee'}", "{'card'}", "{'card', 'fee'}"],
     ["fee,card", "rate", "card,fee"],
     [["fee"], [], ["card", "fee"]],
     ["['fee']", "['card']", "['card' 'fee']"],
@@ -117,6 +121,14 @@ def test_several_labels_a_row_need_a_class(cells):
 )
 def test_one_label_may_hold_a_sign(cells):
     assert labels(cells) == cells
+
+
+@pytest.mark.parametrize(
+    "cells", [["a", "b", "a b"], ["a", "b", "a/b"], ["3,7", "1,2"], ["Toys", "Toys, Games"]], ids=repr
+)
+def test_labels_that_may_be_several_are_pointed_out(cells, caplog):
+    assert labels(cells) == cells
+    assert "Are those several labels? Choose one with --class" in caplog.text
 
 
 def test_a_joined_label_is_one_class_once_it_is_named():

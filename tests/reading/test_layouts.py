@@ -189,6 +189,29 @@ def test_a_sheet_that_explains_the_columns_is_passed_over(heading):
         rows(book, split="Less")
 
 
+@pytest.mark.parametrize(
+    "notes", [[("Description",), ("Taken in May",)], [("Name", "Use"), ("text", "The words")]]
+)
+def test_a_sheet_of_notes_under_a_columns_name_is_passed_over(notes):
+    assert rows(workbook(Notes=notes, Rows=[("text", "label"), *ROWS])) == ROWS
+
+
+def test_a_missing_column_points_to_the_other_sheets():
+    with pytest.raises(DataError, match="--split: Rows"):
+        rows(workbook(Notes=[("Made", "May"), ("By", "hand")], Rows=[("Said", "Kind"), *ROWS]))
+
+
+def test_a_title_above_one_column_is_no_row():
+    assert rows("Reviews\nReview\nCold tea\n") == [("Cold tea", None)]
+
+
+def test_a_header_that_may_be_data_and_a_text_that_is_an_object_are_pointed_out(caplog):
+    rows("tea,up\njam,up\n", text="tea", label="up")
+    assert "--no-header" in caplog.text
+    rows('{"text": {"en": "tea"}}', "a.jsonl")
+    assert "text.FIELD" in caplog.text
+
+
 def test_a_merged_cell_counts_for_each_of_its_rows():
     cells = [("Survey",), ("text", "label"), ("a", "up"), ("b",), ("c",), ("d", "down"), ("e",)]
     assert [label for _, label in rows(workbook(["A1:B1", "B3:B4", "B6:B7"], Rows=cells))] == [

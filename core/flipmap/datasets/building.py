@@ -11,9 +11,11 @@ from itertools import chain
 import pandas as pd
 
 from flipmap.datasets.classes import label_key, majority, split_votes, unlabelled_keys
+from flipmap.datasets.columns import is_header
 from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.labelling import FORMULA, UNSAVED, LabelColumn, read_labels
 from flipmap.datasets.limits import check_limit
+from flipmap.datasets.nested import parsed
 from flipmap.datasets.options import ReadOptions
 from flipmap.datasets.table import Table
 from flipmap.errors import OPTION, DataError
@@ -31,8 +33,7 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
     _check_texts(table, chosen, notes)
     is_pair = bool(chosen.pair) and bool((cells[chosen.pair] != "").any())
     gold: list[str] = cells[chosen.label].tolist() if chosen.label else [""] * len(cells)
-    if chosen.label and len(str(chosen.text).split()) > 3 and chosen.label in gold:
-        raise DataError(f"The first row of {table.name} is data, not a header. Add {OPTION.no_header}.")
+    _check_header(table, chosen, notes)
     ballots = _ballots(cells, chosen.votes or ())
     if options.votes is None and "votes" not in table.hints and not _are_votes(ballots, gold):
         ballots = []
@@ -80,6 +81,18 @@ def _version(digest: str, chosen: ReadOptions, found: list[object], revised: Col
     return hashlib.sha256(identity.encode()).hexdigest()[:32]
 
 
+def _check_header(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
+    """A column's name that comes again among its cells shows that the first row is data."""
+    again = [name for name in (chosen.text, chosen.label) if name and (table.frame[name] == name).any()]
+    if not (table.has_header and again) or is_header(list(table.frame.columns), ReadOptions()):
+        return
+    if len(str(chosen.text).split()) > 3:
+        raise DataError(f"The first row of {table.name} is data, not a header. Add {OPTION.no_header}.")
+    notes.append(
+        f'"{again[0]}" is both a column and a cell of {table.name}. If it has no header, add {OPTION.no_header}.'
+    )
+
+
 def _check_texts(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
     columns = [column for column in (chosen.text, chosen.pair) if column]
     for column in columns:
@@ -87,6 +100,10 @@ def _check_texts(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
         check_limit("characters", lengths.max(), f'{table.place(lengths.idxmax())}, column "{column}",')
         if all(FORMULA.match(cell) for cell in table.frame[column]):
             notes.append(f'The column "{column}" of {table.name} holds only formulas. {UNSAVED}')
+        if all(isinstance(parsed(cell), dict) for cell in table.frame[column].head(20)):
+            notes.append(
+                f'The column "{column}" of {table.name} holds objects. Name a field, as {column}.FIELD.'
+            )
     needed = max(map(list(table.frame.columns).index, columns)) + 1
     for line, count in table.short_rows.items():
         if count < needed:

@@ -44,7 +44,7 @@ def unlabelled_keys(cells: Iterable[str], given: Sequence[str]) -> set[str]:
     has_a_name_each = len(given) == len(numbers) and not any("=" in name for name in given)
     if (numbers and numbers[0] < -1) or (is_scale and has_a_name_each):
         missing.remove("-1")
-    if "+" in keys:
+    if keys & {"+", "++", "--"}:
         missing.remove("-")
     return missing - (keys & {label_key(entry.rsplit("=", 1)[0]) for entry in given} - {""})
 
@@ -77,7 +77,8 @@ def spellings(counts: Mapping[str, int], missing: Collection[str]) -> list[str]:
 
 def _signed(label: str) -> int | None:
     key = label_key(label).replace("\N{MINUS SIGN}", "-")
-    return int(key) if _SIGNED.fullmatch(key) else label_number(label)
+    key = f"{key}1" if key in ("-", "+") else key
+    return int(key) if _SIGNED.fullmatch(key.removeprefix("+")) else label_number(label)
 
 
 def find_classes(

@@ -149,6 +149,8 @@ class _Finder:
     def _missing(self, wanted: str, role: str) -> DataError:
         listed = ", ".join(column[:40] for column in [*self.columns, *paths(self.table)][:30])
         advice = f"Choose one with {getattr(OPTION, role)}."
+        if others := self.table.splits[1:]:
+            advice += f" Or read another sheet or part with {OPTION.split}: {', '.join(others[:10])}."
         if self.table.has_header:
             advice += f" If that is a row of data, use {OPTION.no_header} or add a header line."
         return DataError(f'{self.table.name} has no column "{wanted}". It has: {listed}. {advice}')

@@ -39,7 +39,7 @@ def read_delimited(file: File, options: ReadOptions, notes: list[str]) -> Table:
     if "\0" in sample[min(sample)]:
         raise DataError(f"{file.name} is not a text file. Save it as CSV, JSON Lines, Parquet or xlsx.")
     csv.field_size_limit(LIMITS["bytes"])
-    is_fasttext = FASTTEXT_LABEL.search(sample[min(sample)]) and not (options.no_header and options.text)
+    is_fasttext = FASTTEXT_LABEL.search(sample[min(sample)]) and not (options.text or "").isdecimal()
     dialect, start, header = _layout(
         file, sample, replace(options, no_header=True) if is_fasttext else options
     )

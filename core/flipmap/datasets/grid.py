@@ -50,7 +50,9 @@ def named_header(rows: Rows, options: ReadOptions) -> int | None:
 def lone_name(rows: Rows, options: ReadOptions) -> int | None:
     """A text column's name alone on a line, above any wider line: the header of one column, or a title."""
     narrow = takewhile(lambda row: extent(row[1]) == 1, first_rows(rows).items())
-    return next((line for line, cells in narrow if is_text_name(cells[0], options)), None)
+    names = [line for line, cells in narrow if is_text_name(cells[0], options)]
+    is_title = len(names) > 1 and column_key(rows[names[0]][0]).endswith("s")  # "Reviews" above "Review"
+    return next(iter(names[is_title:]), None)
 
 
 def table_start(rows: Rows, options: ReadOptions) -> int | None:
@@ -96,7 +98,8 @@ def numbered_table(name: str, rows: Rows, unit: str = "Line") -> Table:
     # Beside one text, the one other column is the label, unless it numbers the rows.
     is_id = [c for c in first if first[c].is_unique and first[c].str.isdigit().all() and len(first) > 2]
     labels = [str(column) for column in first if column not in is_id] if first.shape[1] == 2 else []
-    return replace(table, has_header=False, hints={"text": texts or list(first.columns), "label": labels})
+    words = [str(column) for column in first if not first[column].str.isdigit().all()]
+    return replace(table, has_header=False, hints={"text": texts or words, "label": labels})
 
 
 def grid_table(name: str, rows: Rows, start: int, unit: str = "Line") -> Table:
@@ -119,8 +122,10 @@ def grid_table(name: str, rows: Rows, start: int, unit: str = "Line") -> Table:
     frame = pd.DataFrame(columns).set_axis(list(body)) if columns else pd.DataFrame()
     left_out = [rows[line] for line in rows.keys() - body.keys() if line != start and extent(rows[line])]
     # A repeated header in another spelling was once a row, and a title like a column's name the header.
+    titles = [cells[0] for line, cells in first_rows(rows).items() if line < start and extent(cells) == 1]
+    was_found = width > 1 and is_header(header, ReadOptions())
     is_revised = skipped[_REPEATED] > left_out.count(header) or (
-        not is_header(header, ReadOptions()) and (lone_name(rows, ReadOptions()) or start) < start
+        not was_found and any(is_text_name(title, ReadOptions()) for title in titles)
     )
     revised = list(columns) if is_revised else []
     return Table(name, frame, unit, +skipped, short_rows, has_header=True, revised=revised)

@@ -11,6 +11,7 @@ from flipmap.datasets.nested import parsed
 from flipmap.errors import OPTION, DataError
 
 _LIST = re.compile(r"""\[(?:\s*|["'\d{\[].*|.*,.*)\]|\(["'].*\)""", re.DOTALL)
+_QUOTED = re.compile(r"""\s*(["'])([^"']*)\1\s*""")
 _SIGNS = re.compile(r"[#|;,+]")
 _DECIMAL = re.compile(r"-?\d+,(?:0+|50*)")
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -25,8 +26,13 @@ class LabelSet:
 
 
 def label_sets(cells: Collection[str], subject: str) -> dict[str, LabelSet]:
-    """What each distinct cell holds, for the cells that are lists or objects."""
+    """What each distinct cell holds, for the cells that are lists, objects or quoted."""
     sets = {cell: _from_object(cell, subject) for cell in cells if isinstance(parsed(cell), dict)}
+    sets |= {
+        cell: LabelSet(tuple(sorted(map(str, v)))) for cell in cells if isinstance(v := parsed(cell), set)
+    }
+    # Quotes that the file's own quoting left behind.
+    sets |= {cell: LabelSet((quoted[2],)) for cell in cells if (quoted := _QUOTED.fullmatch(cell))}
     if not any(_LIST.fullmatch(cell.strip()) for cell in cells):
         return sets
     lists = {cell: split_votes(cell) for cell in cells if re.fullmatch(r"(?s)\s*[\[(].*[\])]\s*", cell)}
@@ -83,29 +89,30 @@ def joined_sets(cells: Collection[str]) -> dict[str, LabelSet]:
     sets = {}
     for cell in cells:
         parts = [part.strip() for part in _SIGNS.split(cell) if part.strip()]
-        if len(parts) == 1 and alone.issuperset(map(label_key, cell.split())):
-            parts = cell.split()
+        words = re.findall(r"[^\s/&]+", cell)
+        if len(parts) == 1 and alone.issuperset(map(label_key, words)):
+            parts = words
         if len(parts) > 1:
             sets[cell] = LabelSet(tuple(parts))
     return sets
 
 
 def joined_evidence(cells: Collection[str]) -> Mapping[str, bool]:
-    """The cells of which a part is a label too, or that another has in another order; and if that is sure.
+    """The cells that look like several labels, and whether that is sure.
 
-    "Arts, Crafts" may well be one class beside "Arts", and "3,5" a number.
+    A part of such a cell is a label too, or comes first in one cell and last in another, or is a number.
+    But "Arts, Crafts" may well be one class beside "Arts", and "3,5" a rating.
     """
     joined = {
         cell: tuple(map(label_key, found.labels))
         for cell, found in joined_sets(cells).items()
         if not _DECIMAL.fullmatch(cell.strip())
     }
-    alone = {label_key(cell) for cell in cells if cell not in joined}
-    orders = Counter(frozenset(parts) for parts in set(joined.values()))
-    uses = Counter([*alone, *(part for parts in orders for part in parts)])
+    free = {label_key(cell) for cell in cells if cell not in joined}
+    free |= {parts[0] for parts in joined.values()} & {parts[-1] for parts in joined.values()}
+    uses = Counter([*free, *(part for parts in set(joined.values()) for part in parts)])
     return {
-        cell: bool(re.search("[#|;]", cell) or ("," in cell and all(uses[part] > 1 for part in parts)))
-        or orders[frozenset(parts)] > 1
+        cell: bool(re.search("[#|;]", cell)) or ("," in cell and all(uses[part] > 1 for part in parts))
         for cell, parts in joined.items()
-        if alone.intersection(parts) or (orders[frozenset(parts)] > 1 and "," in cell)
+        if free.intersection(parts) or all(map(str.isdecimal, parts))
     }

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
-from flipmap.datasets.columns import column_key, is_text_name
+from flipmap.datasets.columns import column_key, is_header, is_text_name
 from flipmap.datasets.files import File
 from flipmap.datasets.grid import (
     Rows,
@@ -43,9 +43,14 @@ def read_workbook(file: File, options: ReadOptions, notes: list[str]) -> Table:
     names = {title: sheets[title].rows[line] for title, line in headers.items()}
     named = [title for title in headers if named_header(sheets[title].rows, options)]
 
-    def likeness(title: str) -> tuple[bool, bool, bool]:
-        is_notes = any(_describes(sheets[title].rows, names[other]) for other in names if other != title)
-        return not is_notes, title in named, any(is_text_name(cell, options) for cell in names[title])
+    sizes = {title: sum(map(bool, sheets[title].rows.values())) for title in headers}
+
+    def likeness(title: str) -> tuple[bool, ...]:
+        is_key = any(_describes(sheets[title].rows, names[t]) for t in headers if t != title)
+        is_prose = len(names[title]) == 1 and not is_header(names[title], options)
+        is_notes = is_key or (is_prose and any(len(names[t]) > 1 and sizes[t] > sizes[title] for t in named))
+        has_rows = any(cells for line, cells in sheets[title].rows.items() if line > headers[title])
+        return has_rows, not is_notes, title in named, any(is_text_name(c, options) for c in names[title])
 
     title = chosen_split(file.name, headers, options.split) if options.split else max(headers, key=likeness)
     others = [other for other in headers if other != title]
