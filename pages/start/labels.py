@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from flipmap import Dataset, LabelFit
+from flipmap import Dataset, FlipmapError, LabelFit
 from pages.parts import choices, current, jobs
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -14,7 +14,7 @@ _UNLABELLED = -1
 
 def show(data: Dataset, model: str) -> None:
     with jobs.working("Trying the model on some rows"):
-        fit = _fit(data.name, data.version, model, workspace().classifier(model).identity)
+        fit = _fit(data.name, data.version, model, _identity(model, data))
     with st.container(border=True):
         st.markdown("**Match the labels**")
         shown = (
@@ -38,6 +38,14 @@ def show(data: Dataset, model: str) -> None:
                 choices.put(data=workspace().map_labels(data.name, fit, mapping))
             current.choose_model(model)
             st.rerun()
+
+
+def _identity(model: str, data: Dataset) -> str:
+    """What changes when the model does. One that takes its labels from the data cannot load without it."""
+    try:
+        return workspace().classifier(model, class_name=data.class_name).identity
+    except FlipmapError:
+        return model
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)

@@ -89,7 +89,8 @@ def _check_header(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
     if len(str(chosen.text).split()) > 3:
         raise DataError(f"The first row of {table.name} is data, not a header. Add {OPTION.no_header}.")
     notes.append(
-        f'"{again[0]}" is both a column and a cell of {table.name}. If it has no header, add {OPTION.no_header}.'
+        f'"{again[0]}" is both a column and a cell of {table.name}. '
+        f"If it has no header, add {OPTION.no_header}."
     )
 
 
@@ -101,9 +102,7 @@ def _check_texts(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
         if all(FORMULA.match(cell) for cell in table.frame[column]):
             notes.append(f'The column "{column}" of {table.name} holds only formulas. {UNSAVED}')
         if all(isinstance(parsed(cell), dict) for cell in table.frame[column].head(20)):
-            notes.append(
-                f'The column "{column}" of {table.name} holds objects. Name a field, as {column}.FIELD.'
-            )
+            notes.append(f'The column "{column}" of {table.name} holds objects. Choose {column}.FIELD.')
     needed = max(map(list(table.frame.columns).index, columns)) + 1
     for line, count in table.short_rows.items():
         if count < needed:

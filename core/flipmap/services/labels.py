@@ -59,7 +59,7 @@ class Labels:
         if (raw.frame["label"].isna() & now.frame["label"].notna()).any():
             with suppress(DataError):  # The names in use make -1 a class, which must stay on offer.
                 raw = self._sources.read(name, {"label_names": ["-1=-1"]}, no_progress)
-        classifier = self._models.classifier(model)
+        classifier = self._models.unmatched(model, now)
         probe = probe_rows(raw)
         predicted = classifier.probabilities(probe.examples()).argmax(axis=1).tolist()
         confusion = Counter(zip(probe.frame["label"], predicted, strict=True))
