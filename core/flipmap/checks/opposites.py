@@ -1,8 +1,8 @@
 """Does the answer fail to move when the deciding words are negated or replaced by their opposites?"""
 
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -39,8 +39,16 @@ class _Tests:
     reach: dict[str, float]
 
 
-@functools.lru_cache(maxsize=1)
+_made: WeakKeyDictionary[AuditInput, _Tests | None] = WeakKeyDictionary()
+
+
 def _tests(audit: AuditInput) -> _Tests | None:
+    if audit not in _made:
+        _made[audit] = _make_tests(audit)
+    return _made[audit]
+
+
+def _make_tests(audit: AuditInput) -> _Tests | None:
     classes = audit.classifier.labels
     gold = [classes[label] if label >= 0 else None for label in audit.gold]
     opposites = learn_opposites(audit.examples, gold, classes)
