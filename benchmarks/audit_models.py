@@ -81,7 +81,7 @@ def _texts(rows):
 
 
 def fine_tuned(train, folder):
-    """A six-layer MiniLM, trained whole for six epochs and kept under `folder`."""
+    """A six-layer MiniLM, whose top three layers are trained for six epochs. It is kept under `folder`."""
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -93,8 +93,10 @@ def fine_tuned(train, folder):
         network = AutoModelForSequenceClassification.from_pretrained(
             SMALL_TRANSFORMER, id2label=dict(enumerate(labels))
         ).train()
+        network.base_model.requires_grad_(False)
+        top = network.base_model.encoder.layer[3:].requires_grad_()
         head = {"params": network.classifier.parameters(), "lr": 1e-2}
-        optimizer = torch.optim.AdamW([{"params": network.base_model.parameters()}, head], 1e-4)
+        optimizer = torch.optim.AdamW([{"params": top.parameters()}, head], 3e-4, fused=True)
         for epoch in range(6):
             for batch in np.array_split(
                 np.random.default_rng(epoch).permutation(len(train)), len(train) // 16

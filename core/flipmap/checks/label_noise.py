@@ -4,7 +4,7 @@ Mistakes on hard rows grow rare as readers grow sure. Wrong labels do not: they 
 plainest rows as anywhere. So the rate of disagreement levels off, and that level is the rate of wrong labels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from flipmap.text import tokens
 
 Scores = NDArray[np.float64]
 
+MODEL, WORDS = "the model", "word counts from the other rows"
 _ROWS_PER_BLOCK = 2500
 
 
@@ -54,15 +55,16 @@ def word_scores(examples: Sequence[Example], gold: Positions, classes: int) -> S
     return targets
 
 
-def fit_noise(readers: Sequence[Scores], gold: Positions) -> Noise:
+def fit_noise(readers: Mapping[str, Scores], gold: Positions) -> Noise:
     """Fit a weight for each reader's scores, a bias for each label, and the rate of random labels."""
     from scipy.optimize import minimize
     from scipy.special import softmax
 
-    scores = np.array([reader - reader.mean(axis=1, keepdims=True) for reader in readers])
+    scores = np.array([reader - reader.mean(axis=1, keepdims=True) for reader in readers.values()])
     scores /= scores.std(axis=(1, 2), keepdims=True).clip(1e-9)
     count, rows, classes = scores.shape
     given = np.eye(classes)[gold]
+    floors = [_least_weight(own) if name == WORDS else 0 for name, own in zip(readers, scores, strict=True)]
 
     def mixture(fitted: Scores) -> tuple[Scores, Scores, Scores]:
         consensus = softmax(np.tensordot(fitted[1 : count + 1], scores, 1) + fitted[count + 1 :], axis=1)
@@ -80,9 +82,13 @@ def fit_noise(readers: Sequence[Scores], gold: Positions) -> Noise:
         return float(biases @ biases / 2 - np.log(likelihood).sum()), np.concatenate(gradient)
 
     def best(start: float, least: float, most: float) -> tuple[float, Scores]:
-        bounds = [(least, most), *[(0, 20)] * count, *[(-10, 10)] * classes]
+        bounds = [(least, most), *((floor, floor + 20) for floor in floors), *[(-10, 10)] * classes]
         found = minimize(
-            loss, [start, *[1] * count, *[0] * classes], jac=True, bounds=bounds, method="L-BFGS-B"
+            loss,
+            [start, *(floor + 1 for floor in floors), *[0] * classes],
+            jac=True,
+            bounds=bounds,
+            method="L-BFGS-B",
         )
         return found.fun, found.x
 
@@ -91,3 +97,10 @@ def fit_noise(readers: Sequence[Scores], gold: Positions) -> Noise:
     return Noise(
         float(fitted[0]), 2 * (without - with_noise), consensus, 1 - (1 - fitted[0]) * own / likelihood
     )
+
+
+def _least_weight(scores: Scores) -> float:
+    """Where no row is near a boundary, as in texts made from templates, no dispute can be a hard row's."""
+    margins = np.diff(np.sort(scores, axis=1)[:, -2:])
+    least, usual = np.quantile(margins, [0.05, 0.5])
+    return float(np.log(1000 * scores.shape[1]) / usual) if least > 0.4 * usual else 0.0

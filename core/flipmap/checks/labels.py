@@ -9,7 +9,7 @@ import pandas as pd
 from flipmap.checks.check import AuditInput
 from flipmap.checks.duplicates import plain_texts
 from flipmap.checks.finding import Case, Chart, Finding, Severity
-from flipmap.checks.label_noise import Noise, Scores, fit_noise, word_scores
+from flipmap.checks.label_noise import MODEL, WORDS, Noise, Scores, fit_noise, word_scores
 from flipmap.checks.row_evidence import (
     Positions,
     bar,
@@ -107,12 +107,8 @@ def _audited(audit: AuditInput) -> Reading | None:
     if len(rows) < _FEWEST_ROWS:
         return None
     gold = audit.gold[rows]
-    words = {
-        "word counts from the other rows": word_scores(
-            [audit.examples[row] for row in rows], gold, len(audit.classifier.labels)
-        )
-    }
-    model = {"the model": np.log(audit.probabilities[rows].astype(np.float64).clip(1e-9))}
+    words = {WORDS: word_scores([audit.examples[row] for row in rows], gold, len(audit.classifier.labels))}
+    model = {MODEL: np.log(audit.probabilities[rows].astype(np.float64).clip(1e-9))}
     # A model agrees with the labels that it was trained on, wrong or not.
     seen = audit.train is not None and plain_texts(audit.dataset).isin(plain_texts(audit.train)).mean() > 0.5
     both = None if seen else _read(audit.dataset, rows, gold, model | words)
@@ -131,7 +127,7 @@ def _training(audit: AuditInput) -> Reading | None:
     if len(rows := _distinct(train, codes, audit.seed)) < _FEWEST_ROWS:
         return None
     scores = word_scores([examples[row] for row in rows], codes[rows], len(labels))
-    return _read(train, rows, codes[rows], {"word counts from the other rows": scores})
+    return _read(train, rows, codes[rows], {WORDS: scores})
 
 
 def _distinct(dataset: Dataset, gold: Positions, seed: int) -> Positions:
@@ -149,10 +145,7 @@ def _read(dataset: Dataset, rows: Positions, gold: Positions, readers: dict[str,
         for name, s in readers.items()
         if np.ptp(gold) and cohen_kappa_score(gold, s.argmax(axis=1)) >= _ABLE
     }
-    if (
-        not able
-        or (noise := fit_noise(list(able.values()), gold)).consensus.max(axis=1).mean() < _SURE_ENOUGH
-    ):
+    if not able or (noise := fit_noise(able, gold)).consensus.max(axis=1).mean() < _SURE_ENOUGH:
         return None
     order = np.argsort(-noise.doubt)
     listed = order[noise.doubt[order].cumsum() >= _PRECISION * np.arange(1, len(order) + 1)]
