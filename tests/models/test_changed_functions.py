@@ -3,9 +3,11 @@
 import importlib
 import json
 import sys
+from collections import defaultdict
 
 import pandas as pd
 import pytest
+import torch
 
 from flipmap import Workspace
 from flipmap.errors import ModelError
@@ -144,6 +146,23 @@ def test_an_object_is_the_same_model_while_only_its_own_counter_moves(is_loaded)
     assert lexicon.settings["calls"] < 2 * len(ROWS)
     lexicon.settings["weights"]["rare"] = 0.1
     assert rare(model) == 0.1
+
+
+def test_one_weight_of_a_network_or_a_defaultdict_is_noticed():
+    table, network = (
+        defaultdict(float, rare=0.9),
+        torch.nn.Embedding.from_pretrained(torch.tensor([[0.2], [0.9]])),
+    )
+
+    def by_table(texts):
+        return [max(table[word] for word in text.split()) for text in texts]
+
+    def by_network(texts):
+        return network(torch.tensor([int("rare" in text) for text in texts]))
+
+    assert rare(by_table) == rare(by_network) == 0.9
+    table["rare"] = network.weight.data[1] = 0.1
+    assert rare(by_table) == rare(by_network) == 0.1
 
 
 def test_a_run_is_found_again_and_is_not_continued_by_a_changed_function(folder, tiny_defaults):

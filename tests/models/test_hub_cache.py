@@ -1,7 +1,10 @@
 """Other programs share the Hugging Face cache, and leave only the files that they needed."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -78,3 +81,13 @@ def test_a_copy_that_cannot_be_completed_brings_a_warning(repository, monkeypatc
     go_offline(monkeypatch)
     assert hub.fetch(NAME, is_encoder=True) == repository.local
     assert "may lack some of its settings" in caplog.text
+
+
+def test_a_cached_model_is_found_before_transformers_is_imported(repository):
+    repository.holds("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+    settings = os.environ | {"HF_HUB_CACHE": str(repository.local.parents[2]), "HF_HUB_OFFLINE": "1"}
+    code = f"from flipmap.models import hub; print(hub.identity({NAME!r}))"
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], env=settings, text=True).strip()
+        == f"{NAME}@{REVISION}"
+    )

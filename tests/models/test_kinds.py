@@ -24,6 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 
 from flipmap import Workspace
+from flipmap.cartography.training import TrainingSettings, fine_tune
 from flipmap.cli import main
 from flipmap.errors import ModelError
 from flipmap.models.abilities import Refittable
@@ -153,6 +154,15 @@ def test_one_class_of_a_multi_label_model_is_its_sigmoid_and_survives_in_its_nam
         Workspace().predict(rows, tagger, class_name="kind")
 
 
+@pytest.mark.slow
+def test_rays_workers_answer_for_the_same_class(tagger):
+    ray, rows = pytest.importorskip("ray"), pd.DataFrame({"text": TEXTS})
+    for model in (tagger, lambda texts: [{"rude": len(t) / 999, "spam": 0.9} for t in texts]):
+        spread = Workspace(ray="local", workers=1).predict(rows, model, class_name="rude")
+        pd.testing.assert_frame_equal(spread, Workspace().predict(rows, model, class_name="rude", fresh=True))
+    ray.shutdown()
+
+
 def test_one_class_is_mapped_and_fine_tuned_as_a_binary_model(tagger):
     rows = REVIEWS.head(40).assign(label=lambda frame: (frame["label"] == "negative").astype(int))
     workspace = Workspace()
@@ -197,11 +207,16 @@ def test_an_adapter_counts_alone_and_beside_the_weights_of_its_base(adapter, tmp
         shutil.copytree(folder / part, tmp_path / "both", dirs_exist_ok=True)
     with monkeypatch.context() as patched:
         patched.setattr(importlib.util, "find_spec", lambda name: None)
-        with pytest.raises(ModelError, match=r"flipmap\[peft\]"):
+        with pytest.raises(ModelError, match="pip install peft"):
             load_classifier(tmp_path / "both")
     for name in (folder / "adapter", tmp_path / "both"):
         assert load_classifier(name).probabilities(EXAMPLES) == pytest.approx(expected, abs=1e-4)
         assert load_classifier(name).has_gradients
+    unmoved = TrainingSettings(epochs=1, learning_rate=0)
+    saved = fine_tune(
+        str(folder / "adapter"), EXAMPLES, ["a"] * 12, ["a", "b", "c"], tmp_path / "tuned", unmoved
+    )
+    assert load_classifier(saved).probabilities(EXAMPLES) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("numbered", [True, False])

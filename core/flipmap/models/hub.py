@@ -122,7 +122,7 @@ def is_multi_label(name: str) -> bool:
 
 def require_extra(package: str, who: str) -> None:
     if importlib.util.find_spec(package) is None:
-        raise ModelError(f'{who} needs the extra "{package}". Install it: pip install "flipmap[{package}]"')
+        raise ModelError(f'{who} needs the extra "{package}". Install it with: pip install {package}')
 
 
 def _settings(file: Path) -> dict[str, Any]:

@@ -11,7 +11,9 @@ import re
 import sys
 import sysconfig
 import zlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -24,6 +26,7 @@ _LIBRARIES = (
 )
 _KEYS_FOLLOWED = 32
 _DEEPEST = 40
+_SIMPLE = (int, float, str, list, set, dict)
 
 
 class Reachable:
@@ -44,6 +47,12 @@ class Reachable:
         """`names` are those that the nearest function uses: nothing else of a module can matter to it."""
         if path in self._skipped or depth > _DEEPEST:
             return
+        with suppress(Exception):  # An object that cannot be read is left to the fixed texts.
+            self._read(path, value, names, depth)
+
+    def _read(self, path: str, value: Any, names: Collection[str], depth: int) -> None:
+        if isinstance(value, defaultdict):  # Looking a word up adds it.
+            value = {key: part for key, part in value.items() if not isinstance(part, _SIMPLE) or part}
         is_small_dict = isinstance(value, dict) and len(value) <= _KEYS_FOLLOWED
         if not is_small_dict and (plain := _plain(value)) is not None:
             self.data[path] = zlib.crc32(plain)
@@ -89,13 +98,19 @@ class Reachable:
                 return {name: part for base in classes for name, part in vars(base).items()}.items()
         attributes = dict(getattr(value, "__dict__", {}))
         if self._is_own(type(value).__module__):
+            if _is_network(value):  # Its hooks and modes change as it is used.
+                attributes = {k: v for k, v in attributes.items() if k[0] != "_"} | value.state_dict()
             slots = {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
             return [*(attributes | slots).items(), ("__class__", type(value))]
         if isinstance(value, SimpleNamespace) or hasattr(type(value), "get_params"):
             return [(name, part) for name, part in attributes.items() if not name.startswith("_")]
         if isinstance(value, staticmethod | classmethod):
             return enumerate([value.__func__])
-        return enumerate([attributes.get("__wrapped__")])
+        if _is_network(value):
+            return list(value.state_dict().items())
+        return [
+            (name, part) for name, part in attributes.items() if name == "__wrapped__" or _is_network(part)
+        ]
 
     def _is_own(self, module: str | None) -> bool:
         file = vars(sys.modules[module]).get("__file__") if module in sys.modules else None
@@ -110,6 +125,10 @@ class Reachable:
 
 def is_library(file: str) -> bool:
     return file.startswith(_LIBRARIES) or "site-packages" in file or "dist-packages" in file
+
+
+def _is_network(value: Any) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].nn.Module)
 
 
 def _blocks(code: CodeType) -> Iterator[CodeType]:
@@ -139,6 +158,8 @@ def _plain(value: Any) -> bytes | None:
         value = getattr(value, "pattern", None) or str(value)
     elif type(value).__module__.startswith("pandas") and hasattr(value, "to_csv"):
         value = value.to_csv()
+    elif "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
+        value = value.detach().sum(-1).double().cpu().numpy().tobytes()  # Far quicker than every weight.
     elif isinstance(value, np.ndarray):
         value = value.tolist() if value.dtype.hasobject else value.tobytes()
     elif isinstance(value, dict):

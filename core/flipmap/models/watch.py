@@ -21,7 +21,7 @@ from flipmap.models.reachable import Reachable, is_library
 
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
 _FREE_SECONDS = 0.002
-_TIME_SHARE = 0.05
+_TIME_SHARE = 0.02
 _thread = threading.local()
 
 

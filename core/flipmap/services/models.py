@@ -1,7 +1,8 @@
 """Loading a model, and matching its labels to the data's."""
 
+import functools
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,10 +19,9 @@ from flipmap.datasets.labels import (
     mismatch,
 )
 from flipmap.errors import OPTION, ModelError
-from flipmap.models import kinds
 from flipmap.models.checkpoint import NoHead
 from flipmap.models.classifier import Classifier
-from flipmap.models.kinds import UNLOADABLE as UNLOADABLE
+from flipmap.models.kinds import KINDS, UNLOADABLE, prefix_of
 from flipmap.models.kinds import ModelSpec as ModelSpec
 from flipmap.models.kinds import is_checkpoint as is_checkpoint
 from flipmap.models.kinds import reference as reference
@@ -29,8 +29,6 @@ from flipmap.models.loading import load_classifier
 from flipmap.services.catalog import Catalog
 from flipmap.services.revisions import Revisions
 from flipmap.services.sources import Data, Sources, read_like
-
-LINEAR = tuple(f"{kind}:" for kind in kinds.DATA_KINDS)
 
 
 @dataclass(eq=False)
@@ -87,7 +85,10 @@ class Models:
         """`load_classifier`. The DATA of `linear:DATA` is read with these column choices, if they fit it."""
         if naming.get("class_name"):
             reading = {**reading, "class_name": naming["class_name"]}
-        loaded = load_classifier(model, read=_reader(self._catalog.dataset, reading), **naming)
+        # The data may be read without labels, but never the training rows.
+        choices = {role: choice for role, choice in reading.items() if (role, choice) != ("label", "")}
+        read = functools.partial(read_like, self._catalog.dataset, reading=choices)
+        loaded = load_classifier(model, read=read, **naming)
         classifier = self._revisions.identified(loaded, dataset)
         if reference(classifier).startswith(UNLOADABLE):
             self.functions[classifier.identity] = classifier
@@ -124,18 +125,6 @@ class Models:
             if not is_checkpoint(model):
                 raise
             return load_base(absolute(str(model)), labels)
-
-
-def load_model(
-    model: ModelSpec, labels: Sequence[str] | None, read: Callable[..., Dataset], reading: Mapping[str, Any]
-) -> Classifier:
-    return load_classifier(model, labels=labels, read=_reader(read, reading))
-
-
-def _reader(read: Callable[..., Dataset], reading: Mapping[str, Any]) -> Callable[[str], Dataset]:
-    # The data may be read without labels, but never the training rows.
-    choices = {role: choice for role, choice in reading.items() if (role, choice) != ("label", "")}
-    return lambda data: read_like(read, data, choices)
 
 
 def match(classifier: Classifier, dataset: Dataset, strict: bool = True) -> Classifier:
@@ -176,7 +165,7 @@ def _mismatch(classifier: Classifier, dataset: Dataset) -> LabelMismatch:
 
 
 def _is_told_labels(classifier: Classifier) -> bool:
-    kind = kinds.KINDS.get(kinds.prefix_of(classifier.name))
+    kind = KINDS.get(prefix_of(classifier.name))
     return kind is not None and kind.takes_labels
 
 
