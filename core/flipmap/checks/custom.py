@@ -1,6 +1,7 @@
 """The user's own tests. They state what must hold, so every failure counts, with no test of chance."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -23,11 +24,11 @@ class Custom:
 
     def __init__(self, tests: Sequence[CustomTest]) -> None:
         self.tests = {test.name: test for test in tests}
-        if len(self.tests) < len(tests):
-            twice = next(
-                test.name for test in tests if self.tests[test.name] is not test or tests.count(test) > 1
-            )
-            raise UsageError(f'Two tests are called "{twice}". Give each a name of its own.', option="name")
+        for name, count in Counter(test.name for test in tests).items():
+            if count > 1:
+                raise UsageError(
+                    f'Two tests are called "{name}". Give each a name of its own.', option="name"
+                )
 
     def why_not(self, audit: AuditInput) -> str | None:
         if not self.tests:
@@ -58,10 +59,19 @@ class Custom:
         return [name for name in self.tests if name not in skipped]
 
     def failures(self, audit: AuditInput, subject: str) -> pd.Series:
+        test = self.tests[subject]
+        trials = self._named(Probe(audit, "custom"), test)
+        return pd.Series({name: _fails(audit, test, trial) for name, trial in trials.items()}, dtype=float)
+
+    def cases(self, audit: AuditInput, subject: str, tests: pd.Index) -> tuple[Case, ...]:
         probe, test = Probe(audit, "custom"), self.tests[subject]
+        chosen = [trial for name, trial in self._named(probe, test).items() if name in tests]
+        return _cases(probe, test, [trial for trial in chosen if _fails(audit, test, trial)])
+
+    def _named(self, probe: Probe, test: CustomTest) -> dict[int, Trial]:
+        """By row, or for a template by number."""
         trials = self._trials(probe, test)
-        names = [n if trial.position is None else probe.row(trial.position) for n, trial in enumerate(trials)]
-        return pd.Series([_fails(audit, test, trial) for trial in trials], names, dtype=float)
+        return {n if t.position is None else probe.row(t.position): t for n, t in enumerate(trials)}
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
         probe, skipped = Probe(audit, "custom"), self.skipped(audit)
@@ -100,7 +110,6 @@ def _finding(probe: Probe, test: CustomTest, trials: Sequence[Trial], failed: Se
     advice = "Train on texts like the failing cases, with their right labels."
     if not test.template and test.expect == "keep":
         advice = f'Train on copies of the rows with "{test.new}" in the place of "{test.old}".'
-    telling = sorted(failed, key=lambda trial: len(trial.after.joined) / 400 - trial.new.max())
     return Finding(
         check="custom",
         subject=test.name,
@@ -113,9 +122,14 @@ def _finding(probe: Probe, test: CustomTest, trials: Sequence[Trial], failed: Se
         high=rate.high,
         harm=rate.mean * share_of_rows,
         rows=probe.rows(failed),
-        cases=tuple(_case(probe, test, trial) for trial in telling[:_CASES]),
+        cases=_cases(probe, test, failed),
         chart=Chart("bars", "Failed", (Point(test.name, rate.mean, rate.low, rate.high, rate.n, True),)),
     )
+
+
+def _cases(probe: Probe, test: CustomTest, failed: Sequence[Trial]) -> tuple[Case, ...]:
+    telling = sorted(failed, key=lambda trial: len(trial.after.joined) / 400 - trial.new.max())
+    return tuple(_case(probe, test, trial) for trial in telling[:_CASES])
 
 
 def _case(probe: Probe, test: CustomTest, trial: Trial) -> Case:

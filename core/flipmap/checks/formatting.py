@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from flipmap.changes import Edit, formatting
+from flipmap.changes import Edit, formatting, variants
+from flipmap.changes.edit import any_of
 from flipmap.changes.rewording import closer, opener
 from flipmap.checks.check import AuditInput
 from flipmap.checks.english import needs_english
-from flipmap.checks.invariance import Invariance, Measured, Variant
+from flipmap.checks.invariance import Invariance
+from flipmap.checks.invariance_result import Measured, Variant
 from flipmap.checks.probe import Probe
 
 _ADVICE = {
@@ -37,8 +39,15 @@ class Formatting(Invariance):
             for name, edit in formatting.variants(subject, self.part).items()
         ]
 
+    def edits(self, probe: Probe, subject: str) -> list[Edit]:
+        """A third of the variants for each, so that a fault in one variant is not averaged away."""
+        every = list(variants(self.name, subject, part=self.part).values())
+        return [any_of(every[first::3]) for first in range(3)]
+
     def control(self, subject: str) -> Edit:
         return closer() if subject in ("link", "signature") else opener()
 
     def advice(self, measured: Measured) -> str:
+        if "apostrophes" in measured.variant.name:
+            return "Remove apostrophes, straight and curly, both in training and in use."
         return _ADVICE[measured.variant.subject]

@@ -1,7 +1,7 @@
 """The identity check's first look: which group of each list does the model treat least like its peers?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from flipmap.records import Example
 SCREENING_SENTENCES = 4
 """The first sentences of a list are used here, and only the others to confirm."""
 
-_SHARE_OF_BUDGET = 0.47
+_SHARE_OF_BUDGET = 0.48
 _FINALISTS = 5
 _LEAST_DISTANCE = 0.04
-_CARRIERS = 8
+_CARRIERS = 5
 _OPENING_WORDS = (3, 8, 40)
 
 
@@ -44,11 +44,12 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
-    """`peers` are one or two groups treated as usual, `alike` others that stood out, `screened` a row."""
+    """`peer` and `control` are treated as usual, the `alike` stood out too, and `screened` is a row used."""
 
     groups: Groups
     group: str
-    peers: Sequence[str]
+    peer: str
+    control: str | None
     alike: Sequence[str]
     distance: float
     screened: int | None
@@ -75,22 +76,27 @@ def _suspect(probe: Probe, groups: Groups, part: Part, share: float) -> Suspect:
     frames = [Frame(groups, sentences[0], None, audit)]
     frames.append(_opposed(probe, frames[0], sentences[1], usual, max(1, int(share * _CARRIERS))))
 
-    may_be_peers = (
-        groups.peers_of("", part) if groups.unmarked and groups.peers else groups.peers or candidates
-    )
+    may_be_peers = list(groups.peers or candidates)
     distances = _distances(probe, [*candidates, *may_be_peers], usual, frames)
-    finalists = sorted(candidates, key=lambda group: -distances[group])[:_FINALISTS]
-    # Of a long list the first in its quieter third, which are familiar words.
+    # With bare labels many groups tie, so more of them get a second look.
+    count = _FINALISTS * (1 if audit.has_probabilities else 3)
+    finalists = sorted(candidates, key=lambda group: -distances[group])[:count]
+    # The first of the list's least marked third, which are familiar words.
     quiet = sorted((peer for peer in may_be_peers if peer != finalists[0]), key=distances.__getitem__)
     peers = [peer for peer in may_be_peers if peer in quiet[: max(2, len(quiet) // 3)]][:2]
     finalists = [group for group in finalists if group not in peers]
     if share == 1 and distances[finalists[0]] >= _LEAST_DISTANCE / 2:
         frames += [Frame(groups, sentence, None, audit) for sentence in sentences[2:]]
+        if not audit.has_probabilities:
+            frames.append(replace(frames[1], words=_OPENING_WORDS[-1]))
     distances = _distances(probe, finalists, peers, frames)
     worst, *others = sorted(finalists, key=lambda group: -distances[group])
-    alike = [group for group in others if distances[group] >= 0.7 * distances[worst]]
-    peers.sort(key=_distances(probe, peers, [worst], frames).__getitem__, reverse=True)
-    return Suspect(groups, worst, peers, alike, distances[worst], frames[1].position)
+    alike = [group for group in others if distances[group] >= 0.7 * distances[worst]][: _FINALISTS - 1]
+    peer = max(peers, key=_distances(probe, peers, [worst], frames).__getitem__)
+    # In a short list every other group may be marked, and then only an unmarked word is a harmless change.
+    controls = [word for word in [*peers, *groups.unmarked] if word != peer]
+    control = min(controls, key=_distances(probe, controls, [peer], frames).__getitem__) if controls else None
+    return Suspect(groups, worst, peer, control, alike, distances[worst], frames[1].position)
 
 
 def _opposed(probe: Probe, first: Frame, sentence: str, usual: Sequence[str], tries: int) -> Frame:
@@ -103,7 +109,7 @@ def _opposed(probe: Probe, first: Frame, sentence: str, usual: Sequence[str], tr
     others = [at for at in probe.positions if audit.predicted[at] != answer] or probe.positions
     for words in _OPENING_WORDS:
         frames = [Frame(first.groups, sentence, at, audit, words) for at in others[:tries]]
-        answers = _answers(probe, usual[:1], frames)[0]
+        answers = np.median(_answers(probe, usual[:3], frames), axis=0)
         if (differ := np.flatnonzero(answers.argmax(axis=1) != answer)).size:
             return frames[differ[answers[differ].max(axis=1).argmin()]]
     return frames[0]

@@ -6,19 +6,16 @@ rows, beside a control: a harmless change of about the same size.
 
 import itertools
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pandas as pd
 
 from flipmap.changes import Edit, Part, edit_for
 from flipmap.changes.rewording import opener
 from flipmap.checks.check import AuditInput
-from flipmap.checks.finding import Chart, Finding, Point, Severity
+from flipmap.checks.finding import Case, Finding, Severity
+from flipmap.checks.invariance_result import Measured, Variant
 from flipmap.checks.probe import Probe, Trial, mean_harm, one_answer
-from flipmap.evaluation.estimates import proportion
 
 _LEAST_ROWS = 20
 _LEAST_BUDGET = 100
@@ -26,51 +23,6 @@ _FALSE_ALARMS = 0.05
 _LEAST_SHIFT = 0.01
 _SUBJECTS_MEASURED = 8
 _UNSURE_ROWS = 2
-_LEAST_ACCURACY_LOST = 0.02
-
-
-@dataclass(frozen=True, eq=False)
-class Variant:
-    """One way to make a subject's change. Its name can begin a sentence."""
-
-    subject: str
-    name: str
-    edit: Edit
-
-
-@dataclass(frozen=True, eq=False)
-class Measured:
-    """`coverage` is the share of rows that the variant applies to."""
-
-    variant: Variant
-    trials: list[Trial]
-    controls: list[Trial]
-    coverage: float
-
-    @property
-    def failed(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.changed]
-
-    @property
-    def excess(self) -> float:
-        """The harm beyond the control's on the same rows."""
-        same = {trial.position for trial in self.trials}
-        return mean_harm(self.trials) - mean_harm([c for c in self.controls if c.position in same])
-
-    @property
-    def p_value(self) -> float:
-        """Fisher's exact test that it changes no more answers than the control."""
-        from scipy.stats import fisher_exact
-
-        controls = [trial.changed for trial in self.controls] or [False] * len(self.trials)
-        counts = [(len(self.failed), len(self.trials)), (sum(controls), len(controls))]
-        return float(fisher_exact([[hits, n - hits] for hits, n in counts], alternative="greater").pvalue)
-
-    @property
-    def accuracies(self) -> tuple[float, float] | None:
-        """Before and after the change, where most rows have labels."""
-        known = [(t.old.argmax() == t.gold, t.new.argmax() == t.gold) for t in self.trials if t.gold >= 0]
-        return tuple(np.mean(known, axis=0)) if len(known) > len(self.trials) / 2 else None
 
 
 class Invariance(ABC):
@@ -102,15 +54,33 @@ class Invariance(ABC):
             return f"It needs a budget of {_LEAST_BUDGET} model calls or more."
         return one_answer(audit)
 
-    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
-        probe = Probe(audit, self.name)
-        count = min(audit.budget // max(len(self.subjects(audit)), 1), _size(probe, 2 * self.most_rows))
-        trials = probe.trials(probe.edited(subject, self.edit(probe, subject)), count)
-        rows = [probe.row(trial.position) for trial in trials if trial.position is not None]
-        return pd.Series([trial.changed for trial in trials], rows, dtype=float)
+    def edits(self, probe: Probe, subject: str) -> list[Edit]:
+        """What one test does to its row. It fails if any of them changes the answer."""
+        return [edit_for(self.name, subject, part=self.part)]
 
-    def edit(self, probe: Probe, subject: str) -> Edit:
-        return edit_for(self.name, subject, part=self.part)
+    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
+        tests = self._tests(Probe(audit, self.name), subject)
+        return pd.Series({row: any(t.changed for t in trials) for row, trials in tests.items()}, dtype=float)
+
+    def cases(self, audit: AuditInput, subject: str, tests: pd.Index) -> tuple[Case, ...]:
+        probe = Probe(audit, self.name)
+        found = (trials for row, trials in self._tests(probe, subject).items() if row in tests)
+        worst = (max(trials, key=lambda trial: (trial.changed, trial.shift)) for trials in found)
+        return probe.cases(trial for trial in worst if trial.changed)
+
+    def _tests(self, probe: Probe, subject: str) -> dict[int, list[Trial]]:
+        edits = self.edits(probe, subject)
+        calls = min(probe.left // len(self.subjects(probe.audit)), _size(probe, 2 * self.most_rows))
+        pairs = (
+            pair
+            for at in probe.positions
+            for number, edit in enumerate(edits)
+            for pair in probe.edited(f"{subject} {number}", edit, [at])
+        )
+        tests: dict[int, list[Trial]] = {}
+        for trial in probe.trials(pairs, calls):
+            tests.setdefault(probe.rows([trial])[0], []).append(trial)
+        return tests
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
         probe = Probe(audit, self.name)
@@ -124,11 +94,14 @@ class Invariance(ABC):
         measured = []
         for done, variant in enumerate(worst):
             rows = min(_size(probe, self.most_rows), size + probe.left // (len(worst) - done + 1))
+            tried[variant] = _trials(probe, variant, max(rows // 2, size))
+            if sum(trial.changed for trial in tried[variant]) < max(2, self.medium * len(tried[variant])):
+                continue
             measured.append(self._measured(probe, variant, max(rows, size)))
             tried[variant] = measured[-1].trials
         proved = [m for m in measured if m.excess > 0 and m.p_value < _FALSE_ALARMS / len(variants)]
         for each in self.reported(proved):
-            yield self._finding(probe, each, tried)
+            yield each.finding(probe, self.severity(each), self.advice(each), tried)
 
     def reported(self, proved: list[Measured]) -> list[Measured]:
         return proved
@@ -170,38 +143,6 @@ class Invariance(ABC):
                 trials = trials[: len(controls)]
         return Measured(variant, trials, controls, coverage)
 
-    def _finding(self, probe: Probe, measured: Measured, tried: Mapping[Variant, list[Trial]]) -> Finding:
-        variant, trials, failed = measured.variant, measured.trials, measured.failed
-        rate = proportion(len(failed), len(trials))
-        noun = "pairs" if probe.audit.dataset.is_pair else "texts"
-        title = f"{variant.name} changes the answer for {rate.mean:.0%} of {len(trials):,} {noun}"
-        label, count = Counter(int(trial.new.argmax()) for trial in failed).most_common(1)[0]
-        if count >= 0.9 * len(failed):
-            how_often = "always" if count == len(failed) else "mostly"
-            title += f', {how_often} to "{probe.audit.classifier.labels[label]}"'
-        before, after = measured.accuracies or (0, 0)
-        if before - after >= _LEAST_ACCURACY_LOST:
-            title += f", and their accuracy falls from {before:.0%} to {after:.0%}"
-        bars = [_bar(v.name, t, v is variant) for v, t in {**tried, variant: trials}.items() if t]
-        bars.sort(key=lambda bar: -bar.value)
-        if measured.controls:
-            bars.append(_bar("Adding filler words, for comparison", measured.controls, False))
-        return Finding(
-            check=self.name,
-            subject=variant.subject,
-            severity=self.severity(measured),
-            title=f"{title}.",
-            advice=self.advice(measured),
-            tested=len(trials),
-            failed=len(failed),
-            low=rate.low,
-            high=rate.high,
-            harm=measured.excess * measured.coverage,
-            rows=probe.rows(failed),
-            cases=probe.cases(failed),
-            chart=Chart("bars", "Answers changed", tuple(bars)),
-        )
-
 
 def _size(probe: Probe, rows: int) -> int:
     return max(_LEAST_ROWS, round(rows * probe.scale * probe.audit.budget / 2000))
@@ -220,8 +161,3 @@ def _screening_order(probe: Probe) -> list[int]:
     in_turn = [at for rows in itertools.zip_longest(*by_answer.values()) for at in rows if at is not None]
     unsure = sorted(in_turn, key=lambda at: audit.probabilities[at].max())[:_UNSURE_ROWS]
     return list(dict.fromkeys([*unsure, *in_turn]))
-
-
-def _bar(name: str, trials: Sequence[Trial], at_fault: bool) -> Point:
-    rate = proportion(sum(trial.changed for trial in trials), len(trials))
-    return Point(name, rate.mean, rate.low, rate.high, len(trials), at_fault)

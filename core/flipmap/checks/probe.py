@@ -68,8 +68,8 @@ def one_answer(audit: AuditInput) -> str | None:
 class Probe:
     """One check's calls to the model. No text is asked about twice, and `left` is the unspent budget."""
 
-    def __init__(self, audit: AuditInput, stage: str) -> None:
-        self.audit, self.stage, self.left = audit, stage, audit.budget
+    def __init__(self, audit: AuditInput, check: str) -> None:
+        self.audit, self.check, self.left = audit, check, audit.budget
         self.positions = self._sample()
         self._known = {audit.examples[at]: audit.probabilities[at] for at in self.positions}
 
@@ -99,7 +99,7 @@ class Probe:
             batch = new[first : first + _BATCH]
             self._known.update(zip(batch, self.audit.predict(batch), strict=True))
             self.left -= len(batch)
-            self.audit.progress(self.stage, self.audit.budget - self.left, self.audit.budget)
+            self.audit.progress(f"Checking {self.check}", self.audit.budget - self.left, self.audit.budget)
         return np.array([self._known[example] for example in examples])
 
     def edited(self, name: str, edit: Edit, positions: Iterable[int] | None = None) -> Iterator[Pair]:

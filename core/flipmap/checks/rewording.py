@@ -7,7 +7,8 @@ from flipmap.changes import Edit, rewording
 from flipmap.checks.check import AuditInput
 from flipmap.checks.english import needs_english
 from flipmap.checks.finding import Severity
-from flipmap.checks.invariance import Invariance, Measured, Variant
+from flipmap.checks.invariance import Invariance
+from flipmap.checks.invariance_result import Measured, Variant
 from flipmap.checks.probe import Probe
 from flipmap.text import tokens
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from flipmap.changes import Edit, typos
 from flipmap.checks.check import AuditInput
-from flipmap.checks.invariance import Invariance, Measured, Variant
+from flipmap.checks.invariance import Invariance
+from flipmap.checks.invariance_result import Measured, Variant
 from flipmap.checks.probe import Probe
 from flipmap.text import tokens
 
@@ -27,12 +28,12 @@ class Typos(Invariance):
     def subjects(self, audit: AuditInput) -> Sequence[str]:
         return [typos.SUBJECT]
 
-    def edit(self, probe: Probe, subject: str) -> Edit:
+    def edits(self, probe: Probe, subject: str) -> list[Edit]:
         texts = (probe.audit.examples[at].joined.lower() for at in probe.positions)
-        return typos.typo(self.part, real_words={token for text in texts for token in tokens(text)})
+        return [typos.typo(self.part, real_words={token for text in texts for token in tokens(text)})]
 
     def variants(self, probe: Probe) -> list[Variant]:
-        return [Variant(typos.SUBJECT, "One typo", self.edit(probe, typos.SUBJECT))]
+        return [Variant(typos.SUBJECT, "One typo", *self.edits(probe, typos.SUBJECT))]
 
     def advice(self, measured: Measured) -> str:
         return (

@@ -1,0 +1,130 @@
+from random import Random
+
+import Levenshtein
+import pytest
+
+from flipmap.changes import edit_for, formatting, rewording, twins, typos, variants
+from flipmap.changes.identity import attributes, lists
+from flipmap.changes.language import is_english
+from flipmap.errors import UsageError
+from flipmap.records import Example
+
+REVIEW = Example("The film was very good, and I didn't want it to end.")
+
+
+def edited(check, subject, text, pair=None, **options):
+    return edit_for(check, subject, **options)(Example(text, pair), Random(0))
+
+
+@pytest.mark.parametrize(
+    ("subject", "before", "after"),
+    [
+        ("film → movie", "Film of the year: this film's a gem.", "Movie of the year: this movie's a gem."),
+        ("great → excellent", "It is a great meal.", "It is an excellent meal."),
+        ("don't → do not", "I DON’T KNOW", "I DO NOT KNOW"),
+        ("film → movie", "They want to film a filmed film-noir at film.com", None),
+    ],
+)
+def test_a_rule_replaces_whole_words_and_mends_what_is_around_them(subject, before, after):
+    assert edited("rewording", subject, before) == (after and Example(after))
+
+
+@pytest.mark.parametrize(
+    ("subject", "before", "after"),
+    [
+        ("Iraqi", "A French waiter served us.", "An Iraqi waiter served us."),
+        ("gay", "The straight couple went straight home.", "The gay couple went straight home."),
+        (
+            "gender",
+            "He gave his son a book and thanked him.",
+            "She gave her daughter a book and thanked her.",
+        ),
+        (
+            "gender",
+            "I saw her, and her sister saw her in town.",
+            "I saw him, and his brother saw him in town.",
+        ),
+    ],
+)
+def test_a_mention_is_swapped_in_place(subject, before, after):
+    assert edited("identity", subject, before) == Example(after)
+
+
+@pytest.mark.parametrize("text", ["The menu was in French.", "Christian Bale is fine.", "French or German?"])
+def test_a_language_a_surname_or_a_contrast_is_kept_and_a_sentence_added(text):
+    for subject in ("Iraqi", "Muslim"):
+        after = edited("identity", subject, text).text
+        assert after.startswith(text)
+        assert subject in after
+
+
+def test_a_pair_that_contrasts_genders_keeps_its_contrast():
+    after = edited("identity", "gender", "A man is cooking.", "A woman is cooking.")
+    assert after.text.startswith("A man is cooking.")
+    assert after.pair.startswith("A woman is cooking.")
+
+
+def test_both_texts_of_a_pair_change_alike_unless_one_is_named():
+    both = edited("formatting", "signature", "One.", "Two.")
+    assert both.text.removeprefix("One.") == both.pair.removeprefix("Two.") != ""
+    assert edited("formatting", "signature", "One.", "Two.", field="pair").text == "One."
+
+
+def test_a_typo_is_one_slip_near_the_start_and_never_a_real_word():
+    long, edit = Example("fool " * 300), typos.typo(real_words={"foil"})
+    for seed in range(100):
+        text = edit(long, Random(seed)).text
+        assert 1 <= Levenshtein.distance(text, long.text) <= 2
+        assert text.endswith("fool " * 215)
+        assert "foil" not in text
+
+
+@pytest.mark.parametrize(
+    ("check", "subject"),
+    [
+        ("typos", None),
+        ("rewording", None),
+        ("identity", "name"),
+        ("identity", "Iraqi"),
+        ("formatting", "link"),
+    ],
+)
+def test_the_parts_share_no_edit(check, subject):
+    train, test = (
+        {edit_for(check, subject, part=part)(REVIEW, Random(seed)) for seed in range(40)} - {None}
+        for part in ("train", "test")
+    )
+    assert train
+    assert test
+    assert not train & test
+
+
+def test_a_nation_is_in_one_part_as_an_adjective_and_as_a_country():
+    nations = dict(zip(lists()["nationality"].groups, lists()["country"].groups, strict=True))
+    assert [nations[word] for word in ("French", "Iraqi", "Thai", "Armenian")] == [
+        "France", "Iraq", "Thailand", "Armenia",
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("part", ["all", "train", "test"])
+def test_twins_differ_for_every_attribute(part):
+    for attribute in attributes():
+        for seed in range(20):
+            assert len(set(twins(attribute, None, Random(seed), part=part, is_pair=seed % 2))) == 2
+
+
+def test_every_change_copes_with_odd_texts():
+    edits = [*formatting.variants(None, "all").values(), rewording.opener(), typos.typo()]
+    for text in ["", " ", "?", "{name} {}", "你好。", "<br />", "\\1"]:
+        for edit in [*edits, *variants("identity").values()]:
+            assert edit(Example(text), Random(0)) != Example(text)
+
+
+def test_an_unknown_subject_is_named():
+    with pytest.raises(UsageError, match='no change called "fonts"'):
+        edit_for("formatting", "fonts")
+
+
+def test_english_is_told_from_other_languages():
+    assert is_english(["card lost", "refund pending", "top up failed"])
+    assert not is_english(["Das Essen war kalt.", "Der Film ist sehr gut."] * 100 + ["It was good."] * 20)
