@@ -13,7 +13,7 @@ from flipmap.counterfactuals.search.meaning import change_meaning
 from flipmap.models.classifier import Classifier
 from flipmap.models.llm import PASSING_FAULTS
 from flipmap.records import OK, Candidate, Counterfactual, Request, Usage
-from flipmap.text import Change, apply, changes, distance
+from flipmap.text import Change, apply, distance
 
 _PRUNED = 2
 _SENTENCES = 4
@@ -123,7 +123,9 @@ class Refine:
         talk.notes += drafts.notes
         talk.usage += drafts.usage
         texts = [
-            text for text in dict.fromkeys(_legal(editor, t) for t in drafts.texts) if text != request.text
+            text
+            for text in dict.fromkeys(editor.limits.legal_part(request.text, t) for t in drafts.texts)
+            if text != request.text
         ]
         margins = editor.scorer.margins(texts)
         usable = [
@@ -131,9 +133,3 @@ class Refine:
         ]
         talk.candidates += [*usable, *(c for c in drafts.candidates if c.status != OK)]
         return usable
-
-
-def _legal(editor: Editor, text: str) -> str:
-    original, limits = editor.request.text, editor.limits
-    text = apply(original, [edit for edit in changes(original, text) if limits.allows(original, edit)])
-    return text if limits.kept_by(original, text) else original

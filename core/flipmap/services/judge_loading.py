@@ -11,7 +11,6 @@ from flipmap.evaluation.judges import load_judge, refuse_guides
 from flipmap.evaluation.neighbor_judge import NEIGHBORS, NeighborVote
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
-from flipmap.models.kinds import reads_data
 from flipmap.models.second_opinion import speaking
 from flipmap.records import Progress
 from flipmap.services.catalog import Catalog
@@ -54,12 +53,12 @@ class JudgeLoader:
     ) -> Classifier:
         """`reading` has the data's column choices, which also serve for the data that a judge learns from."""
         name = None if choice.name == _DEFAULT_JUDGE else choice.name
-        # These name DATA, which only the workspace can find.
-        if name and reads_data(name):
-            linear = self._models.load(name, reading)
-            judge = speaking(linear, classifier.labels, is_pair, choice.hypotheses)
-        elif name and name.startswith(NEIGHBORS):
+        if name and name.startswith(NEIGHBORS):
             judge = speaking(self._neighbor_judge(name, reading, progress), classifier.labels, is_pair)
+        elif name and name.partition(":")[0] != "llm":
+            # Through the workspace, which finds DATA and notices a function that has changed.
+            model = self._models.load(name, reading, data_labels=classifier.labels)
+            judge = speaking(model, classifier.labels, is_pair, choice.hypotheses)
         else:
             judge = load_judge(
                 name,
