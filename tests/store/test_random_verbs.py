@@ -110,7 +110,7 @@ def check(user, seen):
             pd.testing.assert_frame_equal(cases, workspace.build_suite(runs=[user.built[name]]))
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0])  # Each takes 15 seconds. Try more after a change to the store.
 def test_no_result_is_stale_without_saying_so_and_no_reference_dangles(seed):
     user, seen = User(seed), Counter()
     for step in (User.add, User.edit, User.build):

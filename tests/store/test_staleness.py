@@ -119,6 +119,15 @@ def test_a_rename_is_followed_everywhere_and_the_old_name_serves_until_it_is_tak
     assert len(workspace.evaluations()) == 1
 
 
+def test_a_run_that_is_found_again_through_a_copy_of_its_data_is_current_under_that_name(workspace):
+    run = judged_run(workspace, "linear:films", 1)
+    workspace.add(films(), "copy")
+    workspace.delete_dataset("films")
+    assert workspace.runs()["stale"].tolist() == ['The dataset "films" was deleted.']
+    assert flip(workspace, "copy", "linear:copy", 0).run == run
+    assert workspace.runs().loc[0, ["data", "model", "stale"]].tolist() == ["copy", "linear:copy", None]
+
+
 def test_a_submission_takes_no_source_text_from_data_that_replaced_its_own(workspace):
     workspace.submit("mine", "A good one.", "positive", data="films", source_row=0)
     workspace.add(films(6, "Play"), "films")

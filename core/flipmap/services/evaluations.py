@@ -97,7 +97,10 @@ class Evaluations:
                 jobs.outdate(self._store, twin, "Its result was made again.")
         for note in notes:
             _log.info(note)
-        return self.evaluation(key)
+        summary = self.evaluation(key)
+        if versions and summary.attrs["stale"]:
+            _log.warning(summary.attrs["stale"])
+        return summary
 
     def once(
         self,

@@ -30,10 +30,10 @@ from flipmap.services.provenance import Provenance
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Sources
 from flipmap.services.vectors import Vectors
-from flipmap.store import inputs as made_from
 from flipmap.store import jobs, results
 from flipmap.store import runs as table
 from flipmap.store.database import Store
+from flipmap.store.inputs import Input
 from flipmap.store.runs import Recipe, Run, Scope
 from flipmap.store.snapshots import Snapshots, fingerprint
 
@@ -120,9 +120,11 @@ class Execution:
                     f'The run "{run.name}" has the same data, model and settings. It is reused, and is now '
                     f'called "{name}". {OPTION.fresh} makes a second run.'
                 )
-            self._note_inputs(run, asked)
+            # A run that is found again was made from these very inputs, whatever has become of its own.
+            if self._provenance.present().why_stale(run.id):
+                table.repoint(self._store, run, recipe, self._inputs(asked))
         jobs.works_on(self._store, run.id, ("generate",))
-        return run
+        return self._runs.run(run)
 
     def _recipe(self, asked: RunRequest) -> Recipe:
         dataset, classifier = asked.dataset, asked.classifier
@@ -136,13 +138,11 @@ class Execution:
             reading={} if dataset is None else dict(self._sources.readings.get(dataset.version, {})),
         )
 
-    def _note_inputs(self, run: Run, asked: RunRequest) -> None:
-        """Also for a run that was found again, whose key shows that it was made from these very inputs."""
+    def _inputs(self, asked: RunRequest) -> list[Input]:
         versions = self._provenance.inputs([asked.dataset, asked.classifier])
         if asked.dataset is not None and asked.settings.method != "dataset":  # No other reads gold labels.
             versions.remove(next(each for each in versions if each.kind == "labels"))
-        with self._store.transaction() as connection:
-            made_from.note(connection, run.id, versions)
+        return versions
 
     def execute(
         self,

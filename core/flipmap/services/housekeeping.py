@@ -12,7 +12,7 @@ from flipmap.services.runs import Runs
 from flipmap.services.sources import Sources
 from flipmap.services.suites import Suites
 from flipmap.services.vectors import Vectors
-from flipmap.store import datasets, dependents, explanations, jobs, runs
+from flipmap.store import datasets, dependents, explanations, jobs, maps, runs
 from flipmap.store.database import Store
 from flipmap.store.files import size_of
 from flipmap.store.layout import Layout
@@ -42,7 +42,9 @@ class Housekeeping:
         """What refers to a dataset, run, checkpoint, suite or evaluation, as phrases. Ask before deleting."""
         match kind:
             case "dataset":
-                return dependents.of_id(self._store, self._catalog.named(name).id)
+                entry = self._catalog.named(name)
+                own_maps = [f'the map "{record.name}"' for record in maps.records(self._store, entry.version)]
+                return list(dict.fromkeys([*dependents.of_id(self._store, entry.id), *own_maps]))
             case "run":
                 return dependents.of_id(self._store, self._runs.run(name).id)
             case "suite":

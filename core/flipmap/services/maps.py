@@ -1,6 +1,7 @@
 """Verbs that make, find and delete data maps."""
 
 import hashlib
+import logging
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -26,7 +27,7 @@ from flipmap.services.data_map import DYNAMICS_FILE, DataMap
 from flipmap.services.map_making import MapMaker
 from flipmap.services.models import Models
 from flipmap.services.sources import Data, Sources
-from flipmap.store import datasets, jobs, maps
+from flipmap.store import datasets, dependents, jobs, maps
 from flipmap.store.database import Store
 from flipmap.store.files import atomic, checked_name, digest, size_of
 from flipmap.store.layout import Layout
@@ -156,6 +157,8 @@ class Maps:
         record = self.record(map_id)
         if self._locks.busy(record.id):
             raise UsageError(f'"{record.name}" is being made. Cancel that job first.')
+        if users := dependents.of_folder(self._store, self._layout.map(record.id), record.id):
+            logging.getLogger("flipmap").warning(f"Its model is used by {', '.join(users)}, now out of date.")
         with self._locks.turn(record.id):
             shutil.rmtree(self._layout.map(record.id), ignore_errors=True)
             maps.delete(self._store, record.id)

@@ -172,8 +172,6 @@ class Suites:
         is_frame, is_kept = isinstance(suite, pd.DataFrame), self._is_kept(suite)
         source = suite if isinstance(suite, pd.DataFrame) else self._source(suite)
         made_from = [self._provenance.suite(str(suite))] if is_kept else self._provenance.inputs([source])
-        if is_kept and (why := self.suite(suite).attrs["stale"]):
-            _log.warning(f'The suite "{suite}" is out of date. {why} Build or split it again.')
         cases = self.suite(source) if isinstance(source, pd.DataFrame) else suites.read_suite(source)
         if cases is None or reading:
             data = self._catalog.dataset(source if is_kept else suite, label_names=label_names, **reading)

@@ -112,7 +112,7 @@ def in_use(store: Store, snapshot: str) -> bool:
         ).fetchall()
         queries = [f"SELECT 1 FROM {table} WHERE snapshot = $1" for (table,) in tables]
         queries += [
-            "SELECT 1 FROM jobs WHERE status != 'finished' AND contains(arguments, $1)",
+            "SELECT 1 FROM jobs WHERE status != 'finished' AND obsolete IS NULL AND contains(arguments, $1)",
             "SELECT 1 FROM runs WHERE contains(recipe, $1)",  # As the data of a linear model or guide.
         ]
         return connection.execute(" UNION ALL ".join(queries), [snapshot]).fetchone() is not None

@@ -1,7 +1,8 @@
 """The table of runs."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +10,7 @@ from flipmap.counterfactuals.settings import Settings
 from flipmap.records import Example, Field, Shot
 from flipmap.store import inputs
 from flipmap.store.database import Store
+from flipmap.store.inputs import Input
 from flipmap.store.names import Names
 
 
@@ -108,6 +110,15 @@ def latest(store: Store, key: str) -> Run | None:
 
 def rename(store: Store, run: str, name: str) -> None:
     store.execute("UPDATE runs SET name = ? WHERE id = ?", [name, run])
+
+
+def repoint(store: Store, run: Run, now: Recipe, made_from: Iterable[Input]) -> None:
+    """Record a run's inputs, and the names by which `now` finds its data and its model."""
+    recipe = replace(run.recipe, data=now.data, model=now.model, reading=now.reading)
+    with store.transaction() as connection:
+        stored = json.dumps(Names(connection).with_ids(asdict(recipe)))
+        connection.execute("UPDATE runs SET recipe = ? WHERE id = ?", [stored, run.id])
+        inputs.note(connection, run.id, made_from)
 
 
 def set_judge(store: Store, run: str, judge: Judging) -> None:
