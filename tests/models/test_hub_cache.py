@@ -45,7 +45,7 @@ def repository(tiny_base, tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub, "model_info", lambda *_, **__: SimpleNamespace(siblings=files))
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda url: SimpleNamespace(size=1))
     return SimpleNamespace(
-        local=local, fetched=fetched, holds=lambda *files: [download(NAME, f) for f in files]
+        local=local, listed=files, fetched=fetched, holds=lambda *files: [download(NAME, f) for f in files]
     )
 
 
@@ -60,6 +60,14 @@ def go_offline(monkeypatch):
 def test_weights_are_fetched_once_and_a_whole_copy_needs_no_network(repository, monkeypatch, caplog):
     assert hub.fetch(NAME) == repository.local
     assert [f for f in repository.fetched if Path(f).suffix == ".safetensors"] == ["model.safetensors"]
+    go_offline(monkeypatch)
+    assert hub.fetch(NAME, is_encoder=True) == repository.local
+    assert "may lack" not in caplog.text
+
+
+def test_a_file_that_the_model_lacks_is_asked_for_once(repository, monkeypatch, caplog):
+    repository.listed[:] = [f for f in repository.listed if f.rfilename != "modules.json"]
+    hub.fetch(NAME, is_encoder=True)
     go_offline(monkeypatch)
     assert hub.fetch(NAME, is_encoder=True) == repository.local
     assert "may lack" not in caplog.text

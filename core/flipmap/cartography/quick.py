@@ -13,7 +13,7 @@ from flipmap.cartography.head import Head, find_head, new_head
 from flipmap.cartography.snapshot import restore_snapshot, save_snapshot, snapshot_note
 from flipmap.cartography.training import TrainingSettings, save_classifier
 from flipmap.cartography.vectors import VectorSource
-from flipmap.errors import ModelError
+from flipmap.errors import OPTION, ModelError
 from flipmap.models.checkpoint import load_huggingface
 from flipmap.models.classifier import Floats
 from flipmap.records import Progress, no_progress
@@ -92,7 +92,7 @@ def save_with_head(base: VectorSource, labels: tuple[str, ...], checkpoint: Path
     if model is None or not weights.keys() <= model.network.state_dict().keys():
         raise ModelError(
             "This map's checkpoints are small heads that fit into no Hugging Face model. "
-            "Make the map with --full to get a classifier."
+            f"Make the map with {OPTION.full} to get a classifier."
         )
     base.check(model.identity)
     model.network.load_state_dict(weights, strict=False)

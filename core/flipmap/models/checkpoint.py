@@ -63,7 +63,9 @@ def load_huggingface(name: str, labels: Sequence[str] | None = None) -> HuggingF
         identity += f"#{_keep_one_output(name, network, choice)}"
     prepack(network.requires_grad_(False))
     with pretrained.opening(name):
-        return HuggingFaceModel(network, tokenizer, identity, has_head=not missing)
+        model = HuggingFaceModel(network, tokenizer, identity, has_head=not missing)
+    model.is_corrected |= (hub.fetch(name) / hub.ADAPTER).is_file()
+    return model
 
 
 def _no_head(name: str) -> str:

@@ -8,7 +8,7 @@ import io
 import json
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -187,9 +187,11 @@ def _download(name: str, revision: str | None) -> Path:
     small = [f for f in files if f.endswith((*_SETTINGS, ".codes", ".spm", SETFIT_HEAD))]
     for file in small:
         folder = Path(download(file, tqdm_class=_bar(lambda done, total: None))).parents[file.count("/")]
-    for file in {"tokenizer_config.json", _MODULES} - set(small):  # So that the cache notes their absence.
-        with suppress(Exception):
-            download(file)
+    # The cache's own note that a model has no such file, which spares asking again.
+    absent = folder.parents[1] / ".no_exist" / folder.name
+    for file in {"tokenizer_config.json", _MODULES, SETFIT_HEAD} - set(small):
+        absent.mkdir(parents=True, exist_ok=True)
+        (absent / file).touch()
     watcher = _watcher.get()
     bar = watcher and _bar(functools.partial(watcher, f"Downloading {name} (MB)"))
     for file in weights:

@@ -54,6 +54,8 @@ class HuggingFaceModel(Tokenizing):
             self.width = int(alone[0][1].shape[1])
             self._own_logits = torch.cat([logits for logits, _ in alone])
             self._choose_shortcuts()
+        self.is_corrected = not (self._pads and self._splits) or tokenizer.truncation_side == "left"
+        """Version 0.1.0 could answer wrongly for such a model, so what it stored is not reused."""
 
     def encode(self, examples: Sequence[Example]) -> dict[str, Tensor]:
         tokens = self._truncated(examples, padding=bool(self.tokenizer.pad_token), return_attention_mask=True)

@@ -70,7 +70,7 @@ class Inference:
         dataset = self._catalog.dataset(data, progress=progress, **options)
         # No label appears in the result, so none has to match.
         classifier = self._models.unmatched(model, dataset)
-        key, rows = digest(classifier.identity, by, seed), dataset.frame.index.tolist()
+        key, rows = digest(_stored_as(classifier), by, seed), dataset.frame.index.tolist()
         scores = explanations.stored(self._store, dataset.version, key)
         pending = [(row, e) for row, e in zip(rows, dataset.examples(), strict=True) if row not in scores]
         done = len(rows) - len(pending)
@@ -108,7 +108,7 @@ class Inference:
         return self._predictions(dataset, classifier, progress)["probabilities"]
 
     def prediction_log(self, dataset: Dataset, classifier: Classifier) -> PredictionLog:
-        path = self._layout.predictions(dataset.version, classifier.identity)
+        path = self._layout.predictions(dataset.version, _stored_as(classifier))
         return PredictionLog(path, len(classifier.labels))
 
     def _predictions(
@@ -140,6 +140,10 @@ class Inference:
 
 def as_example(example: Example | str) -> Example:
     return Example(example) if isinstance(example, str) else example
+
+
+def _stored_as(classifier: Classifier) -> str:
+    return classifier.identity + " corrected" * getattr(classifier.model, "is_corrected", False)
 
 
 def _explain(
