@@ -86,8 +86,9 @@ def test_the_estimate_sends_nothing_and_a_cap_loses_no_answer(flipmap, capsys):
         assert flipmap("predict rows.csv --estimate", server) == 0
         assert flipmap("generate rows.csv --estimate --budget 48", server) == 0
         assert flipmap(f"generate rows.csv --estimate --method cgv --llm-url {server.url}", server) == 0
+        assert flipmap("audit rows.csv --estimate --checks typos,calibration", server) == 0
         said = capsys.readouterr().out
-        assert [f"about {n} LLM requests" in said for n in (6, 6 * 50, 6 * 13)] == [True] * 3
+        assert [f"about {n:,} LLM requests" in said for n in (6, 6 * 50, 6 * 13, 6 + 2000)] == [True] * 4
         assert not server.requests
         assert flipmap("predict rows.csv --max-requests 4", server) == 2
         assert len(server.requests) == 4

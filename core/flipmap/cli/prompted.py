@@ -100,8 +100,14 @@ def _estimate(args: argparse.Namespace, workspace: Workspace, progress: Progress
     elif args.command == "explain":
         times += sum(len(words(example.joined)) for example in examples) / len(examples)
         caveat = "That is one for each row and each word. --by shap takes many times more."
-    elif args.command == "audit" and args.budget:
-        times, caveat = 1 + args.budget / len(examples), "That is one for each row, and the whole --budget."
+    elif args.command == "audit":
+        from flipmap.checks import CHECKS
+        from flipmap.checks.running import budget_for_each, chosen_checks
+
+        chosen = list(chosen_checks(args.checks, workspace.tests(dataset)))
+        editing = sum(name not in CHECKS or CHECKS[name].edits for name in chosen)
+        times += editing * budget_for_each(chosen, args.budget) / len(examples)
+        caveat = "That is one for each row, and the whole --budget of edited texts. It may need less."
     return describe_cost(classifier_cost(classifier, examples, times), caveat)
 
 
