@@ -17,6 +17,7 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from flipmap.cartography.settings import TrainingSettings
 from flipmap.cartography.snapshot import restore_snapshot, save_snapshot, snapshot_note, whole
+from flipmap.cartography.twins import PAIRING_WEIGHT, Twins
 from flipmap.errors import Cancelled, ModelError
 from flipmap.models.device import device
 from flipmap.models.huggingface import HuggingFaceModel, two_sided
@@ -39,19 +40,33 @@ def train(
     scratch: Path,
     after_epoch: Callable[[int], None],
     progress: Progress,
+    twins: Twins | None = None,
 ) -> None:
-    """Train the model in place, continuing from the snapshot in `scratch` if there is one."""
+    """Train the model in place, continuing from the snapshot in `scratch` if there is one.
+
+    With `twins`, a batch holds whole groups, and their targets take the place of `gold`.
+    """
+    groups = twins.groups if twins else [[position] for position in range(len(examples))]
+    lengths = [min(length, model.max_tokens) for length in model.lengths(examples)]
+    model.network.requires_grad_(True)
+    if twins:  # So that the lesson is learnt for every word of a kind, and not for those in the rows alone.
+        model.network.get_input_embeddings().requires_grad_(False)
 
     def collate(rows: list[int]) -> dict[str, torch.Tensor]:
-        return {**model.encode([examples[i] for i in rows]), "labels": torch.tensor([gold[i] for i in rows])}
+        members = [(row, position) for row in rows for position in groups[row]]
+        labels = [[row, *twins.targets[row].tolist()] if twins else gold[row] for row, _ in members]
+        return {
+            **model.encode([examples[position] for _, position in members]),
+            "labels": torch.tensor(labels),
+        }
 
     snapshot = scratch / "snapshot.safetensors"
     with TORCH_STATE, _chosen_device():
         trainer = _Trainer(
-            [min(length, model.max_tokens) for length in model.lengths(examples)],
-            model=model.network.requires_grad_(True),
+            [max(lengths[position] for position in group) for group in groups],
+            model=model.network,
             args=_arguments(recipe, scratch),
-            train_dataset=list(range(len(examples))),
+            train_dataset=list(range(len(groups))),
             data_collator=collate,
             compute_loss_func=_loss,
             callbacks=[_Keeper(snapshot, after_epoch, progress)],
@@ -116,7 +131,14 @@ def _arguments(recipe: TrainingSettings, scratch: Path) -> TrainingArguments:
 
 def _loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: int) -> torch.Tensor:
     logits = two_sided(outputs["logits"].float())
-    return torch.nn.functional.cross_entropy(logits, labels, reduction="sum") / num_items_in_batch
+    if labels.ndim == 1:
+        return torch.nn.functional.cross_entropy(logits, labels, reduction="sum") / num_items_in_batch
+    # Twins: each label is the number of its group, and then its target probabilities.
+    together = (labels[:, :1] == labels[:, :1].T).float()
+    centred = logits - logits.mean(1, keepdim=True)
+    gaps = centred - together @ centred / together.sum(1, keepdim=True)
+    loss = torch.nn.functional.cross_entropy(logits, labels[:, 1:], reduction="sum")
+    return (loss + PAIRING_WEIGHT * gaps.square().sum()) / num_items_in_batch
 
 
 class _Trainer(Trainer):  # type: ignore[misc]

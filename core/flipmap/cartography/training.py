@@ -12,6 +12,7 @@ from flipmap.errors import OPTION, DataError
 from flipmap.records import Example, Progress, no_progress
 
 if TYPE_CHECKING:
+    from flipmap.cartography.twins import Twins
     from flipmap.models.huggingface import HuggingFaceModel
 
 
@@ -28,6 +29,7 @@ def fine_tune(
     recipe: TrainingSettings,
     *,
     every_epoch: bool = False,
+    twins: Twins | None = None,
     progress: Progress = no_progress,
 ) -> Path:
     """Train `base` (an id or a folder) to give each example its `gold` label; return the last checkpoint.
@@ -56,7 +58,9 @@ def fine_tune(
         if (every_epoch or epoch == recipe.epochs) and not paths[epoch - 1].exists():
             save_classifier(model, labels, paths[epoch - 1])
 
-    train(model, examples, [position[label] for label in gold], recipe, folder / "resume", keep, progress)
+    train(
+        model, examples, [position[label] for label in gold], recipe, folder / "resume", keep, progress, twins
+    )
     shutil.rmtree(folder / "resume", ignore_errors=True)
     return paths[-1]
 

@@ -16,6 +16,7 @@ from flipmap.cli import (
     maps,
     predict,
     prompted,
+    repair,
     report,
     runs,
     shortcuts,
@@ -30,6 +31,7 @@ from flipmap.models.memory import memory_advice
 AREAS = (
     app,
     audit,
+    repair,
     data,
     predict,
     generate,

@@ -2,7 +2,6 @@
 
 import os
 
-LINEAR_KINDS = ("linear", "linear-reversed")
 DEFAULT_MODELS = {
     "nli": "cross-encoder/nli-MiniLM2-L6-H768",
     "sentiment": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",

@@ -154,9 +154,3 @@ def label_names(config: Any) -> tuple[str, ...]:
 
 def _same(found: Tensor, expected: Tensor) -> bool:
     return bool(np.allclose(found.detach().cpu().numpy(), expected.cpu().numpy(), rtol=1e-4, atol=1e-4))
-
-
-def load_huggingface(name: str, labels: Sequence[str] | None = None) -> HuggingFaceModel:
-    from flipmap.models import checkpoint
-
-    return checkpoint.load_huggingface(name, labels)

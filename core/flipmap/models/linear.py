@@ -1,12 +1,17 @@
 """TF-IDF and logistic regression: quick to train, and a model whose reasons are known."""
 
+import functools
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer
 
 from flipmap import datasets
 from flipmap.datasets.dataset import Dataset
@@ -24,23 +29,39 @@ class LinearModel:
 
     def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
         self._fields = examples[0].fields
-        self._vectorizers = [
+        self.vectorizers = [
             TfidfVectorizer(analyzer=_terms, sublinear_tf=True).fit([e.get(f) for e in examples])
             for f in self._fields
         ]
-        self._regression = LogisticRegression(C=10, max_iter=1000).fit(self._features(examples), labels)
-        self.labels = tuple(str(label) for label in self._regression.classes_)
+        self.regression = LogisticRegression(C=10, max_iter=1000).fit(self._features(examples), labels)
+        self.labels = tuple(str(label) for label in self.regression.classes_)
         self.identity = f"linear:{fingerprint(examples, labels)}"
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
-        return np.asarray(self._regression.predict_proba(self._features(examples)), np.float32)
+        return np.asarray(self.regression.predict_proba(self._features(examples)), np.float32)
 
     def _features(self, examples: Sequence[Example]) -> Any:
         def column(field: Field) -> list[str]:
             return [e.get(field) if len(self._fields) == 2 else e.joined for e in examples]
 
-        parts = [v.transform(column(f)) for v, f in zip(self._vectorizers, self._fields, strict=True)]
+        parts = [v.transform(column(f)) for v, f in zip(self.vectorizers, self._fields, strict=True)]
         return sparse.hstack(parts, format="csr")
+
+
+def save_linear(classifier: Classifier, file: Path) -> None:
+    """As a scikit-learn pipeline, which takes texts or (text, pair) tuples."""
+    model = classifier.model
+    assert isinstance(model, LinearModel)
+    fields = [
+        make_pipeline(FunctionTransformer(_part, kw_args={"position": position}), vectorizer)
+        for position, vectorizer in enumerate(model.vectorizers)
+    ]
+    joblib.dump(make_pipeline(make_union(*fields), model.regression), file)
+
+
+# Saved pipelines refer to these two by name.
+def _part(rows: Sequence[str | Sequence[str]], position: int) -> list[str]:
+    return [row if isinstance(row, str) else row[position] for row in rows]
 
 
 def _terms(text: str) -> list[str]:
@@ -50,9 +71,14 @@ def _terms(text: str) -> list[str]:
 def load(name: str, context: Context) -> Classifier:
     kind, _, data = name.partition(":")
     rows = (context.read or datasets.load)(data)
-    # Corrections and samples leave the version as it is.
-    key = name, rows.version, len(rows), hash(tuple(rows.frame["label"].dropna().items()))
+    key = name, rows.version, _labels_key(rows)
     return cached(key, lambda: Classifier(train_linear(rows, reverse=kind != "linear").model, name))
+
+
+@functools.lru_cache(8)
+def _labels_key(rows: Dataset) -> int:
+    """Corrections and samples leave the version as it is."""
+    return hash(tuple(rows.frame["label"].dropna().items()))
 
 
 def train_linear(dataset: Dataset, *, reverse: bool = False) -> Classifier:

@@ -1,7 +1,7 @@
 """Giving checks their model, encoder and map, with the model's answers stored so that a stop loses none."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from flipmap.errors import OPTION, DataError
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.kinds import reads_data
-from flipmap.records import Example, Progress
+from flipmap.records import Example, Prediction, Progress
 from flipmap.services.catalog import Catalog
 from flipmap.services.dccs import Dccs
 from flipmap.services.evaluations import Evaluations
@@ -27,11 +27,8 @@ from flipmap.services.sources import Data
 class _Answers:
     """A model's probabilities for edited texts. Checks that try the same text ask once."""
 
-    def __init__(
-        self, evaluations: Evaluations, classifier: Classifier, scope: Sequence[object], progress: Progress
-    ) -> None:
-        self._ask = functools.partial(evaluations.predicted, classifier, progress=progress, scope=scope)
-        self._width = len(classifier.labels)
+    def __init__(self, ask: Callable[[Sequence[Example]], list[Prediction]], width: int) -> None:
+        self._ask, self._width = ask, width
         self.known: dict[Example, tuple[float, ...]] = {}
 
     def __call__(self, examples: Sequence[Example]) -> Floats:
@@ -78,23 +75,34 @@ class AuditInputs:
             self._evaluations.forget_predicted(classifier, scope)
             self._inference.predict(dataset, classifier, fresh=True, progress=progress)
         stored = self._inference.probabilities(dataset, classifier, progress)
-        answers = _Answers(self._evaluations, classifier, scope, progress)
+        ask = functools.partial(self._evaluations.predicted, classifier, progress=progress, scope=scope)
+        answers = _Answers(ask, len(classifier.labels))
         return AuditInput(
             dataset, classifier, stored, answers, embed, map_table, train, budget, seed, progress
         )
 
-    def training(self, train: Data, like: Dataset, progress: Progress) -> Dataset:
-        """The model's training rows, read as the audited rows were and with their spelling of the labels."""
-        rows = self._catalog.dataset_like(train, like, progress)
+    def with_model(self, audit: AuditInput, classifier: Classifier) -> AuditInput:
+        """The same rows for a model that was just trained. It may be thrown away, so nothing is stored."""
+        answers = _Answers(
+            lambda examples: classifier.predict(examples, audit.progress), len(classifier.labels)
+        )
+        probabilities = classifier.probabilities(audit.examples, audit.progress)
+        return replace(audit, classifier=classifier, probabilities=probabilities, predict=answers)
+
+    def like(self, data: Data, like: Dataset, option: str, progress: Progress) -> Dataset:
+        """Other rows of the same task, read as these were and with their spelling of the labels."""
+        rows = self._catalog.dataset_like(data, like, progress)
         if rows.is_pair != like.is_pair:
-            raise DataError(f"Of {like.name} and {rows.name}, only one has pairs.", option="train")
+            raise DataError(f"Of {like.name} and {rows.name}, only one has pairs.", option=option)
         spelt = {label_key(label): label for label in like.labels}
         names = {label: spelt.get(label_key(label), label) for label in rows.labels}
         if like.labels and rows.labels and set(names.values()).isdisjoint(like.labels):
             raise DataError(
                 f"{rows.name} ({listing(rows.labels)}) shares no label with {like.name} "
-                f"({listing(like.labels)}). Give {OPTION.train} the rows that this model was trained on."
+                f"({listing(like.labels)}). Give {getattr(OPTION, option)} rows of the same task."
             )
+        if tuple(names.values()) == rows.labels:
+            return rows
         labels = pd.Series([names.get(label) for label in rows.frame["label"]], rows.frame.index, object)
         return replace(rows, frame=rows.frame.assign(label=labels), labels=tuple(names.values()))
 

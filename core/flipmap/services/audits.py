@@ -14,6 +14,7 @@ from flipmap.checks import CUSTOM, scores
 from flipmap.checks.audit import Audit
 from flipmap.checks.baseline import compare
 from flipmap.checks.check import AuditInput, Check
+from flipmap.checks.finding import Finding
 from flipmap.checks.running import budget_for_each, chosen_checks, run_check
 from flipmap.checks.whole_model import confusion_matrix
 from flipmap.datasets.dataset import Dataset
@@ -21,7 +22,8 @@ from flipmap.datasets.options import DataOptions
 from flipmap.errors import UsageError
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
-from flipmap.models.kinds import ModelSpec, reference
+from flipmap.models.kinds import ModelSpec, reads_data, reference
+from flipmap.models.one_class import split_class
 from flipmap.records import Progress, no_progress
 from flipmap.services.audit_inputs import AuditInputs
 from flipmap.services.catalog import Catalog
@@ -69,11 +71,15 @@ class Audits:
         tests = self.tests(dataset)
         chosen = chosen_checks(checks, tests)
         calls = budget_for_each(list(chosen), budget)
-        training = None if train is None else self._inputs.training(train, dataset, progress)
         progress("Loading the model", 0, 0)
         models = [self._models.classifier(each, dataset) for each in (model, baseline) if each is not None]
+        if train is None and reads_data(models[0].name):  # Its name says what it was trained on.
+            train = split_class(models[0].name)[0].partition(":")[2]
+        training = None if train is None else self._inputs.like(train, dataset, "train", progress)
+        made_from = self._evaluations.inputs(dataset, *models, training)
         settings = {
             **_subject(dataset, models[0]),
+            "data": dataset.name,
             "model": reference(models[0]),
             "train": training and fingerprint(training),
             "checks": list(chosen),
@@ -86,8 +92,8 @@ class Audits:
             inputs = [
                 self._inputs.make(dataset, each, training, calls, seed, progress, fresh) for each in models
             ]
-            audit = self._carry_out(settings, chosen, inputs, fresh)
-        table = replace(audit, dismissals=tables.dismissals(self._store, dataset.version)).table()
+            audit = self._carry_out(settings, made_from, chosen, inputs, fresh)
+        table = replace(audit, dismissals=self.dismissals(dataset)).table()
         table.attrs = {
             "evaluation": audit.id,
             "model_calls": audit.model_calls,
@@ -105,7 +111,7 @@ class Audits:
         subject = _subject(dataset, self._models.classifier(model, dataset))
         for key, settings in zip(of_data["id"], of_data["settings"], strict=True):
             if audit_id in (None, key) and subject.items() <= settings.items():
-                dismissals = tables.dismissals(self._store, dataset.version)
+                dismissals = self.dismissals(dataset)
                 return replace(self._stored(key), data=dataset.name, dismissals=dismissals)
         return None
 
@@ -135,9 +141,19 @@ class Audits:
             raise UsageError(f'The data has no test "{name}". It has: {", ".join(names) or "none"}.')
         tables.set_test(self._store, self._catalog.dataset(data).version, name, None)
 
+    def dismissals(self, dataset: Dataset) -> dict[str, str]:
+        return tables.dismissals(self._store, dataset.version)
+
+    def findings_of(self, classifier: Classifier) -> list[Finding]:
+        """Those of every audit of this model, on any data, the newest last."""
+        listed = self._evaluations.evaluations("audit").to_dict("records")[::-1]
+        own = [line["id"] for line in listed if line["settings"]["identity"] == classifier.identity]
+        return [finding for key in own for finding in self._stored(key).findings]
+
     def _carry_out(
         self,
         settings: Mapping[str, Any],
+        made_from: Sequence[object],
         checks: Mapping[str, Check],
         inputs: Sequence[AuditInput],
         fresh: bool,
@@ -165,7 +181,9 @@ class Audits:
         while True:
             record = pd.DataFrame({"json": [json.dumps(asdict(audit), default=np.generic.item)]})
             title = f"{audit.data}, {audit.model}"
-            self._evaluations.keep("audit", title, settings, [], summary=audit.table(), record=record)
+            self._evaluations.keep(
+                "audit", title, settings, [], made_from=made_from, summary=audit.table(), record=record
+            )
             if audit.finished:
                 break
             name, *rest = audit.pending

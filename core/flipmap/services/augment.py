@@ -18,12 +18,13 @@ from flipmap.errors import OPTION, UsageError
 from flipmap.evaluation import augmentation
 from flipmap.evaluation.retraining import LINEAR, Base
 from flipmap.jobs.locks import Locks
+from flipmap.models.abilities import Trainable
 from flipmap.models.defaults import default_model
 from flipmap.records import Progress, no_progress, within
 from flipmap.services.arms import Arms
 from flipmap.services.catalog import Catalog
 from flipmap.services.evaluations import Evaluations
-from flipmap.services.models import Models, is_checkpoint
+from flipmap.services.models import Models
 from flipmap.services.results import Results
 from flipmap.services.sources import Data
 from flipmap.services.vectors import require_labels
@@ -62,8 +63,9 @@ class Augmentation:
     ) -> pd.DataFrame:
         """`arm, test, accuracy, gain` and more, with the `model` that the first seed trained for each arm.
 
-        `model` is the base: "linear", or a Hugging Face model with or without a head. `add` names runs,
-        suites or labelled data; `tests` names data or suites, and is by default a fifth of the data. Each
+        `model` is the base: "linear", `sklearn:`, `setfit:`, or a Hugging Face model with or without a
+        head. `add` names runs, suites or labelled data.
+        `tests` names data or suites, and is by default a fifth of the data. Each
         seed trains on `draw` of the originals, or on all. `gap_closed` is a gain over that of `reference`.
         """
         if not 1 <= seeds <= _MOST_SEEDS:
@@ -82,12 +84,13 @@ class Augmentation:
             )
         if reference is not None and reference not in plan.arms:
             raise UsageError(f'There is no arm "{reference}". Choose one of: {", ".join(plan.arms)}.')
+        made_from = self._evaluations.inputs(dataset, base.name, *add.values(), *(tests or {}).values())
         settings = {
             **{"data": dataset.name, "originals": len(plan.originals)},
             **{"model": base.name, "identity": base.identity},
             **{"add": _sources(add), "tests": _sources(tests or {}), "content": plan.digest},
             **{"seeds": seeds, "draw": draw, "reference": reference},
-            **({} if base.name == LINEAR else {"recipe": asdict(base.recipe)}),
+            **({"recipe": asdict(base.recipe)} if base.is_fine_tuned else {}),
         }
         key = digest("augmentation", settings)
         folder = self._layout.augmented(key)
@@ -122,7 +125,12 @@ class Augmentation:
                 f"{OPTION.draw}."
             )
         return self._evaluations.keep(
-            "augmentation", f"{dataset.name}, {base.name}", settings, notes, summary=table
+            "augmentation",
+            f"{dataset.name}, {base.name}",
+            settings,
+            notes,
+            made_from=made_from,
+            summary=table,
         )
 
     def _base(
@@ -130,12 +138,21 @@ class Augmentation:
     ) -> Base:
         if name.partition(":")[0] == LINEAR:
             return Base(LINEAR, LINEAR, dataset.labels, recipe)
-        if not is_checkpoint(name):
-            raise UsageError(f"{name} cannot be trained. Name a Hugging Face model or folder, or linear.")
         classifier = self._models.model_or_base(dataset, name, dataset.labels)
-        usual_rate = _FURTHER_TRAINING_RATE if classifier.neural.has_head else _FIRST_TRAINING_RATE
-        recipe = replace(recipe, learning_rate=learning_rate or usual_rate)
-        return Base(absolute(name), classifier.identity, classifier.labels, recipe)
+        if (base := Base.of(classifier, recipe)) is None:
+            raise UsageError(
+                f"{name} cannot be trained. "
+                "Name a Hugging Face model or folder, sklearn:FILE, setfit:MODEL or "
+                "linear."
+            )
+        if not base.is_fine_tuned:
+            return base
+        usual_rate = (
+            _FURTHER_TRAINING_RATE if classifier.ability(Trainable).has_head else _FIRST_TRAINING_RATE
+        )
+        return replace(
+            base, name=absolute(name), recipe=replace(recipe, learning_rate=learning_rate or usual_rate)
+        )
 
 
 def _trial(
@@ -150,13 +167,14 @@ def _trial(
     """Whether one arm's model is right on each test row. A trial that was finished is not repeated."""
     result, work = folder / "trials" / f"{home}-{seed}.json", folder / "trials" / f"{home}-{seed}"
     if not result.exists():
-        trained, checkpoint = base.train(rows, seed, work, progress)
-        hits = {name: augmentation.is_right(trained, test, progress) for name, test in tests.items()}
+        trained = base.train(rows, seed, work, progress)
+        hits = {
+            name: augmentation.is_right(trained.classifier, test, progress) for name, test in tests.items()
+        }
         if seed == 0:
             write_table(rows, folder / home / "train.jsonl")
-            if checkpoint:
-                with disk_errors(folder):
-                    shutil.copytree(checkpoint, folder / home / "model", dirs_exist_ok=True)
+            with disk_errors(folder):
+                trained.save(folder / home)
         with atomic(result) as draft:
             draft.write_text(json.dumps(hits))
     shutil.rmtree(work, ignore_errors=True)

@@ -9,9 +9,10 @@ from flipmap import datasets
 from flipmap.datasets.classes import label_number
 from flipmap.datasets.labels import LabelMismatch, best_mapping, probe_rows
 from flipmap.errors import DataError
+from flipmap.models.kinds import ModelSpec
 from flipmap.records import no_progress
 from flipmap.services.catalog import Catalog
-from flipmap.services.models import Models, ModelSpec, match
+from flipmap.services.models import Models, match
 from flipmap.services.sources import Sources
 
 LabelMapping = Mapping[str, int | None]

@@ -21,10 +21,7 @@ from flipmap.datasets.labels import (
 from flipmap.errors import OPTION, ModelError
 from flipmap.models.checkpoint import NoHead
 from flipmap.models.classifier import Classifier
-from flipmap.models.kinds import KINDS, UNLOADABLE, prefix_of
-from flipmap.models.kinds import ModelSpec as ModelSpec
-from flipmap.models.kinds import is_checkpoint as is_checkpoint
-from flipmap.models.kinds import reference as reference
+from flipmap.models.kinds import KINDS, UNLOADABLE, ModelSpec, is_checkpoint, prefix_of, reference
 from flipmap.models.loading import load_classifier
 from flipmap.services.catalog import Catalog
 from flipmap.services.revisions import Revisions

@@ -14,11 +14,12 @@ from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.options import DataOptions
 from flipmap.errors import OPTION, DataError, UsageError
 from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import Progress, no_progress
 from flipmap.services.audits import Audits
 from flipmap.services.catalog import Catalog
 from flipmap.services.commands import command, generate_command, run_name, selection
-from flipmap.services.models import Models, ModelSpec, reference
+from flipmap.services.models import Models
 from flipmap.services.report_inputs import ReportInputs
 from flipmap.services.runs import Runs
 from flipmap.services.sources import Data

@@ -8,13 +8,13 @@ import pandas as pd
 
 from flipmap.datasets.dataset import Dataset
 from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import reference
 from flipmap.records import Progress
 from flipmap.services.dccs import Dccs
 from flipmap.services.evaluations import Evaluations
 from flipmap.services.map_view import MapView
 from flipmap.services.maps import Maps
 from flipmap.services.metrics import MetricOptions, Metrics
-from flipmap.services.models import reference
 from flipmap.services.shortcuts import Shortcuts
 from flipmap.store import runs
 from flipmap.store.database import Store
@@ -60,7 +60,8 @@ class ReportInputs:
     ) -> pd.DataFrame | None:
         for line in self._evaluations.evaluations("shortcuts").to_dict("records"):
             settings = line["settings"]
-            if (settings["snapshot"], settings["identity"]) == (fingerprint(dataset), classifier.identity):
+            made_of = settings["snapshot"], settings["identity"]
+            if made_of == (fingerprint(dataset), classifier.identity) and pd.isna(line["stale"]):
                 return self._evaluations.evaluation(line["id"])
         return self._shortcuts.shortcuts(dataset, classifier, leads=True, progress=progress) if make else None
 
@@ -86,7 +87,7 @@ class ReportInputs:
         return self._metrics.evaluate(run.id, api_key="", progress=progress, **options)
 
     def related(self, dataset: Dataset, classifier: Classifier, chosen: Sequence[Run]) -> list[pd.DataFrame]:
-        """Comparisons of these runs, suites that this model ran, and experiments on this data."""
+        """The current comparisons of these runs, suites of this model, and experiments on this data."""
 
         def concerns(kind: str, settings: dict[str, Any]) -> bool:
             match kind:
@@ -102,5 +103,5 @@ class ReportInputs:
         return [
             self._evaluations.evaluation(line["id"])
             for line in listed
-            if concerns(line["kind"], line["settings"])
+            if pd.isna(line["stale"]) and concerns(line["kind"], line["settings"])
         ]

@@ -74,7 +74,7 @@ def case_html(case: Case, palette: Palette) -> str:
     if case.other is None:
         texts = example_html(case.example)
     elif case.other_row is None:
-        texts = _edited(case.example, case.other)
+        texts = edited_html(case.example, case.other)
     else:
         title, texts = f"{title} and row {case.other_row}", beside(case.example, case.other)
     if case.other_prediction is not None:
@@ -92,7 +92,7 @@ def _answer(label: str, probability: float | None, palette: Palette) -> str:
     return palette.badge(label) + ("" if probability is None else f" {probability:.0%}")
 
 
-def _edited(before: Example, after: Example) -> str:
+def edited_html(before: Example, after: Example) -> str:
     return "".join(
         f'<div style="opacity:.75">{text_html(old)}</div>' if old == new else diff_html(old, new)
         for old, new in ((before.get(field), after.get(field)) for field in before.fields)

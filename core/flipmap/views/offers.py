@@ -8,7 +8,7 @@ from flipmap.counterfactuals.settings import ATTRIBUTIONS, SETTINGS
 from flipmap.datasets import KNOWN, is_known
 from flipmap.evaluation.comparison import grid_cells
 from flipmap.evaluation.neighbor_judge import NEIGHBORS
-from flipmap.models.defaults import DEFAULT_MODELS, LINEAR_KINDS, default_model
+from flipmap.models.defaults import DEFAULT_MODELS, default_model
 from flipmap.models.kinds import KINDS, is_checkpoint, prefix_of
 from flipmap.models.llms import check_url
 from flipmap.models.one_class import ClassChoice, split_class
@@ -22,7 +22,6 @@ __all__ = [
     "INSTRUCTIONS",
     "KINDS",
     "KNOWN",
-    "LINEAR_KINDS",
     "METHODS",
     "NEIGHBORS",
     "PLACEHOLDERS",

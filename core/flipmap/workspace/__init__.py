@@ -27,6 +27,7 @@ from flipmap.services.labels import Labels
 from flipmap.services.maps import Maps
 from flipmap.services.metrics import Metrics
 from flipmap.services.models import Models
+from flipmap.services.repairs import Repairs
 from flipmap.services.report import Reports
 from flipmap.services.runs import Runs
 from flipmap.services.shortcuts import Shortcuts
@@ -85,6 +86,9 @@ class Workspace:
     add_test = _verb(Audits.add_test)
     tests = _verb(Audits.tests)
     remove_test = _verb(Audits.remove_test)
+
+    repair = _verb(Repairs.repair)
+    repair_rows = _verb(Repairs.repair_rows)
 
     dataset = _verb(Catalog.dataset)
     add = _verb(Catalog.add)
@@ -180,6 +184,7 @@ class Workspace:
     report = _verb(Reports.report)
 
     disk_use = _verb(Housekeeping.disk_use)
+    dependents = _verb(Housekeeping.dependents)
     delete_run = _verb(Housekeeping.delete_run)
     delete_dataset = _verb(Housekeeping.delete_dataset)
 

@@ -1,0 +1,46 @@
+"""`repair`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from flipmap.cli import options
+from flipmap.cli.options import Args, Commands, command, names
+from flipmap.cli.output import emit, print_table, print_text
+from flipmap.records import Progress
+
+if TYPE_CHECKING:
+    from flipmap.workspace import Workspace
+
+
+def register(commands: Commands) -> None:
+    summary = "Mend what an audit finds with new training rows, and prove it on other rows."
+    parser = command(commands, "repair", summary, _repair)
+    parser.add_argument("data", metavar="TRAIN", help="the labelled rows that the model was trained on")
+    options.add_reading(parser)
+    options.add_model(parser)
+    parser.add_argument("--test", metavar="DATA", help="the rows of the proof (default: a fifth of TRAIN)")
+    parser.add_argument("--checks", type=names, metavar="A,B", help="mend every finding of these checks")
+    parser.add_argument("--findings", type=names, metavar="ID,ID", help="mend only these, by an audit's ids")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of edits and training (default: 0)")
+    parser.add_argument("--save", required=True, metavar="FOLDER", help="a new folder for the model and rows")
+    options.add_out(parser)
+
+
+def _repair(args: Args, workspace: Workspace, progress: Progress) -> None:
+    from flipmap.views.report_repair import readable_proof
+
+    table = workspace.repair(
+        options.read_data(args, workspace, progress),
+        options.read_model(args, workspace),
+        test=args.test,
+        checks=args.checks,
+        findings=args.findings,
+        save=args.save,
+        seed=args.seed,
+        progress=progress,
+    )
+    print_text(f"{table.attrs['verdict']}\n")
+    print_table(readable_proof(table))
+    if args.out:
+        emit(table, args)

@@ -1,0 +1,1 @@
+"""From findings to training rows, the choice of those that help, and the proof on rows that took no part."""
