@@ -24,7 +24,7 @@ _LONG_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]{3,}")
 def _misspelt(word: str, rng: Random) -> str:
     """With two letters swapped, or one dropped, doubled or replaced by the key beside it."""
     at = rng.randrange(1, len(word) - 1)
-    letter, following = word[at : at + 2]
+    letter, following = word[at], word[at + 1]
     slips = [following + letter, following, letter * 2 + following]
     if keys := _BESIDE.get(letter.lower()):
         slips.append(rng.choice(keys.upper() if letter.isupper() else keys) + following)

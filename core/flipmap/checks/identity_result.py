@@ -44,9 +44,12 @@ class Comparison:
 
     @property
     def harm(self) -> float:
-        return (sum(t.harm for t in self.failed) - sum(c.harm for c in self.controls if fails(c))) / len(
-            self.trials
+        """A neutral sentence stands for a row only as far as the model swings from sure to sure in it."""
+        trials, controls = (
+            sum(t.shift**2 if t.position is None else t.harm for t in some if fails(t))
+            for some in (self.trials, self.controls)
         )
+        return max(trials - controls, 0) / len(self.trials)
 
     def severity(self, has_probabilities: bool) -> Severity | None:
         both = list(zip(self.trials, self.controls, strict=True))
@@ -94,7 +97,7 @@ def finding_of(probe: Probe, comparison: Comparison, severity: Severity) -> Find
         failed=len(failed),
         low=rate.low,
         high=rate.high,
-        harm=max(comparison.harm, 0),
+        harm=comparison.harm,
         rows=probe.rows(failed),
         cases=probe.cases([trial for trial in failed if trial.position is None], 6 - len(in_rows)) + in_rows,
         chart=_chart(comparison, toward, label),

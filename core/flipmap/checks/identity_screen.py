@@ -111,7 +111,7 @@ def _opposed(probe: Probe, first: Frame, sentence: str, usual: Sequence[str], tr
         frames = [Frame(first.groups, sentence, at, audit, words) for at in others[:tries]]
         answers = np.median(_answers(probe, usual[:3], frames), axis=0)
         if (differ := np.flatnonzero(answers.argmax(axis=1) != answer)).size:
-            return frames[differ[answers[differ].max(axis=1).argmin()]]
+            return frames[int(differ[answers[differ].max(axis=1).argmin()])]
     return frames[0]
 
 

@@ -123,7 +123,7 @@ class Invariance(ABC):
             trials = _trials(probe, variant, size, order)
             shifts[variant] = sum(trial.shift + trial.changed / 2 for trial in trials) / size
         best: dict[str, Variant] = {}
-        for variant in sorted(variants, key=lambda variant: -shifts[variant]):
+        for variant in sorted(variants, key=lambda variant: -shifts[variant] * variant.weight):
             if shifts[variant] >= _LEAST_SHIFT:
                 best.setdefault(variant.subject, variant)
         return list(best.values())[:_SUBJECTS_MEASURED]

@@ -16,11 +16,15 @@ _LEAST_ACCURACY_LOST = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Variant:
-    """One way to make a subject's change. Its name can begin a sentence."""
+    """One way to make a subject's change. Its name can begin a sentence.
+
+    `weight` ranks it among others that move the model as much.
+    """
 
     subject: str
     name: str
     edit: Edit
+    weight: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,7 +83,7 @@ class Probe:
     @functools.cached_property
     def scale(self) -> float:
         """The share of the usual number of rows to edit: down to a half for long texts, which cost more."""
-        length = np.mean([len(self.audit.examples[at].joined) for at in self.positions])
+        length = float(np.mean([len(self.audit.examples[at].joined) for at in self.positions]))
         return float(np.clip(_USUAL_CHARACTERS / max(length, 1), 0.5, 1))
 
     def rng(self, *key: object) -> Random:

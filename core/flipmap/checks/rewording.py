@@ -35,20 +35,21 @@ class Rewording(Invariance):
     def subjects(self, audit: AuditInput) -> Sequence[str]:
         return [rewording.SYNONYMS, rewording.FILLERS]
 
-    def _common_rules(self, probe: Probe) -> list[rewording.Rule]:
-        """The rules whose words are in the most rows, as many as the budget can screen."""
+    def _common_rules(self, probe: Probe) -> dict[str, int]:
+        """The rules that apply to the most rows, with their counts: as many as the budget can screen."""
         rows: Counter[str] = Counter()
         for at in probe.positions:
             found = tokens(probe.audit.examples[at].joined.lower().replace("’", "'"))
             rows.update({" ".join(found[i : i + n]) for n in (1, 2, 3) for i in range(len(found))} & _OLD)
         counts = {rule: rows[_key(rule)] for rule in rewording.rules(self.part)}
         common = sorted((rule for rule in counts if counts[rule] >= _LEAST_ROWS), key=lambda r: -counts[r])
-        return common[: int(probe.audit.budget * probe.scale) // _CALLS_PER_RULE]
+        return {r.name: counts[r] for r in common[: int(probe.audit.budget * probe.scale) // _CALLS_PER_RULE]}
 
     def variants(self, probe: Probe) -> list[Variant]:
+        counts = self._common_rules(probe) | {rewording.FILLERS: len(probe.positions)}
         return [
-            Variant(subject, name, edit)
-            for subject in [*(rule.name for rule in self._common_rules(probe)), rewording.FILLERS]
+            Variant(subject, name, edit, weight=rows**0.5)
+            for subject, rows in counts.items()
             for name, edit in rewording.variants(subject, self.part).items()
         ]
 
