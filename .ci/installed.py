@@ -23,7 +23,7 @@ with Path("out.csv").open(encoding="utf-8-sig") as file:
 
 app = AppTest.from_file(str(site / "flipmap" / "_app" / "app.py"), default_timeout=120)
 app.query_params.update(data="sample-reviews", model="linear:sample-reviews")
-for page in ("start", "data_map", "neighbors", "generate", "evaluate"):
+for page in ("start", "audit", "data_map", "neighbors", "generate", "evaluate"):
     app.switch_page(f"pages/screens/{page}.py").run()
     alerts = [html.proto.body for html in app.get("html") if 'role="alert"' in html.proto.body]
     assert app.title and not app.exception and not alerts, (page, app.exception, alerts)

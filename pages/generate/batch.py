@@ -37,8 +37,7 @@ def show(data: Dataset, model: str, classifier: Classifier) -> None:
             "It runs in the background, and goes on if you close this tab. Rows are saved as they finish."
         )
     elif job.status == "finished" and (run := _run(job.result["run"])):
-        for note in job.notes:
-            st.caption(plain(reworded(note)))
+        layout.notes(job.notes)
         _finished(run, data)
 
 

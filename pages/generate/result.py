@@ -9,7 +9,7 @@ from flipmap.views.diff import diff_html, diff_sides, text_html
 from flipmap.views.palette import Palette
 from flipmap.views.prediction import leading_labels, probabilities_html
 from pages.generate.subject import field_names
-from pages.parts import current, verdicts
+from pages.parts import current, layout, verdicts
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -71,8 +71,7 @@ def comparison(record: Counterfactual, data: Dataset, palette: Palette) -> None:
         st.html(f'{_outcome(record, after.label, palette)}<div class="fm-sides">{"".join(cells)}</div>')
         if after.truncated and not request.original.truncated:
             notice("Truncated: the new text is longer than the model reads.", "warning")
-    for note in record.notes:
-        st.caption(plain(reworded(note)))
+    layout.notes(record.notes)
 
 
 def _outcome(record: Counterfactual, label: str, palette: Palette) -> str:

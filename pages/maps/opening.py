@@ -5,7 +5,7 @@ import streamlit as st
 from flipmap import MapView
 from pages.maps import making, settings
 from pages.maps.settings import MapSettings
-from pages.parts import current, jobs, navigation
+from pages.parts import current, jobs, layout, navigation
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -107,5 +107,4 @@ def show_notes(view: MapView) -> None:
     job = next((job for job in st.session_state["jobs"] if job.title == making.job_title()), None)
     made_it = job is not None and (job.result or {}).get("map") == view.map.record.id
     earlier = job.notes if job and made_it and view.map.record.kind == "imported" else []
-    for note in dict.fromkeys([*view.notes, *earlier]):
-        st.caption(f":material/info: {plain(note)}")
+    layout.notes([*view.notes, *earlier])

@@ -10,7 +10,7 @@ from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ct
 
 from flipmap import Job, UsageError
 from flipmap.views.messages import Progress, downloads_shown
-from pages.parts import llm, navigation
+from pages.parts import layout, llm, navigation
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -51,12 +51,15 @@ def start(verb: str, title: str, /, **arguments: Any) -> None:
     st.rerun()
 
 
-def follow(title: str, key: str = "page") -> Job | None:
-    """The latest job with this title. Unless it has finished, this shows its progress or why it stopped."""
+def follow(title: str, key: str = "page", *, live: bool = False) -> Job | None:
+    """The latest job with this title. Unless it has finished, this shows its progress or why it stopped.
+
+    A `live` page is drawn again at each stage, to show the results so far.
+    """
     job = next((job for job in st.session_state.get("jobs", []) if job.title == title), None)
     if job is not None and job.status != "finished":
         with st.container(border=True):
-            _show(job, key)
+            _show(job, key, live)
     return job
 
 
@@ -76,10 +79,10 @@ def resume_run(run: str, title: str) -> None:
     start("resume", title, run=run, api_key=llm.key_for(workspace().run(run).settings.llm_url))
 
 
-def _show(job: Job, place: str) -> None:
+def _show(job: Job, place: str, live: bool = False) -> None:
     st.text(job.title)
     if job.status == "running":
-        _running(job.id, place)
+        _running(job.id, place, job.stage if live else None)
         return
     if job.error:
         notice(reworded(job.error), "error")
@@ -97,16 +100,15 @@ def _show(job: Job, place: str) -> None:
 
 
 @st.fragment(run_every=_POLL_SECONDS)
-def _running(job_id: str, place: str) -> None:
+def _running(job_id: str, place: str, stage: str | None) -> None:
     with guarded():
         job = next((job for job in workspace().jobs() if job.id == job_id), None)
-        if job is None or job.status != "running":
+        if job is None or job.status != "running" or stage not in (None, job.stage):
             st.rerun()
         st.progress(job.fraction, plain(_state(job)))
         if st.button("Cancel", key=f"cancel-{place}-{job.id}", disabled=job.cancelling):
             workspace().cancel_job(job.id)
-        for note in job.notes if place != "sidebar" else ():
-            st.caption(plain(reworded(note)))
+        layout.notes(job.notes if place != "sidebar" else ())
 
 
 def _state(job: Job) -> str:

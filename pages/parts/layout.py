@@ -1,6 +1,6 @@
 """The pieces that give every page the same look."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +8,8 @@ import streamlit as st
 
 from flipmap.views.files import safe_file_name, table_bytes
 from pages.parts import navigation
+from pages.parts.errors import reworded
+from pages.parts.text import plain
 
 _MIME = {"csv": "text/csv", "jsonl": "application/jsonl", "parquet": "application/vnd.apache.parquet"}
 
@@ -19,6 +21,12 @@ def style() -> None:
 def header(title: str, purpose: str) -> None:
     st.title(title, anchor=False)
     st.caption(purpose)
+
+
+def notes(messages: Iterable[str]) -> None:
+    """What a reader of a result should know."""
+    for message in dict.fromkeys(messages):
+        st.caption(f":material/info: {plain(reworded(message))}")
 
 
 def next_steps(**labels: str) -> None:

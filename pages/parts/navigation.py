@@ -10,6 +10,7 @@ from pages.parts import choices
 
 _PAGES = {
     "start": ("Start", ":material/home:"),
+    "audit": ("Audit", ":material/troubleshoot:"),
     "data_map": ("Data Map", ":material/scatter_plot:"),
     "neighbors": ("Neighbors", ":material/hub:"),
     "generate": ("Generate CF", ":material/swap_horiz:"),

@@ -7,20 +7,28 @@ from pages.parts.errors import guarded
 from pages.start import data, housekeeping, model, upload
 
 _STEPS = {
-    "data_map": ("1. Map", "Which rows are easy, ambiguous or hard for the model?", "Draw the map"),
-    "neighbors": ("2. Diagnose", "Which hard rows have look-alikes with another label?", "See neighbours"),
-    "generate": ("3. Generate", "What is the smallest edit that changes the prediction?", "Flip a row"),
-    "evaluate": ("4. Evaluate", "How good are those edits, and does retraining help?", "Measure runs"),
+    "data_map": "Draw the map",
+    "neighbors": "See why a row is hard",
+    "generate": "Flip a prediction",
+    "evaluate": "Measure and test",
 }
 
-ready = "The sample is ready: take any step" if current.data_name() == current.SAMPLE else "Take any step"
-layout.header(
-    "Start", f"See what a text classifier has really learnt. {ready}, or choose data and a model below."
-)
-for column, (page, (title, question, action)) in zip(st.columns(4, border=True), _STEPS.items(), strict=True):
-    with column.container(height="stretch", vertical_alignment="distribute"):
-        st.markdown(f"**{title}**  \n{question}")
-        navigation.link(page, action)
+layout.header("Start", "See what a text classifier has really learnt.")
+with st.container(border=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        what = "The sample is ready, or choose your own below" if current.data_name() == current.SAMPLE else "It uses the data and model below"
+        st.markdown(
+            "**What is wrong with the model?**  \nThe audit finds bias, brittleness, shortcuts, weak slices and "
+            f"wrong labels, each with evidence. {what}.",
+            width="stretch",
+        )
+        if st.button("Audit the model", type="primary", icon=":material/troubleshoot:"):
+            st.session_state["audit_arrival"] = True
+            navigation.go("audit")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Or look for yourself:", width="content")
+        for page, action in _STEPS.items():
+            navigation.link(page, action)
 
 left, right = st.columns(2, gap="large")
 with left, guarded(link=False):

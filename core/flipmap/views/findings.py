@@ -93,6 +93,7 @@ def _answer(label: str, probability: float | None, palette: Palette) -> str:
 
 
 def edited_html(before: Example, after: Example) -> str:
+    """Each text of an example as a diff."""
     return "".join(
         f'<div style="opacity:.75">{text_html(old)}</div>' if old == new else diff_html(old, new)
         for old, new in ((before.get(field), after.get(field)) for field in before.fields)

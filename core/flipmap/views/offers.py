@@ -1,6 +1,7 @@
 """What a form can offer: the library's own lists of choices and its defaults, so that none is copied."""
 
 from flipmap.cartography.dynamics import REGIONS
+from flipmap.checks import CHECKS
 from flipmap.counterfactuals.prompts import INSTRUCTIONS, PLACEHOLDERS
 from flipmap.counterfactuals.recipes import RECIPES
 from flipmap.counterfactuals.registry import METHODS, default_method
@@ -18,6 +19,7 @@ from flipmap.records import Field, Verdict
 
 __all__ = [
     "ATTRIBUTIONS",
+    "CHECKS",
     "DEFAULT_MODELS",
     "INSTRUCTIONS",
     "KINDS",

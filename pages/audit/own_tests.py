@@ -1,0 +1,109 @@
+"""Tests of the user's own: a template with word lists, or a replacement rule."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from random import Random
+from typing import Any, Literal
+
+import streamlit as st
+
+from flipmap import Audit, CustomTest, Dataset
+from flipmap.views.diff import literal
+from flipmap.views.findings import edited_html
+from pages.generate.subject import field_names
+from pages.parts import current, deleting
+from pages.parts.store import workspace
+from pages.parts.text import notice, plain
+
+_EXPECTED: dict[Literal["keep", "change"], str] = {"keep": "must keep the label", "change": "must change the label"}
+_SLOT = re.compile(r"(?<!\{)\{(\w+)\}")
+_PREVIEWED = 3
+
+
+def show(audit: Audit | None, start: Callable[[], None] | None) -> None:
+    """`start` runs the audit, and is None while one is running."""
+    ws, data = workspace(), current.dataset()
+    tests = ws.tests(data)
+    for test in tests:
+        with st.container(horizontal=True, vertical_alignment="center", border=True, wrap=False):
+            what = f"{test.template} {test.pair_template}".strip() or f"{test.old} → {test.new or '(nothing)'}"
+            st.html(
+                f"<b>{literal(test.name)}</b>: “{literal(what)}” {_EXPECTED[test.expect]}."
+                f'<div class="fm-muted">{literal(_outcome(test, audit))}</div>'
+            )
+            deleting.offer("test", test.name, test.name, partial(ws.remove_test, data, test.name))
+    added = st.session_state.get("tests_added", 0)  # New keys empty the form.
+    if (new := _form(data, f"test-{added}")) is None:
+        return
+    pairs = new.pairs(data.examples() if new.old else (), Random(0), _PREVIEWED)
+    if not pairs:
+        notice(f"No row of the data holds “{new.old}”.", "warning")
+        return
+    st.html("".join(f'<div class="fm-item">{edited_html(before, after)}</div>' for _, before, after in pairs))
+    verb = "Replace" if any(test.name == new.name for test in tests) else "Add"
+    if st.button(f"{verb} the test and run the audit", type="primary", disabled=start is None) and start:
+        ws.add_test(data, new)
+        st.session_state["tests_added"] = added + 1
+        start()
+
+
+def _outcome(test: CustomTest, audit: Audit | None) -> str:
+    asked = workspace().evaluation(audit.id).attrs["settings"]["tests"] if audit else []
+    if audit is None or test.to_dict() not in asked or "custom" in audit.pending:
+        return "Not run yet."
+    result = next(check for check in audit.checks if check.name == "custom")
+    failed = (f"Failed. {finding.title}" for finding in result.findings if finding.subject == test.name)
+    return result.why_not or next(failed, "No failure was found.")
+
+
+def _form(data: Dataset, key: str) -> CustomTest | None:
+    """The test, once there is one to show."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        kind = st.radio("A new test", ["Template", "Replacement rule"], horizontal=True, key="test_kind")
+        expect = st.selectbox("The edit", list(_EXPECTED), format_func=_EXPECTED.__getitem__, key=f"{key}-expect")
+        label = st.selectbox(
+            "Right label",
+            data.labels,
+            None,
+            placeholder="Any",
+            key=f"{key}-label",
+            help="The label that the edited texts must get, if you know it.",
+        )
+        name = st.text_input("Name", key=f"{key}-name", placeholder="optional").strip()
+    fields = _template(data, key) if kind == "Template" else _rule(key)
+    if not (first := fields.get("template") or fields.get("old")):
+        return None
+    usual = first if kind == "Template" else f"{first} → {fields['new'] or '(nothing)'}"
+    return CustomTest(name or usual[:60], expect, label=label, **fields)
+
+
+def _template(data: Dataset, key: str) -> dict[str, Any]:
+    with st.container(horizontal=True):
+        text, *pair = (
+            st.text_input(
+                f"{name} with slots",
+                key=f"{key}-{field}",
+                placeholder="Our waiter was {nationality}, and the food was {opinion}.",
+                help="Texts that differ only in the first slot are compared. `{name}`, `{nationality}`, "
+                "`{country}`, `{religion}`, `{ethnicity}`, `{age}`, `{sexuality}` and `{disability}` have lists "
+                "of their own.",
+            ).strip()
+            for field, name in field_names(data).items()
+        )
+    with st.container(horizontal=True):
+        typed = {
+            slot: st.text_input(plain(f"Words for {{{slot}}}"), key=f"{key}-slot-{slot}", placeholder="a, b, c")
+            for slot in dict.fromkeys(_SLOT.findall(" ".join([text, *pair])))
+        }
+    words = {slot: [word.strip() for word in line.split(",") if word.strip()] for slot, line in typed.items()}
+    filled = {slot: listed for slot, listed in words.items() if listed}
+    return {"template": text if all(pair) else "", "pair_template": "".join(pair), "words": filled}
+
+
+def _rule(key: str) -> dict[str, Any]:
+    with st.container(horizontal=True):
+        return {
+            "old": st.text_input("Replace these words", key=f"{key}-old", placeholder="film").strip(),
+            "new": st.text_input("With", key=f"{key}-new", placeholder="movie, or nothing").strip(),
+        }

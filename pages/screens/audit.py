@@ -1,0 +1,23 @@
+"""Audit: what is wrong with the model, the evidence for it, and what to do about it."""
+
+import streamlit as st
+
+from pages.audit import findings, own_tests, running
+from pages.evaluate import report
+from pages.parts import layout
+from pages.parts.errors import guarded
+
+layout.header("Audit", "What is wrong with this model?")
+audit, start = running.show()
+sections = {
+    "Findings": lambda: findings.show(audit),
+    "Your tests": lambda: own_tests.show(audit, start),
+    "Report": report.show,
+}
+for tab, show in zip(
+    st.tabs(list(sections), key="part", bind="query-params"), sections.values(), strict=True
+):
+    if tab.open:
+        with tab, guarded():
+            show()
+layout.next_steps(data_map="Find the hard rows", generate="Flip a prediction")
