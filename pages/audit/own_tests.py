@@ -16,7 +16,10 @@ from pages.parts import current, deleting
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
-_EXPECTED: dict[Literal["keep", "change"], str] = {"keep": "must keep the label", "change": "must change the label"}
+_EXPECTED: dict[Literal["keep", "change"], str] = {
+    "keep": "must keep the label",
+    "change": "must change the label",
+}
 _SLOT = re.compile(r"(?<!\{)\{(\w+)\}")
 _PREVIEWED = 3
 
@@ -27,7 +30,9 @@ def show(audit: Audit | None, start: Callable[[], None] | None) -> None:
     tests = ws.tests(data)
     for test in tests:
         with st.container(horizontal=True, vertical_alignment="center", border=True, wrap=False):
-            what = f"{test.template} {test.pair_template}".strip() or f"{test.old} → {test.new or '(nothing)'}"
+            what = (
+                f"{test.template} {test.pair_template}".strip() or f"{test.old} → {test.new or '(nothing)'}"
+            )
             st.html(
                 f"<b>{literal(test.name)}</b>: “{literal(what)}” {_EXPECTED[test.expect]}."
                 f'<div class="fm-muted">{literal(_outcome(test, audit))}</div>'
@@ -61,7 +66,9 @@ def _form(data: Dataset, key: str) -> CustomTest | None:
     """The test, once there is one to show."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kind = st.radio("A new test", ["Template", "Replacement rule"], horizontal=True, key="test_kind")
-        expect = st.selectbox("The edit", list(_EXPECTED), format_func=_EXPECTED.__getitem__, key=f"{key}-expect")
+        expect = st.selectbox(
+            "The edit", list(_EXPECTED), format_func=_EXPECTED.__getitem__, key=f"{key}-expect"
+        )
         label = st.selectbox(
             "Right label",
             data.labels,
@@ -93,7 +100,9 @@ def _template(data: Dataset, key: str) -> dict[str, Any]:
         )
     with st.container(horizontal=True):
         typed = {
-            slot: st.text_input(plain(f"Words for {{{slot}}}"), key=f"{key}-slot-{slot}", placeholder="a, b, c")
+            slot: st.text_input(
+                plain(f"Words for {{{slot}}}"), key=f"{key}-slot-{slot}", placeholder="a, b, c"
+            )
             for slot in dict.fromkeys(_SLOT.findall(" ".join([text, *pair])))
         }
     words = {slot: [word.strip() for word in line.split(",") if word.strip()] for slot, line in typed.items()}

@@ -5,12 +5,11 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from flipmap import Run
 from flipmap.views.files import EXTENSIONS, read_table
 from pages.evaluate import options, results, runs
 from pages.parts import current, jobs, layout
 from pages.parts.store import workspace
-from pages.parts.text import notice, plain
+from pages.parts.text import plain
 
 _COLUMNS = {
     "text": "Original",
@@ -56,10 +55,8 @@ def _of_run() -> pd.DataFrame | None:
     )
     if results.asked("Measure", title, ready=run.done > 0):
         jobs.start("evaluate", title, source=run.id, model=model, **measures)
-    table = results.pick("metrics", lambda settings: settings["source"] == run.id)
-    if table is not None and _is_stale(table, run):
-        notice("The run has new rows or verdicts since. Measure it again: only they take time.", "warning")
-    return table
+    cure = "Measure it again: only what is new takes time."
+    return results.pick("metrics", lambda settings: settings["source"] == run.id, cure)
 
 
 def _of_file() -> pd.DataFrame | None:
@@ -101,10 +98,3 @@ def _columns(path: Path) -> dict[str, str | None]:
 def _header(path: str) -> list[str]:
     """An upload's path holds the hash of its content."""
     return list(read_table(path).columns)
-
-
-def _is_stale(table: pd.DataFrame, run: Run) -> bool:
-    then, now = workspace().evaluation(table.attrs["evaluation"], "rows"), workspace().export(run)
-    if "model" in table.attrs["settings"]:  # Another model's flips keep only some of the verdicts.
-        return len(then) != len(now)
-    return list(then["verdict"].astype(object).fillna("")) != list(now["verdict"].astype(object).fillna(""))

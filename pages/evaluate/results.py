@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from flipmap import UsageError
 from flipmap.views.evaluation_tables import latex, readable
 from pages.parts import current, deleting, jobs, layout
 from pages.parts.errors import reworded
@@ -30,9 +29,15 @@ def asked(label: str, title: str, *, ready: bool = True) -> bool:
     return button.button(label, type="primary", disabled=running or not ready)
 
 
-def pick(kind: str, wanted: Callable[[Settings], bool] = lambda settings: True) -> pd.DataFrame | None:
-    """The newest stored answer, or the earlier one that the user chooses."""
-    listed = [line for line in workspace().evaluations(kind).to_dict("records") if wanted(line["settings"])]
+def pick(
+    kind: str, wanted: Callable[[Settings], bool] | None = None, cure: str = "Run it again."
+) -> pd.DataFrame | None:
+    """The newest stored answer, or the earlier one that the user chooses.
+
+    They are those whose settings are `wanted`, or else those of the current data.
+    """
+    every = workspace().evaluations(kind, data=None if wanted else current.dataset().name)
+    listed = [line for line in every.to_dict("records") if wanted is None or wanted(line["settings"])]
     if not listed:
         return None
     names = {
@@ -58,8 +63,15 @@ def pick(kind: str, wanted: Callable[[Settings], bool] = lambda settings: True) 
         )
         with st.popover("Settings"):
             st.json(table.attrs["settings"])
-        deleting.offer("result", chosen, names[chosen], lambda: _delete(table), _models_lost(table))
-    if notes := "\n".join(table.attrs["notes"]):
+        deleting.offer(
+            "result",
+            chosen,
+            names[chosen],
+            lambda: workspace().delete_evaluation(chosen, keep_models=chosen in current.model()),
+            workspace().dependents("evaluation", chosen),
+        )
+    layout.stale(table.attrs["stale"], cure)
+    if notes := "\n".join(table.attrs["note_templates"]):
         notice(reworded(notes.replace(f"{workspace().folder}/", "the workspace, under ")))
     return table
 
@@ -74,20 +86,6 @@ def tables(table: pd.DataFrame) -> None:
 def charts(drawn: Sequence[Any]) -> None:
     for column, chart in zip(st.columns(len(drawn)), drawn, strict=True):
         column.altair_chart(chart, width="stretch")
-
-
-def _trained(table: pd.DataFrame) -> set[str]:
-    return set(table["model"]) if table.attrs["kind"] == "augmentation" else set()
-
-
-def _models_lost(table: pd.DataFrame) -> list[str]:
-    return ["The models that it trained are deleted too."] if _trained(table) else []
-
-
-def _delete(table: pd.DataFrame) -> None:
-    if current.model() in _trained(table):
-        raise UsageError("One of its models is in use. Choose another on the Start page first.")
-    workspace().delete_evaluation(table.attrs["evaluation"])
 
 
 def _title(title: str, settings: Settings) -> str:

@@ -35,7 +35,7 @@ def show() -> None:
         offer_first()
         return
     if not own(listed) and choices.get("run") is None:
-        offer_first("The runs below are of other data or another model.")
+        offer_first("The runs below are of other or earlier data, or of another model.")
     _list(listed)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         run, store = choose(listed), workspace()
@@ -49,6 +49,7 @@ def show() -> None:
     # One element, whatever it holds, so that the expander under it keeps its place and stays open.
     about = st.container()
     with about:
+        layout.stale(summary["stale"], "Generate again for the data as it is now.")
         _unfinished(run, str(summary["status"]))
     if not run.done:
         return
@@ -86,7 +87,7 @@ def own(listed: pd.DataFrame) -> list[str]:
     """The runs of the current data and model, newest first."""
     models = listed["model"].map(current.model_name)
     same = (listed["data"] == current.data_name()) & (models == current.model_name(current.model()))
-    return list(listed["id"][same])
+    return list(listed["id"][same & listed["stale"].isna()])
 
 
 def choose(listed: pd.DataFrame) -> Run:

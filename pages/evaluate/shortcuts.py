@@ -54,6 +54,7 @@ def show() -> None:
     table = results.pick(
         "shortcuts",
         lambda found: (found["version"], current.model_name(found["model"])) == (data.version, name),
+        "Find them again.",
     )
     if table is None:
         return

@@ -12,7 +12,7 @@ from pages.evaluate import results, suite_building
 from pages.parts import current, deleting, jobs, layout, models
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
-from pages.parts.text import notice, plain
+from pages.parts.text import plain
 
 _CASE_COLUMNS = ["text", "pair", "label", "prediction", "second_prediction", "category", "label_source"]
 
@@ -36,7 +36,9 @@ def show() -> None:
         layout.download("As CSV", cases, name, key="cases-csv")
         with st.popover("Split"), guarded(link=False):
             _split(name)
-        deleting.offer("suite", name, name, lambda: workspace().delete_suite(name))
+        affected = workspace().dependents("suite", name)
+        deleting.offer("suite", name, name, lambda: workspace().delete_suite(name), affected)
+    layout.stale(cases.attrs.get("stale"), "Build or split it again.")
     counts = cases["label_source"].value_counts()
     st.caption(
         f"{len(cases):,} cases. " + " ".join(f"{LABEL_SOURCES[str(s)]}: {n:,}." for s, n in counts.items())
@@ -46,7 +48,7 @@ def show() -> None:
     if table is None:
         _cases(cases)
     else:
-        _answer(table, cases)
+        _answer(table)
 
 
 def _split(name: str) -> None:
@@ -58,6 +60,8 @@ def _split(name: str) -> None:
     if st.button("Split the suite", type="primary"):
         train, held_out = workspace().split_suite(name, share=share)
         st.toast(plain(f"{name}-train has {len(train):,} cases and {name}-held-out has {len(held_out):,}."))
+        for note in held_out.attrs.get("notes", ()):
+            st.toast(plain(note), icon=":material/warning:", duration="infinite")
         st.rerun()
 
 
@@ -89,12 +93,8 @@ def _gate(suite: str, model: str) -> None:
     st.code(shlex.join(command), "sh", wrap_lines=True)
 
 
-def _answer(table: pd.DataFrame, cases: pd.DataFrame) -> None:
+def _answer(table: pd.DataFrame) -> None:
     scored = workspace().evaluation(table.attrs["evaluation"], "rows")
-    if source := table.attrs["settings"]["label_source"]:
-        cases = cases[cases["label_source"] == source]
-    if list(scored["text"]) != list(cases["text"]):
-        notice("The suite has changed since this result. Run it again.", "warning")
     results.tables(table)
     results.charts([suite_chart(table)])
     parts = {"Wrong": scored[~scored["correct"]], "All": scored}

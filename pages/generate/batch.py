@@ -1,19 +1,19 @@
 """Counterfactuals for many rows, as a background job."""
 
-from contextlib import suppress
 from typing import Any
 
 import streamlit as st
 
-from flipmap import Classifier, Dataset, Prompted, Run, Usage, UsageError
+from flipmap import Classifier, Dataset, Prompted, Run, Usage
 from pages.generate import controls, result
 from pages.parts import choices, cost, current, jobs, layout, navigation
-from pages.parts.errors import reworded
+from pages.parts.errors import guarded
 from pages.parts.store import workspace
-from pages.parts.text import notice, plain
+from pages.parts.text import notice
 
 _USUAL_SAMPLE = 20
 _SHOWN = 3
+_ROWS = ("rows", "sample")
 
 
 def show(data: Dataset, model: str, classifier: Classifier) -> None:
@@ -30,15 +30,18 @@ def show(data: Dataset, model: str, classifier: Classifier) -> None:
         pressed = st.button("Start the run", type="primary", icon=":material/play_arrow:")
     if pressed:
         choices.put(run=None)  # Evaluate then opens the newest.
-        jobs.start("generate", title, name=name.strip() or None, **call)
+        with guarded(link=False):
+            jobs.start("generate", title, name=name.strip() or None, **call)
     job = jobs.follow(title)
-    if job is None:
+    if job and job.status == "finished" and all(job.arguments.get(key) == rows.get(key) for key in _ROWS):
+        listed = workspace().runs()
+        if job.result["run"] in set(listed["id"][listed["stale"].isna()]):
+            layout.notes(job.note_templates)
+            _finished(workspace().run(job.result["run"]), data)
+    elif job is None:
         st.caption(
             "It runs in the background, and goes on if you close this tab. Rows are saved as they finish."
         )
-    elif job.status == "finished" and (run := _run(job.result["run"])):
-        layout.notes(job.notes)
-        _finished(run, data)
 
 
 def _rows(data: Dataset) -> dict[str, Any]:
@@ -78,12 +81,6 @@ def _cost(call: dict[str, Any], version: str) -> dict[str, int | None]:
 @st.cache_resource(max_entries=32, show_spinner=False)
 def _estimate(key: str, version: str, _question: dict[str, Any]) -> Usage:
     return workspace().estimate(**_question)
-
-
-def _run(run: str) -> Run | None:
-    with suppress(UsageError):  # It was deleted since.
-        return workspace().run(run)
-    return None
 
 
 def _finished(run: Run, data: Dataset) -> None:

@@ -10,9 +10,9 @@ from flipmap.views.palette import Palette
 from flipmap.views.prediction import leading_labels, probabilities_html
 from pages.generate.subject import field_names
 from pages.parts import current, layout, verdicts
-from pages.parts.errors import guarded, reworded
+from pages.parts.errors import guarded
 from pages.parts.store import workspace
-from pages.parts.text import notice, plain
+from pages.parts.text import notice
 
 _DETAILS = {
     "candidates": ":material/list: Candidates",

@@ -10,8 +10,8 @@ from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ct
 
 from flipmap import Job, UsageError
 from flipmap.views.messages import Progress, downloads_shown
-from pages.parts import layout, llm, navigation
-from pages.parts.errors import guarded, reworded
+from pages.parts import layout, llm
+from pages.parts.errors import explain, guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
@@ -85,14 +85,13 @@ def _show(job: Job, place: str, live: bool = False) -> None:
         _running(job.id, place, job.stage if live else None)
         return
     if job.error:
-        notice(reworded(job.error), "error")
+        said = job.error_cause or job.error
+        explain(job.error_kind or "error", job.error_option, said, link=place != "sidebar")
     else:
         notice(_STOPPED[job.status], "warning")
-    if job.error and "--label" in job.error and place != "sidebar":
-        navigation.link("start", "Match the labels, or choose other data or another model")
     with guarded(), st.container(horizontal=True):
         if st.button("Resume", key=f"resume-{place}-{job.id}", icon=":material/play_arrow:"):
-            workspace().resume_job(job.id, api_key=llm.key_for(_server_of(job)))
+            workspace().resume_job(job.id, api_key=llm.key_for(_server_of(job)), **_caps_now(job))
             st.rerun()
         if st.button("Dismiss", key=f"dismiss-{place}-{job.id}", type="tertiary"):
             workspace().dismiss_job(job.id)
@@ -108,7 +107,7 @@ def _running(job_id: str, place: str, stage: str | None) -> None:
         st.progress(job.fraction, plain(_state(job)))
         if st.button("Cancel", key=f"cancel-{place}-{job.id}", disabled=job.cancelling):
             workspace().cancel_job(job.id)
-        layout.notes(job.notes if place != "sidebar" else ())
+        layout.notes(job.note_templates if place != "sidebar" else ())
 
 
 def _state(job: Job) -> str:
@@ -124,6 +123,13 @@ def _state(job: Job) -> str:
         if left < 5400
         else f"{state}, about {left / 3600:.1f} h left"
     )
+
+
+def _caps_now(job: Job) -> dict[str, Any]:
+    """The caps as their boxes stand now. A job's own caps stay where no box has been drawn."""
+    prefix = f"judge-{job.arguments['run']}-" if job.verb in ("judge", "check_judge") else ""
+    capped = [name for name in ("max_requests", "max_tokens") if name in job.arguments]
+    return {name: st.session_state[prefix + name] for name in capped if prefix + name in st.session_state}
 
 
 def _server_of(job: Job) -> str | None:

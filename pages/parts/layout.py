@@ -9,7 +9,7 @@ import streamlit as st
 from flipmap.views.files import safe_file_name, table_bytes
 from pages.parts import navigation
 from pages.parts.errors import reworded
-from pages.parts.text import plain
+from pages.parts.text import notice, plain
 
 _MIME = {"csv": "text/csv", "jsonl": "application/jsonl", "parquet": "application/vnd.apache.parquet"}
 
@@ -21,6 +21,12 @@ def style() -> None:
 def header(title: str, purpose: str) -> None:
     st.title(title, anchor=False)
     st.caption(purpose)
+
+
+def stale(reason: object, cure: str) -> None:
+    """The one way to say that a result no longer follows from its inputs. `reason` is its `stale`."""
+    if isinstance(reason, str):
+        notice(f"Out of date. {reason} {cure}", "warning")
 
 
 def notes(messages: Iterable[str]) -> None:

@@ -75,7 +75,7 @@ def judge_panel(run: Run, key: str = "judge") -> None:
         if url := arguments["llm_url"]:
             usage = workspace().estimate_judging(run, arguments["judge"], llm_url=url)
             cost.expect(usage, "That is the most for the check and the flips together.")
-            arguments |= cost.caps(f"{key}-{run.id}-")
+            arguments |= cost.caps(f"judge-{run.id}-")
         with st.container(horizontal=True):
             if st.button(
                 "Check the judge",

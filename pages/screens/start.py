@@ -16,7 +16,11 @@ _STEPS = {
 layout.header("Start", "See what a text classifier has really learnt.")
 with st.container(border=True):
     with st.container(horizontal=True, vertical_alignment="center"):
-        what = "The sample is ready, or choose your own below" if current.data_name() == current.SAMPLE else "It uses the data and model below"
+        what = (
+            "The sample is ready, or choose your own below"
+            if current.data_name() == current.SAMPLE
+            else "It uses the data and model below"
+        )
         st.markdown(
             "**What is wrong with the model?**  \nThe audit finds bias, brittleness, shortcuts, weak slices and "
             f"wrong labels, each with evidence. {what}.",

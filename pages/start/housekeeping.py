@@ -53,7 +53,8 @@ def _manage(
         chosen = choices.select(kind.capitalize(), named, f"stored_{kind}")
         name = st.text_input("New name", key=f"name-{kind}-{chosen}")
         renaming = st.button("Rename", key=f"rename-{kind}")
-        deleting.offer(kind, chosen, names[chosen], lambda: delete(chosen))
+        affected = workspace().dependents("checkpoint" if kind == "map" else kind, chosen)
+        deleting.offer(kind, chosen, names[chosen], lambda: delete(chosen), affected)
     if renaming:
         rename(chosen, name)
         st.rerun()
