@@ -93,8 +93,8 @@ def _template(data: Dataset, key: str) -> dict[str, Any]:
                 key=f"{key}-{field}",
                 placeholder="Our waiter was {nationality}, and the food was {opinion}.",
                 help="Texts that differ only in the first slot are compared. `{name}`, `{nationality}`, "
-                "`{country}`, `{religion}`, `{ethnicity}`, `{age}`, `{sexuality}` and `{disability}` have lists "
-                "of their own.",
+                "`{country}`, `{religion}`, `{ethnicity}`, `{age}`, `{sexuality}` and `{disability}` have "
+                "lists of their own.",
             ).strip()
             for field, name in field_names(data).items()
         )

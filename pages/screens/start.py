@@ -13,17 +13,13 @@ _STEPS = {
     "evaluate": "Measure and test",
 }
 
-layout.header("Start", "See what a text classifier has really learnt.")
+ready = " The sample is ready, or bring your own data and model." * (current.data_name() == current.SAMPLE)
+layout.header("Start", f"See what a text classifier has really learnt.{ready}")
 with st.container(border=True):
     with st.container(horizontal=True, vertical_alignment="center"):
-        what = (
-            "The sample is ready, or choose your own below"
-            if current.data_name() == current.SAMPLE
-            else "It uses the data and model below"
-        )
         st.markdown(
-            "**What is wrong with the model?**  \nThe audit finds bias, brittleness, shortcuts, weak slices and "
-            f"wrong labels, each with evidence. {what}.",
+            "**What is wrong with the model?**  \nThe audit finds bias, brittleness, shortcuts, weak slices "
+            "and wrong labels, each with evidence. It uses the data and the model below.",
             width="stretch",
         )
         if st.button("Audit the model", type="primary", icon=":material/troubleshoot:"):

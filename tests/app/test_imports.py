@@ -7,7 +7,7 @@ import flipmap
 
 ROOT = Path(__file__).parents[2]
 # Not yet converted.
-WAITING = {"model", "access", "upload", "labels", "data"}
+WAITING = {"model", "access"}
 
 
 def internals(source):

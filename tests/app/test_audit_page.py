@@ -1,0 +1,145 @@
+"""The models are functions with a planted fault, so that each finding is known beforehand."""
+
+import json
+import threading
+
+import pandas as pd
+import pytest
+from app_driver import finish_jobs, labelled, open_page, press, shown
+
+from flipmap import Workspace
+
+MODELS = """
+def answers(texts, cased):
+    return [
+        {"positive": p, "negative": 1 - p}
+        for text in texts
+        for p in [0.97 if "good" in (text if cased else text.lower()) else 0.03]
+    ]
+
+def cased(texts):
+    return answers(texts, True)
+
+def uncased(texts):
+    return answers(texts, False)
+"""
+CASED, UNCASED = "python:planted:cased", "python:planted:uncased"
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    (tmp_path / "planted.py").write_text(MODELS)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([CASED, UNCASED]))
+    lines = [
+        (f"The film that we saw on day {n} was {word}, and it was long.", label)
+        for n in range(30)
+        for word, label in (("good", "positive"), ("bad", "negative"))
+    ]
+    workspace = Workspace()
+    workspace.add(pd.DataFrame(lines, columns=["text", "label"]), "films")
+    return workspace
+
+
+def audit_page(**url):
+    return open_page(
+        "audit", **{"data": "films", "model": CASED, "checks": ["formatting", "confusion"], **url}
+    )
+
+
+def opened(workspace):
+    """The page, with the finding about capitals open."""
+    workspace.audit("films", CASED, checks=["formatting"])
+    [finding] = workspace.find_audit("films", CASED).findings
+    return audit_page(**{finding.id: "true"})
+
+
+def titles(app):
+    return [expander.label.replace("\\", "") for expander in app.main.expander]
+
+
+def test_one_button_gives_the_accuracy_a_verdict_the_findings_and_what_passed(workspace):
+    app = finish_jobs(press(audit_page(), "Run the audit"))
+    # Wilson's lower bound for 60 of 60 is 60 / (60 + 1.96²).
+    assert "Accuracy 100.0% 94.0% to 100.0%" in shown(app)
+    assert "The model is right on 100% of 60 labelled rows" in shown(app)
+    [title] = titles(app)
+    assert "capitals" in title
+    assert [header.value for header in app.main.subheader] == ["Passed"]
+
+
+def test_findings_show_while_later_checks_run(workspace, monkeypatch):
+    reached, gate = threading.Event(), threading.Event()
+    monkeypatch.setattr("flipmap.checks.typos.Typos.run", lambda *_: reached.set() or (gate.wait(60) and []))
+    app = press(audit_page(checks=["formatting", "typos"]), "Run the audit")
+    assert reached.wait(60)
+    text, found = shown(app.run()), titles(app)
+    gate.set()
+    assert "unfinished" in text and "capitals" in found[0]
+    assert "unfinished" not in shown(finish_jobs(app))
+
+
+def test_a_check_that_cannot_run_says_why(workspace):
+    workspace.add(pd.DataFrame({"text": ["It is good.", "It is bad."]}), "bare")
+    app = finish_jobs(press(audit_page(data="bare", checks="calibration"), "Run the audit"))
+    [skipped] = workspace.find_audit("bare", CASED).skipped
+    assert "label" in skipped.why_not and f"calibration {skipped.why_not}" in shown(app)
+    assert "Accuracy" not in shown(app)
+
+
+@pytest.mark.parametrize(
+    ("button", "page", "choice"),
+    [("See the rows on the Data Map", "Data Map", "marked"), ("Generate CF", "Generate CF", "rows")],
+)
+def test_a_finding_leads_to_the_rows_that_failed(workspace, button, page, choice):
+    app = opened(workspace)
+    assert "What to do:" in shown(app) and "GOOD" in shown(app)
+    press(app, button)
+    assert app.title[0].value == page
+    assert sorted(map(int, app.session_state["choices"][choice].split("."))) == list(range(0, 60, 2))
+
+
+def test_a_finding_is_dismissed_only_with_a_reason_and_can_be_brought_back(workspace):
+    app = opened(workspace)
+    assert "Say why" in shown(press(app, "Dismiss the finding"))
+    labelled(app.text_input, "Why it does not matter").set_value("We <b>lower</b> the case first.")
+    assert "We <b>lower</b> the case first." in shown(press(app, "Dismiss the finding"))
+    assert titles(app) == []
+    assert len(titles(press(app, "Bring it back"))) == 1
+
+
+def test_a_finding_becomes_cases_that_the_faulty_model_fails_and_a_sound_one_passes(workspace):
+    press(opened(workspace), "Add to the suite")
+    assert [workspace.run_suite("audit", model)["accuracy"].iloc[0] for model in (CASED, UNCASED)] == [0, 1]
+
+
+def test_a_baseline_shows_what_has_got_worse(workspace):
+    app = audit_page()
+    labelled(app.selectbox, "Baseline model").set_value(UNCASED).run()
+    finish_jobs(press(app, "Run the audit"))
+    assert "not safe to ship" in shown(app)
+    assert "badge[new]" in titles(app)[0]
+
+
+def test_a_rule_and_a_template_of_ones_own_are_previewed_and_run(workspace):
+    app = audit_page(part="Your tests")
+    labelled(app.radio, "A new test").set_value("Replacement rule").run()
+    labelled(app.text_input, "Replace these words").set_value("good")
+    assert "good fine" in shown(labelled(app.text_input, "With").set_value("fine").run())
+    finish_jobs(press(app, "Add the test and run the audit"))
+    assert "changes for 30 of 30" in shown(app)
+    labelled(app.radio, "A new test").set_value("Template").run()
+    labelled(app.selectbox, "The edit").set_value("change")
+    labelled(app.text_input, "Text with slots").set_value("It was {how}.").run()
+    next(box for box in app.text_input if "how" in box.label).set_value("good, bad, dull").run()
+    finish_jobs(press(app, "Add the test and run the audit"))
+    assert "must change the label. No failure was found." in shown(app)
+
+
+def test_start_leads_to_a_running_audit(workspace, monkeypatch):
+    started = []
+    monkeypatch.setattr(
+        Workspace, "start", lambda self, verb, title, **given: started.append((verb, given["data"]))
+    )
+    app = press(open_page(data="films", model=CASED), "Audit the model")
+    assert (app.title[0].value, started) == ("Audit", [("audit", "films")])

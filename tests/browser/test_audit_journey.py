@@ -1,0 +1,43 @@
+import re
+
+import pandas as pd
+import pytest
+import toy
+from playwright.sync_api import expect
+
+from flipmap import Workspace
+
+pytestmark = pytest.mark.slow
+
+
+def test_from_an_audit_to_a_findings_rows_and_back(app, tmp_path):
+    Workspace(app.workspace).add(toy.reviews(tmp_path / "audited.csv", 60), "audited")
+    app.open("audit", data="audited", model="linear:audited", checks="typos")
+    app.click("Run the audit")
+    expect(app.main).to_contain_text("The model is right on 100% of 60")
+    expect(app.main.get_by_role("button", name="Run it again")).to_be_enabled()
+    app.unfold("typos")
+    expect(app.main.locator("ins").first).to_be_visible()
+    app.click("Generate CF")
+    expect(app.main).to_contain_text(re.compile(r"The \d+ selected rows"))
+    app.page.go_back()
+    expect(app.main.get_by_text("What to do:")).to_be_visible()
+
+
+def test_a_double_click_deletes_nothing_unasked_and_never_two_things(app):
+    workspace = Workspace(app.workspace)
+    for name in ("doomed", "spared"):
+        workspace.add_suite(pd.DataFrame({"text": ["Fine."], "label": ["positive"]}), name)
+    before = workspace.suites()
+    app.open("evaluate", section="Suites", suite="doomed")
+    delete = app.main.get_by_role("button", name="Delete").first
+    delete.dblclick()
+    app.settle()
+    assert workspace.suites() == before
+    app.page.keyboard.press("Escape")
+    delete.click()
+    app.page.get_by_role("button", name="Delete for good").dblclick(delay=60)
+    app.settle()
+    assert set(before) - set(workspace.suites()) == {"doomed"}
+    for name in set(workspace.suites()) & {"spared"}:  # Other tests share this server.
+        workspace.delete_suite(name)
