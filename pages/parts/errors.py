@@ -1,7 +1,6 @@
 """No page is a traceback: a failure says what is wrong, and where to mend it."""
 
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -55,13 +54,6 @@ CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting
     "train": "Training data",
     "votes": "Vote columns",
 }
-
-
-def without_label_flag(message: str) -> str:
-    """The library's advice about labels ends in a value for --label-names. The Start page has a form."""
-    return re.sub(
-        " with --label-names .*", " with another mapping.", message.partition(" Give names with")[0]
-    )
 
 
 def reworded(message: str) -> str:

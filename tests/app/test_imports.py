@@ -6,8 +6,6 @@ import pytest
 import flipmap
 
 ROOT = Path(__file__).parents[2]
-# Not yet converted.
-WAITING = {"model", "access"}
 
 
 def internals(source):
@@ -23,7 +21,7 @@ def internals(source):
 
 
 def test_pages_import_only_public_names_and_views():
-    files = [ROOT / "app.py", *(path for path in ROOT.glob("pages/**/*.py") if path.stem not in WAITING)]
+    files = [ROOT / "app.py", *ROOT.glob("pages/**/*.py")]
     assert len(files) > 40
     assert {str(path): found for path in files if (found := internals(path.read_text()))} == {}
 
