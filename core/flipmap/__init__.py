@@ -12,6 +12,8 @@ from flipmap.errors import Cancelled, DataError, FlipmapError, LLMError, ModelEr
 if TYPE_CHECKING:
     from flipmap.cartography.confusion import Confusion
     from flipmap.cartography.dynamics import Location, Thresholds
+    from flipmap.changes.custom import CustomTest
+    from flipmap.checks.audit import Audit
     from flipmap.checks.finding import Case, Finding
     from flipmap.counterfactuals.settings import Settings
     from flipmap.counterfactuals.suggestions import Suggestions
@@ -31,16 +33,18 @@ if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 __all__ = [
-    "Cancelled", "Candidate", "Case", "Classifier", "Confusion", "Counterfactual", "DataError", "DataMap",
-    "Dataset", "Example", "Finding", "FlipmapError", "Job", "Kept", "LLMAccess", "LLMError", "LabelFit",
-    "LabelMismatch", "Location", "LookAlikes", "MapView", "ModelError", "Prediction", "Prompted", "Request",
-    "RowFilter", "Run", "Settings", "StoreError", "Suggestions", "Thresholds", "Usage", "UsageError",
-    "WordScore", "Workspace", "show",
+    "Audit", "Cancelled", "Candidate", "Case", "Classifier", "Confusion", "Counterfactual", "CustomTest",
+    "DataError", "DataMap", "Dataset", "Example", "Finding", "FlipmapError", "Job", "Kept", "LLMAccess",
+    "LLMError", "LabelFit", "LabelMismatch", "Location", "LookAlikes", "MapView", "ModelError",
+    "Prediction", "Prompted", "Request", "RowFilter", "Run", "Settings", "StoreError", "Suggestions",
+    "Thresholds", "Usage", "UsageError", "WordScore", "Workspace", "show",
 ]  # fmt: skip
 
 _HOMES = {
     "cartography.confusion": ["Confusion"],
     "cartography.dynamics": ["Location", "Thresholds"],
+    "changes.custom": ["CustomTest"],
+    "checks.audit": ["Audit"],
     "checks.finding": ["Case", "Finding"],
     "counterfactuals.settings": ["Settings"],
     "counterfactuals.suggestions": ["Suggestions"],

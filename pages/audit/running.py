@@ -102,4 +102,6 @@ def _settings() -> dict[str, Any]:
         bind="query-params",
         help="The most edited texts that the checks may put to the model, in all.",
     )
+    if checks and workspace().tests(current.dataset()):
+        checks.append("custom")
     return {"baseline": baseline, "train": train, "checks": checks or None, "budget": budget}

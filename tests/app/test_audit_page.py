@@ -82,8 +82,7 @@ def test_findings_show_while_later_checks_run(workspace, monkeypatch):
 def test_a_check_that_cannot_run_says_why(workspace):
     workspace.add(pd.DataFrame({"text": ["It is good.", "It is bad."]}), "bare")
     app = finish_jobs(press(audit_page(data="bare", checks="calibration"), "Run the audit"))
-    [skipped] = workspace.find_audit("bare", CASED).skipped
-    assert "label" in skipped.why_not and f"calibration {skipped.why_not}" in shown(app)
+    assert "calibration It needs gold labels. Name their column with “Label column”." in shown(app)
     assert "Accuracy" not in shown(app)
 
 
