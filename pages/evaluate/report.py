@@ -49,7 +49,7 @@ def show() -> None:
         jobs.start(
             "report", title, data=data.name, model=model, runs=chosen, examples=examples, complete=complete
         )
-    job = next((job for job in workspace().jobs() if job.title == title), None)
+    job = jobs.latest(title)
     if job and job.status == "finished" and (path := Path(job.result)).is_file():
         notice(f"The report of {job.started:%d %B, %H:%M} is ready ({size(path.stat().st_size)}).", "success")
         st.download_button(

@@ -1,7 +1,7 @@
 """A run's rows as diffs, a page at a time, each with its verdict."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 import streamlit as st
@@ -37,7 +37,7 @@ def show(run: Run, table: pd.DataFrame, palette: Palette) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         wanted = st.selectbox("Show", list(_FILTERS), key="show", bind="query-params")
         text = st.text_input("Containing", key="containing", bind="query-params", icon=":material/search:")
-        found = _containing(table[_FILTERS[wanted](table)], text)
+        found = containing(table[_FILTERS[wanted](table)], text, ("text", "pair", "counterfactual"))
         if 0 < len(found) < len(table):
             layout.download(f"Download these {len(found):,}", found, f"{run.name} {wanted}", key="rows-csv")
     if found.empty:
@@ -71,9 +71,8 @@ def page_of(table: pd.DataFrame, key: str) -> pd.DataFrame:
     return table.iloc[first : first + _PAGE_ROWS]
 
 
-def _containing(table: pd.DataFrame, text: str) -> pd.DataFrame:
+def containing(table: pd.DataFrame, text: str, columns: Sequence[str]) -> pd.DataFrame:
     if not text:
         return table
-    texts = (table[name].astype("str") for name in ("text", "pair", "counterfactual"))
-    first, second, new = (column.str.contains(text, case=False, regex=False) for column in texts)
-    return table[first | second | new]
+    hits = [table[name].astype("str").str.contains(text, case=False, regex=False) for name in columns]
+    return table[pd.concat(hits, axis="columns").any(axis="columns")]

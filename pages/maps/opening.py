@@ -104,7 +104,7 @@ def _counts(view: MapView, chosen: MapSettings) -> str:
 
 def show_notes(view: MapView) -> None:
     """What a reader of the DCCs must know, and the warnings of the job that made the map."""
-    job = next((job for job in st.session_state["jobs"] if job.title == making.job_title()), None)
+    job = jobs.latest(making.job_title())
     made_it = job is not None and (job.result or {}).get("map") == view.map.record.id
     earlier = job.notes if job and made_it and view.map.record.kind == "imported" else []
     layout.notes([*view.notes, *earlier])

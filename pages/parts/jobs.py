@@ -51,12 +51,16 @@ def start(verb: str, title: str, /, **arguments: Any) -> None:
     st.rerun()
 
 
+def latest(title: str) -> Job | None:
+    return next((job for job in st.session_state.get("jobs", []) if job.title == title), None)
+
+
 def follow(title: str, key: str = "page", *, live: bool = False) -> Job | None:
     """The latest job with this title. Unless it has finished, this shows its progress or why it stopped.
 
     A `live` page is drawn again at each stage, to show the results so far.
     """
-    job = next((job for job in st.session_state.get("jobs", []) if job.title == title), None)
+    job = latest(title)
     if job is not None and job.status != "finished":
         with st.container(border=True):
             _show(job, key, live)
