@@ -78,8 +78,12 @@ def _verdict(audit: Audit) -> None:
 
 def _settings() -> dict[str, Any]:
     others = {spec: name for spec, name in models.at_hand().items() if spec != current.model()}
+    before = models.repaired().get(current.model())
     baseline = models.choose(
-        "Baseline model", others, None, "The version in use now. The audit then says what has got worse."
+        "Baseline model",
+        others,
+        list(others).index(before) if before in others else None,
+        "The version in use now. The audit then says what has got worse.",
     )
     train = st.selectbox(
         "Training data",

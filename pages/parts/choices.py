@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-OF_DATA = ("model", "row", "rows", "target", "run", "results", "box", "marked")
+OF_DATA = ("model", "row", "rows", "target", "run", "results", "box", "marked", "left_out")
 """The choices that mean nothing for other data."""
 
 _NAMES = ("data", *OF_DATA, "stored_dataset", "stored_run", "stored_map")

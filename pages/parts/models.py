@@ -1,9 +1,11 @@
 """Choosing a model other than the current one: to compare with, or to train."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import streamlit as st
 
+from flipmap import UsageError
 from pages.parts import access, current
 from pages.parts.store import workspace
 
@@ -21,7 +23,19 @@ def at_hand() -> dict[str, str]:
             model: f"Retrained with {arm} ({key[:4]})"
             for model, arm in zip(arms["model"], arms["arm"], strict=True)
         }
+    for new, old in repaired().items():
+        named |= {new: f"Repaired: {current.model_name(new)}", old: current.model_name(old)}
     return named
+
+
+def repaired() -> dict[str, str]:
+    """The model that each repaired one was made from, where both may be named in the browser."""
+    ws, found = workspace(), {}
+    for line in ws.evaluations("repair").to_dict("records")[:_RETRAININGS]:
+        if isinstance(new := ws.evaluation(line["id"], "saved")["model"].iloc[0], str):
+            with suppress(UsageError):
+                found[access.checked_model(new)] = access.checked_model(line["settings"]["model"])
+    return found
 
 
 def choose(label: str, offered: Mapping[str, str], index: int | None, help: str | None = None) -> str | None:

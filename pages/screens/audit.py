@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.audit import findings, own_tests, running
+from pages.audit import findings, own_tests, repair, running
 from pages.evaluate import report
 from pages.parts import layout
 from pages.parts.errors import guarded
@@ -12,6 +12,7 @@ audit, start = running.show()
 sections = {
     "Findings": lambda: findings.show(audit),
     "Your tests": lambda: own_tests.show(audit, start),
+    "Repair": lambda: repair.show(audit),
     "Report": report.show,
 }
 for tab, show in zip(

@@ -5,6 +5,7 @@ import threading
 
 import pandas as pd
 import pytest
+import toy
 from app_driver import finish_jobs, labelled, open_page, press, shown
 
 from flipmap import Workspace
@@ -142,3 +143,19 @@ def test_start_leads_to_a_running_audit(workspace, monkeypatch):
     )
     app = press(open_page(data="films", model=CASED), "Audit the model")
     assert (app.title[0].value, started) == ("Audit", [("audit", "films")])
+
+
+def test_a_repair_trains_on_the_pruned_rows_and_its_model_is_audited_against_the_old(tmp_path):
+    workspace, model = Workspace(), "linear:films"
+    workspace.add(toy.reviews(tmp_path / "films.csv", 120), "films")
+    workspace.audit("films", model, checks=["typos"])
+    app = press(audit_page(model=model, part="Repair"), "Write the rows")
+    written = int(app.main.subheader[-1].value.split()[0].replace(",", ""))
+    labelled(app.checkbox, "Keep").uncheck().run()
+    assert app.main.subheader[-1].value == f"{written - 1:,} new rows"
+    dropped = app.session_state["choices"]["left_out"]
+    finish_jobs(press(app, "Train and prove"))
+    assert workspace.jobs()[0].arguments["leave_out"] == [dropped]
+    assert app.dataframe[0].value["What"].str.contains("typos").any()
+    press(app, "Use the new model")
+    assert labelled(app.selectbox, "Baseline model").value == model

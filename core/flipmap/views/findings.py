@@ -8,7 +8,7 @@ import pandas as pd
 from flipmap.checks.finding import Case, Chart, Finding
 from flipmap.records import Example
 from flipmap.views.diff import diff_html, literal, text_html
-from flipmap.views.edits import beside, card
+from flipmap.views.edits import Line, beside, card
 from flipmap.views.figures import SHARE, interval
 from flipmap.views.look_alikes import example_html
 from flipmap.views.palette import GREY, Palette
@@ -86,6 +86,17 @@ def case_html(case: Case, palette: Palette) -> str:
         case.note,
     ]
     return card(title, answers, literal(" · ".join(fact for fact in facts if fact)), texts)
+
+
+def added_row_html(line: Line, palette: Palette) -> str:
+    """A line of `Workspace.repair_rows`, as an edit of its source."""
+    title = "Test sentence" if pd.isna(line["source_row"]) else f"From row {line['source_row']}"
+    labelled = "model-labelled" if line["label_source"] == "model" else "its source's label"
+    before, after = (
+        Example(line[f"{side}text"], None if pd.isna(line["pair"]) else line[f"{side}pair"])
+        for side in ("source_", "")
+    )
+    return card(title, palette.badge(line["label"]), literal(labelled), edited_html(before, after))
 
 
 def _answer(label: str, probability: float | None, palette: Palette) -> str:

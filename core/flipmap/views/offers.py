@@ -16,6 +16,7 @@ from flipmap.models.one_class import ClassChoice, split_class
 from flipmap.models.prompted import without_settings
 from flipmap.models.second_opinion import known_task
 from flipmap.records import Field, Verdict
+from flipmap.repairs.rows import MENDS
 
 __all__ = [
     "ATTRIBUTIONS",
@@ -24,6 +25,7 @@ __all__ = [
     "INSTRUCTIONS",
     "KINDS",
     "KNOWN",
+    "MENDS",
     "METHODS",
     "NEIGHBORS",
     "PLACEHOLDERS",
