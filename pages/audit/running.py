@@ -32,7 +32,10 @@ def show() -> tuple[Audit | None, Callable[[], None] | None]:
         settings = _settings()
 
     def start() -> None:
-        jobs.start("audit", title, data=data.name, model=model, **(settings or {}))
+        asked = dict(settings or {})
+        if asked["checks"] and workspace().tests(data):
+            asked["checks"] = [*asked["checks"], "custom"]
+        jobs.start("audit", title, data=data.name, model=model, **asked)
 
     ready = settings is not None and not running
     sent = st.session_state.pop("audit_arrival", False) and ready and not (audit and audit.finished)
@@ -106,6 +109,4 @@ def _settings() -> dict[str, Any]:
         bind="query-params",
         help="The most edited texts that the checks may put to the model, in all.",
     )
-    if checks and workspace().tests(current.dataset()):
-        checks.append("custom")
     return {"baseline": baseline, "train": train, "checks": checks or None, "budget": budget}

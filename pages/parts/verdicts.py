@@ -68,7 +68,7 @@ def judge_panel(run: Run, key: str = "judge") -> None:
         else:
             checked = check.status == "finished" and arguments.items() <= check.arguments.items()
         busy = any(job is not None and job.status == "running" for job in (check, judging))
-        _accuracy(run.judge and asdict(run.judge))
+        _accuracy(asdict(run.judge) if run.judge else None)
         if check and check.result and run.judge and check.result["key"] != run.judge.key:
             _accuracy(check.result)
             notice(f"The verdicts shown are still those of {current.model_name(run.judge.name)}.")
