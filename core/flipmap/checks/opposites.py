@@ -26,7 +26,7 @@ _TITLES = {
 _ADVICE = {
     NEGATION: "Train on rows that differ only by a negation. A model that counts single words cannot learn "
     "this from any rows: give it pairs of words as features, or use a transformer.",
-    OPPOSITE_WORDS: "The model leans on other words than those that decide. Train on copies of its rows with "
+    OPPOSITE_WORDS: "The model misses these words, or leans on others. Train on copies of its rows with "
     "those words reversed and the other label, which `flipmap repair` writes.",
 }
 
