@@ -98,7 +98,7 @@ def _is_better(paired: Failures) -> bool:
 
 
 def _change(finding: Finding, earlier: Finding | None, paired: Failures | None, is_worse: bool) -> Change:
-    rate = earlier and earlier.rate
+    rate = earlier.rate if earlier else None
     # The paired tests give the baseline's rate only if they measure what the finding does.
     if paired is not None and rate is None and finding.low <= paired.after.mean() <= finding.high:
         rate = float(paired.before.mean())
@@ -137,7 +137,10 @@ def _finding(subject: Subject, tester: Check | None, paired: Failures, new: Audi
         *(check, name, "high" if paired.rise.low >= 0.1 else "medium"),
         f"{title}, against {percent(before / len(paired))} for the baseline.",
         "Read the cases that the baseline passed, and look for what changed in the data or the training.",
-        *(len(paired), failed, rate.low, rate.high),
+        tested=len(paired),
+        failed=failed,
+        low=rate.low,
+        high=rate.high,
         harm=paired.rise.mean * (len(paired) / len(index) if _is_of_rows(subject) else 1),
         rows=tuple(index[positions].tolist()),
         cases=_cases(subject, tester, paired.broken, new),
@@ -148,5 +151,5 @@ def _finding(subject: Subject, tester: Check | None, paired: Failures, new: Audi
 def _cases(subject: Subject, check: Check | None, broken: pd.Index, new: AuditInput) -> tuple[Case, ...]:
     if isinstance(check, Illustrated):
         return check.cases(new, subject[1], broken)
-    positions = new.dataset.frame.index.get_indexer(broken) if _is_of_rows(subject) else []
+    positions = new.dataset.frame.index.get_indexer(broken if _is_of_rows(subject) else broken[:0])
     return tuple(case_of(new, position, "The baseline is right.") for position in telling(new, positions))
