@@ -23,7 +23,7 @@ def show(audit: Audit | None) -> None:
             "It needs no LLM. Findings appear here as their checks finish, the worst first."
         )
         return
-    with st.container(gap="xsmall"):
+    with st.container(gap="xsmall", key="audit-findings"):
         for finding in audit.findings:
             badges = f":{_COLORS[finding.severity]}-badge[{finding.severity}]"
             if change := audit.changes.get(finding.id):
@@ -78,7 +78,7 @@ def _evidence(finding: Finding, audit: Audit) -> None:
             if change and change.baseline_rate is not None
             else ""
         )
-        st.caption(f"Failed: {rate_text(finding)}.{before} Its id is `{finding.id}`.")
+        st.caption(f"{rate_text(finding)}.{before}  \nId: `{finding.id}`")
     with st.container(horizontal=True, gap="xsmall"):
         _ways_on(finding)
         _keep(finding)
@@ -98,7 +98,7 @@ def _ways_on(finding: Finding) -> None:
         row = next((case.row for case in finding.cases if case.row in rows), None)
         row = rows[0] if row is None else row
         if st.button("See the rows on the Data Map", key=f"map-{key}"):
-            navigation.map_rows(rows, row)
+            navigation.map_rows(rows)
         if st.button(f"Neighbors of row {row}", key=f"neighbors-{key}"):
             current.select_row(row)
             navigation.go("neighbors")

@@ -8,11 +8,12 @@ from typing import Any, Literal
 
 import streamlit as st
 
-from flipmap import Audit, CustomTest, Dataset
+from flipmap import Audit, CustomTest, Dataset, UsageError
 from flipmap.views.diff import literal
 from flipmap.views.findings import edited_html
 from pages.generate.subject import field_names
 from pages.parts import current, deleting
+from pages.parts.errors import reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
@@ -22,6 +23,7 @@ _EXPECTED: dict[Literal["keep", "change"], str] = {
 }
 _SLOT = re.compile(r"(?<!\{)\{(\w+)\}")
 _PREVIEWED = 3
+_text_box = partial(st.text_input, persist_state="session")
 
 
 def show(audit: Audit | None, start: Callable[[], None] | None) -> None:
@@ -77,18 +79,22 @@ def _form(data: Dataset, key: str) -> CustomTest | None:
             key=f"{key}-label",
             help="The label that the edited texts must get, if you know it.",
         )
-        name = st.text_input("Name", key=f"{key}-name", placeholder="optional").strip()
+        name = _text_box("Name", key=f"{key}-name", placeholder="optional").strip()
     fields = _template(data, key) if kind == "Template" else _rule(key)
     if not (first := fields.get("template") or fields.get("old")):
         return None
     usual = first if kind == "Template" else f"{first} → {fields['new'] or '(nothing)'}"
-    return CustomTest(name or usual[:60], expect, label=label, **fields)
+    try:
+        return CustomTest(name or usual[:60], expect, label=label, **fields)
+    except UsageError as error:  # It is still being written.
+        notice(reworded(error.template))
+        return None
 
 
 def _template(data: Dataset, key: str) -> dict[str, Any]:
     with st.container(horizontal=True):
         text, *pair = (
-            st.text_input(
+            _text_box(
                 f"{name} with slots",
                 key=f"{key}-{field}",
                 placeholder="Our waiter was {nationality}, and the food was {opinion}.",
@@ -100,9 +106,7 @@ def _template(data: Dataset, key: str) -> dict[str, Any]:
         )
     with st.container(horizontal=True):
         typed = {
-            slot: st.text_input(
-                plain(f"Words for {{{slot}}}"), key=f"{key}-slot-{slot}", placeholder="a, b, c"
-            )
+            slot: _text_box(plain(f"Words for {{{slot}}}"), key=f"{key}-slot-{slot}", placeholder="a, b, c")
             for slot in dict.fromkeys(_SLOT.findall(" ".join([text, *pair])))
         }
     words = {slot: [word.strip() for word in line.split(",") if word.strip()] for slot, line in typed.items()}
@@ -113,6 +117,6 @@ def _template(data: Dataset, key: str) -> dict[str, Any]:
 def _rule(key: str) -> dict[str, Any]:
     with st.container(horizontal=True):
         return {
-            "old": st.text_input("Replace these words", key=f"{key}-old", placeholder="film").strip(),
-            "new": st.text_input("With", key=f"{key}-new", placeholder="movie, or nothing").strip(),
+            "old": _text_box("Replace these words", key=f"{key}-old", placeholder="film").strip(),
+            "new": _text_box("With", key=f"{key}-new", placeholder="movie, or nothing").strip(),
         }

@@ -81,7 +81,7 @@ def choose_data(name: str | None) -> None:
 
 
 def choose_model(spec: str | None) -> None:
-    choices.put(model=spec, target=None, box=None)
+    choices.put(model=spec, target=None, box=None, marked=None, left_out=None)
 
 
 def row() -> int | None:

@@ -62,7 +62,7 @@ def follow(title: str, key: str = "page", *, live: bool = False) -> Job | None:
     """
     job = latest(title)
     if job is not None and job.status != "finished":
-        with st.container(border=True):
+        with st.container(border=True, gap="xsmall"):
             _show(job, key, live)
     return job
 
@@ -108,9 +108,10 @@ def _running(job_id: str, place: str, stage: str | None) -> None:
         job = next((job for job in workspace().jobs() if job.id == job_id), None)
         if job is None or job.status != "running" or stage not in (None, job.stage):
             st.rerun()
-        st.progress(job.fraction, plain(_state(job)))
-        if st.button("Cancel", key=f"cancel-{place}-{job.id}", disabled=job.cancelling):
-            workspace().cancel_job(job.id)
+        with st.container(horizontal=place != "sidebar", vertical_alignment="center"):
+            st.progress(job.fraction, plain(_state(job)))
+            if st.button("Cancel", key=f"cancel-{place}-{job.id}", disabled=job.cancelling):
+                workspace().cancel_job(job.id)
         layout.notes(job.note_templates if place != "sidebar" else ())
 
 

@@ -55,9 +55,9 @@ def generate_typed(example: Example) -> None:
     go("generate")
 
 
-def map_rows(rows: Sequence[int], selected: int) -> None:
+def map_rows(rows: Sequence[int]) -> None:
     """Open the Data Map on these rows alone."""
-    choices.put(row=selected, marked=_joined(rows), box=None)
+    choices.put(row=None, marked=_joined(rows), box=None)
     st.session_state.update(view="Map", labels=[], region=[], only=[], contains="")
     go("data_map")
 

@@ -3,10 +3,13 @@
 import json
 import threading
 
+import joblib
 import pandas as pd
 import pytest
-import toy
 from app_driver import finish_jobs, labelled, open_page, press, shown
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from flipmap import Workspace
 
@@ -145,10 +148,15 @@ def test_start_leads_to_a_running_audit(workspace, monkeypatch):
     assert (app.title[0].value, started) == ("Audit", [("audit", "films")])
 
 
-def test_a_repair_trains_on_the_pruned_rows_and_its_model_is_audited_against_the_old(tmp_path):
-    workspace, model = Workspace(), "linear:films"
-    workspace.add(toy.reviews(tmp_path / "films.csv", 120), "films")
-    workspace.audit("films", model, checks=["typos"])
+def test_a_repair_trains_on_the_pruned_rows_and_its_model_is_audited_against_the_old(
+    workspace, tmp_path, monkeypatch
+):
+    rows = workspace.rows("films")
+    pipeline = make_pipeline(CountVectorizer(lowercase=False), LogisticRegression())
+    joblib.dump(pipeline.fit(rows["text"], rows["label"]), tmp_path / "cased.joblib")
+    model = f"sklearn:{tmp_path / 'cased.joblib'}"
+    monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model]))
+    workspace.audit("films", model, checks=["formatting"])
     app = press(audit_page(model=model, part="Repair"), "Write the rows")
     written = int(app.main.subheader[-1].value.split()[0].replace(",", ""))
     labelled(app.checkbox, "Keep").uncheck().run()
@@ -156,6 +164,10 @@ def test_a_repair_trains_on_the_pruned_rows_and_its_model_is_audited_against_the
     dropped = app.session_state["choices"]["left_out"]
     finish_jobs(press(app, "Train and prove"))
     assert workspace.jobs()[0].arguments["leave_out"] == [dropped]
-    assert app.dataframe[0].value["What"].str.contains("typos").any()
-    press(app, "Use the new model")
-    assert labelled(app.selectbox, "Baseline model").value == model
+    proof = app.dataframe[0].value.set_index("What")
+    assert list(proof.loc["Failed tests: formatting (case)", ["After", "Outcome"]]) == ["0.0%", "fixed"]
+    # A pickled model is never named in the browser, even one of Flipmap's own.
+    assert "flipmap app --model" in shown(press(app, "Use the new model"))
+    new = workspace.jobs()[0].result["model"]
+    monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model, new]))
+    assert labelled(press(app, "Use the new model").selectbox, "Baseline model").value == model

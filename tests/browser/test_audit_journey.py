@@ -5,18 +5,20 @@ import pytest
 import toy
 from playwright.sync_api import expect
 
-from flipmap import Workspace
+from flipmap import CustomTest, Workspace
 
 pytestmark = pytest.mark.slow
 
 
 def test_from_an_audit_to_a_findings_rows_and_back(app, tmp_path):
-    Workspace(app.workspace).add(toy.reviews(tmp_path / "audited.csv", 60), "audited")
-    app.open("audit", data="audited", model="linear:audited", checks="typos")
+    workspace = Workspace(app.workspace)
+    workspace.add(toy.reviews(tmp_path / "audited.csv", 60), "audited")
+    workspace.add_test("audited", CustomTest("synonym", old="good", new="not bad"))
+    app.open("audit", data="audited", model="linear:audited", checks="confusion")
     app.click("Run the audit")
     expect(app.main).to_contain_text("The model is right on 100% of 60")
     expect(app.main.get_by_role("button", name="Run it again")).to_be_enabled()
-    app.unfold("typos")
+    app.unfold("synonym")
     expect(app.main.locator("ins").first).to_be_visible()
     app.click("Generate CF")
     expect(app.main).to_contain_text(re.compile(r"The \d+ selected rows"))

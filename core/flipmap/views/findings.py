@@ -26,9 +26,9 @@ def severity_html(severity: str) -> str:
 
 
 def rate_text(finding: Finding) -> str:
-    """Such as `174 of 200: 87.0% (95% interval: 81.6% to 91.0%)`."""
+    """Such as `174 of 200 failed: 87.0% (95% interval: 81.6% to 91.0%)`."""
     return (
-        f"{finding.failed:,} of {finding.tested:,}: {finding.rate:{SHARE}} "
+        f"{finding.failed:,} of {finding.tested:,} failed: {finding.rate:{SHARE}} "
         f"(95% interval: {interval(finding.low, finding.high, SHARE)})"
     )
 
@@ -59,25 +59,27 @@ def finding_chart(chart: Chart) -> alt.LayerChart:
     base = base.transform_calculate(shown="(datum.at_fault ? '▸ ' : '') + datum.name").encode(
         y=alt.Y("shown:N", sort=None, title=None, axis=alt.Axis(labelLimit=190, labelOverlap=False))
     )
-    x = alt.X("value:Q", title=chart.measure, axis=axis, scale=scale)
+    widest = min(1.0, max(0.1, 1.1 * points["high"].max()))
+    x = alt.X("value:Q", title=chart.measure, axis=axis, scale=alt.Scale(domain=[0, widest]))
     layers = [
         base.mark_bar(opacity=0.45).encode(x),
         base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=chart.measure), x2="high:Q"),
     ]
-    return alt.LayerChart(layer=layers, height=len(points) * _LINE_HEIGHT + 70)
+    return alt.LayerChart(layer=layers, height=len(points) * _LINE_HEIGHT + 90)
 
 
 def case_html(case: Case, palette: Palette) -> str:
     """A text with the model's answer. An edit of it is a diff, and another row stands beside it."""
     title = "Test sentence" if case.row is None else f"Row {case.row}"
+    is_copy = case.other == case.example and case.other_row is None  # Of a row in other data.
     answers = _answer(case.prediction, case.probability, palette)
-    if case.other is None:
+    if case.other is None or is_copy:
         texts = example_html(case.example)
     elif case.other_row is None:
         texts = edited_html(case.example, case.other)
     else:
         title, texts = f"{title} and row {case.other_row}", beside(case.example, case.other)
-    if case.other_prediction is not None:
+    if case.other_prediction is not None and not is_copy:
         link = "→" if case.other_row is None else "and"
         answers += f" {link} {_answer(case.other_prediction, case.other_probability, palette)}"
     facts = [
