@@ -55,9 +55,7 @@ def show(audit: Audit | None) -> None:
         return
     left_out = set((choices.get("left_out") or "").split(".")) & set(added["id"])
     st.subheader(f"{len(added) - len(left_out):,} new rows", anchor=False)
-    st.caption(
-        "Untick any that is wrong. Rows that do not help are left out too. A copy of the model learns."
-    )
+    st.caption("Untick any that is wrong. Training leaves out those that do not help, and works on a copy.")
     if results.asked("Train and prove", title, ready=len(left_out) < len(added)):
         jobs.start("repair", title, leave_out=sorted(left_out), **call)
     _prune(added, left_out)
@@ -129,7 +127,11 @@ def _result(title: str) -> None:
         _downloads(Path(saved["folder"]))
         affected = ws.dependents("evaluation", line["id"])
         deleting.offer("repair", line["id"], data.name, lambda: ws.delete_evaluation(line["id"]), affected)
-    layout.notes(note.replace(f"{ws.folder}/", "WORKSPACE/") for note in table.attrs["note_templates"])
+    folder = f"{ws.folder}/"
+    layout.notes(
+        note if access.is_host() else note.replace(folder, "WORKSPACE/")
+        for note in table.attrs["note_templates"]
+    )
     st.divider()
 
 

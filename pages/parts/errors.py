@@ -50,6 +50,7 @@ CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting
     "share": "Share to hold out",
     "split": "Sheet or part",
     "target": "Target",
+    "test": "Train on",
     "text": "Text column",
     "train": "Training data",
     "votes": "Vote columns",

@@ -31,8 +31,8 @@ def stale(reason: object, cure: str) -> None:
 
 def notes(messages: Iterable[str]) -> None:
     """What a reader of a result should know."""
-    for message in dict.fromkeys(messages):
-        st.caption(f":material/info: {plain(reworded(message))}")
+    if lines := [f":material/info: {plain(reworded(message))}" for message in dict.fromkeys(messages)]:
+        st.caption("  \n".join(lines))
 
 
 def next_steps(**labels: str) -> None:

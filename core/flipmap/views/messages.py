@@ -11,7 +11,8 @@ from flipmap.records import Progress, no_progress
 
 __all__ = ["Progress", "downloads_shown", "listing", "memory_advice", "no_progress", "with_controls"]
 
-_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)")
+# A command to copy keeps its flags, so it is matched whole, and with no group.
+_FLAG = re.compile(r"\bflipmap [a-z]+ .*|(?<![\w-])--([a-z][a-z-]*)")
 _UPLOADS_FOLDER = re.compile(r"\S*[/\\]uploads[/\\][0-9a-f]{16}[/\\]")
 
 
@@ -25,5 +26,5 @@ def with_controls(message: str, controls: Mapping[str, str]) -> str:
         return f"“{controls[option]}”" if option in controls else otherwise
 
     message = _UPLOADS_FOLDER.sub("", message)
-    message = _FLAG.sub(lambda found: control(found[1].replace("-", "_"), found[0]), message)
+    message = _FLAG.sub(lambda found: control((found[1] or "").replace("-", "_"), found[0]), message)
     return worded(message, lambda option: control(option, f"{flag(option)} (on the command line)"))
