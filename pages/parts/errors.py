@@ -14,13 +14,17 @@ from pages.parts.text import notice
 
 # Each option that a message may mention, by the label of its control.
 CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting.label} | {
+    "add": "Add to the training rows",
+    "against": "Second model",
     "aim": "Aim",
     "alpha": "False discovery rate",
     "attributions": "Attributions",
     "baseline": "Baseline model",
+    "by": "Word importance",
     "ceval": "CEval conventions",
     "checks": "Checks",
     "class_name": "One class against the rest",
+    "collection": "Collections",
     "draw": "Draw for each seed",
     "dynamics": "One file for each epoch",
     "edit": "Edit",
@@ -31,6 +35,7 @@ CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting
     "fresh": "Start afresh",
     "full": "Kind of map",
     "judge": "Judge",
+    "k": "Neighbours (k)",
     "label": "Label column",
     "label_names": "Label names",
     "label_source": "Cases",
@@ -44,6 +49,7 @@ CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting
     "no_header": "No header row",
     "pair": "Second text column",
     "patterns": "Most patterns to try on the model",
+    "run": "Runs",
     "sample": "Work on a sample",
     "seed": "Seed",
     "seeds": "Seeds",
