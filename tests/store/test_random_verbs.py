@@ -27,7 +27,11 @@ class User:
         return self.pick(self.workspace.datasets()["name"])
 
     def run(self):
-        return self.pick(self.workspace.runs()["id"])
+        return self.pick(self.current_runs())
+
+    def current_runs(self):
+        runs = self.workspace.runs()
+        return list(runs["id"][runs["stale"].isna()])
 
     def model(self):
         return self.pick([toy.MODEL, f"linear:{self.data()}"])
@@ -57,13 +61,16 @@ class User:
         self.workspace.rename_dataset(self.data(), self.pick(NAMES))
 
     def correct(self):
-        self.workspace.correct_label(self.data(), self.pick(range(2)), self.pick(["negative", "positive"]))
+        for name in self.workspace.datasets()["name"]:
+            self.workspace.correct_label(name, 0, "negative")
 
     def undo(self):
-        self.workspace.undo_correction(self.data(), self.pick(range(2)))
+        self.workspace.undo_correction(self.data(), 0)
 
     def overrule(self):
-        self.workspace.set_verdict(self.run(), 0, self.pick(VERDICTS))
+        for run in self.workspace.runs()["id"]:
+            is_first = self.workspace.export(run)["verdict"][0] == VERDICTS[0]
+            self.workspace.set_verdict(run, 0, VERDICTS[1 if is_first else 0])
 
     def delete_dataset(self):
         self.workspace.delete_dataset(self.data())
@@ -75,7 +82,6 @@ class User:
         self.workspace.delete_suite(self.pick(self.workspace.suites()))
 
 
-MAKING = [User.evaluate, User.run_suite, User.shortcuts, User.build]
 CHANGING = [
     *(User.add, User.edit, User.build, User.rename, User.correct, User.undo, User.overrule),
     *(User.delete_dataset, User.delete_run, User.delete_suite),
@@ -110,14 +116,14 @@ def check(user, seen):
             pd.testing.assert_frame_equal(cases, workspace.build_suite(runs=[user.built[name]]))
 
 
-@pytest.mark.parametrize("seed", [0])  # Each takes 15 seconds. Try more after a change to the store.
+@pytest.mark.parametrize("seed", [0])  # Each takes 20 seconds. Try more after a change to the store.
 def test_no_result_is_stale_without_saying_so_and_no_reference_dangles(seed):
     user, seen = User(seed), Counter()
     for step in (User.add, User.edit, User.build):
         step(user)
     for change in user.random.sample(CHANGING, len(CHANGING)):
-        refill = [User.add] * user.workspace.datasets().empty + [User.edit] * user.workspace.runs().empty
-        for step in (*refill, *user.random.sample(MAKING, 2), change):
+        refill = [User.add] * user.workspace.datasets().empty + [User.edit] * (not user.current_runs())
+        for step in (*refill, User.evaluate, User.shortcuts, user.pick([User.run_suite, User.build]), change):
             try:
                 step(user)
             except FlipmapError:

@@ -7,6 +7,7 @@ import toy
 from films import PLAIN, films, flip
 
 from flipmap import Thresholds, UsageError, Workspace
+from flipmap.cli import main
 
 
 @pytest.fixture
@@ -134,10 +135,22 @@ def test_a_submission_takes_no_source_text_from_data_that_replaced_its_own(works
     assert workspace.build_suite(collections=["mine"])["source_text"].tolist() == [None]
 
 
+def test_deleting_says_what_was_made_from_the_thing(workspace, capsys):
+    run = judged_run(workspace)
+    workspace.rename_run(run, "edits")
+    workspace.evaluate(run, **PLAIN)
+    workspace.build_suite(runs=[run], name="gate")
+    assert workspace.dependents("suite", "gate") == []
+    assert workspace.dependents("run", "edits") == ['the suite "gate"', 'the result "edits (metrics)"']
+    assert main(["delete", "dataset", "films"]) == 0
+    assert 'the run "edits"' in capsys.readouterr().err
+
+
 def test_a_trained_model_that_is_in_use_outlives_its_result(workspace, caplog):
     table = workspace.augment("films", "linear", add={"new": films(4, "Play")}, seeds=1)
     key, model = table.attrs["evaluation"], table["model"].iloc[-1]
     gate = workspace.run_suite(films(2), model)
+    assert len(workspace.dependents("evaluation", key)) == 1
     workspace.delete_evaluation(key)
     assert "are used by the result" in caplog.text
     assert workspace.evaluations()["kind"].tolist() == ["suite"]
@@ -152,6 +165,7 @@ def test_a_second_split_holds_out_no_case_that_was_trained_on(workspace):
     trained_on, _ = workspace.split_suite("gate")
     workspace.augment("films", "linear", add={"fixes": "gate-train"}, tests={"t": "gate-held-out"}, seeds=1)
     _, held_out = workspace.split_suite("gate", share=0.8)
+    assert workspace.evaluations()["stale"].tolist() == [None]
     assert set(held_out["text"]) == set(films(20, "Play")["text"]) - set(trained_on["text"])
     assert "Only 10 of the 20 cases" in held_out.attrs["notes"][0]
 

@@ -44,5 +44,8 @@ def _rename(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _delete(args: Args, workspace: Workspace, progress: Progress) -> None:
+    dependents = workspace.dependents(args.kind, args.name)
     getattr(workspace, f"delete_{args.kind}")(args.name)
     print(f'Deleted the {args.kind} "{args.name}".', file=sys.stderr)
+    if dependents:
+        print("These were made from it:", *dependents, sep="\n  ", file=sys.stderr)

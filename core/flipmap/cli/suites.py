@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -152,7 +153,10 @@ def _run(args: Args, workspace: Workspace, progress: Progress) -> int:
 
 
 def _print(scores: pd.DataFrame, cases: pd.DataFrame, args: Args) -> None:
-    print_table(scores.drop(columns=["baseline_low", "baseline_high"], errors="ignore"), len(scores))
+    if args.baseline:
+        scores = scores.drop(columns=["baseline_low", "baseline_high"])
+        scores["regression"] = scores["regression"].map({True: "yes", False: "no"}).where(scores["p"].notna())
+    print_table(scores, len(scores))
     if args.against:
         lists = {f"{change.capitalize()} by {args.against}": cases[change] for change in ("fixed", "broken")}
     elif args.baseline:
@@ -181,7 +185,9 @@ def _plain(scores: pd.DataFrame) -> dict[str, Any]:
             "accuracy_n": line["n"],
             "accuracy_ci": [line["low"], line["high"]],
         }
-        figures |= {name: line[name] for name in ("fixed", "broken", "p", "regression") if name in line}
+        figures |= {name: line[name] for name in ("fixed", "broken") if name in line}
+        if not math.isnan(line.get("p", math.nan)):
+            figures |= {name: line[name] for name in ("p", "regression")}
         for other in ("second", "baseline"):
             if f"{other}_accuracy" in line:
                 figures[f"{other}_accuracy"] = line[f"{other}_accuracy"]

@@ -51,6 +51,7 @@ def scores(cases: pd.DataFrame, other: str | None = None) -> pd.DataFrame:
     """Accuracy overall, by label source and by category: `by, group, accuracy, n, low, high`.
 
     Beside a baseline, `p` is the paired test's, and `regression` says where it holds after correction.
+    Only the whole and its categories are tested.
     """
     cases = cases.assign(made_from=pd.Series(sources(cases), cases.index, object))
     groups = {OVERALL: cases}
@@ -68,10 +69,10 @@ def scores(cases: pd.DataFrame, other: str | None = None) -> pd.DataFrame:
                 f"{other}_high": theirs.high,
             }
             line |= {change: int(part[change].sum()) for change in ("fixed", "broken")}
-        if other == "baseline":
-            line["p"] = p = paired(part["baseline_correct"], part["correct"], part["made_from"]).p_worse
-            if by != "label_source" and (by == "overall" or len(part) < len(cases)):
-                tests[by, name] = p
+        # A category that holds every case would only repeat the overall test.
+        if other == "baseline" and (by == "overall" or (by == "category" and len(part) < len(cases))):
+            test = paired(part["baseline_correct"], part["correct"], part["made_from"])
+            line["p"] = tests[by, name] = test.p_worse
     table = pd.DataFrame(lines.values()).rename(columns={"mean": "accuracy"})
     worse = beyond_chance(tests)
     return table.assign(regression=[group in worse for group in lines]) if other == "baseline" else table
