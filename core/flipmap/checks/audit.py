@@ -194,5 +194,11 @@ def _count(number: int, noun: str) -> str:
 
 
 def _named(findings: Sequence[Finding], most: int = 3) -> str:
-    names = [f"{finding.check} ({finding.subject})" for finding in findings[:most]]
-    return ", ".join(names) + (f" and {len(findings) - most} more" if len(findings) > most else "")
+    """Such as `identity (Iraq, Latisha), typos (typo)`."""
+    subjects: dict[str, list[str]] = {}
+    for finding in findings:
+        subjects.setdefault(finding.check, []).append(finding.subject)
+    return ", ".join(
+        f"{check} ({', '.join(own[:most])}{' and more' * (len(own) > most)})"
+        for check, own in subjects.items()
+    )

@@ -45,7 +45,10 @@ def unpacked_export(table: Table, options: ReadOptions) -> Table:
 
 
 def _are_decisions(answers: pd.Series) -> bool:
-    return bool(answers.isin(["accept", "reject", "ignore", ""]).all() and (answers != "").any())
+    return bool(
+        answers.str.strip().str.lower().isin(["accept", "reject", "ignore", ""]).all()
+        and (answers != "").any()
+    )
 
 
 def _prodigy(table: Table) -> Table:
@@ -53,7 +56,9 @@ def _prodigy(table: Table) -> Table:
     column = "accept" if "accept" in table.frame else "label"
     cells = (
         cell if answer == "accept" else {cell: 0} if (answer, column) == ("reject", "label") else ""
-        for cell, answer in zip(table.frame[column], table.frame["answer"], strict=True)
+        for cell, answer in zip(
+            table.frame[column], table.frame["answer"].str.strip().str.lower(), strict=True
+        )
     )
     return replace(_with_columns(table, {column: cells}), hints={"label": [column]})
 

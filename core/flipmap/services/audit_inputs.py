@@ -70,22 +70,27 @@ class AuditInputs:
             progress("Encoding", 0, 0)
             return encoder_source().vectors(examples)
 
-        scope = self._scope(dataset, classifier)
+        scope, latest = self._scope(dataset, classifier), ["Predicting", 0, 0]
+
+        def report(stage: str, done: int, total: int) -> None:
+            latest[:] = stage, done, total
+            progress(stage, done, total)
+
+        def repeat(stage: str, done: int, total: int) -> None:
+            """A check's many small batches keep its stage on show, and can still be cancelled."""
+            progress(*latest)  # type: ignore[arg-type]
+
         if fresh:
             self._evaluations.forget_predicted(classifier, scope)
             self._inference.predict(dataset, classifier, fresh=True, progress=progress)
         stored = self._inference.probabilities(dataset, classifier, progress)
-        ask = functools.partial(self._evaluations.predicted, classifier, progress=progress, scope=scope)
+        ask = functools.partial(self._evaluations.predicted, classifier, progress=repeat, scope=scope)
         answers = _Answers(ask, len(classifier.labels))
-        return AuditInput(
-            dataset, classifier, stored, answers, embed, map_table, train, budget, seed, progress
-        )
+        return AuditInput(dataset, classifier, stored, answers, embed, map_table, train, budget, seed, report)
 
     def with_model(self, audit: AuditInput, classifier: Classifier) -> AuditInput:
         """The same rows for a model that was just trained. It may be thrown away, so nothing is stored."""
-        answers = _Answers(
-            lambda examples: classifier.predict(examples, audit.progress), len(classifier.labels)
-        )
+        answers = _Answers(classifier.predict, len(classifier.labels))
         probabilities = classifier.probabilities(audit.examples, audit.progress)
         return replace(audit, classifier=classifier, probabilities=probabilities, predict=answers)
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from flipmap import datasets
 from flipmap.cartography.training import TrainingSettings
+from flipmap.changes.opposites import NEGATION
 from flipmap.checks.check import CALLS_PER_CHECK, AuditInput
 from flipmap.checks.finding import Finding
 from flipmap.checks.running import chosen_checks, run_check
@@ -160,7 +161,10 @@ class RepairPlans:
             return sorted((known[name] for name in dict.fromkeys(wanted)), key=lambda finding: finding.rank)
         dismissed = self._audits.dismissals(parts.train) | self._audits.dismissals(parts.test)
         found = [f for f in known.values() if (also_low or f.severity != "low") and f.id not in dismissed]
-        return sorted(found, key=lambda finding: finding.rank)
+        # The same rows serve both subjects of `opposites`, so the proof shows what they do to both.
+        if any(finding.check == "opposites" for finding in found):
+            found += [f for f in known.values() if f.check == "opposites" and f not in found]
+        return sorted(found, key=lambda finding: (finding.subject == NEGATION, finding.rank))
 
     def _audited(
         self,

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
-from typing import Any
 
 import pandas as pd
 
@@ -12,12 +11,9 @@ from flipmap.checks.finding import Finding
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import worded
 from flipmap.models.classifier import Classifier
-from flipmap.records import Example
 from flipmap.repairs.proof import verdict
-from flipmap.views.diff import literal
-from flipmap.views.edits import card
 from flipmap.views.figures import SHARE, figure, interval
-from flipmap.views.findings import edited_html
+from flipmap.views.findings import added_row_html
 from flipmap.views.palette import Palette
 from flipmap.views.report import Headline, Section, report_html
 
@@ -76,14 +72,5 @@ def _section(finding: Finding, added: pd.DataFrame, palette: Palette) -> Section
     if added.empty:
         return replace(section, advice=finding.advice)
     shown = added.sample(min(_SHOWN_ROWS, len(added)), random_state=0)
-    cards = [_card(line, palette) for line in shown.to_dict("records")]
+    cards = [added_row_html(line, palette) for line in shown.to_dict("records")]
     return replace(section, cards_caption=f"{len(cards)} of the {len(added):,} rows added", cards=cards)
-
-
-def _card(line: dict[Any, Any], palette: Palette) -> str:
-    title = "Test sentence" if pd.isna(line["source_row"]) else f"From row {line['source_row']}"
-    labelled = "model-labelled" if line["label_source"] == "model" else "its source's label"
-    texts = edited_html(
-        Example(line["source_text"], line["source_pair"]), Example(line["text"], line["pair"])
-    )
-    return card(title, palette.badge(line["label"]), literal(labelled), texts)
