@@ -52,9 +52,10 @@ def test_one_of_label_studios_questions_is_chosen():
     assert read(export, label="topic", class_name="fee") == ["fee", "not fee"]
 
 
-def test_a_label_that_prodigy_rejected_is_not_the_rows():
+@pytest.mark.parametrize("spelt", [str.lower, str.upper])
+def test_a_label_that_prodigy_rejected_is_not_the_rows(spelt):
     asked = [("FEE", "accept"), ("FEE", "reject"), ("FEE", "ignore"), ("CARD", "reject")]
-    export = lines(*({"text": "t", "label": label, "answer": answer} for label, answer in asked))
+    export = lines(*({"text": "t", "label": label, "answer": spelt(answer)} for label, answer in asked))
     assert read(export) == ["FEE", None, None, None]
     assert read(export, class_name="FEE") == ["FEE", "not FEE", None, None]
 

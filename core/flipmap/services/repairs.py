@@ -12,6 +12,7 @@ import pandas as pd
 from flipmap.checks.check import AuditInput
 from flipmap.checks.finding import Finding
 from flipmap.checks.suite_cases import finding_cases
+from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.options import DataOptions
 from flipmap.errors import OPTION, UsageError
 from flipmap.evaluation.retraining import Base, Trained
@@ -231,10 +232,12 @@ def _write_report(
 def _notes(
     plan: Plan, choices: Mapping[Finding, Choice], new: str | None, place: Path, test: Data | None
 ) -> list[str]:
+    # One set of rows serves both subjects of `opposites`.
+    served = {finding.check for finding, choice in choices.items() if choice.rounds} & {"opposites"}
     notes = [
-        f"{f.check.capitalize()} ({f.subject}) is left as it is. {c.why_not}"
-        for f, c in choices.items()
-        if not c.rounds
+        f"No rows were kept for {finding.check} ({finding.subject}). {choice.why_not}"
+        for finding, choice in choices.items()
+        if not choice.rounds and finding.check not in served
     ]
     if plan.parts.is_held_out and plan.added:
         is_refitted = plan.base is not None and not plan.base.is_fine_tuned
@@ -243,7 +246,7 @@ def _notes(
             if is_refitted
             else 'If your model was trained on the test rows, "before" flatters it.'
         )
-    data = str(test) if isinstance(test, str | Path) else "TEST"
+    data = str(test) if isinstance(test, str | Path) else test.name if isinstance(test, Dataset) else "TEST"
     old = reference(plan.classifier)
     gate = command("audit", data, model=new or "NEW", baseline=old, fail_on="regression")
     if new:
