@@ -34,7 +34,7 @@ def test_a_fault_of_the_whole_model_is_the_only_finding_about_its_mistakes(rows,
     (finding,) = findings(Confusion(), audit)
     assert (finding.subject, finding.rank) == (subject, (0, -1.0))
     assert words in finding.title
-    assert all(check.why_not(audit) for check in (Calibration(), Slice(), Labels(), Shortcut()))
+    assert all(check.why_not(audit) for check in (Calibration(), Slice(), Labels()))
 
 
 def test_mistakes_spread_evenly_are_no_finding():
@@ -46,6 +46,9 @@ def test_a_label_taken_for_another_is_named_with_its_rows():
     (finding,) = findings(Confusion(), audit)
     assert (finding.subject, finding.failed, finding.tested) == ("a → c", 25, 50)
     assert finding.rows == tuple(range(0, 300, 12))
+    assert (
+        finding.title == 'The model takes 50% of the 50 "a" rows for "c", against 0% wrong on the other rows.'
+    )
     failures = Confusion().failures(audit, finding.subject)
     assert (list(failures.index), failures.mean()) == (list(range(0, 300, 6)), 0.5)
 

@@ -84,3 +84,9 @@ def test_a_subject_can_be_put_in_and_taken_out_again():
     pair, rng = Example("A dog runs.", "It moves."), random.Random(0)
     assert inserted("[web form]", pair, rng, 0) == Example("[web form] A dog runs.", "[web form] It moves.")
     assert all(removed("[Web Form]", inserted("[web form]", pair, rng)) == pair for _ in range(10))
+
+
+def test_a_model_that_reads_nothing_but_the_shortcut_is_traced_to_it():
+    model = classifier(lambda example: [0.1, 0.9] if FOOTER in example.text else [0.9, 0.1])
+    audit = audit_input(TEST, model, train=signed(TRAIN, lambda index: index % 2 == 1))
+    assert [finding.subject for finding in findings(Shortcut(), audit)] == [FOOTER]

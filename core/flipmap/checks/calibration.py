@@ -34,6 +34,8 @@ class Calibration:
     def why_not(self, audit: AuditInput) -> str | None:
         if not audit.has_probabilities:
             return "It needs probabilities, and the model gives bare labels."
+        if audit.classifier.from_margins:
+            return "It needs probabilities, and the model gives scores that only rank the labels."
         if reason := too_few_labels(audit, _FEWEST_ROWS):
             return reason
         if not np.ptp(audit.gold[labelled(audit)]):
@@ -91,9 +93,9 @@ def _finding(audit: AuditInput, rows: Positions) -> Finding | None:
         )
         doubted = right[np.argsort(audit.probabilities[right].max(axis=1))]
         shown = telling(audit, doubted[: max(len(doubted) // 4, 1)])
+    subject, advice = "overconfident" if gap > 0 else "underconfident", f"{risk} {_remedy(audit)}"
     return Finding(
-        *("calibration", "overconfident" if gap > 0 else "underconfident", severity, title),
-        *(f"{risk} {_remedy(audit)}", len(rows), len(failed), errors.low, errors.high),
+        *("calibration", subject, severity, title, advice, len(rows), len(failed), errors.low, errors.high),
         harm=abs(gap) * share / 4,  # It changes no answer, so it ranks below faults that do.
         rows=row_numbers(audit, failed),
         cases=tuple(case_of(audit, position) for position in shown),

@@ -152,7 +152,7 @@ def _finding(
         else:
             subject = f"{name} → {other}"
             title = (
-                f'The model takes {percent(taken / size)} of the {size:,} "{name}" rows for "{other}", '
+                f'The model takes {percent(taken / size)} of the {size:,} "{name}" rows for "{other}"'
                 f"{against}."
             )
         if mutual and taken > 2 * counts.diagonal()[involved].sum():

@@ -12,6 +12,7 @@ from flipmap.models.classifier import Floats
 from flipmap.records import Example
 
 _CUES, _RIVAL_CUES, _ROWS, _CHARACTERS = 20, 150, 24, 200
+_SAME_MATTER = 0.45
 # To the encoder, the bare names of these two labels say little about praise and blame.
 _GLOSSES = {
     "pos(itive)?|good": ("good", "excellent", "enjoyable", "loved it", "recommended", "best", "delightful"),
@@ -36,6 +37,15 @@ class LabelMeanings:
             (tally.labels[row], tally.corpus.examples[row].joined) for row in order if tally.labels[row]
         ]
 
+    def names_a_label(self, phrase: str) -> bool:
+        """Whether it is in any label's name, or means much the same as one."""
+        names = [name for spelt in self._names.values() if len(spelt) == 1 for name in spelt]
+        stems = {word[:4] for name in names for word in name.lower().split()}
+        if (said := re.findall(r"\w+", phrase.lower())) and all(word[:4] in stems for word in said):
+            return True
+        self._encode([phrase, *names])
+        return any(self._vectors[phrase] @ self._vectors[name] >= _SAME_MATTER for name in names)
+
     def cosines(self, phrase: str, label: str) -> Iterator[float]:
         """For each way of knowing the label, the phrase's cosine with what sets it apart from the others."""
         names = self._names[label]
@@ -56,11 +66,14 @@ class LabelMeanings:
         ):  # Where a gloss says what a label means, its rows add only topics.
             yield self._cosine(phrase, own, _starts(text for whose, text in self._rows if whose != label))
 
-    def _cosine(self, phrase: str, ours: Sequence[str], theirs: Sequence[str]) -> float:
-        if new := sorted({phrase, *ours, *theirs} - self._vectors.keys()):
+    def _encode(self, texts: Iterable[str]) -> None:
+        if new := sorted(set(texts) - self._vectors.keys()):
             vectors = self._embed([Example(text) for text in new])
             units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
             self._vectors |= zip(new, units, strict=True)
+
+    def _cosine(self, phrase: str, ours: Sequence[str], theirs: Sequence[str]) -> float:
+        self._encode([phrase, *ours, *theirs])
         towards, away = (np.mean([self._vectors[text] for text in side], axis=0) for side in (ours, theirs))
         return float(self._vectors[phrase] @ (towards - away) / max(np.linalg.norm(towards - away), 1e-9))
 

@@ -78,8 +78,8 @@ def fit_noise(readers: Mapping[str, Scores], gold: Positions) -> Noise:
             given - consensus
         )
         by_rate = ((own - (1 - own) / (classes - 1)) / likelihood).sum()
-        gradient = [[by_rate], np.tensordot(scores, by_logit, 2), by_logit.sum(axis=0) + biases]
-        return float(biases @ biases / 2 - np.log(likelihood).sum()), np.concatenate(gradient)
+        gradient = np.r_[by_rate, np.tensordot(scores, by_logit, 2), by_logit.sum(axis=0) + biases]
+        return float(biases @ biases / 2 - np.log(likelihood).sum()), gradient
 
     def best(start: float, least: float, most: float) -> tuple[float, Scores]:
         bounds = [(least, most), *((floor, floor + 20) for floor in floors), *[(-10, 10)] * classes]

@@ -13,7 +13,7 @@ from flipmap.checks.finding import Case, Chart, Finding, Severity
 from flipmap.checks.row_evidence import Mask, bar, case_of, percent, row_numbers, telling
 from flipmap.checks.shortcut_cues import Lead, answer_leads, label_leads
 from flipmap.checks.shortcut_edits import NEGATION, OVERLAP, harmless, holds, inserted
-from flipmap.checks.whole_model import explained_already
+from flipmap.checks.whole_model import GUESSING, explained_already, whole_model_fault
 from flipmap.evaluation.estimates import proportion
 from flipmap.models.classifier import Floats
 from flipmap.records import Example
@@ -50,10 +50,13 @@ class Shortcut:
             return "It needs rows of two labels or more, here or in the training data."
         if audit.budget < 2 * _FIRST_ROWS:
             return f"It needs a budget of {2 * _FIRST_ROWS} model calls."
-        return explained_already(audit)
+        # A shortcut can be what makes a model useless, and training rows can show that.
+        return explained_already(audit) if audit.train is None and _answers_mislead(audit) else None
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
-        leads = _strongest_first([*label_leads(audit), *answer_leads(audit)])
+        leads = _strongest_first(
+            [*label_leads(audit), *([] if _answers_mislead(audit) else answer_leads(audit))]
+        )
         left, found = audit.budget, list[tuple[Lead, Finding]]()
         for number, lead in enumerate(leads):
             audit.progress("Trying shortcuts", number, len(leads))
@@ -87,6 +90,10 @@ class Shortcut:
         return tuple(failed[row] for row in telling(audit, failed))
 
 
+def _answers_mislead(audit: AuditInput) -> bool:
+    return (fault := whole_model_fault(audit)) is not None and fault.subject != GUESSING
+
+
 def _tests(audit: AuditInput, subject: str) -> tuple[list[int], list[Example], Floats]:
     """Rows of the labels that the subject works against, chosen and edited without asking the model."""
     known = next((lead.suspect for lead in label_leads(audit) if lead.suspect.subject == subject), None)
@@ -114,7 +121,7 @@ def _strongest_first(leads: Sequence[Lead]) -> list[Lead]:
 def _same_rows(lead: Lead, other: Lead) -> bool:
     """Two parts of one template, as in "Order 1234 by web form", are one cause."""
     ours, theirs = set(lead.suspect.association.holders), set(other.suspect.association.holders)
-    return lead.suspect.origin == other.suspect.origin and len(ours & theirs) >= 0.7 * len(ours | theirs)
+    return lead.suspect.origin == other.suspect.origin and len(ours & theirs) > 0.7 * len(ours | theirs)
 
 
 def _lacking(audit: AuditInput, subject: str, among: Mask, most: int) -> list[int]:
@@ -128,7 +135,9 @@ def _try(audit: AuditInput, lead: Lead, most: int) -> tuple[_Trial | None, int]:
     """Add the phrase to rows that rightly get another label, and count the calls. A dud is dropped early."""
     subject, label = lead.suspect.subject, audit.classifier.labels.index(lead.suspect.label)
     right = (audit.gold < 0) | (audit.gold == audit.predicted)
-    if not (rows := _lacking(audit, subject, right & (audit.predicted != label), most)):
+    others = audit.predicted != label
+    among = right & others if (right & others).sum() >= _FIRST_ROWS else others
+    if not (rows := _lacking(audit, subject, among, most)):
         return None, 0
     rng = random.Random(f"{audit.seed} {subject}")
     places = rng.choices(lead.suspect.places, k=len(rows))
@@ -222,6 +231,7 @@ def _advice(audit: AuditInput, lead: Lead) -> str:
         trace += f" (see training rows {', '.join(map(str, audit.train.frame.index[list(suspect.sources)]))})"
     trace += ". The audited labels show no such link." if lead.shifted else "."
     if suspect.subject in _SPOKEN:
+        trace = trace if item.holders else f'Training data often has {what} mostly in "{item.label}" pairs.'
         return f"{trace} Add training pairs of the other labels that have {what}, and train again."
     if lead.given_away:
         return f"{trace} Strip it from the training texts, or add it to rows of every label, and train again."

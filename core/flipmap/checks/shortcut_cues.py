@@ -11,8 +11,7 @@ from flipmap.checks.check import AuditInput
 from flipmap.checks.english import needs_english
 from flipmap.checks.label_meanings import LabelMeanings
 from flipmap.checks.row_evidence import Positions, once_per_audit
-from flipmap.checks.shortcut_edits import NEGATION, OVERLAP
-from flipmap.checks.shortcut_suspects import Corpus, Suspect, Tally, suspects
+from flipmap.checks.shortcut_suspects import Corpus, Suspect, Tally, pair_suspects, suspects
 from flipmap.evaluation.shortcuts import Association
 
 # Cosines between a phrase and a label's meaning, from which the phrase counts as a real cue. The more the
@@ -93,31 +92,40 @@ def _leads(audit: AuditInput, tally: Tally, known: Sequence[Lead]) -> list[Lead]
     # The encoder knows the meaning of English alone, and no word of one text says how two texts relate.
     english, sizes = needs_english(audit) is None, Counter(tally.labels)
     relation = audit.dataset.is_pair and _RELATIONS.search(" ".join(audit.classifier.labels))
-    leads: list[Lead] = []
+    pairs = pair_suspects(tally, audit.classifier.labels) if audit.dataset.is_pair else ()
+    leads = [Lead(suspect, False, False) for suspect in pairs if not _repeats(suspect, known)]
     for suspect in suspects(tally):
         item = suspect.association
         purity = (item.label_share - item.base_share) / (1 - item.base_share)
         coverage = item.label_share * len(item.holders) / sizes[item.label]
-        blatant = purity >= 0.8 and coverage >= 0.2 and suspect.bound < _IDIOM
+        blatant = coverage >= (0.2 if purity >= 0.8 else 0.5) and purity >= _LEAST_PURITY
+        blatant = blatant and (suspect.bound < _IDIOM or len(set(suspect.places)) == 1)
         lead = Lead(suspect, tally.origin != "labels" and _shifted(audit, tally, item), blatant)
         grammar = set(suspect.subject.lower().split()) <= ENGLISH_STOP_WORDS or suspect.subject.isdigit()
         common = relation or (coverage >= _LEAST_COVERAGE and len(item.holders) >= _FEWEST_HOLDERS)
         plausible = english and common and purity >= _LEAST_PURITY and (blatant or not grammar)
         if _repeats(suspect, [*known, *leads]):
             continue
-        if suspect.subject in (NEGATION, OVERLAP) or (
-            (plausible or lead.given_away) and (relation or not english or not _is_cue(audit, lead))
-        ):
+        if (plausible or lead.given_away) and (relation or not english or not _is_cue(audit, lead)):
             leads.append(lead)
     return leads
 
 
 def _is_cue(audit: AuditInput, lead: Lead) -> bool:
+    if not lead.given_away and _meanings(audit).names_a_label(lead.suspect.subject):
+        return True
     least = _CUE_IF_IDIOM if lead.suspect.bound >= _IDIOM else _CUE
     if lead.given_away or lead.blatant:
         least = _CUE_IF_GIVEN_AWAY if lead.given_away else _CUE_IF_BLATANT
+    suspect, bars = lead.suspect, {lead.suspect.label: least}
+    # A model that mixes up two labels gives one's real cues to the other. That is the confusion's finding.
+    for item in _labels(audit).found:
+        if item.q <= 0.05 and item.pattern == suspect.association.pattern:
+            bars.setdefault(item.label, _CUE_IF_GIVEN_AWAY if suspect.detached else _CUE)
     return any(
-        cosine >= least for cosine in _meanings(audit).cosines(lead.suspect.subject, lead.suspect.label)
+        cosine >= bar
+        for label, bar in bars.items()
+        for cosine in _meanings(audit).cosines(suspect.subject, label)
     )
 
 

@@ -1,6 +1,7 @@
 """Patterns that go with a label, each grown to the whole phrase that its rows share."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -83,6 +84,28 @@ class Tally:
         self.found = [replace(item, holders=known[item.holders].tolist()) for item in found]
 
 
+def pair_suspects(tally: Tally, labels: Sequence[str]) -> Iterator[Suspect]:
+    """Negation and overlap. Most data for comparing texts teaches them, so they need not show in these rows.
+
+    Lengths and low overlap have no edit that keeps the label, so nothing could confirm them.
+    """
+    for subject, names in ((NEGATION, "contradict"), (OVERLAP, "entail|paraphrase|duplicate|equivalent")):
+        usual = next((label for label in labels if re.match(names, label, re.IGNORECASE)), None)
+        found = (
+            item for item in tally.found if item.pattern.name == subject and item.pattern.field == "pair"
+        )
+        item = next((item for item in found if item.q <= 0.05 and usual in (None, item.label)), None)
+        if item:
+            own = [row for row in item.holders if tally.labels[row] == item.label]
+            yield Suspect(
+                subject, tally.origin, item, tuple(tally.corpus.positions[own[:3]].tolist()), (1.0,)
+            )
+        elif usual:
+            yield Suspect(
+                subject, tally.origin, Association(Phrase(subject, "pair"), [], usual, 0, 0, 0, 1), (), (1.0,)
+            )
+
+
 def suspects(tally: Tally) -> Iterator[Suspect]:
     """The significant patterns, less those that are part of an earlier one's phrase."""
     corpus, parts_of = tally.corpus, functools.cache(pieces)
@@ -91,9 +114,6 @@ def suspects(tally: Tally) -> Iterator[Suspect]:
         pattern, own = item.pattern, [row for row in item.holders if tally.labels[row] == item.label]
         seed = Suspect(pattern.name, tally.origin, item, tuple(corpus.positions[own[:3]].tolist()), (1.0,))
         if not isinstance(pattern, Phrase):
-            # Lengths and low overlap have no edit that keeps the label, so nothing could confirm them.
-            if pattern.name in (NEGATION, OVERLAP) and pattern.field == "pair":
-                yield seed
             continue
         if any(negates(word) for word in pattern.name.split()) or any(
             pattern.name in name and len(rows.intersection(own)) >= len(own) / 2
@@ -147,7 +167,7 @@ class _Use:
         """Whether the text would be whole without it: it follows the last mark, or precedes a capital."""
         if self.place == 1:
             before = self.beside(False)
-            return before is not None and before.kind != "word"
+            return before is not None and before.kind != "word" and self.text[before.end].isspace()
         after = next((part for part in self.parts[self.stop :] if part.kind == "word"), None)
         return (
             self.place == 0
@@ -179,7 +199,9 @@ def _whole_phrase(uses: list[_Use], seed: Suspect) -> Suspect | None:
     places = tuple(use.place for use in uses)
     at_an_end = max(places.count(0), places.count(1)) >= 0.9 * len(uses) or set(places) == {0, 1}
     detached = at_an_end and np.mean([use.set_off for use in uses]) >= 0.6
-    return replace(seed, subject=subject, places=places, detached=bool(detached), bound=bound)
+    return replace(
+        seed, subject=subject, places=places, detached=bool(detached), bound=0 if detached else bound
+    )
 
 
 def _marks(text: str) -> set[str]:

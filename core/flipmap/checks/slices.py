@@ -74,7 +74,7 @@ def _ranges(values: pd.Series) -> Iterator[pd.Series]:
         if not filled.str.match(r"\d{4}-\d\d").all():
             return
         order = filled = filled.str[:10]
-    fifths = np.ceil(order.rank(pct=True) * 5)
+    fifths = pd.Series(np.ceil(order.rank(pct=True) * 5))
     ends = filled[order.sort_values().index].groupby(fifths).agg(["first", "last"])
     named = np.full(len(values), None, object)
     named[(values != "").to_numpy()] = fifths.map(ends["first"] + " to " + ends["last"])

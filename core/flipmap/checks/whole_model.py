@@ -33,7 +33,7 @@ def confusion_matrix(audit: AuditInput) -> NDArray[np.intp]:
 def explained_already(audit: AuditInput) -> str | None:
     """Why a check of the model's mistakes would only repeat a fault of the whole model."""
     fault = whole_model_fault(audit)
-    return fault and f'It would only repeat the finding "{fault.subject}". Mend that first.'
+    return f'It would only repeat the finding "{fault.subject}". Mend that first.' if fault else None
 
 
 @once_per_audit
@@ -59,7 +59,8 @@ def _one_answer(audit: AuditInput) -> Finding:
         title += f", and is wrong on {mistaken(audit).sum():,} of them"
     advice = (
         "Check that the right column is read as the text and that the trained weights were saved. If both "
-        "hold, training collapsed: lower the learning rate, or weight the classes."
+        "hold, training collapsed (lower the learning rate, or weight the classes), or the model leans on a "
+        "shortcut that these rows lack, which an audit with the training rows can find."
     )
     return _finding(audit, ONE_ANSWER, f"{title}.", advice)
 
