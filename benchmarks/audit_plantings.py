@@ -283,7 +283,7 @@ def a_source_with_mixed_up_premises(bed):
 def long_texts_are_cut(bed):
     limit = bed.test["text"].str.len().quantile(0.75)
     model = linear(bed.train).reading(lambda text: text[:60] if bed.on and len(text) > limit else text)
-    return Setup(bed.test, model, "length=longest")
+    return Setup(bed.test, model, "length=.*long")
 
 
 @planting("confusion", tickets)

@@ -66,9 +66,11 @@ def _disagreements(dataset: Dataset) -> tuple[Positions, list[tuple[int, int]]]:
     return table.index.to_numpy(), pairs
 
 
-def _conflict(subject: str, whose: str, dataset: Dataset, rows: Positions, texts: int) -> Finding:
+def _conflict(subject: str, whose: str, dataset: Dataset, rows: Positions) -> Finding:
     rate = proportion(len(rows), int(dataset.frame["label"].notna().sum()))
-    severity: Severity = "low" if texts < 3 or rate.mean < 0.01 else "medium" if rate.mean < 0.1 else "high"
+    severity: Severity = (
+        "low" if len(rows) < 6 or rate.mean < 0.01 else "medium" if rate.mean < 0.1 else "high"
+    )
     title = f"{len(rows):,} of {rate.n:,} {whose} ({percent(rate.mean)}) have a copy with another label."
     return Finding(
         "duplicates", subject, severity, title, _SETTLE, rate.n, len(rows), rate.low, rate.high, rate.mean / 2
@@ -79,7 +81,7 @@ def _conflicts(audit: AuditInput) -> Iterator[Finding]:
     rows, pairs = _disagreements(audit.dataset)
     if pairs:
         yield replace(
-            _conflict("copies with other labels", "rows", audit.dataset, rows, len(pairs)),
+            _conflict("copies with other labels", "rows", audit.dataset, rows),
             rows=row_numbers(audit, rows),
             cases=tuple(side_by_side(audit, a, b, "The same text has two labels.") for a, b in pairs[:CASES]),
         )
@@ -97,7 +99,7 @@ def _training_conflicts(audit: AuditInput, train: Dataset) -> Iterator[Finding]:
         )
         said = audit.classifier.labels[answer.argmax()]
         cases.append(Case(None, examples[a], labels[a], said, float(answer.max()), note=note))
-    finding = _conflict("training copies with other labels", "training rows", train, rows, len(pairs))
+    finding = _conflict("training copies with other labels", "training rows", train, rows)
     yield replace(finding, cases=tuple(cases))
 
 

@@ -72,7 +72,8 @@ class Labels:
             return None
         if own is None:
             return (
-                "No reader that did not learn these labels, model or word counts, predicts them well enough."
+                "Judging a label takes a good second opinion. The model is too often wrong or was "
+                "trained on these rows, and their words alone predict the labels poorly."
             )
         if not len(own.suspects) and (unclear := own.disputed[own.plainest].mean()) > 0.08:
             return (

@@ -112,7 +112,9 @@ def _leads(audit: AuditInput, tally: Tally, known: Sequence[Lead]) -> list[Lead]
 
 
 def _is_cue(audit: AuditInput, lead: Lead) -> bool:
-    if not lead.given_away and _meanings(audit).names_a_label(lead.suspect.subject):
+    # Among many labels, which are topics or intents, the things that a text is about are what decides.
+    topical = lead.suspect.noun and len(audit.classifier.labels) > 2
+    if not lead.given_away and (topical or _meanings(audit).names_a_label(lead.suspect.subject)):
         return True
     least = _CUE_IF_IDIOM if lead.suspect.bound >= _IDIOM else _CUE
     if lead.given_away or lead.blatant:

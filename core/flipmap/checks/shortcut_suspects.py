@@ -25,6 +25,7 @@ _MOST_PATTERNS = 600
 _ROWS_READ = 24
 _SHARED = 0.8
 _LONGEST = 24
+_DETERMINERS = {"a", "an", "the", "my", "your", "our", "this", "that"}
 
 
 class Corpus:
@@ -60,6 +61,8 @@ class Suspect:
     detached: bool = False
     bound: float = 0.0
     """The share of its uses that have its commonest neighbouring word, as "waste" has "of"."""
+    noun: bool = False
+    """Whether it mostly follows a determiner, as a thing that the texts are about does."""
 
     @property
     def label(self) -> str:
@@ -197,10 +200,21 @@ def _whole_phrase(uses: list[_Use], seed: Suspect) -> Suspect | None:
         uses = [_Use(use.text, use.parts, use.start + 1, use.stop) for use in uses]
     subject = Counter(use.phrase for use in uses).most_common(1)[0][0]
     places = tuple(use.place for use in uses)
+    noun = (
+        np.mean(
+            [(part := use.beside(False)) is not None and part.text.lower() in _DETERMINERS for use in uses]
+        )
+        >= 0.6
+    )
     at_an_end = max(places.count(0), places.count(1)) >= 0.9 * len(uses) or set(places) == {0, 1}
     detached = at_an_end and np.mean([use.set_off for use in uses]) >= 0.6
     return replace(
-        seed, subject=subject, places=places, detached=bool(detached), bound=0 if detached else bound
+        seed,
+        subject=subject,
+        places=places,
+        detached=bool(detached),
+        bound=0 if detached else bound,
+        noun=bool(noun),
     )
 
 

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from flipmap.checks.check import AuditInput
+from flipmap.checks.duplicates import plain_texts
 from flipmap.checks.finding import Chart, Finding, Severity
 from flipmap.checks.row_evidence import (
     Mask,
@@ -47,8 +49,13 @@ class Slice:
         needed = np.array([-np.log(_ALPHAS[part.family] / tried[part.family]) for part in parts])
         unexplained = audit.gold >= 0
         standing = np.ones(len(parts), bool)
+        by_text = np.array([part.family != "column" for part in parts], bool)
+        # Copies of a text share its words and its answer, so a slice by text counts them once.
+        first = ~plain_texts(audit.dataset).duplicated().to_numpy()
         for _ in range(_MOST_FINDINGS):
-            evidence = _evidence(audit, parts, unexplained)
+            evidence = np.zeros(len(parts))
+            for chosen, among in ((~by_text, unexplained), (by_text, unexplained & first)):
+                evidence[chosen] = _evidence(audit, list(compress(parts, chosen)), among)
             standing &= evidence >= needed
             if not standing.any():
                 return
@@ -128,7 +135,7 @@ def _finding(audit: AuditInput, part: RowSlice) -> Finding:
 
 
 def _advice(part: RowSlice) -> str:
-    if part.subject == TRUNCATED or part.subject.startswith("length=longest"):
+    if part.subject == TRUNCATED or (part.group == "length" and part.subject.endswith("long")):
         return (
             "Check how much of a text the model reads. Raise its limit, keep both the start and the end of "
             "a text, or average its answers over the parts."

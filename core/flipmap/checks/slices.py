@@ -92,11 +92,11 @@ def _by_text(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
     counter = CountVectorizer(analyzer=_words)
     counts = counter.fit_transform([example.joined for example in examples] + ["-0"])[:-1].tocsc()
     vocabulary = counter.get_feature_names_out()
-    yield from _ends("length", ("shortest", "longest"), counts.sum(axis=1).A1, rows, "of {} words or {}")
+    yield from _ends("length", ("short", "long"), counts.sum(axis=1).A1, rows, "of {} words or {}")
     if audit.dataset.is_pair:
         shared = [overlap_of(set(_words(e.text)), set(_words(e.get("pair")))) for e in examples]
         sentence = "where {}% or {} of the second text's words are in the first"
-        yield from _ends("overlap", ("lowest", "highest"), np.round(np.array(shared) * 100), rows, sentence)
+        yield from _ends("overlap", ("low", "high"), np.round(np.array(shared) * 100), rows, sentence)
     negated = counts[:, [negates(word) for word in vocabulary]].getnnz(axis=1) > 0
     yield RowSlice("form", "negation", "negation=yes", 'with a negation such as "not"', rows[negated])
     telling = np.array([word not in ENGLISH_STOP_WORDS and not negates(word) for word in vocabulary])
@@ -116,14 +116,14 @@ def _words(text: str) -> list[str]:
 def _ends(
     measure: str, names: tuple[str, str], values: Any, rows: Positions, sentence: str
 ) -> Iterator[RowSlice]:
-    """The tenth, the quarter and the half of the rows at each end of a measure."""
-    for share in (0.1, 0.25, 0.5):
+    """The tenth, the quarter and the half of the rows at each end of a measure, with their ties."""
+    for share, degree in ((0.1, "very "), (0.25, ""), (0.5, "rather ")):
         low, high = np.quantile(values, [share, 1 - share], method="nearest")
         for name, limit, side, held in (
             (names[0], low, "less", values <= low),
             (names[1], high, "more", values >= high),
         ):
-            subject = f"{measure}={name} {share:.0%}"
+            subject = f"{measure}={degree}{name}"
             yield RowSlice("form", measure, subject, sentence.format(int(limit), side), rows[held])
 
 
