@@ -76,6 +76,7 @@ def test_from_a_run_to_verdicts_metrics_a_suite_and_a_report(app, tmp_path):
     app.page.on("request", lambda request: requests.append(request.url))
     app.page.goto(report.as_uri())
     headings = ["Data map", "DCCs", "Shortcuts", f"vanilla on films ({run})"]
-    expect(app.page.locator("h2")).to_have_text(headings)
+    shown = app.page.locator("h2").all_text_contents()
+    assert shown[shown.index("What was checked") + 1 :] == headings
     expect(app.page.locator("svg").first).to_be_visible()
     assert requests == [report.as_uri()]
