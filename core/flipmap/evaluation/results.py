@@ -6,7 +6,7 @@ import pandas as pd
 
 from flipmap.datasets.classes import label_key
 from flipmap.datasets.dataset import Dataset
-from flipmap.errors import DataError
+from flipmap.errors import OPTION, DataError
 from flipmap.evaluation.metrics import edited, originals
 from flipmap.records import Prediction
 
@@ -22,7 +22,7 @@ def rescored(
     if strange := {t for t in table["target_label"].dropna() if label_key(t) not in spelt}:
         raise DataError(
             f'The target "{min(strange)}" is not one of the model\'s labels ({", ".join(labels[:10])}). '
-            "Name the model's outputs with --model-labels."
+            f"Name the model's outputs with {OPTION.model_labels}."
         )
     wanted = zip(table["target_label"], before, strict=True)
     targets = pd.Series([p.runner_up if pd.isna(t) else spelt[label_key(t)] for t, p in wanted], table.index)
