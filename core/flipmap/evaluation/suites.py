@@ -97,6 +97,8 @@ def _is_json_suite(path: Path) -> bool:
     if not isinstance(first, dict):
         return False
     has_label = isinstance(first.get("label"), str | int | float)
+    if first.keys() <= {"text", "pair"}:  # Read as a suite, so that the error names the line and the field.
+        return True
     return "source_text" in first or (has_label and ("label_source" in first or first.keys() <= set(COLUMNS)))
 
 

@@ -54,11 +54,21 @@ def by_refitting(added: Mapping[Finding, pd.DataFrame], trial: Trial) -> dict[Fi
 def by_fine_tuning(
     added: Mapping[Finding, pd.DataFrame], trial: Trial, start: AuditInput
 ) -> dict[Finding, Choice]:
-    """For a model that is slow to train: all findings at once, and each judged by the one result."""
+    """For a model that is slow to train: all findings at once. Those of one check stand or fall together."""
     model = trial(pd.concat(added.values()))
-    lost = mistakes(start, model)
-    objections = {finding: _objection(_tests(finding, start, model), lost) for finding in added}
-    return {finding: Choice(0, why) if why else Choice(ROUNDS) for finding, why in objections.items()}
+    lost, choices = mistakes(start, model), {}
+    for check in dict.fromkeys(finding.check for finding in added):
+        own = [finding for finding in added if finding.check == check]
+        tests = [_tests(finding, start, model) for finding in own]
+        pooled = Failures(
+            *(
+                pd.concat(side, ignore_index=True)
+                for side in zip(*((t.before, t.after) for t in tests), strict=True)
+            )
+        )
+        why = _objection(pooled, lost)
+        choices |= dict.fromkeys(own, Choice(0, why) if why else Choice(ROUNDS))
+    return choices
 
 
 def _tests(finding: Finding, before: AuditInput, after: AuditInput) -> Failures:
