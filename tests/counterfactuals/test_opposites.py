@@ -30,6 +30,7 @@ NLI = ("contradiction", "entailment", "neutral")
         ("An unreliable kettle.<br />Overpriced!", "negative", ("A reliable", "A sturdy")),
         ("Not even accurate. I can't recommend it.", "negative", "Accurate. I can recommend it."),
         ("Underrated, though it is inaccurate.", "positive", "Overrated, though it is inaccurate."),
+        ("The room was dirty and the staff were rude.", "negative", None),
         ("His best friend saw The Great Escape on 3/10/2001.", "positive", None),
     ],
 )

@@ -29,6 +29,8 @@ _TOLD, _RIGHT, _LEAST_ROWS = 0.3, 0.7, 5
 _OPINIONATED_ROWS = 0.1
 _FRAMES = ("It was", "This is", "The whole thing was", "I thought it was")
 _ENOUGH_WORDS = 12
+_SHORT_WORDS, _CLAUSE_WORDS = 30, 3
+_CLAUSE_END = regex.compile(r"[.!?;]|\band\b")
 # What may stand before and after an adjective, for the clause to be a verdict by that word alone.
 _SUBJECT = regex.compile(
     r"(?i)(?:(?:and|but|overall|also),? )?(?P<clause>(?:i thought )?"
@@ -53,7 +55,9 @@ class Sentiment:
         for opinion in reversed(list(opinions(text))):
             if opinion.sign == sign and (change := self._reversal(text, opinion, rng)) and change.end <= end:
                 text, end = apply(text, [change]), change.start
-        return None if text == example.text else (Example(text), self.labels[-sign])
+        if text == example.text or _is_half_turned(example.text, text):
+            return None
+        return Example(text), self.labels[-sign]
 
     def minimal_pairs(self, example: Example, label: str | None) -> Iterator[MinimalPair]:
         """From clauses such as "The acting was dull", whose label is their own and not their row's."""
@@ -119,6 +123,14 @@ class Sentiment:
             return True
         own, other = (self.counts[word, side * entries()[word].sign] for side in (1, -1))
         return (own + 3) / (own + other + 4) > _DECIDING_SHARE
+
+
+def _is_half_turned(before: str, after: str) -> bool:
+    """Whether a short text keeps a whole clause, which may hold the old opinion in unlisted words."""
+    kept = set(_CLAUSE_END.split(before)) & set(_CLAUSE_END.split(after))
+    return len(before.split()) <= _SHORT_WORDS and any(
+        len(clause.split()) >= _CLAUSE_WORDS for clause in kept
+    )
 
 
 def learn_sentiment(
