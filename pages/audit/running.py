@@ -16,6 +16,7 @@ from pages.parts.text import notice
 
 def show() -> tuple[Audit | None, Callable[[], None] | None]:
     """Gives the newest audit of the data and model, and a function that starts one, if one can start."""
+    sent = st.session_state.pop("audit_arrival", False)
     data, model = current.dataset(), current.model()
     title = f"Audit of {current.model_name(model)} on {data.name}"
     head = st.container(horizontal=True, vertical_alignment="center")
@@ -38,7 +39,7 @@ def show() -> tuple[Audit | None, Callable[[], None] | None]:
         jobs.start("audit", title, data=data.name, model=model, **asked)
 
     ready = settings is not None and not running
-    sent = st.session_state.pop("audit_arrival", False) and ready and not (audit and audit.finished)
+    sent = sent and ready and not (audit and audit.finished) and not current.asks_a_server()
     if sent or button.button(
         "Run it again" if audit and audit.finished else "Run the audit",
         type="secondary" if audit and audit.finished else "primary",
@@ -51,10 +52,25 @@ def show() -> tuple[Audit | None, Callable[[], None] | None]:
         if audit:
             _verdict(audit)
             layout.notes(audit.notes)
+        elif not running:
+            _before_running(data.name, model)
     if audit:
         with head:
             layout.download("CSV", audit.table, f"audit of {data.name}", key="audit-csv")
     return audit, start if ready else None
+
+
+def _before_running(data: str, model: str) -> None:
+    for line in workspace().evaluations("audit", data=data).to_dict("records"):
+        if line["stale"] and current.model_name(line["settings"]["model"]) == current.model_name(model):
+            layout.stale(line["stale"], "The earlier audit is not shown: run it again.")
+            break
+    if current.asks_a_server():
+        notice(
+            "Each row and each edited text is a request to your server, which can be many thousands. "
+            "Lower the budget under Settings, or set a cap on the Start page.",
+            "warning",
+        )
 
 
 def _scores(audit: Audit) -> None:

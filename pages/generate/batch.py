@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from flipmap import Classifier, Dataset, Prompted, Run, Usage
+from flipmap import Classifier, Dataset, Run, Usage
 from pages.generate import controls, result
 from pages.parts import choices, cost, current, jobs, layout, navigation
 from pages.parts.errors import guarded
@@ -23,7 +23,7 @@ def show(data: Dataset, model: str, classifier: Classifier) -> None:
         [method] = controls.methods(several=False)
         asked = controls.scope(data, classifier.labels, [method])
     call = controls.settings([method], asked, None)[method] | rows | {"data": data.name, "model": model}
-    if call.get("llm_url") or (model.startswith("llm:") and Prompted.parse(model).url):
+    if call.get("llm_url") or current.asks_a_server():
         call |= _cost(call, data.version)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name of the run", key="run_name", placeholder="optional", width=320)

@@ -82,12 +82,15 @@ def _table(title: str, table: pd.DataFrame, on_click: Callable[[pd.Series, str],
         st.caption("None: the model gets every row right.")
         return
 
+    # A selected cell ignores clicks, so the table starts afresh whenever the labels are chosen elsewhere.
+    own, resets = st.session_state.get(f"{title}-chose", (None, 0))
+    resets += own != _fresh_key(title)
+    key, st.session_state[f"{title}-chose"] = f"{title}-{resets}", (_fresh_key(title), resets)
+
     def clicked() -> None:
-        # A second click on a cell arrives as an empty selection.
-        cells = st.session_state[title]["selection"]["cells"] or st.session_state.get(f"{title}-last", [])
-        st.session_state[f"{title}-last"] = cells
-        for position, column in cells:
+        for position, column in st.session_state[key]["selection"]["cells"]:
             on_click(table.iloc[position], column)
+            st.session_state[f"{title}-chose"] = _fresh_key(title), resets
 
     st.dataframe(
         table,
@@ -95,7 +98,7 @@ def _table(title: str, table: pd.DataFrame, on_click: Callable[[pd.Series, str],
         hide_index=True,
         column_config=_COLUMNS,
         placeholder="",
-        key=title,
+        key=key,
         on_select=clicked,
         selection_mode="single-cell",
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from flipmap import Dataset, Kept, UsageError
+from flipmap import Dataset, Kept, Prompted, UsageError
 from flipmap.views.messages import Progress, no_progress
 from flipmap.views.offers import KINDS, KNOWN, default_model, known_task, without_settings
 from flipmap.views.palette import Palette
@@ -47,6 +47,11 @@ def dataset_names() -> list[str]:
 def model() -> str:
     """M for the workspace's verbs. It may hold an LLM server's address, so it never goes in the URL."""
     return llm.as_classifier(model_choice(), dataset())
+
+
+def asks_a_server() -> bool:
+    """Whether every prediction is a request that may cost money."""
+    return (spec := model()).startswith("llm:") and bool(Prompted.parse(spec).url)
 
 
 def model_choice() -> str:

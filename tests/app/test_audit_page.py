@@ -7,6 +7,7 @@ import joblib
 import pandas as pd
 import pytest
 from app_driver import finish_jobs, labelled, open_page, press, shown
+from scripted_server import ScriptedServer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -137,6 +138,21 @@ def test_a_rule_and_a_template_of_ones_own_are_previewed_and_run(workspace):
     next(box for box in app.text_input if "how" in box.label).set_value("good, bad, dull").run()
     finish_jobs(press(app, "Add the test and run the audit"))
     assert "must change the label. No failure was found." in shown(app)
+
+
+def test_an_audit_that_a_corrected_label_has_outdated_is_hidden_and_says_so(workspace):
+    workspace.audit("films", CASED, checks=["confusion"])
+    workspace.correct_label("films", 0, "negative")
+    text = shown(audit_page())
+    assert "Out of date" in text and "Accuracy" not in text
+
+
+def test_start_does_not_spend_a_servers_requests_unasked(workspace, monkeypatch):
+    with ScriptedServer(lambda body: "positive") as server:
+        monkeypatch.setenv("FLIPMAP_APP_LLM_URL", server.url)
+        app = press(open_page(data="films", model="llm:small"), "Audit the model")
+    assert "a request to your server" in shown(app)
+    assert (workspace.jobs(), server.requests) == ([], [])
 
 
 def test_start_leads_to_a_running_audit(workspace, monkeypatch):
