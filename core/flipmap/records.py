@@ -141,7 +141,11 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Counterfactual:
-    """A method's answer to a request. Without an example, `status` says why there is none."""
+    """A method's answer to a request. Without an example, `status` says why there is none.
+
+    `kinds` names the kinds of edit in it, such as "negate" or "borrow", and `garbled` says that it
+    reads badly. A method that cannot tell leaves both unset.
+    """
 
     request: Request
     method: str
@@ -155,6 +159,8 @@ class Counterfactual:
     usage: Usage = Usage()
     source_row: int | None = None
     similarity: float | None = None
+    kinds: tuple[str, ...] = ()
+    garbled: bool = False
 
     @property
     def flipped(self) -> bool:
