@@ -87,8 +87,7 @@ def _moving_edits(check: str, subject: str, sources: Sources) -> list[Edit]:
 
 
 def _identity(finding: Finding, sources: Sources, rng: Random) -> Iterator[Edited]:
-    """Twins that differ only in the group. "
-    "Half name other groups of its kind, so that the lesson carries over."""
+    """Twins that differ only in the group. Half name other groups of its kind, so the lesson carries over."""
     attribute = identity.named(finding.subject, "train")[0][0].attribute
     for row, example in _each_row(sources):
         subject = rng.choice([finding.subject, attribute])
@@ -141,8 +140,7 @@ def rows_for(finding: Finding, sources: Sources, rounds: int = ROUNDS) -> pd.Dat
 def neutral_rows(
     finding: Finding, classifier: Classifier, is_pair: bool, count: int, seed: int
 ) -> pd.DataFrame:
-    """Twins of Flipmap's own sentences about people. "
-    "All of a set get the label that the model gives a peer."""
+    """Twins of Flipmap's own sentences about people. A set gets the label that the model gives a peer."""
     rng = Random(f"{seed} {finding.id}")
     subjects = finding.subject, *[identity.named(finding.subject, "train")[0][0].attribute] * 3
     sets = [

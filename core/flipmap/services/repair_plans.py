@@ -51,8 +51,7 @@ class Parts:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`originals` are trained on beside the `added` rows. "
-    "`base` is None for a model that cannot be trained."""
+    """`originals` are trained on beside the `added` rows. `base` is None if the model cannot be trained."""
 
     classifier: Classifier
     base: Base | None
@@ -144,8 +143,7 @@ class RepairPlans:
         seed: int,
         progress: Progress,
     ) -> list[Finding]:
-        """The worst first. "
-        "The test rows have no say, unless the user's own audit of them chose the findings."""
+        """The worst first. The test rows have no say, unless the user's audit of them chose the findings."""
         known = {finding.id: finding for finding in self._audits.findings_of(classifier)} if wanted else {}
         if missing := [name for name in wanted or () if name not in known]:
             checks = [name.partition("-")[0] for name in missing]
