@@ -163,8 +163,14 @@ class Counterfactual:
     garbled: bool = False
 
     @property
+    def skipped(self) -> bool:
+        """The original already has the target, so this is neither a flip nor a failure."""
+        return self.request.original.label in self.request.targets
+
+    @property
     def flipped(self) -> bool:
-        return self.prediction is not None and self.prediction.label in self.request.targets
+        reached = self.prediction is not None and self.prediction.label in self.request.targets
+        return reached and not self.skipped
 
     @property
     def text(self) -> str | None:

@@ -86,8 +86,7 @@ class Base:
         return trained
 
     def saved_as(self, folder: Path) -> str:
-        """The name of the model in a folder. A linear one is its data: "
-        "training again gives the same model."""
+        """The name of the model in a folder. A linear one is its data, which always trains the same model."""
         if self.name == LINEAR:
             return f"{LINEAR}:{folder / 'train.jsonl'}"
         if (folder / "model.joblib").exists():

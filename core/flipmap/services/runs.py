@@ -26,7 +26,7 @@ from flipmap.store.snapshots import Snapshots
 
 _RUN_COLUMNS = [
     *("id", "name", "status", "data", "model", "method", "aim", "rows", "total"),
-    *("flip_rate", "distance", "judge", "seconds", "bytes", "created"),
+    *("flip_rate", "distance", "judge", "seconds", "bytes", "created", "skipped"),
 ]
 _FOUND_IN_DATA = ["source_row", "similarity", "source_text", "source_pair"]
 
@@ -123,9 +123,8 @@ class Runs:
         return [
             *(run.id, run.name, self._run_status(run), recipe.data, without_settings(recipe.model)),
             *(recipe.settings.method, recipe.settings.aim, run.done, run.total),
-            run.flips / run.done if run.done else None,
-            run.flip_distance / run.flips if run.flips else None,
-            *(run.judge and run.judge.name, run.seconds, run.bytes, run.created),
+            *(run.flip_rate, run.distance),
+            *(run.judge and run.judge.name, run.seconds, run.bytes, run.created, run.skipped),
         ]
 
 

@@ -1,4 +1,4 @@
-"""From format 1 to 2: ids in place of names, the inputs of results, jobs' whole errors, and audits."""
+"""From format 1 to 2: ids for names, the inputs of results, jobs' whole errors, audits and kinds of edit."""
 
 import json
 
@@ -24,8 +24,12 @@ def upgrade(connection: Connection, layout: Layout) -> None:
         ALTER TABLE jobs ADD obsolete VARCHAR;
         ALTER TABLE submissions ADD version VARCHAR;
         ALTER TABLE datasets RENAME name TO id;
+        ALTER TABLE results ADD kinds VARCHAR[] DEFAULT [];
+        ALTER TABLE results ADD garbled BOOLEAN DEFAULT false;
+        ALTER TABLE runs ADD skipped INTEGER DEFAULT 0;
         """
     )
+    _count_skipped(connection)
     for file in ("audits.sql", "references.sql"):
         connection.execute(migrations.schema(file))
     entries = connection.execute("DELETE FROM datasets RETURNING *").fetchall()
@@ -46,3 +50,17 @@ def upgrade(connection: Connection, layout: Layout) -> None:
     for name, *_ in entries:
         stored = known.with_ids(name, "dataset")
         connection.execute("UPDATE submissions SET dataset = ? WHERE dataset = ?", [stored, name])
+
+
+def _count_skipped(connection: Connection) -> None:
+    """Format 1 took a row that already had its target for a failure, or in the dataset method for a flip."""
+    connection.execute(
+        """
+        UPDATE results SET flipped = false WHERE flipped AND original_label = target_label;
+        UPDATE runs SET skipped = s, flips = f, flip_distance = d FROM (
+            SELECT run, count(*) FILTER (original_label = target_label) s, count(*) FILTER (flipped) f,
+                coalesce(sum(distance) FILTER (flipped), 0) d
+            FROM results GROUP BY run
+        ) WHERE id = run;
+        """
+    )

@@ -29,6 +29,7 @@ def add(store: Store, run: str, records: Mapping[int, Counterfactual], again: Co
         for position, candidate in enumerate(record.candidates)
     ]
     distances = [record.distance or 0 for record in records.values() if record.flipped]
+    skipped = sum(record.skipped for record in records.values())
     seconds = sum(record.usage.seconds for record in records.values())
     size = sum(len(v) if isinstance(v, str) else 4 for row in results + candidates for v in row.values())
     frames = {"results": _frame(results), "candidates": _frame(candidates)}
@@ -39,8 +40,8 @@ def add(store: Store, run: str, records: Mapping[int, Counterfactual], again: Co
             insert(connection, table, frame)
         connection.execute(
             "UPDATE runs SET done = done + ?, flips = flips + ?, flip_distance = flip_distance + ?,"
-            " seconds = seconds + ?, bytes = bytes + ? WHERE id = ?",
-            [len(records), len(distances), sum(distances), seconds, size, run],
+            " seconds = seconds + ?, bytes = bytes + ?, skipped = skipped + ? WHERE id = ?",
+            [len(records), len(distances), sum(distances), seconds, size, skipped, run],
         )
 
 
@@ -104,7 +105,8 @@ def table(store: Store, run: str) -> pd.DataFrame:
             original_label, target_label, new_label, target_probability, flipped, distance, status,
             original_probability, truncated, source, nullif(array_to_string(notes, '; '), '') AS notes,
             seconds, model_calls, llm_requests, prompt_tokens, completion_tokens, item,
-            source_row, similarity,
+            nullif(array_to_string(kinds, ','), '') AS kinds, garbled,
+            coalesce(original_label = target_label, false) AS skipped, source_row, similarity,
             if(source = 'dataset', new_text, NULL) AS source_text,
             if(source = 'dataset', new_pair, NULL) AS source_pair
         FROM results WHERE run = ? ORDER BY item
@@ -120,7 +122,8 @@ def candidate_table(store: Store, run: str) -> pd.DataFrame:
             r.original_label, r.target_label,
             -- A row that was found in the data and never scored carries its gold label, which flips nothing.
             if(c.target_probability IS NULL, NULL, c.label) AS new_label, c.target_probability,
-            c.target_probability IS NOT NULL AND coalesce(c.label = r.target_label, false) AS flipped,
+            c.target_probability IS NOT NULL AND coalesce(c.label = r.target_label, false)
+                AND r.original_label != r.target_label AS flipped,
             c.distance, c.status, r.item, c.position,
             coalesce(c.text = if(r.edited_field = 'text', r.new_text, r.new_pair), false) AS winner
         FROM candidates c JOIN results r USING (run, item) WHERE run = ? ORDER BY item, position
@@ -132,11 +135,11 @@ def candidate_table(store: Store, run: str) -> pd.DataFrame:
 def closest_flips(
     store: Store, model_identity: str, is_pair: bool, limit: int
 ) -> list[tuple[Example, Example]]:
-    """Before and after of this model's verified edits, from every run."""
+    """Before and after of this model's flips that read well, from every run."""
     rows = store.rows(
         "SELECT DISTINCT text, pair, new_text, new_pair, distance FROM results JOIN runs ON run = id"
-        " WHERE model_identity = ? AND flipped AND source != 'dataset' AND (pair IS NOT NULL) = ?"
-        " ORDER BY distance, text, pair, new_text, new_pair LIMIT ?",
+        " WHERE model_identity = ? AND flipped AND NOT garbled AND source != 'dataset'"
+        " AND (pair IS NOT NULL) = ? ORDER BY distance, text, pair, new_text, new_pair LIMIT ?",
         [model_identity, is_pair, limit],
     )
     return [(Example(*row[:2]), Example(*row[2:4])) for row in rows]
@@ -171,6 +174,8 @@ def _columns(record: Counterfactual) -> dict[str, Any]:
         "notes": [_storable(note) for note in record.notes],
         "source_row": record.source_row,
         "similarity": record.similarity,
+        "kinds": list(record.kinds),
+        "garbled": record.garbled,
     }
 
 
@@ -184,6 +189,8 @@ def _record(row: dict[str, Any], labels: tuple[str, ...], candidates: list[Candi
         prediction=None if after is None else Prediction(labels, tuple(after), row["new_truncated"]),
         candidates=tuple(candidates),
         notes=tuple(row["notes"]),
+        kinds=tuple(row["kinds"]),
+        garbled=row["garbled"],
         usage=Usage(**{f.name: row[f.name] for f in fields(Usage)}),
         **{
             name: row[name] for name in ("method", "distance", "status", "prompt", "source_row", "similarity")

@@ -49,6 +49,11 @@ class Judging:
     rows: int
     warning: str | None
 
+    @property
+    def failed(self) -> bool:
+        """It was checked and found too weak. One that could not be checked has a warning, too."""
+        return self.accuracy is not None and self.warning is not None
+
 
 @dataclass(frozen=True)
 class Run:
@@ -66,6 +71,7 @@ class Run:
     seconds: float
     bytes: int
     created: datetime
+    skipped: int = 0
 
     @property
     def settings(self) -> Settings:
@@ -82,6 +88,17 @@ class Run:
     @property
     def finished(self) -> bool:
         return self.total is None or self.done == self.total
+
+    @property
+    def flip_rate(self) -> float | None:
+        """Over the results that were not skipped, failed ones too."""
+        tried = self.done - self.skipped
+        return self.flips / tried if tried else None
+
+    @property
+    def distance(self) -> float | None:
+        """The mean over the flips."""
+        return self.flip_distance / self.flips if self.flips else None
 
 
 def create(store: Store, key: str, name: str, snapshot: str | None, recipe: Recipe, total: int | None) -> Run:
@@ -140,7 +157,7 @@ def _select(store: Store, condition: str, parameters: list[str]) -> list[Run]:
         names = Names(connection)
         rows = connection.execute(
             "SELECT id, name, snapshot, recipe, judge, total, done, flips, flip_distance, seconds, bytes,"
-            f" created FROM runs WHERE {condition} ORDER BY length(id) DESC, id DESC",
+            f" created, skipped FROM runs WHERE {condition} ORDER BY length(id) DESC, id DESC",
             parameters,
         ).fetchall()
 

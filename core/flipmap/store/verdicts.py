@@ -37,7 +37,8 @@ def standing(store: Store, run: Run) -> pd.DataFrame:
     """`verdict` and `verdict_source`, by item."""
     frame = store.frame(
         "SELECT DISTINCT ON (item) item, verdict, if(judge = $2, 'person', 'model') AS verdict_source"
-        " FROM verdicts WHERE run = $1 AND judge IN ($2, $3) ORDER BY item, judge != $2",
+        " FROM verdicts JOIN results USING (run, item) WHERE run = $1 AND flipped AND judge IN ($2, $3)"
+        " ORDER BY item, judge != $2",
         [run.id, PERSON, run.judge.key if run.judge else PERSON],
     )
     return frame.set_index("item")

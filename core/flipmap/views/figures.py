@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from flipmap.wording import counted as counted
+
 SHARE = ".1%"
 
 

@@ -16,7 +16,8 @@ CREATE TABLE runs (
     seconds DOUBLE NOT NULL DEFAULT 0,
     bytes BIGINT NOT NULL DEFAULT 0,
     judge VARCHAR,  -- JSON: the judge whose verdicts are shown, and its accuracy.
-    created TIMESTAMP NOT NULL DEFAULT current_localtimestamp()
+    created TIMESTAMP NOT NULL DEFAULT current_localtimestamp(),
+    skipped INTEGER DEFAULT 0  -- Of those done: rows that already had the target.
 );
 
 -- Rows are only added, except that one which failed on an LLM server is replaced.
@@ -53,6 +54,8 @@ CREATE TABLE results (
     llm_requests INTEGER NOT NULL,
     prompt_tokens INTEGER NOT NULL,
     completion_tokens INTEGER NOT NULL,
+    kinds VARCHAR[] DEFAULT [],
+    garbled BOOLEAN DEFAULT false,
     PRIMARY KEY (run, item)
 );
 
