@@ -1,9 +1,11 @@
 """A job's card tells the truth about the work that it stands for."""
 
+import threading
+
 import pytest
 import toy
 from films import films
-from scripted_server import ScriptedServer
+from scripted_server import HANG, ScriptedServer, error
 
 from flipmap import UsageError, Workspace
 from flipmap.errors import worded
@@ -92,3 +94,17 @@ def test_the_same_settings_under_a_new_name_say_that_the_run_was_reused(workspac
     job = workspace.wait(workspace.start("generate", "Again", name="second", **call))
     assert '"first" has the same data, model and settings' in job.notes[0]
     assert workspace.runs()["name"].tolist() == ["second"]
+
+
+@pytest.mark.parametrize("reply", [HANG, error(429, Retry_After=290)], ids=["hangs", "asks for a pause"])
+def test_cancel_does_not_wait_for_the_server(workspace, call, monkeypatch, reply):
+    monkeypatch.setenv("FLIPMAP_LLM_TIMEOUT", "290")
+    asked = threading.Event()
+    with ScriptedServer(lambda body: asked.set() or reply) as server:
+        job = workspace.start("generate", "Editing films", **call | {"llm_url": server.url})
+        assert asked.wait(120)
+        workspace.cancel_job(job)
+        waiting = threading.Thread(target=workspace.wait, args=[job], daemon=True)
+        waiting.start()
+        waiting.join(120)
+        assert workspace.job(job).status == "cancelled"

@@ -11,6 +11,7 @@ from typing import Any
 from flipmap.errors import Cancelled, FlipmapError, StoreError
 from flipmap.models.hub import downloads_shown
 from flipmap.models.memory import memory_advice
+from flipmap.models.threads import obey_cancel
 from flipmap.records import Progress
 from flipmap.store import jobs
 from flipmap.store.database import Store
@@ -29,7 +30,8 @@ class _Reporter(logging.Handler):
         self._store, self._job = store, job
         self._thread = threading.get_ident()
         self._starts: dict[str, tuple[float, int]] = {}
-        self._reported = 0.0
+        self._reported = self._asked = 0.0
+        self._cancelled = False
         self.notes: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -46,9 +48,16 @@ class _Reporter(logging.Handler):
         # From this sitting's pace: rows that an earlier one finished cost nothing now.
         since, first = self._starts[stage]
         left = (now - since) / (done - first) * (total - done) if first < done <= total else None
-        cancelled = jobs.report(self._store, self._job, stage, done, total, left, self.notes)
-        self._reported = time.monotonic()
-        if cancelled:
+        self._cancelled |= jobs.report(self._store, self._job, stage, done, total, left, self.notes)
+        self._reported = self._asked = time.monotonic()
+        self.obey_cancel()
+
+    def obey_cancel(self) -> None:
+        """Any thread of the job may call this, as often as it likes."""
+        if time.monotonic() - self._asked >= _REPORT_SECONDS:
+            self._asked = time.monotonic()
+            self._cancelled |= any(job.cancelling for job in jobs.select(self._store, self._job))
+        if self._cancelled:
             raise Cancelled("Stopped. What was finished is kept.")
 
 
@@ -58,6 +67,7 @@ def run_job(store: Store, job: str, work: Callable[[Progress], Any], secret: str
     status: jobs.Status = "finished"
     result = failure = None
     jobs.current.set(job)
+    obey_cancel.set(reporter.obey_cancel)
     _log.addHandler(reporter)
     try:
         with memory_advice(), downloads_shown(reporter):

@@ -179,7 +179,8 @@ def _download(name: str, revision: str | None) -> Path:
         raise ModelError(f"{name} holds no PyTorch model for transformers. Choose another model.")
     download = functools.partial(hub.hf_hub_download, name, revision=revision)
     is_there = revision and _has_weights(_cached(name) or Path())
-    if weights := [] if is_there else weights:
+    weights, watcher = [] if is_there else weights, _watcher.get()
+    if weights and not watcher:  # A watcher shows the name and the size for as long as it lasts.
         megabytes = sum(hub.get_hf_file_metadata(hub.hf_hub_url(name, f)).size or 0 for f in weights) // 10**6
         logging.getLogger("flipmap").warning("Downloading %s (%s MB), once.", name, f"{megabytes:,}")
     # Weights come last, so that their presence shows that the download was finished.
@@ -192,7 +193,6 @@ def _download(name: str, revision: str | None) -> Path:
     for file in {"tokenizer_config.json", _MODULES, SETFIT_HEAD} - set(small):
         absent.mkdir(parents=True, exist_ok=True)
         (absent / file).touch()
-    watcher = _watcher.get()
     bar = watcher and _bar(functools.partial(watcher, f"Downloading {name} (MB)"))
     for file in weights:
         download(file, tqdm_class=bar or tqdm)

@@ -9,6 +9,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+obey_cancel: contextvars.ContextVar[Callable[[], None]] = contextvars.ContextVar("obey", default=lambda: None)
+"""Raises `Cancelled` once the job behind this thread is cancelled. For waits that report no progress."""
+
 
 def in_background(work: Callable[[Item], Result], item: Item) -> Future[Result]:
     """A ThreadPoolExecutor joins its threads at exit, so Ctrl-C would wait for a server that hangs."""

@@ -5,10 +5,13 @@ import time
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from flipmap.models.threads import obey_cancel
+
 Result = TypeVar("Result")
 
 MOST_AHEAD = 64
 """A request that has seen this many others answered is no longer taken to be in the server's queue."""
+_CANCEL_SECONDS = 1.0
 _answers: dict[str, tuple[int, float]] = {}
 """For each server, how many answers it has given this process, and when it gave the last."""
 
@@ -19,7 +22,10 @@ def await_turn(url: str, request: Future[Result], timeout: float) -> Result:
     Ollama takes 16 requests and answers them one by one, so the clock starts again with each answer.
     """
     first, since = _answers.get(url, (0, 0))[0], time.monotonic()
-    while not wait([request], since + timeout - time.monotonic()).done:
+    while not wait([request], min(since + timeout - time.monotonic(), _CANCEL_SECONDS)).done:
+        obey_cancel.get()()
+        if time.monotonic() < since + timeout:
+            continue
         count, last = _answers.get(url, (0, 0))
         if last <= since or count - first > MOST_AHEAD:
             raise TimeoutError
@@ -40,10 +46,13 @@ class Gate:
         self._changed = threading.Condition()
 
     def __enter__(self) -> None:
-        with self._changed:
-            while (pause := self._opens - time.monotonic()) > 0 or self._inside >= int(self._limit):
-                self._changed.wait(pause if pause > 0 else None)
-            self._inside += 1
+        while True:
+            obey_cancel.get()()
+            with self._changed:
+                if (pause := self._opens - time.monotonic()) <= 0 and self._inside < int(self._limit):
+                    self._inside += 1
+                    return
+                self._changed.wait(min(pause, _CANCEL_SECONDS) if pause > 0 else _CANCEL_SECONDS)
 
     def __exit__(self, *error: object) -> None:
         with self._changed:
