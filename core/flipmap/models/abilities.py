@@ -93,6 +93,14 @@ class Trainable(Embedding, Protocol):
 
 
 @runtime_checkable
+class Quantizable(Protocol):
+    """May have a quicker copy that gives nearly the same answers. `Classifier.quick` asks for it."""
+
+    def quantized(self) -> Model:
+        """That copy, made once; or the model itself."""
+
+
+@runtime_checkable
 class Refittable(Protocol):
     """Ends in a scikit-learn estimator: a saved pipeline, or the head of a SetFit model."""
 

@@ -63,9 +63,8 @@ def _memory() -> int:
 def _weight_bytes(holder: Any, depth: int = 3) -> int:
     """The size of the torch modules and arrays that an object holds."""
     if callable(getattr(holder, "parameters", None)):
-        from flipmap.models.prepacked import prepacked_bytes
-
-        return sum(int(parameter.nbytes) for parameter in holder.parameters()) + prepacked_bytes(holder)
+        copies = sum(getattr(layer, "packed_bytes", 0) for layer in holder.modules())
+        return sum(int(parameter.nbytes) for parameter in holder.parameters()) + copies
     if isinstance(size := getattr(holder, "nbytes", None), int):
         return size
     parts = holder if isinstance(holder, tuple) else getattr(holder, "__dict__", {}).values()

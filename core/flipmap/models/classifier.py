@@ -11,10 +11,10 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from flipmap.errors import ModelError
-from flipmap.models.abilities import Differentiable, Embedding, Model, Tokenized, Trainable
+from flipmap.models.abilities import Differentiable, Embedding, Model, Quantizable, Tokenized, Trainable
 from flipmap.models.abilities import Floats as Floats
 from flipmap.models.lock import FairLock
-from flipmap.models.memory import halving
+from flipmap.models.memory import halving, memory_advice
 from flipmap.records import Example, Field, Prediction, Progress, no_progress
 
 Ability = TypeVar("Ability")
@@ -33,9 +33,17 @@ class Classifier:
         self.labels = model.labels
         self.identity = model.identity
         self.lock = FairLock()
-        self.calls = 0
+        self._calls = [0]
         self._abilities: dict[type, bool] = {}
         self._alone = functools.lru_cache(_CACHED_PREDICTIONS)(self._score_alone)
+
+    @property
+    def calls(self) -> int:
+        return self._calls[0]
+
+    @calls.setter
+    def calls(self, count: int) -> None:
+        self._calls[0] = count
 
     def can(self, ability: type) -> bool:
         """Whether the model has one of the Protocols in `abilities`."""
@@ -85,13 +93,29 @@ class Classifier:
     def counted(self) -> Classifier:
         """The same classifier with a count of calls that starts at 0 and that no other thread moves."""
         view = copy.copy(self)
-        view.calls = 0
+        view._calls = [0]
         return view
 
     def renamed(self, labels: Sequence[str]) -> Classifier:
         """The same classifier with other names for its outputs."""
         view = copy.copy(self)
-        view.labels = tuple(labels)
+        view.labels, view._calls = tuple(labels), [self.calls]
+        return view
+
+    def quick(self) -> Classifier:
+        """For ranking and screening: a view of the model's int8 copy, or this classifier if it has none.
+
+        Its calls count as this one's, and its `verify` still asks the model itself. Padding can tip its
+        rounding, so for repeatable results ask it about the same batches.
+        """
+        if not self.can(Quantizable):
+            return self
+        with self.lock, memory_advice(self.name):
+            model = self.ability(Quantizable).quantized()
+        if model is self.model:
+            return self
+        view = copy.copy(self)
+        view.model = model
         return view
 
     def probabilities(self, examples: Sequence[Example], progress: Progress = no_progress) -> Floats:

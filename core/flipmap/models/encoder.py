@@ -17,16 +17,20 @@ _BATCH_ROWS = 32
 
 
 class Encoder:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, quick: bool = False) -> None:
         from sentence_transformers import SentenceTransformer
 
-        from flipmap.models import pretrained
+        from flipmap.models import int8, pretrained
         from flipmap.models.device import device
 
         hub.fetch(name, is_encoder=True)
         with pretrained.opening(name) as folder:
             self._network = SentenceTransformer(str(folder), device=str(device()), trust_remote_code=False)
-        self.identity = hub.identity(name)
+        if quick:
+            self._network = int8.quantized(
+                self._network, lambda network: network.encode([int8.SAMPLE], show_progress_bar=False)
+            )
+        self.identity = hub.identity(name) + " int8" * quick
         self._lock = FairLock()
         self.width = int(self._encode(["width"]).shape[1])
 
@@ -49,6 +53,7 @@ class Encoder:
         return shrinking(encode, _BATCH_ROWS, "The sentence encoder")
 
 
-def load_encoder(name: str | None = None) -> Encoder:
+def load_encoder(name: str | None = None, *, quick: bool = False) -> Encoder:
+    """A `quick` one may work in 8 bits: its vectors serve to rank candidates, and are never stored."""
     chosen = name or default_model("encoder")
-    return cached(("encoder", hub.identity(chosen)), lambda: Encoder(chosen))
+    return cached(("encoder", hub.identity(chosen), quick), lambda: Encoder(chosen, quick))

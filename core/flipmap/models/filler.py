@@ -9,14 +9,13 @@ from torch import Tensor
 from transformers import AutoModelForMaskedLM
 
 from flipmap.errors import ModelError
-from flipmap.models import bert_stack, hub, pretrained
+from flipmap.models import bert_stack, hub, int8, pretrained
 from flipmap.models.cache import cached
 from flipmap.models.classifier import length_batches
 from flipmap.models.defaults import default_model
 from flipmap.models.device import batch_tokens
 from flipmap.models.lock import FairLock
 from flipmap.models.memory import halving
-from flipmap.models.prepacked import prepack
 from flipmap.text.words import UNSPACED
 
 _WORD = regex.compile(r"(?:\p{L}\p{M}*){2,}|[aAI]|\d{1,4}")
@@ -49,9 +48,10 @@ class Filler:
         self.network, self.tokenizer, missing = pretrained.load_pretrained(AutoModelForMaskedLM, name)
         if missing or self.tokenizer.mask_token_id is None:
             raise ModelError(f"{name} is not a masked language model, such as {default_model('filler')}.")
-        prepack(self.network)
         self._lock = FairLock()
         self._side = (pretrained.max_tokens(self.network, self.tokenizer) - 8) // 2
+        sample = self.tokenizer(int8.SAMPLE, return_tensors="pt")
+        self.network = int8.quantized(self.network, lambda network: network(**sample))
         self._words = self._whole_words()
         self._ids = {word: i for i, word in self._words.items()}
         self._is_word = torch.zeros(self.network.config.vocab_size, dtype=torch.bool)

@@ -1,5 +1,6 @@
 """A transformers sequence classifier. Nothing here locks: `Classifier` does."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 from transformers.models.auto import modeling_auto
 
-from flipmap.models import bert_stack, pretrained
+from flipmap.models import bert_stack, int8, pretrained
 from flipmap.models.abilities import Floats
 from flipmap.models.device import batch_tokens, memory_errors
 from flipmap.models.tokenizing import Tokenizing
@@ -21,6 +22,8 @@ _PROBES = [
     Example("Not bad at all."),
     Example("We waited for an hour, and then nobody could find our order."),
 ]
+_CHECKS = [Example("Not bad at all."), Example("A man is asleep outside, and his phone does not work.")]
+_MOST_INT8_ERROR = 1.0  # In nats.
 
 
 class HuggingFaceModel(Tokenizing):
@@ -48,7 +51,8 @@ class HuggingFaceModel(Tokenizing):
         self.pad_id: int = tokenizer.pad_token_id or 0
         # Left padding would shift absolute positions. XLNet has none, and always reads the last column.
         tokenizer.padding_side = "left" if config.model_type == "xlnet" else "right"
-        self._is_quick = self._pads = False
+        self._uses_stack = self._pads = False
+        self._quantized: HuggingFaceModel | None = None
         with torch.inference_mode():
             alone = [self._forward(self.encode([example])) for example in _PROBES]
             self.width = int(alone[0][1].shape[1])
@@ -70,6 +74,25 @@ class HuggingFaceModel(Tokenizing):
             batches = [examples] if self._pads else [[example] for example in examples]
             logits, vectors = zip(*(self._forward(self.encode(batch)) for batch in batches), strict=True)
             return torch.cat(logits).softmax(-1).cpu().numpy(), torch.cat(vectors).cpu().numpy()
+
+    def quantized(self) -> "HuggingFaceModel":
+        """A network whose answers 8 bits would spoil keeps its float32."""
+        if self._quantized is None:
+            other = copy.copy(self)
+            sample = self.encode([Example(int8.SAMPLE)])
+            sample = {
+                name: rows for name, rows in sample.items() if name != "attention_mask" or self._takes_mask
+            }
+            if not self._sparse:
+                other.network = int8.quantized(self.network, lambda network: network(**sample))
+            serves = other.network is not self.network and np.allclose(
+                *(np.log(model.probabilities(_CHECKS) + 1e-6) for model in (self, other)),
+                atol=_MOST_INT8_ERROR,
+            )
+            if serves:
+                other.gradients_work = self.gradients_work  # Its test of equal logits would fail in 8 bits.
+            self._quantized = other._quantized = other if serves else self
+        return self._quantized
 
     @functools.cached_property
     def gradients_work(self) -> bool:
@@ -114,8 +137,8 @@ class HuggingFaceModel(Tokenizing):
         own_pad = getattr(config, "pad_token_id", None)
         if self._reads_last:
             config.pad_token_id = self.tokenizer.pad_token_id
-        for is_quick in (True, False) if bert_stack.applies(self.network) else (False,):
-            self._is_quick = is_quick
+        for uses_stack in (True, False) if bert_stack.applies(self.network) else (False,):
+            self._uses_stack = uses_stack
             with suppress(Exception):
                 if not self._sparse and _same(self._forward(self.encode(_PROBES))[0], self._own_logits):
                     self._pads = True
@@ -126,7 +149,7 @@ class HuggingFaceModel(Tokenizing):
         mask, config = inputs["attention_mask"], self.network.config
         columns = torch.arange(mask.shape[1], device=mask.device)
         position = (mask * columns).argmax(1) if self._reads_last else mask.argmax(1)
-        if self._is_quick:
+        if self._uses_stack:
             vectors = bert_stack.hidden_at(self.network, inputs, columns == position[:, None])
             return two_sided(bert_stack.class_logits(self.network, vectors)), vectors
         if self._sparse:  # BigBird turns to full attention for a short text, and never turns back.

@@ -4,6 +4,7 @@ import functools
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import nn
@@ -11,14 +12,13 @@ from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
 from flipmap.errors import ModelError
-from flipmap.models import hub, pretrained
+from flipmap.models import hub, int8, pretrained
 from flipmap.models.cache import cached
 from flipmap.models.classifier import length_batches
 from flipmap.models.defaults import default_model
 from flipmap.models.device import batch_tokens
 from flipmap.models.lock import FairLock
-from flipmap.models.memory import halving
-from flipmap.models.prepacked import prepack
+from flipmap.models.memory import halving, memory_advice
 from flipmap.models.variants import VariantReader
 from flipmap.records import Progress, no_progress
 
@@ -32,7 +32,6 @@ class LanguageModel:
         if missing:
             raise ModelError(f"{name} is not a left-to-right language model, such as GPT-2.")
         _plain_layers(self.network)
-        prepack(self.network)
         self.identity = hub.identity(name)
         self.max_tokens = min(_MAX_TOKENS, pretrained.max_tokens(self.network, self.tokenizer))
         self._lock = FairLock()
@@ -55,18 +54,30 @@ class LanguageModel:
         return result
 
     def reader(self) -> Callable[[Sequence[str]], list[tuple[list[int], list[float]]]]:
-        """For the variants of one text: each one's tokens, and the negative log probability of each."""
-        variants = VariantReader(self.network, self._start) if self._reads_trees else None
+        """For the variants of one text: each one's tokens, and the negative log probability of each.
+
+        These serve to rank edits, so they may come from the int8 copy. `perplexities` never do.
+        """
+        with self._lock:
+            network = self._quick
+        variants = VariantReader(network, self._start) if self._reads_trees else None
 
         def losses(sequences: list[list[int]]) -> list[list[float]]:
             with self._lock, torch.inference_mode():
-                return variants.losses(sequences) if variants else self._token_losses(sequences)
+                return variants.losses(sequences) if variants else self._token_losses(sequences, network)
 
         def read(texts: Sequence[str]) -> list[tuple[list[int], list[float]]]:
             sequences = [ids[: self.max_tokens - 1] for ids in self._encode(texts)]
             return [each for part in halving(losses, sequences, _WHO) for each in zip(*part, strict=True)]
 
         return read
+
+    @functools.cached_property
+    def _quick(self) -> Any:
+        with memory_advice(_WHO):
+            return int8.quantized(
+                self.network, functools.partial(self._token_losses, self._encode([int8.SAMPLE]))
+            )
 
     @functools.cached_property
     def _reads_trees(self) -> bool:
@@ -79,7 +90,11 @@ class LanguageModel:
         with self._lock, torch.inference_mode():
             reader = VariantReader(self.network, self._start)
             try:
-                pairs = [p for c in calls for p in zip(reader.losses(c), self._token_losses(c), strict=True)]
+                pairs = [
+                    p
+                    for c in calls
+                    for p in zip(reader.losses(c), self._token_losses(c, self.network), strict=True)
+                ]
             except Exception:  # Each architecture fails in its own way.
                 return False
         return all(torch.allclose(torch.tensor(a), torch.tensor(b), atol=1e-4) for a, b in pairs)
@@ -93,13 +108,13 @@ class LanguageModel:
 
     def _mean_losses(self, sequences: list[list[int]]) -> list[float]:
         with self._lock, torch.inference_mode():
-            return [statistics.fmean(losses) for losses in self._token_losses(sequences)]
+            return [statistics.fmean(losses) for losses in self._token_losses(sequences, self.network)]
 
-    def _token_losses(self, sequences: list[list[int]]) -> list[list[float]]:
+    def _token_losses(self, sequences: list[list[int]], network: Any) -> list[list[float]]:
         """By the plain forward pass, after the start token."""
         rows = [torch.tensor([self._start, *ids], device=self.network.device) for ids in sequences]
         # Padding on the right needs no mask: no token looks ahead.
-        logits = self.network(nn.utils.rnn.pad_sequence(rows, batch_first=True), use_cache=False).logits
+        logits = network(nn.utils.rnn.pad_sequence(rows, batch_first=True), use_cache=False).logits
         return [
             nn.functional.cross_entropy(row[: len(ids) - 1].float(), ids[1:], reduction="none").tolist()
             for row, ids in zip(logits, rows, strict=True)

@@ -18,6 +18,7 @@ class PrepackedLinear(nn.Linear):
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__(weight.shape[1], weight.shape[0], bias=False, device="meta")
         self.weight, self.bias = weight, bias  # type: ignore[assignment]
+        self.packed_bytes = weight.nbytes
         self._packed: tuple[int, Tensor] | None = None
 
     def forward(self, states: Tensor) -> Tensor:
@@ -33,21 +34,18 @@ class PrepackedLinear(nn.Linear):
         return result
 
 
+def runs_on_onednn(network: nn.Module) -> bool:
+    """Whether it is in float32, on an x86 CPU."""
+    return (
+        torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        and all(weight.is_cpu and weight.dtype == torch.float32 for weight in network.parameters())
+    )
+
+
 def prepack(network: nn.Module) -> None:
     """Replace the linear layers of a network that has just been loaded. They keep their parameters."""
-    weights = list(network.parameters())
-    if (
-        not torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
-        or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512")
-        or any(not weight.is_cpu or weight.dtype != torch.float32 for weight in weights)
-        or sum(weight.numel() for weight in weights) > _MOST_PARAMETERS
-    ):
-        return
-    for name, layer in list(network.named_modules()):
-        if type(layer) is nn.Linear:
-            network.set_submodule(name, PrepackedLinear(layer.weight, layer.bias))
-
-
-def prepacked_bytes(network: nn.Module) -> int:
-    """What the copies take once all are made."""
-    return sum(layer.weight.nbytes for layer in network.modules() if isinstance(layer, PrepackedLinear))
+    if runs_on_onednn(network) and sum(weight.numel() for weight in network.parameters()) <= _MOST_PARAMETERS:
+        for name, layer in list(network.named_modules()):
+            if type(layer) is nn.Linear:
+                network.set_submodule(name, PrepackedLinear(layer.weight, layer.bias))

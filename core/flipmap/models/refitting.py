@@ -37,6 +37,30 @@ class _Refitted:
         return list(answers_of(self._estimator, self._features(examples)).tolist())
 
 
+def fitted_clone(classifier: Classifier, features: Any, labels: Sequence[str], seed: int) -> Any:
+    """A copy of the classifier's estimator, fitted from the start on its `features` of some examples."""
+    original = classifier.ability(Refittable)
+    try:
+        classes = dict(zip(classifier.labels, original.estimator.classes_, strict=True))
+        estimator = clone(original.estimator)
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), classifier.lock:
+            estimator.set_params(**dict.fromkeys(unseeded, seed))
+            estimator.fit(features, np.array([classes[label] for label in labels]))
+    except Exception as error:
+        raise ModelError(
+            f"{classifier.name} cannot be cloned and fitted again ({type(error).__name__}: {error}). "
+            "Name it as "
+            "a python: function, and train it yourself on the rows that you then get.",
+            option="model",
+        ) from error
+    return estimator
+
+
 def refit(
     classifier: Classifier, examples: Sequence[Example], labels: Sequence[str], seed: int
 ) -> tuple[Classifier, Callable[[Path], None]]:
@@ -48,24 +72,7 @@ def refit(
             "give it. "
             "Use all the rows that it was trained on."
         )
-    classes = dict(zip(classifier.labels, original.estimator.classes_, strict=True))
-    try:
-        estimator = clone(original.estimator)
-        unseeded = [
-            name
-            for name, value in estimator.get_params().items()
-            if name.endswith("random_state") and value is None
-        ]
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), classifier.lock:
-            estimator.set_params(**dict.fromkeys(unseeded, seed))
-            estimator.fit(original.features(examples), np.array([classes[label] for label in labels]))
-    except Exception as error:
-        raise ModelError(
-            f"{classifier.name} cannot be cloned and fitted again ({type(error).__name__}: {error}). "
-            "Name it as "
-            "a python: function, and train it yourself on the rows that you then get.",
-            option="model",
-        ) from error
+    estimator = fitted_clone(classifier, original.features(examples), labels, seed)
 
     def save(folder: Path) -> None:
         whole = getattr(original, "function", original.estimator)
