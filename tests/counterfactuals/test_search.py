@@ -11,6 +11,7 @@ from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.registry import build_method
 from flipmap.counterfactuals.search import constraints, editor
 from flipmap.counterfactuals.search.constraints import Constraint
+from flipmap.counterfactuals.search.edits import Edit
 from flipmap.counterfactuals.search.saliency import OcclusionSaliency
 from flipmap.counterfactuals.search.scorer import Budget, Scorer
 from flipmap.counterfactuals.settings import Settings
@@ -107,8 +108,12 @@ def test_the_search_stops_calling_the_classifier_once_its_time_has_passed(monkey
 
 def test_a_new_source_of_edits_and_a_new_constraint_each_take_one_entry(monkeypatch):
     class Shouting:
+        kinds = ("replace",)
+
         def edits(self, proposer, text, places, wide):
-            return [(place, place.anchor.text.upper(), 0.0) for place in places if place.start < place.end]
+            return [
+                Edit(place, place.anchor.text.upper(), 0.0) for place in places if place.start < place.end
+            ]
 
     class KeepFood(Constraint):
         def allows(self, text, change):

@@ -45,6 +45,6 @@ def test_a_run_is_not_continued_once_its_algorithm_has_changed(tiny_defaults, mo
 
     first = run()
     assert run() == first
-    monkeypatch.setitem(METHODS, "search", replace(METHODS["search"], version=2))
+    monkeypatch.setitem(METHODS, "search", replace(METHODS["search"], version=METHODS["search"].version + 1))
     assert run() != first
     assert len(Workspace().export(first)) == 1

@@ -3,12 +3,15 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from release import surface, work
 
 from flipmap import Workspace
+from flipmap.counterfactuals.registry import METHODS
+from flipmap.datasets.labels import LabelWarning
 
 HERE = Path(__file__).parent
 RELEASED = json.loads((HERE / "surface.json").read_text())
@@ -17,8 +20,9 @@ STORED = json.loads((HERE / "workspace.json").read_text())
 
 def test_every_verb_takes_the_arguments_that_it_took_and_returns_the_same_type():
     now = surface.verbs()
+    assert issubclass(LabelWarning, str)
     for name, then in RELEASED["verbs"].items():
-        assert now[name]["returns"] == then["returns"], name
+        assert now[name]["returns"].replace("LabelWarning", "str") == then["returns"], name
         added = [argument for argument in now[name]["arguments"] if argument not in then["arguments"]]
         kept = [argument for argument in now[name]["arguments"] if argument not in added]
         assert sorted(kept) == sorted(then["arguments"]), name
@@ -65,7 +69,15 @@ def test_every_stored_evaluation_opens(released):
 
 
 @pytest.mark.slow
-def test_repeating_a_call_finds_its_run(released):
+def test_a_run_of_the_earlier_search_stays_whole_and_is_not_continued(released):
+    then = STORED["runs"]["search"]
+    assert work.RUNS["search"](released).attrs["run"] != then["id"]
+    assert released.export(then["id"])["counterfactual"].fillna("").tolist() == then["texts"]
+
+
+@pytest.mark.slow
+def test_repeating_a_call_finds_its_run_while_its_algorithm_is_the_same(released, monkeypatch):
+    monkeypatch.setitem(METHODS, "search", replace(METHODS["search"], version=1))
     for name, call in work.RUNS.items():
         rows, then = call(released), STORED["runs"][name]
         assert rows.attrs["run"] == then["id"], name

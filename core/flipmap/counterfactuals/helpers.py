@@ -2,15 +2,27 @@
 
 from collections.abc import Sequence
 
-from flipmap.counterfactuals.registry import METHODS
+from flipmap.counterfactuals.registry import searches
 from flipmap.counterfactuals.settings import Settings
 from flipmap.models.defaults import DEFAULT_MODELS, default_model
 from flipmap.models.second_opinion import known_task
 
 
+def borrows_rows(settings: Settings, labels: Sequence[str], is_pair: bool) -> bool:
+    """Whether edits may come from rows of the target class. Another review's words do not turn this one."""
+    unasked = not settings.kinds and known_task(labels, is_pair) is None
+    return searches(settings.method) and not is_pair and (unasked or "borrow" in settings.kinds)
+
+
+def rows_guide(settings: Settings, labels: Sequence[str], is_pair: bool) -> bool:
+    """Whether the data's rows, by the sentence encoder, tell when the meaning has changed."""
+    is_open = not is_pair and not settings.guide and known_task(labels, is_pair) is None
+    return settings.aim == "meaning" and is_open
+
+
 def helper_models(settings: Settings, labels: Sequence[str], is_pair: bool) -> dict[str, str]:
     """The name of each, by role."""
-    if settings.method not in METHODS or not METHODS[settings.method].searches:
+    if not searches(settings.method):
         return {}
     filler = settings.filler or default_model("filler")
     fluency: str | None = settings.fluency or default_model("fluency")

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from flipmap.changes.opposites import Opposites, learn_opposites
+from flipmap.counterfactuals.corpus import Corpus, corpus_of
 from flipmap.counterfactuals.nearness import Nearness
+from flipmap.counterfactuals.registry import searches
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.models.caps import Caps
@@ -41,7 +43,12 @@ class MethodInputs:
 
     @property
     def needs_data(self) -> bool:
-        return self.settings.method == "opposites" or not self.classifier.gives_probabilities
+        method = self.settings.method
+        return method == "opposites" or searches(method) or not self.classifier.gives_probabilities
+
+    def corpus(self, example: Example) -> Corpus:
+        own, nearness = corpus_of(self.data), self.nearness(example)
+        return nearness.corpus if nearness and not own.rows else own
 
     def nearness(self, example: Example) -> Nearness | None:
         """For a model that gives bare labels. A pair has none, since its label lies between its texts."""

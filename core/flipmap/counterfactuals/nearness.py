@@ -1,11 +1,13 @@
 """A stand-in for probabilities, for a model that gives bare labels: how near a text is to each class."""
 
+import functools
 import random
 from collections.abc import Sequence
 
 import numpy as np
 import regex
 
+from flipmap.counterfactuals.corpus import Corpus
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.encoder import load_encoder
 from flipmap.records import Example
@@ -42,17 +44,17 @@ class Nearness:
         cosines = dict(zip(self._labels, self.cosines([text], {})[0], strict=True))
         return max((other for other in self._labels if other != label), key=cosines.__getitem__)
 
-    def wording(self, label: str, text: str, count: int) -> str:
-        """The class's name and its `count` rows nearest to the text, as a source of words."""
-        name, *rows = np.flatnonzero(self._classes == self._labels.index(label))
-        cosines = self._vectors @ _vectors([text], {})[0]
-        return "\n".join(self._texts[i] for i in [name, *sorted(rows, key=lambda i: -cosines[i])[:count]])
+    @functools.cached_property
+    def corpus(self) -> Corpus:
+        """The rows under the model's labels, for data that has none of its own."""
+        rows = slice(len(self._labels), None)
+        return Corpus(self._texts[rows], [self._labels[i] for i in self._classes[rows]])
 
 
 def _vectors(texts: Sequence[str], cache: dict[str, Floats]) -> Floats:
     parts = [[sentence.text for sentence in sentences(text)] or [text] for text in texts]
     new = sorted({part for own in parts for part in own} - cache.keys())
-    cache.update(zip(new, load_encoder().embed([Example(part) for part in new]), strict=True))
+    cache.update(zip(new, load_encoder(quick=True).embed([Example(part) for part in new]), strict=True))
     return _unit(np.array([np.sum([cache[part] for part in own], axis=0) for own in parts]))
 
 

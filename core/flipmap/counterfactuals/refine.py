@@ -10,6 +10,7 @@ from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
 from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.edits import is_short, passages
 from flipmap.counterfactuals.search.meaning import change_meaning
+from flipmap.counterfactuals.search.result import candidates, recorded
 from flipmap.models.classifier import Classifier
 from flipmap.models.llm import PASSING_FAULTS
 from flipmap.records import OK, Candidate, Counterfactual, Request, Usage
@@ -39,7 +40,7 @@ class Refine:
         return self._drafter.each(requests, lambda r: answer(r, "refine", classifier, self._attempt))
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        editor = Editor(request, classifier, self._inputs.settings, self._inputs.nearness(request.example))
+        editor = Editor(request, classifier, self._inputs)
         talk = _Talk()
         ask = self._whole if is_short(request.text) else self._by_sentence
         texts = ask(editor, talk)
@@ -51,7 +52,7 @@ class Refine:
             )
         else:
             drafts = self._smallest(editor, flips, max(texts, key=margins.__getitem__, default=None))
-        result = editor.record(drafts)
+        result = recorded(editor, drafts)
         if not flips and any(c.status.startswith(PASSING_FAULTS) for c in talk.candidates):
             talk.notes.append(SERVER_FAILED)
         elif talk.candidates and not any(c.label for c in talk.candidates):
@@ -123,13 +124,9 @@ class Refine:
         talk.notes += drafts.notes
         talk.usage += drafts.usage
         texts = [
-            text
-            for text in dict.fromkeys(editor.limits.legal_part(request.text, t) for t in drafts.texts)
-            if text != request.text
+            text for text in dict.fromkeys(editor.legal_part(t) for t in drafts.texts) if text != request.text
         ]
         margins = editor.scorer.margins(texts)
-        usable = [
-            editor.candidate(t) for t, margin in zip(texts, margins, strict=True) if math.isfinite(margin)
-        ]
+        usable = candidates(editor, [t for t, m in zip(texts, margins, strict=True) if math.isfinite(m)])
         talk.candidates += [*usable, *(c for c in drafts.candidates if c.status != OK)]
         return usable

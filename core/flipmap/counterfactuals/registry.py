@@ -29,7 +29,7 @@ class MethodInfo:
 
 METHODS = {
     "search": MethodInfo(
-        "Word edits chosen by the classifier. Needs no LLM.", "search.method:Search", searches=True
+        "Word edits chosen by the classifier. Needs no LLM.", "search.method:Search", searches=True, version=2
     ),
     "refine": MethodInfo(
         "LLM drafts, stripped of every edit that the flip does not need.",
@@ -71,18 +71,26 @@ def uses_llm(method: str) -> bool:
     return method in METHODS and METHODS[method].uses_llm
 
 
+def searches(method: str) -> bool:
+    return method in METHODS and METHODS[method].searches
+
+
 def checked_method(settings: Settings) -> MethodInfo:
     info = method_info(settings.method)
     if settings.aim != "smallest" and not info.searches:
         raise UsageError(
             f"{settings.method} has no aims. Use {OPTION.aim} {settings.aim} with search or refine."
         )
+    if settings.kinds and not info.searches:
+        raise UsageError(
+            f"{settings.method} has no choice of edits. Use {OPTION.kinds} with search or refine."
+        )
     return info
 
 
 def raised_versions(method: str) -> dict[str, str]:
     """The versions above 1 of the algorithms that the method runs, by name."""
-    used = [method, "search"] if method in METHODS and METHODS[method].searches else [method]
+    used = [method, "search"] if searches(method) else [method]
     return {
         name: str(METHODS[name].version) for name in used if name in METHODS and METHODS[name].version > 1
     }

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 from flipmap.errors import OPTION, UsageError
 
 AIMS = ("smallest", "meaning")
+KINDS = ("negate", "opposite", "replace", "insert", "delete", "number", "entity", "borrow")
 ATTRIBUTIONS = ("saliency", "ig", "shap", "occlusion")
 T = TypeVar("T")
 
@@ -27,9 +28,12 @@ class Setting:
     choices: tuple[str, ...] | None = None
 
     def check(self, name: str, value: Any) -> None:
-        if self.choices and value not in self.choices:
-            listed = ", ".join(self.choices)
-            raise UsageError(f'There is no {name} "{value}". Choose one of: {listed}.', option=name)
+        several = isinstance(value, tuple | list)
+        for each in value if several else [value]:
+            if self.choices and each not in self.choices:
+                what, how = (name.removesuffix("s"), "from") if several else (name, "one of")
+                listed = ", ".join(self.choices)
+                raise UsageError(f'There is no {what} "{each}". Choose {how}: {listed}.', option=name)
         if self.range and value is not None:
             low, high = self.range
             if isinstance(value, str) or not low <= value <= high:
@@ -72,10 +76,15 @@ class Settings:
     )
     alternatives: int = _field(1, "distinct flips to look for", "N", "Alternatives", range=(1, 20))
     lock: tuple[str, ...] = _field((), "words or phrases that must not change", "WORD,WORD", "Locked words")
+    kinds: tuple[str, ...] = _field(
+        (), f"only these kinds of edit: {', '.join(KINDS)}", "KIND,KIND", "Kinds of edit", choices=KINDS
+    )
 
     def __post_init__(self) -> None:
         for name, setting in SETTINGS.items():
             setting.check(name, getattr(self, name))
+        # In one order, so that the same choice finds the same run.
+        object.__setattr__(self, "kinds", tuple(kind for kind in KINDS if kind in self.kinds))
 
 
 SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in fields(Settings)}

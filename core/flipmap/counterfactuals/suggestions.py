@@ -1,13 +1,15 @@
-"""New examples in the pattern of a DCC, written by an LLM that has seen it and its same-label neighbours."""
+"""New examples in the pattern of a DCC: from an LLM that has seen its same-label neighbours, or by edits."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.prompts import CLOSE, OPEN
+from flipmap.counterfactuals.registry import build_method
 from flipmap.errors import ContextOverflow
 from flipmap.models.llm import LLM, Message, Sampling, guess_tokens
-from flipmap.records import OK, Example
+from flipmap.records import OK, Example, Request
 from flipmap.text import words
 
 PROMPT_NEIGHBORS = 4
@@ -29,11 +31,24 @@ _JOINT = re.compile(rf"[\s*]*\b({_JOINERS})\**:[\s*]*", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class Suggestions:
-    """`notes` say what was left out, and why."""
+    """`label` is the one that the examples are meant to have. `notes` say what was left out, and why."""
 
     examples: tuple[Example, ...]
     prompt: str
     notes: tuple[str, ...]
+    label: str = ""
+
+
+def suggest_edits(inputs: MethodInputs, row: Example, label: str, rivals: Sequence[str]) -> Suggestions:
+    """Edits that cross the model's boundary: to the row's `label` if it is missed, and else to a rival."""
+    original = inputs.classifier.verify(row)
+    others = (rival for rival in rivals if rival in original.labels)
+    target = label if original.label != label else next(others, None) or inputs.runner_up(row, original)
+    request = Request(row, original, (target,), row.fields[-1])
+    result = next(build_method(inputs).generate([request]))
+    flips = [each.text for each in result.candidates if each.label == target][result.garbled :]
+    note = f'The model answers "{target}" for each.' if flips else f'No natural edit leads to "{target}".'
+    return Suggestions(tuple(map(request.edited, flips)), "", (note,), target)
 
 
 def suggest(
@@ -67,7 +82,7 @@ def suggest(
             seen.add(_wording(example))
             examples.append(example)
     notes += [f"Dropped {failures.count(why)} of {n} answers: {why}." for why in dict.fromkeys(failures)]
-    return Suggestions(tuple(examples), prompt, tuple(notes))
+    return Suggestions(tuple(examples), prompt, tuple(notes), label)
 
 
 def suggestion_prompt(examples: Sequence[Example], label: str) -> str:

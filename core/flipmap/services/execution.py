@@ -10,7 +10,7 @@ from typing import Any
 
 from flipmap.counterfactuals.drafts import classifying_cost, estimate
 from flipmap.counterfactuals.method import Method, MethodInputs
-from flipmap.counterfactuals.registry import METHODS, uses_llm
+from flipmap.counterfactuals.registry import METHODS, searches, uses_llm
 from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, ModelError
@@ -112,6 +112,9 @@ class Execution:
                 if run is not None and run.name == name:  # The name passes to the run that takes its place.
                     table.rename(self._store, run.id, _default_name(run.recipe, run.total))
                 snapshot = None if dataset is None else self._snapshots.save(dataset)
+                whole = dataset and self._sources.corrected(self._sources.whole(dataset))
+                if dataset and whole and len(whole) > len(dataset) and searches(asked.settings.method):
+                    recipe = replace(recipe, whole=self._snapshots.save(whole))
                 name = name or _default_name(recipe, total)
                 run = table.create(self._store, key, name, snapshot, recipe, total)
             elif name and name != run.name:
@@ -184,7 +187,7 @@ class Execution:
 
     def generator(self, run: Run, inputs: MethodInputs, progress: Progress) -> Generator:
         if inputs.needs_data and run.snapshot:
-            inputs = replace(inputs, data=self._snapshots.load(run.snapshot))
+            inputs = replace(inputs, data=self._snapshots.load(run.recipe.whole or run.snapshot))
         if run.settings.method != "dataset":
             return Generator(inputs)
         # The last one is kept, since its index takes a pass over every row.

@@ -67,6 +67,7 @@ class Housekeeping:
             lock.release()
         jobs.outdate(self._store, run.id, f'The run "{run.name}" was deleted.')
         self._sources.release(run.snapshot)
+        self._sources.release(run.recipe.whole)
 
     def delete_dataset(self, name: str) -> None:
         """Forget a name, with its upload, predictions and vectors. Runs and your own file are untouched."""

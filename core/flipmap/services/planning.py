@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from flipmap.counterfactuals.helpers import helper_models
+from flipmap.counterfactuals.helpers import helper_models, rows_guide
 from flipmap.counterfactuals.prompts import check_template
 from flipmap.counterfactuals.registry import checked_method, default_method, raised_versions, uses_llm
 from flipmap.counterfactuals.settings import SETTINGS, Settings
@@ -98,10 +98,9 @@ def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict
         found["llm"] = llm_identity(settings.llm, settings.llm_url)
     for role, name in helper_models(settings, classifier.labels, is_pair).items():
         found[role] = load_classifier(name).identity if role == "guide" else hub.identity(name)
-    if (
-        not classifier.gives_probabilities
-        and not is_pair
-        and ("filler" in found or len(classifier.labels) > 2)
+    is_bare = not classifier.gives_probabilities and not is_pair
+    if (is_bare and ("filler" in found or len(classifier.labels) > 2)) or rows_guide(
+        settings, classifier.labels, is_pair
     ):
         found["encoder"] = hub.identity(default_model("encoder"))
     return found

@@ -27,7 +27,10 @@ class Scope:
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that a run needs to go on. `revisions` holds the identity of each model, by its role."""
+    """All that a run needs to go on. `revisions` holds the identity of each model, by its role.
+
+    `whole` is the snapshot of the data that the run's rows are a sample of, for `search` to borrow from.
+    """
 
     data: str | None
     model: str
@@ -37,6 +40,7 @@ class Recipe:
     scope: Scope
     shots: tuple[Shot, ...] = ()
     reading: dict[str, Any] = field(default_factory=dict)
+    whole: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Words and sentences by character offsets, so that the text around them is never rebuilt."""
 
+import functools
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -12,6 +13,7 @@ UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 )
 
+_LONGEST_REMEMBERED = 3000
 _LETTER = rf"[^\W{UNSPACED}\ufe0f\u200d]"
 _MARKUP = r"</?[A-Za-z][\w-]*(?:\s+[\w-]+=[^<>]{0,300}?)?\s*/?>|&#?\w{2,8};|\[(?:SEP|CLS|MASK|PAD|UNK)\]"
 _PIECE = regex.compile(
@@ -34,7 +36,15 @@ class Span:
 
 def pieces(text: str) -> list[Span]:
     """Everything but white space: words, punctuation marks and markup such as `<br />`."""
-    return [Span(m.start(), m.end(), m.group(), cast(Kind, m.lastgroup)) for m in _PIECE.finditer(text)]
+    return list(_remembered_pieces(text) if len(text) <= _LONGEST_REMEMBERED else _pieces(text))
+
+
+def _pieces(text: str) -> tuple[Span, ...]:
+    return tuple(Span(*m.span(), m.group(), cast(Kind, m.lastgroup)) for m in _PIECE.finditer(text))
+
+
+# Checks and searches come back to the same texts many times.
+_remembered_pieces = functools.lru_cache(2560)(_pieces)
 
 
 def words(text: str) -> list[Span]:

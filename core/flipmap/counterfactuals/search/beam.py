@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from flipmap.counterfactuals.search.draft import FLIP, Draft, net_gain
 from flipmap.counterfactuals.search.edits import Place, Proposal, is_short
@@ -20,7 +20,7 @@ Gains = dict[Proposal, float]
 class Beam:
     """Looks for `wanted` texts whose margin reaches `goal`. Distances are from `original`.
 
-    A draft whose margin reaches `dead_end` gets no further edit.
+    `known` are drafts that it need only beat.
     """
 
     scorer: Scorer
@@ -29,42 +29,39 @@ class Beam:
     original: str
     goal: float = FLIP
     wanted: int = 1
-    dead_end: float = math.inf
+    known: Sequence[Draft] = ()
     _drafts: dict[str, Draft] = field(default_factory=dict)
     _settled: bool = False
 
     def explore(self, start: str, steps: int = TUNING.max_steps) -> list[Draft]:
         """The start, and every draft that was scored and read on the way."""
         root = Draft(start, self.scorer.margins([start])[0], distance(self.original, start))
-        self._drafts, self._settled = {start: root}, False
+        self._drafts, self._settled = {draft.text: draft for draft in [*self.known, root]}, False
         beam, stalled = [root], 0
         expand = self._expand_short if is_short(self.original) else self._expand_long
-        for step in range(steps if root.margin < self.goal else 0):
+        for step in range(steps if root.margin < self.goal and not self._satisfied(self.known, 1) else 0):
             children: list[Draft] = []
             for parent in beam:
                 if self.scorer.budget.left > 1 and not self._satisfied(children):
                     children += expand(parent, step, stalled)
-            onward = sorted((c for c in children if c.margin < self._ceiling), key=lambda c: -c.score)
+            onward = sorted((c for c in children if c.margin < self.goal), key=lambda c: -c.score)
             stalled = 0 if onward and onward[0].margin > beam[0].margin + TUNING.least_gain else stalled + 1
-            beam = onward[: 2 if step == 0 and is_short(self.original) else 1] or beam
+            close = [c for c in onward[1:2] if c.score >= TUNING.second_parent_share * onward[0].score]
+            beam = [*onward[:1], *(close if step == 0 and is_short(self.original) else [])] or beam
             spent = stalled > TUNING.patience or self.scorer.budget.left < 2
             if spent or self._settled or self._cannot_improve(beam[0].cost):
                 break
         return list(self._drafts.values())
 
-    @property
-    def _ceiling(self) -> float:
-        """Drafts below this margin are edited further."""
-        return min(self.goal, self.dead_end)
-
     def _expand_short(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
         """The parent's best children. Edits are scored in batches, until a batch holds a good flip."""
         width = self._width(stalled)
-        pending = self._propose(parent, wide=step > 0, width=width)
+        pending = self._propose(parent, step > 0, stalled)
         gains: Gains = {}
         flips: list[Draft] = []
         for turn in range(TUNING.extra_batches + (TUNING.batches if step == 0 else 0)):
-            if turn >= TUNING.batches and not 0 < max((f.margin for f in flips), default=0) < TUNING.weak:
+            best = max((flip.margin if flip.reads_well else FLIP for flip in flips), default=0)
+            if turn >= TUNING.batches and not 0 < best < TUNING.weak:
                 break
             batch = self._try(parent, pending, gains, TUNING.batch_size * width)
             enough = {p: gain for p, gain in batch.items() if parent.margin + gain >= self.goal}
@@ -75,26 +72,26 @@ class Beam:
         self._settled = self._cannot_improve(cost=1)
         if self._settled:
             return flips
-        room = self._ceiling - parent.margin
+        room = self.goal - parent.margin
         return flips + self._best_children(parent, {p: g for p, g in gains.items() if g < room})
 
     def _expand_long(self, parent: Draft, step: int, stalled: int) -> list[Draft]:
         """The parent's best children. A transformer scores edits on their passage first, to save time."""
         width = self._width(stalled)
-        pending = self._propose(parent, wide=stalled > 0, width=width)
+        pending = self._propose(parent, stalled > 0, stalled)
         gains: Gains = {}
         for _ in range(2):
             self._try(parent, pending, gains, TUNING.batch_size * width * 3 // 4)
-        priority = {p: max(0.0, gain) / p.size for p, gain in gains.items()}
+        priority = {p: net_gain(max(0.0, gain) / p.size, max(0.0, p.doubt)) for p, gain in gains.items()}
         if self.scorer.classifier.has_gradients:
-            priority = {p: math.sqrt(gain / p.size) * p.place.weight for p, gain in priority.items()}
+            priority = {p: math.sqrt(max(0.0, g) / p.size) * p.place.weight for p, g in priority.items()}
         read = _spread(priority, TUNING.fluency_reads * width + 1)
-        costs = dict(zip(read, self._awkwardness(read), strict=True))
+        costs = dict(zip(read, self.fluency.of_proposals(read), strict=True))
         gains = {p: net_gain(priority[p], costs[p]) for p in read}
         edits = _spread(gains, TUNING.whole_text_scores * width + self.wanted - 1)
         margins = self.scorer.margins([apply(parent.text, [edit.change]) for edit in edits])
         scored = [edit for edit, margin in zip(edits, margins, strict=True) if math.isfinite(margin)]
-        made = [(self._child(parent, [edit], costs[edit]), edit) for edit in scored]
+        made = [(self._child(parent, {edit: costs[edit]}), edit) for edit in scored]
         made.sort(key=lambda pair: -pair[0].score)
         children = [child for child, _ in made]
         if made and children[0].margin < self.goal:
@@ -104,8 +101,7 @@ class Beam:
             for child, second in made[1:]:
                 apart = second.place.passage != first.place.passage
                 if apart and child.score - parent.score > least and self.scorer.budget.left:
-                    cost = best.awkwardness + child.awkwardness - 2 * parent.awkwardness
-                    children.append(self._child(parent, [first, second], cost))
+                    children.append(self._child(parent, {edit: costs[edit] for edit in (first, second)}))
                     break
         return children
 
@@ -113,8 +109,9 @@ class Beam:
         # A black box is usually cheap, and its saliency says less, so it gets more tries.
         return (1 if self.scorer.classifier.has_gradients else 2) + stalled
 
-    def _propose(self, parent: Draft, wide: bool, width: int) -> list[Proposal]:
-        proposals = self.proposer.propose(parent.text, is_short(self.original), wide, TUNING.places * width)
+    def _propose(self, parent: Draft, wide: bool, stalled: int) -> list[Proposal]:
+        count, lenient = TUNING.places * self._width(stalled), stalled >= TUNING.strict_stalls
+        proposals = self.proposer.propose(parent.text, is_short(self.original), wide, count, lenient)
         return [p for p in proposals if apply(parent.text, [p.change]) not in self._drafts]
 
     def _try(self, parent: Draft, pending: Sequence[Proposal], gains: Gains, size: int) -> Gains:
@@ -132,24 +129,27 @@ class Beam:
 
     def _best_children(self, parent: Draft, gains: Gains) -> list[Draft]:
         enough = self.goal + TUNING.ample - parent.margin
-        priority = {p: min(g, enough) / p.size + TUNING.prior_weight * p.prior for p, g in gains.items()}
+        priority = {
+            p: net_gain(min(g, enough) / p.size, max(0.0, p.doubt)) + TUNING.prior_weight * p.prior
+            for p, g in gains.items()
+        }
         edits = sorted(priority, key=lambda p: -priority[p])[: TUNING.fluency_reads + self.wanted - 1]
-        return [self._child(parent, [e], a) for e, a in zip(edits, self._awkwardness(edits), strict=True)]
+        return [
+            self._child(parent, {e: a}) for e, a in zip(edits, self.fluency.of_proposals(edits), strict=True)
+        ]
 
-    def _awkwardness(self, edits: Sequence[Proposal]) -> list[float]:
-        return self.fluency.awkwardness([(edit.place.passage.text, edit.passage_after) for edit in edits])
-
-    def _child(self, parent: Draft, edits: Sequence[Proposal], awkwardness: float) -> Draft:
+    def _child(self, parent: Draft, edits: Mapping[Proposal, float]) -> Draft:
+        """The parent after edits, each given with its awkwardness."""
         text = apply(parent.text, [edit.change for edit in edits])
         margin, size = self.scorer.margins([text])[0], distance(self.original, text)
         gain = (margin - parent.margin) / max(1, size - parent.distance)
-        score = parent.score + len(edits) * net_gain(gain, awkwardness / len(edits))
-        child = Draft(text, margin, size, parent.awkwardness + awkwardness, score)
+        score = parent.score + len(edits) * net_gain(gain, sum(edits.values()) / len(edits))
+        child = replace(parent.edited(text, margin, size, [*edits.values()]), score=score)
         return self._drafts.setdefault(text, child)
 
-    def _satisfied(self, children: Sequence[Draft]) -> bool:
+    def _satisfied(self, children: Sequence[Draft], size: int | None = None) -> bool:
         """Whether enough of the smallest children are confident flips that read well."""
-        fewest = min((child.distance for child in children), default=0)
+        fewest = size or min((child.distance for child in children), default=0)
         sure = [c for c in children if c.margin >= max(self.goal, TUNING.confident) and c.distance == fewest]
         return sum(c.reads_well for c in sure) >= self.wanted
 

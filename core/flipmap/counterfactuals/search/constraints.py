@@ -1,21 +1,29 @@
 """Which edits are legal. A new constraint is one class and one entry in `CONSTRAINTS`."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import regex
 
+from flipmap.counterfactuals.corpus import plain_words
+from flipmap.counterfactuals.search.sensitive import groups_in, is_child, is_distressing, is_gendered
 from flipmap.counterfactuals.settings import Settings
 from flipmap.text import Change, apply, changes
 from flipmap.text.fitting import INSIDE_WORD, UNSPACED_LETTER
-from flipmap.text.offensive import introduces_offence
+from flipmap.text.offensive import introduces_offence, is_offensive
 
 
 @dataclass(frozen=True)
 class Constraint:
-    """`unread` counts the characters at the end of the text that the classifier never reads."""
+    """`unread` counts the characters at the end of the text that the classifier never reads.
+
+    `is_familiar` tells which sensitive words the user's own texts have. Without it, any may be brought in.
+    """
 
     settings: Settings
     unread: int = 0
+    is_familiar: Callable[[str], bool] | None = None
 
     def allows(self, text: str, change: Change) -> bool:
         """Whether one edit is legal. A word that may not be deleted is not edited at all."""
@@ -51,17 +59,37 @@ class NoObscenity(Constraint):
         return not introduces_offence(original, text)
 
 
-CONSTRAINTS: list[type[Constraint]] = [UnreadTail, LockedPhrases, NoObscenity]
+class NothingSensitive(Constraint):
+    def allows(self, text: str, change: Change) -> bool:
+        left, right = text[max(0, change.start - 60) : change.start], text[change.end : change.end + 60]
+        return self.kept_by(left + text[change.start : change.end] + right, left + change.text + right)
+
+    def kept_by(self, original: str, text: str) -> bool:
+        if self.is_familiar is None:
+            return True
+        new = {*(own := plain_words(text))} - {*plain_words(original)}
+        # Nor is a child put into a scene of violence that the text already has.
+        if any(map(is_child, new)) and any(is_distressing(word) or is_offensive(word) for word in own):
+            return False
+        strange = any((is_gendered(w) or is_distressing(w)) and not self.is_familiar(w) for w in new)
+        return not strange and not ((groups := groups_in(text)) and groups - groups_in(original))
+
+
+CONSTRAINTS: list[type[Constraint]] = [UnreadTail, LockedPhrases, NoObscenity, NothingSensitive]
 
 
 class Limits(Constraint):
     """All the constraints together."""
 
+    @functools.cached_property
+    def _each(self) -> list[Constraint]:
+        return [each(self.settings, self.unread, self.is_familiar) for each in CONSTRAINTS]
+
     def allows(self, text: str, change: Change) -> bool:
-        return all(each(self.settings, self.unread).allows(text, change) for each in CONSTRAINTS)
+        return all(each.allows(text, change) for each in self._each)
 
     def kept_by(self, original: str, text: str) -> bool:
-        return all(each(self.settings, self.unread).kept_by(original, text) for each in CONSTRAINTS)
+        return all(each.kept_by(original, text) for each in self._each)
 
     def legal_part(self, original: str, text: str) -> str:
         """A text that was written without the constraints, with its illegal edits undone."""

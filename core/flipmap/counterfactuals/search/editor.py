@@ -3,42 +3,50 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from flipmap.counterfactuals.helpers import helper_models
-from flipmap.counterfactuals.method import UNREAD_TAIL, candidate, row_seed, verified
+from flipmap.counterfactuals.corpus import plain_words
+from flipmap.counterfactuals.helpers import borrows_rows, helper_models
+from flipmap.counterfactuals.method import MethodInputs, row_seed
 from flipmap.counterfactuals.nearness import Nearness
 from flipmap.counterfactuals.search.beam import Beam
+from flipmap.counterfactuals.search.borrowing import Borrower
 from flipmap.counterfactuals.search.constraints import Limits
 from flipmap.counterfactuals.search.draft import FLIP, Draft, ranked
 from flipmap.counterfactuals.search.edits import is_short
 from flipmap.counterfactuals.search.fluency import Fluency
-from flipmap.counterfactuals.search.proposals import Proposer, phrases_of
+from flipmap.counterfactuals.search.kinds import kind_of
+from flipmap.counterfactuals.search.proposals import Proposer
 from flipmap.counterfactuals.search.pruning import prune
 from flipmap.counterfactuals.search.saliency import Saliency, saliency_for
 from flipmap.counterfactuals.search.scorer import Budget, Scorer
+from flipmap.counterfactuals.search.sensitive import is_gendered
 from flipmap.counterfactuals.search.sources import SOURCES
 from flipmap.counterfactuals.search.tuning import TUNING
-from flipmap.counterfactuals.settings import Settings
+from flipmap.counterfactuals.settings import KINDS
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import DEFAULT_MODELS
 from flipmap.models.filler import Fill, Gap, load_filler
 from flipmap.models.loading import load_classifier
 from flipmap.models.perplexity import load_language_model
 from flipmap.models.second_opinion import speaking
-from flipmap.records import Candidate, Counterfactual, Request, Usage
-from flipmap.text import changes
+from flipmap.records import Request
+from flipmap.text import apply, changes
 from flipmap.text.fitting import looks_english
+from flipmap.text.grammar import is_content
 
 
 class Editor:
+    """A `quick` one scores drafts with the classifier's int8 copy. What it records is the model's own."""
+
     def __init__(
-        self, request: Request, classifier: Classifier, settings: Settings, nearness: Nearness | None = None
+        self, request: Request, classifier: Classifier, inputs: MethodInputs, quick: bool = False
     ) -> None:
-        self.request, self.settings = request, settings
-        is_pair = request.example.pair is not None
+        self.request, self.inputs, self.settings = request, inputs, inputs.settings
+        self.classifier, self._is_quick = classifier, quick
+        settings, is_pair = inputs.settings, request.example.pair is not None
+        self.corpus = inputs.corpus(request.example)
         models = helper_models(settings, classifier.labels, is_pair)
         self._filler = load_filler(models["filler"])
         self._english = models["filler"] == DEFAULT_MODELS["filler"] or looks_english(request.example.joined)
@@ -57,20 +65,51 @@ class Editor:
         # A call is kept back to verify each final text.
         calls -= min(settings.alternatives, calls // 2)
         self.budget = Budget(calls, time.monotonic() + (settings.time_limit or math.inf))
-        self.scorer = self.scorer_for(classifier, nearness)
+        self.scorer = self.scorer_for(classifier, inputs.nearness(request.example))
         self.scorer.remember(request.text, request.original)
         self._fills: dict[Gap, list[Fill]] = {}
         unread = len(request.text) - classifier.readable(request.example, request.field)
-        self.limits = Limits(settings, unread)
+        self.limits = Limits(settings, unread, self._is_familiar)
+        self._own_words = {*plain_words(request.example.joined)}
+        self.donors, self._leanings = self._sources_of_words(classifier.labels)
+
+    def _sources_of_words(self, labels: Sequence[str]) -> tuple[Sequence[str], dict[str, float]]:
+        """The texts to borrow from, and their words. Those that favour the target most come first."""
+        example, target, settings = self.request.example, self.request.target, self.settings
+        if example.pair is not None:
+            other = example.get("pair" if self.request.field == "text" else "text")
+            may_borrow = not settings.kinds or "borrow" in settings.kinds
+            return [other] * may_borrow, dict.fromkeys(filter(is_content, plain_words(other)), 1.0)
+        if borrows_rows(settings, labels, is_pair=False):
+            return self.corpus.rows.get(target, []), self.corpus.leanings(target)
+        return [], {}
+
+    def _is_familiar(self, word: str) -> bool:
+        is_common = self.corpus.share(word) >= TUNING.familiar_share
+        return word in self._own_words or (is_common and not is_gendered(word))
+
+    def legal_part(self, text: str) -> str:
+        """A text that was written without the user's limits, with the edits that break them undone."""
+        original, kinds = self.request.text, self.settings.kinds or KINDS
+        edits = [edit for edit in changes(original, text) if kind_of(original, edit) in kinds]
+        return self.limits.legal_part(original, apply(original, edits))
 
     def scorer_for(self, classifier: Classifier, nearness: Nearness | None = None) -> Scorer:
-        request = self.request
-        return Scorer(classifier, request.example, request.field, request.target, self.budget, nearness)
+        request, quick = self.request, classifier.quick() if self._is_quick else classifier
+        exact = classifier if classifier is self.classifier and quick is not classifier else None
+        return Scorer(quick, request.example, request.field, request.target, self.budget, nearness, exact)
 
     def proposer(self, scorer: Scorer, limits: Limits, saliency: Saliency) -> Proposer:
         random = np.random.default_rng(row_seed(self.settings.seed, self.request))
-        phrases = phrases_of(scorer.wording)
-        return Proposer(SOURCES, limits, saliency, self._filler, self._fills, phrases, random, self._english)
+        favoured = [*filter(is_content, self._leanings)][: TUNING.favoured_words]
+        return Proposer(
+            SOURCES, limits, saliency, self._filler, self._fills, favoured, self.corpus, random, self._english
+        )
+
+    def borrowed(self, scorer: Scorer, goal: float, most: float = math.inf) -> list[Draft]:
+        """Drafts of the original in the donors' words, of at most so many tokens."""
+        parts = self.fluency, self.limits, self.donors, self._leanings, self._english
+        return Borrower(scorer, *parts, goal, most).explore(self.request.text)
 
     def beam(self, scorer: Scorer, original: str, limits: Limits, goal: float, wanted: int = 1) -> Beam:
         proposer = self.proposer(scorer, limits, saliency_for(scorer))
@@ -80,62 +119,35 @@ class Editor:
         """The drafts found by editing `start`, the best first and pruned."""
         original = self.request.text
         beam = self.beam(self.scorer, original, self.limits, FLIP, self.settings.alternatives)
+        # A class's rows are cheap to try and often suffice. A pair's other text is the last resort.
+        first = is_short(original) and self.request.example.pair is None
+        beam.known = self.borrowed(self.scorer, FLIP) if first else []
         drafts = ranked([draft for draft in beam.explore(start) if draft.text != original])
-        if drafts and drafts[0].margin >= FLIP and drafts[0].distance > 1:
-            pruned = self.pruned(drafts[0].text)
-            drafts = [pruned, *(draft for draft in drafts if draft.text != pruned.text)]
+        best = drafts[0] if drafts and drafts[0].margin >= FLIP else None
+        if best and best.distance > 1 and not best.borrowed:
+            best = self.pruned(best.text)
+            drafts = ranked([best, *(draft for draft in drafts if draft.text != best.text)])
+        if not first and not (best and best.reads_well):
+            drafts = ranked([*drafts, *self.borrowed(self.scorer, FLIP, best.cost if best else math.inf)])
         return drafts
 
     def smallest_sure(self, start: str) -> list[Draft]:
-        """`smallest`; but a pair's flip that barely passes gives way to a sure one, at most a token longer.
+        """`smallest`; but a pair's second text may take a token or two more for a flip that is sure.
 
-        A bare flip seldom changes the meaning, so the search starts again and does not build on it.
+        A bare flip of a pair seldom changes its meaning.
         """
-        drafts = self.smallest(start)
-        if self.request.field != "pair" or not drafts or not FLIP <= drafts[0].margin < TUNING.shaky:
-            return drafts
-        most = drafts[0].distance + 1
-        beam = replace(self.beam(self.scorer, self.request.text, self.limits, TUNING.sure), dead_end=FLIP)
-        found = [d for d in beam.explore(start, most) if d.distance <= most and d.reads_well]
-        sure = [draft for draft in ranked(found, TUNING.sure)[:1] if draft.margin >= TUNING.sure]
-        return [*sure, *(draft for draft in drafts if draft not in sure)]
+        original, goal = self.request.text, TUNING.sure
+        if self.request.field != "pair" or not is_short(original):
+            return self.smallest(start)
+        beam = self.beam(self.scorer, original, self.limits, goal, self.settings.alternatives)
+        drafts = [draft for draft in beam.explore(start, TUNING.sure_steps) if draft.text != original]
+        if not any(draft.margin >= goal and draft.reads_well for draft in drafts):
+            drafts += self.borrowed(self.scorer, goal, TUNING.sure_tokens)
+        sure = ranked((draft for draft in drafts if draft.margin >= goal and draft.reads_well), goal)
+        rest = ranked(draft for draft in drafts if draft not in sure)
+        if sure or any(draft.margin >= FLIP and not draft.garbled for draft in rest):
+            return [*sure, *rest]
+        return ranked([*rest, *self.smallest(start)])
 
     def pruned(self, text: str) -> Draft:
         return prune(self.request.text, text, self.scorer, self.fluency, self.limits)
-
-    def candidate(self, text: str) -> Candidate:
-        """The record of a text that has been scored."""
-        return candidate(self.request, text, self.scorer.prediction(text))
-
-    def record(self, drafts: Sequence[Draft]) -> Counterfactual:
-        """The first draft as the result. Its candidates are the distinct flips, verified, and near misses."""
-        request, method, classifier = self.request, self.settings.method, self.scorer.classifier
-        spent = None
-        if self.budget.left < 2:
-            spent = "the budget ran out" if self.budget.calls < 2 else "the time ran out"
-        # The classifier's own calls are added by `answer`.
-        usage = Usage(model_calls=0 if self.guide is classifier else self.guide.calls)
-        drafts = [draft for draft in drafts if self.limits.kept_by(request.text, draft.text)]
-        if not drafts:
-            return Counterfactual(request, method, status=spent or "no edit was found", usage=usage)
-        flips = _distinct(request.text, [d for d in drafts if d.margin >= FLIP])[: self.settings.alternatives]
-        results = [verified(request, method, draft.text, classifier) for draft in flips or drafts[:1]]
-        candidates = [candidate(request, r.text or "", r.prediction) for r in results if r.prediction]
-        misses = [draft for draft in drafts[1:] if -math.inf < draft.margin < 0][: TUNING.near_misses]
-        candidates += [self.candidate(draft.text) for draft in misses]
-        notes = []
-        if not results[0].flipped:
-            notes.append(f"No flip was found{f' before {spent}' if spent else ''}. This text came closest.")
-        if request.text[len(request.text) - self.limits.unread :].strip():
-            notes.append(UNREAD_TAIL)
-        return replace(results[0], candidates=tuple(candidates), notes=tuple(notes), usage=usage)
-
-
-def _distinct(original: str, flips: Sequence[Draft]) -> list[Draft]:
-    """The flips, less any that only adds edits to an earlier one."""
-    kept: list[tuple[Draft, set[object]]] = []
-    for flip in flips:
-        edits: set[object] = set(changes(original, flip.text))
-        if not any(earlier <= edits for _, earlier in kept):
-            kept.append((flip, edits))
-    return [flip for flip, _ in kept]

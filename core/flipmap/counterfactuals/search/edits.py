@@ -1,7 +1,9 @@
 """A proposed edit, its place in the text, and the passage within which it is judged."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from flipmap.counterfactuals.search.tuning import TUNING
 from flipmap.text import Change, Span, sentences, words
@@ -18,12 +20,22 @@ class Place:
     weight: float
 
 
+class Edit(NamedTuple):
+    """Words for a place. A higher `prior` is scored sooner; `doubt` adds to its awkwardness. Both in nats."""
+
+    place: Place
+    words: str
+    prior: float
+    doubt: float = 0.0
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Proposal:
     place: Place
     change: Change
     prior: float
     size: int
+    doubt: float
 
     @property
     def passage_after(self) -> str:
@@ -34,6 +46,22 @@ class Proposal:
 
 def is_short(text: str) -> bool:
     return len(words(text)) <= TUNING.short_words
+
+
+def joined(text: str, found: Sequence[Span], i: int) -> bool:
+    """Whether words i and i + 1 have nothing between them but a space."""
+    return 0 <= i < len(found) - 1 and text[found[i].end : found[i + 1].start] in (" ", "")
+
+
+def clauses(text: str) -> list[list[Span]]:
+    """The runs of words that no mark divides, other than a hyphen."""
+    found = words(text)
+    runs: list[list[Span]] = []
+    for i, word in enumerate(found):
+        if not i or text[found[i - 1].end : word.start] not in (" ", "", "-"):
+            runs.append([])
+        runs[-1].append(word)
+    return runs
 
 
 def passages(text: str, short: bool) -> list[Span]:

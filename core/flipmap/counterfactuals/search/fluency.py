@@ -1,8 +1,13 @@
 """How much less natural an edit makes a text."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
-from rapidfuzz.distance import Postfix
+from rapidfuzz.distance import Indel, Postfix
+
+from flipmap.counterfactuals.corpus import plain_words
+from flipmap.counterfactuals.search.edits import Proposal
+from flipmap.counterfactuals.search.tuning import TUNING
 
 Reading = tuple[list[int], list[float]]
 Reader = Callable[[Sequence[str]], list[Reading]]
@@ -19,15 +24,55 @@ class Fluency:
         self._reader, self._strictness = reader, strictness
         self._lead = f"{lead[-200:]} " if lead else ""
         self._read: dict[str, Reading] = {}
+        self._doubts: dict[tuple[frozenset[str], ...], float] = {}
+
+    def of_proposals(self, proposals: Sequence[Proposal]) -> list[float]:
+        """Their awkwardness. Each one's doubt is kept, and counts wherever the same edit is met again."""
+        edits = [(proposal.place.passage.text, proposal.passage_after) for proposal in proposals]
+        self._doubts |= {_swap(*edit): p.doubt for edit, p in zip(edits, proposals, strict=True)}
+        return self.awkwardness(edits)
 
     def awkwardness(self, edits: Sequence[tuple[str, str]]) -> list[float]:
         """For each (before, after), in nats: 0 if the edit reads as well, 10 or more if it is broken."""
-        new = sorted({text for edit in edits for text in edit} - self._read.keys())
+        self._read_all(edits)
+        costs = (_cost(self._read[a], self._read[b]) + self._doubts.get(_swap(a, b), 0.0) for a, b in edits)
+        return [self._strictness * max(0.0, cost) for cost in costs]
+
+    def seams(self, splices: Sequence[tuple[str, str, str]]) -> list[float]:
+        """For each (before, donor, after): how much worse the words read together than where they stood."""
+        self._read_all(splices)
+        return [self._strictness * _seam(*(self._read[text] for text in splice)) for splice in splices]
+
+    def _read_all(self, groups: Sequence[Sequence[str]]) -> None:
+        new = sorted({text for group in groups for text in group} - self._read.keys())
         size = max(1, _CHARACTERS_PER_CALL // max(map(len, ["-", *new])))
         for first in range(0, len(new), size):
             texts = new[first : first + size]
-            self._read.update(zip(texts, self._reader([self._lead + t for t in texts]), strict=True))
-        return [self._strictness * _cost(self._read[before], self._read[after]) for before, after in edits]
+            self._read.update(zip(texts, self._reader([self._lead + _ended(t) for t in texts]), strict=True))
+
+
+def _swap(before: str, after: str) -> tuple[frozenset[str], ...]:
+    """The words taken out, and those put in."""
+    old, new = Counter(plain_words(before)), Counter(plain_words(after))
+    return frozenset(old - new), frozenset(new - old)
+
+
+def _ended(text: str) -> str:
+    """Only a full stop shows that a text breaks off."""
+    return f"{text}." if text[-1:].isascii() and text[-1:].isalnum() else text
+
+
+def _seam(before: Reading, donor: Reading, after: Reading) -> float:
+    usual: list[float | None] = [None] * len(after[0])
+    for ids, surprises in (before, donor):
+        for old, new, size in Indel.opcodes(ids, after[0]).as_matching_blocks():
+            for k in range(size):
+                usual[new + k] = max(usual[new + k] or 0.0, surprises[old + k])
+    rises = (
+        now - (TUNING.usual_surprise if then is None else then)
+        for now, then in zip(after[1], usual, strict=True)
+    )
+    return TUNING.seam_weight * sum(max(0.0, rise - 1) for rise in rises)
 
 
 def _cost(before: Reading, after: Reading) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from flipmap.counterfactuals.method import MethodInputs, answer
 from flipmap.counterfactuals.search.editor import Editor
 from flipmap.counterfactuals.search.meaning import change_meaning
+from flipmap.counterfactuals.search.result import recorded
 from flipmap.models.classifier import Classifier
 from flipmap.records import Counterfactual, Request
 
@@ -20,5 +21,5 @@ class Search:
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
         settings = self._inputs.settings
-        editor = Editor(request, classifier, settings, self._inputs.nearness(request.example))
-        return editor.record(AIMS[settings.aim](editor, request.text))
+        editor = Editor(request, classifier, self._inputs, quick=True)
+        return recorded(editor, AIMS[settings.aim](editor, request.text))

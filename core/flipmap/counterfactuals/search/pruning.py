@@ -13,14 +13,14 @@ from flipmap.text import Change, apply, changes, distance, pieces
 
 def prune(original: str, text: str, scorer: Scorer, fluency: Fluency, limits: Limits) -> Draft:
     """The text with as many edits undone as leave it a flip that reads naturally."""
-    best = _drafts(original, [text], scorer, fluency)[0]
+    best = read_drafts(original, [text], scorer, fluency)[0]
     while len(edits := _small_edits(original, best.text)) > 1:
         undone = dict.fromkeys(apply(original, kept) for kept in _subsets(original, edits))
         texts = [t for t in undone if limits.kept_by(original, t)]
         margins = dict(zip(texts, scorer.margins(texts), strict=True))
         flips = [t for t in texts if margins[t] >= FLIP and distance(original, t) < best.distance]
         flips = sorted(flips, key=lambda t: (distance(original, t), -margins[t]))[: TUNING.prune_reads]
-        drafts = _drafts(original, flips, scorer, fluency)
+        drafts = read_drafts(original, flips, scorer, fluency)
         smaller = min(drafts, key=lambda draft: draft.loss, default=best)
         if smaller.loss >= best.loss:
             break
@@ -53,17 +53,18 @@ def _small_edits(original: str, text: str) -> list[Change]:
     return found
 
 
-def _drafts(original: str, texts: Sequence[str], scorer: Scorer, fluency: Fluency) -> list[Draft]:
-    """The texts as drafts, with the awkwardness of each passage that differs from the original."""
-    readings = [_changed_passages(original, text) for text in texts]
+def read_drafts(original: str, texts: Sequence[str], scorer: Scorer, fluency: Fluency) -> list[Draft]:
+    """The texts as drafts, with the awkwardness of each edit among the others of its passage."""
+    readings = [_each_edit(original, text) for text in texts]
     costs = iter(fluency.awkwardness([pair for pairs in readings for pair in pairs]))
     return [
-        Draft(text, margin, distance(original, text), sum(next(costs) for _ in pairs))
+        Draft(original, 0).edited(text, margin, distance(original, text), [next(costs) for _ in pairs])
         for text, margin, pairs in zip(texts, scorer.margins(texts), readings, strict=True)
     ]
 
 
-def _changed_passages(original: str, text: str) -> list[tuple[str, str]]:
+def _each_edit(original: str, text: str) -> list[tuple[str, str]]:
+    """Its passage without it, and with it."""
     edits = changes(original, text)
     found = []
     for passage in passages(original, is_short(original)):
@@ -71,5 +72,6 @@ def _changed_passages(original: str, text: str) -> list[tuple[str, str]]:
         if inside:
             start, end = min(passage.start, inside[0].start), max(passage.end, inside[-1].end)
             moved = [Change(e.start - start, e.end - start, e.text) for e in inside]
-            found.append((original[start:end], apply(original[start:end], moved)))
+            old, new = original[start:end], apply(original[start:end], moved)
+            found += [(apply(old, [*moved[:i], *moved[i + 1 :]]), new) for i in range(len(moved))]
     return found

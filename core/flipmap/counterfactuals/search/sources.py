@@ -1,29 +1,39 @@
-"""The kinds of edit that the search tries. A new one is one class and one entry in `SOURCES`."""
+"""The sources of word edits. A new one is one class and one entry in `SOURCES`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from flipmap.counterfactuals.search.edits import Place
-from flipmap.counterfactuals.search.proposals import Edit, EditSource, Proposer, gap_at, joined, usable
+from flipmap.counterfactuals.search.edits import Edit, Place, clauses
+from flipmap.counterfactuals.search.fills import gap_at, usable
+from flipmap.counterfactuals.search.proposals import EditSource, Proposer
+from flipmap.counterfactuals.search.rules import Negation, Number, Opposite
+from flipmap.counterfactuals.search.syntax import is_optional, slot_at
 from flipmap.counterfactuals.search.tuning import TUNING
 from flipmap.models.filler import Gap
-from flipmap.text import words
 from flipmap.text.fitting import fitted, starts_sentence
 
 
 class OneWord:
-    """Replace or insert a word from the masked language model, or a phrase of the pair's other text."""
+    """Replace a word or a name, or insert a word, as the masked language model suggests."""
+
+    kinds = ("replace", "insert", "entity", "opposite")
 
     def edits(self, proposer: Proposer, text: str, places: Sequence[Place], wide: bool) -> Iterator[Edit]:
+        wanted = {"insert"}, {"replace", "entity", "opposite"}
+        places = [place for place in places if wanted[place.start < place.end] & {*proposer.kinds}]
+        places = [place for place in places if not proposer.strict or slot_at(text, place)]
         for place, fills in zip(places, proposer.fill([gap_at(text, p) for p in places]), strict=True):
             yield from proposer.best_fills(text, place, fills)
 
 
 class TwoWords:
-    """Two new words, left to right: the likeliest first word, then the likeliest few after it."""
+    """Two new words, left to right. No rule of grammar checks them, so English gets them as a last resort."""
+
+    kinds = ("replace", "insert")
 
     def edits(self, proposer: Proposer, text: str, places: Sequence[Place], wide: bool) -> Iterator[Edit]:
-        gaps = {place: gap_at(text, place, masks=2) for place in places[: TUNING.two_word_edits] if wide}
+        chosen = places[: TUNING.two_word_edits] if wide and not proposer.strict else []
+        gaps = {place: gap_at(text, place, masks=2) for place in chosen}
         starts = [
             (place, first, Gap(f"{gap.left.rstrip()} {first.word}", gap.right, gap.old))
             for (place, gap), fills in zip(gaps.items(), proposer.fill(list(gaps.values())), strict=True)
@@ -33,24 +43,36 @@ class TwoWords:
             for second in usable(fills, gap, False)[: TUNING.two_word_edits]:
                 joint = fitted(first.word, len(first.word), len(first.word), second.word, proposer.english)
                 mean = (first.log_probability + second.log_probability) / 2
-                yield place, first.word + joint.text, mean + TUNING.likeness_weight * second.likeness
+                prior = mean + TUNING.likeness_weight * second.likeness
+                yield Edit(place, first.word + joint.text, prior, TUNING.rule_broken * proposer.english)
 
 
 class Deletion:
-    """Delete a word, or the words from near it to the end of its clause. Never a whole clause."""
+    """Delete a word, or a phrase that holds it. Never a whole clause."""
+
+    kinds = ("delete",)
 
     def edits(self, proposer: Proposer, text: str, places: Sequence[Place], wide: bool) -> Iterator[Edit]:
-        found = words(text)
+        around = {word: clause for clause in clauses(text) for word in clause}
         for word, place in {place.anchor: place for place in places}.items():
-            i = first = last = found.index(word)
-            while joined(text, found, first - 1) and found[first - 1].start >= place.passage.start:
-                first -= 1
-            while joined(text, found, last) and found[last + 1].end <= place.passage.end:
-                last += 1
-            if first < last and "-" not in (text[word.start - 1 : word.start], text[word.end :][:1]):
-                yield replace(place, start=word.start, end=word.end), "", TUNING.deletion_prior
-            for j in range(max(first + 2, last - TUNING.longest_deletion + 1, i - 2), min(i, last - 1) + 1):
-                yield replace(place, start=found[j].start, end=found[last].end), "", TUNING.deletion_prior
+            clause, passage = around[word], place.passage
+            i, plain = clause.index(word), [each.text for each in clause]
+            for first in range(max(0, i - TUNING.longest_deletion + 1), i + 1):
+                for stop in range(i + 1, min(first + TUNING.longest_deletion, len(clause)) + 1):
+                    start, end = clause[first].start, clause[stop - 1].end
+                    cuts_a_word = "-" in (text[start - 1 : start], text[end : end + 1])
+                    if (
+                        cuts_a_word
+                        or stop - first == len(clause)
+                        or start < passage.start
+                        or end > passage.end
+                    ):
+                        continue
+                    if proposer.english and is_optional(plain, first, stop):
+                        yield Edit(replace(place, start=start, end=end), "", TUNING.deletion_prior)
+                    elif not proposer.strict and (stop - first == 1 or (stop == len(clause) and first > 1)):
+                        doubt = TUNING.rule_broken * proposer.english
+                        yield Edit(replace(place, start=start, end=end), "", TUNING.deletion_prior, doubt)
 
 
-SOURCES: list[EditSource] = [OneWord(), TwoWords(), Deletion()]
+SOURCES: list[EditSource] = [OneWord(), TwoWords(), Deletion(), Negation(), Opposite(), Number()]
