@@ -13,6 +13,7 @@ CONFIDENCE_HELP = "Confidence is the mean probability of the gold label over the
 VARIABILITY_HELP = "Variability is the standard deviation of that probability."
 CORRECTNESS_HELP = "Correctness is the share of epochs that predict the gold label."
 MARKS = {
+    "mistake": "Wrong answer",
     "dcc": "DCC",
     "looks_mislabelled": "Looks mislabelled",
     "conflict": "Duplicate with another label",
@@ -32,7 +33,11 @@ _COLUMNS = {
     "confidence": st.column_config.NumberColumn("Confidence", format="%.2f", help=CONFIDENCE_HELP),
     "variability": st.column_config.NumberColumn("Variability", format="%.2f", help=VARIABILITY_HELP),
     "agreement": st.column_config.NumberColumn("Agreement", format="%.2f"),
-    **{name: st.column_config.CheckboxColumn(label) for name, label in MARKS.items() if name != "dcc"},
+    **{
+        name: st.column_config.CheckboxColumn(label)
+        for name, label in MARKS.items()
+        if name not in ("dcc", "mistake")
+    },
 }
 
 

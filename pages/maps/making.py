@@ -30,8 +30,8 @@ def form() -> None:
         captions=list(_KINDS.values()),
         key="map_kind",
         persist_state="session",
-        help="Your own model is never changed. One with no vectors of its own, such as a linear one, is "
-        "mapped through a sentence encoder, and the map is then called a proxy.",
+        help="Your own model is never changed. A scikit-learn one is mapped from refits of it, and a "
+        "function through a sentence encoder.",
     )
     if kind == "Imported":
         _imported()
@@ -98,4 +98,4 @@ def _pressed(label: str, ready: bool = True) -> bool:
 
 def _start(**arguments: object) -> None:
     # `dcc` makes the map and finds its neighbours too.
-    jobs.start("dcc", job_title(), data=current.dataset().name, **arguments)
+    jobs.start("dcc", job_title(), data=current.dataset().name, look_alike="both", **arguments)

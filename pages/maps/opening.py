@@ -1,8 +1,11 @@
 """The head of both pages: the map that is shown, or what is missing and the button that makes it."""
 
+from typing import Any
+
 import streamlit as st
 
 from flipmap import MapView
+from flipmap.views.figures import counted
 from pages.maps import making, settings
 from pages.maps.settings import MapSettings
 from pages.parts import current, jobs, layout, navigation
@@ -10,6 +13,7 @@ from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
+_ENCODED_AT_ONCE = 1000
 DCC_HELP = (
     "A DCC, or data-constrained counterfactual, is a hard or ambiguous row that has a look-alike with "
     "another label. The best have many such neighbours and a low confidence."
@@ -38,10 +42,12 @@ def open_view() -> MapView | None:
     if chosen is None:
         summary.markdown("One of the settings cannot be used. Open them to see which.")
         return None
-    summary.markdown(plain(chosen.map.description))
     view = _view(chosen)
     if view is not None:
-        summary.caption(_counts(view, chosen), help=DCC_HELP)
+        summary.markdown(plain(view.summary))
+        among = f", with neighbours in {chosen.neighbors_from}" if chosen.neighbors_from else ""
+        about = f"{chosen.map.description} It has {counted(len(view.dccs), 'DCC')}{among}."
+        summary.caption(plain(about), help=DCC_HELP)
     return view
 
 
@@ -59,17 +65,15 @@ def _view(chosen: MapSettings) -> MapView | None:
     ws, source = workspace(), chosen.neighbors_from
     with jobs.working("Finding the DCCs") as progress:
         pool = ws.dataset(source, progress=progress) if source else None
-        if ws.is_encoded(chosen.map, neighbors_from=pool, encoder=chosen.encoder):
+        space: dict[str, Any] = {"look_alike": chosen.look_alike, "encoder": chosen.encoder}
+        # A small map that was made elsewhere gets its other vectors at once.
+        is_small = pool is None and chosen.map.record.rows <= _ENCODED_AT_ONCE
+        if is_small or ws.is_encoded(chosen.map, neighbors_from=pool, **space):
             return ws.map_view(
-                chosen.map,
-                chosen.thresholds,
-                neighbors_from=pool,
-                k=chosen.k,
-                encoder=chosen.encoder,
-                progress=progress,
+                chosen.map, chosen.thresholds, neighbors_from=pool, k=chosen.k, progress=progress, **space
             )
     name = chosen.map.dataset.name
-    title = f"Neighbours of {name} in {source or 'itself'}, by {_vectors(chosen)}"
+    title = f"Neighbours of {name} in {source or 'itself'}, by {chosen.encoder or chosen.look_alike}"
     job = jobs.follow(title)
     if job is None or job.status == "finished":
         notice("These neighbours need vectors that are not stored yet. Each row is encoded once, and kept.")
@@ -81,25 +85,9 @@ def _view(chosen: MapSettings) -> MapView | None:
                 map_id=chosen.map.record.id,
                 neighbors_from=source,
                 k=chosen.k,
-                encoder=chosen.encoder,
+                **space,
             )
     return None
-
-
-def _vectors(chosen: MapSettings) -> str:
-    if chosen.encoder:
-        return current.model_name(chosen.encoder)
-    base = chosen.map.record.base
-    return "the model's vectors" if base and base.kind != "encoder" else "the sentence encoder"
-
-
-def _counts(view: MapView, chosen: MapSettings) -> str:
-    sizes = ", ".join(f"{count:,} {region}" for region, count in view.region_sizes.items())
-    among = f" in {chosen.neighbors_from}" if chosen.neighbors_from else ""
-    dccs = f"{len(view.dccs):,} DCCs, with neighbours{among} by {_vectors(chosen)}"
-    # The regions are those of the training, which can learn rows that the user's model gets wrong.
-    own = f"Your model gets {view.confusion.accuracy:.0%} right. In training: " if view.confusion else ""
-    return plain(f"{own}{sizes}; {dccs}")
 
 
 def show_notes(view: MapView) -> None:
@@ -107,4 +95,4 @@ def show_notes(view: MapView) -> None:
     job = jobs.latest(making.job_title())
     made_it = job is not None and (job.result or {}).get("map") == view.map.record.id
     earlier = job.notes if job and made_it and view.map.record.kind == "imported" else []
-    layout.notes([*view.notes, *earlier])
+    layout.notes(dict.fromkeys([*view.notes, *earlier]))

@@ -6,12 +6,14 @@ import pandas as pd
 import streamlit as st
 
 from flipmap import Example, Location, MapView, Suggestions, UsageError
-from flipmap.views.look_alikes import example_html, example_of, place_html
+from flipmap.views.look_alikes import example_html, example_of, place_html, suggestion_html
 from pages.maps import plot, submissions
 from pages.parts import jobs, llm
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
+
+_AT_ONCE, _MOST_EDITS = 4, 20
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,10 @@ class Drafts:
     tries: list[Try] = field(default_factory=list)
 
     @property
-    def suggested(self) -> list[Example]:
-        """The newest first."""
-        return list(dict.fromkeys(example for batch in self.rounds[::-1] for example in batch.examples))
+    def suggested(self) -> dict[Example, str]:
+        """Each with the label that it is meant to have, the newest first."""
+        found = {example: batch.label for batch in self.rounds for example in batch.examples[::-1]}
+        return dict(reversed(found.items()))
 
     def edit(self, example: Example, label: str) -> None:
         values = {"text": example.text, "pair": example.pair, "label": label}
@@ -66,7 +69,8 @@ def show(view: MapView, row: int) -> pd.DataFrame:
 
 
 def _suggestions(view: MapView, row: int, drafts: Drafts) -> None:
-    line = view.row(row)
+    chosen = llm.chosen()
+    by_edits = not (chosen.name or chosen.url) and bool(view.map.record.model_labels)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(
             "3. Refine",
@@ -78,12 +82,17 @@ def _suggestions(view: MapView, row: int, drafts: Drafts) -> None:
         asked = st.button(
             "Suggest examples",
             icon=":material/auto_awesome:",
-            help="An LLM sees this row and its four nearest with the same label. Unless the sidebar names "
-            "one, a small local model is used, and downloaded the first time.",
+            help="Small edits of this row that change the model's answer. With an LLM set in the sidebar, "
+            "new examples with the row's own label."
+            if by_edits
+            else "An LLM sees this row and its four nearest with the same label.",
         )
-    if asked:
+    if asked and by_edits:
+        with guarded(link=False), jobs.working("Editing the row", cancel="suggest"):
+            more = min(len(drafts.suggested) + _AT_ONCE, _MOST_EDITS)
+            drafts.rounds.append(workspace().suggest(view, row, n=more, kinds=[]))
+    elif asked:
         with guarded(link=False), jobs.working("Asking the LLM", cancel="suggest"):
-            chosen = llm.chosen()
             key, seed = llm.key_for(chosen.url), len(drafts.rounds)
             ws = workspace()
             drafts.rounds.append(
@@ -91,19 +100,20 @@ def _suggestions(view: MapView, row: int, drafts: Drafts) -> None:
             )
     if not drafts.rounds:
         return
-    with prompt.popover("Prompt", type="tertiary"):
-        st.code(drafts.rounds[-1].prompt, language=None, wrap_lines=True)
-    if not drafts.rounds[-1].examples:
-        notice(
-            "The LLM gave nothing new. Ask again, choose a larger one, or write an example below.", "warning"
-        )
+    if drafts.rounds[-1].prompt:
+        with prompt.popover("Prompt", type="tertiary"):
+            st.code(drafts.rounds[-1].prompt, language=None, wrap_lines=True)
+        if not drafts.rounds[-1].examples:
+            notice("The LLM gave nothing new. Ask again, choose a larger one, or write your own.", "warning")
     if suggested := drafts.suggested:
         with st.container(border=True, height=170 if len(suggested) > 2 else "content", gap="xsmall"):
-            for number, example in enumerate(suggested):
+            for number, (example, label) in enumerate(suggested.items()):
                 with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                    st.html(example_html(example))
-                    st.button("Use", key=f"use_{number}", on_click=drafts.edit, args=[example, line["label"]])
-    st.caption(plain(" ".join(["A suggestion may not have the label: check it.", *drafts.rounds[-1].notes])))
+                    st.html(suggestion_html(example, example_of(view.row(row)), is_edit=by_edits))
+                    st.button("Use", key=f"use_{number}", on_click=drafts.edit, args=[example, label])
+    st.caption(
+        plain(" ".join([*drafts.rounds[-1].notes, "Check a suggestion's label before you submit it."]))
+    )
 
 
 def _editor(view: MapView, row: int, drafts: Drafts) -> None:

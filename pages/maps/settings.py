@@ -5,11 +5,15 @@ from dataclasses import dataclass
 import streamlit as st
 
 from flipmap import DataMap, Thresholds
-from flipmap.views.offers import default_model
+from flipmap.views.offers import LookAlike, default_model
 from pages.maps.making import MAP_CHOICE
 from pages.parts import access, current
 
-_OWN, _ENCODER = "The model's own", "A sentence encoder"
+_LOOK_ALIKES: dict[LookAlike, str] = {
+    "both": "Read alike, and treated alike by the model",
+    "model": "Treated alike by the model",
+    "text": "Read alike",
+}
 
 
 @dataclass(frozen=True)
@@ -17,13 +21,17 @@ class MapSettings:
     map: DataMap
     thresholds: Thresholds
     k: int
+    look_alike: LookAlike
     encoder: str | None
     neighbors_from: str | None
 
 
 def choose(maps: list[DataMap]) -> MapSettings:
     """`maps` has the most recent first."""
-    named = {f"{m.record.name} (seed {m.record.seed}, {m.record.id[:6]})": m for m in maps}
+    names = [m.record.name for m in maps]
+    named = {
+        n if names.count(n) == 1 else f"{n} ({m.record.id[:6]})": m for n, m in zip(names, maps, strict=True)
+    }
     name = st.selectbox(
         "Map", list(named), None, placeholder="The latest", key=MAP_CHOICE, bind="query-params"
     )
@@ -41,8 +49,16 @@ def choose(maps: list[DataMap]) -> MapSettings:
             help="A DCC has a row with another label among this many nearest rows.",
         )
         source = _split()
-        encoder = _encoder()
-    return MapSettings(named[name] if name else maps[0], thresholds, k, encoder, source)
+        look_alike = st.radio(
+            "Look-alikes",
+            list(_LOOK_ALIKES),
+            format_func=_LOOK_ALIKES.__getitem__,
+            key="look_alike",
+            bind="query-params",
+            help="By the model's [CLS] vectors, as in the paper, by a sentence encoder's, or by both.",
+        )
+        encoder = None if look_alike == "model" else _encoder()
+    return MapSettings(named[name] if name else maps[0], thresholds, k, look_alike, encoder, source)
 
 
 def _thresholds() -> Thresholds:
@@ -84,18 +100,6 @@ def _split() -> str | None:
 
 
 def _encoder() -> str | None:
-    vectors = st.radio(
-        "Vectors",
-        [_OWN, _ENCODER],
-        key="vectors",
-        bind="query-params",
-        help="The model's [CLS] vectors find rows that look alike to the model. A sentence encoder's find "
-        "rows that are alike in meaning.",
-    )
-    if vectors == _OWN:
-        return None
-    usual = default_model("encoder")
-    typed = st.text_input(
-        "Encoder", placeholder=current.model_name(usual), key="encoder", bind="query-params"
-    )
-    return access.checked_model(typed.strip() or usual)
+    usual = current.model_name(default_model("encoder"))
+    typed = st.text_input("Encoder", placeholder=usual, key="encoder", bind="query-params")
+    return access.checked_model(typed.strip()) if typed.strip() else None

@@ -40,10 +40,10 @@ def diagnose(view: MapView, row: int) -> None:
         "2. Diagnose",
         anchor=False,
         help="The nearest rows, with the words that they share with this one marked. What the blue ones "
-        "have in common with it may be what misleads the model. The model's own vectors find rows that it "
-        "treats alike; for rows that read alike, choose a sentence encoder under Settings.",
+        "have in common with it may be what misleads the model. Settings says what counts as alike.",
     )
     found, like, palette = plot.look_alikes(view, row), example_of(view.row(row)), plot.palette(view)
+    notice(found.diagnosis)
     other, same = st.columns(2, gap="xsmall")
     other.html(box_html("Similar, other label", found.other_label, like, palette, BLUE))
     same.html(box_html("Similar, same label", found.same_label, like, palette, ORANGE))

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from flipmap.cartography.dynamics import REGIONS
+from flipmap.wording import counted
+
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
@@ -52,3 +55,24 @@ def confusion(gold: pd.Series, predicted: pd.Series, labels: Sequence[str]) -> C
     cells = np.ravel_multi_index(codes, (len(names), len(names)))
     counts = np.bincount(cells, minlength=len(names) ** 2).reshape(len(names), -1)
     return Confusion(pd.DataFrame(counts, down, across))
+
+
+def summary(table: pd.DataFrame) -> str:
+    """Of a map's rows. Training can learn at once what the model gets wrong: those do not count as easy."""
+    is_right, is_wrong = table["prediction"] == table["label"], mistakes(table)
+    names = table["region"].mask(is_wrong & (table["region"] == "easy"), "wrong but soon learnt")
+    sizes = {
+        "easy": 0,
+        "wrong but soon learnt": 0,
+        "ambiguous": 0,
+        "hard": 0,
+    } | names.value_counts().to_dict()
+    regions = ", ".join(f"{size:,} {name}" for name, size in sizes.items() if size or name in REGIONS)
+    if table["prediction"].isna().all():
+        return f"Rows: {regions}."
+    right = f"{is_right.sum():,} of {counted(len(table), 'row')} right ({is_right.mean():.1%})"
+    return f"The model gets {right} and {is_wrong.sum():,} wrong. Rows: {regions}."
+
+
+def mistakes(table: pd.DataFrame) -> pd.Series:
+    return table["prediction"].notna() & (table["prediction"] != table["label"])

@@ -42,14 +42,14 @@ def dynamics_files(folder: Path) -> dict[int, Path]:
     )
 
 
+def incomplete(epochs: Sequence[int]) -> tuple[int, ...]:
+    """The epochs' numbers if some are missing before or between them, and else none."""
+    return tuple(epochs) if epochs[0] > 1 or len(epochs) <= epochs[-1] - epochs[0] else ()
+
+
 def read_dynamics(files: dict[int, Path], progress: Progress = no_progress) -> Recorded:
     (first_epoch, first_path), *_ = files.items()
     first = _read_epoch(first_path, first_epoch)
-    if len(files) <= max(files) - first_epoch or first_epoch > 1:
-        _log.warning(
-            f"Only the epochs {', '.join(map(str, files))} are there, and the map is made from those alone. "
-            "Add the other files, if they exist."
-        )
     epochs: list[Floats] = []
     for epoch, path in files.items():
         lines = first if epoch == first_epoch else _read_epoch(path, epoch)

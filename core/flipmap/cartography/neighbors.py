@@ -13,7 +13,7 @@ Mask = NDArray[np.bool_]
 NOBODY = -1
 """The position in a slot that no row fills."""
 
-_BLOCK_CELLS = 512 * 4096
+_BLOCK_CELLS = 512 * 1024
 _QUERY_BLOCK = 512
 
 
@@ -38,26 +38,29 @@ class NeighborIndex:
         similarities = np.full((len(queries), k), -np.inf, np.float32)
         for first in range(0, len(queries), _QUERY_BLOCK):
             part = slice(first, first + _QUERY_BLOCK)
-            unit = queries[part] * _inverse_norms(queries[part])[:, None]
-            step = _BLOCK_CELLS // len(unit)
+            units = unit(queries[part])
+            step = _BLOCK_CELLS // len(units)
             for start in range(0, len(self.vectors), step):
-                block = self._similarities(unit, start, start + step, among, skip[part])
+                block = self._similarities(units, start, start + step, among, skip[part])
                 _merge(block, start, positions[part], similarities[part])
         return Neighbors(positions, similarities)
 
     def search_groups(self, query: Floats, k: int, groups: list[Mask], skip: int) -> list[Neighbors]:
         """One query's `k` nearest rows in each group, from a single reading of the vectors."""
-        unit = query[None] * _inverse_norms(query[None])
         everyone = np.ones(len(self.vectors), np.bool_)
-        block = self._similarities(unit, 0, len(self.vectors), everyone, np.array([skip]))
+        block = self._similarities(unit(query[None]), 0, len(self.vectors), everyone, np.array([skip]))
         found = [Neighbors(np.full((1, k), NOBODY), np.full((1, k), -np.inf, np.float32)) for _ in groups]
         for group, best in zip(groups, found, strict=True):
             _merge(np.where(group, block, -np.inf), 0, best.positions, best.similarities)
         return found
 
-    def _similarities(self, unit: Floats, start: int, stop: int, among: Mask, skip: Ints) -> Floats:
-        block: Floats = unit @ self.vectors[start:stop].T
-        block *= self._scales[start:stop]
+    def _similarities(self, units: Floats, start: int, stop: int, among: Mask, skip: Ints) -> Floats:
+        vectors, scales = self.vectors[start:stop], self._scales[start:stop]
+        if len(units) > vectors.shape[1]:  # Whichever is smaller is scaled.
+            block: Floats = units @ (vectors * scales[:, None]).T
+        else:
+            block = units @ vectors.T
+            block *= scales
         block[:, ~among[start:stop]] = -np.inf
         inside = np.flatnonzero((skip >= start) & (skip < stop))
         block[inside, skip[inside] - start] = -np.inf
@@ -66,8 +69,9 @@ class NeighborIndex:
 
 def _merge(block: Floats, start: int, positions: Ints, similarities: Floats) -> None:
     """Move the block's entries that beat the best so far into place. Few do, once some blocks are read."""
-    queries = np.arange(len(block))
-    for _ in range(positions.shape[1]):
+    queries = np.flatnonzero(block.max(axis=1) > similarities[:, -1])
+    block = block[queries]
+    for _ in range(positions.shape[1] if len(queries) else 0):
         columns = block.argmax(axis=1)
         values = block[np.arange(len(block)), columns]
         better = values > similarities[queries, -1]
@@ -80,6 +84,10 @@ def _merge(block: Floats, start: int, positions: Ints, similarities: Floats) -> 
         order = np.argsort(-similarities[queries], axis=1, kind="stable")
         positions[queries] = np.take_along_axis(positions[queries], order, axis=1)
         similarities[queries] = np.take_along_axis(similarities[queries], order, axis=1)
+
+
+def unit(vectors: Floats) -> Floats:
+    return vectors * _inverse_norms(vectors)[:, None]
 
 
 def _inverse_norms(vectors: Floats) -> Floats:

@@ -21,8 +21,7 @@ class Twins:
 
 
 def twins_of(sources: Sequence[Example], gold: Sequence[str], teacher: Classifier) -> Twins:
-    """Examples with one source and label are twins. "
-    "Where the teacher is right, its answer is their target."""
+    """Examples with one source and label are twins. Where the teacher is right, it sets their target."""
     groups: dict[tuple[Example, int], list[int]] = {}
     for position, (source, label) in enumerate(zip(sources, gold, strict=True)):
         groups.setdefault((source, teacher.labels.index(label)), []).append(position)

@@ -1,17 +1,26 @@
-"""Where vectors come from: a classifier's [CLS] position, or a sentence encoder."""
+"""Where vectors come from: a classifier's [CLS] position, a sentence encoder, or both."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
-from flipmap.errors import ModelError
+import numpy as np
+
+from flipmap.cartography.neighbors import unit
+from flipmap.errors import OPTION, ModelError, UsageError
 from flipmap.models.abilities import Trainable
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.defaults import default_model
 from flipmap.models.one_class import split_class
 from flipmap.records import Example
+
+LookAlike = Literal["model", "text", "both"]
+"""Whose vectors say that two rows are alike: the classifier's, a sentence encoder's, or both."""
+
+MODEL_WEIGHT = 0.3
+"""Of the classifier's cosine in `both`, where the encoder's weighs 1."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +52,36 @@ class VectorSource:
     def check(self, identity: str) -> None:
         if identity != self.identity:
             raise ModelError(f"{self.name} has changed since the map was made. Make the map again.")
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    """Where neighbours are sought: in one source's vectors, or in an encoder's and then a classifier's."""
+
+    sources: tuple[VectorSource, ...]
+
+    @property
+    def look_alike(self) -> LookAlike:
+        return "both" if len(self.sources) > 1 else "text" if self.sources[0].kind == "encoder" else "model"
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        parts = tuple(part for s in self.sources for part in (s.kind == "encoder", s.identity))
+        return (*parts, MODEL_WEIGHT) if self.look_alike == "both" else parts
+
+
+def checked_look_alike(look_alike: LookAlike | None, encoder: str | None) -> LookAlike:
+    """By default the model's, or the text's where an encoder is named."""
+    if look_alike not in (None, *get_args(LookAlike)):
+        raise UsageError(f'{OPTION.look_alike} is model, text or both, not "{look_alike}".')
+    if look_alike == "model" and encoder:
+        raise UsageError(f"{OPTION.look_alike} model uses no {OPTION.encoder}. Choose text or both.")
+    return look_alike or ("text" if encoder else "model")
+
+
+def blended(text: Floats, model: Floats, weight: float = MODEL_WEIGHT) -> Floats:
+    """Vectors whose cosine is the weighted mean of the two cosines."""
+    return np.hstack([unit(text), np.float32(weight**0.5) * unit(model)])
 
 
 def classifier_source(classifier: Classifier) -> VectorSource:

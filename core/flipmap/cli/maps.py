@@ -22,6 +22,7 @@ from flipmap.cli.options import (
 from flipmap.cli.output import emit
 from flipmap.errors import UsageError
 from flipmap.records import Progress
+from flipmap.wording import counted
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
@@ -46,14 +47,19 @@ def register(commands: Commands) -> None:
     group = parser.add_argument_group("neighbours")
     group.add_argument("--neighbors-from", metavar="DATA", help="take them from another split")
     group.add_argument("--k", type=positive, default=5, help="how many of a row's nearest count (default: 5)")
-    group.add_argument("--encoder", metavar="NAME", help="compare by a sentence-transformers model's vectors")
+    group.add_argument(
+        "--look-alike",
+        choices=["model", "text", "both"],
+        help="rows that the model treats alike (the default), that read alike, or both",
+    )
+    group.add_argument("--encoder", metavar="NAME", help="the sentence encoder; alone, it implies text")
 
 
 def _add_map(parser: Parser, thresholds: list[str]) -> None:
     add_data(parser)
     add_model(parser, required=False)
     parser.add_argument("--full", action="store_true", help="fine-tune the whole model, not just its head")
-    parser.add_argument("--epochs", type=positive, default=6, metavar="N", help="default: 6")
+    parser.add_argument("--epochs", type=positive, default=6, metavar="N", help="or refits (default: 6)")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the training (default: 0)")
     parser.add_argument("--dynamics", metavar="FOLDER", help="import dynamics_epoch_N.jsonl files instead")
     parser.add_argument("--fresh", action="store_true", help="train again, from the start")
@@ -80,8 +86,7 @@ def _map(args: Args, workspace: Workspace, progress: Progress) -> None:
     if args.save_model and args.save_model.exists():
         raise UsageError(f"{args.save_model} is already there. Name a new folder for --save-model.")
     table = workspace.map(args.data, progress=progress, **_map_options(args, workspace))
-    sizes = ", ".join(f"{count:,} {region}" for region, count in table["region"].value_counts().items())
-    _log.info("%s Rows: %s.", table.attrs["description"], sizes)
+    _log.info("%s\n%s", table.attrs["description"], table.attrs["summary"])
     emit(table, args, show=_SHOWN)
     if args.save_model:
         workspace.save_checkpoint(table.attrs["map"], args.save_model)
@@ -91,7 +96,9 @@ def _map(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _dcc(args: Args, workspace: Workspace, progress: Progress) -> None:
-    near = {name: getattr(args, name) for name in ("neighbors_from", "k", "encoder")}
+    near = {name: getattr(args, name) for name in ("neighbors_from", "k", "look_alike", "encoder")}
     table = workspace.dcc(args.data, progress=progress, **near, **_map_options(args, workspace))
-    _log.info("%s It has %s DCCs.", table.attrs["description"], f"{len(table):,}")
+    _log.info(
+        "%s It has %s.\n%s", table.attrs["description"], counted(len(table), "DCC"), table.attrs["summary"]
+    )
     emit(table, args, show=[*_SHOWN, "agreement", "neighbor_row", "neighbor_label", "similarity"])

@@ -1,32 +1,30 @@
 """A finished map, together with the data as it is now."""
 
 import functools
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from flipmap.cartography.confusion import summary
 from flipmap.cartography.dynamics import Thresholds, coordinates, regions
+from flipmap.cartography.refits import Refit, Refitter
+from flipmap.cartography.stand_in import averaged, sharpened, sharpness
 from flipmap.cartography.training import model_checkpoints
-from flipmap.cartography.vectors import VectorSource, encoder_source
+from flipmap.cartography.vectors import LookAlike, Space, VectorSource, checked_look_alike, encoder_source
 from flipmap.counterfactuals.dcc import agreement, conflicts
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import UsageError
-from flipmap.models.classifier import Floats
+from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example
+from flipmap.services import map_wording
 from flipmap.services.tables import with_data_columns
 from flipmap.store.maps import Dynamics, MapRecord
 
 DYNAMICS_FILE = "dynamics.npz"
-_DESCRIPTIONS = {
-    "quick": "Quick map: the top of the model was trained for {epochs} epochs.",
-    "full": "Full map: the whole model was fine-tuned for {epochs} epochs.",
-    "proxy": "Proxy map: the model has no vectors, so {part} was trained for {epochs} epochs in its place.",
-    "imported": "Imported map: {epochs} epochs of your own training.",
-}
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,9 @@ class DataMap:
     folder: Path
     stamp: int
     corrected_rows: tuple[int, ...] = ()
+    other_seed: "DataMap | None" = None
+    """A map that was made in the same way but for its seed."""
+    _model: Callable[[], Classifier] | None = field(default=None, compare=False, repr=False)
 
     @property
     def attrs(self) -> dict[Hashable, str]:
@@ -53,8 +54,22 @@ class DataMap:
 
     @property
     def description(self) -> str:
-        part = "the sentence encoder" if self.record.full else "a head on the sentence encoder"
-        return _DESCRIPTIONS[self.record.kind].format(epochs=self.record.epochs, part=part)
+        return map_wording.description(self.record)
+
+    def notes(self, thresholds: Thresholds) -> list[str]:
+        """What a reader of the regions must know."""
+        notes = map_wording.notes(self.record, int(self.relabelled.sum()))
+        if len(moved := self.regions_of_other_seed(thresholds)) and self.other_seed:
+            notes.append(map_wording.seed_note(len(moved), self.record.rows, self.other_seed.record.seed))
+        return notes
+
+    def regions_of_other_seed(self, thresholds: Thresholds) -> pd.Series:
+        """For the rows that `other_seed` puts in another region, that region."""
+        other = self.other_seed
+        if other is None or not np.array_equal(other.dynamics.made_with, self.dynamics.made_with):
+            return pd.Series(dtype="str")
+        ours, theirs = (regions(_places(each), thresholds) for each in (self, other))
+        return theirs[theirs != ours]
 
     @property
     def can_place(self) -> bool:
@@ -80,6 +95,14 @@ class DataMap:
             return VectorSource("classifier", first, hub.identity(first))
         return base or encoder_source()
 
+    def space(self, look_alike: LookAlike | None, encoder: str | None) -> Space:
+        """For a model with no vectors of its own, every choice comes to the sentence encoder's."""
+        look_alike, own = checked_look_alike(look_alike, encoder), self.vectors
+        if look_alike == "model":
+            return Space((own,))
+        text = own if own.kind == "encoder" and not encoder else encoder_source(encoder)
+        return Space((text, own) if look_alike == "both" and own.kind != "encoder" else (text,))
+
     def regions(self, thresholds: Thresholds) -> pd.DataFrame:
         """Each row on the map with its place, region and the unchanged model's prediction, indexed by row."""
         places = _places(self)
@@ -94,11 +117,17 @@ class DataMap:
         off = off.assign(row=off.index, conflict=False, corrected=False)
         return pd.concat([table, off]).loc[frame.index] if len(off) else table
 
-    def export(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def export(self, rows: pd.DataFrame, thresholds: Thresholds | None = None) -> pd.DataFrame:
         """Some of the map's rows, followed by the data's other columns, such as ids."""
         table = with_data_columns(rows.reset_index(drop=True), self.dataset)
-        table.attrs = self.attrs
+        table.attrs = self.attrs | {"summary": summary(self.regions(thresholds or Thresholds()))}
         return table
+
+    def classifier(self) -> Classifier:
+        """The user's model, as it was when the map was made."""
+        if self._model is None or not self.record.model_labels:
+            raise UsageError("This map was made without a classifier. Make one with your model.")
+        return self._model()
 
     def score(self, examples: Sequence[Example]) -> Floats:
         """Each checkpoint's probabilities, of shape (epochs, examples, labels)."""
@@ -106,6 +135,16 @@ class DataMap:
             raise UsageError(
                 "An imported map has no checkpoints, so it cannot place new examples. Make a quick map."
             )
+        if not self.record.with_model:
+            return self._trained_score(examples)
+        power = sharpness(self.dynamics.predicted, self.dynamics.gold)
+        return averaged(
+            self._trained_score(examples), sharpened(self.classifier().probabilities(examples), power)
+        )
+
+    def _trained_score(self, examples: Sequence[Example]) -> Floats:
+        if self.record.kind == "refit":
+            return np.stack([refit.probabilities(examples) for refit in _refits(self)])
         if not self.record.full:
             from flipmap.cartography.quick import head_probabilities
 
@@ -114,6 +153,15 @@ class DataMap:
 
         folders = model_checkpoints(self.folder, self.record.epochs)
         return np.stack([load_classifier(str(folder)).probabilities(examples) for folder in folders])
+
+
+@functools.lru_cache(1)
+def _refits(data_map: DataMap) -> list[Refit]:
+    """They are not stored, but the same rows and seed give them again."""
+    dataset, dynamics, record = data_map.dataset, data_map.dynamics, data_map.record
+    examples = replace(dataset, frame=dataset.frame.loc[dynamics.rows]).examples()
+    refitter = Refitter(data_map.classifier(), examples, dynamics.gold, record.seed)
+    return [refitter.refit(number) for number in range(record.epochs)]
 
 
 @functools.lru_cache(4)

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -9,15 +10,18 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from flipmap.cartography.diagnosis import diagnosis
 from flipmap.cartography.dynamics import Location, Thresholds, coordinates, locate, regions
 from flipmap.cartography.training import TrainingSettings
-from flipmap.cartography.vectors import VectorSource, encoder_source
+from flipmap.cartography.vectors import LookAlike, Space, checked_look_alike
 from flipmap.counterfactuals import dcc, suggestions
+from flipmap.counterfactuals.method import MethodInputs
+from flipmap.counterfactuals.settings import Settings
 from flipmap.datasets.classes import label_key, listing
 from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.options import DataOptions
 from flipmap.errors import OPTION, DataError, UsageError
-from flipmap.models.kinds import ModelSpec
+from flipmap.models.kinds import ModelSpec, prefix_of
 from flipmap.records import Example, Progress, no_progress
 from flipmap.services.catalog import Catalog, example_at
 from flipmap.services.data_map import DataMap
@@ -31,7 +35,7 @@ from flipmap.store.layout import Layout
 from flipmap.store.maps import rows_key
 
 _MOST_NEIGHBORS = 100
-_MOST_SUGGESTIONS = 50
+_MOST_SUGGESTIONS, _MOST_EDITS = 50, 20
 _PLACE = ["confidence", "variability", "correctness", "region"]
 _neighborhoods: Memo[Neighborhood] = Memo(3)
 _views: Memo[MapView] = Memo(6)
@@ -43,6 +47,8 @@ class LookAlikes:
 
     other_label: pd.DataFrame
     same_label: pd.DataFrame
+    diagnosis: str = ""
+    """What the two sets suggest, in a sentence."""
 
 
 @dataclass(eq=False)
@@ -64,6 +70,7 @@ class Dccs:
         map_id: str | None = None,
         neighbors_from: Data | None = None,
         k: int = 5,
+        look_alike: LookAlike | None = None,
         encoder: str | None = None,
         thresholds: Thresholds | None = None,
         fresh: bool = False,
@@ -75,6 +82,7 @@ class Dccs:
         It makes the map as `map` does, unless `map_id` names one. The other arguments are `map_view`'s.
         """
         _check_count(f"{OPTION.k}", k, _MOST_NEIGHBORS)
+        look_alike = checked_look_alike(look_alike, encoder)
         dataset = self._catalog.dataset(data, progress=progress, **options)
         # Before the long work, so that a slip shows at once.
         pool = None if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
@@ -86,10 +94,18 @@ class Dccs:
             made = found
         else:
             raise UsageError(f'{dataset.name} has no map "{map_id}". `flipmap checkpoints` lists the ids.')
-        view = self.map_view(made, thresholds, neighbors_from=pool, k=k, encoder=encoder, progress=progress)
+        view = self.map_view(
+            made,
+            thresholds,
+            neighbors_from=pool,
+            k=k,
+            look_alike=look_alike,
+            encoder=encoder,
+            progress=progress,
+        )
         for note in view.notes:
             logging.getLogger("flipmap").warning(note)
-        return made.export(view.dccs)
+        return made.export(view.dccs, thresholds)
 
     def map_view(
         self,
@@ -98,35 +114,46 @@ class Dccs:
         *,
         neighbors_from: Data | None = None,
         k: int = 5,
+        look_alike: LookAlike | None = None,
         encoder: str | None = None,
         progress: Progress = no_progress,
     ) -> MapView:
-        """Regions, DCCs and marks. `encoder` names a sentence encoder to replace the model's vectors."""
+        """Regions, DCCs and marks.
+
+        Rows look alike by the vectors of the `model` (the default), of their `text`, or `both`. `encoder`
+        names the sentence encoder for the text, and makes `text` the default.
+        """
         _check_count(f"{OPTION.k}", k, _MOST_NEIGHBORS)
         limits, dataset = thresholds or Thresholds(), data_map.labelled
         pool = dataset if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
-        source = encoder_source(encoder) if encoder else data_map.vectors
+        space = data_map.space(look_alike, encoder)
         near = _neighborhoods.get(
-            (self._layout.folder, dataset, pool, source, k),
-            lambda: self._neighborhood(dataset, pool, source, k, progress),
+            (self._layout.folder, dataset, pool, space, k),
+            lambda: self._neighborhood(dataset, pool, space, k, progress),
         )
 
         def view() -> MapView:
             places = data_map.regions(limits)
             needed = places.index[dcc.eligible(places, limits)].to_numpy()
-            return MapView(data_map, limits, near, dcc.ranked(places, near.other_label(needed, progress)))
+            table = dcc.ranked(places, near.other_label(needed, progress))
+            return MapView(data_map, limits, near, table, space.look_alike)
 
         return _views.get((data_map, near, limits), view)
 
     def is_encoded(
-        self, data_map: DataMap, *, neighbors_from: Data | None = None, encoder: str | None = None
+        self,
+        data_map: DataMap,
+        *,
+        neighbors_from: Data | None = None,
+        look_alike: LookAlike | None = None,
+        encoder: str | None = None,
     ) -> bool:
         """Whether `map_view` has all its vectors. If not, `dcc` with the map's id computes them, as a job."""
-        source = encoder_source(encoder) if encoder else data_map.vectors
         pools = [] if neighbors_from is None else [self._pool(data_map.labelled, neighbors_from, no_progress)]
         return not any(
             self._vectors.file(rows, source).missing(rows.frame.index.to_numpy()).any()
             for rows in [data_map.dataset, *pools]
+            for source in data_map.space(look_alike, encoder).sources
         )
 
     def neighbors(self, view: MapView, row: int, n: int = 5) -> LookAlikes:
@@ -158,25 +185,31 @@ class Dccs:
         llm: str | None = None,
         llm_url: str | None = None,
         api_key: str | None = None,
+        kinds: Sequence[str] | None = None,
     ) -> suggestions.Suggestions:
-        """Up to `n` new examples like this row, from an LLM that is shown its same-label neighbours."""
+        """Up to `n` new examples like this row, from an LLM that is shown its same-label neighbours.
+
+        With `kinds` of edit, or an empty list for all, `search` edits the row and no LLM is needed.
+        """
         from flipmap.models.llms import load_llm
 
         _check_count("The number of suggestions", n, _MOST_SUGGESTIONS)
         label, example = view.row(row)["label"], example_at(view.map.dataset, row)
-        _, same = view.neighborhood.around(row, suggestions.PROMPT_NEIGHBORS)
+        other, same = view.neighborhood.around(row, suggestions.PROMPT_NEIGHBORS)
+        if kinds is not None:
+            settings = Settings(alternatives=min(n, _MOST_EDITS), kinds=tuple(kinds), seed=seed)
+            inputs = MethodInputs(view.map.classifier(), settings, data=view.neighborhood.pool.dataset)
+            return suggestions.suggest_edits(inputs, example, label, other["label"].tolist())
         shown = [example_at(view.neighborhood.pool.dataset, neighbor) for neighbor in same["row"]]
         return suggestions.suggest(load_llm(llm, llm_url, api_key), example, label, shown, n=n, seed=seed)
 
     def _neighborhood(
-        self, dataset: Dataset, pool: Dataset, source: VectorSource, k: int, progress: Progress
+        self, dataset: Dataset, pool: Dataset, space: Space, k: int, progress: Progress
     ) -> Neighborhood:
-        queries = Encoded(dataset, self._vectors.of(dataset, source, progress))
-        among = queries if pool is dataset else Encoded(pool, self._vectors.of(pool, source, progress))
+        queries = Encoded(dataset, self._vectors.in_space(dataset, space, progress))
+        among = queries if pool is dataset else Encoded(pool, self._vectors.in_space(pool, space, progress))
         candidates = rows_key(np.where(pool.frame["label"].notna(), pool.frame.index, -1))
-        file = self._vectors.row_file(
-            dataset, source.kind == "encoder", source.identity, pool.version, candidates, k
-        )
+        file = self._vectors.row_file(dataset, *space.key, pool.version, candidates, k)
         return Neighborhood(queries, among, k, file)
 
     def _pool(self, dataset: Dataset, data: Data, progress: Progress) -> Dataset:
@@ -210,7 +243,10 @@ def _spelt_like(pool: Dataset, dataset: Dataset) -> Dataset:
 
 @functools.lru_cache(64)
 def _look_alikes(view: MapView, row: int, n: int) -> LookAlikes:
-    return LookAlikes(*(table.join(_placed(view, table)) for table in view.neighborhood.around(row, n)))
+    other, same = (table.join(_placed(view, table)) for table in view.neighborhood.around(row, n))
+    return LookAlikes(
+        other, same, diagnosis(view.row(row), other, same, view.neighborhood.pool.dataset.frame)
+    )
 
 
 def _placed(view: MapView, table: pd.DataFrame) -> pd.DataFrame:
@@ -218,7 +254,9 @@ def _placed(view: MapView, table: pd.DataFrame) -> pd.DataFrame:
     if pool is view.neighborhood.queries.dataset:
         return view.table.reindex(table["row"])[_PLACE].set_axis(table.index)
     table = table[table["label"].isin(data_map.record.labels)]
-    if table.empty or not data_map.can_place:
+    # A click must not spend an LLM's requests.
+    is_paid = data_map.record.with_model and prefix_of(str(data_map.record.model)) == "llm"
+    if table.empty or is_paid or not data_map.can_place:
         return view.table[_PLACE].iloc[:0]
     probabilities = data_map.score([example_at(pool, row) for row in table["row"]])
     places = coordinates(

@@ -1,39 +1,40 @@
 """The steps that make a map of each kind. Each step keeps its results, so any of them can be stopped."""
 
-import hashlib
 import logging
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from flipmap.cartography import imported
-from flipmap.cartography.cost import Cost, full_cost
-from flipmap.cartography.dynamics import Ints
-from flipmap.cartography.training import TrainingSettings, fine_tune, model_checkpoints
-from flipmap.cartography.vectors import VectorSource, classifier_source, encoder_source, load_base
+from flipmap.cartography.cost import Cost
+from flipmap.cartography.refits import CannotRefit
+from flipmap.cartography.stand_in import averaged, sharpened, sharpness
+from flipmap.cartography.training import TrainingSettings
+from flipmap.cartography.vectors import classifier_source, encoder_source
 from flipmap.datasets.dataset import Dataset
-from flipmap.errors import OPTION, DataError, StoreError, UsageError
+from flipmap.errors import OPTION, DataError, UsageError
 from flipmap.jobs.locks import Locks
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
-from flipmap.models.kinds import ModelSpec, reference
-from flipmap.records import Progress, within
-from flipmap.services.data_map import DYNAMICS_FILE, DataMap
+from flipmap.models.kinds import ModelSpec
+from flipmap.records import Progress
+from flipmap.services.data_map import DYNAMICS_FILE
 from flipmap.services.inference import Inference
+from flipmap.services.map_records import imported_record, released_proxy, trained_records
+from flipmap.services.map_training import MapTraining, TrainingRows
 from flipmap.services.models import Models
 from flipmap.services.vectors import Vectors, require_labels
 from flipmap.store import maps
 from flipmap.store.database import Store
-from flipmap.store.files import digest, size_of
 from flipmap.store.layout import Layout
-from flipmap.store.maps import Dynamics, Kind, MapRecord
-from flipmap.store.snapshots import fingerprint
+from flipmap.store.maps import Dynamics, MapRecord
+from flipmap.wording import counted
 
 _log = logging.getLogger("flipmap")
 
@@ -45,6 +46,7 @@ class MapMaker:
     _locks: Locks
     _inference: Inference
     _models: Models
+    _training: MapTraining
     _vectors: Vectors
 
     def trained(
@@ -55,150 +57,104 @@ class MapMaker:
         full: bool,
         fresh: bool,
         progress: Progress,
-    ) -> DataMap:
-        classifier, base = self.trainable(dataset, model)
-        labels = dataset.labels if base.kind == "encoder" else classifier.labels
-        kind: Kind = "proxy" if base.kind == "encoder" else "full" if full else "quick"
-        positions = np.flatnonzero(dataset.frame["label"].notna())
-        if len(positions) < len(dataset):
-            _log.info("%s rows have no label, and so no region.", f"{len(dataset) - len(positions):,}")
-        gold = pd.Index(labels).get_indexer(pd.Index(dataset.frame["label"].iloc[positions]))
-        key = (fingerprint(dataset), base.identity, full, recipe.epochs, recipe.seed)
-        record = _record(key, dataset, classifier, kind, labels, len(positions), recipe.epochs)
-        record = replace(record, base=base, full=full, seed=recipe.seed)
-        with self._making(record, fresh, progress) as folder:
-            if not (folder / DYNAMICS_FILE).exists():
-                train = self._fine_tune if full else self._train_head
-                probabilities = train(dataset, positions, gold, base, labels, recipe, folder, progress)
-                self._finish(record, dataset, classifier, positions, gold, probabilities, progress)
-        return self.opened(record, dataset)
+    ) -> MapRecord:
+        classifier, rows = self._to_map(dataset, model)
+        if unlabelled := len(dataset) - len(rows.positions):
+            _log.info("%s no label, and so no region.", counted(unlabelled, "row has", "rows have"))
+        records = trained_records(rows, classifier, recipe, full)
+        older = [released_proxy(rows, classifier, recipe, full)] if records[0].with_model else []
+        stored = [record for record in records + older if not fresh and self.is_finished(record)]
+        try:
+            return self._train((stored or records)[0], rows, classifier, fresh, progress)
+        except CannotRefit as error:
+            _log.warning("%s A proxy is mapped in its place.", error)
+            self.remove(records[0])
+            return self._train(records[1], rows, classifier, fresh, progress)
 
     def imported(
         self, dataset: Dataset, whole: Dataset, model: ModelSpec | None, source: Path, progress: Progress
-    ) -> DataMap:
+    ) -> MapRecord:
         """`dataset` may be a sample of `whole`, the data that the dynamics were recorded on."""
-        recorded = imported.read_dynamics(imported.dynamics_files(source), progress)
+        files = imported.dynamics_files(source)
+        recorded = imported.read_dynamics(files, progress)
         everywhere = dataset.frame.index.get_indexer(pd.Index(imported.join(recorded.guids, whole)))
         kept = np.argsort(everywhere)[(everywhere < 0).sum() :]
-        positions, gold, probabilities = (
-            everywhere[kept],
-            recorded.gold[kept],
-            recorded.probabilities[:, kept],
-        )
         if not len(kept):
             raise DataError(
                 f"{source} records none of the chosen rows. Leave out {OPTION.sample} and {OPTION.limit}."
             )
-        if len(kept) < len(dataset):
+        if left_out := len(dataset) - len(kept):
             _log.warning(
-                "%s rows are not in the dynamics, so not on the map.", f"{len(dataset) - len(kept):,}"
+                "%s not in the dynamics, so not on the map.", counted(left_out, "row is", "rows are")
             )
-        known = dataset.frame["label"].iloc[positions]
+        positions, gold = everywhere[kept], recorded.gold[kept]
+        probabilities, known = recorded.probabilities[:, kept], dataset.frame["label"].iloc[positions]
         labels = imported.class_names(gold, known, probabilities.shape[2], dataset.label_names)
+        rows = TrainingRows(dataset, positions, gold, labels)
         classifier = None if model is None else self._models.model_or_base(dataset, model, labels)
-        content = hashlib.sha256(b"".join(a.tobytes() for a in (positions, gold, probabilities))).hexdigest()
-        record = _record(
-            (fingerprint(dataset), content),
-            dataset,
-            classifier,
-            "imported",
-            labels,
-            len(kept),
-            len(probabilities),
-        )
-        with self._making(record, False, progress) as folder:
-            if not (folder / DYNAMICS_FILE).exists():
-                self._finish(record, dataset, classifier, positions, gold, probabilities, progress)
-        return self.opened(record, dataset)
+        record = imported_record(rows, classifier, probabilities, imported.incomplete(list(files)))
+        with self._making(record, False, progress):
+            if not self.is_finished(record):
+                self._finish(record, rows, classifier, probabilities, progress)
+        return record
 
-    def trainable(self, dataset: Dataset, model: ModelSpec) -> tuple[Classifier, VectorSource]:
-        """The user's model, and what is trained: the same one, or the sentence encoder as its proxy."""
+    def full_cost(self, dataset: Dataset, model: ModelSpec, recipe: TrainingSettings) -> Cost:
+        classifier, rows = self._to_map(dataset, model)
+        base = classifier_source(classifier) if classifier.can(Trainable) else encoder_source()
+        return self._training.cost(rows.labelled, base, rows.labels, recipe)
+
+    def is_finished(self, record: MapRecord) -> bool:
+        return (self._layout.map(record.id) / DYNAMICS_FILE).exists()
+
+    def remove(self, record: MapRecord) -> None:
+        with self._locks.turn(record.id):
+            shutil.rmtree(self._layout.map(record.id), ignore_errors=True)
+            maps.delete(self._store, record.id)
+
+    def _to_map(self, dataset: Dataset, model: ModelSpec) -> tuple[Classifier, TrainingRows]:
         require_labels(dataset, "A map shows how well each row's label is learnt")
         classifier = self._models.model_or_base(dataset, model, dataset.labels)
-        base = classifier_source(classifier) if classifier.can(Trainable) else encoder_source()
-        if base.kind != "classifier" and len(dataset.labels) < 2:
+        has_head = classifier.can(Trainable) and classifier.ability(Trainable).has_head
+        if not has_head and len(dataset.labels) < 2:
             raise DataError(
                 f"{dataset.name} has one label, so there is nothing to learn. Add rows with another."
             )
-        return classifier, base
+        positions = np.flatnonzero(dataset.frame["label"].notna())
+        gold = pd.Index(classifier.labels).get_indexer(pd.Index(dataset.frame["label"].iloc[positions]))
+        return classifier, TrainingRows(dataset, positions, gold, classifier.labels)
 
-    def _train_head(
-        self,
-        dataset: Dataset,
-        positions: Ints,
-        gold: Ints,
-        base: VectorSource,
-        labels: tuple[str, ...],
-        recipe: TrainingSettings,
-        folder: Path,
-        progress: Progress,
-    ) -> Floats:
-        from flipmap.cartography.quick import head_probabilities, train_head
-
-        vectors = self._vectors.of(dataset, base, progress)
-        train_head(base, len(labels), vectors, positions, gold, folder, recipe, progress)
-        return head_probabilities(folder, recipe.epochs, vectors)[:, positions]
-
-    def _fine_tune(
-        self,
-        dataset: Dataset,
-        positions: Ints,
-        gold: Ints,
-        base: VectorSource,
-        labels: tuple[str, ...],
-        recipe: TrainingSettings,
-        folder: Path,
-        progress: Progress,
-    ) -> Floats:
-        rows = replace(dataset, frame=dataset.frame.iloc[positions])
-        checkpoints = model_checkpoints(folder, recipe.epochs)
-        if not checkpoints[-1].exists():
-            cost = self.cost(rows, base, labels, recipe)
-            _log.info(
-                "A full map of %s rows needs %s. It can be stopped and continued.", f"{len(rows):,}", cost
-            )
-            if (free := shutil.disk_usage(self._layout.folder).free) + size_of(folder) < cost.disk_bytes:
-                raise StoreError(
-                    f"A full map needs {cost}, and {self._layout.folder} has {free / 1e9:.1f} GB free. "
-                    "Free some "
-                    f"space, choose another folder with {OPTION.workspace}, or make a quick map."
-                )
-        names = rows.frame["label"].tolist()
-        fine_tune(
-            base.name, rows.examples(), names, labels, folder, recipe, every_epoch=True, progress=progress
-        )
-        epochs = []
-        for epoch, checkpoint in enumerate(checkpoints, 1):
-            classifier, stage = self._models.classifier(checkpoint), within(progress, f"epoch {epoch}")
-            if epoch == 1 and base.kind == "base":
-                self._vectors.of(dataset, classifier_source(classifier), stage)
-            epochs.append(self._inference.probabilities(rows, classifier, stage))
-        return np.stack(epochs)
-
-    def cost(
-        self, rows: Dataset, base: VectorSource, labels: tuple[str, ...], recipe: TrainingSettings
-    ) -> Cost:
-        trained = load_base(base.name, labels) if base.kind == "encoder" else base.classifier()
-        return full_cost(trained, rows.examples(), recipe)
+    def _train(
+        self, record: MapRecord, rows: TrainingRows, classifier: Classifier, fresh: bool, progress: Progress
+    ) -> MapRecord:
+        recipe = TrainingSettings(record.epochs, record.seed)
+        with self._making(record, fresh, progress) as folder:
+            if not self.is_finished(record):
+                if record.base is None:
+                    probabilities = self._training.refits(rows, classifier, recipe, folder, progress)
+                else:
+                    train = self._training.whole if record.full else self._training.head
+                    probabilities = train(rows, record.base, recipe, folder, progress)
+                self._finish(record, rows, classifier, probabilities, progress)
+        return record
 
     def _finish(
         self,
         record: MapRecord,
-        dataset: Dataset,
+        rows: TrainingRows,
         classifier: Classifier | None,
-        positions: Ints,
-        gold: Ints,
         probabilities: Floats,
         progress: Progress,
     ) -> None:
-        predicted = np.empty((len(dataset), 0), np.float32)
+        predicted = np.empty((len(rows.positions), 0), np.float32)
         if classifier and record.model_labels:
             if classifier.can(Trainable):  # Neighbours will need the vectors, and this pass gives both.
-                self._vectors.of(dataset, classifier_source(classifier), progress)
-            predicted = self._inference.probabilities(dataset, classifier, progress)
-        labels = dataset.frame["label"].iloc[positions].fillna("")
-        rows, made_with = labels.index.to_numpy(), np.array(labels.tolist(), np.str_)
-        dynamics = Dynamics(rows, gold, made_with, probabilities, predicted[positions])
+                self._vectors.of(rows.dataset, classifier_source(classifier), progress)
+            predicted = self._inference.probabilities(rows.dataset, classifier, progress)[rows.positions]
+        if record.with_model:
+            probabilities = averaged(probabilities, sharpened(predicted, sharpness(predicted, rows.gold)))
+        labels = rows.labelled.frame["label"].fillna("")
+        made_with = np.array(labels.tolist(), np.str_)
+        dynamics = Dynamics(labels.index.to_numpy(), rows.gold, made_with, probabilities, predicted)
         dynamics.save(self._layout.map(record.id) / DYNAMICS_FILE)
 
     @contextmanager
@@ -216,38 +172,3 @@ class MapMaker:
                 shutil.rmtree(folder, ignore_errors=True)
             maps.use(self._store, record)
             yield folder
-
-    def opened(self, record: MapRecord, dataset: Dataset) -> DataMap:
-        folder = self._layout.map(record.id)
-        return DataMap(record, dataset, folder, (folder / DYNAMICS_FILE).stat().st_mtime_ns)
-
-
-def _record(
-    key: tuple[object, ...],
-    dataset: Dataset,
-    classifier: Classifier | None,
-    kind: Kind,
-    labels: tuple[str, ...],
-    rows: int,
-    epochs: int,
-) -> MapRecord:
-    base = classifier_source(classifier) if classifier and classifier.can(Trainable) else None
-    predicts = classifier is not None and (base is None or base.kind == "classifier")
-    identity = classifier.identity if classifier else None
-    model_labels = classifier.labels if classifier and predicts else ()
-    return MapRecord(
-        id=digest(key, kind, labels, identity, model_labels),
-        name=f"{kind} map of {dataset.name}",
-        version=dataset.version,
-        selection=maps.rows_key(dataset.frame.index.to_numpy()),
-        kind=kind,
-        full=False,
-        epochs=epochs,
-        seed=0,
-        rows=rows,
-        labels=labels,
-        base=base,
-        model=reference(classifier) if classifier else None,
-        identity=identity,
-        model_labels=model_labels,
-    )

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from flipmap.cartography.confusion import Confusion, confusion
+from flipmap.cartography.confusion import Confusion, confusion, mistakes, summary
 from flipmap.cartography.dynamics import REGIONS, Thresholds
+from flipmap.cartography.vectors import LookAlike
 from flipmap.errors import UsageError
 from flipmap.services.data_map import DataMap
 from flipmap.services.neighborhood import Neighborhood
+from flipmap.wording import counted
 
-MARKS = ("dcc", "looks_mislabelled", "conflict", "corrected")
+MARKS = ("dcc", "looks_mislabelled", "conflict", "corrected", "mistake")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class MapView:
     thresholds: Thresholds
     neighborhood: Neighborhood
     table: pd.DataFrame
+    look_alike: LookAlike = "model"
+    """Whose vectors found the neighbours. It is `text` wherever the model has none."""
 
     @functools.cached_property
     def dccs(self) -> pd.DataFrame:
@@ -50,6 +54,15 @@ class MapView:
     @functools.cached_property
     def region_sizes(self) -> dict[str, int]:
         return {region: int((self.table["region"] == region).sum()) for region in REGIONS}
+
+    @functools.cached_property
+    def summary(self) -> str:
+        """The unchanged model's accuracy, and the size of each region."""
+        return summary(self.table)
+
+    @functools.cached_property
+    def regions_of_other_seed(self) -> pd.Series:
+        return self.map.regions_of_other_seed(self.thresholds)
 
     @functools.cached_property
     def confusion(self) -> Confusion | None:
@@ -62,23 +75,17 @@ class MapView:
         """What a reader of the DCCs must know."""
         unvoted, doubtful = self.table["agreement"].isna().sum(), self.table["looks_mislabelled"].sum()
         twins = (self.table["conflict"] | self.table["neighbor_is_duplicate"]).sum()
-        corrected = int(self.map.relabelled.sum())
-        whose = "The data has" if unvoted == len(self.table) else _counted(unvoted, "row has", "rows have")
+        whose = "The data has" if unvoted == len(self.table) else counted(unvoted, "row has", "rows have")
         notes = [
             (
                 unvoted,
                 f"{whose} no annotators' votes, so the agreement filter could not be applied and a DCC may "
-                f"just have a wrong label. {_counted(doubtful, 'row is', 'rows are')} marked as looking "
+                f"just have a wrong label. {counted(doubtful, 'row is', 'rows are')} marked as looking "
                 "mislabelled.",
             ),
-            (twins, f"{_counted(twins, 'row has', 'rows have')} an exact duplicate with another label."),
-            (
-                corrected,
-                f"{_counted(corrected, 'label was', 'labels were')} changed after the map was made. "
-                "Make it again to train on the present labels.",
-            ),
+            (twins, f"{counted(twins, 'row has', 'rows have')} an exact duplicate with another label."),
         ]
-        return tuple(note for count, note in notes if count)
+        return (*(note for count, note in notes if count), *self.map.notes(self.thresholds))
 
     def rows(self, wanted: RowFilter) -> pd.DataFrame:
         return _filtered(self, wanted)
@@ -91,12 +98,14 @@ class MapView:
         return self.table.loc[[row]].iloc[0]
 
     def epochs(self, row: int) -> pd.DataFrame:
-        """`epoch` (from 1), `label`, `probability`: each checkpoint's probability of each label for a row."""
+        """`epoch`, `label`, `probability`: each checkpoint's probability of each label for a row."""
         position = self.table.index.get_loc(self.row(row)["row"])
         probabilities, labels = self.map.dynamics.probabilities[:, position], self.map.record.labels
         return pd.DataFrame(
             {
-                "epoch": np.repeat(np.arange(len(probabilities)) + 1, len(labels)),
+                "epoch": np.repeat(
+                    self.map.record.recorded_epochs or np.arange(len(probabilities)) + 1, len(labels)
+                ),
                 "label": labels * len(probabilities),
                 "probability": probabilities.ravel().astype(float),
             }
@@ -121,12 +130,8 @@ def _filtered(view: MapView, wanted: RowFilter) -> pd.DataFrame:
     }
     masks = [table[column].isin(values) for column, values in choices.items() if values]
     masks += [table[column].between(*ends) for column, ends in ranges.items() if ends]
-    masks += [table[mark] for mark in wanted.marks]
+    masks += [mistakes(table) if mark == "mistake" else table[mark] for mark in wanted.marks]
     if wanted.text:
         text, pair = (table[f].str.contains(wanted.text, case=False, regex=False) for f in ("text", "pair"))
         masks.append(text | pair)
     return table[np.logical_and.reduce(masks)] if masks else table
-
-
-def _counted(count: float, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"

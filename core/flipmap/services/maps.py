@@ -1,9 +1,10 @@
 """Verbs that make, find and delete data maps."""
 
+import functools
 import hashlib
 import logging
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -17,9 +18,10 @@ from flipmap.cartography.training import TrainingSettings, model_checkpoints
 from flipmap.cartography.vectors import absolute
 from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.options import DataOptions
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, ModelError, UsageError
 from flipmap.jobs.locks import Locks
-from flipmap.models.kinds import ModelSpec, is_checkpoint
+from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import DATA_KINDS, ModelSpec, is_checkpoint
 from flipmap.models.one_class import split_class
 from flipmap.records import Progress, no_progress
 from flipmap.services.catalog import Catalog
@@ -63,35 +65,35 @@ class Maps:
         """`row, label, confidence, variability, correctness, region` and more, for each row.
 
         The map is quick, `full`, or imported from the folder `dynamics`. `attrs["map"]` is its id.
+        `attrs["summary"]` has the model's own accuracy and the size of each region.
         An unlabelled row, or one that the dynamics lack, has no coordinates and no region.
         """
         made = self.make(
             data, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress, options
         )
-        return made.export(made.every_row(thresholds or Thresholds()))
+        for note in made.notes(limits := thresholds or Thresholds()):
+            logging.getLogger("flipmap").warning(note)
+        return made.export(made.every_row(limits), limits)
 
     def find_map(
         self, data: Data, model: ModelSpec | None = None, *, map_id: str | None = None
     ) -> DataMap | None:
         """The map with this id, else the last one made of these rows with this model or with none."""
         dataset = self._catalog.dataset(data)
-        for record in self._finished(dataset):
+        for record in (finished := self._finished(dataset)):
             if record.id == map_id if map_id else self._made_with(record, dataset, model):
-                return self._with_corrections(self._maker.opened(record, dataset))
+                return self._opened(record, dataset, finished)
         return None
 
     def maps(self, data: Data, model: ModelSpec | None = None) -> list[DataMap]:
         """Every map that `find_map` could give, the most recent first."""
         dataset = self._catalog.dataset(data)
-        records = [record for record in self._finished(dataset) if self._made_with(record, dataset, model)]
-        return [self._with_corrections(self._maker.opened(record, dataset)) for record in records]
+        finished = self._finished(dataset)
+        return [self._opened(r, dataset, finished) for r in finished if self._made_with(r, dataset, model)]
 
     def full_map_cost(self, data: Data, model: ModelSpec, *, epochs: int = 6) -> Cost:
         """Roughly the time and disk that `map(full=True)` needs here. It loads the model and times it."""
-        dataset = self._catalog.dataset(data)
-        _, base = self._maker.trainable(dataset, model)
-        rows = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
-        return self._maker.cost(rows, base, dataset.labels, TrainingSettings(epochs))
+        return self._maker.full_cost(self._catalog.dataset(data), model, TrainingSettings(epochs))
 
     def save_dynamics(self, files: Mapping[str, bytes]) -> Path:
         """Keep uploaded `dynamics_epoch_N.jsonl` files in one folder, to pass to `map` as `dynamics`."""
@@ -108,9 +110,13 @@ class Maps:
         """The folder of a map's last checkpoint, which serves as a model anywhere."""
         record = self.record(map_id)
         folder = self._layout.map(record.id)
+        if record.kind == "refit":
+            raise ModelError(
+                f"A refit map keeps no model. Make the map with {OPTION.full} to get a classifier."
+            )
         if record.kind == "imported" or record.base is None:
             raise UsageError("An imported map has no checkpoints. Use the model that your training saved.")
-        if not (folder / DYNAMICS_FILE).exists():
+        if not self._maker.is_finished(record):
             raise UsageError(f'"{record.name}" is unfinished. Repeat its `flipmap map` command to finish it.')
         if record.full:
             return model_checkpoints(folder, record.epochs)[-1]
@@ -159,9 +165,7 @@ class Maps:
             raise UsageError(f'"{record.name}" is being made. Cancel that job first.')
         if users := dependents.of_folder(self._store, self._layout.map(record.id), record.id):
             logging.getLogger("flipmap").warning(f"Its model is used by {', '.join(users)}, now out of date.")
-        with self._locks.turn(record.id):
-            shutil.rmtree(self._layout.map(record.id), ignore_errors=True)
-            maps.delete(self._store, record.id)
+        self._maker.remove(record)
         jobs.outdate(self._store, record.id, f'The map "{record.name}" was deleted.')
 
     def make(
@@ -182,32 +186,59 @@ class Maps:
         dataset = self._catalog.dataset(data, progress=progress, **options)
         if dynamics is not None:
             whole = self._sources.whole(dataset)
-            made = self._maker.imported(dataset, whole, model, Path(dynamics).expanduser(), progress)
+            record = self._maker.imported(dataset, whole, model, Path(dynamics).expanduser(), progress)
         elif model is None:
             raise UsageError(
                 f"A map needs a model. Name one with {OPTION.model}, or import a map with {OPTION.dynamics}."
             )
         else:
-            made = self._maker.trained(dataset, model, recipe, full, fresh, progress)
-        jobs.finished_elsewhere(self._store, made.record.id, made.attrs)
-        return self._with_corrections(made)
+            record = self._maker.trained(dataset, model, recipe, full, fresh, progress)
+        made = self._opened(record, dataset, self._finished(dataset))
+        jobs.finished_elsewhere(self._store, record.id, made.attrs)
+        return made
 
-    def _with_corrections(self, made: DataMap) -> DataMap:
-        return replace(made, corrected_rows=datasets.corrected_rows(self._store, made.dataset.version))
+    def _opened(self, record: MapRecord, dataset: Dataset, others: Sequence[MapRecord] = ()) -> DataMap:
+        folder = self._layout.map(record.id)
+        twin = next((other for other in others if _differs_in_seed_alone(other, record)), None)
+        return DataMap(
+            record,
+            dataset,
+            folder,
+            (folder / DYNAMICS_FILE).stat().st_mtime_ns,
+            datasets.corrected_rows(self._store, dataset.version),
+            twin and self._opened(twin, dataset),
+            functools.partial(self._model_of, record, dataset),
+        )
+
+    def _model_of(self, record: MapRecord, dataset: Dataset) -> Classifier:
+        name, identity = str(record.model), str(record.identity)
+        if self._is_trained_on(record, dataset):
+            return self._models.classifier(name, dataset)
+        reading = self._sources.readings.get(dataset.version, {})
+        return self._models.again(name, identity, record.model_labels, reading, "The map")
+
+    def _is_trained_on(self, record: MapRecord, dataset: Dataset) -> bool:
+        """Such a model changes with every corrected label, and the map that is being read must not vanish."""
+        is_named = record.model in [f"{kind}:{dataset.name}" for kind in DATA_KINDS]
+        return is_named and self._catalog.dataset(dataset.name).version == dataset.version
 
     def _finished(self, dataset: Dataset) -> list[MapRecord]:
         selection = maps.rows_key(dataset.frame.index.to_numpy())
         return [
             record
             for record in maps.records(self._store, dataset.version)
-            if record.selection == selection and (self._layout.map(record.id) / DYNAMICS_FILE).exists()
+            if record.selection == selection and self._maker.is_finished(record)
         ]
 
     def _made_with(self, record: MapRecord, dataset: Dataset, model: ModelSpec | None) -> bool:
         """A transformer is known by its name and files, so that asking loads and downloads nothing."""
         from flipmap.models import hub
 
-        if model is None or record.model is None:
+        if (
+            model is None
+            or record.model is None
+            or (model == record.model and self._is_trained_on(record, dataset))
+        ):
             return True
         # A class is part of a model's name and identity.
         if is_checkpoint(model) and not dataset.class_name and split_class(record.model)[1] is None:
@@ -222,3 +253,8 @@ class Maps:
             problem = "Several maps are" if found else "No map is"
             raise UsageError(f'{problem} called "{key}". `flipmap checkpoints` lists their ids.')
         return found[0]
+
+
+def _differs_in_seed_alone(one: MapRecord, other: MapRecord) -> bool:
+    same = replace(one, id=other.id, name=other.name, seed=other.seed) == other
+    return same and one.seed != other.seed

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flipmap.cartography.neighbors import NeighborIndex
-from flipmap.cartography.vectors import VectorSource, classifier_source, encoder_source
+from flipmap.cartography.vectors import Space, VectorSource, blended, classifier_source, encoder_source
 from flipmap.counterfactuals.dataset import DatasetMethod, nearest_wanted
 from flipmap.counterfactuals.method import Method
 from flipmap.datasets.dataset import Dataset
@@ -22,6 +22,8 @@ from flipmap.services.inference import Inference
 from flipmap.store.files import digest
 from flipmap.store.layout import Layout
 from flipmap.store.row_file import RowFile
+
+_BLENDED_AT_ONCE = 4096
 
 
 @dataclass(eq=False)
@@ -47,7 +49,18 @@ class Vectors:
         return RowFile(self._layout.vectors(dataset.version) / digest(*key))
 
     def file(self, dataset: Dataset, source: VectorSource) -> RowFile:
-        return self.row_file(dataset, source.kind == "encoder", source.identity)
+        return self.row_file(dataset, *Space((source,)).key)
+
+    def in_space(self, dataset: Dataset, space: Space, progress: Progress) -> Floats:
+        """Shape (rows, width). A blend has a file of its own, so that it need not fit in memory."""
+        file, rows = self.row_file(dataset, *space.key), dataset.frame.index.to_numpy()
+        if file.missing(rows).any():
+            parts = [self.of(dataset, source, progress) for source in space.sources]
+            missing = np.flatnonzero(file.missing(rows))
+            for first in range(0, len(missing), _BLENDED_AT_ONCE):
+                some = missing[first : first + _BLENDED_AT_ONCE]
+                file.write(rows[some], blended(parts[0][some], parts[1][some]))
+        return file.read(rows)
 
     def of(self, dataset: Dataset, source: VectorSource, progress: Progress) -> Floats:
         """Shape (rows, width). A classifier's predictions come from the same pass, and are stored too."""

@@ -18,12 +18,12 @@ from flipmap.store.database import Store
 from flipmap.store.files import atomic
 from flipmap.store.names import Names
 
-Kind = Literal["quick", "proxy", "full", "imported"]
+Kind = Literal["quick", "proxy", "refit", "full", "imported"]
 
 
 @dataclass(frozen=True, slots=True)
 class MapRecord:
-    """`labels` names the checkpoints' outputs. `base` is what was trained, and None for an imported map.
+    """`labels` names the checkpoints' outputs. `base` is what was trained, and None where no network was.
 
     `model`, `identity` and `model_labels` are the user's unchanged model; one with no head has no labels.
     """
@@ -42,6 +42,10 @@ class MapRecord:
     model: str | None
     identity: str | None
     model_labels: tuple[str, ...]
+    with_model: bool = False
+    """Each checkpoint is averaged with the user's model. The release's proxy maps are not."""
+    recorded_epochs: tuple[int, ...] = ()
+    """The numbers in an imported map's file names, where some are missing."""
 
 
 @dataclass(frozen=True, eq=False)

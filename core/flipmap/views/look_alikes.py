@@ -7,7 +7,8 @@ import pandas as pd
 
 from flipmap.records import Example
 from flipmap.text import words
-from flipmap.views.diff import literal
+from flipmap.text.content import content_words
+from flipmap.views.diff import diff_html, literal
 from flipmap.views.palette import Palette
 
 BLUE, ORANGE = "#2B7DE0", "#E8820C"
@@ -31,8 +32,8 @@ def shared_html(text: str, shared: Collection[str]) -> str:
 
 
 def example_html(example: Example, like: Example | None = None) -> str:
-    """One text, or a pair on two lines. The words that it shares with `like` are marked."""
-    shared = {word.text.casefold() for word in words(like.joined)} if like else set()
+    """One text, or a pair on two lines. The content words that it shares with `like` are marked."""
+    shared = set(content_words(like.joined)) if like else set()
     second = "border-left:2px solid rgba(128,128,128,.45);padding-left:.5em;margin-top:.15em"
     return "".join(
         '<div dir="auto" style="white-space:pre-wrap;overflow-wrap:anywhere;max-height:12em;overflow-y:auto;'
@@ -40,6 +41,12 @@ def example_html(example: Example, like: Example | None = None) -> str:
         f"{shared_html(example.get(field), shared) or '<i>empty</i>'}</div>"
         for field in example.fields
     )
+
+
+def suggestion_html(example: Example, row: Example, *, is_edit: bool) -> str:
+    """An edit as a diff of the text that was edited, and a new example whole."""
+    field = example.fields[-1]
+    return diff_html(row.get(field), example.get(field)) if is_edit else example_html(example)
 
 
 def example_of(row: pd.Series) -> Example:
@@ -75,7 +82,7 @@ def box_html(title: str, neighbors: pd.DataFrame, like: Example, palette: Palett
     items = [
         f'<li style="margin:0;padding:.4em 0;border-top:1px solid {color}44;font-size:.92em">'
         f'<div style="{_SMALL}"><b style="color:{color}">{number}</b>&ensp;{palette.badge(row["label"])} '
-        f'<span style="opacity:.75">row {row["row"]}, similarity {row["similarity"]:.3f}</span>'
+        f'<span style="opacity:.75">row {row["row"]}, similarity {row["similarity"]:.2f}</span>'
         f"{' <b>exact duplicate</b>' if row['duplicate'] else ''}</div>"
         f"{example_html(example_of(row), like)}</li>"
         for number, (_, row) in enumerate(neighbors.iterrows(), 1)
