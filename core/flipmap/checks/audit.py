@@ -11,6 +11,7 @@ import pandas as pd
 from flipmap.checks import CHECKS
 from flipmap.checks.finding import Finding
 from flipmap.evaluation.estimates import Estimate
+from flipmap.wording import counted
 
 Trend = Literal["new", "worse", "same", "better", "fixed"]
 _COLUMNS = "id check severity subject title tested failed rate rate_low rate_high advice"
@@ -159,7 +160,7 @@ class Audit:
     def _accuracy_sentence(self) -> str:
         if math.isnan(self.accuracy.mean):
             return "The data has no labels, so the model's accuracy is unknown."
-        said = f"The model is right on {self.accuracy.mean:.0%} of {_count(self.accuracy.n, 'labelled row')}"
+        said = f"The model is right on {self.accuracy.mean:.0%} of {counted(self.accuracy.n, 'labelled row')}"
         if self.comparison:
             return f"{said}, and the baseline on {self.comparison.accuracy.mean:.0%}."
         if self.commonest_share == 1:
@@ -171,26 +172,22 @@ class Audit:
 
     def _faults_sentence(self) -> str:
         high, medium = ([f for f in self.findings if f.severity == level] for level in ("high", "medium"))
-        unchecked = f"; {_count(len(self.skipped), 'check')} could not run"
+        unchecked = f"; {counted(len(self.skipped), 'check')} could not run"
         chosen = "" if self.is_whole else "; not all checks were asked for"
         end = f"{unchecked if self.skipped else ''}{chosen}."
         if not self.finished:
-            return f"The audit is unfinished, with {_count(len(self.findings), 'finding')} so far."
+            return f"The audit is unfinished, with {counted(len(self.findings), 'finding')} so far."
         if self.regressions:
             return f"It is not safe to ship: it is worse than the baseline in {_named(self.regressions)}{end}"
         start = "Nothing is worse than the baseline beyond chance, and it" if self.comparison else "It"
         if high:
-            faults = _count(len(high), "serious fault")
+            faults = counted(len(high), "serious fault")
             return f"{start} has {faults} to fix or accept before shipping: {_named(high)}{end}"
         if medium:
             return f"{start} shows no serious fault, but {len(medium)} worth fixing: {_named(medium)}{end}"
         if len(self.skipped) == len(self.checks):
             return "No check could run, so nothing is known of its faults."
-        return f"{start} shows no fault of note on these {_count(self.rows, 'row')}{end}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        return f"{start} shows no fault of note on these {counted(self.rows, 'row')}{end}"
 
 
 def _named(findings: Sequence[Finding], most: int = 3) -> str:

@@ -51,7 +51,7 @@ class AuditInput:
     def predicted(self) -> NDArray[np.intp]:
         return np.asarray(self.probabilities.argmax(axis=1))
 
-    @property
+    @functools.cached_property
     def has_labels(self) -> bool:
         return bool((self.gold >= 0).any())
 

@@ -15,6 +15,7 @@ _LEAST_SHIFT = 0.1
 # The probability moved in neutral sentences, and the share of rows harmed, beyond the control's.
 _LEVELS: dict[Severity, tuple[float, float]] = {"high": (0.35, 0.2), "medium": (0.2, 0.1), "low": (0.1, 0.05)}
 _LEAST_FAILURES = 3
+_ENOUGH_ROWS, _IN_NO_ROW = 12, 0.6
 
 
 def fails(trial: Trial) -> bool:
@@ -59,6 +60,9 @@ class Comparison:
         harm = mean_harm([t for t, _ in rows]) - mean_harm([c for _, c in rows])
         if sum(fails(t) for t, _ in rows) < _LEAST_FAILURES:
             harm = 0
+        # A model that counts words swings in a sentence that holds little else, and in no real row.
+        if len(rows) >= _ENOUGH_ROWS and not any(fails(t) for t, _ in rows):
+            shift *= _IN_NO_ROW
         if len(self.failed) < _LEAST_FAILURES:
             return None
         return next(

@@ -3,20 +3,21 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
 import numpy as np
 
+from flipmap.checks.phrase_use import Use
 from flipmap.checks.row_evidence import sampled
 from flipmap.checks.shortcut_edits import NEGATION, OVERLAP
 from flipmap.evaluation.pattern_index import index_patterns
 from flipmap.evaluation.patterns import Pattern, Phrase, negates
 from flipmap.evaluation.shortcuts import Association, associations
-from flipmap.records import Example
-from flipmap.text import Span, pieces
+from flipmap.records import Example, Field
+from flipmap.text import pieces
 
 Origin = Literal["training labels", "labels", "answers"]
 
@@ -43,6 +44,9 @@ class Corpus:
             for field in example.fields:
                 for mark in sorted(_marks(example.get(field))):
                     self.index.setdefault(Phrase(mark, field), []).append(row)
+
+    def is_in_most_rows(self, word: str, field: Field) -> bool:
+        return len(self.index.get(Phrase(word, field), ())) >= _SHARED * len(self.examples)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,62 +128,15 @@ def suspects(tally: Tally) -> Iterator[Suspect]:
         ):
             continue
         texts = [corpus.examples[row].get(pattern.field) for row in own[:: -(-len(own) // _ROWS_READ)]]
-        uses = [_Use.first(pattern.name, text, parts_of(text)) for text in texts]
-        suspect = _whole_phrase([use for use in uses if use], seed)
+        uses = [Use.first(pattern.name, text, parts_of(text)) for text in texts]
+        is_usual = functools.partial(corpus.is_in_most_rows, field=pattern.field)
+        suspect = _whole_phrase([use for use in uses if use], seed, is_usual)
         if suspect:
             grown.setdefault(item.label, []).append((suspect.subject.lower(), set(own)))
             yield suspect
 
 
-@dataclass(frozen=True)
-class _Use:
-    """A phrase as `parts[start:stop]` of a text."""
-
-    text: str
-    parts: list[Span]
-    start: int
-    stop: int
-
-    @staticmethod
-    def first(name: str, text: str, parts: list[Span]) -> "_Use | None":
-        wanted, said = [part.text for part in pieces(name)], [part.text.lower() for part in parts]
-        starts = (i for i in range(len(said)) if said[i : i + len(wanted)] == wanted)
-        return next((_Use(text, parts, i, i + len(wanted)) for i in starts), None)
-
-    @property
-    def phrase(self) -> str:
-        return self.text[self.parts[self.start].start : self.parts[self.stop - 1].end]
-
-    def beside(self, right: bool) -> Span | None:
-        position = self.stop if right else self.start - 1
-        return self.parts[position] if 0 <= position < len(self.parts) else None
-
-    def longer(self, right: bool) -> "_Use":
-        return _Use(self.text, self.parts, self.start - (not right), self.stop + right)
-
-    @property
-    def place(self) -> float:
-        before, after = (
-            sum(p.kind == "word" for p in side)
-            for side in (self.parts[: self.start], self.parts[self.stop :])
-        )
-        return before / max(before + after, 1)
-
-    @property
-    def set_off(self) -> bool:
-        """Whether the text would be whole without it: it follows the last mark, or precedes a capital."""
-        if self.place == 1:
-            before = self.beside(False)
-            return before is not None and before.kind != "word" and self.text[before.end].isspace()
-        after = next((part for part in self.parts[self.stop :] if part.kind == "word"), None)
-        return (
-            self.place == 0
-            and after is not None
-            and ((after.text[0].isupper() and after.text != "I") or self.parts[self.stop - 1].kind != "word")
-        )
-
-
-def _whole_phrase(uses: list[_Use], seed: Suspect) -> Suspect | None:
+def _whole_phrase(uses: list[Use], seed: Suspect, is_usual: Callable[[str], bool]) -> Suspect | None:
     if not (total := len(uses)):
         return None
     bound = 0.0
@@ -190,6 +147,9 @@ def _whole_phrase(uses: list[_Use], seed: Suspect) -> Suspect | None:
             if count < max(_SHARED * total, 5) or uses[0].stop - uses[0].start >= _LONGEST:
                 bound = max(bound, count / len(uses) * common.isalnum())
                 break
+            # A footer does not take in the sentence before it, where rows of every label end alike.
+            if uses[0].phrase[-1 if right else 0] in ".!?" and is_usual(common):
+                break
             uses = [use.longer(right) for use, part in zip(uses, beside, strict=True) if part == common]
     # The mark that ends the sentence before is no part of the phrase.
     while (
@@ -197,7 +157,7 @@ def _whole_phrase(uses: list[_Use], seed: Suspect) -> Suspect | None:
         and uses[0].phrase.split()[0].strip(".,;:!?") == ""
         and " " in uses[0].phrase
     ):
-        uses = [_Use(use.text, use.parts, use.start + 1, use.stop) for use in uses]
+        uses = [Use(use.text, use.parts, use.start + 1, use.stop) for use in uses]
     subject = Counter(use.phrase for use in uses).most_common(1)[0][0]
     places = tuple(use.place for use in uses)
     noun = (

@@ -41,12 +41,12 @@ def paced(
     items: Sequence[Item],
     chunks: Iterable[Sequence[int]],
     spread: Spread = lambda work, pieces: enumerate(map(work, pieces)),
+    size: int = 1,
 ) -> Iterator[tuple[list[int], Result]]:
     """`work` on the items at each chunk's positions, in pieces of about ten seconds at the latest pace.
 
-    Gives each piece's positions and result. The first is one row, since nothing is known of the model yet.
+    Gives each piece's positions and result. The first has `size` rows: one, unless the pace is known.
     """
-    size = 1
     handed_out: list[list[int]] = []
 
     def pieces() -> Iterator[list[Item]]:

@@ -1,17 +1,19 @@
 """Before and after, on rows and changes that took no part in a repair."""
 
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from flipmap.checks import CHECKS
+from flipmap.checks import CHECKS, shortcut_edits
 from flipmap.checks.check import AuditInput, Illustrated, Repeatable
 from flipmap.checks.failures import Failures
 from flipmap.checks.finding import Finding
 from flipmap.checks.row_evidence import errors_in, labelled
+from flipmap.datasets.dataset import Dataset
 from flipmap.evaluation.estimates import Estimate, mean, share
+from flipmap.wording import counted
 
 ACCURACY = "accuracy"
 _ALPHA = 0.025  # For each side, as in a 95% interval.
@@ -34,6 +36,20 @@ def failures(finding: Finding, before: AuditInput, after: AuditInput) -> Failure
 
 def mistakes(before: AuditInput, after: AuditInput) -> Failures:
     return Failures.of(*(errors_in(side, labelled(side)) for side in (before, after)))
+
+
+def without_shortcuts(findings: Iterable[Finding], dataset: Dataset) -> Dataset | None:
+    """The rows with the shortcuts' phrases taken out, or None if they hold none.
+
+    Where a phrase gives the label away, a model loses accuracy by unlearning it, and is the better for it.
+    """
+    examples = stripped = dataset.examples()
+    for subject in (finding.subject for finding in findings if finding.check == "shortcut"):
+        stripped = [shortcut_edits.removed(subject, example) for example in stripped]
+    if stripped == examples:
+        return None
+    texts = {field: [example.get(field) for example in stripped] for field in examples[0].fields}
+    return replace(dataset, frame=dataset.frame.assign(**texts))
 
 
 def proof(findings: Sequence[Finding], before: AuditInput, after: AuditInput | None) -> pd.DataFrame:
@@ -97,7 +113,8 @@ def verdict(table: pd.DataFrame) -> str:
     if found.empty:
         return "The audit found nothing that training rows can mend. No model was trained."
     if found["outcome"].isna().all():
-        return f"{found['rows_added'].sum():,} rows were written. They are unproved until you train on them."
+        written = counted(found["rows_added"].sum(), "row was", "rows were")
+        return f"{written} written. Nothing is proved until you train the model."
     if not found["rows_added"].any():
         return "This did not help: no finding's rows passed validation. No model was saved, so keep your own."
     counts = found["outcome"].value_counts()

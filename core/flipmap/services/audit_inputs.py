@@ -1,10 +1,9 @@
 """Giving checks their model, encoder and map, with the model's answers stored so that a stop loses none."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from flipmap.cartography.vectors import encoder_source
@@ -12,36 +11,28 @@ from flipmap.checks.check import AuditInput
 from flipmap.datasets.classes import label_key, listing
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, DataError
+from flipmap.jobs.workers import Workers
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.kinds import reads_data
-from flipmap.records import Example, Prediction, Progress
+from flipmap.records import Example, Progress
+from flipmap.services.answers import Answers
 from flipmap.services.catalog import Catalog
 from flipmap.services.dccs import Dccs
-from flipmap.services.evaluations import Evaluations
 from flipmap.services.inference import Inference
 from flipmap.services.maps import Maps
 from flipmap.services.sources import Data
-
-
-class _Answers:
-    """A model's probabilities for edited texts. Checks that try the same text ask once."""
-
-    def __init__(self, ask: Callable[[Sequence[Example]], list[Prediction]], width: int) -> None:
-        self._ask, self._width = ask, width
-        self.known: dict[Example, tuple[float, ...]] = {}
-
-    def __call__(self, examples: Sequence[Example]) -> Floats:
-        if new := [example for example in dict.fromkeys(examples) if example not in self.known]:
-            self.known.update(zip(new, (p.probabilities for p in self._ask(new)), strict=True))
-        return np.array([self.known[example] for example in examples], np.float32).reshape(-1, self._width)
+from flipmap.store.database import Store
+from flipmap.store.evaluations import forget_measures
+from flipmap.store.files import digest
 
 
 @dataclass(eq=False)
 class AuditInputs:
+    _store: Store
+    _workers: Workers
     _catalog: Catalog
     _inference: Inference
-    _evaluations: Evaluations
     _maps: Maps
     _dccs: Dccs
 
@@ -64,33 +55,32 @@ class AuditInputs:
                 self._maps.map(dataset, classifier, progress=progress)
                 made = self._maps.find_map(dataset, classifier)
             assert made is not None
-            return self._dccs.map_view(made, progress=progress).table
+            return self._dccs.map_view(made, look_alike="both", progress=progress).table
 
         def embed(examples: Sequence[Example]) -> Floats:
             progress("Encoding", 0, 0)
             return encoder_source().vectors(examples)
 
-        scope, latest = self._scope(dataset, classifier), ["Predicting", 0, 0]
+        measure, latest = self._measure(dataset, classifier), ["Predicting", 0, 0]
 
         def report(stage: str, done: int, total: int) -> None:
             latest[:] = stage, done, total
             progress(stage, done, total)
 
-        def repeat(stage: str, done: int, total: int) -> None:
+        def repeat() -> None:
             """A check's many small batches keep its stage on show, and can still be cancelled."""
             progress(*latest)  # type: ignore[arg-type]
 
         if fresh:
-            self._evaluations.forget_predicted(classifier, scope)
+            forget_measures(self._store, measure)
             self._inference.predict(dataset, classifier, fresh=True, progress=progress)
         stored = self._inference.probabilities(dataset, classifier, progress)
-        ask = functools.partial(self._evaluations.predicted, classifier, progress=repeat, scope=scope)
-        answers = _Answers(ask, len(classifier.labels))
+        answers = Answers(classifier, self._store, measure, self._workers, repeat)
         return AuditInput(dataset, classifier, stored, answers, embed, map_table, train, budget, seed, report)
 
     def with_model(self, audit: AuditInput, classifier: Classifier) -> AuditInput:
         """The same rows for a model that was just trained. It may be thrown away, so nothing is stored."""
-        answers = _Answers(classifier.predict, len(classifier.labels))
+        answers = Answers(classifier)
         probabilities = classifier.probabilities(audit.examples, audit.progress)
         return replace(audit, classifier=classifier, probabilities=probabilities, predict=answers)
 
@@ -113,7 +103,7 @@ class AuditInputs:
 
     def calls(self, audit: AuditInput) -> int:
         """How many edited texts the checks have asked about."""
-        return len(audit.predict.known) if isinstance(audit.predict, _Answers) else 0
+        return len(audit.predict.known) if isinstance(audit.predict, Answers) else 0
 
     def is_fixed(self, classifier: Classifier) -> bool:
         """Whether its identity proves that it gives the answers that it gave. A function's does not."""
@@ -121,7 +111,8 @@ class AuditInputs:
 
     def release(self, audit: AuditInput) -> None:
         if not self.is_fixed(audit.classifier):
-            self._evaluations.forget_predicted(audit.classifier, self._scope(audit.dataset, audit.classifier))
+            forget_measures(self._store, self._measure(audit.dataset, audit.classifier))
 
-    def _scope(self, dataset: Dataset, classifier: Classifier) -> tuple[object, ...]:
-        return () if self.is_fixed(classifier) else ("audit", dataset.version)
+    def _measure(self, dataset: Dataset, classifier: Classifier) -> str:
+        scope = () if self.is_fixed(classifier) else ("audit", dataset.version)
+        return digest("probabilities", classifier.identity, *scope)

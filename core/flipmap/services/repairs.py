@@ -1,6 +1,5 @@
 """Repairing a model: choosing the rows that help, training on them, proving the result and saving it."""
 
-import json
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,6 @@ from flipmap.checks.finding import Finding
 from flipmap.checks.suite_cases import finding_cases
 from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.options import DataOptions
-from flipmap.errors import OPTION, UsageError
 from flipmap.evaluation.retraining import Base, Trained
 from flipmap.jobs.locks import Locks
 from flipmap.models.kinds import ModelSpec, reference
@@ -22,6 +20,7 @@ from flipmap.records import Progress, no_progress, within
 from flipmap.repairs import proof, selection
 from flipmap.repairs.rows import COLUMNS, ROUNDS
 from flipmap.repairs.selection import Choice
+from flipmap.services import repair_files
 from flipmap.services.audit_inputs import AuditInputs
 from flipmap.services.catalog import Catalog
 from flipmap.services.commands import command
@@ -29,12 +28,9 @@ from flipmap.services.evaluations import Evaluations
 from flipmap.services.models import Models
 from flipmap.services.repair_plans import Plan, RepairPlans, training_rows
 from flipmap.services.sources import Data
-from flipmap.store.exports import write_table
-from flipmap.store.files import atomic, digest, disk_errors
+from flipmap.store.files import digest
 from flipmap.store.layout import Layout
 from flipmap.store.snapshots import fingerprint
-
-_MARK = "repair.json"
 
 
 @dataclass(eq=False)
@@ -82,7 +78,7 @@ class Repairs:
         folder = self._layout.augmented(key)
         place = Path(save).expanduser().absolute() if save else folder
         if save:
-            _refuse_occupied(place, key)
+            repair_files.refuse_occupied(place, key)
         with self._locks.turn(f"repair-{key}", progress):
             plan = self._plans.plan(dataset, classifier, tested, checks, findings, seed, progress)
             plan = replace(
@@ -98,12 +94,13 @@ class Repairs:
             table["rows_added"] = table["finding"].map(rows["finding"].value_counts()).fillna(0).astype(int)
             suite = finding_cases([proof.on_test_rows(finding, before) for finding in plan.added])
             self._inputs.release(before)
-            _write(folder, key, rows, suite, trained)
+            repair_files.write(folder, key, rows, suite, trained)
             if save:
-                _copy(folder, place)
+                repair_files.copy(folder, place)
             name = plan.base.saved_as(place) if plan.base and trained else None
-            notes = [*plan.parts.notes, *_notes(plan, choices, name, place, test)]
-            _write_report({folder, place}, plan, table, rows, notes)
+            notes = [*plan.parts.notes, *self._flattered(plan, table, before, after)]
+            notes += _notes(plan, choices, name, place, test)
+            repair_files.write_report({folder, place}, plan, table, rows, notes)
             shutil.rmtree(folder / "training", ignore_errors=True)
         title = f"{dataset.name}, {classifier.name}"
         outcome = pd.DataFrame([{"model": name, "folder": str(place)}])
@@ -150,6 +147,8 @@ class Repairs:
             return dict.fromkeys(added, Choice(ROUNDS)) | empty
         watch = within(progress, "validation")
         start = self._plans.on(parts.validation, plan.classifier, parts.fit, seed, watch)
+        if stripped := proof.without_shortcuts(added, parts.validation):
+            start = self._inputs.with_model(replace(start, dataset=stripped), plan.classifier)
 
         def unseen(rows: pd.DataFrame) -> pd.DataFrame:
             return rows[rows["source_row"].isna() | rows["source_row"].isin(parts.fit.frame.index)]
@@ -171,6 +170,19 @@ class Repairs:
         twin = plan.base.train(training_rows(parts.train), seed, Path(), progress)
         return self._inputs.with_model(before, twin.classifier)
 
+    def _flattered(self, plan: Plan, table: pd.DataFrame, before: AuditInput, after: AuditInput) -> list[str]:
+        """A note, where accuracy fell on test rows that hold a shortcut too."""
+        stripped = table["change"].iloc[0] < 0 and proof.without_shortcuts(plan.added, plan.parts.test)
+        if not stripped:
+            return []
+        wrong = proof.mistakes(
+            *(self._inputs.with_model(replace(s, dataset=stripped), s.classifier) for s in (before, after))
+        )
+        return [
+            "The test rows hold the shortcut too, which flatters the old model. With it taken out of them, "
+            f"accuracy goes from {1 - wrong.before.mean():.1%} to {1 - wrong.after.mean():.1%}."
+        ]
+
 
 def _kept(plan: Plan, choices: Mapping[Finding, Choice]) -> list[pd.DataFrame]:
     return [rows[rows["round"] < choices[finding].rounds] for finding, rows in plan.added.items()]
@@ -186,47 +198,6 @@ def _train(plan: Plan, rows: pd.DataFrame, folder: Path, seed: int, progress: Pr
     assert isinstance(plan.base, Base)
     own = folder / digest(rows[["text", "pair", "label"]].to_numpy().tolist())
     return plan.base.train(rows, seed, own, progress, teacher=plan.classifier)
-
-
-def _refuse_occupied(place: Path, key: str) -> None:
-    """It may hold the user's model, or the result of another repair that is in use."""
-    with disk_errors(place):
-        mark = place / _MARK
-        is_own = mark.is_file() and mark.read_bytes() == json.dumps({"repair": key}).encode()
-        if not is_own and (place.is_file() or (place.is_dir() and any(place.iterdir()))):
-            raise UsageError(
-                f"{place} is not empty, and a repair overwrites nothing. Give {OPTION.save} a new folder."
-            )
-
-
-def _write(folder: Path, key: str, rows: pd.DataFrame, suite: pd.DataFrame, trained: Trained | None) -> None:
-    with atomic(folder / _MARK) as draft:
-        draft.write_text(json.dumps({"repair": key}))
-    write_table(rows, folder / "train.jsonl")
-    write_table(suite, folder / "suite.jsonl")
-    if trained:
-        with disk_errors(folder):
-            trained.save(folder)
-
-
-def _copy(folder: Path, place: Path) -> None:
-    with disk_errors(place):
-        place.mkdir(parents=True, exist_ok=True)
-        shutil.copy(folder / _MARK, place)  # First, so that a stopped copy can be continued.
-        shutil.copytree(folder, place, ignore=shutil.ignore_patterns("training"), dirs_exist_ok=True)
-
-
-def _write_report(
-    folders: set[Path], plan: Plan, table: pd.DataFrame, rows: pd.DataFrame, notes: list[str]
-) -> None:
-    from flipmap.views.report_repair import repair_html
-
-    html = repair_html(
-        plan.classifier, plan.parts.train, plan.parts.test, list(plan.added), table, rows, notes
-    )
-    for folder in folders:
-        with atomic(folder / "report.html") as draft:
-            draft.write_text(html, encoding="utf-8", errors="replace")
 
 
 def _notes(

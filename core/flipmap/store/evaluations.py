@@ -24,6 +24,11 @@ def measured(store: Store, measure: str, items: Sequence[str]) -> dict[str, Any]
     return {item: json.loads(value) for item, value in store.rows(sql, [measure, " ".join(items)])}
 
 
+def all_measured(store: Store, measure: str) -> dict[str, Any]:
+    found = store.rows("SELECT item, value FROM measures WHERE measure = ?", [measure])
+    return {item: json.loads(value) for item, value in found}
+
+
 def save_measures(store: Store, measure: str, values: Mapping[str, Any]) -> None:
     frame = pd.DataFrame(
         {"measure": measure, "item": list(values), "value": map(json.dumps, values.values())}
