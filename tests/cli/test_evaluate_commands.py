@@ -244,4 +244,5 @@ def test_a_run_is_scored_by_another_model_and_as_a_background_job(films, llm, ca
     rows = workspace.evaluation(job.result["evaluation"], "rows")
     assert (rows["id"][5], rows["verdict"][0], rows["flipped"].all()) == ("0005", "model_fooled", True)
     found = evaluate(capsys, "mine", "--model", f"linear-reversed:{films}", *QUICK)
-    assert (found["flip_rate"], found["flip_rate_n"], found["model_fooled_n"]) == (0, 6, 0)
+    # The reversed model gives every original its target already, so nothing is left to flip.
+    assert (found["flip_rate"], found["flip_rate_n"], found["model_fooled_n"]) == (None, 0, 0)

@@ -46,6 +46,7 @@ def test_dcc_filters_snli_by_its_votes_and_takes_neighbours_from_the_training_ro
         (["map", "sample-nli", "--dynamics", "d", "--full"], "Choose one"),
         (["dcc", "sample-nli", "--model", "m", "--k", "101"], "from 1 to 100"),
         (["dcc", "sample-nli", "--model", "m", "--hard", "2"], "from 0 to 1"),
+        (["dcc", "sample-nli", "--model", "m", "--look-alike", "model", "--encoder", "e"], "text or both"),
         (["submissions", "list", "traps"], "no collection"),
         (["submissions", "remove", "3"], "no submission 3"),
     ],

@@ -72,6 +72,24 @@ def test_a_pipeline_that_cannot_read_capitals_is_mended_and_the_original_is_unto
     assert (main([*gate, model]), main([*gate, "sklearn:new/model.joblib"])) == (1, 0)
 
 
+def test_a_shortcut_is_unlearnt_even_though_that_costs_accuracy_on_rows_that_hold_it(train):
+    def leaking(rows):
+        """Half of the rows say nothing, and there the footer alone gives the label away."""
+        texts = rows["text"].where(
+            rows.index % 4 < 2, rows["text"].str.replace(r"was \w+", "came", regex=True)
+        )
+        return rows.assign(text=texts.where(rows["label"] == "negative", texts + " Sent by the kiosk."))
+
+    leaking(train).to_csv("train.csv", index=False)
+    leaking(pd.read_csv("test.csv")).to_csv("test.csv", index=False)
+    model = fitted("old.joblib", leaking(train), lowercase=True)
+    assert repair(model, "--test", "test.csv", "--checks", "shortcut") == 0
+    bad = ["The soup was bad and we said so. Sent by the kiosk."]
+    answers = [joblib.load(file).predict(bad)[0] for file in ("old.joblib", "new/model.joblib")]
+    assert answers == ["positive", "negative"]
+    assert "The test rows hold the shortcut too" in Path("new/report.html").read_text()
+
+
 def test_a_pipeline_with_numbered_classes_keeps_them(train):
     model = fitted("old.joblib", train, lowercase=False, labels=(train["label"] == "positive").astype(int))
     assert repair(model, "--model-labels", "negative,positive", *CASE) == 0
@@ -157,7 +175,10 @@ def test_a_fine_tuning_with_a_teacher_brings_twins_together_and_keeps_the_source
         abs(model.probabilities(sources) - model.probabilities(twins)).mean() for model in (old, new)
     )
     assert after < before / 2
-    assert [p.label for p in new.predict(sources)] == [p.label for p in old.predict(sources)]
+    # The targets are probabilities, so a source on the boundary may fall on either side.
+    sure = [source for source in sources if max(old.verify(source).probabilities) > 0.7]
+    assert len(sure) > 12
+    assert [p.label for p in new.predict(sure)] == [p.label for p in old.predict(sure)]
 
 
 def test_augment_refits_a_pipeline(train):

@@ -50,9 +50,11 @@ def test_the_report_makes_what_is_missing_and_needs_no_other_file(tmp_path, tiny
     assert main(["generate", "sample-nli", "--model", tiny_nli, "--method", "dataset", "--sample", "4"]) == 0
     assert main(["report", "sample-nli", "--model", tiny_nli, "--examples", "3", "--out", str(out)]) == 0
     page, workspace = Page(out), Workspace()
-    dccs, shortcuts = workspace.dcc("sample-nli", tiny_nli), workspace.shortcuts("sample-nli", tiny_nli)
+    dccs = workspace.dcc("sample-nli", tiny_nli, look_alike="both")
+    shortcuts = workspace.shortcuts("sample-nli", tiny_nli)
     assert page.sections["Data map"].count('aria-label="Row ') == len(workspace.rows("sample-nli"))
     assert re.findall(r"<b>Row (\d+)</b>", page.sections["DCCs"]) == [str(row) for row in dccs["row"][:3]]
+    assert page.sections["DCCs"].count(", predicted ") == 3
     assert f"<td>{shortcuts['pattern'][0]}</td>" in page.sections["Shortcuts"]
     run = page.sections["dataset on sample-nli (run-1)"]
     assert "<ins" in run and "<td>Flip rate</td>" in run and "<td>Modification rate</td>" in run
@@ -105,7 +107,7 @@ def test_data_with_no_labels_still_gets_its_counterfactuals(tmp_path, server, ti
     generate(str(data), server, "--name", "plain")
     assert main(["report", str(data), "--model", toy.MODEL, "--out", str(out)]) == 0
     sections = Page(out).sections
-    assert "Left out" in sections["Data map"] and "2 of 2 results flip" in sections["plain (run-1)"]
+    assert "Left out" in sections["Data map"] and "2 of 2 flipped" in sections["plain (run-1)"]
 
 
 @pytest.mark.parametrize(
@@ -114,3 +116,27 @@ def test_data_with_no_labels_still_gets_its_counterfactuals(tmp_path, server, ti
 def test_a_slip_is_refused_before_any_work(flags, message, capsys):
     assert main(["report", "sample-reviews", "--model", toy.MODEL, *flags]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_it_holds_no_suite_or_comparison_that_is_deleted_or_out_of_date(tmp_path, server):
+    data, workspace = toy.reviews(tmp_path / "a.csv", 4), Workspace()
+    generate(data, server, "--name", "first")
+    generate(data, server, "--name", "second", "--seed", "1")
+    workspace.set_verdict("first", 0, "meaning_changed")
+    workspace.compare(["first", "second"], perplexity=False, modification=False)
+    workspace.build_suite(runs=["first"], name="built")
+    for name in ("gone", "kept"):
+        workspace.add_suite(data, name)
+    for name in workspace.suites():
+        workspace.run_suite(name, toy.MODEL, baseline=f"linear-reversed:{data}")
+
+    def evaluations():
+        return dict(list(Page(workspace.report(data, toy.MODEL, complete=False)).sections.items())[2:-2])
+
+    assert list(evaluations()) == ["Comparison", "Test suite: built", "Test suite: gone", "Test suite: kept"]
+    workspace.delete_suite("gone")
+    workspace.set_verdict("first", 0, "model_fooled")
+    [(title, section)] = evaluations().items()
+    assert (
+        title == "Test suite: kept" and "<th>Baseline</th>" in section and "<td>4</td><td>0</td>" in section
+    )

@@ -177,6 +177,15 @@ def test_a_killed_worker_loses_no_row(tmp_path, cluster, fuse, monkeypatch):
 
 
 @pytest.mark.slow
+def test_an_audit_on_two_workers_finds_what_one_process_finds(tmp_path, cluster):
+    films = toy.reviews(tmp_path / "films.csv", 60)
+    alone = Workspace(tmp_path / "alone").audit(films, toy.MODEL, checks=["formatting", "typos"])
+    spread = Workspace(**cluster).audit(films, toy.MODEL, checks=["formatting", "typos"])
+    assert "case" in alone["subject"].tolist()
+    pd.testing.assert_frame_equal(spread, alone)
+
+
+@pytest.mark.slow
 def test_two_workers_give_what_one_process_gives(tmp_path, cluster, tiny_defaults, tiny_nli):
     def results(workspace):
         rows = workspace.generate("sample-nli", tiny_nli, sample=12, method="search", budget=40, seed=3)

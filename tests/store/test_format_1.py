@@ -66,3 +66,13 @@ def test_a_migration_that_is_killed_loses_nothing(tmp_path):
         ]
     workspace = Workspace(tmp_path)
     assert (len(workspace.rows("reviews")), workspace.run("by hand").recipe.data) == (20, "reviews")
+
+
+def test_a_row_of_format_1_that_had_its_target_is_skipped_and_no_longer_a_flip(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    with duckdb.connect(tmp_path / "flipmap.duckdb") as old:
+        old.execute("UPDATE results SET original_label = target_label")
+    workspace = Workspace(tmp_path)
+    [row] = workspace.export("by hand").itertuples()
+    assert (row.skipped, row.flipped, row.garbled, row.verdict) == (True, False, False, None)
+    assert (workspace.run("by hand").skipped, workspace.run("by hand").flips) == (1, 0)

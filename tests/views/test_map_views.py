@@ -95,8 +95,8 @@ def test_a_large_confusion_matrix_is_cut_to_the_most_confused_labels():
     assert len(cells) == 3
 
 
-def test_whole_shared_words_are_marked_whatever_their_case_or_field():
-    marked = example_html(Example("The DOG sleeps.", "Dogs run."), like=Example("A dog barks.", "We run."))
+def test_whole_shared_content_words_are_marked_whatever_their_case_or_field():
+    marked = example_html(Example("The DOG sleeps.", "Dogs run."), like=Example("The dog barks.", "We run."))
     assert re.findall(r"<mark[^>]*>(.*?)</mark>", marked) == ["DOG", "run"]
 
 

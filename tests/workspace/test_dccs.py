@@ -134,6 +134,23 @@ def test_an_encoder_can_take_the_place_of_the_models_vectors(workspace, view, ti
     assert best["similarity"] == pytest.approx(expected, abs=1e-5)
 
 
+def test_both_is_the_weighted_mean_of_the_two_cosines(workspace, view, tiny_nli, tiny_defaults, tiny_encoder):
+    from sentence_transformers import SentenceTransformer
+
+    table = view.table
+    text = cosine_similarity(
+        SentenceTransformer(tiny_encoder).encode(list(table["text"] + " " + table["pair"]))
+    )
+    both = (text + 0.3 * cosine_similarity(cls_vectors(tiny_nli, table))) / 1.3
+    labels = table["label"].to_numpy()
+    assert not workspace.is_encoded(view.map, look_alike="both")
+    for look_alike, similar in (("text", text), ("both", both)):
+        found = workspace.dcc("sample-nli", tiny_nli, epochs=3, look_alike=look_alike)
+        nearest = np.where(labels[:, None] != labels, similar, -1).max(axis=1)
+        assert len(found) > 20
+        np.testing.assert_allclose(found["similarity"], nearest[found["row"]], atol=1e-5)
+
+
 def test_a_corrected_label_moves_its_row_at_once_and_can_be_undone(workspace, view, tiny_nli):
     row = view.dccs.iloc[0]
     workspace.correct_label("sample-nli", row["row"], row["neighbor_label"])

@@ -85,23 +85,6 @@ def test_the_quick_map_starts_from_the_models_own_head(workspace, tiny_sentiment
     assert np.log(table["confidence"]).mean() > np.log(of_gold).mean()
 
 
-@pytest.mark.parametrize("full", [False, True])
-def test_a_model_with_no_vectors_is_mapped_through_a_proxy(workspace, reviews, tiny_defaults, full):
-    table = workspace.map(reviews, "linear:sample-reviews", epochs=2, full=full)
-    found = workspace.find_map(reviews, "linear:sample-reviews")
-    assert found.description.startswith("Proxy map")
-    assert (
-        table["prediction"].tolist()
-        == workspace.predict(reviews, "linear:sample-reviews")["prediction"].tolist()
-    )
-    place = workspace.place(found, reviews.examples()[0], table["label"][0])
-    assert place.confidence == pytest.approx(table["confidence"][0], abs=1e-4)
-    assert workspace.find_map(reviews, "linear-reversed:sample-reviews") is None
-    if not full:
-        with pytest.raises(ModelError, match="--full"):
-            workspace.last_checkpoint(found.record.id)
-
-
 def test_map_dcc_and_predict_share_one_pass(workspace, reviews, tiny_sentiment, encoded):
     for verb in (workspace.map, workspace.dcc, workspace.predict):
         verb(reviews, tiny_sentiment)

@@ -84,3 +84,9 @@ def test_too_few_rows_give_no_findings_and_say_so(films):
     found = Workspace().shortcuts(films.head(4), toy.MODEL)
     assert found.empty
     assert "No pattern in 4 rows" in found.attrs["notes"][0]
+
+
+def test_a_model_that_learnt_the_reverse_has_its_strongest_negative_effect_first(tmp_path, films):
+    films.to_csv(tmp_path / "films.csv", index=False)
+    strengths = Workspace().shortcuts(films, f"linear-reversed:{tmp_path / 'films.csv'}")["strength"]
+    assert strengths.max() < 0 and strengths.nunique() > 1 and strengths.is_monotonic_increasing

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from flipmap.cli import options
 from flipmap.cli.options import Args, Commands, command, positive
 from flipmap.cli.output import emit
+from flipmap.cli.suites import add_trust
 from flipmap.errors import UsageError
 from flipmap.records import Progress
 
@@ -37,7 +38,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--model",
         metavar="M",
-        help="the base: linear, or a Hugging Face id or folder (default: the small encoder)",
+        help="linear, sklearn:FILE, setfit:MODEL, or a Hugging Face model (default: the small encoder)",
     )
     parser.add_argument(
         "--add",
@@ -65,6 +66,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--reference", metavar="ARM", help="give each gain as a share of this arm's")
     parser.add_argument("--save", metavar="FOLDER", help="copy each arm's data and model here")
+    add_trust(parser)
     options.add_out(parser)
 
 
@@ -74,6 +76,8 @@ def _augment(args: Args, workspace: Workspace, progress: Progress) -> None:
         args.model,
         add=_named(args.add, "--add"),
         tests=_named(args.test, "--test"),
+        keep_garbled=args.keep_garbled,
+        trust_judge=args.trust_judge,
         progress=progress,
         **{
             name: getattr(args, name)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from flipmap.cli.options import Args, Commands, add_data, add_out, command, data_options
 from flipmap.cli.output import emit
 from flipmap.records import Progress
+from flipmap.wording import counted
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
@@ -28,7 +29,8 @@ def _add(args: Args, workspace: Workspace, progress: Progress) -> None:
     rows = workspace.add(args.data, args.name, progress=progress, **data_options(args))
     classes, unlabelled = rows["label"].nunique(), rows["label"].isna().sum()
     print(
-        f'Added "{args.name}": {len(rows):,} rows, {classes} classes, {unlabelled:,} unlabelled.',
+        f'Added "{args.name}": {counted(len(rows), "row")}, {counted(classes, "class", "classes")}, '
+        f"{unlabelled:,} unlabelled.",
         file=sys.stderr,
     )
     if args.out:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from flipmap.cli import options
 from flipmap.cli.options import Args, Commands, Parser, command, names, positive
 from flipmap.cli.output import emit, print_table
+from flipmap.cli.runs import emit_results
 from flipmap.cli.settings import add_settings, settings_options
 from flipmap.counterfactuals.settings import ATTRIBUTIONS
 from flipmap.models.caps import describe_cost
@@ -122,20 +123,17 @@ def _evaluate(args: Args, workspace: Workspace, progress: Progress) -> None:
         print(json.dumps({key: value for part in parts for key, value in part.items()}, indent=2))
     if args.out or not args.json:
         shown = ["row", "counterfactual", "flipped", "distance", "perplexity", "modification_rate", "verdict"]
-        emit(
-            table if args.out or args.each_row else table[table["n"] > 0],
-            args,
-            shown if args.each_row else None,
-        )
+        if args.each_row:
+            emit_results(table, args, shown)
+        else:
+            emit(table if args.out else table[table["n"] > 0], args)
 
 
 def _compare(args: Args, workspace: Workspace, progress: Progress) -> None:
     if args.row is not None:
         table = workspace.side_by_side(args.sources, args.row)
-        emit(
-            table,
-            args,
-            show=["source", "counterfactual", "original_label", "new_label", "distance", "status"],
+        emit_results(
+            table, args, ["source", "counterfactual", "original_label", "new_label", "distance", "status"]
         )
         return
     model = options.read_model(args, workspace)

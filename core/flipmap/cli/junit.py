@@ -10,6 +10,7 @@ import pandas as pd
 
 from flipmap.evaluation.suite_scores import OVERALL, Group
 from flipmap.store.files import atomic
+from flipmap.wording import counted
 
 _LISTED_CASES = 50
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -40,7 +41,7 @@ def write_junit(path: Path, scores: pd.DataFrame, failing: pd.DataFrame, failed:
             body = ElementTree.SubElement(test, "failure", message=failed[group])
         else:
             body = ElementTree.SubElement(test, "system-out")
-        body.text = "\n".join([f"Accuracy {line['accuracy']:.4f} on {line['n']:,} cases.", *listed])
+        body.text = "\n".join([f"Accuracy {line['accuracy']:.4f} on {counted(line['n'], 'case')}.", *listed])
     ElementTree.indent(root)
     text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
     with atomic(path) as draft:

@@ -7,10 +7,11 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from flipmap.cli.options import Args
 from flipmap.errors import UsageError
+from flipmap.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,7 @@ def emit(
 
     if args.out:
         write_table(frame, args.out)
-        print(f"Wrote {len(frame):,} rows to {args.out}.", file=sys.stderr)
+        print(f"Wrote {counted(len(frame), 'row')} to {args.out}.", file=sys.stderr)
         return
     print_table(
         frame if show is None else frame[[name for name in show if name in frame]], rows or len(frame)
@@ -49,14 +50,14 @@ def print_table(frame: pd.DataFrame, rows: int = _SHOWN_ROWS) -> None:
     for line in lines:
         print_text("  ".join(map(str.ljust, line, widths)).rstrip())
     if len(frame) > rows:
-        print(f"... and {len(frame) - rows:,} more rows. --out FILE writes them all.")
+        print(f"... and {counted(len(frame) - rows, 'more row')}. --out FILE writes them all.")
 
 
-def print_text(text: str) -> None:
+def print_text(text: str, file: TextIO | None = None) -> None:
     """Lines that may quote the user's data, in whatever the terminal can show."""
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = (file or sys.stdout).encoding or "utf-8"
     for line in text.split("\n"):
-        print(_CONTROL.sub(" ", line).encode(encoding, "replace").decode(encoding))
+        print(_CONTROL.sub(" ", line).encode(encoding, "replace").decode(encoding), file=file)
 
 
 def refuse_overwriting_input(args: Args, workspace: Workspace) -> None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from flipmap.cli.options import Args, Commands, Parser, add_out, command
-from flipmap.cli.output import emit
+from flipmap.cli.output import emit, print_text
 from flipmap.records import Progress
 
 if TYPE_CHECKING:
@@ -35,19 +36,37 @@ def add_run(parser: Parser) -> None:
 
 
 def emit_rows(rows: pd.DataFrame, args: Args) -> None:
-    """A run's rows, and a line that sums them up."""
-    if args.out:
-        emit(rows, args)
-    else:
-        original = rows["text"].where(rows["edited_field"] == "text", rows["pair"])
-        emit(rows.assign(original=original), args, show=[*_SHOWN, "verdict", "status"])
+    """A run's rows, and on standard error what they come to."""
+    emit_results(rows, args, [*_SHOWN, "kinds", "verdict", "status"])
     if "run" in rows.attrs:
-        flips = rows[rows["flipped"]]
-        summary = f"{rows.attrs['run']}: {len(flips):,} of {len(rows):,} flipped"
-        if len(flips):
-            summary += f", at a mean distance of {flips['distance'].mean():.1f}"
-        verdicts = "".join(f"; {n:,} {name}" for name, n in rows["verdict"].value_counts().items())
-        print(f"{summary}{verdicts}.", file=sys.stderr)
+        for line in _summary(rows):
+            print_text(line, sys.stderr)
+
+
+def emit_results(rows: pd.DataFrame, args: Args, show: Sequence[str]) -> None:
+    """In a terminal, a garbled text bears its mark, and `original` is the field that was edited."""
+    if not args.out:
+        texts = rows["counterfactual"].astype(object)
+        rows = rows.assign(
+            original=rows["text"].where(rows["edited_field"] == "text", rows["pair"]),
+            counterfactual=texts.mask(rows["garbled"], "[garbled] " + texts.fillna("")),
+        )
+    emit(rows, args, show)
+
+
+def _summary(rows: pd.DataFrame) -> Iterator[str]:
+    from flipmap.evaluation.run_summary import RunSummary
+
+    summary = RunSummary.of(rows)
+    verdicts = "".join(f"; {n:,} {name}" for name, n in rows["verdict"].value_counts().items())
+    yield f"{rows.attrs['run']}: {summary.outcome}{verdicts}."
+    yield from summary.notes
+    if summary.kinds:
+        yield f"Kinds of edit: {', '.join(f'{n:,} {kind}' for kind, n in summary.kinds.items())}."
+    if summary.changes:
+        yield f"{summary.changes_caption}:"
+    for change in summary.changes:
+        yield f"{change.flips:5,}  {change.description}  ({change.original_label} to {change.new_label})"
 
 
 def _runs(args: Args, workspace: Workspace, progress: Progress) -> None:

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from flipmap.cli import options
-from flipmap.cli.options import Args, Commands, command
+from flipmap.cli.options import Args, Commands, Parser, command
 from flipmap.cli.output import emit, print_table
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.records import Progress
+from flipmap.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,6 +45,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--collection", action="append", default=[], metavar="NAME", help="of submissions")
     parser.add_argument("--name", help="keep the suite in the workspace, where the app finds it")
     parser.add_argument("--out", type=_jsonl, metavar="FILE", help="write it as .jsonl")
+    add_trust(parser)
 
     parser = command(actions, "split", "Split a suite by source row, to train on one part.", _split)
     parser.add_argument("data", metavar="FILE", help=_SUITE_HELP)
@@ -82,12 +84,25 @@ def register(commands: Commands) -> None:
     options.add_out(parser)
 
 
+def add_trust(parser: Parser) -> None:
+    parser.add_argument("--keep-garbled", action="store_true", help="also take flips that read badly")
+    parser.add_argument(
+        "--trust-judge", action="store_true", help="also take the verdicts of a judge that failed its check"
+    )
+
+
 def _list(args: Args, workspace: Workspace, progress: Progress) -> None:
     print("\n".join(workspace.suites()) or "The workspace has no suites. `flipmap suite build` makes one.")
 
 
 def _build(args: Args, workspace: Workspace, progress: Progress) -> None:
-    cases = workspace.build_suite(runs=args.runs, collections=args.collection, name=args.name)
+    cases = workspace.build_suite(
+        runs=args.runs,
+        collections=args.collection,
+        name=args.name,
+        keep_garbled=args.keep_garbled,
+        trust_judge=args.trust_judge,
+    )
     emit(cases, args, show=["text", "pair", "label", "category", "label_source"])
 
 
@@ -106,7 +121,7 @@ def _split(args: Args, workspace: Workspace, progress: Progress) -> None:
             print(f"Warning: {warning}", file=sys.stderr)
     for cases, path in zip(parts, paths, strict=True):
         write_table(cases, path)
-        print(f"Wrote {len(cases):,} cases to {path}.", file=sys.stderr)
+        print(f"Wrote {counted(len(cases), 'case')} to {path}.", file=sys.stderr)
 
 
 def _run(args: Args, workspace: Workspace, progress: Progress) -> int:

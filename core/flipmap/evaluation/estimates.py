@@ -3,10 +3,13 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+_Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,20 +52,23 @@ def mean(values: Iterable[object]) -> Estimate:
 
 
 def share(flags: Iterable[object]) -> Estimate:
-    """The share of true flags, with Wilson's interval, which keeps a width at 0 and at 1."""
+    """The share of true flags, with Wilson's interval, which keeps a width at 0 and at 1.
+
+    A flag may be a fraction, such as the share of the seeds that got a row right.
+    """
     known = _numbers(flags)
     known = known[np.isfinite(known)]
-    return proportion(int(known.sum()), len(known))
+    return proportion(known.sum(), len(known))
 
 
-def proportion(hits: int, n: int) -> Estimate:
+def proportion(hits: float, n: int) -> Estimate:
     """`hits` of `n`, with Wilson's interval."""
-    from scipy.stats import binomtest
-
     if not n:
         return Estimate()
-    low, high = binomtest(int(hits), int(n)).proportion_ci(method="wilson")
-    return Estimate(float(hits / n), int(n), float(low), float(high))
+    # scipy's takes whole hits only.
+    centre, margin = hits + _Z**2 / 2, _Z * math.sqrt(hits * (n - hits) / n + _Z**2 / 4)
+    low, high = (float(end / (n + _Z**2)) for end in (centre - margin, centre + margin))
+    return Estimate(float(hits / n), int(n), low if hits else 0.0, high if hits < n else 1.0)
 
 
 def ratio(numerators: Iterable[object], denominators: Iterable[object]) -> Estimate:

@@ -17,6 +17,7 @@ from flipmap.models.llms import llm_identity, load_llm
 from flipmap.models.loading import load_classifier
 from flipmap.models.second_opinion import canonical, source, speaking
 from flipmap.records import Example, Progress, Verdict, no_progress
+from flipmap.wording import counted
 
 _TRUSTED_ACCURACY = 0.75
 _CHECKED_ROWS = 40
@@ -112,8 +113,9 @@ def check_judge(judge: Classifier, dataset: Dataset, rows: int = _CHECKED_ROWS) 
     accuracy, warning = right / len(sample), None
     if accuracy < _TRUSTED_ACCURACY:
         warning = (
-            f"{judge.name} gets only {right} of {len(sample)} labelled rows right: it is too weak for this "
-            "task, so do not trust its verdicts. Choose another judge, or give the verdicts yourself."
+            f"{judge.name} gets only {right} of {counted(len(sample), 'labelled row')} right: it is too weak "
+            "for this task, so do not trust its verdicts. They stay out of suites and training rows. Choose "
+            "another judge, or give the verdicts yourself."
         )
     return JudgeCheck(accuracy, len(sample), warning)
 

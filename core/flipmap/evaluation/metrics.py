@@ -34,7 +34,8 @@ class Metric:
     bounds: tuple[float, float] = (0, math.inf)
 
     def values(self, table: pd.DataFrame) -> pd.Series:
-        """The values that count, under the table's index."""
+        """The values that count, under the table's index. A skipped row counts nowhere."""
+        table = table[~table["skipped"]]
         return table[self.column].loc[self.rows(table)].dropna().astype(float)
 
     def of(self, table: pd.DataFrame) -> Estimate:
@@ -45,6 +46,11 @@ class Metric:
 
 def _flipped(table: pd.DataFrame) -> pd.Series:
     return table["flipped"]
+
+
+def _flipped_by_search(table: pd.DataFrame) -> pd.Series:
+    """Only a method that names its kinds of edit also says whether they read badly."""
+    return table["flipped"] & table["kinds"].notna()
 
 
 METRICS = {
@@ -69,6 +75,8 @@ METRICS = {
     "seconds": Metric("seconds"),
     "model_calls": Metric("model_calls"),
     "tokens": Metric("tokens"),
+    "garbled_rate": Metric("garbled", _flipped_by_search, share),
+    "original_accuracy": Metric("original_correct", estimate=share),
 }
 CEVAL_METRICS = {**METRICS, "perplexity": Metric("perplexity")}
 
@@ -78,12 +86,15 @@ def completed(table: pd.DataFrame) -> pd.DataFrame:
     table = table.reset_index(drop=True).assign(
         flipped=lambda t: t["flipped"].fillna(False).astype(bool),
         failed=lambda t: t["counterfactual"].isna(),
+        skipped=lambda t: t.get("skipped", False),
+        kinds=lambda t: t.get("kinds"),
     )
     verdicts = table.get("verdict", pd.Series(None, table.index, object))
     for verdict in get_args(Verdict):
         table[verdict] = (verdicts == verdict).astype(float).where(verdicts.notna())
     read = {name for metric in METRICS.values() for name in (metric.column, metric.over) if name}
-    return table.astype({name: float for name in read - {"flipped", "failed"} if name in table}).assign(
+    numbers = read - {"flipped", "failed", "garbled", "original_correct"}
+    return table.astype({name: float for name in numbers if name in table}).assign(
         verdict=verdicts, **dict.fromkeys(sorted(read - set(table)), float("nan"))
     )
 

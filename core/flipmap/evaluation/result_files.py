@@ -22,7 +22,11 @@ _NAMES = {
     "original_probability": ("original_probability", "orig_contrast_probs"),
     "target_probability": ("target_probability", "predict_contrast_prob"),
 }
-_AS_THEY_ARE = ("row", "method", "edited_field", "verdict", "status", "source_text", "source_pair")
+_AS_THEY_ARE = (
+    *("row", "method", "edited_field", "verdict", "status", "source_text", "source_pair"),
+    *("verdict_source", "kinds"),
+)
+_MARKS = ("garbled", "weak_judge")
 _NUMBERS = ("probability_change", "seconds", "model_calls", "prompt_tokens", "completion_tokens")
 _CEVAL_FIELDS = {"text": "premise", "pair": "hypothesis"}
 _CEVAL_FAILURE = "-1"
@@ -37,7 +41,7 @@ def read_results(
 ) -> pd.DataFrame:
     """One row for each counterfactual, from a table of strings. `chosen` names columns that the user picked.
 
-    No stored distance, perplexity or flag is read. MiCE's mark of a failure, "-1", is a text to CEval.
+    No stored distance, perplexity or flip is read. MiCE's mark of a failure, "-1", is a text to CEval.
     """
     if cells.empty:
         raise DataError(f"{name} has no rows to evaluate.")
@@ -57,7 +61,7 @@ def read_results(
         if not any(column_key(n) in spelt for n in names[role]):
             raise _no_column(name, role, role, cells)
     table = pd.DataFrame(
-        {role: column(*names.get(role, (role,))) for role in (*names, *_AS_THEY_ARE, *_NUMBERS)}
+        {role: column(*names.get(role, (role,))) for role in (*names, *_AS_THEY_ARE, *_NUMBERS, *_MARKS)}
     )
     if both:
         sides = [
@@ -81,6 +85,8 @@ def _tidied(table: pd.DataFrame, name: str, measure: Callable[[str, str], int]) 
     table = table.assign(row=table.index if rows.isna().any() else rows.astype(int)).reset_index(drop=True)
     for role in (*_NUMBERS, "original_probability", "target_probability"):
         table[role] = pd.to_numeric(table[role], errors="coerce")
+    for role in _MARKS:
+        table[role] = table[role].astype(str).str.lower().isin(["true", "1"])
     is_pair = table["pair"].notna().any()
     texts = ["text", "pair"] if is_pair else ["text"]
     table = table.fillna({**dict.fromkeys(texts, ""), "edited_field": texts[-1]})

@@ -1,6 +1,6 @@
 """Filling in a table of counterfactuals: predictions, flips and distances."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import pandas as pd
 
@@ -38,14 +38,42 @@ def rescored(
         probability_change=float("nan"),
     )
     same = [_keys(table[name]) == _keys(new[name]) for name in ("original_label", "new_label")]
-    return new.assign(verdict=table["verdict"].where(same[0] & same[1], None))
+    stands = same[0] & same[1]
+    return new.assign(
+        verdict=table["verdict"].where(stands, None),
+        verdict_source=table["verdict_source"].where(stands, None),
+    )
 
 
 def with_flips(table: pd.DataFrame, any_change: bool) -> pd.DataFrame:
-    """`flipped`, from the labels. Where there is no target, any change of label is a flip."""
+    """`flipped` and `skipped`, from the labels. Where there is no target, any change of label is a flip."""
     original, new, target = (_keys(table[f"{name}_label"]) for name in ("original", "new", "target"))
     changed = table["counterfactual"].notna() & (new != "") & (original != "") & (new != original)
-    return table.assign(flipped=changed & (any_change | (target == "") | (new == target)))
+    # Where any change counts, a text was a fair try whatever its target.
+    had_target = (target != "") & (original == target) & (table["counterfactual"].isna() | (not any_change))
+    return table.assign(
+        flipped=changed & (any_change | (target == "") | (new == target)),
+        skipped=had_target | (table["counterfactual"].isna() & table.get("skipped", False)),
+    )
+
+
+def with_gold(table: pd.DataFrame, labels: Iterable[str]) -> pd.DataFrame:
+    """`original_correct`, which is missing where the gold label is not among the model's `labels`.
+
+    A model that was already wrong was not fooled, so there a judge's `model_fooled` becomes `unclear`.
+    """
+    gold, original = _keys(table["label"]), _keys(table["original_label"])
+    known = gold.isin({label_key(label) for label in labels}) & (original != "")
+    overruled = (
+        known
+        & (gold != original)
+        & table["verdict"].isin(["model_fooled"])
+        & ~table["verdict_source"].isin(["person"])
+    )
+    return table.assign(
+        original_correct=(gold == original).astype("boolean").where(known),
+        verdict=table["verdict"].mask(overruled, "unclear"),
+    )
 
 
 def with_distances(table: pd.DataFrame, measure: Callable[[str, str], int]) -> pd.DataFrame:
@@ -67,4 +95,5 @@ def labelled_originals(table: pd.DataFrame, name: str, labels: Sequence[str]) ->
 
 
 def _keys(labels: pd.Series) -> pd.Series:
-    return pd.Series(["" if pd.isna(label) else label_key(label) for label in labels], labels.index, object)
+    keys = {label: label_key(label) for label in labels.dropna().unique()}
+    return labels.astype(object).map(keys).astype(object).fillna("")

@@ -141,11 +141,11 @@ def ranked(
     probability: Callable[[Example, str], float],
     alpha: float,
 ) -> pd.DataFrame:
-    """The significant patterns first, by `strength`: their effect times the rows that hold them.
+    """The significant patterns first, by the size of `strength`: their effect times the rows that hold them.
 
     An effect is the mean rise in the probability of the pattern's label, from without it to with it. It is
-    that of the removals or of the insertions, whichever is larger, since often only one can show it: no added
-    word makes a contradiction an entailment, and removing one of two cues changes nothing.
+    that of the removals or of the insertions, whichever is further from 0, since often only one can show it:
+    no added word makes a contradiction an entailment, and removing one of two cues changes nothing.
     """
     rises: defaultdict[tuple[int, bool], list[float]] = defaultdict(list)
     for probe in tried:
@@ -157,24 +157,17 @@ def ranked(
     for number, item in enumerate(found):
         removals, insertions = rises[number, True], rises[number, False]
         pattern = item.pattern
-        effect = max((mean(side) for side in (removals, insertions) if side), key=lambda side: side.mean)
+        effect = max((mean(side) for side in (removals, insertions) if side), key=lambda s: abs(s.mean))
         lines.append(
             (
                 *(pattern.name, pattern.field, item.label, len(item.holders), item.z, effect.mean),
                 *(effect.mean * len(item.holders), pattern.kind, item.label_share, item.base_share, item.q),
-                *(
-                    item.q <= alpha,
-                    mean(removals).mean,
-                    mean(insertions).mean,
-                    effect.n,
-                    effect.low,
-                    effect.high,
-                ),
-                getattr(pattern, "limit", math.nan),
+                *(item.q <= alpha, mean(removals).mean, mean(insertions).mean),
+                *(effect.n, effect.low, effect.high, getattr(pattern, "limit", math.nan)),
             )
         )
     table = pd.DataFrame(lines, columns=COLUMNS)
-    return table.sort_values(["significant", "strength"], ascending=False, ignore_index=True)
+    return table.sort_values(["significant", "strength"], ascending=False, key=abs, ignore_index=True)
 
 
 def pattern_of(finding: Mapping[str, Any]) -> Pattern:

@@ -14,46 +14,10 @@ import pandas as pd
 from flipmap.datasets import read_table
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, DataError
-from flipmap.evaluation.metrics import edited
 
 COLUMNS = ["text", "pair", "label", "category", "label_source", "source_row", "source_text", "source_pair"]
 LABEL_SOURCES = ("person", "dataset", "model")
 """In falling order of trust."""
-
-
-def flip_cases(results: pd.DataFrame) -> pd.DataFrame:
-    """Every flip of a run, labelled with its target."""
-    flips = results[results["flipped"]]
-    examples = edited(flips)
-    return pd.DataFrame(
-        {
-            "text": [example.text for example in examples],
-            "pair": [example.pair for example in examples],
-            "label": flips["target_label"],
-            "category": flips["verdict"],
-            "label_source": [
-                "person" if source == "person" else "model" for source in flips["verdict_source"]
-            ],
-            "source_row": flips["row"],
-            "source_text": flips["text"],
-            "source_pair": flips["pair"],
-        },
-        flips.index,
-    )
-
-
-def judged_cases(results: pd.DataFrame) -> pd.DataFrame:
-    """The flips whose true label a verdict settles.
-
-    A fooled model's edit kept its row's meaning, which is known only where the model had the gold label.
-    """
-    cases = flip_cases(results)
-    flips = results.loc[cases.index]
-    fooled = flips["verdict"].isin(["model_fooled"]) & (flips["original_label"] == flips["label"]).fillna(
-        False
-    )
-    cases["label"] = cases["label"].mask(fooled, flips["label"])
-    return cases[fooled | flips["verdict"].isin(["meaning_changed"])]
 
 
 def merged(parts: Sequence[pd.DataFrame], extra: Sequence[str] = ()) -> pd.DataFrame:

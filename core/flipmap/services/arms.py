@@ -10,7 +10,8 @@ from flipmap import datasets
 from flipmap.datasets.classes import label_key, listing
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, DataError, UsageError
-from flipmap.evaluation import augmentation, results, suites
+from flipmap.evaluation import augmentation
+from flipmap.evaluation.flip_cases import Trust, all_flips, meaning_changed
 from flipmap.evaluation.matching import without_test_rows
 from flipmap.records import Progress
 from flipmap.services.catalog import Catalog
@@ -20,6 +21,7 @@ from flipmap.services.suites import Suites
 from flipmap.store import runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
+from flipmap.wording import counted
 
 _HELD_OUT = 5
 _HELD_OUT_SEED = 1  # Not that of --sample, or the rows held out would be the very ones that a run has edited.
@@ -55,6 +57,7 @@ class Arms:
         labels: Sequence[str],
         add: Mapping[str, Results | Dataset],
         tests: Mapping[str, Data],
+        trust: Trust,
         progress: Progress,
     ) -> Plan:
         if not add:
@@ -63,15 +66,14 @@ class Arms:
             )
         if taken := {augmentation.BASELINE, augmentation.MORE_ORIGINALS} & set(add):
             raise UsageError(f'"{taken.pop()}" names an arm that is always there. Give yours another name.')
-        notes = []
+        notes: list[str] = []
         held = {name: self._other_data(source, dataset, progress).frame for name, source in tests.items()}
         if not held:
             held["held-out"] = datasets.select(
                 dataset, sample=max(len(dataset) // _HELD_OUT, 1), seed=_HELD_OUT_SEED
             ).frame
-            notes.append(
-                f"No test set was named, so {len(held['held-out']):,} rows of {dataset.name} are held out."
-            )
+            count = counted(len(held["held-out"]), "row")
+            notes.append(f"No test set was named, so the test is on {count} held out of {dataset.name}.")
         held = {name: _training_rows(rows, name, dataset, labels) for name, rows in held.items()}
 
         def clean(rows: pd.DataFrame, name: str, edits: bool) -> pd.DataFrame:
@@ -80,9 +82,10 @@ class Arms:
             if kept.empty:
                 raise DataError(f"Every row of {name} is a test row or an edit of one. Test on other data.")
             if len(kept) < len(rows):
-                notes.append(
-                    f"{name}: {len(rows) - len(kept):,} test rows or their edits are not trained on."
+                count = counted(
+                    len(rows) - len(kept), "test row or edit of one is", "test rows or their edits are"
                 )
+                notes.append(f"{name}: {count} not trained on.")
             return kept
 
         originals = clean(dataset.frame, dataset.name, edits=False)
@@ -92,11 +95,14 @@ class Arms:
             if spare["label"].notna().any()
             else originals[:0]
         )
-        arms = {
-            arm: clean(rows, arm, edits=True)
-            for name, source in add.items()
-            for arm, rows in self._additions(name, source, dataset, progress).items()
-        }
+        arms = {}
+        for name, source in add.items():
+            if isinstance(source, Dataset) or not self._holds_results(source):
+                added = {name: self._other_data(source, dataset, progress).frame}
+            else:
+                added, left_out = self._flip_arms(name, source, trust)
+                notes += left_out
+            arms |= {arm: clean(rows, arm, edits=True) for arm, rows in added.items()}
         return Plan(
             originals,
             without_test_rows(spare, list(held.values()), edits=False),
@@ -105,20 +111,20 @@ class Arms:
             notes,
         )
 
-    def _additions(
-        self, name: str, source: Results | Dataset, dataset: Dataset, progress: Progress
-    ) -> dict[str, pd.DataFrame]:
-        """One arm for labelled rows. For counterfactuals, all flips, and those that change the meaning."""
-        if isinstance(source, Dataset) or not self._holds_results(source):
-            return {name: self._other_data(source, dataset, progress).frame}
+    def _flip_arms(
+        self, name: str, source: Results, trust: Trust
+    ) -> tuple[dict[str, pd.DataFrame], list[str]]:
+        """All flips, and those that change the meaning, with notes on the flips that are left out."""
         table = self._reader.read(source, {}).table
-        if "flipped" not in table:
-            table = results.with_flips(table, any_change=False).assign(verdict_source=None)
-        flips = suites.flip_cases(table)
-        if flips.empty:
-            raise DataError(f"{name} has no flips to add. Name a run, or the export of one, that has some.")
-        changed = flips[flips["category"].isin(["meaning_changed"])]
-        return {f"{name}: all flips": flips} | ({f"{name}: meaning changed": changed} if len(changed) else {})
+        arms = {
+            f"{name}: all flips": all_flips(table, trust),
+            f"{name}: meaning changed": meaning_changed(table, trust),
+        }
+        notes = [note for arm, flips in arms.items() for note in flips.notes(arm)]
+        if added := {arm: flips.cases for arm, flips in arms.items() if len(flips.cases)}:
+            return added, notes
+        advice = notes[0] if notes else "Name a run, or the export of one, that has some."
+        raise DataError(f"{name} has no flips to add. {advice}")
 
     def _holds_results(self, source: Results) -> bool:
         if isinstance(source, str) and runs.find(self._store, source):

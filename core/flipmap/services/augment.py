@@ -16,6 +16,7 @@ from flipmap.datasets.dataset import Dataset
 from flipmap.datasets.options import DataOptions
 from flipmap.errors import OPTION, UsageError
 from flipmap.evaluation import augmentation
+from flipmap.evaluation.flip_cases import Trust
 from flipmap.evaluation.retraining import LINEAR, Base
 from flipmap.jobs.locks import Locks
 from flipmap.models.abilities import Trainable
@@ -58,15 +59,18 @@ class Augmentation:
         learning_rate: float | None = None,
         reference: str | None = None,
         save: str | Path | None = None,
+        keep_garbled: bool = False,
+        trust_judge: bool = False,
         progress: Progress = no_progress,
         **options: Unpack[DataOptions],
     ) -> pd.DataFrame:
         """`arm, test, accuracy, gain` and more, with the `model` that the first seed trained for each arm.
 
         `model` is the base: "linear", `sklearn:`, `setfit:`, or a Hugging Face model with or without a
-        head. `add` names runs, suites or labelled data.
-        `tests` names data or suites, and is by default a fifth of the data. Each
-        seed trains on `draw` of the originals, or on all. `gap_closed` is a gain over that of `reference`.
+        head. `add` names runs, suites or labelled data. Garbled flips, and the verdicts of a judge that
+        failed its check, are left out unless they are asked for. `tests` names data or suites, and is by
+        default a fifth of the data. Each seed trains on `draw` of the originals, or on all. `gap_closed` is a
+        gain over that of `reference`.
         """
         if not 1 <= seeds <= _MOST_SEEDS:
             raise UsageError(f"{OPTION.seeds} must be from 1 to {_MOST_SEEDS}, not {seeds}.")
@@ -77,7 +81,9 @@ class Augmentation:
         base = self._base(
             dataset, str(model or default_model("encoder")), TrainingSettings(epochs), learning_rate
         )
-        plan = self._arms.plan(dataset, base.labels, add, tests or {}, progress)
+        plan = self._arms.plan(
+            dataset, base.labels, add, tests or {}, Trust(keep_garbled, trust_judge), progress
+        )
         if draw is not None and not 2 <= draw <= len(plan.originals):
             raise UsageError(
                 f"{OPTION.draw} must be from 2 to {len(plan.originals):,}, the originals that there are."
@@ -142,8 +148,7 @@ class Augmentation:
         if (base := Base.of(classifier, recipe)) is None:
             raise UsageError(
                 f"{name} cannot be trained. "
-                "Name a Hugging Face model or folder, sklearn:FILE, setfit:MODEL or "
-                "linear."
+                "Name a Hugging Face model or folder, sklearn:FILE, setfit:MODEL or linear."
             )
         if not base.is_fine_tuned:
             return base

@@ -1,46 +1,28 @@
-"""Verbs that set runs beside each other: any runs, a grid of settings, and the test of faithfulness."""
+"""Verbs that set runs beside each other."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
-from typing import Any, Unpack, cast
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Unpack
 
 import pandas as pd
 
-from flipmap.counterfactuals.recipes import RECIPES
-from flipmap.counterfactuals.registry import METHODS
-from flipmap.counterfactuals.settings import Settings
-from flipmap.datasets.dataset import Dataset
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import UsageError
 from flipmap.evaluation import comparison
 from flipmap.evaluation.matching import keys
 from flipmap.models.caps import Caps
 from flipmap.models.kinds import ModelSpec
-from flipmap.records import Progress, no_progress, within
-from flipmap.services.catalog import Catalog
+from flipmap.records import Progress, no_progress
 from flipmap.services.evaluations import Evaluations
-from flipmap.services.generation import Generation
-from flipmap.services.metrics import MetricOptions, Metrics
-from flipmap.services.models import Models
-from flipmap.services.planning import split_options
+from flipmap.services.measures import MetricOptions
+from flipmap.services.metrics import Metrics
 from flipmap.services.results import Measured, ResultReader, Results
-from flipmap.services.sources import Data
-from flipmap.services.vectors import require_labels
-from flipmap.store.inputs import Input
-from flipmap.store.snapshots import Snapshots
-
-_FAITHFULNESS_ROWS = 50
 
 
 @dataclass(eq=False)
 class Comparisons:
-    _snapshots: Snapshots
-    _catalog: Catalog
     _evaluations: Evaluations
-    _generation: Generation
     _metrics: Metrics
-    _models: Models
     _reader: ResultReader
 
     def compare(
@@ -61,20 +43,13 @@ class Comparisons:
         made = [
             self._metrics.measured(each, model, None, options, api_key, caps, progress) for each in sources
         ]
-        names = _names(made)
+        names = source_names(made)
         table = comparison.compared(
             [each.table for each in made], [{"source": name} for name in names], options.get("ceval", False)
         )
         apart = [name for name in names[1:] if not table["difference_n"][table["source"] == name].any()]
         notes = [f"{name} shares no row with {names[0]}, so it has no paired differences." for name in apart]
-        return self._evaluations.keep(
-            "comparison",
-            ", ".join(names),
-            _origins(made),
-            _notes(made) + notes,
-            made_from=_inputs(made),
-            summary=table,
-        )
+        return self.keep("comparison", ", ".join(names), table, made, notes)
 
     def side_by_side(self, sources: Sequence[Results], row: int) -> pd.DataFrame:
         """What each source made of a row of the first one, which is found in the others by its texts."""
@@ -83,173 +58,32 @@ class Comparisons:
         if not wanted:
             raise UsageError(f"The first run has no row {row}. `flipmap export` lists its rows.")
         parts = []
-        for name, each in zip(_names(made), made, strict=True):
+        for name, each in zip(source_names(made), made, strict=True):
             table = each.table.loc[[key == wanted[0] for key in keys(each.table)]]
             parts.append(table.drop(columns=["example", "source"], errors="ignore").assign(source=name))
         table = pd.concat(parts, ignore_index=True)
         return table[["source", *table.columns.drop("source")]]
 
-    def grid(
+    def keep(
         self,
-        /,
-        data: Data,
-        model: ModelSpec,
-        *,
-        methods: Sequence[str] = tuple(RECIPES),
-        shot_counts: Sequence[int] = (1,),
-        attributions: Sequence[str] = ("saliency",),
-        api_key: str | None = None,
-        progress: Progress = no_progress,
-        **options: Any,
+        kind: str,
+        title: str,
+        table: pd.DataFrame,
+        made: Sequence[Measured],
+        notes: Sequence[str] = (),
+        **settings: object,
     ) -> pd.DataFrame:
-        """`compare`'s table with `method, shots, attribution`, of a run for each mix that can differ.
-
-        It takes the options of `generate` and `evaluate`. A cap holds for each run, and for its measures.
-        """
-        if not shot_counts or not attributions:
-            raise UsageError(f"{OPTION.shots} and {OPTION.attributions} need at least one value each.")
-        generation, measuring = _parted(options)
-        cells = comparison.grid_cells(_checked(methods), shot_counts, attributions)
-        asked = [
-            generation | {name: value for name, value in cell.items() if value is not None} for cell in cells
-        ]
-        # Now, so that a slip does not show only after the first runs.
-        for shots, by in product(shot_counts, attributions):
-            Settings(shots=shots, attribution=by)
-        made = []
-        for number, each in enumerate(asked, 1):
-            part = within(progress, f"{each['method']}, run {number} of {len(asked)}")
-            made.append(self._run_measured(data, model, each, measuring, api_key, part))
-        labels = [{"source": name, **cell} for name, cell in zip(_names(made), cells, strict=True)]
-        table = comparison.compared(
-            [each.table for each in made], labels, measuring.get("ceval", False)
-        ).astype({"shots": "Int64"})
+        """Store a table that was made from several sources, with their notes and what reproduces each."""
         return self._evaluations.keep(
-            "grid",
-            f"Grid of {', '.join(methods)}",
-            _origins(made),
-            _notes(made),
-            made_from=_inputs(made),
+            kind,
+            title,
+            {**settings, "sources": [each.origin for each in made]},
+            [*(note for each in made for note in each.notes), *notes],
+            made_from=[version for each in made for version in each.inputs],
             summary=table,
         )
 
-    def faithfulness(
-        self,
-        /,
-        data: Data,
-        *,
-        train: Data | None = None,
-        methods: Sequence[str] = ("search",),
-        api_key: str | None = None,
-        progress: Progress = no_progress,
-        **options: Any,
-    ) -> pd.DataFrame:
-        """Each method's metrics on a `normal` linear classifier and on a `reversed` one, and the `drop`.
 
-        The classifiers learn from `train`, or else from the rows outside `sample`, which is then by default
-        a fifth of the data and at most 50 rows. The metric `accuracy` is the classifiers' own.
-        """
-        generation, measuring = _parted(options)
-        methods = _checked(methods)
-        plain = _without(generation, "edit", "target", "max_requests", "max_tokens")
-        reading = split_options(None, cast(Any, plain))[1]
-        generation = _without(generation, *reading)
-        whole = self._catalog.dataset(
-            data, progress=progress, **cast(Any, _without(reading, "sample", "limit"))
-        )
-        require_labels(whole, "Faithfulness is tested on classifiers that learn the labels")
-        if train is None and not (reading.get("sample") or reading.get("limit")):
-            reading["sample"] = min(_FAITHFULNESS_ROWS, max(len(whole) // 5, 1))
-        rows = self._catalog.dataset(data, **reading)
-        if train is None:
-            train = replace(whole, frame=whole.frame.drop(rows.frame.index))
-            if not len(train):
-                raise UsageError(
-                    "No rows are left to train on. "
-                    f"Give a smaller {OPTION.sample}, or other data with {OPTION.train}."
-                )
-            whole = rows
-        source = str(train) if isinstance(train, str) else self._snapshots.save(self._catalog.dataset(train))
-        models = [f"linear:{source}", f"linear-reversed:{source}"]
-        lines = [
-            {"method": None, **comparison.accuracy_drop(*(self._correct(whole, model) for model in models))}
-        ]
-        made = []
-        for method in methods:
-            asked = generation | {"method": method}
-            both = [
-                self._run_measured(
-                    rows, model, asked, measuring, api_key, within(progress, f"{method}, {side}")
-                )
-                for side, model in zip(("normal", "reversed"), models, strict=True)
-            ]
-            drops = comparison.drops(both[0].table, both[1].table, measuring.get("ceval", False))
-            lines += [{"method": method, **line} for line in drops]
-            made += both
-        title = f"{', '.join(methods)} on {rows.name}"
-        settings = {"snapshot": source, **_origins(made)}
-        return self._evaluations.keep(
-            "faithfulness",
-            title,
-            settings,
-            _notes(made),
-            made_from=_inputs(made),
-            summary=pd.DataFrame(lines),
-        )
-
-    def _correct(self, dataset: Dataset, model: ModelSpec) -> pd.Series:
-        table = dataset.frame[["label"]].assign(
-            prediction=[p.label for p in self._models.classifier(model, dataset).predict(dataset.examples())]
-        )
-        return (table["label"] == table["prediction"])[table["label"].notna()]
-
-    def _run_measured(
-        self,
-        data: Data,
-        model: ModelSpec,
-        generation: dict[str, Any],
-        measuring: MetricOptions,
-        api_key: str | None,
-        progress: Progress,
-    ) -> Measured:
-        run = self._generation.generate(data, model, api_key=api_key, progress=progress, **generation).attrs[
-            "run"
-        ]
-        caps = Caps(generation.get("max_requests"), generation.get("max_tokens"))
-        return self._metrics.measured(run, None, None, measuring, api_key, caps, progress)
-
-
-def _without(options: Any, *names: str) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name not in names}
-
-
-def _parted(options: Mapping[str, Any]) -> tuple[dict[str, Any], MetricOptions]:
-    """Those of `generate`, and those of `evaluate`. One LLM serves both."""
-    generation = _without(options, *(MetricOptions.__annotations__.keys() - {"llm", "llm_url"}))
-    return generation, cast(
-        MetricOptions, {k: v for k, v in options.items() if k in MetricOptions.__annotations__}
-    )
-
-
-def _checked(methods: Sequence[str]) -> list[str]:
-    strange = [method for method in methods if method not in METHODS]
-    if strange or not methods:
-        raise UsageError(f'There is no method "{"".join(strange[:1])}". Choose from: {", ".join(METHODS)}.')
-    return list(dict.fromkeys(methods))
-
-
-def _names(made: Sequence[Measured]) -> list[str]:
+def source_names(made: Sequence[Measured]) -> list[str]:
     titles = Counter(each.title for each in made)
     return [m.title if titles[m.title] == 1 else f"{m.title} ({n})" for n, m in enumerate(made, 1)]
-
-
-def _origins(made: Sequence[Measured]) -> dict[str, object]:
-    return {"sources": [each.origin for each in made]}
-
-
-def _inputs(made: Sequence[Measured]) -> list[Input]:
-    return [version for each in made for version in each.inputs]
-
-
-def _notes(made: Sequence[Measured]) -> list[str]:
-    return [note for each in made for note in each.notes]

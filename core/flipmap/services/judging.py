@@ -28,6 +28,7 @@ from flipmap.store.database import Store
 from flipmap.store.files import digest
 from flipmap.store.runs import Judging, Run
 from flipmap.store.snapshots import Snapshots
+from flipmap.wording import counted
 
 _JUDGED_AT_ONCE = 8
 _log = logging.getLogger("flipmap")
@@ -207,7 +208,8 @@ class Judges:
             )
         table.set_judge(self._store, run.id, judging)
         if failures:
-            _log.warning(f"{len(failures):,} of the flips have no verdict yet. {failures[0].template}")
+            count = counted(len(failures), "of the flips has", "of the flips have")
+            _log.warning(f"{count} no verdict yet. {failures[0].template}")
         progress("Judging", len(pending), len(pending))
 
 

@@ -1,11 +1,13 @@
 """The costly measures of single texts. None is taken twice, whichever run or file holds the text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, TypedDict
 
 import pandas as pd
 
 from flipmap.counterfactuals.settings import Settings
+from flipmap.errors import FlipmapError
 from flipmap.evaluation import metrics, quality
 from flipmap.evaluation.judges import Flip, verdicts
 from flipmap.models.caps import Caps
@@ -14,13 +16,75 @@ from flipmap.models.defaults import default_model
 from flipmap.models.llms import llm_identity, load_llm
 from flipmap.records import Example, Field, Progress, Usage, Verdict
 from flipmap.services.evaluations import Evaluations
+from flipmap.services.results import Measured
+from flipmap.services.runs import Runs
+
+
+class MetricOptions(TypedDict, total=False):
+    """`quality` asks `llm` for marks. `judge` names a judge of meaning: "default", "llm" or a classifier."""
+
+    ceval: bool
+    perplexity: bool
+    modification: bool
+    quality: bool
+    judge: str | None
+    llm: str | None
+    llm_url: str | None
 
 
 @dataclass(eq=False)
 class Measures:
     _evaluations: Evaluations
+    _runs: Runs
 
-    def perplexities(self, examples: Sequence[Example], progress: Progress) -> list[float]:
+    def add_to(
+        self, made: Measured, options: MetricOptions, api_key: str | None, caps: Caps, progress: Progress
+    ) -> None:
+        """Put the measures that the options ask for into the table."""
+        table, ceval = made.table, options.get("ceval", False)
+        written = table[table["counterfactual"].notna()]
+
+        def put(column: str, rows: pd.DataFrame, values: Iterable[Any]) -> None:
+            table[column] = pd.Series(list(values), rows.index, object)
+
+        if options.get("perplexity", True):
+            rows = written if ceval else table[table["flipped"]]
+            put("perplexity", rows, self._perplexities(metrics.edited(rows), progress))
+            if not ceval:
+                put("original_perplexity", rows, self._perplexities(metrics.originals(rows), progress))
+        if options.get("modification", True) and (classifier := self._explained(made)):
+            places: list[tuple[Example, Any]] = [
+                *zip(metrics.originals(written), written["edited_field"], strict=True)
+            ]
+            important = self._important_words(classifier, places, made.settings, progress)
+            put(
+                "modification_rate",
+                written,
+                map(metrics.modification_rate, important, written["counterfactual"]),
+            )
+        if options.get("quality"):
+            llm = (options.get("llm"), options.get("llm_url"), api_key)
+            marks = [m or None for m in self._qualities(list(written["counterfactual"]), llm, caps, progress)]
+            put("quality_unusable", written, [mark is None for mark in marks])
+            for name in metrics.QUALITIES:
+                put(name, written, [mark and mark[name] for mark in marks])
+            if unusable := marks.count(None):
+                made.notes.append(
+                    f"{unusable:,} of the LLM's {len(marks):,} ratings were unusable and are left out."
+                    + " A larger LLM keeps to the form better." * (2 * unusable > len(marks))
+                )
+
+    def _explained(self, made: Measured) -> Classifier | None:
+        """The classifier whose important words the modification rate counts, if it is at hand."""
+        if made.classifier or made.run is None:
+            return made.classifier
+        try:
+            return self._runs.classifier(made.run)
+        except FlipmapError as error:
+            made.notes.append(f"The modification rate is left out. {error.template}")
+            return None
+
+    def _perplexities(self, examples: Sequence[Example], progress: Progress) -> list[float]:
         from flipmap.models import hub
 
         def take(texts: list[str]) -> list[float]:
@@ -35,7 +99,7 @@ class Measures:
             measure, [example.joined for example in examples], take, "Measuring perplexity", progress
         )
 
-    def important_words(
+    def _important_words(
         self,
         classifier: Classifier,
         places: Sequence[tuple[Example, Field]],
@@ -59,7 +123,7 @@ class Measures:
         texts = metrics.originals(flips), metrics.edited(flips)
         return verdicts(judge, list(map(Flip, *texts, flips["original_label"], flips["new_label"])), progress)
 
-    def qualities(
+    def _qualities(
         self,
         texts: Sequence[str],
         llm: tuple[str | None, str | None, str | None],

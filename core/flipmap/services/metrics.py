@@ -1,13 +1,12 @@
 """The verb that measures a run's counterfactuals, or another tool's."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict, Unpack
+from typing import Unpack
 
 import pandas as pd
 
-from flipmap.errors import OPTION, FlipmapError, UsageError
+from flipmap.errors import OPTION, UsageError
 from flipmap.evaluation import metrics, results
 from flipmap.evaluation.judges import check_judge
 from flipmap.models.caps import Caps
@@ -15,32 +14,20 @@ from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
 from flipmap.models.llms import check_url
 from flipmap.models.prompted import classifier_cost
-from flipmap.records import Example, Progress, Usage, no_progress
+from flipmap.records import Progress, Usage, no_progress
 from flipmap.services.evaluations import Evaluations
 from flipmap.services.judge_loading import JudgeChoice, JudgeLoader
 from flipmap.services.judging import Judges, announce
-from flipmap.services.measures import Measures
+from flipmap.services.measures import Measures, MetricOptions
 from flipmap.services.models import Models
-from flipmap.services.provenance import Provenance
 from flipmap.services.results import Measured, ResultReader, Results
 from flipmap.services.runs import Runs
 from flipmap.services.tables import with_data_columns
 from flipmap.store.snapshots import Snapshots
 from flipmap.text import distance
+from flipmap.wording import counted
 
 _log = logging.getLogger("flipmap")
-
-
-class MetricOptions(TypedDict, total=False):
-    """`quality` asks `llm` for marks. `judge` names a judge of meaning: "default", "llm" or a classifier."""
-
-    ceval: bool
-    perplexity: bool
-    modification: bool
-    quality: bool
-    judge: str | None
-    llm: str | None
-    llm_url: str | None
 
 
 @dataclass(eq=False)
@@ -51,7 +38,6 @@ class Metrics:
     _judges: Judges
     _measures: Measures
     _models: Models
-    _provenance: Provenance
     _reader: ResultReader
     _runs: Runs
 
@@ -76,9 +62,7 @@ class Metrics:
         summary = metrics.summarise(made.table, options.get("ceval", False))
         rows = metrics.completed(made.table).drop(columns="example", errors="ignore")
         if made.run and made.run.snapshot:
-            data = self._snapshots.load(made.run.snapshot)
-            rows = with_data_columns(rows, data)
-            made.inputs.append(self._provenance.present().input("labels", data.version))
+            rows = with_data_columns(rows, self._snapshots.load(made.run.snapshot))
         return self._evaluations.keep(
             "metrics", made.title, made.origin, made.notes, made_from=made.inputs, summary=summary, rows=rows
         )
@@ -140,45 +124,39 @@ class Metrics:
         ceval = options.get("ceval", False)
         made = self._reader.read(source, columns or {}, ceval)
         announce(self._measuring_cost(made, model, options))
+        made.origin |= {"ceval": ceval, "perplexity": True, "modification": True, "quality": False}
+        made.origin |= {name: value for name, value in options.items() if value is not None}
         if model is not None:
             self._rescore(made, self._classifier(model, made), progress)
-        elif made.run and options.get("judge"):
-            judge = self._judges.judge_of(made.run, _judge_choice(options, api_key, caps), progress)
-            self._judges.judge_flips(
-                made.run, judge, self._judges.appoint(made.run, judge, None, progress), progress
+        elif not made.run:
+            _check_predictions(made, options)
+        if model is not None or ceval:
+            made.table = results.with_flips(made.table, ceval)
+        made.table = _with_sizes(made.table, ceval)
+        if options.get("judge"):
+            self._add_verdicts(made, _judge_choice(options, api_key, caps), progress)
+        made.table = results.with_gold(made.table, made.labels)
+        if skipped := int(made.table["skipped"].sum()):
+            count = counted(
+                skipped, "result already had the target, and is", "results already had the target, and are"
             )
-            made.inputs = self._provenance.inputs([made.run.id])
-            verdicts = self._runs.rows(made.run)
-            made.table = made.table.assign(
-                verdict=verdicts["verdict"], verdict_source=verdicts["verdict_source"]
-            )
-        elif options.get("judge"):
-            raise UsageError(
-                f"A judge needs the labels of the classifier that is explained. Name it with {OPTION.model}."
-            )
-        elif (
-            made.table["counterfactual"].notna().any()
-            and made.table[["original_label", "new_label"]].isna().all().any()
-        ):
-            raise UsageError(
-                f"{made.title} holds no predictions. Name the classifier to explain with {OPTION.model}."
-            )
-        elif not ceval and made.table["target_label"].isna().all():
-            made.notes.append(f"{made.title} names no targets, so any change of label counts as a flip.")
-        table = (
-            made.table
-            if "flipped" in made.table and not (model or ceval)
-            else results.with_flips(made.table, ceval)
-        )
-        if "distance" not in table or ceval:
-            table = results.with_distances(table, metrics.ceval_distance if ceval else distance)
-        change = (table["target_probability"] - table["original_probability"]).astype(float)
-        made.table = table.assign(
-            probability_change=change.fillna(table.get("probability_change", change)),
-            tokens=table["prompt_tokens"] + table["completion_tokens"],
-        )
-        self._add_measures(made, options, api_key, caps, progress)
+            made.notes.append(f"{made.title}: {count} skipped in every figure.")
+        self._measures.add_to(made, options, api_key, caps, progress)
         return made
+
+    def _add_verdicts(self, made: Measured, choice: JudgeChoice, progress: Progress) -> None:
+        """A run keeps its verdicts, unless they are about the flips of another model."""
+        if made.classifier:
+            judge = self._checked_judge(made, made.classifier, choice, progress)
+            flips = made.table[made.table["flipped"]]
+            found = pd.Series(self._measures.verdicts(judge, flips, progress), flips.index, object)
+            made.table = made.table.assign(verdict=found, verdict_source=found.where(found.isna(), "model"))
+        elif run := made.run:
+            judge = self._judges.judge_of(run, choice, progress)
+            self._judges.judge_flips(run, judge, self._judges.appoint(run, judge, None, progress), progress)
+            made.inputs = self._reader.inputs_of(run)
+            judged = self._runs.rows(run)
+            made.table = made.table.assign(**judged[["verdict", "verdict_source", "weak_judge"]])
 
     def _rescore(self, made: Measured, classifier: Classifier, progress: Progress) -> None:
         table = made.table
@@ -192,61 +170,8 @@ class Metrics:
             table, predicted[: len(before)], predicted[len(before) :], classifier.labels
         )
         made.classifier = classifier
-        made.inputs += self._provenance.inputs([classifier])
+        made.inputs += self._evaluations.inputs(classifier)
         made.origin["model"] = reference(classifier)
-
-    def _add_measures(
-        self,
-        made: Measured,
-        options: MetricOptions,
-        api_key: str | None,
-        caps: Caps,
-        progress: Progress,
-    ) -> None:
-        table, ceval = made.table, options.get("ceval", False)
-        written, flips = table[table["counterfactual"].notna()], table[table["flipped"]]
-        made.origin |= {"ceval": ceval, "perplexity": True, "modification": True, "quality": False}
-        made.origin |= {name: value for name, value in options.items() if value is not None}
-
-        def put(column: str, rows: pd.DataFrame, values: Sequence[Any]) -> None:
-            table[column] = pd.Series(values, rows.index, object)
-
-        if options.get("judge") and made.classifier:
-            judge = self._checked_judge(
-                made, made.classifier, _judge_choice(options, api_key, caps), progress
-            )
-            put("verdict", flips, self._measures.verdicts(judge, flips, progress))
-        if options.get("perplexity", True):
-            rows = written if ceval else flips
-            put("perplexity", rows, self._measures.perplexities(metrics.edited(rows), progress))
-            if not ceval:
-                put(
-                    "original_perplexity",
-                    rows,
-                    self._measures.perplexities(metrics.originals(rows), progress),
-                )
-        if options.get("modification", True) and (classifier := self._explained(made)):
-            places: list[tuple[Example, Any]] = [
-                *zip(metrics.originals(written), written["edited_field"], strict=True)
-            ]
-            important = self._measures.important_words(classifier, places, made.settings, progress)
-            put(
-                "modification_rate",
-                written,
-                [*map(metrics.modification_rate, important, written["counterfactual"])],
-            )
-        if options.get("quality"):
-            llm = (options.get("llm"), options.get("llm_url"), api_key)
-            marks = self._measures.qualities(list(written["counterfactual"]), llm, caps, progress)
-            marks = [mark or None for mark in marks]
-            put("quality_unusable", written, [mark is None for mark in marks])
-            for name in metrics.QUALITIES:
-                put(name, written, [mark and mark[name] for mark in marks])
-            if unusable := marks.count(None):
-                made.notes.append(
-                    f"{unusable:,} of the LLM's {len(marks):,} ratings were unusable and are left out."
-                    + " A larger LLM keeps to the form better." * (2 * unusable > len(marks))
-                )
 
     def _checked_judge(
         self, made: Measured, classifier: Classifier, choice: JudgeChoice, progress: Progress
@@ -265,17 +190,36 @@ class Metrics:
         if check.warning:
             _log.warning(check.warning)
         made.notes += filter(None, [note, check.warning])
+        made.table["weak_judge"] = made.table["flipped"] & (
+            check.accuracy is not None and bool(check.warning)
+        )
         return judge
 
-    def _explained(self, made: Measured) -> Classifier | None:
-        """The classifier whose important words the modification rate counts, if it is at hand."""
-        if made.classifier or made.run is None:
-            return made.classifier
-        try:
-            return self._runs.classifier(made.run)
-        except FlipmapError as error:
-            made.notes.append(f"The modification rate is left out. {error.template}")
-            return None
+
+def _check_predictions(made: Measured, options: MetricOptions) -> None:
+    """Whether a file can be measured without a model."""
+    table = made.table
+    if options.get("judge"):
+        raise UsageError(
+            f"A judge needs the labels of the classifier that is explained. Name it with {OPTION.model}."
+        )
+    if table["counterfactual"].notna().any() and table[["original_label", "new_label"]].isna().all().any():
+        raise UsageError(
+            f"{made.title} holds no predictions. Name the classifier to explain with {OPTION.model}."
+        )
+    if not options.get("ceval") and table["target_label"].isna().all():
+        made.notes.append(f"{made.title} names no targets, so any change of label counts as a flip.")
+
+
+def _with_sizes(table: pd.DataFrame, ceval: bool) -> pd.DataFrame:
+    """With each result's distance, change of probability and LLM tokens."""
+    if "distance" not in table or ceval:
+        table = results.with_distances(table, metrics.ceval_distance if ceval else distance)
+    change = (table["target_probability"] - table["original_probability"]).astype(float)
+    return table.assign(
+        probability_change=change.fillna(table.get("probability_change", change)),
+        tokens=table["prompt_tokens"] + table["completion_tokens"],
+    )
 
 
 def _judge_choice(options: MetricOptions, api_key: str | None, caps: Caps) -> JudgeChoice:

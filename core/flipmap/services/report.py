@@ -28,6 +28,7 @@ from flipmap.store.layout import Layout
 from flipmap.store.runs import Run
 from flipmap.store.snapshots import Snapshots
 from flipmap.views.palette import Palette
+from flipmap.wording import counted
 
 if TYPE_CHECKING:
     from flipmap.views.report import Section
@@ -120,8 +121,9 @@ class Reports:
         sections += [self._run_section(subject, run) for run in chosen]
         progress("Drawing the report", 0, 0)
         about = (
-            f"{len(dataset):,} rows (version {dataset.version[:16]}) and the model {classifier.name} "
-            f"({classifier.identity}). Written by Flipmap {version('flipmap')} on {date.today()}."
+            f"{counted(len(dataset), 'row')} (version {dataset.version[:16]}) and the model "
+            f"{classifier.name} ({classifier.identity}). "
+            f"Written by Flipmap {version('flipmap')} on {date.today()}."
         )
         html = report_html(
             f"Flipmap report: {dataset.name}",
@@ -152,7 +154,11 @@ class Reports:
         listed = dcc_section(view.dccs, subject.examples, subject.palette)
         return [
             replace(drawn, commands=[subject.command("map", **flags)], settings=settings),
-            replace(listed, commands=[subject.command("dcc", **flags)], notes=view.notes),
+            replace(
+                listed,
+                commands=[subject.command("dcc", **flags, look_alike=view.look_alike)],
+                notes=view.notes,
+            ),
         ]
 
     def _shortcut_sections(self, subject: _Subject) -> list[Section]:
@@ -206,4 +212,4 @@ def _judge_notes(run: Run) -> list[str]:
     note = f"Unless a person gave them, the verdicts are the opinion of {judge.name}."
     if judge.warning:
         return [note, judge.warning]
-    return [f"{note} It was right on {judge.accuracy:.0%} of {judge.rows} labelled rows."]
+    return [f"{note} It was right on {judge.accuracy:.0%} of {counted(judge.rows, 'labelled row')}."]

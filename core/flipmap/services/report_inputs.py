@@ -14,7 +14,8 @@ from flipmap.services.dccs import Dccs
 from flipmap.services.evaluations import Evaluations
 from flipmap.services.map_view import MapView
 from flipmap.services.maps import Maps
-from flipmap.services.metrics import MetricOptions, Metrics
+from flipmap.services.measures import MetricOptions
+from flipmap.services.metrics import Metrics
 from flipmap.services.shortcuts import Shortcuts
 from flipmap.store import runs
 from flipmap.store.database import Store
@@ -53,7 +54,10 @@ class ReportInputs:
         if found is None and make:
             self._maps.map(dataset, classifier, progress=progress)
             found = self._maps.find_map(dataset, classifier)
-        return None if found is None else self._dccs.map_view(found, progress=progress)
+        if found is None:
+            return None
+        by_both = make or self._dccs.is_encoded(found, look_alike="both")
+        return self._dccs.map_view(found, look_alike="both" if by_both else "model", progress=progress)
 
     def latest_shortcuts(
         self, dataset: Dataset, classifier: Classifier, make: bool, progress: Progress

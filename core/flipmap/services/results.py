@@ -1,5 +1,6 @@
 """Reading a run, a file or a DataFrame as one table of counterfactuals."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,12 @@ from flipmap.datasets import read_table
 from flipmap.errors import UsageError
 from flipmap.evaluation.metrics import ceval_distance, diversity
 from flipmap.evaluation.result_files import read_results
+from flipmap.evaluation.results import with_flips
 from flipmap.models.classifier import Classifier
 from flipmap.records import OK
 from flipmap.services.provenance import Provenance
 from flipmap.services.runs import Runs
-from flipmap.services.sources import Sources, stamp
-from flipmap.services.tables import at_rows
+from flipmap.services.sources import stamp
 from flipmap.store import results, runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
@@ -47,12 +48,18 @@ class Measured:
     def settings(self) -> Settings:
         return self.run.settings if self.run else Settings()
 
+    @property
+    def labels(self) -> Sequence[str]:
+        """Those of the classifier whose predictions the table holds. Of a file, those that it names."""
+        if known := self.classifier or self.run:
+            return known.labels
+        return sorted(set(self.table[["original_label", "new_label", "target_label"]].stack().dropna()))
+
 
 @dataclass(eq=False)
 class ResultReader:
     _store: Store
     _snapshots: Snapshots
-    _sources: Sources
     _provenance: Provenance
     _runs: Runs
 
@@ -66,16 +73,14 @@ class ResultReader:
             else:
                 title, where = Path(source).name, str(Path(source).expanduser().absolute())
             origin = {"source": where, "columns": {role: name for role, name in columns.items() if name}}
-            return Measured(title, read_results(cells, title, columns, measure, ceval), origin, inputs=inputs)
+            table = with_flips(read_results(cells, title, columns, measure, ceval), ceval)
+            return Measured(title, table, origin, inputs=inputs)
         run = self._runs.run(str(source))
-        inputs = self._provenance.inputs([run.id])
+        inputs = self.inputs_of(run)
         # The data's own columns follow `label`, and could pass for measures.
         table = self._runs.rows(run).loc[:, :"label"]
         if table.empty:
             raise UsageError(f"{run.id} has no results yet. `flipmap resume {run.id}` makes them.")
-        if run.snapshot is not None:  # Gold labels may have been corrected since the run.
-            gold = self._sources.corrected(self._snapshots.load(run.snapshot)).frame
-            table = table.assign(label=at_rows(gold, table["row"])["label"].to_numpy())
         records = list(results.records(self._store, run, list(table["item"])).values())
         tries = ([*dict.fromkeys(c.text for c in r.candidates if c.status == OK)] for r in records)
         table = table.assign(
@@ -88,6 +93,15 @@ class ResultReader:
         notes = [] if run.finished else [f"{run.id} is unfinished: {len(table):,} of {run.total:,} results."]
         origin = {"source": run.id, "generation": generation}
         return Measured(run.name, table, origin, run, notes=notes, inputs=inputs)
+
+    def inputs_of(self, run: Run) -> list[Input]:
+        """Gold labels say which originals were wrong, and so bear on the verdicts."""
+        inputs = self._provenance.inputs([run.id])
+        if run.snapshot:
+            inputs.append(
+                self._provenance.present().input("labels", self._snapshots.load(run.snapshot).version)
+            )
+        return inputs
 
     def _names_run(self, source: Results) -> bool:
         """A word that is neither a file nor like one is taken for a run, so that the error speaks of runs."""

@@ -8,12 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from flipmap.errors import UsageError
+from flipmap.evaluation.results import with_gold
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
 from flipmap.models.prompted import without_settings
 from flipmap.records import Counterfactual
 from flipmap.services.models import Models
 from flipmap.services.provenance import Provenance
+from flipmap.services.sources import Sources
 from flipmap.services.tables import at_rows, with_data_columns
 from flipmap.store import results, verdicts
 from flipmap.store import runs as table
@@ -37,6 +39,7 @@ class Runs:
     _layout: Layout
     _snapshots: Snapshots
     _locks: Locks
+    _sources: Sources
     _models: Models
     _provenance: Provenance
 
@@ -73,13 +76,25 @@ class Runs:
         standing = verdicts.standing(self._store, run)
         if len(standing):
             frame[["verdict", "verdict_source"]] = standing.reindex(frame["item"]).set_axis(frame.index)
+            frame["weak_judge"] = frame["verdict_source"].isin(["model"]) & bool(
+                run.judge and run.judge.failed
+            )
+        frame = with_gold(self._with_labels(run, frame), run.labels)
         frame.attrs = {"run": run.id}
         return frame
 
     def _run_candidates(self, run: str | Run) -> pd.DataFrame:
         """Every try, failed ones too. Their labels come from batches: only a winner is scored again alone."""
         run = self.run(run)
-        return _beside_data(self._snapshots, run, results.candidate_table(self._store, run.id))
+        tries = _beside_data(self._snapshots, run, results.candidate_table(self._store, run.id))
+        return self._with_labels(run, tries)
+
+    def _with_labels(self, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
+        """Gold labels may have been corrected since the run. Typed text has none."""
+        if run.snapshot is None:
+            return frame
+        gold = self._sources.corrected(self._snapshots.load(run.snapshot)).frame[["label"]]
+        return frame.assign(label=at_rows(gold, frame["row"])["label"])
 
     def run_record(self, run: str | Run, item: int) -> Counterfactual:
         """A row of `export` as a record, with its probabilities, candidates and prompt."""
@@ -136,16 +151,12 @@ def _rows(runs: Runs, run_id: str, created: datetime, done: int, seconds: float)
     if run.settings.method != "dataset":
         frame = frame.drop(columns=_FOUND_IN_DATA)
     frame.insert(list(frame.columns).index("status"), "verdict", None)
-    frame["verdict_source"] = None
+    frame = frame.assign(verdict_source=None, weak_judge=False, original_correct=None)
     return _beside_data(runs._snapshots, run, frame)
 
 
 def _beside_data(snapshots: Snapshots, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
-    """With each row's gold label and other columns. Typed text has none."""
+    """With a place for the gold label, and then the data's other columns."""
     frame = frame.astype({name: "Int64" for name in ("row", "distance", "source_row") if name in frame})
-    if run.snapshot is None:
-        return frame.assign(label=None)
-    dataset = snapshots.load(run.snapshot)
-    return with_data_columns(
-        frame.assign(label=at_rows(dataset.frame, frame["row"])["label"].to_numpy()), dataset
-    )
+    frame = frame.assign(label=None)
+    return frame if run.snapshot is None else with_data_columns(frame, snapshots.load(run.snapshot))

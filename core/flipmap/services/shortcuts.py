@@ -25,6 +25,7 @@ from flipmap.store import evaluations as tables
 from flipmap.store import runs
 from flipmap.store.database import Store
 from flipmap.store.snapshots import Snapshots
+from flipmap.wording import counted
 
 MARKS = ("real", "spurious")
 _LEADS = 20
@@ -98,7 +99,8 @@ class Shortcuts:
                 if leads
                 else f"Use more rows, or {OPTION.leads} for those that come closest."
             )
-            notes.append(f"No pattern in {len(labels):,} rows is significant after the correction. {advice}")
+            rows = counted(len(labels), "row")
+            notes.append(f"No pattern in {rows} is significant after the correction. {advice}")
         settings = {
             **{"data": dataset.name, "version": dataset.version, "snapshot": self._snapshots.save(dataset)},
             **{"model": reference(classifier), "identity": classifier.identity},

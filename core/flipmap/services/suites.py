@@ -15,6 +15,7 @@ from flipmap.datasets import read_table
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, DataError, UsageError, worded
 from flipmap.evaluation import suite_split, suites
+from flipmap.evaluation.flip_cases import FlipCases, Trust, settled
 from flipmap.evaluation.metrics import originals
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import Example, Progress, no_progress
@@ -30,7 +31,7 @@ from flipmap.store.exports import write_table
 from flipmap.store.files import checked_name
 from flipmap.store.inputs import Input
 from flipmap.store.layout import Layout
-from flipmap.store.snapshots import Snapshots
+from flipmap.store.runs import Run
 
 Suite = str | Path | pd.DataFrame
 """A name in the workspace, a file of labelled rows, or a DataFrame of cases."""
@@ -42,7 +43,6 @@ _log = logging.getLogger("flipmap")
 class Suites:
     _store: Store
     _layout: Layout
-    _snapshots: Snapshots
     _catalog: Catalog
     _provenance: Provenance
     _reader: ResultReader
@@ -57,10 +57,14 @@ class Suites:
         collections: Sequence[str] = (),
         findings: Sequence[Finding] = (),
         name: str | None = None,
+        keep_garbled: bool = False,
+        trust_judge: bool = False,
     ) -> pd.DataFrame:
         """The runs' judged flips, the collections' examples and the findings' cases.
 
         `name` keeps it in the workspace. With `findings`, the cases are added to any that have this name.
+        Garbled flips, and the verdicts of a judge that failed its check, are left out unless they are asked
+        for. `attrs["notes"]` says how many flips were left out, and why.
         """
         if not runs and not collections and not findings:
             raise UsageError(
@@ -70,16 +74,12 @@ class Suites:
         now = self._provenance.present()
         made_from = [now.input("collection", collection) for collection in collections]
         parts = [self._submissions.cases(collection) for collection in collections]
+        notes: list[str] = []
         for run in map(self._runs.run, runs):
-            made_from.append(now.input("verdicts", run.id))
-            results = self._reader.read(run.id, {}).table
-            if results["flipped"].any() and results["verdict"].isna().all():
-                raise UsageError(
-                    f"The flips of {run.id} have no verdicts. Judge them first: flipmap judge {run.id}"
-                )
-            if run.snapshot and results["verdict"].isin(["model_fooled"]).any():  # These take gold labels.
-                made_from.append(now.input("labels", self._snapshots.load(run.snapshot).version))
-            parts.append(suites.judged_cases(results))
+            flips, versions = self._judged_flips(run, Trust(keep_garbled, trust_judge))
+            parts.append(flips.cases)
+            made_from += versions
+            notes += flips.notes(run.name)
         own_columns: list[str] = []
         if findings:
             parts.append(finding_cases(findings))
@@ -91,7 +91,24 @@ class Suites:
                 made_from += now.recorded.get(self.id_of(name), [])
         if len({example.pair is None for part in parts for example in originals(part)}) > 1:
             raise UsageError("Some of these cases are pairs and some are single texts. Make a suite of each.")
-        return self._saved(suites.merged(parts, own_columns), name, made_from)
+        if notes and all(part.empty for part in parts):
+            raise DataError(f"The suite would have no cases. {' '.join(notes)}")
+        cases = self._saved(suites.merged(parts, own_columns), name, made_from)
+        for note in notes:
+            _log.warning(note)
+        cases.attrs = {"notes": list(map(worded, notes)), "note_templates": notes}
+        return cases
+
+    def _judged_flips(self, run: Run, trust: Trust) -> tuple[FlipCases, list[Input]]:
+        made = self._reader.read(run.id, {})
+        verdicts = made.table["verdict"]
+        if run.flips and verdicts.isna().all():
+            raise UsageError(
+                f"The flips of {run.id} have no verdicts. Judge them first: flipmap judge {run.id}"
+            )
+        # A flip that changed the meaning expects its target, whatever the gold label.
+        kinds = ("verdicts", "labels") if verdicts.isin(["model_fooled", "unclear"]).any() else ("verdicts",)
+        return settled(made.table, trust), [each for each in made.inputs if each.kind in kinds]
 
     def suite(self, suite: Suite) -> pd.DataFrame:
         """`text, pair, label, category, label_source`, and each case's source row where it has one.

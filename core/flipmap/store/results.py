@@ -125,7 +125,8 @@ def candidate_table(store: Store, run: str) -> pd.DataFrame:
             c.target_probability IS NOT NULL AND coalesce(c.label = r.target_label, false)
                 AND r.original_label != r.target_label AS flipped,
             c.distance, c.status, r.item, c.position,
-            coalesce(c.text = if(r.edited_field = 'text', r.new_text, r.new_pair), false) AS winner
+            coalesce(c.text = if(r.edited_field = 'text', r.new_text, r.new_pair), false) AS winner,
+            winner AND r.garbled AS garbled
         FROM candidates c JOIN results r USING (run, item) WHERE run = ? ORDER BY item, position
         """,
         [run],

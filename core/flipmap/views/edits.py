@@ -12,6 +12,10 @@ from flipmap.views.look_alikes import example_html
 from flipmap.views.palette import Palette
 
 Line = Mapping[Any, Any]
+GARBLED_HTML = (
+    '<span style="padding:.05em .6em;border-radius:1em;font-weight:600;background:rgba(230,159,0,.3)">'
+    "⚠ Garbled: it reads badly</span>"
+)
 _QUIET = "opacity:.75;font-size:.92em"
 
 
@@ -21,6 +25,8 @@ def edit_html(line: Line, palette: Palette, title: str | None = None) -> str:
     labels = palette.badge(line["original_label"])
     if pd.notna(line["new_label"]):
         labels += f" → {palette.badge(line['new_label'])}"
+    if line["garbled"]:
+        labels += f" {GARBLED_HTML}"
     facts = literal(" · ".join(_facts(line)))
     return card(title, labels, facts, "".join(_field(line, field) for field in _fields(line)))
 
@@ -55,6 +61,15 @@ def card(title: str, labels: str, facts: str, texts: str) -> str:
     )
 
 
+def wrong_original(line: Line) -> str | None:
+    """What to say of a result, if the model had its original wrong."""
+    if pd.isna(line["original_correct"]) or line["original_correct"]:
+        return None
+    if pd.notna(line["new_label"]) and line["new_label"] == line["label"]:
+        return "the original was misclassified, and this edit leads to its gold label"
+    return f"the original was misclassified: its gold label is {line['label']}"
+
+
 def _fields(line: Line) -> list[str]:
     return ["text"] if pd.isna(line["pair"]) else ["text", "pair"]
 
@@ -69,6 +84,8 @@ def _field(line: Line, field: str) -> str:
 
 
 def _facts(line: Line) -> list[str]:
+    if line["skipped"]:
+        return ["skipped: it already has the target label"]
     if pd.isna(line["counterfactual"]):
         return [f"No counterfactual: {line['status']}"]
     facts = ["flipped" if line["flipped"] else f"not flipped: the target was {line['target_label']}"]
@@ -76,11 +93,19 @@ def _facts(line: Line) -> list[str]:
         facts.append(f"target {line['original_probability']:.0%} → {line['target_probability']:.0%}")
     if pd.notna(line["distance"]):
         facts.append(f"distance {line['distance']}")
-    if pd.notna(line["label"]) and line["label"] != line["original_label"]:
-        facts.append(f"the gold label is {line['label']}")
+    if pd.notna(line["kinds"]):
+        facts.append(line["kinds"].replace(",", " + "))
+    if note := wrong_original(line):
+        facts.append(note)
     if line["truncated"]:
         facts.append("the model reads only the start")
     if pd.notna(line["verdict"]):
-        who = "a person" if line["verdict_source"] == "person" else "the judge"
+        who = (
+            "a person"
+            if line["verdict_source"] == "person"
+            else "a weak judge"
+            if line["weak_judge"]
+            else "the judge"
+        )
         facts.append(f"{TERMS[line['verdict']].title.lower()}, says {who}")
     return facts

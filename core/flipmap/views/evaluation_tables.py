@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from flipmap.evaluation.run_summary import RunSummary as RunSummary
 from flipmap.views.figures import SHARE, TERMS, estimate, figure, interval
 
 Tables = dict[str, pd.DataFrame]
@@ -17,6 +18,16 @@ LABEL_SOURCES = {
 def readable(table: pd.DataFrame) -> Tables:
     """What a verb of evaluation returned, as tables under their captions."""
     return _READERS[table.attrs["kind"]](table)
+
+
+def edit_tables(summary: RunSummary) -> Tables:
+    """What a run's flips have in common. A table with no line is left out."""
+    changes = [(c.description, f"{c.original_label} → {c.new_label}", c.flips) for c in summary.changes]
+    tables = {
+        summary.changes_caption: pd.DataFrame(changes, columns=["Change", "Prediction", "Flips"]),
+        "Kinds of edit": pd.DataFrame(list(summary.kinds.items()), columns=["Kind", "Flips"]),
+    }
+    return {caption: lines for caption, lines in tables.items() if len(lines)}
 
 
 def latex(table: pd.DataFrame) -> str:
@@ -104,13 +115,14 @@ def _suite(table: pd.DataFrame) -> Tables:
         "Accuracy": _figures(table["accuracy"], SHARE),
         "95% interval": _intervals(table, "", SHARE),
     }
-    if "second_accuracy" in table:
-        columns |= {
-            "Second model": _figures(table["second_accuracy"], SHARE),
-            "Its 95% interval": _intervals(table, "second_", SHARE),
-            "Fixed": _figures(table["fixed"], ","),
-            "Broken": _figures(table["broken"], ","),
-        }
+    for other, title in (("second", "Second model"), ("baseline", "Baseline")):
+        if f"{other}_accuracy" in table:
+            columns |= {
+                title: _figures(table[f"{other}_accuracy"], SHARE),
+                "Its 95% interval": _intervals(table, f"{other}_", SHARE),
+                "Fixed": _figures(table["fixed"], ","),
+                "Broken": _figures(table["broken"], ","),
+            }
     return {"Accuracy on the suite": pd.DataFrame(columns)}
 
 

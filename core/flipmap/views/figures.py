@@ -20,7 +20,9 @@ class Term:
 
 TERMS = {
     "accuracy": Term("Accuracy", "The classifier gives the gold label."),
-    "flip_rate": Term("Flip rate", "The classifier gives the new text the target label. Failed rows count."),
+    "flip_rate": Term(
+        "Flip rate", "The new text gets the target label. Failed rows count, and skipped ones do not."
+    ),
     "distance": Term("Distance", "Tokens inserted, deleted or replaced in a flip. Lower is closer.", ",.2f"),
     "perplexity": Term("Perplexity", "GPT-2's surprise at the new texts. Lower is more fluent.", ",.1f"),
     "perplexity_ratio": Term("Perplexity ratio", "Over that of the originals. At 1, as fluent.", ".2f"),
@@ -35,12 +37,16 @@ TERMS = {
     "cohesiveness": Term("Cohesiveness", "An LLM's mark from 1 to 5.", ".2f"),
     "quality_unusable_rate": Term("Unusable marks", "Answers with no mark on the scale. They are left out."),
     "meaning_changed": Term("Meaning changed", "Judged flips that really say the target: training data."),
-    "model_fooled": Term("Model fooled", "Judged flips that kept their meaning: weaknesses."),
-    "unclear": Term("Unclear", "Judged flips that are neither."),
+    "model_fooled": Term(
+        "Model fooled", "A right prediction went wrong, though the meaning stayed: weaknesses."
+    ),
+    "unclear": Term("Unclear", "Judged flips that are neither, as where the original was misjudged."),
     "failure_rate": Term("Failure rate", "Rows that gave no text at all."),
     "seconds": Term("Seconds", "For each row.", ",.2f"),
     "model_calls": Term("Model calls", "Texts that the classifier scored, for each row.", ",.0f"),
     "tokens": Term("LLM tokens", "Prompt and completion, for each row.", ",.0f"),
+    "garbled_rate": Term("Garbled", "Flips that read badly, by the method's own check."),
+    "original_accuracy": Term("Original was right", "The prediction before the edit is the gold label."),
 }
 
 

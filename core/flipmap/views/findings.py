@@ -7,6 +7,7 @@ import pandas as pd
 
 from flipmap.checks.finding import Case, Chart, Finding
 from flipmap.records import Example
+from flipmap.text import changes
 from flipmap.views.diff import diff_html, literal, text_html
 from flipmap.views.edits import Line, beside, card
 from flipmap.views.figures import SHARE, interval
@@ -16,6 +17,7 @@ from flipmap.views.palette import GREY, Palette
 _TONES = {"high": "213,60,50", "medium": "230,159,0", "low": "138,138,148"}
 _AT_FAULT = "#D53C32"
 _LINE_HEIGHT = 22
+_SHORT_EDIT, _SHORT_CONTEXT = 50, 45
 
 
 def severity_html(severity: str) -> str:
@@ -88,6 +90,25 @@ def case_html(case: Case, palette: Palette) -> str:
         case.note,
     ]
     return card(title, answers, literal(" · ".join(fact for fact in facts if fact)), texts)
+
+
+def short_edit(case: Case) -> tuple[str, str, str, str] | None:
+    """The words before an edit, those it removes, those it adds, and those after, if they fit on one line."""
+    if case.other is None or case.other_row is not None or case.other_probability is None:
+        return None
+    texts = [(case.example.get(field), case.other.get(field)) for field in case.example.fields]
+    edits = [(old, edit) for old, new in texts for edit in changes(old, new)]
+    if len(edits) != 1:
+        return None
+    [(text, edit)] = edits
+    if max(edit.end - edit.start, len(edit.text)) > _SHORT_EDIT:
+        return None
+    before, after = text[: edit.start], text[edit.end :]
+    if len(before) > _SHORT_CONTEXT:
+        before = "…" + before[-_SHORT_CONTEXT:].split(" ", 1)[-1]
+    if len(after) > _SHORT_CONTEXT:
+        after = after[:_SHORT_CONTEXT].rsplit(" ", 1)[0] + "…"
+    return before, text[edit.start : edit.end], edit.text, after
 
 
 def added_row_html(line: Line, palette: Palette) -> str:

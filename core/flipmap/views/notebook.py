@@ -7,6 +7,7 @@ import pandas as pd
 
 from flipmap.errors import UsageError
 from flipmap.views.diff import diff_html
+from flipmap.views.edits import GARBLED_HTML
 
 _NEEDED = (
     "text",
@@ -48,8 +49,10 @@ def _row(row: pd.Series) -> str:
         edited = diff_html(row[row["edited_field"]], row["counterfactual"])
     fields = ["text"] if pd.isna(row["pair"]) else ["text", "pair"]
     texts = "".join(f"<div>{edited if f == row['edited_field'] else escape(row[f])}</div>" for f in fields)
+    mark = f" {GARBLED_HTML}" if row.get("garbled") else ""
     title = outcome if pd.isna(row.get("row")) else f"Row {row['row']}: {outcome}"
     # The classes keep Jupyter from reading dollar signs as mathematics.
     return (
-        f'<div class="tex2jax_ignore mathjax_ignore" style="margin:1em 0"><b>{escape(title)}</b>{texts}</div>'
+        '<div class="tex2jax_ignore mathjax_ignore" style="margin:1em 0">'
+        f"<b>{escape(title)}</b>{mark}{texts}</div>"
     )

@@ -1,6 +1,7 @@
 """What a form can offer: the library's own lists of choices and its defaults, so that none is copied."""
 
 from flipmap.cartography.dynamics import REGIONS
+from flipmap.cartography.vectors import LookAlike
 from flipmap.checks import CHECKS
 from flipmap.counterfactuals.prompts import INSTRUCTIONS, PLACEHOLDERS
 from flipmap.counterfactuals.recipes import RECIPES
@@ -34,6 +35,7 @@ __all__ = [
     "SETTINGS",
     "ClassChoice",
     "Field",
+    "LookAlike",
     "Verdict",
     "check_url",
     "default_method",

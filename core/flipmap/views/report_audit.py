@@ -8,6 +8,7 @@ from flipmap.views.audit_text import evidence, scores
 from flipmap.views.findings import case_html, finding_chart, severity_html
 from flipmap.views.palette import Palette
 from flipmap.views.report import Headline, Section
+from flipmap.wording import counted
 
 _ON_FIRST_SCREEN = 5
 _MOST_CASES = 5
@@ -15,7 +16,7 @@ _CHART_WIDTH = 420
 
 
 def headline(model: str, data: str, rows: int, audit: Audit | None) -> Headline:
-    facts = {"Model": model, "Data": f"{data}, {rows:,} rows"}
+    facts = {"Model": model, "Data": f"{data}, {counted(rows, 'row')}"}
     if audit is None:
         return Headline(facts, "This model has not been audited on this data. `flipmap audit` does that.")
     findings = audit.findings

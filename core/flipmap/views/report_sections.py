@@ -1,18 +1,21 @@
 """The sections of a report, from the tables that the workspace gives."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import altair as alt
 import pandas as pd
 
-from flipmap.cartography.dynamics import REGIONS, Thresholds
+from flipmap.cartography.confusion import summary
+from flipmap.cartography.dynamics import Thresholds
 from flipmap.views import evaluation_charts as charts
 from flipmap.views.cloud import Cloud
 from flipmap.views.edits import dcc_html, edit_html
-from flipmap.views.evaluation_tables import readable
+from flipmap.views.evaluation_tables import RunSummary, edit_tables, readable
 from flipmap.views.map_chart import legend_html, map_chart
 from flipmap.views.palette import Palette
 from flipmap.views.report import Section
+from flipmap.wording import counted
 
 _MAP_WIDTH = 860
 _SUMMARIES = {
@@ -28,16 +31,11 @@ _SUMMARIES = {
 
 
 def map_section(table: pd.DataFrame, description: str, thresholds: Thresholds, palette: Palette) -> Section:
-    cloud, sizes = Cloud.of(table), table["region"].value_counts()
-    regions = ", ".join(f"{sizes.get(region, 0):,} {region}" for region in REGIONS)
-    # A row is easy for the head that the map trains, whatever the user's model makes of it.
-    answered = table[table["prediction"].notna()]
-    right = (answered["prediction"] == answered["label"]).sum()
-    own = f"The model itself gets {right:,} of these {len(answered):,} rows right. " if len(answered) else ""
+    cloud = Cloud.of(table)
     return Section(
         "Data map",
-        f"{own}{description} Confidence and variability are the mean and the spread, over the epochs, of the "
-        f"probability of a row's gold label. Rows: {regions}. {cloud.note or ''}",
+        f"{summary(table)} {description} Confidence and variability are the mean and the spread, over the "
+        f"checkpoints, of the probability of a row's gold label. {cloud.note or ''}",
         charts=[map_chart(cloud, palette, thresholds).properties(width=_MAP_WIDTH)],
         legend=legend_html(palette, list(table["label"].unique())),
     )
@@ -74,15 +72,16 @@ def run_section(
     title: str, rows: pd.DataFrame, metrics: pd.DataFrame, examples: int, palette: Palette
 ) -> Section:
     """The diffs are spread evenly over the run, failures too, so that they are not its best."""
+    summary, rows = RunSummary.of(rows), rows[~rows["skipped"]]
     count = min(examples, len(rows))
     shown = rows.iloc[[place * len(rows) // count for place in range(count)]]
     conventions = " The metrics follow CEval's conventions." if metrics.attrs["settings"]["ceval"] else ""
     return Section(
         title,
-        f"{rows['flipped'].sum():,} of {len(rows):,} results flip the classifier.{conventions}",
-        notes=metrics.attrs["notes"],
-        tables=readable(metrics),
-        cards_caption=f"{count:,} of {len(rows):,} results{', evenly spaced' if count < len(rows) else ''}",
+        f"{summary.outcome}.{conventions}",
+        notes=[*summary.notes, *metrics.attrs["notes"]],
+        tables=edit_tables(summary) | readable(metrics),
+        cards_caption=f"{count:,} of {counted(len(rows), 'result')}{', evenly spaced' * (count < len(rows))}",
         cards=[edit_html(line, palette) for line in shown.to_dict("records")],
     )
 
@@ -90,6 +89,8 @@ def run_section(
 def evaluation_section(table: pd.DataFrame) -> Section:
     """A comparison, a grid, a test of faithfulness, a suite's scores or a retraining."""
     name, summary = _SUMMARIES[table.attrs["kind"]]
+    if suite := table.attrs["settings"].get("suite"):
+        name += f": {Path(suite).name}"
     return Section(
         name,
         f"{summary} {table.attrs['title']}.",

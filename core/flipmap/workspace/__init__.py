@@ -18,6 +18,7 @@ from flipmap.services.catalog import Catalog
 from flipmap.services.comparisons import Comparisons
 from flipmap.services.dccs import Dccs
 from flipmap.services.evaluations import Evaluations
+from flipmap.services.experiments import Experiments
 from flipmap.services.generation import Generation
 from flipmap.services.housekeeping import Housekeeping
 from flipmap.services.inference import Inference
@@ -160,8 +161,9 @@ class Workspace:
 
     compare = _verb(Comparisons.compare)
     side_by_side = _verb(Comparisons.side_by_side)
-    grid = _verb(Comparisons.grid)
-    faithfulness = _verb(Comparisons.faithfulness)
+
+    grid = _verb(Experiments.grid)
+    faithfulness = _verb(Experiments.faithfulness)
 
     evaluations = _verb(Evaluations.evaluations)
     evaluation = _verb(Evaluations.evaluation)
