@@ -2,16 +2,18 @@
 
 import streamlit as st
 
-from flipmap import Audit, Finding
+from flipmap import Audit, Case, Finding
 from flipmap.views.diff import literal
-from flipmap.views.findings import case_html, finding_chart, rate_text
+from flipmap.views.findings import case_html, finding_chart, rate_text, short_edit
+from flipmap.views.offers import MENDS
+from pages.audit import repair
 from pages.parts import current, navigation
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
 _COLORS = {"high": "red", "medium": "orange", "low": "gray"}
-_FIRST_CASES = 4
+_FIRST_CASES = 3
 
 
 def show(audit: Audit | None) -> None:
@@ -29,11 +31,15 @@ def show(audit: Audit | None) -> None:
             if change := audit.changes.get(finding.id):
                 badges += f" :violet-badge[{change.change}]"
             label = f"{badges} **{finding.check}** · {plain(finding.title)}"
+            if finding.cases:
+                label += _teaser(finding.cases[0])
             opened = st.expander(label, key=finding.id, bind="query-params")
             if opened.open:
                 with opened, guarded():
                     _evidence(finding, audit)
-    if audit.finished and not audit.findings:
+    if audit.pending:
+        st.caption(f"Still to come: {', '.join(audit.pending)}.")
+    elif not audit.findings:
         st.markdown("There is no finding to show.")
     _listed("Gone since the baseline", [(finding.check, finding.title) for finding in audit.fixed])
     if audit.dismissed:
@@ -45,8 +51,19 @@ def show(audit: Audit | None) -> None:
                 _dismiss(finding, None)
     _listed("Could not run", [(check.name, reworded(check.why_not or "")) for check in audit.skipped])
     _listed("Passed", [(check.name, check.asks) for check in audit.passed])
-    if audit.pending:
-        st.caption(f"Still to come: {', '.join(audit.pending)}.")
+
+
+def _teaser(case: Case) -> str:
+    """A second line for a title: the edit in a few words, and what it did to the answer."""
+    if not (parts := short_edit(case)):
+        return ""
+    before, old, new, after = parts
+    old, new = f"~~{plain(old)}~~ " * bool(old.strip()), f"**{plain(new)}** " * bool(new.strip())
+    edit = f"{plain(before)} {old}{new}".strip() + " " * after[:1].isspace() + "\u200a" + plain(after)
+    answers = (
+        f"{case.prediction} {case.probability:.0%} → {case.other_prediction} {case.other_probability:.0%}"
+    )
+    return f"\n\n{edit}\u2003{plain(answers)}"
 
 
 def _listed(title: str, lines: list[tuple[str, str]]) -> None:
@@ -57,7 +74,6 @@ def _listed(title: str, lines: list[tuple[str, str]]) -> None:
 
 
 def _evidence(finding: Finding, audit: Audit) -> None:
-    notice(f"What to do: {reworded(finding.advice)}")
     examples, picture = (
         st.columns([3, 2], gap="medium") if finding.chart else (st.container(), st.container())
     )
@@ -79,7 +95,10 @@ def _evidence(finding: Finding, audit: Audit) -> None:
             else ""
         )
         st.caption(f"{rate_text(finding)}.{before}  \nId: `{finding.id}`")
+    notice(f"What to do: {reworded(finding.advice)}")
     with st.container(horizontal=True, gap="xsmall"):
+        if finding.check in MENDS:
+            st.button("Repair", key=f"repair-{finding.id}", on_click=repair.open_for, args=[finding])
         _ways_on(finding)
         _keep(finding)
         with st.popover("Dismiss", key=f"dismissing-{finding.id}"), guarded(link=False):

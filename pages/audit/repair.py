@@ -1,21 +1,16 @@
-"""Repair: choose findings, read and prune the new training rows, train, and see before and after."""
-
-from pathlib import Path
+"""Repair: choose findings, read and prune the new training rows, and train."""
 
 import pandas as pd
 import streamlit as st
 
-from flipmap import Audit
+from flipmap import Audit, Finding
 from flipmap.views.findings import added_row_html
 from flipmap.views.offers import MENDS
-from flipmap.views.report_repair import readable_proof, verdict
+from pages.audit import proof
 from pages.evaluate import results, rows
-from pages.parts import access, choices, current, deleting, jobs, layout
-from pages.parts.errors import guarded
+from pages.parts import choices, current, jobs
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
-
-_FILES = {"train.jsonl": "Training rows", "suite.jsonl": "Suite", "report.html": "Report"}
 
 
 def show(audit: Audit | None) -> None:
@@ -25,7 +20,7 @@ def show(audit: Audit | None) -> None:
     data, model = current.dataset(), current.model()
     title = f"Repair of {current.model_name(model)} for {data.name}"
     with st.container():
-        _result(title)
+        proof.show(title)
     if not (ticked := _findings(audit)):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -61,15 +56,24 @@ def show(audit: Audit | None) -> None:
     _prune(added, left_out)
 
 
+def open_for(finding: Finding) -> None:
+    """Open this tab with one finding ticked."""
+    choices.put(mend=finding.id)
+    st.session_state["part"] = "Repair"
+
+
 def _findings(audit: Audit) -> list[str]:
     mendable = [finding for finding in audit.findings if finding.check in MENDS]
+    usual = ".".join(finding.id for finding in mendable if finding.severity != "low")
+    ticked = [f.id for f in mendable if f.id in (choices.get("mend") or usual).split(".")]
     st.subheader("Findings to repair", anchor=False)
     with st.container(gap="xxsmall"):
-        ticked = [
-            f.id
-            for f in mendable
-            if st.checkbox(plain(f.title), f.severity != "low", key=f"mend-{f.id}", bind="query-params")
-        ]
+        for finding in mendable:
+            st.session_state[f"mend-{finding.id}"] = finding.id in ticked
+            then = ".".join(sorted({*ticked} ^ {finding.id})) or "none"
+            st.checkbox(
+                plain(finding.title), key=f"mend-{finding.id}", on_change=choices.put, kwargs={"mend": then}
+            )
     if not mendable:
         notice(f"There is no finding that new rows can mend. They can mend: {', '.join(MENDS)}.")
     elif len(mendable) < len(audit.findings):
@@ -97,48 +101,3 @@ def _prune(added: pd.DataFrame, left_out: set[str]) -> None:
             st.html(added_row_html(line, palette))
             st.session_state[f"keep-{line['id']}"] = kept = line["id"] not in left_out
             st.checkbox("Keep", key=f"keep-{line['id']}", on_change=toggle, args=[{line["id"]}, kept])
-
-
-def _result(title: str) -> None:
-    """The newest repair of this model, whether it was trained or proved on this data."""
-    ws, data, job = workspace(), current.dataset(), jobs.latest(title)
-    identity, own = (
-        ws.classifier(current.model(), data).identity,
-        job and (job.result or {}).get("evaluation"),
-    )
-    listed = [
-        line
-        for line in ws.evaluations("repair").to_dict("records")
-        if line["settings"]["identity"] == identity
-    ]
-    line = next((line for line in listed if line["data"] == data.name or line["id"] == own), None)
-    if line is None:
-        return
-    table, saved = ws.evaluation(line["id"]), ws.evaluation(line["id"], "saved").iloc[0]
-    st.subheader("Before and after", anchor=False)
-    layout.stale(line["stale"], "Repair it again.")
-    notice(verdict(table))
-    st.dataframe(readable_proof(table), hide_index=True)
-    with st.container(horizontal=True):
-        if isinstance(saved["model"], str) and st.button("Use the new model", type="primary"):
-            with guarded(link=False):
-                current.choose_model(access.checked_model(saved["model"]))
-                st.rerun()
-        _downloads(Path(saved["folder"]))
-        affected = ws.dependents("evaluation", line["id"])
-        deleting.offer("repair", line["id"], data.name, lambda: ws.delete_evaluation(line["id"]), affected)
-    folder = f"{ws.folder}/"
-    layout.notes(
-        note if access.is_host() else note.replace(folder, "WORKSPACE/")
-        for note in table.attrs["note_templates"]
-    )
-    st.divider()
-
-
-def _downloads(folder: Path) -> None:
-    for name, label in _FILES.items():
-        # The command line may have saved them anywhere.
-        if (folder / name).is_file() and (access.is_host() or folder.is_relative_to(workspace().folder)):
-            st.download_button(
-                label, (folder / name).read_bytes, name, on_click="ignore", icon=":material/download:"
-            )

@@ -49,8 +49,8 @@ def show() -> tuple[Audit | None, Callable[[], None] | None]:
     ):
         start()
     with st.container():
-        if audit:
-            _verdict(audit)
+        if audit and not running:
+            verdict(audit)
             layout.notes(audit.notes)
         elif not running:
             _before_running(data.name, model)
@@ -86,7 +86,7 @@ def _scores(audit: Audit) -> None:
     st.html(f'<div class="fm-outcome" style="column-gap:2.5rem">{cells}</div>')
 
 
-def _verdict(audit: Audit) -> None:
+def verdict(audit: Audit) -> None:
     severities = {finding.severity for finding in audit.findings}
     if audit.regressions or "high" in severities:
         notice(audit.verdict, "warning")

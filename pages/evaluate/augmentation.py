@@ -9,7 +9,7 @@ import streamlit as st
 from flipmap.views.evaluation_charts import augmentation_charts
 from flipmap.views.offers import default_model, is_checkpoint
 from pages.evaluate import results, runs
-from pages.parts import access, current, jobs, models
+from pages.parts import access, current, jobs, models, verdicts
 from pages.parts.store import workspace
 
 _LINEAR = "linear"
@@ -46,8 +46,9 @@ def show() -> None:
             persist_state="session",
         )
         base = _base(data.is_pair)
+    trust = verdicts.trust_boxes(name for name in added if name in made)
     with st.expander("Expert settings"):
-        settings = _settings(len(data), base, [name for name in added if name in labelled])
+        settings = trust | _settings(len(data), base, [name for name in added if name in labelled])
     title = f"Retraining on {data.name}"
     if results.asked("Train and compare", title, ready=bool(added)):
         add = {name: labelled.get(name, name) for name in added}

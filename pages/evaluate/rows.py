@@ -23,7 +23,10 @@ def _having(verdict: Verdict) -> Callable[[pd.DataFrame], pd.Series]:
 _FILTERS: dict[str, Callable[[pd.DataFrame], pd.Series]] = {
     "All rows": lambda table: table["item"].notna(),
     "Flipped": lambda table: table["flipped"],
-    "Not flipped": lambda table: ~table["flipped"],
+    "Not flipped": lambda table: ~table["flipped"] & ~table["skipped"],
+    "Skipped": lambda table: table["skipped"],
+    "Garbled": lambda table: table["garbled"],
+    "Original misclassified": lambda table: table["original_correct"].isin([False]),
     **{name: _having(verdict) for verdict, name in verdicts.NAMES.items()},
     "Flips with no verdict": lambda table: table["flipped"] & table["verdict"].isna(),
     "Flips that no person has checked": lambda table: (
@@ -49,13 +52,7 @@ def show(run: Run, table: pd.DataFrame, palette: Palette) -> None:
         with cards.container(border=True, key=f"item-{line['item']}"):
             st.html(edit_html(line | {"verdict": None}, palette))  # The buttons show it.
             if line["flipped"]:
-                verdicts.override(
-                    run.id,
-                    line["item"],
-                    line["verdict"],
-                    line["verdict_source"],
-                    key=f"{run.id}-{line['item']}",
-                )
+                verdicts.override(run.id, line, key=f"{run.id}-{line['item']}")
 
 
 def page_of(table: pd.DataFrame, key: str) -> pd.DataFrame:

@@ -6,10 +6,10 @@ import pandas as pd
 import streamlit as st
 
 from flipmap import Run
-from flipmap.views.figures import SHARE, TERMS, figure
+from flipmap.views.figures import TERMS, counted
 from flipmap.views.palette import Palette
 from pages.evaluate import rows
-from pages.parts import choices, current, jobs, layout, navigation, verdicts
+from pages.parts import choices, current, jobs, layout, navigation, run_summary, verdicts
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -55,7 +55,7 @@ def show() -> None:
         return
     table = workspace().export(run)
     with about:
-        _headline(run, summary, table)
+        _headline(run, table)
     if run.flips:
         with st.expander("Judge the flips", icon=":material/gavel:"), guarded():
             verdicts.judge_panel(run)
@@ -133,21 +133,23 @@ def _unfinished(run: Run, status: str) -> None:
             jobs.resume_run(run.id, title)
 
 
-def _headline(run: Run, summary: pd.Series, table: pd.DataFrame) -> None:
-    flip_rate, distance, *judged = st.columns(5)
-    flip_rate.metric("Flip rate", figure(summary["flip_rate"], SHARE), help=TERMS["flip_rate"].meaning)
-    distance.metric("Distance", figure(summary["distance"], ",.2f") or None, help=TERMS["distance"].meaning)
+def _headline(run: Run, table: pd.DataFrame) -> None:
     counts = table["verdict"].value_counts()
-    for column, verdict in zip(judged, verdicts.NAMES, strict=True):
-        count = f"{counts.get(verdict, 0):,}" if len(counts) else None
-        column.metric(TERMS[verdict].title, count, help=TERMS[verdict].meaning)
-    about = f"{run.flips:,} of {run.done:,} flipped {current.model_name(run.model)}."
+    with st.container(horizontal=True):
+        run_summary.figures(run)
+        for verdict in verdicts.NAMES:
+            count = f"{counts.get(verdict, 0):,}" if len(counts) else None
+            st.metric(TERMS[verdict].title, count, help=TERMS[verdict].meaning)
     if judge := run.judge:
-        about += f" Verdicts are the opinion of {current.model_name(judge.name)}, unless a person gave them."
+        about = f"Verdicts are the opinion of {current.model_name(judge.name)}, unless a person gave them."
         if judge.accuracy is not None:
-            about += f" It was right on {judge.accuracy:.0%} of {judge.rows} labelled rows."
-    st.caption(plain(about))
-    if judge and judge.warning:
-        st.caption(
-            ":orange[:material/warning:] Do not trust this judge: it was weak, or could not be checked."
-        )
+            about += f" It was right on {judge.accuracy:.0%} of {counted(judge.rows, 'labelled row')}."
+        st.caption(plain(about))
+        if judge.failed:
+            notice(
+                "This judge failed its check, so its verdicts stay out of suites and training rows.",
+                "warning",
+            )
+        elif judge.warning:
+            notice("This judge could not be checked, so do not trust its verdicts.", "warning")
+    run_summary.show(table)

@@ -156,7 +156,7 @@ def _linked(table: pd.DataFrame, name: str) -> None:
 
 def _edits(edits: pd.DataFrame, pattern: str) -> None:
     if edits.empty:
-        notice("No edit judged model_fooled adds or removes this pattern. Judge the flips under Runs.")
+        notice("No edit that fooled the model adds or removes this pattern. Judge the flips under Runs.")
         return
     cards, palette = st.container(), current.palette(edits["target_label"])
     for line in rows.page_of(edits, pattern).to_dict("records"):

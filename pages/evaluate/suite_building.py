@@ -37,9 +37,11 @@ def build(existing: list[str]) -> None:
     if unjudged:
         notice(f"The flips of {named[unjudged[0]]} have no verdicts yet. Judge them first.", "warning")
         verdicts.judge_panel(workspace().run(unjudged[0]))
+    trust = verdicts.trust_boxes(chosen)
     label = "Replace the suite" if name in existing else "Build the suite"
     if st.button(label, type="primary", disabled=bool(unjudged) or not (chosen or submitted)):
-        workspace().build_suite(runs=chosen, collections=submitted, name=name)
+        cases = workspace().build_suite(runs=chosen, collections=submitted, name=name, **trust)
+        st.session_state["left_out"] = {name: cases.attrs["note_templates"]}
         _open(name)
 
 
@@ -55,6 +57,7 @@ def upload(existing: list[str]) -> None:
     name = st.text_input("Keep it as", path.stem).strip()
     if st.button("Replace it" if name in existing else "Add the suite", type="primary"):
         workspace().add_suite(path, name)
+        st.session_state.pop("left_out", None)
         _open(name)
 
 

@@ -8,6 +8,7 @@ import streamlit as st
 
 from flipmap.views.evaluation_charts import suite_chart
 from flipmap.views.evaluation_tables import LABEL_SOURCES
+from flipmap.views.figures import counted
 from pages.evaluate import results, suite_building
 from pages.parts import current, deleting, jobs, layout, models
 from pages.parts.errors import guarded
@@ -41,8 +42,10 @@ def show() -> None:
     layout.stale(cases.attrs.get("stale"), "Build or split it again.")
     counts = cases["label_source"].value_counts()
     st.caption(
-        f"{len(cases):,} cases. " + " ".join(f"{LABEL_SOURCES[str(s)]}: {n:,}." for s, n in counts.items())
+        f"{counted(len(cases), 'case')}. "
+        + " ".join(f"{LABEL_SOURCES[str(s)]}: {n:,}." for s, n in counts.items())
     )
+    layout.notes(st.session_state.get("left_out", {}).get(name, ()))
     _run(name, list(counts.index))
     table = results.pick("suite", lambda settings: settings["suite"] == name)
     if table is None:
@@ -59,7 +62,8 @@ def _split(name: str) -> None:
     share = st.slider("Share to hold out", 0.1, 0.9, 0.5, 0.1)
     if st.button("Split the suite", type="primary"):
         train, held_out = workspace().split_suite(name, share=share)
-        st.toast(plain(f"{name}-train has {len(train):,} cases and {name}-held-out has {len(held_out):,}."))
+        sizes = f"{name}-train has {counted(len(train), 'case')} and {name}-held-out has {len(held_out):,}."
+        st.toast(plain(sizes))
         for note in held_out.attrs.get("notes", ()):
             st.toast(plain(note), icon=":material/warning:", duration="infinite")
         st.rerun()

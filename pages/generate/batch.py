@@ -5,8 +5,9 @@ from typing import Any
 import streamlit as st
 
 from flipmap import Classifier, Dataset, Run, Usage
+from flipmap.views.figures import counted
 from pages.generate import controls, result
-from pages.parts import choices, cost, current, jobs, layout, navigation
+from pages.parts import choices, cost, current, jobs, layout, navigation, run_summary
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
@@ -46,8 +47,8 @@ def show(data: Dataset, model: str, classifier: Classifier) -> None:
 
 def _rows(data: Dataset) -> dict[str, Any]:
     selected = current.rows()
-    scopes = {"selected": f"The {len(selected):,} selected rows"} if selected else {}
-    scopes |= {"sample": "A sample", "all": f"All {len(data):,} rows"}
+    scopes = {"selected": f"The {counted(len(selected), 'selected row')}"} if selected else {}
+    scopes |= {"sample": "A sample", "all": f"All {counted(len(data), 'row')}"}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         scope = st.radio(
             "Rows",
@@ -85,24 +86,16 @@ def _estimate(key: str, version: str, _question: dict[str, Any]) -> Usage:
 
 def _finished(run: Run, data: Dataset) -> None:
     ws = workspace()
+    rows = ws.export(run)
     with st.container(border=True):
         notice(f"“{run.name}” is finished.", "success")
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.metric("Results", f"{run.done:,}", help="One for each row, target and field.")
-            st.metric(
-                "Flip rate",
-                f"{run.flips / max(run.done, 1):.0%}",
-                help="The share that got the target label.",
-            )
-            st.metric(
-                "Distance",
-                f"{run.flip_distance / run.flips:.1f}" if run.flips else None,
-                help="The mean number of tokens changed, over the flips.",
-            )
-            layout.download("Download CSV", lambda: ws.export(run), run.name, key="batch_csv")
+            run_summary.figures(run)
+            layout.download("Download CSV", rows, run.name, key="batch_csv")
             if st.button("Evaluate this run", type="primary"):
                 navigation.evaluate_run(run.id)
+        run_summary.show(rows)
     st.caption("The first results. Evaluate shows them all, and judges whether the meaning changed.")
-    for item in range(min(run.done, _SHOWN)):
+    for item in rows["item"][~rows["skipped"]].head(_SHOWN):
         with st.container(border=True):
             result.comparison(ws.run_record(run, item), data, current.palette(run.labels))

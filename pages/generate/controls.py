@@ -120,6 +120,8 @@ def _control(name: str, row: Any) -> Any:
             min_value=low, max_value=high, value=default, step=setting.step, placeholder="not set", **shared
         )
         return value and round(value, 4)
+    if setting.choices and isinstance(default, tuple):
+        return row.multiselect(options=setting.choices, placeholder="Any", **shared)
     if setting.choices:
         return row.selectbox(options=setting.choices, index=setting.choices.index(default), **shared)
     if isinstance(default, bool):

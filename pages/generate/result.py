@@ -6,6 +6,8 @@ import streamlit as st
 
 from flipmap import Candidate, Classifier, Counterfactual, Dataset, Kept, Run, UsageError
 from flipmap.views.diff import diff_html, diff_sides, text_html
+from flipmap.views.edits import GARBLED_HTML, wrong_original
+from flipmap.views.figures import counted
 from flipmap.views.palette import Palette
 from flipmap.views.prediction import leading_labels, probabilities_html
 from pages.generate.subject import field_names
@@ -28,8 +30,10 @@ def card(kept: Kept, run: Run, data: Dataset, classifier: Classifier) -> Kept | 
     comparison(record, data, palette)
     if record.flipped:
         rows = workspace().export(run)
-        line = rows[rows["item"] == kept.item].iloc[0]
-        verdicts.override(run.id, kept.item, line["verdict"], line["verdict_source"], key=key)
+        line = rows[rows["item"] == kept.item].iloc[0].to_dict()
+        if note := wrong_original(line):
+            layout.notes([f"{note[0].upper()}{note[1:]}."])
+        verdicts.override(run.id, line, key=key)
     available = {
         "candidates": record.candidates,
         "edit": True,
@@ -58,7 +62,9 @@ def card(kept: Kept, run: Run, data: Dataset, classifier: Classifier) -> Kept | 
 def comparison(record: Counterfactual, data: Dataset, palette: Palette) -> None:
     """The original and the counterfactual side by side."""
     request, after = record.request, record.prediction
-    if record.example is None or after is None:
+    if record.skipped:
+        notice(f"Skipped: the model already says “{request.original.label}” of this text.")
+    elif record.example is None or after is None:
         notice(f"{record.method} gave no counterfactual for “{request.target}”: {record.status}.", "warning")
     else:
         cells = ['<div class="fm-heading">Original</div>', '<div class="fm-heading">Counterfactual</div>']
@@ -79,6 +85,8 @@ def _outcome(record: Counterfactual, label: str, palette: Palette) -> str:
     tone, word = ("success", "✓ Flipped") if record.flipped else ("warning", "✗ Not flipped")
     labels = f"{palette.badge(request.original.label)} → {palette.badge(label)}"
     facts = [record.method, _tokens(record.distance)]
+    if record.kinds:
+        facts.append(" + ".join(record.kinds))
     if not record.flipped:
         facts.insert(0, f"wanted: {request.target}")
     if record.source_row is not None:
@@ -87,13 +95,14 @@ def _outcome(record: Counterfactual, label: str, palette: Palette) -> str:
         facts.append(f"{record.usage.seconds:.1f} s")
     title = "" if request.row is None else f"Row {request.row} · "
     return (
-        f'<div class="fm-outcome"><span class="fm-pill fm-{tone}">{word}</span><span>{labels}</span>'
+        f'<div class="fm-outcome"><span class="fm-pill fm-{tone}">{word}</span>'
+        f"{GARBLED_HTML if record.garbled else ''}<span>{labels}</span>"
         f'<span class="fm-muted">{title}{escape(" · ".join(facts))}</span></div>'
     )
 
 
 def _tokens(distance: int | None) -> str:
-    return f"{distance} token{'' if distance == 1 else 's'} changed"
+    return f"{counted(distance or 0, 'token')} changed"
 
 
 def _candidates(record: Counterfactual, palette: Palette) -> None:

@@ -66,7 +66,14 @@ def type_text(data: Dataset) -> Example | None:
         st.session_state.update({f"typed-{field}-{data.version}": sent.get(field) for field in sent.fields})
     with st.container(horizontal=True):
         texts = [
-            st.text_area(name, start.get(field), key=f"typed-{field}-{data.version}", persist_state="session")
+            st.text_area(
+                name,
+                start.get(field),
+                key=f"typed-{field}-{data.version}",
+                height="content",
+                persist_state="session",
+                label_visibility="visible" if data.is_pair else "collapsed",
+            )
             for field, name in field_names(data).items()
         ]
     if all(text.strip() for text in texts):

@@ -1,7 +1,8 @@
 """Where the user is, kept in the URL so that it survives a reload and Back.
 
 A control that belongs to one page binds itself, with `bind="query-params"`. Whatever another page or a chart
-sets is a choice here. Anyone can write a URL: `current` checks choices before they reach the workspace.
+sets is a choice here: a bound control that is set from another page never reaches the URL.
+Anyone can write a URL: `current` checks choices before they reach the workspace.
 """
 
 import hashlib
@@ -10,10 +11,10 @@ from collections.abc import Mapping
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-OF_DATA = ("model", "row", "rows", "target", "run", "results", "box", "marked", "left_out")
+OF_DATA = ("model", "row", "rows", "target", "run", "results", "box", "marked", "mend", "left_out")
 """The choices that mean nothing for other data."""
 
-_NAMES = ("data", *OF_DATA, "stored_dataset", "stored_run", "stored_map")
+_NAMES = ("data", *OF_DATA, "source", "stored_dataset", "stored_run", "stored_map")
 _LONGEST_IN_URL = 1500
 _MOST_LONG_VALUES = 50
 

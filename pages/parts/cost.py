@@ -3,12 +3,13 @@
 import streamlit as st
 
 from flipmap import Usage
+from flipmap.views.figures import counted
 from pages.parts.text import notice
 
 
 def expect(usage: Usage, caveat: str = "") -> None:
     notice(
-        f"Expect about {usage.llm_requests:,} requests to your server, with {usage.prompt_tokens:,} "
+        f"Expect about {counted(usage.llm_requests, 'request')} to your server, with {usage.prompt_tokens:,} "
         f"prompt tokens and {usage.completion_tokens:,} completion tokens. {caveat}".strip()
     )
 

@@ -13,7 +13,7 @@ from flipmap.views.palette import Palette
 from pages.parts import access, choices, llm
 from pages.parts.store import workspace
 
-SAMPLE = "sample-nli"
+SAMPLE = "sample-reviews"
 
 
 def refresh() -> None:
@@ -86,7 +86,7 @@ def choose_data(name: str | None) -> None:
 
 
 def choose_model(spec: str | None) -> None:
-    choices.put(model=spec, target=None, box=None, marked=None, left_out=None)
+    choices.put(model=spec, target=None, box=None, marked=None, mend=None, left_out=None)
 
 
 def row() -> int | None:

@@ -20,6 +20,7 @@ CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting
     "alpha": "False discovery rate",
     "attributions": "Attributions",
     "baseline": "Baseline model",
+    "budget": "Budget",
     "by": "Word importance",
     "ceval": "CEval conventions",
     "checks": "Checks",
@@ -36,6 +37,7 @@ CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting
     "full": "Kind of map",
     "judge": "Judge",
     "k": "Neighbours (k)",
+    "keep_garbled": "Keep garbled flips",
     "label": "Label column",
     "label_names": "Label names",
     "label_source": "Cases",
@@ -59,6 +61,7 @@ CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting
     "test": "Train on",
     "text": "Text column",
     "train": "Training data",
+    "trust_judge": "Trust a weak judge",
     "votes": "Vote columns",
 }
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from html import escape
 from typing import Any
 
 import streamlit as st
@@ -74,7 +75,7 @@ def panel() -> None:
     if unfinished:
         st.html('<div class="fm-heading">Jobs</div>')
     for job in unfinished:
-        with st.container(border=True):
+        with st.container(border=True, gap="xsmall"):
             _show(job, "sidebar")
 
 
@@ -84,7 +85,9 @@ def resume_run(run: str, title: str) -> None:
 
 
 def _show(job: Job, place: str, live: bool = False) -> None:
-    st.text(job.title)
+    if place == "sidebar" or job.status != "running":
+        title = escape(job.title)
+        st.html(f'<div class="fm-muted fm-clamp" title="{title}">{title}</div>')
     if job.status == "running":
         _running(job.id, place, job.stage if live else None)
         return
@@ -108,7 +111,7 @@ def _running(job_id: str, place: str, stage: str | None) -> None:
         job = next((job for job in workspace().jobs() if job.id == job_id), None)
         if job is None or job.status != "running" or stage not in (None, job.stage):
             st.rerun()
-        with st.container(horizontal=place != "sidebar", vertical_alignment="center"):
+        with st.container(horizontal=place != "sidebar", vertical_alignment="center", gap="xsmall"):
             st.progress(job.fraction, plain(_state(job)))
             if st.button("Cancel", key=f"cancel-{place}-{job.id}", disabled=job.cancelling):
                 workspace().cancel_job(job.id)

@@ -19,8 +19,9 @@ def style() -> None:
 
 
 def header(title: str, purpose: str) -> None:
-    st.title(title, anchor=False)
-    st.caption(purpose)
+    with st.container(horizontal=True, key="header"):
+        st.title(title, anchor=False, width="content")
+        st.caption(purpose, width="content")
 
 
 def stale(reason: object, cure: str) -> None:
@@ -37,8 +38,7 @@ def notes(messages: Iterable[str]) -> None:
 
 def next_steps(**labels: str) -> None:
     """The foot of a page: a link for each page named."""
-    st.divider()
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key="next-steps"):
         st.markdown("**Next**", width="content")
         for page, label in labels.items():
             navigation.link(page, label)

@@ -16,6 +16,8 @@ _PAGES = {
     "generate": ("Generate CF", ":material/swap_horiz:"),
     "evaluate": ("Evaluate", ":material/fact_check:"),
 }
+A_ROW, TYPED_TEXT, MANY_ROWS = SOURCES = "A row", "Typed text", "Many rows"
+"""What Generate CF can edit."""
 _runs = itertools.count()
 
 
@@ -35,7 +37,9 @@ def menu() -> st.Page:
 
 
 def link(page: str, label: str) -> None:
-    st.page_link(_script(page), label=label, icon=_PAGES[page][1], query_params=choices.for_url())
+    """Generate CF opens on the selected row, whatever was last done there."""
+    kept = choices.for_url() | ({"source": A_ROW} if page == "generate" else {})
+    st.page_link(_script(page), label=label, icon=_PAGES[page][1], query_params=kept)
 
 
 def go(page: str) -> None:
@@ -45,13 +49,16 @@ def go(page: str) -> None:
 
 def generate_for(rows: Sequence[int], target: str | None = None) -> None:
     """Open Generate CF on one row, or on a batch of several."""
-    choices.put(row=rows[0], rows=_joined(rows) if len(rows) > 1 else None, target=target)
-    st.session_state["generate_arrival"] = "batch" if len(rows) > 1 else "row"
+    source, joined = (MANY_ROWS, _joined(rows)) if len(rows) > 1 else (A_ROW, None)
+    choices.put(source=source, row=rows[0], rows=joined, target=target)
+    if joined:
+        st.session_state["batch_rows"] = "selected"
     go("generate")
 
 
 def generate_typed(example: Example) -> None:
-    st.session_state.update(generate_arrival="typed", arriving_text=example)
+    choices.put(source=TYPED_TEXT, target=None)
+    st.session_state["arriving_text"] = example
     go("generate")
 
 

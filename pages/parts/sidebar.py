@@ -5,16 +5,18 @@ from html import escape
 import streamlit as st
 
 from flipmap import FlipmapError
-from pages.parts import current, jobs, llm, navigation
+from flipmap.views.figures import counted
+from pages.parts import current, jobs, llm
 from pages.parts.errors import guarded
 
 
 def show() -> None:
     with guarded(link=False):
         _data_and_model()
+    above = st.container()
     with guarded(link=False):
         llm.settings()
-    with guarded(link=False):
+    with above, guarded(link=False):  # After the settings, since Resume needs their key.
         jobs.panel()
 
 
@@ -23,7 +25,9 @@ def _data_and_model() -> None:
     try:
         with jobs.working("Reading the data") as progress:
             data = current.dataset(progress)
-        about = f"{len(data):,} {'pairs' if data.is_pair else 'texts'}, {len(data.labels):,} labels"
+        about = (
+            f"{counted(len(data), 'pair' if data.is_pair else 'text')}, {counted(len(data.labels), 'label')}"
+        )
         model = current.model_name(current.model())
     except FlipmapError:
         pass  # The page says why.
@@ -32,4 +36,3 @@ def _data_and_model() -> None:
         f'<div class="fm-muted">{about}</div>'
         f'<div class="fm-heading">Model</div><b style="overflow-wrap:anywhere">{escape(model)}</b>'
     )
-    navigation.link("start", "Change")

@@ -1,5 +1,6 @@
 """Verdicts: a judge's opinion on request, its accuracy first, and a person's last word."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from html import escape
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import streamlit as st
 
 from flipmap import Run, UsageError
+from flipmap.views.edits import Line
+from flipmap.views.figures import counted
 from flipmap.views.offers import NEIGHBORS, Verdict, default_model
 from pages.parts import access, cost, current, jobs, llm
 from pages.parts.errors import guarded, reworded
@@ -23,6 +26,14 @@ _MEANINGS = {
     "model_fooled": "The new text still has the original label: a weakness, good for a test suite.",
     "unclear": "Neither, or the original was misjudged too.",
 }
+_UNTRUSTED = {
+    "keep_garbled": ("garbled", "Keep garbled flips", "These flips read badly."),
+    "trust_judge": (
+        "weak_judge",
+        "Trust a weak judge",
+        "These verdicts are by a judge that failed its check.",
+    ),
+}
 _MANY_LABELS = 10
 _JUDGES = {
     "default": "An NLI model",
@@ -32,13 +43,14 @@ _JUDGES = {
 }
 
 
-def override(run: str, item: int, verdict: Verdict | None, source: str | None, *, key: str) -> None:
-    """The verdict that stands, and a button for each."""
-    standing = verdict if verdict in NAMES else None
-    is_own = standing is not None and source == "person"
+def override(run: str, line: Line, *, key: str) -> None:
+    """The verdict that stands on a line of the run's table, and a button for each."""
+    item, standing = line["item"], line["verdict"] if line["verdict"] in NAMES else None
+    is_own = standing is not None and line["verdict_source"] == "person"
     said = "No verdict yet."
     if standing:
-        said = f"{'Your verdict' if is_own else 'A model’s opinion'}: <b>{escape(NAMES[standing])}</b>"
+        whose = "A weak judge’s opinion" if line["weak_judge"] else "A model’s opinion"
+        said = f"{'Your verdict' if is_own else whose}: <b>{escape(NAMES[standing])}</b>"
     with st.container(horizontal=True, vertical_alignment="center"):
         for choice, name in NAMES.items():
             own = is_own and choice == standing
@@ -51,6 +63,19 @@ def override(run: str, item: int, verdict: Verdict | None, source: str | None, *
         if is_own and st.button("Take it back", key=f"{key}-back", type="tertiary"):
             workspace().set_verdict(run, item, None)
             st.rerun()
+
+
+def trust_boxes(runs: Iterable[str]) -> dict[str, Any]:
+    """`keep_garbled` and `trust_judge`. A box is offered only where these runs have such flips."""
+    tables = [workspace().export(run) for run in runs]
+    chosen = {}
+    for option, (column, name, meaning) in _UNTRUSTED.items():
+        if count := sum((table["flipped"] & table[column]).sum() for table in tables):
+            label = f"{name} ({counted(count, 'flip')})"
+            chosen[option] = st.checkbox(
+                label, key=option, help=f"{meaning} They are left out unless you ask."
+            )
+    return chosen
 
 
 def judge_panel(run: Run, key: str = "judge") -> None:

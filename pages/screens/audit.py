@@ -2,9 +2,10 @@
 
 import streamlit as st
 
+from flipmap.views.offers import is_known
 from pages.audit import findings, own_tests, repair, running
 from pages.evaluate import report
-from pages.parts import layout
+from pages.parts import current, layout
 from pages.parts.errors import guarded
 
 layout.header("Audit", "What is wrong with this model?")
@@ -21,4 +22,7 @@ for tab, show in zip(
     if tab.open:
         with tab, guarded():
             show()
-layout.next_steps(data_map="Find the hard rows", generate="Flip a prediction")
+own = (
+    "Audit your own file and model" if is_known(current.data_name()) else "Choose other data or another model"
+)
+layout.next_steps(start=own, data_map="Find the hard rows", generate="Flip a prediction")

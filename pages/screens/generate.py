@@ -3,35 +3,26 @@
 import streamlit as st
 
 from pages.generate import batch, single, subject
-from pages.parts import current, jobs, layout, navigation
+from pages.parts import choices, current, jobs, layout, navigation
 from pages.parts.errors import guarded
+from pages.parts.navigation import A_ROW, MANY_ROWS, SOURCES, TYPED_TEXT
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
-_MODES = {"row": "A row", "typed": "Typed text", "batch": "Many rows"}
-
-layout.header(
-    "Generate CF",
-    "Find a counterfactual: a small, natural edit that makes the model change its prediction.",
-)
-if arrival := st.session_state.pop("generate_arrival", None):
-    st.session_state["source"] = arrival
-    if arrival == "batch":
-        st.session_state["batch_rows"] = "selected"
+layout.header("Generate CF", "Which small, natural edit makes the model change its prediction?")
 data, model = current.dataset(), current.model()
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    mode = st.segmented_control(
+st.session_state["chosen_source"] = choices.get("source") if choices.get("source") in SOURCES else A_ROW
+with st.container(horizontal=True, vertical_alignment="center"):
+    source = st.segmented_control(
         "What to edit",
-        list(_MODES),
-        default="row",
-        format_func=_MODES.__getitem__,
+        SOURCES,
         required=True,
-        key="source",
-        bind="query-params",
+        key="chosen_source",
+        on_change=lambda: choices.put(source=st.session_state["chosen_source"]),
         label_visibility="collapsed",
     )
-    row = subject.pick_row(data) if mode == "row" else None
-typed = subject.type_text(data) if mode == "typed" else None
+    row = subject.pick_row(data) if source == A_ROW else None
+typed = subject.type_text(data) if source == TYPED_TEXT else None
 with guarded():
     with jobs.working("Loading the model"):
         classifier = workspace().classifier(model, data, strict=False)
@@ -39,7 +30,7 @@ with guarded():
         notice(warning.cause, "warning")
         st.session_state["check_model"] = True
         navigation.link("start", "Match the labels")
-    if mode == "batch":
+    if source == MANY_ROWS:
         batch.show(data, model, classifier)
     elif row is not None:
         single.show(data, model, classifier, workspace().example(data, row), row)

@@ -25,5 +25,4 @@ for tab, show in ((submitted, submissions.show), (corrected, corrections.show)):
     if tab.open:
         with tab, guarded():
             show()
-st.session_state["generate_arrival"] = "row"  # Even if a batch was the last thing there.
 layout.next_steps(generate="Flip this row's prediction", evaluate="Test models on a collection")

@@ -13,14 +13,19 @@ _STEPS = {
     "evaluate": "Measure and test",
 }
 
-ready = " The sample is ready, or bring your own data and model." * (current.data_name() == current.SAMPLE)
-layout.header("Start", f"See what a text classifier has really learnt.{ready}")
-with st.container(border=True):
+layout.header("Start", "See what a text classifier has really learnt.")
+what = (
+    "Try it on the sample below, or add your own file and model."
+    if current.data_name() == current.SAMPLE
+    else "It uses the data and the model below."
+)
+with st.container(border=True, key="hero"):
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
-            "**What is wrong with the model?**  \nThe audit finds bias, brittleness, shortcuts, weak slices "
-            "and wrong labels, each with evidence. It uses the data and the model below.",
+            "### What is wrong with the model?\nThe audit finds bias, brittleness, shortcuts, weak slices "
+            f"and wrong labels, each with evidence.  \n{what}",
             width="stretch",
+            anchors=False,
         )
         if st.button("Audit the model", type="primary", icon=":material/troubleshoot:"):
             st.session_state["audit_arrival"] = True
@@ -37,6 +42,7 @@ with right, guarded(link=False):
     model.choose()
 report = st.container()
 upload.show()
+model.own()
 with guarded(link=False):
     data.glimpse()
 stored = st.expander(

@@ -6,6 +6,7 @@ from contextlib import suppress
 import streamlit as st
 
 from flipmap import Dataset, FlipmapError
+from flipmap.views.figures import counted
 from flipmap.views.offers import KNOWN
 from flipmap.views.palette import Palette
 from pages.parts import current, jobs
@@ -72,7 +73,7 @@ def label_counts(counts: Mapping[str, int], unlabelled: int) -> None:
     palette = Palette.of(counts)
     parts = [f"{palette.badge(label)} ({count:,})" for label, count in list(counts.items())[:_MOST_BADGES]]
     if len(counts) > _MOST_BADGES:
-        parts.append(f"and {len(counts) - _MOST_BADGES:,} more labels")
+        parts.append(f"and {counted(len(counts) - _MOST_BADGES, 'more label')}")
     if unlabelled:
         parts.append(f"{palette.badge(None)} ({unlabelled:,})")
     st.html(f'<div class="fm-outcome">{"".join(f"<span>{part}</span>" for part in parts)}</div>')

@@ -11,7 +11,9 @@ from pages.parts.store import workspace
 from pages.parts.text import notice
 from pages.start import labels
 
-_OTHER = "Another model…"
+_STARTS = """flipmap app --model sklearn:pipeline.joblib
+flipmap app --model setfit:FOLDER
+flipmap app --model python:my_module:classify"""
 
 
 def choose() -> None:
@@ -25,20 +27,15 @@ def choose() -> None:
     with guarded(link=False):
         chosen = current.model_choice()
         offered.setdefault(chosen, "Your own choice.")
-    if st.session_state.get("start_model") != _OTHER:
-        st.session_state["start_model"] = chosen
+    st.session_state["start_model"] = chosen
     picked = st.selectbox(
         "Classifier",
-        [*offered, _OTHER],
+        list(offered),
         format_func=current.model_name,
         key="start_model",
         on_change=lambda: _take(st.session_state["start_model"]),
-        help="The model that Flipmap explains. A scikit-learn model, a SetFit model or a Python function "
-        "can run code, and so is named on the command line: `flipmap app --model sklearn:FILE`.",
     )
-    if picked == _OTHER:
-        _other()
-    elif picked:
+    if picked:
         st.caption(offered[picked])
         with guarded(link=False):
             llm.classifier_settings(picked, data)
@@ -90,23 +87,27 @@ def _offered(data: Dataset) -> dict[str, str]:
     return offered
 
 
-def _other() -> None:
-    with st.form("other_model", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        typed = st.text_input(
-            "Model id or folder" if access.is_host() else "Model id",
-            placeholder="owner/name",
-            help="Any Hugging Face sequence classifier or LoRA adapter, `linear:NAME` for a linear model of "
-            "a dataset, `llm:NAME` or `zero-shot:MODEL`. "
-            "A base model with no head can be mapped, though not explained.",
-        )
-        pressed = st.form_submit_button("Use this model", type="primary")
-    if pressed:
-        _take(access.checked_model(typed))
-        del st.session_state["start_model"]
-        st.rerun()
+def own() -> None:
+    taken = st.session_state.get("models_taken", 0)  # A new key closes it once a model was named.
+    with st.expander("Use your own model", icon=":material/neurology:", key=f"own-model-{taken}"):
+        with st.form("own_model", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+            typed = st.text_input(
+                f"A Hugging Face model's id{' or folder' * access.is_host()}",
+                placeholder="owner/name",
+                help="Any sequence classifier or LoRA adapter, `linear:NAME` for a linear model of a "
+                "dataset, `llm:NAME` or `zero-shot:MODEL`. "
+                "A base model with no head can be mapped, though not explained.",
+            )
+            pressed = st.form_submit_button("Use this model", type="primary")
+        if pressed:
+            with guarded(link=False):
+                _take(access.checked_model(typed))
+                st.session_state["models_taken"] = taken + 1
+                st.rerun()
+        st.caption("Loading these can run code, so they are named when you start the app:")
+        st.code(_STARTS, "sh")
 
 
 def _take(spec: str) -> None:
-    if spec != _OTHER:
-        current.choose_model(spec)
-    st.session_state["check_model"] = spec != _OTHER
+    current.choose_model(spec)
+    st.session_state["check_model"] = True

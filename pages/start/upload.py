@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from flipmap.views.figures import counted
 from flipmap.views.files import EXTENSIONS, File, Preview, ReadOptions, preview
 from flipmap.views.offers import is_known
 from pages.parts import access, current, jobs
@@ -162,5 +163,5 @@ def _report(read: Preview) -> None:
         return
     reasons = "; ".join(f"{reason}: {count:,}" for reason, count in read.skipped.items())
     skipped = f"{sum(read.skipped.values()):,} skipped ({reasons})" if reasons else "none skipped"
-    notice(f"{read.kept:,} rows kept, {skipped}.", "success")
+    notice(f"{counted(read.kept, 'row')} kept, {skipped}.", "success")
     label_counts(read.label_counts, read.unlabelled)

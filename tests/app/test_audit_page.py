@@ -78,10 +78,10 @@ def test_findings_show_while_later_checks_run(workspace, monkeypatch):
     monkeypatch.setattr("flipmap.checks.typos.Typos.run", lambda *_: reached.set() or (gate.wait(60) and []))
     app = press(audit_page(checks=["formatting", "typos"]), "Run the audit")
     assert reached.wait(60)
-    text, found = shown(app.run()), titles(app)
+    captions, found = [caption.value for caption in app.run().caption], titles(app)
     gate.set()
-    assert "unfinished" in text and "capitals" in found[0]
-    assert "unfinished" not in shown(finish_jobs(app))
+    assert "Still to come: typos." in captions and "capitals" in found[0]
+    assert "Still to come: typos." not in [caption.value for caption in finish_jobs(app).caption]
 
 
 def test_a_check_that_cannot_run_says_why(workspace):
@@ -183,7 +183,8 @@ def test_a_repair_trains_on_the_pruned_rows_and_its_model_is_audited_against_the
     proof = app.dataframe[0].value.set_index("What")
     assert list(proof.loc["Failed tests: formatting (case)", ["After", "Outcome"]]) == ["0.0%", "fixed"]
     # A pickled model is never named in the browser, even one of Flipmap's own.
-    assert "flipmap app --model" in shown(press(app, "Use the new model"))
+    assert app.code[0].value.startswith("flipmap app --model sklearn:")
     new = workspace.jobs()[0].result["model"]
+    assert "than the baseline" in shown(finish_jobs(press(app, "Gate it against the old model")))
     monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model, new]))
-    assert labelled(press(app, "Use the new model").selectbox, "Baseline model").value == model
+    assert labelled(press(app.run(), "Use the new model").selectbox, "Baseline model").value == model

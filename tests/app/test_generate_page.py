@@ -44,10 +44,10 @@ def test_a_judge_shows_its_accuracy_first_and_a_person_overrides_it():
     assert "of 40 of your labelled rows right" in shown(app)
     assert "No verdict yet" in shown(app)
     finish_jobs(press(app, "Judge the flips"))
-    assert "A model’s opinion" in shown(app)
+    assert "A weak judge’s opinion" in shown(app)
     assert "Your verdict: Model fooled" in shown(press(app, "Model fooled"))
     assert "Your verdict: Model fooled" in shown(press(app, "Model fooled"))  # A double click.
-    assert "A model’s opinion" in shown(press(app, "Take it back"))
+    assert "A weak judge’s opinion" in shown(press(app, "Take it back"))
 
 
 def test_a_text_past_the_models_limit_is_shown_as_truncated():

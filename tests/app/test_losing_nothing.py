@@ -80,10 +80,7 @@ def test_a_selection_too_long_for_a_url_survives_a_reload():
     workspace.dcc("tickets", "linear:tickets", epochs=2)
     url = press(open_page("data_map", data="tickets"), "Generate for these rows").session_state["choices"]
     assert len(url["rows"]) < 100
-    assert (
-        "The 800 selected rows"
-        in labelled(open_page("generate", **url, source="Many rows").radio, "Rows").options
-    )
+    assert "The 800 selected rows" in labelled(open_page("generate", **url).radio, "Rows").options
 
 
 def test_a_batch_is_shown_only_for_its_own_rows_and_a_bad_name_starts_nothing(workspace):

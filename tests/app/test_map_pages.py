@@ -67,7 +67,8 @@ def test_uploaded_dynamics_become_a_map_that_says_what_it_is(workspace):
     app.file_uploader[0].set_value([(name, data, "application/jsonl") for name, data in dynamics().items()])
     finish_jobs(press(app, "Import the map"))
     assert "Imported map" in captions(app)
-    assert "2 easy, 1 ambiguous, 3 hard; 3 DCCs" in captions(app)
+    assert "1 ambiguous, 3 hard" in captions(app)
+    assert "It has 3 DCCs" in captions(app)
 
 
 def test_a_file_of_another_name_is_not_kept_as_dynamics(workspace):
@@ -111,7 +112,7 @@ def test_a_mistake_leads_to_its_rows_and_on_to_generation_towards_the_gold_label
 
 def test_neighbours_from_another_split_are_encoded_on_request(imported):
     imported.add(pd.DataFrame({"text": ["Superb.", "Awful."], "label": ["positive", "negative"]}), "train")
-    app = open_page("neighbors", data="films", row="2", neighbors_from="train", vectors="A sentence encoder")
+    app = open_page("neighbors", data="films", row="2", neighbors_from="train", look_alike="Read alike")
     text = shown(finish_jobs(press(app, "Find the neighbours")))
     assert text.index("other label") < text.index("Awful.") < text.index("same label") < text.index("Superb.")
     assert "no place on this map" in captions(app)

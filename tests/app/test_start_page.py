@@ -94,7 +94,7 @@ def test_a_dataset_is_renamed_and_deleted_while_it_is_open():
     with_section_open(app)
     with_section_open(app, "delete-dataset-ours")
     assert workspace.datasets().empty
-    assert app.selectbox(key="start_data").value == "sample-nli"
+    assert app.selectbox(key="start_data").value == "sample-reviews"
 
 
 @pytest.mark.parametrize("kind", ["run", "map"])

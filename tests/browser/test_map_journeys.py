@@ -30,7 +30,7 @@ def points(app):
 
 def test_from_a_fresh_workspace_to_a_map_a_dcc_and_a_counterfactual(fresh_app):
     app = fresh_app
-    app.open()
+    app.open(data="sample-nli")
     app.main.get_by_role("link", name="Draw the map").click()
     app.click("Make the map")
     expect(app.main).to_contain_text("Quick map")
@@ -53,7 +53,7 @@ def test_from_a_fresh_workspace_to_a_map_a_dcc_and_a_counterfactual(fresh_app):
 def test_from_a_click_on_a_point_to_a_submission_in_the_export(app):
     workspace = Workspace(app.workspace)
     sample = workspace.rows("sample-nli").set_index("row")
-    app.open()
+    app.open(data="sample-nli")
     app.go("Data Map")
     app.click("Make the map")
     name, x, y = points(app).evaluate_all(UNCOVERED_POINT)
