@@ -32,16 +32,11 @@ def saved(name: str, measure: Callable[[], Any]) -> Any:
     return json.loads(path.read_text())
 
 
-def requests_for(
-    dataset: datasets.Dataset, classifier: Classifier, field: Field, every_target: bool = False
-) -> list[Request]:
-    """A request for each row, with the runner-up as its target, or one for each other label."""
-    found = []
-    for row, example in zip(dataset.frame.index, dataset.examples(), strict=True):
-        original = classifier.verify(example)
-        targets = original.ranking[1:] if every_target else [original.runner_up]
-        found += [Request(example, original, (target,), field, int(row)) for target in targets]
-    return found
+def requests_for(dataset: datasets.Dataset, classifier: Classifier, field: Field) -> list[Request]:
+    """A request for each row, with the runner-up as its target."""
+    rows = zip(dataset.frame.index, dataset.examples(), strict=True)
+    verified = ((int(row), example, classifier.verify(example)) for row, example in rows)
+    return [Request(example, answer, (answer.runner_up,), field, row) for row, example, answer in verified]
 
 
 def run_method(name: str, method: Method, requests: Sequence[Request]) -> list[Row]:
@@ -62,6 +57,7 @@ def run_method(name: str, method: Method, requests: Sequence[Request]) -> list[R
             "target_label": request.target,
             "flipped": result.flipped,
             "distance": result.distance,
+            "garbled": result.garbled,
             "status": result.status,
             **asdict(result.usage),
             "cpu_seconds": time.process_time() - clock,

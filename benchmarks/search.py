@@ -1,29 +1,25 @@
 """`search` and `refine` on test rows, with default settings and the runner-up as the target.
 
-Rows are seeded samples of CEval's test rows. Distance is the mean over flipped rows; perplexity is GPT-2's
-mean over the flipped texts divided by that of their originals. The judge, bart-large-mnli, reads each
-flipped text (for reviews: does it entail "The reviewer liked the movie."?).
-Neither model takes part in the search.
+Rows are seeded samples of CEval's test rows, and of banking77 with a router trained on its other rows.
+Distance is the mean over flipped rows. The judge reads each flipped text: bart-large-mnli (for reviews: does
+it entail "The reviewer liked the movie."?), and for tickets a logistic regression on all-mpnet-base-v2's
+vectors of the router's training rows. No judge takes part in the search.
 Name parts to run only those: see PARTS, `judge` for the judge's own accuracy on human revisions, and
 `neighbors` for that of the vote among similar rows.
 """
 
-import json
-import multiprocessing
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import Any
 
-from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
-from sklearn.feature_extraction.text import TfidfVectorizer
+from common import DATA, NLI_MODEL, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
+from search_rows import router
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 from flipmap import datasets
 from flipmap.counterfactuals.method import MethodInputs
 from flipmap.counterfactuals.registry import METHODS, build_method
+from flipmap.counterfactuals.search.sensitive import groups_in
 from flipmap.counterfactuals.settings import Settings
 from flipmap.counterfactuals.shots import choose_shots
 from flipmap.evaluation.judges import check_judge, load_judge
@@ -35,9 +31,8 @@ from flipmap.models.loading import load_classifier
 from flipmap.records import Example, Field
 
 SNLI, IMDB = "cad/NLI/original/test.tsv", "cad/sentiment/orig/test.tsv"
-# A row is too small a task to keep two threads busy, so two processes take every other row.
-SHARDS = 2
-DEFAULTS = Settings()
+TICKETS, TICKET_ENCODER = "banking77/test.csv", "sentence-transformers/all-mpnet-base-v2"
+DEFAULTS, MEANING = Settings(), Settings(aim="meaning")
 
 
 @dataclass(frozen=True)
@@ -45,24 +40,21 @@ class Part:
     path: str
     rows: int
     model: str
-    field: Field
+    field: Field = "text"
     settings: Settings = DEFAULTS
-    every_target: bool = False
     judged: bool = True
 
 
 PARTS = {
     "snli-hypothesis": Part(SNLI, 400, NLI_MODEL, "pair"),
-    "snli-premise": Part(SNLI, 200, NLI_MODEL, "text"),
-    "snli-refine": Part(SNLI, 50, NLI_MODEL, "pair", Settings("refine")),
-    "snli-all": Part(SNLI, 60, NLI_MODEL, "pair", every_target=True),
-    "imdb": Part(IMDB, 100, SENTIMENT_MODEL, "text"),
-    "imdb-meaning": Part(IMDB, 30, SENTIMENT_MODEL, "text", Settings(aim="meaning")),
-    "imdb-reversed": Part(
-        IMDB, 100, f"linear-reversed:{DATA}/cad/sentiment/orig/train.tsv", "text", judged=False
-    ),
-    "banking77": Part("banking77/test.csv", 100, "linear", "text", judged=False),
-    "banking77-labels": Part("banking77/test.csv", 100, "bare labels", "text", judged=False),
+    "snli-premise": Part(SNLI, 50, NLI_MODEL),
+    "snli-refine": Part(SNLI, 20, NLI_MODEL, "pair", Settings("refine")),
+    "imdb": Part(IMDB, 100, SENTIMENT_MODEL, judged=False),
+    "imdb-meaning": Part(IMDB, 100, SENTIMENT_MODEL, settings=MEANING),
+    "imdb-reversed": Part(IMDB, 100, f"linear-reversed:{DATA}/cad/sentiment/orig/train.tsv", judged=False),
+    "banking77": Part(TICKETS, 100, "linear"),
+    "banking77-meaning": Part(TICKETS, 100, "linear", settings=MEANING),
+    "banking77-labels": Part(TICKETS, 100, "bare labels"),
 }
 REVISIONS = {
     "cad/NLI/revised_hypothesis/test.tsv": 100,
@@ -71,32 +63,30 @@ REVISIONS = {
 }
 
 
-def shard(name: str, index: int) -> list[Row]:
-    import torch
-
-    torch.set_num_threads(1)
-    part = PARTS[name]
+def split(part: Part) -> tuple[datasets.Dataset, datasets.Dataset]:
     whole = datasets.load(DATA / part.path)
     sample = datasets.select(whole, sample=part.rows, seed=0)
-    rest = whole.frame.drop(sample.frame.index)
+    return sample, replace(whole, frame=whole.frame.drop(sample.frame.index))
+
+
+def searched(name: str) -> list[Row]:
+    part = PARTS[name]
+    sample, rest = split(part)
     if part.model == "linear":
-        classifier = train_linear(replace(whole, frame=rest))
+        classifier = train_linear(rest)
     elif part.model == "bare labels":
-        pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, max_iter=1000))
-        classifier = load_classifier(pipeline.fit(rest["text"], rest["label"]).predict)
+        classifier = load_classifier(router(rest.frame).predict)
     else:
         classifier = load_classifier(part.model)
     shots = ()
     if METHODS[part.settings.method].uses_llm:
         shots = choose_shots(
-            classifier, part.settings, [part.field], is_pair=whole.is_pair, rows=whole.examples()
+            classifier, part.settings, [part.field], is_pair=rest.is_pair, rows=rest.examples()
         )
-    mine = replace(sample, frame=sample.frame.iloc[index::SHARDS])
-    inputs = MethodInputs(classifier, part.settings, shots, data=sample)
-    requests = requests_for(mine, classifier, part.field, part.every_target)
-    if not part.every_target:
-        requests = [replace(r, targets=(inputs.runner_up(r.example, r.original),)) for r in requests]
-    return run_method(f"search-{name}-{index}", build_method(inputs), requests)
+    inputs = MethodInputs(classifier, part.settings, shots, data=datasets.load(DATA / part.path))
+    requests = requests_for(sample, classifier, part.field)
+    requests = [replace(r, targets=(inputs.runner_up(r.example, r.original),)) for r in requests]
+    return run_method(f"search-{name}", build_method(inputs), requests)
 
 
 def judge_for(is_pair: bool) -> Classifier:
@@ -106,68 +96,42 @@ def judge_for(is_pair: bool) -> Classifier:
     return load_judge(None, ("negative", "positive"), False, settings=DEFAULTS, hypotheses=hypotheses)
 
 
-def once(name: str, examples: list[Example], measure: Callable[[list[Example]], list[Any]]) -> list[Any]:
-    """Several parts have the same texts, so each is measured once."""
-    path = OUT / f"search-{name}.json"
-    known = json.loads(path.read_text()) if path.exists() else {}
-    if new := {example.joined: example for example in examples if example.joined not in known}:
-        known |= zip(new, measure(list(new.values())), strict=True)
-        path.write_text(json.dumps(known))
-    return [known[example.joined] for example in examples]
+def ticket_judge() -> Callable[[list[Example]], list[str]]:
+    encoder, (_, rest) = load_encoder(TICKET_ENCODER), split(PARTS["banking77"])
+    vectors = saved("search-ticket-vectors", lambda: encoder.embed(rest.examples()).tolist())
+    head = LogisticRegression(C=50, max_iter=1000).fit(vectors, rest.frame["label"])
+    return lambda examples: head.predict(encoder.embed(examples)).tolist()
 
 
-def perplexities(examples: list[Example]) -> list[float]:
-    from flipmap.models.perplexity import load_language_model
-
-    return load_language_model().perplexities([example.joined for example in examples])
-
-
-def opinions(examples: list[Example]) -> list[str]:
-    return [prediction.label for prediction in judge_for(examples[0].pair is not None).predict(examples)]
+def opinions(part: Part, examples: list[Example]) -> list[str]:
+    if part.path == TICKETS:
+        return ticket_judge()(examples)
+    return [prediction.label for prediction in judge_for(part.path == SNLI).predict(examples)]
 
 
-def measure(name: str) -> list[Row]:
-    """Each result; a flip also has its perplexities and the judge's label."""
-    with multiprocessing.get_context("spawn").Pool(SHARDS) as pool:
-        rows = [row for rows in pool.starmap(shard, [(name, i) for i in range(SHARDS)]) for row in rows]
+def summary(name: str) -> Row:
+    part, rows = PARTS[name], searched(name)
     flips = [row for row in rows if row["flipped"]]
-    before = [Example(row["text"], row["pair"]) for row in flips]
-    after = [
-        e.with_field(row["edited_field"], row["counterfactual"]) for e, row in zip(before, flips, strict=True)
-    ]
-    columns = {
-        "perplexity_before": once("perplexities", before, perplexities),
-        "perplexity_after": once("perplexities", after, perplexities),
-    }
-    if PARTS[name].judged:
-        columns["judge"] = once("opinions", after, opinions)
-    for column, values in columns.items():
-        for row, value in zip(flips, values, strict=True):
-            row[column] = value
-    return rows
-
-
-def summary(name: str, rows: list[Row]) -> Row:
-    flips = [row for row in rows if row["flipped"]]
-    judged = [row["judge"] == row["target_label"].lower() for row in flips if "judge" in row]
+    after = [Example(r["text"], r["pair"]).with_field(part.field, r["counterfactual"]) for r in flips]
+    agreed = []
+    if part.judged:
+        labels = saved(f"search-{name}-judged", lambda: opinions(part, after))
+        agreed = [
+            label.lower() == row["target_label"].lower() for label, row in zip(labels, flips, strict=True)
+        ]
     return {
         "Part": name,
         "Rows": len(rows),
         "Flip rate": f"{len(flips) / len(rows):.3f}",
         "Distance": mean(row["distance"] for row in flips),
-        "Perplexity": mean(r["perplexity_after"] for r in flips)
-        / mean(r["perplexity_before"] for r in flips),
-        "Judge gives the target": mean(judged) if judged else "",
+        "Judge gives the target": mean(agreed) if agreed else "",
+        "Marked garbled": sum(row["garbled"] for row in flips),
+        "Bring in a group": sum(
+            bool(groups_in(r["counterfactual"]) - groups_in(r[part.field])) for r in flips
+        ),
         "Calls a row": round(mean(row["model_calls"] for row in rows)),
         "CPU seconds a row": f"{mean(row['cpu_seconds'] for row in rows):.1f}",
     }
-
-
-def by_label_pair(rows: list[Row]) -> list[Row]:
-    def pair(row: Row) -> str:
-        return f"{row['original_label']} to {row['target_label']}"
-
-    return [summary(name, list(group)) for name, group in groupby(sorted(rows, key=pair), pair)]
 
 
 def judge_accuracy(path: str, size: int) -> Row:
@@ -189,8 +153,7 @@ def report(name: str) -> list[Row]:
         return saved("search-judge", lambda: [judge_accuracy(*item) for item in REVISIONS.items()])
     if name == "neighbors":
         return [saved("search-neighbors", neighbor_accuracy)]
-    rows = saved(f"search-{name}", lambda: measure(name))
-    return [summary(name, rows), *(by_label_pair(rows) if PARTS[name].every_target else [])]
+    return [summary(name)]
 
 
 if __name__ == "__main__":
