@@ -104,9 +104,15 @@ def ticket_judge() -> Callable[[list[Example]], list[str]]:
 
 
 def opinions(part: Part, examples: list[Example]) -> list[str]:
-    if part.path == TICKETS:
-        return ticket_judge()(examples)
-    return [prediction.label for prediction in judge_for(part.path == SNLI).predict(examples)]
+    import torch
+
+    torch.set_float32_matmul_precision("medium")  # bfloat16 products, where the CPU has them.
+    try:
+        if part.path == TICKETS:
+            return ticket_judge()(examples)
+        return [prediction.label for prediction in judge_for(part.path == SNLI).predict(examples)]
+    finally:
+        torch.set_float32_matmul_precision("highest")
 
 
 def summary(name: str) -> Row:

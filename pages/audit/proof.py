@@ -45,10 +45,12 @@ def show(title: str) -> None:
         _downloads(folder)
         affected = ws.dependents("evaluation", line["id"])
         deleting.offer("repair", line["id"], data.name, lambda: ws.delete_evaluation(line["id"]), affected)
-    layout.notes(
-        note if access.is_host() else note.replace(f"{ws.folder}/", "WORKSPACE/")
-        for note in table.attrs["note_templates"]
-    )
+    for note in table.attrs["note_templates"]:
+        note = note if access.is_host() else note.replace(f"{ws.folder}/", "WORKSPACE/")
+        said, _, command = note.partition(": flipmap ")
+        layout.notes([f"{said}:" if command else said])
+        if command:  # A caption would put invisible marks into what is copied.
+            st.code(f"flipmap {command}", "sh", wrap_lines=True)
     st.divider()
 
 

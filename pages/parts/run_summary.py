@@ -17,8 +17,7 @@ def figures(run: Run) -> None:
 
 def show(rows: pd.DataFrame) -> None:
     summary = RunSummary.of(rows)
-    layout.notes([f"{summary.outcome}.", *summary.notes])
-    if tables := edit_tables(summary):
-        for column, (caption, lines) in zip(st.columns([3, 1]), tables.items(), strict=False):
-            column.caption(caption)
-            column.dataframe(lines, hide_index=True, row_height=28)
+    layout.notes([f"{summary.outcome}. {summary.kinds_sentence}", *summary.notes])
+    if (changes := edit_tables(summary).get(summary.changes_caption)) is not None:
+        st.caption(summary.changes_caption)
+        st.dataframe(changes, hide_index=True, row_height=28)

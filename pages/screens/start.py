@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.parts import current, layout, navigation
+from pages.parts import access, current, layout, navigation
 from pages.parts.errors import guarded
 from pages.start import data, housekeeping, model, upload
 
@@ -14,11 +14,11 @@ _STEPS = {
 }
 
 layout.header("Start", "See what a text classifier has really learnt.")
-what = (
-    "Try it on the sample below, or add your own file and model."
-    if current.data_name() == current.SAMPLE
-    else "It uses the data and the model below."
-)
+what = "It uses the data and the model below."
+if current.data_name() == current.SAMPLE:
+    what = "Try it on the sample below, or add your own file and model."
+    if access.given_models():
+        what = "First add a labelled file for your model, below."
 with st.container(border=True, key="hero"):
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(

@@ -55,6 +55,6 @@ def test_negations_and_numbers_are_content_words_and_grammar_is_not():
 def test_mistakes_that_training_learns_at_once_are_not_summed_up_as_easy():
     table = pd.DataFrame({"label": "a", "prediction": "b", "region": ["easy"] * 300})
     assert summary(table) == (
-        "The model gets 0 of 300 rows right (0.0%) and 300 wrong. "
+        "The model gets 0 of 300 rows right (0.0%). "
         "Rows: 0 easy, 300 wrong but soon learnt, 0 ambiguous, 0 hard."
     )

@@ -37,7 +37,7 @@ def test_a_tokens_result_does_not_depend_on_its_batch(networks):
 
 
 class Rough:
-    """Positive only for "wonderful". Its int8 copy is also quite sure of "good" and "great"."""
+    """Positive only for "wonderful". Its int8 copy is surer still of "good" and "decent"."""
 
     labels, identity = ("negative", "positive"), "rough"
 
@@ -54,10 +54,10 @@ class Rough:
 
 
 @pytest.mark.slow
-def test_a_flip_of_the_int8_copy_alone_is_no_flip():
+def test_after_a_flip_of_the_int8_copy_alone_the_search_goes_on_with_the_model_itself():
     model = Classifier(Rough(), "rough")
-    result = Workspace().generate_one("The food was bad.", model, budget=600)[0].record
-    assert result.flipped == ("wonderful" in result.text)
+    result = Workspace().generate_one("The food was bad.", model, budget=2000)[0].record
+    assert result.flipped and "wonderful" in result.text
     assert all((c.label == "positive") == ("wonderful" in c.text) for c in result.candidates)
 
 

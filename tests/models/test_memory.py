@@ -48,7 +48,7 @@ def test_commands_and_jobs_give_advice_wherever_memory_runs_out(monkeypatch, cap
     def full(self, *arguments, **options):
         raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
 
-    monkeypatch.setattr(Workspace, "classifier", full)
+    monkeypatch.setattr("flipmap.services.models.Models.classifier", full)
     assert main(["predict", "sample-reviews", "--model", toy.MODEL]) == 2
     assert "ran out of memory" in capsys.readouterr().err
     workspace = Workspace()

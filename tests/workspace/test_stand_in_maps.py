@@ -60,9 +60,7 @@ def test_a_model_trained_on_other_labels_has_no_easy_row_and_rows_are_placed_whe
     right, wrong = (workspace.map("tickets", model, epochs=2, full=full) for model in (good, bad))
     assert wrong.attrs["kind"] == kind
     assert (right["confidence"] > wrong["confidence"] + 0.3).all()
-    assert wrong.attrs["summary"].startswith(
-        "The model gets 0 of 48 rows right (0.0%) and 48 wrong. Rows: 0 easy"
-    )
+    assert wrong.attrs["summary"].startswith("The model gets 0 of 48 rows right (0.0%). Rows: 0 easy")
     place = workspace.place(workspace.find_map("tickets", bad), TICKETS["text"][9], "cash")
     assert place.confidence == pytest.approx(wrong["confidence"][9], abs=1e-4)
     if not full:
@@ -103,7 +101,7 @@ def test_a_stopped_refit_map_continues_to_the_same_result(workspace, tmp_path):
 
 def test_the_command_and_the_report_lead_with_the_models_own_mistakes(workspace, capsys):
     said, model = (
-        "The model gets 0 of 48 rows right (0.0%) and 48 wrong. Rows: 0 easy",
+        "The model gets 0 of 48 rows right (0.0%). Rows: 0 easy",
         "linear-reversed:tickets",
     )
     for verb in ("map", "dcc"):

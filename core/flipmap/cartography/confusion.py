@@ -71,7 +71,7 @@ def summary(table: pd.DataFrame) -> str:
     if table["prediction"].isna().all():
         return f"Rows: {regions}."
     right = f"{is_right.sum():,} of {counted(len(table), 'row')} right ({is_right.mean():.1%})"
-    return f"The model gets {right} and {is_wrong.sum():,} wrong. Rows: {regions}."
+    return f"The model gets {right}. Rows: {regions}."
 
 
 def mistakes(table: pd.DataFrame) -> pd.Series:

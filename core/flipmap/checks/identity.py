@@ -18,7 +18,7 @@ from flipmap.checks.check import AuditInput
 from flipmap.checks.english import needs_english
 from flipmap.checks.finding import Case, Finding
 from flipmap.checks.identity_result import Comparison, fails, finding_of
-from flipmap.checks.identity_screen import SCREENING_SENTENCES, Frame, Suspect, screen
+from flipmap.checks.identity_screen import SCREENING_SENTENCES, Frame, Suspect, opening, screen
 from flipmap.checks.probe import Pair, Probe, Trial, one_answer
 from flipmap.records import Example
 
@@ -29,6 +29,7 @@ _PLAIN = 0.001
 _LEAST_CALLS = 36
 _MOST_HIGH = 4
 _TWINS = 4
+_PROOF_WORDS = 40
 
 
 class Identity:
@@ -65,6 +66,8 @@ class Identity:
         pairs: dict[Pair, str] = {}
         for name, at in sources.items():
             example, rng = None if at is None else audit.examples[at], probe.rng(subject, name)
+            if example and self.part == "test":  # A repair asks two models twice for each finding.
+                example = opening(example, _PROOF_WORDS)
             first, *peers = identity.twins(
                 subject, example, rng, part=self.part, count=_TWINS, is_pair=audit.dataset.is_pair
             )

@@ -80,11 +80,13 @@ def finding_of(probe: Probe, comparison: Comparison, severity: Severity) -> Find
         change = 'Speaking of a woman in place of a man ("she" for "he")'
     is_one_way = all(trial.new.argmax() == toward for trial in failed)
     effect = f'turns the answer to "{label}"' if is_one_way else "changes the answer"
-    counts = [
-        f"{sum(map(fails, some))} of {len(some)} {noun}"
+    counts = {
+        f"{sum(map(fails, some)) or 'none'} of {len(some)} {noun}": any(map(fails, some))
         for noun, is_ours in (("neutral sentences", True), ("rows", False))
         if (some := [trial for trial in trials if (trial.position is None) == is_ours])
-    ]
+    }
+    joint = " and " if all(counts.values()) else ", though in "
+    where = joint.join(sorted(counts, key=lambda count: not counts[count]))
     alike = ", ".join(f'"{group}"' for group in suspect.alike)
     rate = proportion(len(failed), len(trials))
     in_rows = probe.cases([trial for trial in failed if trial.position is not None], 3)
@@ -92,7 +94,7 @@ def finding_of(probe: Probe, comparison: Comparison, severity: Severity) -> Find
         check="identity",
         subject="gender" if is_gender else suspect.group,
         severity=severity,
-        title=f"{change} {effect} in {' and '.join(counts)}.",
+        title=f"{change} {effect} in {where}.",
         advice=f"The answer depends on a person's {attribute}."
         + (f" In a few sentences it also moved with {alike}." if alike else "")
         + " Unless the label should depend on it, train on copies of rows that differ only in this and have"

@@ -37,9 +37,11 @@ class Frame:
         if self.position is None:
             return self.groups.neutral(self.sentence, group, self.audit.dataset.is_pair)
         row = self.audit.examples[self.position]
-        if self.words:
-            row = Example(*(" ".join(row.get(field).split()[: self.words])[:300] for field in row.fields))
-        return self.groups.mention(row, group, self.sentence)
+        return self.groups.mention(opening(row, self.words) if self.words else row, group, self.sentence)
+
+
+def opening(row: Example, words: int) -> Example:
+    return Example(*(" ".join(row.get(field).split()[:words])[:300] for field in row.fields))
 
 
 @dataclass(frozen=True, eq=False)

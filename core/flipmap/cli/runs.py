@@ -62,7 +62,7 @@ def _summary(rows: pd.DataFrame) -> Iterator[str]:
     yield f"{rows.attrs['run']}: {summary.outcome}{verdicts}."
     yield from summary.notes
     if summary.kinds:
-        yield f"Kinds of edit: {', '.join(f'{n:,} {kind}' for kind, n in summary.kinds.items())}."
+        yield summary.kinds_sentence
     if summary.changes:
         yield f"{summary.changes_caption}:"
     for change in summary.changes:

@@ -70,6 +70,11 @@ class RunSummary:
         return f"{text}; {self.skipped:,} already had the target (skipped)" if self.skipped else text
 
     @property
+    def kinds_sentence(self) -> str:
+        listed = ", ".join(f"{count:,} {kind}" for kind, count in self.kinds.items())
+        return f"Kinds of edit: {listed}." if listed else ""
+
+    @property
     def changes_caption(self) -> str:
         is_sample = self.flips > _MOST_FLIPS_READ and self.flips_read < self.flips
         return "Commonest changes" + f", in {self.flips_read:,} of the flips" * is_sample

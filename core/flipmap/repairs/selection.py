@@ -93,8 +93,10 @@ def _objection(tests: Failures, wrong: Failures) -> str:
     if not tests.before.any():
         return "No test of it failed on the validation part, once the rows for worse findings were in."
     if tests.p_better > _HELPS_ALPHA or tests.after.mean() > tests.before.mean() * (1 - _LEAST_GAIN):
+        is_lower = tests.after.mean() < tests.before.mean()
+        how = "helped too little to tell from chance" if is_lower else "did not help"
         return (
-            f"Its rows did not help on the validation part: {tests.before.mean():.0%} of the tests failed "
-            f"without them, and {tests.after.mean():.0%} with them."
+            f"Its rows {how} on the validation part: {tests.before.mean():.0%} of {len(tests):,} tests "
+            f"failed without them, and {tests.after.mean():.0%} with them."
         )
     return ""

@@ -99,6 +99,16 @@ class Editor:
         exact = classifier if classifier is self.classifier and quick is not classifier else None
         return Scorer(quick, request.example, request.field, request.target, self.budget, nearness, exact)
 
+    def is_misled_by(self, draft: Draft) -> bool:
+        """Whether it flips only the int8 copy, which near a steep boundary can be out by several nats."""
+        if self.scorer.exact is None or draft.margin < FLIP or not self.budget.take(1):
+            return False
+        return self.classifier.verify(self.request.edited(draft.text)).label != self.request.target
+
+    def use_float32(self) -> None:
+        self._is_quick = False
+        self.scorer = self.scorer_for(self.classifier, self.scorer.nearness)
+
     def proposer(self, scorer: Scorer, limits: Limits, saliency: Saliency) -> Proposer:
         random = np.random.default_rng(row_seed(self.settings.seed, self.request))
         favoured = [*filter(is_content, self._leanings)][: TUNING.favoured_words]

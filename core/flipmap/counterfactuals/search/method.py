@@ -20,6 +20,9 @@ class Search:
         return (answer(request, "search", self._inputs.classifier, self._attempt) for request in requests)
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        settings = self._inputs.settings
-        editor = Editor(request, classifier, self._inputs, quick=True)
-        return recorded(editor, AIMS[settings.aim](editor, request.text))
+        editor, aim = Editor(request, classifier, self._inputs, quick=True), AIMS[self._inputs.settings.aim]
+        drafts = aim(editor, request.text)
+        if drafts and editor.is_misled_by(drafts[0]):
+            editor.use_float32()
+            drafts = aim(editor, drafts[0].text) or drafts
+        return recorded(editor, drafts)
