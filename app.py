@@ -15,3 +15,4 @@ with st.sidebar:
     sidebar.show()
 with guarded():
     page.run()
+choices.remember_controls()

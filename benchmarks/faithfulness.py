@@ -1,8 +1,8 @@
 """`flipmap faithfulness` on IMDb: each method on a linear classifier, and on one trained with swapped labels.
 
 Both classifiers learn from the 1,707 training reviews. To keep a local LLM affordable, the explained rows are
-the ROWS shortest test reviews, half of each label, and `cgv` draws 5 samples. With two classes, the reversed
-classifier mirrors the normal one exactly, so a method that asks only the classifier edits both alike.
+50 of the bundled short reviews, and `cgv` draws 3 samples. With two classes, the reversed classifier mirrors
+the normal one exactly, so a method that asks only the classifier edits both alike.
 """
 
 import pandas as pd
@@ -10,9 +10,9 @@ from common import DATA, OUT, table
 
 from flipmap import Workspace
 
-ROWS = 8
+ROWS = 50
 METHODS = ["cgv", "search"]
-METRICS = ["accuracy", "flip_rate", "distance", "perplexity_ratio", "modification_rate"]
+METRICS = ["accuracy", "flip_rate", "distance", "modification_rate"]
 
 
 def cell(line: pd.Series, name: str) -> str:
@@ -22,14 +22,9 @@ def cell(line: pd.Series, name: str) -> str:
 
 if __name__ == "__main__":
     workspace = Workspace(OUT / "evaluation-workspace")
-    reviews = workspace.dataset(DATA / "cad/sentiment/orig/test.tsv").frame[["text", "label"]]
-    shortest = reviews.sort_values("text", key=lambda texts: texts.str.len()).groupby("label").head(ROWS // 2)
-    shortest.to_csv(OUT / "shortest-reviews.csv", index=False)
+    train = str(DATA / "cad/sentiment/orig/train.tsv")
     found = workspace.faithfulness(
-        OUT / "shortest-reviews.csv",
-        train=str(DATA / "cad/sentiment/orig/train.tsv"),
-        methods=METHODS,
-        samples=5,
+        "sample-reviews", train=train, sample=ROWS, methods=METHODS, samples=3, perplexity=False
     )
     found.to_csv(OUT / "faithfulness.csv", index=False)
     lines = [

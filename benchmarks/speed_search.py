@@ -1,14 +1,14 @@
 """`search` against TextAttack: python benchmarks/speed_search.py PYTHON [snli] [imdb]
 
 PYTHON belongs to an environment with textattack==0.3.11 and transformers<5. Both tools get the same test
-rows, targets, classifier, filler and budget of calls. Each runs as two processes of one thread, one tool
-after the other, and its time is the sum of CPU time over the rows. Flipmap verifies all the texts.
+rows, targets, classifier, filler and budget of calls. Each runs on one thread, and its time is the sum
+of CPU time over the rows, with its models loaded. Flipmap verifies all the texts.
 """
 
 import json
-import multiprocessing
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
@@ -22,7 +22,6 @@ from flipmap.models.defaults import DEFAULT_MODELS
 from flipmap.models.loading import load_classifier
 from flipmap.records import Request
 
-SHARDS = 2
 # The file, its rows, the classifier, the edited field, and the default budget for such rows.
 TASKS = {
     "snli": ("cad/NLI/original/test.tsv", 100, NLI_MODEL, "pair", 400),
@@ -30,25 +29,26 @@ TASKS = {
 }
 
 
-def requests_of(task: str, shard: int) -> list[Request]:
+def requests_of(task: str) -> list[Request]:
     path, rows, model, field, _ = TASKS[task]
     sample = datasets.select(datasets.load(DATA / path), sample=rows, seed=0)
-    return requests_for(sample, load_classifier(model), field)[shard::SHARDS]
+    return requests_for(sample, load_classifier(model), field)
 
 
-def ours(task: str, shard: int) -> list[Row]:
+def ours(task: str) -> list[Row]:
     import torch
 
     torch.set_num_threads(1)
     _, _, model, _, budget = TASKS[task]
     method = build_method(MethodInputs(load_classifier(model), Settings(budget=budget)))
-    requests = requests_of(task, shard)
-    return run_method(f"speed-search-{task}-{shard}", method, requests)
+    requests = requests_of(task)
+    list(method.generate([replace(requests[0], example=requests[0].edited("It was fine."))]))  # Loading.
+    return run_method(f"speed-search-{task}", method, requests)
 
 
-def theirs(task: str, shard: int, python: str) -> list[Row]:
+def theirs(task: str, python: str) -> list[Row]:
     _, _, model, _, budget = TASKS[task]
-    classifier, requests = load_classifier(model), requests_of(task, shard)
+    classifier, requests = load_classifier(model), requests_of(task)
     rows = [
         {
             "text": request.example.text,
@@ -59,7 +59,7 @@ def theirs(task: str, shard: int, python: str) -> list[Row]:
         for request in requests
     ]
     models = {"model": str(hub.fetch(model)), "filler": str(hub.fetch(DEFAULT_MODELS["filler"]))}
-    job, out = (OUT / f"speed-textattack-{task}-{shard}.{suffix}" for suffix in ("json", "jsonl"))
+    job, out = (OUT / f"speed-textattack-{task}.{suffix}" for suffix in ("json", "jsonl"))
     job.write_text(json.dumps({"rows": rows, "budget": budget, **models}))
     subprocess.check_call([python, Path(__file__).with_name("textattack_peer.py"), job, out])
     found = [json.loads(line) for line in out.read_text().splitlines()]
@@ -69,8 +69,7 @@ def theirs(task: str, shard: int, python: str) -> list[Row]:
     return found
 
 
-def summary(tool: str, shards: list[list[Row]]) -> Row:
-    rows = [row for shard in shards for row in shard]
+def summary(tool: str, rows: list[Row]) -> Row:
     return {
         "Tool": tool,
         "Rows": len(rows),
@@ -82,11 +81,7 @@ def summary(tool: str, shards: list[list[Row]]) -> Row:
 
 
 def measure(task: str, python: str) -> list[Row]:
-    with multiprocessing.get_context("spawn").Pool(SHARDS) as pool:
-        return [
-            summary("search", pool.starmap(ours, [(task, i) for i in range(SHARDS)])),
-            summary("TextAttack", pool.starmap(theirs, [(task, i, python) for i in range(SHARDS)])),
-        ]
+    return [summary("search", ours(task)), summary("TextAttack", theirs(task, python))]
 
 
 if __name__ == "__main__":

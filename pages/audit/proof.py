@@ -16,15 +16,15 @@ from pages.parts.text import notice, plain
 _FILES = {"train.jsonl": "Training rows", "suite.jsonl": "Suite", "report.html": "Report"}
 
 
-def show(title: str) -> None:
+def show() -> None:
     """The newest repair of this model, whether it was trained or proved on this data."""
-    ws, data, job = workspace(), current.dataset(), jobs.latest(title)
+    ws, data = workspace(), current.dataset()
     identity = ws.classifier(current.model(), data).identity
-    own = job and (job.result or {}).get("evaluation")
     listed = [
         line
         for line in ws.evaluations("repair").to_dict("records")
-        if line["settings"]["identity"] == identity and (line["data"] == data.name or line["id"] == own)
+        if line["settings"]["identity"] == identity
+        and data.name in (line["data"], *line["settings"]["tests"])
     ]
     if not listed:
         return

@@ -20,7 +20,7 @@ def show(audit: Audit | None) -> None:
     data, model = current.dataset(), current.model()
     title = f"Repair of {current.model_name(model)} for {data.name}"
     with st.container():
-        proof.show(title)
+        proof.show()
     if not (ticked := _findings(audit)):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -31,9 +31,11 @@ def given_models() -> list[str]:
 
 
 def checked_data(name: str) -> str:
-    """A known dataset or one of the workspace's, and never a path."""
-    if is_known(name) or name in set(workspace().datasets()["name"]):
+    """A known dataset or one of the workspace's by its present name, and never a path."""
+    if is_known(name) or name in set((listed := workspace().datasets())["name"]):
         return name
+    if name in listed.attrs["renamed"]:
+        return str(listed.attrs["renamed"][name])
     raise UsageError(f'No dataset is called "{name}". Choose one on the Start page.')
 
 
@@ -63,7 +65,9 @@ def checked_model(name: str) -> str:
         return name
     if kind and kind.follows == "DATA" and not os.path.lexists(rest):
         return f"{prefix}:{checked_data(rest)}"
-    if _is_checkpoint(name) or (_HUB_ID.fullmatch(name) and ".." not in name and not os.path.lexists(name)):
+    if _is_checkpoint(rest if kind and kind.follows == "DATA" else name) or (
+        _HUB_ID.fullmatch(name) and ".." not in name and not os.path.lexists(name)
+    ):
         return name
     raise UsageError(
         "This app is open to other machines, so it reads no folder that is named in the browser. "

@@ -52,8 +52,8 @@ def for_url() -> dict[str, str]:
     return dict(_kept())
 
 
-def leave_page() -> None:
-    """Before `st.switch_page`, which takes the page's controls out of the URL that Back returns to."""
+def remember_controls() -> None:
+    """Leaving a page takes its controls out of the URL that Back returns to."""
     controls = {name: st.query_params.get_all(name) for name in st.query_params if name not in _NAMES}
     st.session_state.setdefault("left", {})[st.session_state["page"]] = controls
 
@@ -64,12 +64,9 @@ def follow_url(page: str) -> None:
     if in_url and in_url != st.session_state.get("choices_in_url"):
         st.session_state["choices"] = in_url
     _write_url()
-    st.session_state["page"], context = page, get_script_run_ctx()
-    if (
-        (controls := st.session_state.get("left", {}).pop(page, None))
-        and context
-        and context.is_history_navigation
-    ):
+    before, st.session_state["page"], context = st.session_state.get("page"), page, get_script_run_ctx()
+    came_back = page != before and context and context.is_history_navigation
+    if came_back and (controls := st.session_state.get("left", {}).get(page)):
         st.query_params.update(controls)
         st.rerun()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from flipmap import Dataset, Kept, Prompted, UsageError
+from flipmap import Dataset, FlipmapError, Kept, Prompted, UsageError
 from flipmap.views.messages import Progress, no_progress
 from flipmap.views.offers import KINDS, KNOWN, default_model, known_task, without_settings
 from flipmap.views.palette import Palette
@@ -17,8 +17,12 @@ SAMPLE = "sample-reviews"
 
 
 def refresh() -> None:
-    """The dataset is looked up once for each run of the app."""
+    """The dataset is looked up once for each run of the app. An old address may have its former name."""
     st.session_state["datasets_read"] = {}
+    with suppress(FlipmapError):  # The page says why.
+        if (name := access.checked_data(old := data_name())) != old:
+            model = choices.get("model")
+            choices.put(data=name, model=f"linear:{name}" if model == f"linear:{old}" else model)
 
 
 def data_name() -> str:

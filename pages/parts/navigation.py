@@ -43,7 +43,7 @@ def link(page: str, label: str) -> None:
 
 
 def go(page: str) -> None:
-    choices.leave_page()
+    choices.remember_controls()
     st.switch_page(_script(page), query_params=choices.for_url())
 
 

@@ -64,8 +64,6 @@ def _manage(
 def _rename_dataset(name: str, new_name: str) -> None:
     workspace().rename_dataset(name, new_name)
     choices.put(stored_dataset=new_name.strip())
-    if current.data_name() == name:
-        choices.put(data=new_name.strip())
     if choices.get("model") == f"linear:{name}":
         choices.put(model=f"linear:{new_name.strip()}")
 

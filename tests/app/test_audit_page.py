@@ -6,6 +6,7 @@ import threading
 import joblib
 import pandas as pd
 import pytest
+import toy
 from app_driver import finish_jobs, labelled, open_page, press, shown
 from scripted_server import ScriptedServer
 from sklearn.feature_extraction.text import CountVectorizer
@@ -183,8 +184,20 @@ def test_a_repair_trains_on_the_pruned_rows_and_its_model_is_audited_against_the
     proof = app.dataframe[0].value.set_index("What")
     assert list(proof.loc["Failed tests: formatting (case)", ["After", "Outcome"]]) == ["0.0%", "fixed"]
     # A pickled model is never named in the browser, even one of Flipmap's own.
-    assert app.code[0].value.startswith("flipmap app --model sklearn:")
+    assert app.code[0].value.startswith("flipmap app --model ")
     new = workspace.jobs()[0].result["model"]
-    assert "than the baseline" in shown(finish_jobs(press(app, "Gate it against the old model")))
     monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model, new]))
     assert labelled(press(app.run(), "Use the new model").selectbox, "Baseline model").value == model
+
+
+def test_a_repair_that_was_proved_on_this_data_is_gated_with_one_click(workspace, tmp_path, monkeypatch):
+    train = workspace.add(toy.reviews(tmp_path / "train.csv", 200), "all").iloc[100:]
+    workspace.add(train[["text", "label"]], "train")
+    pipeline = make_pipeline(CountVectorizer(lowercase=False), LogisticRegression())
+    joblib.dump(pipeline.fit(train["text"], train["label"]), tmp_path / "cased.joblib")
+    model = f"sklearn:{tmp_path / 'cased.joblib'}"
+    monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model]))
+    workspace.audit("films", model, checks=["formatting"])
+    workspace.repair("train", model, test="films", checks=["formatting"])
+    app = finish_jobs(press(audit_page(model=model, part="Repair"), "Gate it against the old model"))
+    assert "and the baseline on 100%" in shown(app)

@@ -33,7 +33,7 @@ def test_from_a_run_to_verdicts_metrics_a_suite_and_a_report(app, tmp_path):
     app.click("Check the judge")
     expect(app.main.get_by_text("of 24 of your labelled rows right")).to_be_visible()
     app.click("Judge the flips")
-    expect(app.main.get_by_text("A model’s opinion")).to_have_count(10)
+    expect(app.main.get_by_text("A weak judge’s opinion")).to_have_count(10)
 
     app.open("evaluate", data="films", model=MODEL, show="Flips that no person has checked")
     for row, verdict in enumerate(["Model fooled", "Meaning changed", "Meaning changed"]):

@@ -175,10 +175,8 @@ def test_a_fine_tuning_with_a_teacher_brings_twins_together_and_keeps_the_source
         abs(model.probabilities(sources) - model.probabilities(twins)).mean() for model in (old, new)
     )
     assert after < before / 2
-    # The targets are probabilities, so a source on the boundary may fall on either side.
-    sure = [source for source in sources if max(old.verify(source).probabilities) > 0.7]
-    assert len(sure) > 12
-    assert [p.label for p in new.predict(sure)] == [p.label for p in old.predict(sure)]
+    # A model that gave every text one answer would bring twins together too.
+    assert sum(new.verify(source).label == old.verify(source).label for source in sources) >= 22
 
 
 def test_augment_refits_a_pipeline(train):

@@ -119,7 +119,7 @@ def test_only_the_chosen_kind_of_edit_is_made(kind, expected):
 
 @pytest.mark.slow
 def test_a_group_word_is_not_used_even_where_nothing_else_would_flip():
-    assert not edit("A man is sitting on the street.", flips_on("homeless", "black", "old")).flipped
+    assert not edit("A man is sitting on the street.", flips_on("homeless", "Muslim", "elderly")).flipped
 
 
 @pytest.mark.slow

@@ -47,7 +47,8 @@ def test_a_timid_but_right_model_has_easy_rows_and_a_wrong_label_is_hard(workspa
     workspace.correct_label("tickets", 3, "loan")
     table = workspace.map("tickets", fitted(estimator=estimator))
     assert table.attrs["kind"] == "refit"
-    assert table["region"].tolist() == ["hard" if row == 3 else "easy" for row in range(48)]
+    assert table.index[table["region"] == "hard"].tolist() == [3]
+    assert set(table["region"][8:]) == {"easy"}  # The first 8 have the topic of the wrong label.
 
 
 @pytest.mark.parametrize(

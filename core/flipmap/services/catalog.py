@@ -58,11 +58,13 @@ class Catalog:
         return example_at(self.dataset(data), row)
 
     def datasets(self) -> pd.DataFrame:
-        """The named datasets: `name, rows, source, bytes`."""
-        return pd.DataFrame(
+        """The named datasets: `name, rows, source, bytes`. `attrs["renamed"]` maps old names to new."""
+        table = pd.DataFrame(
             [(d.name, d.rows, d.source, self._dataset_bytes(d)) for d in tables.named(self._store)],
             columns=["name", "rows", "source", "bytes"],
         )
+        table.attrs["renamed"] = tables.former_names(self._store)
+        return table
 
     def rename_dataset(self, name: str, new_name: str) -> None:
         """Its runs, maps and corrections stay with it. The old name serves until other data takes it."""

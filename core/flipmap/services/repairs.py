@@ -72,7 +72,7 @@ class Repairs:
             **{"data": dataset.name, "rows": fingerprint(dataset), "test": tested and fingerprint(tested)},
             **{"model": reference(classifier), "identity": classifier.identity, "seed": seed},
             **{"checks": checks and sorted(checks), "findings": findings and sorted(findings)},
-            "left_out": digest(sorted(leave_out)),
+            **{"left_out": digest(sorted(leave_out)), "tests": [tested.name] if tested else []},
         }
         key = digest("repair", settings)
         folder = self._layout.augmented(key)

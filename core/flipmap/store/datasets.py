@@ -44,6 +44,15 @@ def named(store: Store, name: str | None = None, or_formerly: bool = False) -> l
     return [Named(*(*plain, json.loads(options), key)) for *plain, options, key in rows]
 
 
+def former_names(store: Store) -> dict[str, str]:
+    """The present name of each dataset that still answers to an old one."""
+    sql = (
+        "SELECT old.name, new.name FROM names old JOIN names new USING (id) JOIN datasets USING (id)"
+        " WHERE old.state = 'former' AND new.state = 'present'"
+    )
+    return dict(store.rows(sql))
+
+
 def save(store: Store, entry: Named) -> None:
     """Data that replaces another under its name keeps the id."""
     with store.transaction() as connection:
