@@ -1,5 +1,7 @@
 """Repair: choose findings, read and prune the new training rows, and train."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -34,7 +36,8 @@ def show(audit: Audit | None) -> None:
             width=340,
             help="Best is the data that the model learnt from. The audited data then serves as the proof.",
         )
-        call = {"train": train or data.name, "model": model, "test": train and data.name, "findings": ticked}
+        call: dict[str, Any] = {"train": train or data.name, "test": train and data.name}
+        call |= {"model": model, "findings": ticked}
         key, written = repr((audit.id, call)), st.session_state.setdefault("repair_rows", {})
         asked = st.button("Write the rows", type="primary", disabled=key in written)
     if asked:

@@ -71,7 +71,7 @@ def trust_boxes(runs: Iterable[str]) -> dict[str, Any]:
     chosen = {}
     for option, (column, name, meaning) in _UNTRUSTED.items():
         if count := sum((table["flipped"] & table[column]).sum() for table in tables):
-            label = f"{name} ({counted(count, 'flip')})"
+            label = f"{name} ({counted(int(count), 'flip')})"
             chosen[option] = st.checkbox(
                 label, key=option, help=f"{meaning} They are left out unless you ask."
             )

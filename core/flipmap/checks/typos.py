@@ -33,7 +33,7 @@ class Typos(Invariance):
         return [typos.typo(self.part, real_words={token for text in texts for token in tokens(text)})]
 
     def variants(self, probe: Probe) -> list[Variant]:
-        return [Variant(typos.SUBJECT, "One typo", *self.edits(probe, typos.SUBJECT))]
+        return [Variant(typos.SUBJECT, "One typo", self.edits(probe, typos.SUBJECT)[0])]
 
     def advice(self, measured: Measured) -> str:
         return (

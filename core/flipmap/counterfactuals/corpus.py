@@ -23,7 +23,7 @@ _WORD = regex.compile(r"\w+(?:'\w+)*")
 
 
 def plain_words(text: str) -> list[str]:
-    return _WORD.findall(text.lower().replace("’", "'"))
+    return list(_WORD.findall(text.lower().replace("’", "'")))
 
 
 class Corpus:

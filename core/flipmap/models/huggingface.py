@@ -85,10 +85,8 @@ class HuggingFaceModel(Tokenizing):
             }
             if not self._sparse:
                 other.network = int8.quantized(self.network, lambda network: network(**sample))
-            serves = other.network is not self.network and np.allclose(
-                *(np.log(model.probabilities(_CHECKS) + 1e-6) for model in (self, other)),
-                atol=_MOST_INT8_ERROR,
-            )
+            own, rough = (np.log(model.probabilities(_CHECKS) + 1e-6) for model in (self, other))
+            serves = other.network is not self.network and np.allclose(own, rough, atol=_MOST_INT8_ERROR)
             if serves:
                 other.gradients_work = self.gradients_work  # Its test of equal logits would fail in 8 bits.
             self._quantized = other._quantized = other if serves else self

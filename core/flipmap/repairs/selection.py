@@ -56,7 +56,7 @@ def by_fine_tuning(
 ) -> dict[Finding, Choice]:
     """For a model that is slow to train: all findings at once. Those of one check stand or fall together."""
     model = trial(pd.concat(added.values()))
-    lost, choices = mistakes(start, model), {}
+    lost, choices = mistakes(start, model), dict[Finding, Choice]()
     for check in dict.fromkeys(finding.check for finding in added):
         own = [finding for finding in added if finding.check == check]
         tests = [_tests(finding, start, model) for finding in own]

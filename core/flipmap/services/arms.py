@@ -95,7 +95,7 @@ class Arms:
             if spare["label"].notna().any()
             else originals[:0]
         )
-        arms = {}
+        arms: dict[str, pd.DataFrame] = {}
         for name, source in add.items():
             if isinstance(source, Dataset) or not self._holds_results(source):
                 added = {name: self._other_data(source, dataset, progress).frame}

@@ -74,13 +74,13 @@ class MapView:
     def notes(self) -> tuple[str, ...]:
         """What a reader of the DCCs must know."""
         unvoted, doubtful = self.table["agreement"].isna().sum(), self.table["looks_mislabelled"].sum()
-        twins = (self.table["conflict"] | self.table["neighbor_is_duplicate"]).sum()
+        twins = int((self.table["conflict"] | self.table["neighbor_is_duplicate"]).sum())
         whose = "The data has" if unvoted == len(self.table) else counted(unvoted, "row has", "rows have")
         notes = [
             (
                 unvoted,
                 f"{whose} no annotators' votes, so the agreement filter could not be applied and a DCC may "
-                f"just have a wrong label. {counted(doubtful, 'row is', 'rows are')} marked as looking "
+                f"just have a wrong label. {counted(int(doubtful), 'row is', 'rows are')} marked as looking "
                 "mislabelled.",
             ),
             (twins, f"{counted(twins, 'row has', 'rows have')} an exact duplicate with another label."),

@@ -206,7 +206,7 @@ class Maps:
             folder,
             (folder / DYNAMICS_FILE).stat().st_mtime_ns,
             datasets.corrected_rows(self._store, dataset.version),
-            twin and self._opened(twin, dataset),
+            self._opened(twin, dataset) if twin else None,
             functools.partial(self._model_of, record, dataset),
         )
 

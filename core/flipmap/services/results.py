@@ -53,7 +53,8 @@ class Measured:
         """Those of the classifier whose predictions the table holds. Of a file, those that it names."""
         if known := self.classifier or self.run:
             return known.labels
-        return sorted(set(self.table[["original_label", "new_label", "target_label"]].stack().dropna()))
+        named = (self.table[f"{which}_label"].dropna() for which in ("original", "new", "target"))
+        return sorted({label for labels in named for label in labels})
 
 
 @dataclass(eq=False)

@@ -40,7 +40,7 @@ def pieces(text: str) -> list[Span]:
 
 
 def _pieces(text: str) -> tuple[Span, ...]:
-    return tuple(Span(*m.span(), m.group(), cast(Kind, m.lastgroup)) for m in _PIECE.finditer(text))
+    return tuple(Span(m.start(), m.end(), m.group(), cast(Kind, m.lastgroup)) for m in _PIECE.finditer(text))
 
 
 # Checks and searches come back to the same texts many times.

@@ -113,7 +113,7 @@ def short_edit(case: Case) -> tuple[str, str, str, str] | None:
 
 def added_row_html(line: Line, palette: Palette) -> str:
     """A line of `Workspace.repair_rows`, as an edit of its source."""
-    title = "Test sentence" if pd.isna(line["source_row"]) else f"From row {line['source_row']}"
+    title: str = "Test sentence" if pd.isna(line["source_row"]) else f"From row {line['source_row']}"
     labelled = "model-labelled" if line["label_source"] == "model" else "its source's label"
     before, after = (
         Example(line[f"{side}text"], None if pd.isna(line["pair"]) else line[f"{side}pair"])
