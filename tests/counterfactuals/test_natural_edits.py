@@ -88,6 +88,12 @@ def test_a_garbled_flip_loses_to_a_natural_one_two_tokens_longer():
             "Can I get my money for euros?",
             "Where can I exchange my money exchanged?",
         ),
+        (
+            "What documents do I need for the check?",
+            "Why did I fail the check?",
+            "Why did I fail the check?",
+            "Why did I need for the check?",
+        ),
     ],
 )
 def test_a_splice_is_mended_at_its_seam_or_not_made(own, donor, wanted, unwanted):

@@ -16,6 +16,7 @@ from flipmap.checks.running import chosen_checks, run_check
 from flipmap.datasets.dataset import Dataset
 from flipmap.errors import OPTION, DataError, ModelError, UsageError
 from flipmap.evaluation.matching import without_test_rows
+from flipmap.evaluation.metrics import originals
 from flipmap.evaluation.retraining import Base
 from flipmap.models.classifier import Classifier
 from flipmap.records import Progress, within
@@ -214,6 +215,10 @@ def _short_rows_for(
     """A fine-tuning's time goes with its words, so it gets short texts, and each finding a share of them."""
     share = (len(findings) or 1) ** -0.75
     short = short_rows(whole, classifier, round(_TUNED_ROWS * share * len(findings)), seed)
+    if not any(finding.check in ("shortcut", "opposites") for finding in findings):
+        # Its other mistakes are not the finding's, and a few rows that correct them unsettle the rest.
+        answers = [answer.label for answer in classifier.predict(originals(short))]
+        short = short[short["label"] == answers].reset_index(drop=True)
     lengths = whole["text"].str.len().sample(frac=1, random_state=seed)
     turnable = whole.loc[lengths.index[lengths.cumsum() <= _TUNED_OPPOSITES_CHARACTERS * share]]
     added, size = {}, min(len(short), round(_TUNED_ROWS * share))

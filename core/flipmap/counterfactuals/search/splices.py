@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, takewhile
 
 from flipmap.text import Change, Span, apply, pieces
 from flipmap.text.grammar import (
@@ -10,6 +10,7 @@ from flipmap.text.grammar import (
     DETERMINERS,
     PREPOSITIONS,
     QUESTION_WORDS,
+    SUBJECTS,
     auxiliary,
     forms,
     is_content,
@@ -21,6 +22,7 @@ _MOST_JOINTS = 12
 _ENDS = (".", "!", "?", "。", "！", "？")
 # What comes before one of these is whole without it, which "need" is not without "to be".
 _OPEN_A_PHRASE = (PREPOSITIONS | CONJUNCTIONS | {","}) - word_set("of up down out off to than as if")
+_OPEN_A_CLAUSE = QUESTION_WORDS | CONJUNCTIONS | SUBJECTS | {"that", "to", ","}
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,16 @@ def _mends(own: Sentence, donor: Sentence, i: int, j: int, m: int, n: int) -> li
     if i < 0:
         if to_the_end:
             return []
-        return [] if own.asks == donor.asks and _frame(theirs[:n]) == _frame(ours[:m]) else None
+        # The verb to come has an object only after the same kind of question word: not "Why did I need for".
+        keeps_object = not _frame(ours[:m])[1] or _asks_for_object(ours) == _asks_for_object(theirs)
+        return (
+            [] if keeps_object and own.asks == donor.asks and _frame(theirs[:n]) == _frame(ours[:m]) else None
+        )
     if _is_noun_phrase(ours[i:m]) and _is_noun_phrase(theirs[j:n]):
         return []
+    # A question that has its verb takes no second one: not "Can I top up has been cancelled".
+    if own.asks and not _frame(ours[: i + 1])[1] and _goes_on_to_a_verb(theirs[j + 1 : n]):
+        return None
     before, mends = [*ours[: i + 1]], []
     at, source = _last_helper(before), _last_helper(theirs[: j + 1])
     if at is not None and source is not None and auxiliary(ours[at]) != auxiliary(theirs[source]):
@@ -101,6 +110,15 @@ def _mends(own: Sentence, donor: Sentence, i: int, j: int, m: int, n: int) -> li
     if _frame(before)[1] and QUESTION_WORDS & {*before} != QUESTION_WORDS & {*theirs[: j + 1]}:
         return None
     return mends if to_the_end or _frame([*before, *theirs[j + 1 : n]]) == _frame(ours[:m]) else None
+
+
+def _asks_for_object(plain: Sequence[str]) -> bool:
+    return plain[0] in ("what", "which", "who")
+
+
+def _goes_on_to_a_verb(plain: Sequence[str]) -> bool:
+    """Whether an auxiliary comes before any word that opens a new clause."""
+    return any(map(auxiliary, takewhile(lambda word: word not in _OPEN_A_CLAUSE, plain)))
 
 
 def _stems(plain: Sequence[str]) -> set[str]:
