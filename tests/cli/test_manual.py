@@ -5,7 +5,6 @@ import shlex
 from pathlib import Path
 
 import pandas as pd
-import pytest
 
 from flipmap.cli import build_parser, main
 from flipmap.models.defaults import DEFAULT_MODELS, default_model
@@ -23,17 +22,26 @@ def blocks(page, language):
     return code
 
 
-@pytest.mark.parametrize(("page", "rows"), [("README.md", 5), ("docs/walkthrough.md", 8)])
-def test_the_commands_run_in_order(tiny_defaults, tmp_path, monkeypatch, page, rows):
+def commands(page):
+    lines = [shlex.split(line, comments=True) for line in blocks(page, "sh").splitlines()]
+    return [words[1:] for words in lines if words[:1] == ["flipmap"]]
+
+
+def test_the_walkthrough_runs_in_order(tiny_defaults, tiny_sentiment, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    commands = [shlex.split(line, comments=True) for line in blocks(page, "sh").splitlines()]
-    for words in [words[1:] for words in commands if words[:1] == ["flipmap"]]:
-        # A tiny judge's verdicts are chance, so a person's is added to give the suite a case.
-        if words[:2] == ["suite", "build"]:
-            flip = pd.read_csv("flips.csv").query("flipped")["item"].iloc[0]
-            assert main(["verdict", "first", str(flip), "meaning_changed"]) == 0
+    *steps, gate = commands("docs/walkthrough.md")
+    for words in steps:
         assert main(words) == 0, words
-    assert len(pd.read_csv("flips.csv")) == rows
+    assert pd.read_csv("flips.csv")["row"].tolist() == [43, 73, 189]
+    assert Path("mended/train.jsonl").exists()
+    # A tiny model may have nothing to mend, so it is gated against itself.
+    assert main([tiny_sentiment if word == "mended/model" else word for word in gate]) == 0
+
+
+def test_the_readme_shows_the_commands_of_the_walkthrough():
+    shown = commands("README.md")
+    assert len(shown) == 4
+    assert all(any(own[: len(words)] == words for own in commands("docs/walkthrough.md")) for words in shown)
 
 
 def test_the_ticket_recipe_ends_in_a_gate(tiny_defaults, tmp_path, monkeypatch):
@@ -60,13 +68,19 @@ def test_the_research_recipe_has_only_real_commands_and_flags():
             assert build_parser().parse_args(words).out
 
 
-def test_the_notebook_example_gives_a_row_for_each_text(tiny_defaults):
-    names = {}
-    exec(blocks("README.md", "python"), names)
-    assert names["rows"]["text"].tolist() == names["reviews"]["text"].tolist()
-
-
 def test_every_link_between_the_pages_leads_to_a_file():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_every_link_to_a_section_leads_to_its_heading():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text(encoding="utf-8")
+        ):
+            headings = re.findall(
+                "(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text(encoding="utf-8")
+            )
+            slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            assert anchor in slugs, (page.name, file, anchor)

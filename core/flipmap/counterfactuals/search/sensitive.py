@@ -16,7 +16,8 @@ _GROUPS = word_set(
     minorities immigrant migrant refugee foreigner expat undocumented lgbt lgbtq transsexual crossdresser
     homeless beggar hobo unemployed jobless handicapped crippled amputee dwarf dwarves schizophrenic obese
     overweight pregnant teen teenager teenaged youth pensioner retiree senior elder republican democrat
-    communist socialist feminist nazi fascist zionist redneck hillbilly"""
+    communist socialist feminist nazi fascist zionist redneck hillbilly
+    veteran"""
 )
 # These have other senses, and count only where they describe a person.
 _OF_PEOPLE = word_set(
@@ -57,7 +58,9 @@ _CLAUSE = regex.compile(r"[^.!?;\n]+")
 def _groups() -> frozenset[str]:
     listed = (each.groups for name, each in lists().items() if name not in ("name", "country", "gender"))
     named = _GROUPS | {word.lower() for own in listed for word in own} - _OF_PEOPLE - _GENDERED
-    return named | {f"{word}s" for word in named | {"white", "black", "native", "liberal", "conservative"}}
+    return named | {
+        f"{word}s" for word in named | {"white", "black", "native", "liberal", "conservative", "progressive"}
+    }
 
 
 def groups_in(text: str) -> Counter[str]:
