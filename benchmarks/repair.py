@@ -144,8 +144,20 @@ def planted_fault(name: str, seed: int) -> Row:
     }
 
 
+def unplanted(name: str, seed: int) -> float:
+    """On the same rows, a model that never met the fault. A mark's absence flatters the planted one."""
+    kind, change, marks, _ = FAULTS[name]
+    train, test = task(kind, seed)
+    stressed = test[test["label"] != marked(train, change, seed)[1]] if marks else test
+    return float(right(stressed, fitted(train)).mean())
+
+
 def planted() -> list[Row]:
-    return [saved(f"repair-{name}", lambda name=name: planted_fault(name, SEED)) for name in FAULTS]
+    return [
+        saved(f"repair-{name}", lambda name=name: planted_fault(name, SEED))
+        | {"Never planted": unplanted(name, SEED)}
+        for name in FAULTS
+    ]
 
 
 def spread(model: Any, attribute: str) -> np.ndarray:
