@@ -8,10 +8,13 @@ Growth: the bundled NLI sample, repeated with a row number in each premise, and 
 32). A real model would only add time in proportion to the rows, and so hide what grows faster. Each step is
 timed inside a process of its own for each size, after the imports; memory is that process's peak so far.
 
+Recall: of the approximate search in that run, and on the sentence encoder's vectors of 20,000 hypotheses.
+
 Click: Streamlit runs the whole page again for a row not yet seen, charts included; the median of 7. The
 browser's drawing is not included. The scan for a row's neighbours is also timed at width 768, above.
 """
 
+import importlib
 import os
 import resource
 import statistics
@@ -25,10 +28,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import ROOT, saved, table
+from common import DATA, ROOT, saved, table
 
-from flipmap import Workspace
+from flipmap import Example, Workspace, datasets
+from flipmap.cartography.inverted_file import InvertedFile, sample_of
+from flipmap.cartography.neighbors import NeighborIndex
 from flipmap.datasets.dataset import Dataset
+from flipmap.models.encoder import load_encoder
 from flipmap.records import no_progress
 from flipmap.services.neighborhood import Encoded, Neighborhood
 from flipmap.store.exports import write_table
@@ -100,10 +106,33 @@ def search():
     return {"costs": costs, "same": same, "scan": scan}
 
 
+def recall_of(near, rows):
+    """The share of the stored neighbours that are as near as the exact ones. Equals count alike."""
+    exact = near.index.search(near.pool.vectors[rows], K, np.ones(len(near.pool.vectors), bool), rows)
+    return float((near._file.read(rows)["similarities"] >= exact.similarities[:, -1:] - 1e-6).mean())
+
+
+def real_recall():
+    examples = datasets.load(DATA / "snli/train_sample.csv").examples()
+    vectors = load_encoder().embed([Example(example.pair) for example in examples])
+    exact, everyone = NeighborIndex(vectors), np.ones(len(vectors), bool)
+    inverted, sample = InvertedFile(exact, everyone), sample_of(len(vectors))
+    inverted.calibrate(vectors[sample], K, sample)
+    rows = np.setdiff1d(np.arange(len(vectors)), sample)
+    found, true = inverted.search(vectors[rows], K, rows), exact.search(vectors[rows], K, everyone, rows)
+    return {
+        "Real vectors": len(vectors),
+        "Clusters read": f"{inverted.probes} of {inverted.clusters}",
+        "Recall": f"{(found.similarities >= true.similarities[:, -1:] - 1e-6).mean():.3f}",
+    }
+
+
 def click(page):
     from app_driver import open_page
 
-    app = open_page(page, data="rows", row=0)
+    app = open_page(page, data="rows", row=0, look_alike="model")
+    if any(button.label == "Find the neighbours" for button in app.button):
+        raise RuntimeError(f"The page {page} shows no rows.")
 
     def choose(row):
         app.query_params["row"] = str(row)
@@ -121,17 +150,22 @@ def grow(size, model):
         rows.to_csv(folder / "rows.csv", index=False)
         workspace = Workspace(folder / "workspace")
         workspace.dcc("sample-nli", model, sample=30, epochs=1)  # The imports.
+        importlib.import_module("sklearn.cluster")
         costs = {"add": timed(workspace.add, folder / "rows.csv", "rows")[1]}
         made, costs["map"] = timed(workspace.map, "rows", model)
         found, costs["dcc"] = timed(workspace.dcc, "rows", model)
         costs["export"] = timed(write_table, made, folder / "map.csv")[1]
+        near = workspace.map_view(workspace.find_map("rows", model)).neighborhood
+        searched = made.loc[made["region"] != "easy", "row"].to_numpy()
+        recall = recall_of(near, searched[1::20])
         workspace.generate("rows", model, method="dataset", sample=20)
         os.environ |= {"FLIPMAP_WORKSPACE": str(workspace.folder), "FLIPMAP_NLI_MODEL": str(model)}
         seconds = {page: click(page) for page in PAGES}
     return {
         "costs": costs,
         "click": seconds,
-        "searched": int((made["region"] != "easy").sum()),
+        "searched": len(searched),
+        "recall": recall,
         "dccs": len(found),
     }
 
@@ -167,5 +201,6 @@ if __name__ == "__main__":
     ]
     print(table(lines))
     print(f"\nRows searched for neighbours: {small['searched']:,} and {large['searched']:,}.")
+    print(f"Recall in the larger: {large['recall']:.4f}.\n\n{table([saved('scale-recall', real_recall)])}\n")
     heading = f"A click's seconds at {SIZES[0]:,} and {SIZES[2]:,} rows"
     print(table([{"Page": p, heading: compared(few["click"][p], large["click"][p])} for p in PAGES]))

@@ -6,6 +6,7 @@ that dwarf the rest in a transformer are first centred and shrunk, as in SmoothQ
 
 import copy
 import os
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -16,6 +17,8 @@ from flipmap.models.memory import is_out_of_memory
 from flipmap.models.prepacked import PrepackedLinear, runs_on_onednn
 
 Network = TypeVar("Network", bound=nn.Module)
+Multiply = Callable[[Tensor], Tensor]
+"""Rounds tokens that lie within ±127, and multiplies them by whole weights and by each output's step."""
 
 SAMPLE = (
     "We waited for an hour, and then nobody could find our order. Is that what you call service? "
@@ -42,37 +45,36 @@ class _Product:
             size = spread.clamp(min=float(spread.median()) + 1e-6).sqrt()
         self._gain, self._shift = 1 / size, -centre / size
         whole = torch.empty(weight.shape, dtype=torch.int8)
-        self._steps, self._bias = torch.empty(len(weight)), torch.empty(len(weight))
+        steps, self._bias = torch.empty(len(weight)), torch.empty(len(weight))
         for first in range(0, len(weight), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
             part = weight[rows].contiguous()
             self._bias[rows] = (part * centre).sum(1) + (0 if bias is None else bias[rows])
             part = part * size
-            steps = _largest(part) / _LARGEST_WEIGHT
-            whole[rows], self._steps[rows] = part.div_(steps).round_(), steps[:, 0]
-        self._weight = torch.ops.onednn.qlinear_prepack(whole, None)
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+            steps[rows] = _largest(part)[:, 0] / _LARGEST_WEIGHT
+            whole[rows] = part.div_(steps[rows, None]).round_()
+        self._multiply = (_onednn if torch.cpu._is_vnni_supported() else _fbgemm)(whole, steps)
 
     def __call__(self, states: Tensor) -> Tensor:
         tokens = torch.addcmul(self._shift, states.reshape(-1, states.shape[-1]), self._gain)
         steps = _largest(tokens) / 127
-        whole = tokens.div_(steps).add_(128.5).to(torch.uint8)
-        sums = torch.ops.onednn.qlinear_pointwise(
-            whole,
-            1.0,
-            128,
-            self._weight,
-            self._steps,
-            self._zeros,
-            None,
-            1.0,
-            0,
-            torch.float32,
-            "none",
-            [],
-            "",
-        )
+        sums = self._multiply(tokens.div_(steps))
         return torch.addcmul(self._bias, sums, steps, out=sums).view(*states.shape[:-1], -1)
+
+
+def _onednn(weight: Tensor, steps: Tensor) -> Multiply:
+    packed, zeros = torch.ops.onednn.qlinear_prepack(weight, None), torch.zeros(len(weight), dtype=torch.long)
+    rest = 1.0, 128, packed, steps, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+    return lambda tokens: torch.ops.onednn.qlinear_pointwise(tokens.add_(128.5).to(torch.uint8), *rest)
+
+
+def _fbgemm(weight: Tensor, steps: Tensor) -> Multiply:
+    """Without VNNI, oneDNN lays the weights out anew on each call, which doubles the time for a sentence."""
+    with warnings.catch_warnings(action="ignore"):  # Deprecated. Once it is gone, `quantized` keeps float32.
+        scaled = torch._make_per_channel_quantized_tensor(weight, steps, torch.zeros(len(weight)).long(), 0)
+        packed = torch.ops.quantized.linear_prepack(scaled, None)
+    linear = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+    return lambda tokens: linear(tokens, 1.0, 128, packed)
 
 
 def _largest(rows: Tensor) -> Tensor:

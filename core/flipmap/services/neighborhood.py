@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.cartography.dynamics import Ints
+from flipmap.cartography.inverted_file import InvertedFile, sample_of
 from flipmap.cartography.neighbors import NOBODY, NeighborIndex, Neighbors
 from flipmap.counterfactuals.dataset import DatasetMethod, own_positions
 from flipmap.counterfactuals.dcc import other_label_neighbors
@@ -17,7 +18,9 @@ from flipmap.records import Progress, Request
 from flipmap.services.catalog import example_at
 from flipmap.store.row_file import RowFile
 
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE, _INVERTED_AT_ONCE = 512, 16_384
+# The search is approximate only for more rows than this, among more than that.
+_EXACT_FOR, _EXACT_AMONG = 10_000, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,7 @@ class Neighborhood:
         known = self._known
         new = rows[~np.isin(rows, known.index)]
         if len(new):
-            self._search(new[self._file.missing(new)], progress)
+            self._search(new, progress)
             self._known = known = pd.concat([known, self._other_label(new)])
         return known.loc[rows]
 
@@ -74,16 +77,30 @@ class Neighborhood:
         return other_label_neighbors(self._subset(rows), list(self._labels), self._method)
 
     def _search(self, rows: Ints, progress: Progress) -> None:
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            progress("Finding neighbours", first, len(rows))
-            part = rows[first : first + _ROWS_AT_ONCE]
-            own = own_positions(self.pool.dataset, part.tolist(), self._subset(part).examples())
-            vectors = self.queries.vectors[self.queries.dataset.frame.index.get_indexer(pd.Index(part))]
-            found = self.index.search(vectors, self.k, self._codes >= 0, own)
+        missing, labelled, inverted = rows[self._file.missing(rows)], self._codes >= 0, None
+        if len(missing) and len(rows) > _EXACT_FOR and labelled.sum() > _EXACT_AMONG:
+            progress("Finding neighbours", 0, len(missing))
+            inverted = InvertedFile(self.index, labelled)
+            # A sample of all the rows, so that a restart changes nothing.
+            vectors, own = self._queries(rows[sample_of(len(rows))])
+            inverted.calibrate(vectors, self.k, own)
+        step = _INVERTED_AT_ONCE if inverted else _ROWS_AT_ONCE
+        for first in range(0, len(missing), step):
+            progress("Finding neighbours", first, len(missing))
+            vectors, own = self._queries(part := missing[first : first + step])
+            if inverted:
+                found = inverted.search(vectors, self.k, own)
+            else:
+                found = self.index.search(vectors, self.k, labelled, own)
             records = np.empty(len(part), self._record)
             records["positions"], records["similarities"] = found.positions, found.similarities
             self._file.write(part, records)
-        progress("Finding neighbours", len(rows), len(rows))
+        progress("Finding neighbours", len(missing), len(missing))
+
+    def _queries(self, rows: Ints) -> tuple[Floats, Ints]:
+        """The rows' vectors, and their own positions in the pool."""
+        vectors = self.queries.vectors[self.queries.dataset.frame.index.get_indexer(pd.Index(rows))]
+        return vectors, own_positions(self.pool.dataset, rows.tolist(), self._subset(rows).examples())
 
     def _stored(self, requests: Sequence[Request]) -> Neighbors:
         rows = np.array([request.row for request in requests])
