@@ -6,10 +6,12 @@ import pandas as pd
 import pytest
 
 from flipmap import UsageError, Workspace
+from flipmap.counterfactuals.corpus import Corpus
 from flipmap.counterfactuals.search.constraints import Limits
 from flipmap.counterfactuals.search.draft import Draft, ranked
 from flipmap.counterfactuals.search.kinds import kinds_of
 from flipmap.counterfactuals.search.splices import Sentence, splices
+from flipmap.counterfactuals.search.syntax import fits_in_place
 from flipmap.counterfactuals.settings import Settings
 from flipmap.models.loading import load_classifier
 
@@ -85,7 +87,7 @@ def test_a_garbled_flip_loses_to_a_natural_one_two_tokens_longer():
         (
             "Where can I exchange my money for euros?",
             "Can I get my money exchanged?",
-            "Can I get my money for euros?",
+            "Can I get my money exchanged?",
             "Where can I exchange my money exchanged?",
         ),
         (
@@ -100,6 +102,31 @@ def test_a_splice_is_mended_at_its_seam_or_not_made(own, donor, wanted, unwanted
     made = list(splices(Sentence.of(own), Sentence.of(donor), english=True))
     assert wanted in made
     assert unwanted not in made
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fits"),
+    [
+        ("why is my refund pending", "why is my cash withdrawal pending", True),
+        ("i made a transfer", "i made a pending transfer", True),
+        ("can i get a card", "can i get a card for my son", True),
+        ("can i get a card", "can i get a card work", False),
+        ("my refund is missing", "there is missing", False),
+        ("i sent some money to a friend", "i ordered a card a friend", False),
+        ("can i hold money in euros", "can i hold money exchanged", False),
+    ],
+)
+def test_borrowed_words_begin_and_end_as_the_same_parts_of_speech_as_the_old(old, new, fits):
+    assert fits_in_place(old.split(), new.split()) == fits
+
+
+def test_a_set_phrase_is_kept_whole_in_narrow_data_alone():
+    rows = ["can I top up my card", "did my top up fail", "is the top open"] * 100
+    narrow, wide = (
+        Corpus(texts, [None] * 300) for texts in (rows, [f"{t} w{i}" for i, t in enumerate(rows)])
+    )
+    assert narrow.opens_set_phrase("Top", " up now") and not narrow.opens_set_phrase("top", " open")
+    assert not wide.opens_set_phrase("top", " up now")
 
 
 def test_an_unknown_kind_and_a_method_without_kinds_are_refused():

@@ -19,6 +19,9 @@ _MOST_CHARACTERS = 2_000_000
 _ROWS_OF_A_CLASS = 300
 _ENCODED_ROWS = 60
 _NEAREST_ROWS = 3
+_LEAST_PHRASES = 10
+# Data is narrow if its next word is new with less than this chance. A new word then counts so many times.
+_NARROW, _OFF_TOPIC = 0.03, 1.7
 _WORD = regex.compile(r"\w+(?:'\w+)*")
 
 
@@ -47,6 +50,8 @@ class Corpus:
                 self._holding.update(set(found))
                 self._count, characters = self._count + 1, characters + len(texts[i])
         self._new_word, self._new_pair = _surprise(self._words), _surprise(self._pairs)
+        self._is_narrow = math.exp(-self._new_word) < _NARROW
+        self._new_word *= _OFF_TOPIC if self._is_narrow else 1
         self.leanings = functools.cache(self._leanings)
         self._vectors = functools.cache(self._encoded)
 
@@ -63,6 +68,11 @@ class Corpus:
             sum(p not in self._pairs for p in pairwise(run)),
         )
         return self._new_word * unseen[0] + self._new_pair * unseen[1]
+
+    def opens_set_phrase(self, word: str, after: str) -> bool:
+        """Whether narrow data seldom has the word without the next, as "top" in "top up"."""
+        pair = word.lower(), "".join(plain_words(after[:30])[:1])
+        return self._is_narrow and self._pairs[pair] > max(_LEAST_PHRASES, self._words[pair[0]] / 2)
 
     def _leanings(self, label: str) -> dict[str, float]:
         """The words of the class's rows, by how much they mark it out, the most telling first."""

@@ -20,7 +20,7 @@ Gains = dict[Proposal, float]
 class Beam:
     """Looks for `wanted` texts whose margin reaches `goal`. Distances are from `original`.
 
-    `known` are drafts that it need only beat.
+    `known` are drafts that it need only beat. A brief search makes one edit, at the few most salient words.
     """
 
     scorer: Scorer
@@ -30,6 +30,7 @@ class Beam:
     goal: float = FLIP
     wanted: int = 1
     known: Sequence[Draft] = ()
+    is_brief: bool = False
     _drafts: dict[str, Draft] = field(default_factory=dict)
     _settled: bool = False
 
@@ -39,7 +40,8 @@ class Beam:
         self._drafts, self._settled = {draft.text: draft for draft in [*self.known, root]}, False
         beam, stalled = [root], 0
         expand = self._expand_short if is_short(self.original) else self._expand_long
-        for step in range(steps if root.margin < self.goal and not self._satisfied(self.known, 1) else 0):
+        unbeatable = sum(d.distance == 1 and d.margin >= self.goal and d.reads_well for d in self.known)
+        for step in range(steps if root.margin < self.goal and unbeatable < self.wanted else 0):
             children: list[Draft] = []
             for parent in beam:
                 if self.scorer.budget.left > 1 and not self._satisfied(children):
@@ -69,7 +71,7 @@ class Beam:
             if self._satisfied(flips):
                 return flips
         # If no second edit could beat these flips, the other first edits need no fluency score.
-        self._settled = self._cannot_improve(cost=1)
+        self._settled = self.is_brief or self._cannot_improve(cost=1)
         if self._settled:
             return flips
         room = self.goal - parent.margin
@@ -110,7 +112,8 @@ class Beam:
         return (1 if self.scorer.classifier.has_gradients else 2) + stalled
 
     def _propose(self, parent: Draft, wide: bool, stalled: int) -> list[Proposal]:
-        count, lenient = TUNING.places * self._width(stalled), stalled >= TUNING.strict_stalls
+        count = TUNING.brief_places if self.is_brief else TUNING.places * self._width(stalled)
+        lenient = stalled >= TUNING.strict_stalls
         proposals = self.proposer.propose(parent.text, is_short(self.original), wide, count, lenient)
         return [p for p in proposals if apply(parent.text, [p.change]) not in self._drafts]
 
@@ -147,9 +150,9 @@ class Beam:
         child = replace(parent.edited(text, margin, size, [*edits.values()]), score=score)
         return self._drafts.setdefault(text, child)
 
-    def _satisfied(self, children: Sequence[Draft], size: int | None = None) -> bool:
+    def _satisfied(self, children: Sequence[Draft]) -> bool:
         """Whether enough of the smallest children are confident flips that read well."""
-        fewest = size or min((child.distance for child in children), default=0)
+        fewest = min((child.distance for child in children), default=0)
         sure = [c for c in children if c.margin >= max(self.goal, TUNING.confident) and c.distance == fewest]
         return sum(c.reads_well for c in sure) >= self.wanted
 

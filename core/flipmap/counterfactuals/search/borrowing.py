@@ -76,16 +76,19 @@ class Borrower:
         return children or self._read(parent, short)
 
     def _read(self, parent: Draft, scored: Sequence[tuple[_Splice, float]]) -> list[Draft]:
-        scored = scored[: TUNING.fluency_reads]
-        costs = self.fluency.seams([(s.before, s.donor, s.after) for s, _ in scored])
-        return [
-            replace(
-                parent.edited(splice.text, margin, splice.size, [cost]),
-                score=parent.score
-                + net_gain((margin - parent.margin) / max(1, splice.size - parent.distance), cost),
-            )
-            for (splice, margin), cost in zip(scored, costs, strict=True)
-        ]
+        """The first few as drafts. Reading stops once enough reach the goal and read well."""
+        drafts: list[Draft] = []
+        for splice, margin in scored[: TUNING.fluency_reads]:
+            cost = self.fluency.seam(splice.before, splice.donor, splice.after)
+            gain = net_gain((margin - parent.margin) / max(1, splice.size - parent.distance), cost)
+            draft = parent.edited(splice.text, margin, splice.size, [cost])
+            drafts.append(replace(draft, score=parent.score + gain))
+            if (
+                sum(d.margin >= self.goal and d.reads_well for d in drafts)
+                >= self.limits.settings.alternatives
+            ):
+                break
+        return drafts
 
     def _splices(self, original: str, text: str) -> list[_Splice]:
         """The legal ones that bring in a word of the target's: the smallest and most telling first."""

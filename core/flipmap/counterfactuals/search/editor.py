@@ -132,6 +132,9 @@ class Editor:
         # A class's rows are cheap to try and often suffice. A pair's other text is the last resort.
         first = is_short(original) and self.request.example.pair is None
         beam.known = self.borrowed(self.scorer, FLIP) if first else []
+        # Several word edits seldom make sense together, so only one may beat a short, natural borrowing.
+        good = [d for d in beam.known if d.margin >= FLIP and d.reads_well]
+        beam.is_brief = sum(d.distance <= TUNING.short_borrowing for d in good) >= beam.wanted
         drafts = ranked([draft for draft in beam.explore(start) if draft.text != original])
         best = drafts[0] if drafts and drafts[0].margin >= FLIP else None
         if best and best.distance > 1 and not best.borrowed:

@@ -38,10 +38,10 @@ class Fluency:
         costs = (_cost(self._read[a], self._read[b]) + self._doubts.get(_swap(a, b), 0.0) for a, b in edits)
         return [self._strictness * max(0.0, cost) for cost in costs]
 
-    def seams(self, splices: Sequence[tuple[str, str, str]]) -> list[float]:
-        """For each (before, donor, after): how much worse the words read together than where they stood."""
-        self._read_all(splices)
-        return [self._strictness * _seam(*(self._read[text] for text in splice)) for splice in splices]
+    def seam(self, before: str, donor: str, after: str) -> float:
+        """How much worse the words of a splice read together than where they stood."""
+        self._read_all([(before, donor, after)])
+        return self._strictness * _seam(self._read[before], self._read[donor], self._read[after])
 
     def _read_all(self, groups: Sequence[Sequence[str]]) -> None:
         new = sorted({text for group in groups for text in group} - self._read.keys())

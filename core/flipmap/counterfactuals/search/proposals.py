@@ -99,6 +99,8 @@ class Proposer:
         """The fills that are likeliest, most like the old word, and most in favour of the target."""
         doubt = doubts(fills)
         fitting = grammatical(text, place, fills) if self.english else doubt.keys()
+        if self.corpus.opens_set_phrase(text[place.start : place.end], text[place.end :]):
+            fitting = set()
         fills = usable(fills, gap_at(text, place), starts_sentence(text, place.start), floor)
         if not (fills := [fill for fill in fills if fill.word.lower() in fitting or not self.strict]):
             return []

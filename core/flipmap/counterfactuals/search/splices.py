@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, takewhile
 
+from flipmap.counterfactuals.search.syntax import fits_in_place
 from flipmap.text import Change, Span, apply, pieces
 from flipmap.text.grammar import (
     CONJUNCTIONS,
@@ -60,9 +61,19 @@ def splices(own: Sentence, donor: Sentence, english: bool) -> Iterator[str]:
             continue
         if english and _stems([*ours[: i + 1], *ours[m:]]) & _stems(theirs[j + 1 : n]):
             continue  # As in "exchange my money exchanged".
+        if english and not _holds_together(ours, theirs, i, j, m, n):
+            continue
         mends = _mends(own, donor, i, j, m, n) if english else []
         if mends is not None:
             yield apply(own.text, [*mends, _stretch(own, donor, i, j, m, n)])
+
+
+def _holds_together(ours: Sequence[str], theirs: Sequence[str], i: int, j: int, m: int, n: int) -> bool:
+    """Whether the result is the donor's own beginning, has a whole new predicate, or has like for like."""
+    spliced = [*ours[: i + 1], *theirs[j + 1 : n], *ours[m:]]
+    helper, awaits_verb = _frame(ours[: i + 1])
+    is_predicate = helper and awaits_verb and is_content(ours[i]) and m == len(ours)
+    return spliced == theirs[: len(spliced)] or bool(is_predicate) or fits_in_place(ours, spliced)
 
 
 def _stretch(own: Sentence, donor: Sentence, i: int, j: int, m: int, n: int) -> Change:

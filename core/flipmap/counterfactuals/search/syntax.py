@@ -1,8 +1,10 @@
 """Where English lets a word be replaced, inserted or left out, as far as the words beside it show."""
 
+import functools
 from collections.abc import Sequence
 
 import regex
+from rapidfuzz.distance import Postfix, Prefix
 
 from flipmap.counterfactuals.search.edits import Place
 from flipmap.counterfactuals.search.kinds import is_name
@@ -11,6 +13,8 @@ from flipmap.text.grammar import (
     CONJUNCTIONS,
     DETERMINERS,
     PREPOSITIONS,
+    QUESTION_WORDS,
+    SUBJECTS,
     auxiliary,
     forms,
     is_content,
@@ -55,6 +59,37 @@ def keeps_its_part(text: str, place: Place, new: str) -> bool:
     return not is_noun or bool(forms(new.split()[-1]) & _NOUNS)
 
 
+def fits_in_place(old: Sequence[str], new: Sequence[str]) -> bool:
+    """Whether the words in which two lower-case sentences differ begin and end as the same parts of speech.
+
+    Words that are only added must be modifiers of a noun, or a phrase of their own.
+    """
+    first = Prefix.similarity(old, new)
+    kept = Postfix.similarity(old[first:], new[first:])
+    gone, come = old[first : len(old) - kept], new[first : len(new) - kept]
+    before, after = "".join(old[first - 1 : first]), old[-kept] if kept else ""
+    if gone and come:
+        return bool(_parts(gone[0]) & _parts(come[0])) and bool(_parts(gone[-1]) & _parts(come[-1]))
+    if "noun" in _parts(after) and (before in DETERMINERS | PREPOSITIONS or "JJ" in forms(before)):
+        return all(_parts(word) & {"noun", "JJ", "VBG"} for word in come)
+    return bool(come) and come[0] in _ADJUNCTS and is_content(before) and not is_content(after)
+
+
+@functools.lru_cache(1 << 16)
+def _parts(word: str) -> frozenset[str]:
+    """The parts of speech that it can be. A word of no known class is like itself alone."""
+    closed = {
+        "determiner": word in DETERMINERS or is_number(word),
+        "preposition": word in PREPOSITIONS,
+        "conjunction": word in CONJUNCTIONS,
+        "subject": word.partition("'")[0] in SUBJECTS,
+        "question": word.partition("'")[0] in QUESTION_WORDS,
+        "auxiliary": auxiliary(word),
+    }
+    tags = {"noun" if tag in _NOUNS else tag for tag in forms(word)}
+    return frozenset({name for name, holds in closed.items() if holds} | tags or {word})
+
+
 def _beside(text: str, word: Span) -> tuple[str, str]:
     """The words before and after it. Empty where a mark stands between."""
     before = _WORD_BEFORE.search(text, max(0, word.start - 30), word.start)
@@ -84,5 +119,7 @@ def is_optional(clause: Sequence[str], first: int, stop: int) -> bool:
         return word in ("outside", "inside", "outdoors", "indoors") and not after and is_content(before)
     ends_phrase = not after or (auxiliary(after) and word != "and") or after in _ADJUNCTS - {"and", "to"}
     if word not in _ADJUNCTS or not is_content(before) or not is_content(plain[stop - 1]) or first < 2:
+        return False
+    if word == "to" and _is_verb(before) and "VB" in forms(plain[first + 1]):  # As in "I need to pay".
         return False
     return bool(ends_phrase) and "between" not in plain[:first] and "both" not in plain[:first]

@@ -48,6 +48,7 @@ class Tuning:
     opposites_kept: int = 3
     favoured_words: int = 12
     places: int = 6
+    brief_places: int = 2
     fills_asked: int = 150
     fills_kept: int = 12
     fills_probed: int = 60
@@ -65,11 +66,12 @@ class Tuning:
     splice_batches: int = 4
     borrowings: int = 4
     telling_weight: float = 1.0  # Tokens that a splice moves up the queue for its words of the target's.
+    short_borrowing: int = 6  # Tokens.
     small_borrowing: float = 3.5  # A costlier one is compared with what word edits give in the next steps.
     steps_after_borrowing: int = 3
     rivals: int = 5
-    plain_flip: float = 1.5  # For intents and topics, the aim `meaning` asks for this margin,
-    plain_lead: float = 0.06  # and this lead in the encoder's cosine.
+    plain_flip: float = 1.2  # For intents and topics, the aim `meaning` asks for this margin,
+    plain_lead: float = 0.05  # and this lead in the encoder's cosine.
 
     # The beam.
     strict_stalls: int = 2  # After these, edits may break the rules of grammar.
