@@ -64,7 +64,7 @@ class _Product:
 
 def _onednn(weight: Tensor, steps: Tensor) -> Multiply:
     packed, zeros = torch.ops.onednn.qlinear_prepack(weight, None), torch.zeros(len(weight), dtype=torch.long)
-    rest = 1.0, 128, packed, steps, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+    rest: tuple[object, ...] = 1.0, 128, packed, steps, zeros, None, 1.0, 0, torch.float32, "none", [], ""
     return lambda tokens: torch.ops.onednn.qlinear_pointwise(tokens.add_(128.5).to(torch.uint8), *rest)
 
 
