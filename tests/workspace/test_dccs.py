@@ -8,9 +8,11 @@ from transformers import AutoModel, AutoTokenizer
 
 from flipmap import Workspace
 from flipmap.cartography.dynamics import Thresholds
+from flipmap.cartography.inverted_file import InvertedFile
 from flipmap.cartography.neighbors import NeighborIndex
 from flipmap.errors import DataError
 from flipmap.records import Example, Request
+from flipmap.services import neighborhood
 from flipmap.services.map_view import RowFilter
 from flipmap.services.vectors import Vectors
 
@@ -200,3 +202,14 @@ def test_the_dataset_method_finds_the_nearest_row_with_the_target_label(workspac
     assert in_data.example == workspace.example(data, in_data.source_row) != examples[0]
     assert in_data.prediction == classifier.verify(in_data.example)
     assert (typed.example, typed.distance) == (examples[0], 0)
+
+
+def test_large_data_is_searched_by_clusters_and_finds_nearly_the_same_dccs(tmp_path, tiny_nli, monkeypatch):
+    exact = Workspace(tmp_path / "exact").dcc("sample-nli", tiny_nli, epochs=3)
+    asked, search = [], InvertedFile.search
+    monkeypatch.setattr(InvertedFile, "search", lambda s, q, *rest: asked.append(q) or search(s, q, *rest))
+    monkeypatch.setattr(neighborhood, "_EXACT_FOR", 10)
+    monkeypatch.setattr(neighborhood, "_EXACT_AMONG", 100)
+    near = Workspace(tmp_path / "near").dcc("sample-nli", tiny_nli, epochs=3)
+    assert asked
+    assert len(exact.merge(near, on=["row", "neighbor_row"])) >= 0.98 * len(exact) > 20
