@@ -32,6 +32,8 @@ def router(rows):
 def searched(task, workspace):
     data = TASKS[task]
     chosen = workspace.rows(data, sample=ROWS)["row"].tolist()
+    if task == "tickets":  # Rules were written after reading the flips of those.
+        chosen = workspace.rows(data).query("row not in @chosen")["row"].sample(ROWS, random_state=1).tolist()
     rest = workspace.rows(data).query("row not in @chosen")
     model = NLI_MODEL if task == "hypotheses" else SENTIMENT_MODEL
     if task == "tickets":

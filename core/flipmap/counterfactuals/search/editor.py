@@ -135,7 +135,7 @@ class Editor:
         # Several word edits seldom make sense together, so only one may beat a short, natural borrowing.
         good = [d for d in beam.known if d.margin >= FLIP and d.reads_well]
         beam.is_brief = sum(d.distance <= TUNING.short_borrowing for d in good) >= beam.wanted
-        drafts = ranked([draft for draft in beam.explore(start) if draft.text != original])
+        drafts = ranked(d for d in beam.explore(start) if d.text != original and not (good and d.garbled))
         best = drafts[0] if drafts and drafts[0].margin >= FLIP else None
         if best and best.distance > 1 and not best.borrowed:
             best = self.pruned(best.text)

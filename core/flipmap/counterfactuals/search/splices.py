@@ -69,11 +69,11 @@ def splices(own: Sentence, donor: Sentence, english: bool) -> Iterator[str]:
 
 
 def _holds_together(ours: Sequence[str], theirs: Sequence[str], i: int, j: int, m: int, n: int) -> bool:
-    """Whether the result is the donor's own beginning, has a whole new predicate, or has like for like."""
+    """Whether the result is the donor itself, has a whole new predicate, or has like for like."""
     spliced = [*ours[: i + 1], *theirs[j + 1 : n], *ours[m:]]
     helper, awaits_verb = _frame(ours[: i + 1])
     is_predicate = helper and awaits_verb and is_content(ours[i]) and m == len(ours)
-    return spliced == theirs[: len(spliced)] or bool(is_predicate) or fits_in_place(ours, spliced)
+    return spliced == theirs or bool(is_predicate) or fits_in_place(ours, spliced)
 
 
 def _stretch(own: Sentence, donor: Sentence, i: int, j: int, m: int, n: int) -> Change:
@@ -108,6 +108,9 @@ def _mends(own: Sentence, donor: Sentence, i: int, j: int, m: int, n: int) -> li
         return []
     # A question that has its verb takes no second one: not "Can I top up has been cancelled".
     if own.asks and not _frame(ours[: i + 1])[1] and _goes_on_to_a_verb(theirs[j + 1 : n]):
+        return None
+    # A question and a statement keep their verbs in different places.
+    if own.asks != donor.asks and _frame(theirs[: j + 1])[1] and not _is_noun_phrase(theirs[j + 1 : n]):
         return None
     before, mends = [*ours[: i + 1]], []
     at, source = _last_helper(before), _last_helper(theirs[: j + 1])
