@@ -130,7 +130,7 @@ def real_recall():
 def click(page):
     from app_driver import open_page
 
-    app = open_page(page, data="rows", row=0, look_alike="model")
+    app = open_page(page, data="rows", row=0, look_alike="Treated alike by the model")
     if any(button.label == "Find the neighbours" for button in app.button):
         raise RuntimeError(f"The page {page} shows no rows.")
 
