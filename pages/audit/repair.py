@@ -54,6 +54,11 @@ def show(audit: Audit | None) -> None:
     left_out = set((choices.get("left_out") or "").split(".")) & set(added["id"])
     st.subheader(f"{len(added) - len(left_out):,} new rows", anchor=False)
     st.caption("Untick any that is wrong. Training leaves out those that do not help, and works on a copy.")
+    if added["source_row"].isna().any():
+        st.caption(
+            "Test sentences come in twins that differ only in the group. All get the answer that the model"
+            " gives one of them, drawn at random: they teach that the group does not matter."
+        )
     if results.asked("Train and prove", title, ready=len(left_out) < len(added)):
         jobs.start("repair", title, leave_out=sorted(left_out), **call)
     _prune(added, left_out)

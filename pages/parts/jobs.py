@@ -121,7 +121,9 @@ def _running(job_id: str, place: str, stage: str | None) -> None:
 def _state(job: Job) -> str:
     if job.cancelling:
         return "Stopping…"
-    state = f"{job.stage}: {job.done:,} of {job.total:,}" if job.total else f"{job.stage or 'Starting'}…"
+    if not job.total:
+        return f"{job.stage}: {job.done:,} so far" if job.done else f"{job.stage or 'Starting'}…"
+    state = f"{job.stage}: {job.done:,} of {job.total:,}"
     if (left := job.seconds_left) is None:
         return state
     if left < 90:

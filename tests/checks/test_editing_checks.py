@@ -120,6 +120,14 @@ def test_a_model_that_answers_at_random_stays_in_budget_and_is_not_blamed_for_on
     assert audit.classifier.calls <= budget
 
 
+def test_progress_counts_the_calls_and_does_not_take_the_budget_for_the_work_ahead():
+    seen = []
+    audit = replace(audit_input(REVIEWS, model()), progress=lambda *state: seen.append(state))
+    found(Typos, audit)
+    assert 0 < audit.classifier.calls < audit.budget / 2
+    assert seen[-1] == ("Checking typos", audit.classifier.calls, 0)
+
+
 @pytest.mark.parametrize(
     ("check", "fault", "subject"),
     [(Formatting, "!!", "punctuation"), (Rewording, "movie", "film → movie"), (Identity, "Sikh", "Sikh")],

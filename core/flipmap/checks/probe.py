@@ -99,7 +99,8 @@ class Probe:
             batch = new[first : first + _BATCH]
             self._known.update(zip(batch, self.audit.predict(batch), strict=True))
             self.left -= len(batch)
-            self.audit.progress(f"Checking {self.check}", self.audit.budget - self.left, self.audit.budget)
+            # No total: most checks end far below their budget, so a time left would mislead.
+            self.audit.progress(f"Checking {self.check}", self.audit.budget - self.left, 0)
         return np.array([self._known[example] for example in examples])
 
     def edited(self, name: str, edit: Edit, positions: Iterable[int] | None = None) -> Iterator[Pair]:
