@@ -53,7 +53,10 @@ def show(audit: Audit | None) -> None:
         return
     left_out = set((choices.get("left_out") or "").split(".")) & set(added["id"])
     st.subheader(f"{len(added) - len(left_out):,} new rows", anchor=False)
-    st.caption("Untick any that is wrong. Training leaves out those that do not help, and works on a copy.")
+    st.caption(
+        "Untick any that is wrong; a row that repeats is listed once. Training leaves out those that do not"
+        " help, and works on a copy."
+    )
     if added["source_row"].isna().any():
         st.caption(
             "Test sentences come in twins that differ only in the group. All get the answer that the model"

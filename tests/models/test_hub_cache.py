@@ -10,7 +10,9 @@ from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
+from huggingface_hub.errors import LocalEntryNotFoundError
 
+from flipmap import ModelError
 from flipmap.models import hub
 
 NAME, REVISION = "owner/model", "a" * 40
@@ -71,6 +73,41 @@ def test_a_file_that_the_model_lacks_is_asked_for_once(repository, monkeypatch, 
     go_offline(monkeypatch)
     assert hub.fetch(NAME, is_encoder=True) == repository.local
     assert "may lack" not in caplog.text
+
+
+def withhold(monkeypatch, repository, withheld, status):
+    """List a file, and fail for it as huggingface_hub does when a mirror answers with a bare status."""
+    download = huggingface_hub.hf_hub_download
+
+    def mirror(name, file, **options):
+        if file != withheld:
+            return download(name, file, **options)
+        answer = OSError()
+        answer.response = SimpleNamespace(status_code=status)
+        raise LocalEntryNotFoundError("not found") from answer
+
+    repository.listed.append(SimpleNamespace(rfilename=withheld))
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", mirror)
+
+
+def test_a_mirror_may_withhold_a_file_that_no_loader_reads(repository, monkeypatch):
+    withhold(monkeypatch, repository, "data_config.json", 404)
+    assert (hub.fetch(NAME) / "model.safetensors").is_file()
+
+
+@pytest.mark.parametrize(
+    ("file", "status", "message"),
+    [
+        ("added_tokens.json", 404, "lists added_tokens.json"),
+        ("1_Pooling/config.json", 403, "lists 1_Pooling/config.json"),
+        ("data_config.json", 503, "cannot be reached"),
+    ],
+)
+def test_any_other_file_that_does_not_come_stops_the_download(repository, monkeypatch, file, status, message):
+    withhold(monkeypatch, repository, file, status)
+    with pytest.raises(ModelError, match=message):
+        hub.fetch(NAME)
+    assert "model.safetensors" not in repository.fetched
 
 
 def test_a_missing_tokenizer_is_fetched(repository):

@@ -24,6 +24,8 @@ from flipmap.records import Progress
 
 _SETTINGS = (".json", ".txt", ".model", ".jinja")
 _OTHER_RUNTIMES = ("onnx/", "openvino/", "coreml/", "runs/", "checkpoint-", "consolidated", "original/")
+# Without one of these, a model may load and answer differently.
+_LOADED = ("config", "adapter", "modules", "tokenizer", "sentence", "generation", "chat", "added", "special")
 _PICKLES = (".joblib", ".pkl", ".pickle")
 _MODULES = "modules.json"
 ADAPTER = "adapter_config.json"
@@ -187,7 +189,17 @@ def _download(name: str, revision: str | None) -> Path:
     folder = Path()
     small = [f for f in files if f.endswith((*_SETTINGS, ".codes", ".spm", SETFIT_HEAD))]
     for file in small:
-        folder = Path(download(file, tqdm_class=_bar(lambda done, total: None))).parents[file.count("/")]
+        try:
+            folder = Path(download(file, tqdm_class=_bar(lambda done, total: None))).parents[file.count("/")]
+        except hub_errors.EntryNotFoundError as error:
+            # A mirror may list a file, such as the training data's statistics, that it does not hold.
+            if not {_status(error), _status(error.__cause__)} & {403, 404}:
+                raise
+            if Path(file).name.startswith(_LOADED):
+                raise ModelError(
+                    f"The hub lists {file} for {name}, but does not serve it. Name a folder that holds the "
+                    "whole model."
+                ) from error
     # The cache's own note that a model has no such file, which spares asking again.
     absent = folder.parents[1] / ".no_exist" / folder.name
     for file in {"tokenizer_config.json", _MODULES, SETFIT_HEAD} - set(small):
@@ -213,13 +225,16 @@ def _bar(report: Callable[[int, int], None]) -> type:
     return Bar
 
 
+def _status(error: BaseException | None) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
 def _advice(name: str, error: Exception) -> str:
     if isinstance(error, hub_errors.HFValidationError):
         return f'"{name}" is neither a folder nor a model id such as "owner/name". Check the path.'
     if isinstance(error, hub_errors.GatedRepoError):
         return f"{name} is gated. Accept its terms on huggingface.co, then set HF_TOKEN to your token."
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if isinstance(error, hub_errors.RepositoryNotFoundError) or status in (401, 403, 404):
+    if isinstance(error, hub_errors.RepositoryNotFoundError) or _status(error) in (401, 403, 404):
         return (
             f'There is no folder "{name}", and huggingface.co has no such model for you. '
             "Check the spelling; for a private model, set HF_TOKEN."
