@@ -10,7 +10,7 @@ Field = Literal["text", "pair"]
 Verdict = Literal["meaning_changed", "model_fooled", "unclear"]
 
 Progress = Callable[[str, int, int], None]
-"""Called with a stage's name, the steps done and the steps in all (0 if unknown). It may raise `Cancelled`."""
+"""Called with a stage's name, the steps done and their total (0 if unknown). It may raise `Cancelled`."""
 
 OK = "ok"
 """The status of a row or a candidate that gave a text. Any other status says why it gave none."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import tiny_models
 import torch
 import transformers
 from scripted_server import ScriptedServer, completion
@@ -153,12 +154,15 @@ def test_what_cannot_work_is_refused_before_any_request(asked, option):
     assert (raised.value.option, server.requests) == (option, [])
 
 
-def test_zero_shot_weighs_each_labels_odds_of_entailment(tiny_judge):
+def test_zero_shot_weighs_each_labels_odds_of_entailment(tmp_path):
+    # Large random weights make every word count; a trained tiny model may give all texts one answer.
+    labels = ["entailment", "neutral", "contradiction"]
+    judge = tiny_models.make(tmp_path / "judge", "bert", labels=labels, initializer_range=0.5)
     rows = pd.DataFrame({"text": ["my card is late", "I want it back"], "label": ["card_fee", "refund"]})
     workspace = Workspace()
-    table = workspace.predict(rows, str(Prompted(f"zero-shot:{tiny_judge}", prompt="It concerns {label}.")))
-    network = transformers.AutoModelForSequenceClassification.from_pretrained(tiny_judge)
-    words = transformers.AutoTokenizer.from_pretrained(tiny_judge)
+    table = workspace.predict(rows, str(Prompted(f"zero-shot:{judge}", prompt="It concerns {label}.")))
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(judge)
+    words = transformers.AutoTokenizer.from_pretrained(judge)
     logits = torch.cat(
         [
             network(**words(rows["text"][0], f"It concerns {x}.", return_tensors="pt")).logits
@@ -166,8 +170,9 @@ def test_zero_shot_weighs_each_labels_odds_of_entailment(tiny_judge):
         ]
     )
     expected = (logits[:, 0] - logits[:, 2]).softmax(0).tolist()
+    assert abs(expected[0] - 0.5) > 0.01
     assert table.loc[0, ["probability_card_fee", "probability_refund"]].tolist() == pytest.approx(
         expected, abs=1e-4
     )
-    other = workspace.predict(rows, f"zero-shot:{tiny_judge}")
-    assert other["probability_refund"][0] != pytest.approx(expected[1], abs=1e-6)
+    other = workspace.predict(rows, f"zero-shot:{judge}")
+    assert other["probability_refund"][0] != pytest.approx(expected[1], abs=0.01)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from huggingface_hub import snapshot_download
 from transformers import GenerationConfig
 
 from flipmap import Workspace
 from flipmap.cli import main
+from flipmap.models import hub
 
 pytestmark = pytest.mark.slow
 LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -28,7 +28,7 @@ def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     log, weights = folder / "log", folder / "model"
     # This server samples only if the model's own settings say so.
-    shutil.copytree(snapshot_download(LLM, allow_patterns=["*.json", "*.txt", "*.safetensors"]), weights)
+    shutil.copytree(hub.fetch(LLM), weights)
     GenerationConfig.from_pretrained(weights, do_sample=True).save_pretrained(weights)
     line = [
         Path(sys.executable).with_name("transformers"),
