@@ -13,8 +13,8 @@ from pages.parts.text import notice, size
 def show() -> None:
     results.question(
         "One file to share",
-        "An HTML page that opens offline: the map, DCCs, shortcuts, diffs and metrics of this data and "
-        "model, and the settings that reproduce them.",
+        "An HTML page that opens offline: the audit's verdict and findings with their evidence, then the "
+        "map, the edits and the settings that reproduce them.",
     )
     data, model, listed = current.dataset(), current.model(), workspace().runs()
     named = runs.names(listed[listed["rows"] > 0])

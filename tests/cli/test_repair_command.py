@@ -102,6 +102,13 @@ def test_held_out_rows_and_their_edits_are_not_trained_on(train, capsys):
     assert pd.read_json("new/train.jsonl", lines=True)["source_row"].nunique() == 160 - 32
 
 
+def test_a_training_row_that_the_test_set_also_has_is_left_out(train, capsys):
+    pd.concat([pd.read_csv("test.csv"), train[:1]]).to_csv("test.csv", index=False)
+    assert repair(fitted("old.joblib", train, lowercase=False), *CASE, "--test", "test.csv") == 0
+    assert "leaves out 1 test row that train.csv also has" in capsys.readouterr().err
+    assert set(pd.read_json("new/train.jsonl", lines=True)["source_row"]) == set(range(1, 160))
+
+
 def test_a_model_with_nothing_to_mend_claims_no_gain(train, capsys):
     assert repair(fitted("old.joblib", train, lowercase=True), "--test", "test.csv", *CASE) == 0
     assert "found nothing" in capsys.readouterr().out and not Path("new/model.joblib").exists()

@@ -26,6 +26,7 @@ from flipmap.checks.row_evidence import (
 from flipmap.checks.whole_model import GUESSING, ONE_ANSWER, SWAPPED, confusion_matrix, whole_model_fault
 from flipmap.errors import DataError, ModelError
 from flipmap.evaluation.estimates import proportion
+from flipmap.wording import counted
 
 _FEWEST_ROWS = 20
 _ALPHA = 0.02
@@ -186,7 +187,8 @@ def _scarcity(audit: AuditInput, name: str) -> str:
         or (own := sizes.get(name, 0)) >= (usual := sizes.drop(name, errors="ignore").median()) / 2
     ):
         return ""
-    return f' The training data has {own:,} rows of "{name}", and {usual:,.0f} of a typical other label.'
+    rows = counted(own, "row")
+    return f' The training data has {rows} of "{name}", and {usual:,.0f} of a typical other label.'
 
 
 def _chart(audit: AuditInput, counts: NDArray[np.intp], at_fault: Sequence[int]) -> Chart:

@@ -10,6 +10,7 @@ from flipmap.datasets.label_sets import LabelSet, joined_evidence, joined_sets, 
 from flipmap.datasets.limits import check_limit
 from flipmap.datasets.options import ReadOptions
 from flipmap.errors import OPTION, DataError
+from flipmap.wording import counted
 
 FORMULA = re.compile(r"=(?:[A-Z_][\w.]*\(|.*\b[A-Z]{1,3}\$?\d+\b)")
 UNSAVED = "Open the file in a spreadsheet program and save it, so that it holds their results."
@@ -43,7 +44,7 @@ def read_labels(
     classes = _classes(column, {cell: (x,) for cell, x in single.items()}, options.label_names or (), notes)
     if rows := sum(column.counts[cell] for cell, found in sets.items() if found.scored and not found.labels):
         notes.append(
-            f"{column.subject} only rules labels out in {_rows(rows)}, left unlabelled. "
+            f"{column.subject} only rules labels out in {counted(rows, 'row')}, left unlabelled. "
             f'With {OPTION.class_name} NAME, such a row is "not NAME".'
         )
     return classes, {cell: classes.of(single.get(cell, cell)) for cell in (*single, *column.votes)}
@@ -101,13 +102,9 @@ def _note_unlabelled(subject: str, counts: Counter[str], kept: Iterable[str], no
     for mark in spellings(counts, {"", "-", *map(label_key, kept)}):
         rows = sum(count for cell, count in counts.items() if label_key(cell) == label_key(mark))
         notes.append(
-            f"{subject} has {mark}, which leaves {_rows(rows)} unlabelled. "
+            f"{subject} has {mark}, which leaves {counted(rows, 'row')} unlabelled. "
             f"If it is a class, name it with {OPTION.label_names} {mark}=NAME."
         )
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 def _against_the_rest(

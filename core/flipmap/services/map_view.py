@@ -76,12 +76,12 @@ class MapView:
         unvoted, doubtful = self.table["agreement"].isna().sum(), self.table["looks_mislabelled"].sum()
         twins = int((self.table["conflict"] | self.table["neighbor_is_duplicate"]).sum())
         whose = "The data has" if unvoted == len(self.table) else counted(unvoted, "row has", "rows have")
+        marked = f" {counted(int(doubtful), 'row is', 'rows are')} marked as looking mislabelled."
         notes = [
             (
                 unvoted,
                 f"{whose} no annotators' votes, so the agreement filter could not be applied and a DCC may "
-                f"just have a wrong label. {counted(int(doubtful), 'row is', 'rows are')} marked as looking "
-                "mislabelled.",
+                f"just have a wrong label.{marked if doubtful else ''}",
             ),
             (twins, f"{counted(twins, 'row has', 'rows have')} an exact duplicate with another label."),
         ]

@@ -24,6 +24,7 @@ from flipmap.repairs.rows import COLUMNS, MENDS, ROUNDS, Sources, neutral_rows, 
 from flipmap.services.audit_inputs import AuditInputs
 from flipmap.services.audits import Audits
 from flipmap.services.vectors import require_labels
+from flipmap.wording import counted
 
 _FEWEST_ROWS = 40
 _PART = 5
@@ -122,9 +123,8 @@ class RepairPlans:
             require_labels(held, "A repair is proved on labelled rows")
         kept = replace(rows, frame=without_test_rows(rows.frame, [held.frame], edits=False))
         if test is not None and len(kept) < len(rows):
-            notes.append(
-                f"{len(rows) - len(kept):,} rows of {dataset.name} are test rows, and are not trained on."
-            )
+            shared = counted(len(rows) - len(kept), "test row")
+            notes.append(f"Training leaves out {shared} that {dataset.name} also has.")
         if len(kept) < _FEWEST_ROWS:
             raise DataError(
                 f"A repair needs {_FEWEST_ROWS} labelled rows that are not test rows, and {dataset.name} has "
