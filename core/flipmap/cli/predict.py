@@ -18,6 +18,7 @@ from flipmap.cli.options import (
 from flipmap.cli.output import emit, print_table
 from flipmap.counterfactuals.settings import ATTRIBUTIONS
 from flipmap.records import Progress
+from flipmap.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,8 +59,8 @@ def _print_scores(table: pd.DataFrame) -> None:
     if not any(f"probability_{label}" in table for label in rows["label"].unique()):
         return
     found = confusion(rows["label"], rows["prediction"], [])
-    counted = f"{len(rows):,} labelled row{'s' * (len(rows) > 1)}"
-    print(f"\nAccuracy {found.accuracy:.1%} and macro F1 {found.macro_f1:.1%}, on {counted}.")
+    scored = counted(len(rows), "labelled row")
+    print(f"\nAccuracy {found.accuracy:.1%} and macro F1 {found.macro_f1:.1%}, on {scored}.")
     if len(pairs := found.pairs.head(_PAIRS_SHOWN)):
         print("Most confused:")
         shares = pairs["share"].map("{:.0%}".format)
