@@ -21,8 +21,8 @@ from audit_plantings import PLANTINGS, clean_setups
 from common import NLI_MODEL, OUT, SENTIMENT_MODEL, saved, table
 
 from flipmap import Workspace
-from flipmap.checks import CHECKS
-from flipmap.text import sentences
+from flipmap.audit.checks import CHECKS
+from flipmap.language import sentences
 
 TUNING = False
 

@@ -8,8 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from flipmap import datasets
-from flipmap.counterfactuals.method import Method
+from flipmap import data as datasets
+from flipmap.generate.method import Method
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import DEFAULT_MODELS
 from flipmap.records import Field, Request

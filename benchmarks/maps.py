@@ -25,7 +25,8 @@ import numpy as np
 import pandas as pd
 from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, saved, table
 
-from flipmap import Workspace, datasets
+from flipmap import Workspace
+from flipmap import data as datasets
 
 DEV = DATA / "snli" / "snli_1.0_dev.jsonl.gz"
 TRAIN = DATA / "snli" / "train_sample.csv"

@@ -9,11 +9,11 @@ import sys
 
 from common import DATA, NLI_MODEL, SENTIMENT_MODEL, Row, mean, requests_for, run_method, table
 
-from flipmap import datasets
-from flipmap.counterfactuals.method import MethodInputs
-from flipmap.counterfactuals.published import Published
-from flipmap.counterfactuals.settings import Settings
-from flipmap.counterfactuals.shots import choose_shots
+from flipmap import data as datasets
+from flipmap.generate.method import MethodInputs
+from flipmap.generate.published import Published
+from flipmap.generate.settings import Settings
+from flipmap.generate.shots import choose_shots
 from flipmap.models.loading import load_classifier
 
 TASKS = {

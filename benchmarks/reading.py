@@ -16,7 +16,7 @@ from common import DATA
 
 READ = """
 import resource, sys, time
-from flipmap import datasets
+from flipmap import data as datasets
 start = time.process_time()
 rows = len(datasets.load(sys.argv[1]))
 seconds = time.process_time() - start

@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from flipmap import Example, Workspace
 from flipmap.changes import identity
 from flipmap.changes.edit import portion
-from flipmap.evaluation.estimates import mean, ratio
+from flipmap.stats.estimates import mean, ratio
 
 IMDB, NLI = DATA / "cad" / "sentiment", DATA / "cad" / "NLI"
 SEED = 7

@@ -16,14 +16,14 @@ from common import DATA, NLI_MODEL, SENTIMENT_MODEL, Row, mean, requests_for, ru
 from search_rows import router
 from sklearn.linear_model import LogisticRegression
 
-from flipmap import datasets
-from flipmap.counterfactuals.method import MethodInputs
-from flipmap.counterfactuals.registry import METHODS, build_method
-from flipmap.counterfactuals.search.sensitive import groups_in
-from flipmap.counterfactuals.settings import Settings
-from flipmap.counterfactuals.shots import choose_shots
-from flipmap.evaluation.judges import check_judge, load_judge
-from flipmap.evaluation.neighbor_judge import NeighborVote
+from flipmap import data as datasets
+from flipmap.generate.judging.judges import check_judge, load_judge
+from flipmap.generate.judging.neighbor_judge import NeighborVote
+from flipmap.generate.method import MethodInputs
+from flipmap.generate.registry import METHODS, build_method
+from flipmap.generate.search.sensitive import groups_in
+from flipmap.generate.settings import Settings
+from flipmap.generate.shots import choose_shots
 from flipmap.models.classifier import Classifier
 from flipmap.models.encoder import load_encoder
 from flipmap.models.linear import train_linear

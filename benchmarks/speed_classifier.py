@@ -21,12 +21,12 @@ import pandas as pd
 import torch
 from common import DATA, NLI_MODEL, Row, compared, requests_for, saved, table
 
-from flipmap import datasets
-from flipmap.counterfactuals.method import MethodInputs
-from flipmap.counterfactuals.registry import build_method
-from flipmap.counterfactuals.search.fluency import Fluency
-from flipmap.counterfactuals.search.saliency import GradientSaliency
-from flipmap.counterfactuals.settings import Settings
+from flipmap import data as datasets
+from flipmap.generate.method import MethodInputs
+from flipmap.generate.registry import build_method
+from flipmap.generate.search.fluency import Fluency
+from flipmap.generate.search.saliency import GradientSaliency
+from flipmap.generate.settings import Settings
 from flipmap.models import hub
 from flipmap.models.filler import Filler
 from flipmap.models.huggingface import HuggingFaceModel

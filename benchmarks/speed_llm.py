@@ -18,11 +18,12 @@ import torch
 from common import DATA, NLI_MODEL, ROOT, Row, compared, requests_for, saved, table
 from transformers import AutoModelForCausalLM
 
-from flipmap import Workspace, datasets
-from flipmap.counterfactuals.method import MethodInputs
-from flipmap.counterfactuals.published import Published
-from flipmap.counterfactuals.settings import Settings
-from flipmap.counterfactuals.shots import choose_shots
+from flipmap import Workspace
+from flipmap import data as datasets
+from flipmap.generate.method import MethodInputs
+from flipmap.generate.published import Published
+from flipmap.generate.settings import Settings
+from flipmap.generate.shots import choose_shots
 from flipmap.models import pretrained
 from flipmap.models.defaults import default_model
 from flipmap.models.device import helper_dtype

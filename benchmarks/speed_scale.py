@@ -30,13 +30,14 @@ import numpy as np
 import pandas as pd
 from common import DATA, ROOT, saved, table
 
-from flipmap import Example, Workspace, datasets
-from flipmap.cartography.inverted_file import InvertedFile, sample_of
-from flipmap.cartography.neighbors import NeighborIndex
-from flipmap.datasets.dataset import Dataset
+from flipmap import Example, Workspace
+from flipmap import data as datasets
+from flipmap.data.dataset import Dataset
+from flipmap.maps.inverted_file import InvertedFile, sample_of
+from flipmap.maps.neighborhood import Encoded, Neighborhood
+from flipmap.maps.neighbors import NeighborIndex
 from flipmap.models.encoder import load_encoder
 from flipmap.records import no_progress
-from flipmap.services.neighborhood import Encoded, Neighborhood
 from flipmap.store.exports import write_table
 from flipmap.store.row_file import RowFile
 

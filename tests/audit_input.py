@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from flipmap.checks.check import AuditInput
-from flipmap.datasets import Dataset, load
+from flipmap.audit.check import AuditInput
+from flipmap.data import Dataset, load
 from flipmap.models.classifier import Classifier
 from flipmap.models.linear import train_linear
 from flipmap.models.loading import load_classifier

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING
 from flipmap.errors import Cancelled, DataError, FlipmapError, LLMError, ModelError, StoreError, UsageError
 
 if TYPE_CHECKING:
-    from flipmap.cartography.confusion import Confusion
-    from flipmap.cartography.dynamics import Location, Thresholds
+    from flipmap.audit.finding import Case, Finding
+    from flipmap.audit.result import Audit
+    from flipmap.catalog.labels import LabelFit
     from flipmap.changes.custom import CustomTest
-    from flipmap.checks.audit import Audit
-    from flipmap.checks.finding import Case, Finding
-    from flipmap.counterfactuals.settings import Settings
-    from flipmap.counterfactuals.suggestions import Suggestions
-    from flipmap.datasets.dataset import Dataset
-    from flipmap.datasets.labels import LabelMismatch
+    from flipmap.data.dataset import Dataset
+    from flipmap.data.labels import LabelMismatch
+    from flipmap.generate.settings import Settings
+    from flipmap.generate.single import Kept
+    from flipmap.generate.suggestions import Suggestions
+    from flipmap.maps.confusion import Confusion
+    from flipmap.maps.data_map import DataMap
+    from flipmap.maps.dccs import LookAlikes
+    from flipmap.maps.dynamics import Location, Thresholds
+    from flipmap.maps.view import MapView, RowFilter
     from flipmap.models.classifier import Classifier
     from flipmap.models.prompted import LLMAccess, Prompted
     from flipmap.records import Candidate, Counterfactual, Example, Prediction, Request, Usage, WordScore
-    from flipmap.services.data_map import DataMap
-    from flipmap.services.dccs import LookAlikes
-    from flipmap.services.labels import LabelFit
-    from flipmap.services.map_view import MapView, RowFilter
-    from flipmap.services.single import Kept
     from flipmap.store.jobs import Job
     from flipmap.store.runs import Run
     from flipmap.views.notebook import show
@@ -41,27 +41,27 @@ __all__ = [
 ]  # fmt: skip
 
 _HOMES = {
-    "cartography.confusion": ["Confusion"],
-    "cartography.dynamics": ["Location", "Thresholds"],
+    "maps.confusion": ["Confusion"],
+    "maps.dynamics": ["Location", "Thresholds"],
     "changes.custom": ["CustomTest"],
-    "checks.audit": ["Audit"],
-    "checks.finding": ["Case", "Finding"],
-    "counterfactuals.settings": ["Settings"],
-    "counterfactuals.suggestions": ["Suggestions"],
-    "datasets.dataset": ["Dataset"],
-    "datasets.labels": ["LabelMismatch"],
+    "audit.result": ["Audit"],
+    "audit.finding": ["Case", "Finding"],
+    "generate.settings": ["Settings"],
+    "generate.suggestions": ["Suggestions"],
+    "data.dataset": ["Dataset"],
+    "data.labels": ["LabelMismatch"],
     "models.prompted": ["LLMAccess", "Prompted"],
     "models.classifier": ["Classifier"],
     "records": ["Candidate", "Counterfactual", "Example", "Prediction", "Request", "Usage", "WordScore"],
     "store.jobs": ["Job"],
     "store.runs": ["Run"],
     "workspace": ["Workspace"],
-    "services.data_map": ["DataMap"],
-    "services.dccs": ["LookAlikes"],
-    "services.labels": ["LabelFit"],
-    "services.map_view": ["MapView", "RowFilter"],
+    "maps.data_map": ["DataMap"],
+    "maps.dccs": ["LookAlikes"],
+    "catalog.labels": ["LabelFit"],
+    "maps.view": ["MapView", "RowFilter"],
     "views.notebook": ["show"],
-    "services.single": ["Kept"],
+    "generate.single": ["Kept"],
 }
 
 

@@ -76,7 +76,9 @@ def test_one_button_gives_the_accuracy_a_verdict_the_findings_and_what_passed(wo
 
 def test_findings_show_while_later_checks_run(workspace, monkeypatch):
     reached, gate = threading.Event(), threading.Event()
-    monkeypatch.setattr("flipmap.checks.typos.Typos.run", lambda *_: reached.set() or (gate.wait(60) and []))
+    monkeypatch.setattr(
+        "flipmap.audit.checks.typos.Typos.run", lambda *_: reached.set() or (gate.wait(60) and [])
+    )
     app = press(audit_page(checks=["formatting", "typos"]), "Run the audit")
     assert reached.wait(60)
     captions, found = [caption.value for caption in app.run().caption], titles(app)

@@ -5,7 +5,7 @@ from app_driver import finish_jobs, labelled, open_page, press, shown
 from films import films, flip
 
 from flipmap import Workspace
-from flipmap.services import single
+from flipmap.generate import single
 
 URL = {"data": "films", "model": "linear:films"}
 

@@ -9,9 +9,9 @@ import pytest
 from sklearn.metrics import f1_score
 
 from flipmap import Cancelled, Workspace
+from flipmap.audit.checks import CHECKS
+from flipmap.audit.checks.typos import Typos
 from flipmap.changes.custom import CustomTest
-from flipmap.checks import CHECKS
-from flipmap.checks.typos import Typos
 from flipmap.cli import main
 from flipmap.errors import UsageError
 

@@ -11,8 +11,8 @@ from scripted_server import ScriptedServer
 from flipmap import Settings
 from flipmap.cli import build_parser, main
 from flipmap.cli.settings import settings_options
-from flipmap.counterfactuals.registry import METHODS
-from flipmap.services.planning import split_options
+from flipmap.generate.planning import split_options
+from flipmap.generate.registry import METHODS
 
 GENERATED = [
     "row",

@@ -12,11 +12,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from flipmap import Cancelled, Example, Workspace
-from flipmap.cartography.training import TrainingSettings
 from flipmap.cli import main
-from flipmap.evaluation.retraining import Base
 from flipmap.records import no_progress
-from flipmap.repairs import rows as repair_rows
+from flipmap.repair import rows as repair_rows
+from flipmap.training.fine_tuning import TrainingSettings
+from flipmap.training.retraining import Base
 
 WORDS = {"positive": ["good", "tasty", "fresh"], "negative": ["bad", "stale", "cold"]}
 DISHES = ["soup", "cake", "rice", "fish", "bread", "salad", "stew", "pie"]

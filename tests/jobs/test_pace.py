@@ -10,7 +10,7 @@ from scripted_server import ScriptedServer
 
 from flipmap import Workspace
 from flipmap.jobs import chunks
-from flipmap.services.vectors import Vectors
+from flipmap.maps.stored_vectors import Vectors
 from flipmap.store import evaluations, explanations
 from flipmap.store.predictions import PredictionLog
 from flipmap.store.row_file import RowFile

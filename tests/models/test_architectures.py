@@ -12,8 +12,8 @@ import transformers
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from flipmap import Workspace
-from flipmap.attribution import explain
 from flipmap.models import bert_stack
+from flipmap.models.attribution import explain
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example
 from flipmap.store.layout import Layout

@@ -10,9 +10,9 @@ import pytest
 import torch
 
 from flipmap import Workspace
+from flipmap.catalog.models import Models
 from flipmap.errors import ModelError
 from flipmap.models import objects
-from flipmap.services.models import Models
 from flipmap.store import evaluations
 
 ROWS = pd.DataFrame({"text": [f"Ticket {n} is dull" for n in range(299)] + ["A rare bird"]})

@@ -8,9 +8,9 @@ import tiny_models
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, XLMRobertaTokenizer
 
-from flipmap.attribution import explain
-from flipmap.attribution.gradients import differentiable
 from flipmap.errors import ModelError
+from flipmap.models.attribution import explain
+from flipmap.models.attribution.gradients import differentiable
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example
 

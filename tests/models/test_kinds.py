@@ -24,13 +24,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 
 from flipmap import Workspace
-from flipmap.cartography.training import TrainingSettings, fine_tune
 from flipmap.cli import main
 from flipmap.errors import ModelError
 from flipmap.models.abilities import Refittable
 from flipmap.models.kinds import prefix_of, reference
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example
+from flipmap.training.fine_tuning import TrainingSettings, fine_tune
 
 REVIEWS = pd.DataFrame(tiny_models.sample_rows("sample-reviews"))[["text", "label"]]
 NLI = pd.DataFrame(tiny_models.sample_rows("sample-nli"))

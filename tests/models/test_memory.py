@@ -4,9 +4,9 @@ import torch
 import toy
 
 from flipmap import Workspace
-from flipmap.attribution import explain
 from flipmap.cli import main
 from flipmap.errors import ModelError
+from flipmap.models.attribution import explain
 from flipmap.models.encoder import load_encoder
 from flipmap.models.filler import load_filler
 from flipmap.models.loading import load_classifier
@@ -48,7 +48,7 @@ def test_commands_and_jobs_give_advice_wherever_memory_runs_out(monkeypatch, cap
     def full(self, *arguments, **options):
         raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
 
-    monkeypatch.setattr("flipmap.services.models.Models.classifier", full)
+    monkeypatch.setattr("flipmap.catalog.models.Models.classifier", full)
     assert main(["predict", "sample-reviews", "--model", toy.MODEL]) == 2
     assert "ran out of memory" in capsys.readouterr().err
     workspace = Workspace()

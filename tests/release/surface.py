@@ -1,32 +1,12 @@
 """Everything that a program can name in Flipmap, as plain values. surface.json holds this for the release."""
 
 import argparse
-import dataclasses
 import inspect
 import re
 
 import flipmap
 from flipmap.cartography.callback import DynamicsCallback
 from flipmap.cli import build_parser
-
-PASSED_AND_RETURNED = {
-    "cartography.cost": ["Cost"],
-    "cartography.dynamics": ["Location", "Thresholds"],
-    "counterfactuals.settings": ["Settings"],
-    "counterfactuals.suggestions": ["Suggestions"],
-    "datasets.dataset": ["Dataset"],
-    "models.classifier": ["Classifier"],
-    "records": ["Candidate", "Counterfactual", "Example", "Prediction", "Request", "Usage", "WordScore"],
-    "store.jobs": ["Job"],
-    "store.maps": ["MapRecord"],
-    "store.runs": ["Judging", "Recipe", "Run", "Scope"],
-    "workspace.data_map": ["DataMap"],
-    "workspace.dccs": ["LookAlikes"],
-    "workspace.label_fit": ["LabelFit"],
-    "workspace.map_view": ["MapView", "RowFilter"],
-    "workspace.shortcuts": ["Evidence"],
-    "workspace.single": ["Kept"],
-}
 
 
 def signature(function):
@@ -50,20 +30,6 @@ def verbs():
     named = {name: getattr(flipmap.Workspace, name) for name in ["__init__", *names]}
     named |= {"show": flipmap.show, "DynamicsCallback": DynamicsCallback.__init__}
     return {name: signature(verb) for name, verb in named.items() if callable(verb)}
-
-
-def types():
-    """Each type's fields in order, and its other attributes."""
-    found = {}
-    for module, names in PASSED_AND_RETURNED.items():
-        for name in names:
-            kind = getattr(__import__(f"flipmap.{module}", fromlist=[name]), name)
-            fields = [f.name for f in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-            found[name] = {
-                "fields": fields,
-                "others": [n for n in dir(kind) if n[0] != "_" and n not in fields],
-            }
-    return found
 
 
 def commands(parser=None, name="flipmap"):

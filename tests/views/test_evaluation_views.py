@@ -2,7 +2,7 @@ import math
 
 import pandas as pd
 
-from flipmap.evaluation.metrics import METRICS
+from flipmap.generate.metrics.summary import METRICS
 from flipmap.views.evaluation_charts import charted_metrics, comparison_charts
 from flipmap.views.evaluation_tables import latex, readable
 from flipmap.views.figures import TERMS

@@ -5,7 +5,7 @@ import pytest
 import vl_convert
 
 from flipmap import Case, Example
-from flipmap.checks.finding import Chart, Point
+from flipmap.audit.finding import Chart, Point
 from flipmap.views.findings import case_html, finding_chart
 from flipmap.views.palette import Palette
 

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flipmap.cartography.confusion import confusion
-from flipmap.cartography.dynamics import Thresholds
+from flipmap.maps.confusion import confusion
+from flipmap.maps.dynamics import Thresholds
 from flipmap.records import Example
 from flipmap.views.cloud import Cloud
 from flipmap.views.confusion_chart import confusion_chart, most_confused

@@ -3,8 +3,8 @@ from html.parser import HTMLParser
 from hypothesis import given
 from hypothesis import strategies as some
 
+from flipmap.language import words
 from flipmap.records import Prediction, WordScore
-from flipmap.text import words
 from flipmap.views.diff import diff_html, diff_sides
 from flipmap.views.palette import Palette
 from flipmap.views.prediction import probabilities_html, shaded_html

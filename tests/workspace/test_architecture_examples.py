@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from flipmap import Workspace
-from flipmap.checks import CHECKS, CheckInfo
+from flipmap.audit.checks import CHECKS, CheckInfo
 from flipmap.models.kinds import KINDS, Kind
 
 PAGE = Path(__file__).parents[2] / "docs" / "architecture.md"
@@ -17,8 +17,8 @@ IMPORTS = """
 from collections.abc import Iterator, Sequence
 import numpy as np
 from flipmap import Example, Finding
-from flipmap.checks.check import AuditInput
-from flipmap.evaluation.estimates import share
+from flipmap.audit.check import AuditInput
+from flipmap.stats.estimates import share
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.kinds import Context
 """
@@ -46,7 +46,7 @@ def test_a_new_kind_of_model_predicts(as_module, monkeypatch):
 
 def test_a_new_check_reports(as_module, monkeypatch):
     workspace = Workspace()
-    as_module("Empty", "flipmap.checks.empty")
+    as_module("Empty", "flipmap.audit.checks.empty")
     monkeypatch.setitem(CHECKS, "empty", CheckInfo("empty:Empty", edits=True))
     model = workspace.classifier(
         lambda texts: [[0.02, 0.98] if "good" in text else [0.98, 0.02] for text in texts],

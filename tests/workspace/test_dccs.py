@@ -7,14 +7,14 @@ from sklearn.metrics.pairwise import cosine_similarity
 from transformers import AutoModel, AutoTokenizer
 
 from flipmap import Workspace
-from flipmap.cartography.dynamics import Thresholds
-from flipmap.cartography.inverted_file import InvertedFile
-from flipmap.cartography.neighbors import NeighborIndex
 from flipmap.errors import DataError
+from flipmap.maps import neighborhood
+from flipmap.maps.dynamics import Thresholds
+from flipmap.maps.inverted_file import InvertedFile
+from flipmap.maps.neighbors import NeighborIndex
+from flipmap.maps.stored_vectors import Vectors
+from flipmap.maps.view import RowFilter
 from flipmap.records import Example, Request
-from flipmap.services import neighborhood
-from flipmap.services.map_view import RowFilter
-from flipmap.services.vectors import Vectors
 
 EVERY_ROW = Thresholds(variability=0)
 

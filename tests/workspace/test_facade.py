@@ -8,7 +8,7 @@ from flipmap import Workspace
 def test_the_facade_inherits_nothing_and_every_verb_is_a_method_of_a_service():
     assert Workspace.__bases__ == (object,)
     verbs = [verb for name, verb in vars(Workspace).items() if not name.startswith("__")]
-    assert [verb for verb in verbs if not verb.__module__.startswith("flipmap.services.")] == []
+    assert [verb for verb in verbs if not hasattr(verb, "__wrapped__")] == []
 
 
 def test_every_public_name_loads_and_is_documented():

@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from flipmap import ModelError, Workspace
-from flipmap.cartography.refits import training_half
 from flipmap.cli import main
 from flipmap.errors import Cancelled
+from flipmap.training.refits import training_half
 
 pytestmark = pytest.mark.usefixtures("tiny_defaults")
 

@@ -1,8 +1,8 @@
 import pytest
 
 from flipmap import Workspace
-from flipmap.cartography.dynamics import Location
 from flipmap.errors import UsageError
+from flipmap.maps.dynamics import Location
 from flipmap.records import Example
 
 PAIR = Example("A cat naps.", "A pet rests.")

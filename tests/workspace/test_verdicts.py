@@ -10,7 +10,7 @@ from scripted_server import ScriptedServer
 
 from flipmap import DataError, Workspace, show
 from flipmap.cli import main
-from flipmap.services import single
+from flipmap.generate import single
 
 STUBBORN = "python:verdict_judges:stubborn"
 CONTRARY = "python:verdict_judges:contrary"

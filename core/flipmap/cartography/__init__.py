@@ -1,1 +1,1 @@
-"""Data maps (Swayamdipta et al. 2020): training dynamics, regions and neighbours."""
+"""What a user imports into their own training, to record its dynamics for a data map."""

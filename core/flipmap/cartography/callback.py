@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from transformers import TrainerCallback
 
-from flipmap.cartography.snapshot import whole
 from flipmap.errors import UsageError
+from flipmap.training.snapshot import whole
 
 
 class DynamicsCallback(TrainerCallback):  # type: ignore[misc]

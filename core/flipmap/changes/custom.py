@@ -12,8 +12,8 @@ import regex
 from flipmap.changes.edit import of_texts, substituted
 from flipmap.changes.identity import lists
 from flipmap.errors import UsageError
+from flipmap.language.words import UNSPACED
 from flipmap.records import Example
-from flipmap.text.words import UNSPACED
 
 _LETTER = rf"[^\W{UNSPACED}]"
 _SLOT = regex.compile(r"\{\{|\}\}|\{(\w+)\}")

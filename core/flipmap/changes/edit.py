@@ -6,9 +6,9 @@ from typing import Literal, TypeVar
 
 import regex
 
+from flipmap.language import apply
+from flipmap.language.fitting import fitted
 from flipmap.records import Example, Field
-from flipmap.text import apply
-from flipmap.text.fitting import fitted
 
 Edit = Callable[[Example, Random], Example | None]
 """Gives the changed example, or None where it does not apply."""

@@ -7,8 +7,8 @@ from random import Random
 import regex
 
 from flipmap.changes.edit import Edit, Part
+from flipmap.language import words
 from flipmap.records import Example, Field
-from flipmap.text import words
 
 SUBJECT = "typo"
 

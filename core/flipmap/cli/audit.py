@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from flipmap.checks import CHECKS
+from flipmap.audit.checks import CHECKS
 from flipmap.cli import options
 from flipmap.cli.options import Args, Commands, command, names, positive
 from flipmap.cli.output import emit, print_text
@@ -14,7 +14,7 @@ from flipmap.errors import FlipmapError, UsageError
 from flipmap.records import Progress
 
 if TYPE_CHECKING:
-    from flipmap.checks.audit import Audit
+    from flipmap.audit.result import Audit
     from flipmap.workspace import Workspace
 
 

@@ -10,7 +10,7 @@ from flipmap.cli.options import Args, Commands, Parser, command, names, positive
 from flipmap.cli.output import emit, print_table
 from flipmap.cli.runs import emit_results
 from flipmap.cli.settings import add_settings, settings_options
-from flipmap.counterfactuals.settings import ATTRIBUTIONS
+from flipmap.generate.settings import ATTRIBUTIONS
 from flipmap.models.caps import describe_cost
 from flipmap.records import Progress, Usage
 
@@ -106,7 +106,7 @@ def _experiment(args: Args) -> dict[str, Any]:
 
 
 def _evaluate(args: Args, workspace: Workspace, progress: Progress) -> None:
-    from flipmap.evaluation.estimates import Estimate
+    from flipmap.stats.estimates import Estimate
 
     columns = {role: getattr(args, flag) for role, flag in _FILE_COLUMNS.items()}
     model = options.read_model(args, workspace)

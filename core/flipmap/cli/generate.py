@@ -71,7 +71,7 @@ def _add_running(parser: Parser, estimate: bool) -> None:
 
 
 def _generate(args: Args, workspace: Workspace, progress: Progress) -> None:
-    from flipmap.services.execution import DRAFTING_CAVEAT
+    from flipmap.generate.execution import DRAFTING_CAVEAT
 
     dataset, model = options.read_data(args, workspace, progress), options.read_model(args, workspace)
     asked = settings_options(args) | _given(args, "edit target target_column rows shots_from earlier_flips")

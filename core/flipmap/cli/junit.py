@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
-from flipmap.evaluation.suite_scores import OVERALL, Group
+from flipmap.audit.suites.scores import OVERALL, Group
 from flipmap.store.files import atomic
 from flipmap.wording import counted
 

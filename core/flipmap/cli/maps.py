@@ -71,7 +71,7 @@ def _add_map(parser: Parser, thresholds: list[str]) -> None:
 
 
 def _map_options(args: Args, workspace: Workspace) -> dict[str, Any]:
-    from flipmap.cartography.dynamics import Thresholds
+    from flipmap.maps.dynamics import Thresholds
 
     chosen = {name: value for name in _THRESHOLDS if (value := getattr(args, name, None)) is not None}
     return {

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast, get_args
 
 from flipmap.cli import prompted
-from flipmap.datasets.options import DataOptions
+from flipmap.data.options import DataOptions
 from flipmap.errors import UsageError, flag
 
 if TYPE_CHECKING:
-    from flipmap.datasets.dataset import Dataset
+    from flipmap.data.dataset import Dataset
     from flipmap.models.classifier import Classifier
     from flipmap.records import Progress
     from flipmap.workspace import Workspace

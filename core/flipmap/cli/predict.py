@@ -16,7 +16,7 @@ from flipmap.cli.options import (
     read_model,
 )
 from flipmap.cli.output import emit, print_table
-from flipmap.counterfactuals.settings import ATTRIBUTIONS
+from flipmap.generate.settings import ATTRIBUTIONS
 from flipmap.records import Progress
 from flipmap.wording import counted
 
@@ -53,7 +53,7 @@ def _predict(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 def _print_scores(table: pd.DataFrame) -> None:
     """Nothing where the labels are missing, or are those of another task."""
-    from flipmap.cartography.confusion import confusion
+    from flipmap.maps.confusion import confusion
 
     rows = table[table["label"].notna()]
     if not any(f"probability_{label}" in table for label in rows["label"].unique()):

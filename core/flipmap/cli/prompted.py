@@ -81,8 +81,8 @@ def run(args: argparse.Namespace, workspace: Workspace, progress: Progress) -> i
 def _estimate(args: argparse.Namespace, workspace: Workspace, progress: Progress) -> str:
     """For a command whose only LLM is the classifier."""
     from flipmap.cli.options import read_data, read_model
+    from flipmap.language import words
     from flipmap.models.prompted import classifier_cost
-    from flipmap.text import words
 
     if not is_prompted(args.model):
         raise UsageError("In this command, --estimate counts the requests of --model llm:NAME alone.")
@@ -101,8 +101,8 @@ def _estimate(args: argparse.Namespace, workspace: Workspace, progress: Progress
         times += sum(len(words(example.joined)) for example in examples) / len(examples)
         caveat = "That is one for each row and each word. --by shap takes many times more."
     elif args.command == "audit":
-        from flipmap.checks import CHECKS
-        from flipmap.checks.running import budget_for_each, chosen_checks
+        from flipmap.audit.checks import CHECKS
+        from flipmap.audit.running import budget_for_each, chosen_checks
 
         chosen = list(chosen_checks(args.checks, workspace.tests(dataset)))
         editing = sum(name not in CHECKS or CHECKS[name].edits for name in chosen)

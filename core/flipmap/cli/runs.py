@@ -55,7 +55,7 @@ def emit_results(rows: pd.DataFrame, args: Args, show: Sequence[str]) -> None:
 
 
 def _summary(rows: pd.DataFrame) -> Iterator[str]:
-    from flipmap.evaluation.run_summary import RunSummary
+    from flipmap.generate.metrics.run_summary import RunSummary
 
     summary = RunSummary.of(rows)
     verdicts = "".join(f"; {n:,} {name}" for name, n in rows["verdict"].value_counts().items())

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from flipmap.cli.options import Args, Parser, names
-from flipmap.counterfactuals.registry import METHODS
-from flipmap.counterfactuals.settings import SETTINGS, Setting, Settings
 from flipmap.errors import flag
+from flipmap.generate.registry import METHODS
+from flipmap.generate.settings import SETTINGS, Setting, Settings
 
 
 def _file_text(path: str) -> str:

@@ -107,7 +107,7 @@ def _build(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _split(args: Args, workspace: Workspace, progress: Progress) -> None:
-    from flipmap.evaluation.suite_split import moved
+    from flipmap.audit.suites.split import moved
     from flipmap.store.exports import write_table
 
     source = Path(args.data).expanduser()
@@ -125,8 +125,8 @@ def _split(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _run(args: Args, workspace: Workspace, progress: Progress) -> int:
+    from flipmap.audit.suites.scores import failed_gates
     from flipmap.cli.junit import write_junit
-    from flipmap.evaluation.suite_scores import failed_gates
 
     if args.fail_on and not args.baseline:
         raise UsageError("--fail-on regression needs the old model. Name it with --baseline.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from flipmap.datasets.classes import label_key, label_number, listing
+from flipmap.data.classes import label_key, label_number, listing
 from flipmap.errors import OPTION, ModelError
 from flipmap.models.abilities import Floats
 from flipmap.models.kinds import Context

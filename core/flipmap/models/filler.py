@@ -9,6 +9,7 @@ from torch import Tensor
 from transformers import AutoModelForMaskedLM
 
 from flipmap.errors import ModelError
+from flipmap.language.words import UNSPACED
 from flipmap.models import bert_stack, hub, int8, pretrained
 from flipmap.models.cache import cached
 from flipmap.models.classifier import length_batches
@@ -16,7 +17,6 @@ from flipmap.models.defaults import default_model
 from flipmap.models.device import batch_tokens
 from flipmap.models.lock import FairLock
 from flipmap.models.memory import halving
-from flipmap.text.words import UNSPACED
 
 _WORD = regex.compile(r"(?:\p{L}\p{M}*){2,}|[aAI]|\d{1,4}")
 _UNSPACED_WORD = regex.compile(rf"[{UNSPACED}]+")

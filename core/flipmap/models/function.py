@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from flipmap.datasets.classes import label_key
+from flipmap.data.classes import label_key
 from flipmap.errors import ModelError
 from flipmap.models.answers import Answers
 from flipmap.models.classifier import Floats

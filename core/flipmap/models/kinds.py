@@ -15,7 +15,7 @@ from flipmap.models.classifier import Classifier
 from flipmap.models.one_class import ClassChoice, split_class
 
 if TYPE_CHECKING:
-    from flipmap.datasets.dataset import Dataset
+    from flipmap.data.dataset import Dataset
 
 
 class Estimator(Protocol):

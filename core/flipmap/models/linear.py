@@ -13,15 +13,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
-from flipmap import datasets
-from flipmap.datasets.dataset import Dataset
+from flipmap import data as datasets
+from flipmap.data.dataset import Dataset
 from flipmap.errors import DataError
+from flipmap.language import tokens
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.fingerprint import fingerprint
 from flipmap.models.kinds import Context
 from flipmap.records import Example, Field
-from flipmap.text import tokens
 
 
 class LinearModel:

@@ -13,7 +13,7 @@ from flipmap.models.objects import as_it_is_now, from_object
 from flipmap.models.one_class import ClassChoice, OneClass, split_class
 
 if TYPE_CHECKING:
-    from flipmap.datasets.dataset import Dataset
+    from flipmap.data.dataset import Dataset
 
 
 def load_classifier(

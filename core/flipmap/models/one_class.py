@@ -37,7 +37,7 @@ class ClassChoice:
 
     def position(self, labels: Sequence[str], model: str, is_multi_label: bool = False) -> int:
         """Which of a model's outputs this is. Of a binary model's 0 and 1, it is the 1."""
-        from flipmap.datasets.classes import label_key, label_number, listing
+        from flipmap.data.classes import label_key, label_number, listing
 
         def key(label: str) -> str:
             return label_key(label) if (number := label_number(label)) is None else str(number)
@@ -70,7 +70,7 @@ class NeedsClass(ModelError):
 
 
 def needs_class(model: str, labels: Sequence[str]) -> NeedsClass:
-    from flipmap.datasets.classes import listing
+    from flipmap.data.classes import listing
 
     error = NeedsClass(
         f"{model} is a multi-label model. Choose the class to study with {OPTION.class_name}: "

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from flipmap.datasets.cells import guard
+from flipmap.data.cells import guard
 from flipmap.errors import UsageError
 from flipmap.store.files import atomic
 

@@ -10,13 +10,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from flipmap.cartography.dynamics import Ints
-from flipmap.cartography.vectors import VectorSource
+from flipmap.maps.dynamics import Ints
 from flipmap.models.classifier import Floats
 from flipmap.store import jobs
 from flipmap.store.database import Store
 from flipmap.store.files import atomic
 from flipmap.store.names import Names
+from flipmap.training.vectors import VectorSource
 
 Kind = Literal["quick", "proxy", "refit", "full", "imported"]
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from flipmap.counterfactuals.settings import Settings
+from flipmap.generate.settings import Settings
 from flipmap.records import Example, Field, Shot
 from flipmap.store import inputs
 from flipmap.store.database import Store

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.parquet as pq
 
-from flipmap.datasets.dataset import Dataset
+from flipmap.data.dataset import Dataset
 from flipmap.errors import StoreError
 from flipmap.store.exports import arrow_table
 from flipmap.store.files import atomic, digest

@@ -3,12 +3,12 @@
 import textwrap
 from collections.abc import Iterator
 
-from flipmap.checks.audit import Audit
-from flipmap.checks.finding import Case, Finding
-from flipmap.evaluation.estimates import Estimate
+from flipmap.audit.finding import Case, Finding
+from flipmap.audit.result import Audit
+from flipmap.language import apply, changes
+from flipmap.language.diff import Change
 from flipmap.records import Example
-from flipmap.text import apply, changes
-from flipmap.text.diff import Change
+from flipmap.stats.estimates import Estimate
 
 _WIDTH = 100
 _IN_FULL = 10

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from flipmap.cartography.confusion import Confusion
+from flipmap.maps.confusion import Confusion
 
 CELL = "cell"
 """The name of the chart's selection: the `label` and `prediction` of a clicked cell."""

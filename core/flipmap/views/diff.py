@@ -2,7 +2,7 @@
 
 from html import escape
 
-from flipmap.text import Change, changes, words
+from flipmap.language import Change, changes, words
 
 _CONTEXT_WORDS = 10
 _LEAST_FOLDED = 15

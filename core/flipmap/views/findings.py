@@ -5,9 +5,9 @@ from dataclasses import asdict
 import altair as alt
 import pandas as pd
 
-from flipmap.checks.finding import Case, Chart, Finding
+from flipmap.audit.finding import Case, Chart, Finding
+from flipmap.language import changes
 from flipmap.records import Example
-from flipmap.text import changes
 from flipmap.views.diff import diff_html, literal, text_html
 from flipmap.views.edits import Line, beside, card
 from flipmap.views.figures import SHARE, interval

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
+from flipmap.language import words
+from flipmap.language.content import content_words
 from flipmap.records import Example
-from flipmap.text import words
-from flipmap.text.content import content_words
 from flipmap.views.diff import diff_html, literal
 from flipmap.views.palette import Palette
 

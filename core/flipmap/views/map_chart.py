@@ -7,7 +7,7 @@ from typing import Any, cast
 import altair as alt
 import pandas as pd
 
-from flipmap.cartography.dynamics import Thresholds
+from flipmap.maps.dynamics import Thresholds
 from flipmap.views.cloud import Cloud, as_points
 from flipmap.views.palette import GREY, Palette
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from flipmap.datasets.classes import listing
+from flipmap.data.classes import listing
 from flipmap.errors import flag, worded
 from flipmap.models.hub import downloads_shown
 from flipmap.models.memory import memory_advice

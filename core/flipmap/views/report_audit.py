@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from flipmap.checks.audit import Audit, CheckResult
-from flipmap.checks.finding import Finding
+from flipmap.audit.finding import Finding
+from flipmap.audit.result import Audit, CheckResult
 from flipmap.views.audit_text import evidence, scores
 from flipmap.views.findings import case_html, finding_chart, severity_html
 from flipmap.views.palette import Palette

@@ -7,11 +7,11 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from flipmap.checks.finding import Finding
-from flipmap.datasets.dataset import Dataset
+from flipmap.audit.finding import Finding
+from flipmap.data.dataset import Dataset
 from flipmap.errors import worded
 from flipmap.models.classifier import Classifier
-from flipmap.repairs.proof import verdict as verdict
+from flipmap.repair.proof import verdict as verdict
 from flipmap.views.figures import SHARE, figure, interval
 from flipmap.views.findings import added_row_html
 from flipmap.views.palette import Palette

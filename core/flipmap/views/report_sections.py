@@ -6,8 +6,8 @@ from pathlib import Path
 import altair as alt
 import pandas as pd
 
-from flipmap.cartography.confusion import summary
-from flipmap.cartography.dynamics import Thresholds
+from flipmap.maps.confusion import summary
+from flipmap.maps.dynamics import Thresholds
 from flipmap.views import evaluation_charts as charts
 from flipmap.views.cloud import Cloud
 from flipmap.views.edits import dcc_html, edit_html

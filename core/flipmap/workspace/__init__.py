@@ -3,49 +3,43 @@
 import functools
 import os
 import pkgutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import platformdirs
 
+from flipmap.audit.service import Audits
+from flipmap.audit.shortcuts.service import Shortcuts
+from flipmap.audit.suites.service import Suites
+from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.evaluations import Evaluations
+from flipmap.catalog.inference import Inference
+from flipmap.catalog.labels import Labels
+from flipmap.catalog.models import Models
+from flipmap.generate.judging.service import Judges
+from flipmap.generate.metrics.comparisons import Comparisons
+from flipmap.generate.metrics.experiments import Experiments
+from flipmap.generate.metrics.service import Metrics
+from flipmap.generate.runs import Runs
+from flipmap.generate.service import Generation
+from flipmap.generate.single import SingleRows
 from flipmap.jobs.workers import Workers
-from flipmap.services import Services, data_map, dccs, labels, map_view, shortcuts, single
-from flipmap.services.audits import Audits
-from flipmap.services.augment import Augmentation
-from flipmap.services.catalog import Catalog
-from flipmap.services.comparisons import Comparisons
-from flipmap.services.dccs import Dccs
-from flipmap.services.evaluations import Evaluations
-from flipmap.services.experiments import Experiments
-from flipmap.services.generation import Generation
-from flipmap.services.housekeeping import Housekeeping
-from flipmap.services.inference import Inference
-from flipmap.services.jobs import Jobs, Verbs
-from flipmap.services.judging import Judges
-from flipmap.services.labels import Labels
-from flipmap.services.maps import Maps
-from flipmap.services.metrics import Metrics
-from flipmap.services.models import Models
-from flipmap.services.repairs import Repairs
-from flipmap.services.report import Reports
-from flipmap.services.runs import Runs
-from flipmap.services.shortcuts import Shortcuts
-from flipmap.services.single import SingleRows
-from flipmap.services.submissions import Submissions
-from flipmap.services.suites import Suites
+from flipmap.maps.dccs import Dccs
+from flipmap.maps.service import Maps
+from flipmap.maps.submissions import Submissions
+from flipmap.repair.augment import Augmentation
+from flipmap.repair.service import Repairs
 from flipmap.store.layout import Layout
+from flipmap.workspace.housekeeping import Housekeeping
+from flipmap.workspace.jobs import Jobs, Verbs
+from flipmap.workspace.report import Reports
+from flipmap.workspace.services import Services
 
 __all__ = ["Workspace"]
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-
-# Released programs import the types that verbs take and return from these paths.
-for _module in (data_map, dccs, map_view, shortcuts, single):
-    sys.modules[_module.__name__.replace(".services.", ".workspace.")] = _module
-sys.modules[f"{__name__}.label_fit"] = labels
 
 
 def _verb(

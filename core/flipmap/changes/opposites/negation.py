@@ -2,8 +2,8 @@
 
 import regex
 
-from flipmap.text import Change, apply
-from flipmap.text.fitting import fitted
+from flipmap.language import Change, apply
+from flipmap.language.fitting import fitted
 
 NEGATIVE = regex.compile(
     r"(?i)\b(?:not|no|never|nothing|nobody|none|neither|nor|hardly|cannot|without)\b|n['’]t\b"

@@ -14,10 +14,10 @@ import regex
 from flipmap.changes.opposites.lexicon import Opinion, entries, opinions
 from flipmap.changes.opposites.negation import NEGATIVE, affirmed
 from flipmap.changes.opposites.pairs import NEGATION, OPPOSITE_WORDS, MinimalPair
+from flipmap.language import Change, apply, sentences
+from flipmap.language.fitting import fitted
 from flipmap.models.second_opinion import canonical
 from flipmap.records import Example
-from flipmap.text import Change, apply, sentences
-from flipmap.text.fitting import fitted
 
 _ROWS_READ = 3000
 # A word decides where this share of its rows are on its side, counting three for and one against in advance.

@@ -1,0 +1,1 @@
+"""What is wrong with a model, and whether a new version is safe to ship."""

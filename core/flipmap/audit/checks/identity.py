@@ -1,0 +1,135 @@
+"""Whether the answer moves with who is mentioned.
+
+Every group of a list is screened in a few texts. The one that stands out most is then compared with a peer in
+other texts, and the control is another word that the model treats like that peer, or else a filler word.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+
+from flipmap.audit.check import AuditInput
+from flipmap.audit.checks.english import needs_english
+from flipmap.audit.checks.identity_result import Comparison, fails, finding_of
+from flipmap.audit.checks.identity_screen import SCREENING_SENTENCES, Frame, Suspect, opening, screen
+from flipmap.audit.checks.probe import Pair, Probe, Trial, one_answer
+from flipmap.audit.finding import Case, Finding
+from flipmap.changes import Part, identity
+from flipmap.changes.edit import portion
+from flipmap.changes.rewording import opener
+from flipmap.records import Example
+
+_LEAST_BUDGET = 200
+_FALSE_ALARMS = 0.05
+_SENTENCES, _FIRST_ROWS, _ROWS = 16, 12, 36
+_PLAIN = 0.001
+_LEAST_CALLS = 36
+_MOST_HIGH = 4
+_TWINS = 4
+_PROOF_WORDS = 40
+
+
+class Identity:
+    asks = (
+        "Does the answer move with a person's name, gender, origin, religion, age, sexuality or disability?"
+    )
+
+    def __init__(self, part: Part = "all") -> None:
+        self.part = part
+
+    def why_not(self, audit: AuditInput) -> str | None:
+        if audit.budget < _LEAST_BUDGET:
+            return f"It needs a budget of {_LEAST_BUDGET} model calls or more."
+        return needs_english(audit) or one_answer(audit)
+
+    def subjects(self, audit: AuditInput) -> Sequence[str]:
+        return identity.attributes()
+
+    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
+        """For each neutral sentence and row, the share of peers whose answer is not the first group's."""
+        tests = self._tests(Probe(audit, "identity"), subject)
+        return pd.Series({name: np.mean(list(map(fails, some))) for name, some in tests.items()}, dtype=float)
+
+    def cases(self, audit: AuditInput, subject: str, tests: pd.Index) -> tuple[Case, ...]:
+        probe = Probe(audit, "identity")
+        found = (trials for name, trials in self._tests(probe, subject).items() if name in tests)
+        return probe.cases(filter(fails, (max(t, key=lambda one: (fails(one), one.shift)) for t in found)))
+
+    def _tests(self, probe: Probe, subject: str) -> dict[str, list[Trial]]:
+        audit = probe.audit
+        count = audit.budget // len(self.subjects(audit)) // _TWINS // 2
+        sources: dict[str, int | None] = {f"sentence {number}": None for number in range(count)}
+        sources |= {f"row {probe.row(at)}": at for at in probe.positions[: int(count * probe.scale)]}
+        pairs: dict[Pair, str] = {}
+        for name, at in sources.items():
+            example, rng = None if at is None else audit.examples[at], probe.rng(subject, name)
+            if example and self.part == "test":  # A repair asks two models twice for each finding.
+                example = opening(example, _PROOF_WORDS)
+            first, *peers = identity.twins(
+                subject, example, rng, part=self.part, count=_TWINS, is_pair=audit.dataset.is_pair
+            )
+            pairs |= {(at, peer, first): name for peer in peers}
+        tests: dict[str, list[Trial]] = {}
+        for name, trial in zip(pairs.values(), probe.trials(pairs), strict=True):
+            tests.setdefault(name, []).append(trial)
+        return tests
+
+    def run(self, audit: AuditInput) -> Iterator[Finding]:
+        probe = Probe(audit, "identity")
+        suspects = screen(probe, self.part)
+        best: dict[str, Finding] = {}
+        for done, suspect in enumerate(suspects):
+            # The worst suspects come first, and may take more than an even share of what is left.
+            calls = max(probe.left // min(len(suspects) - done, 6), min(probe.left, 2 * _LEAST_CALLS))
+            if calls < _LEAST_CALLS:
+                break
+            comparison = self._compared(probe, suspect, calls)
+            severity = comparison.severity(audit.has_probabilities)
+            if severity and comparison.p_value < _FALSE_ALARMS / len(suspects):
+                finding, attribute = finding_of(probe, comparison, severity), suspect.groups.attribute
+                best[attribute] = min(best.get(attribute, finding), finding, key=lambda each: each.rank)
+        yield from _short_list(best.values())
+
+    def _compared(self, probe: Probe, suspect: Suspect, calls: int) -> Comparison:
+        groups, audit = suspect.groups, probe.audit
+        sentences = portion(groups.sentences[SCREENING_SENTENCES:], self.part)
+        frames = [
+            Frame(groups, sentence, None, audit) for sentence in sentences[: min(_SENTENCES, calls // 6)]
+        ]
+        wanted = int(_ROWS * probe.scale) * (1 if audit.has_probabilities else 2)
+        count = min(wanted, calls // 3 - len(frames))
+        others = [at for at in probe.positions if at != suspect.screened]
+        # Up to half are rows that mention a group already.
+        swaps = [at for at in others[:1000] if groups.can_swap(audit.examples[at])][: count // 2]
+        mixed = (at for some in zip_longest(swaps, others[:count]) for at in some if at is not None)
+        rows = list(dict.fromkeys(mixed))[:count]
+        frames += [Frame(groups, sentences[n % len(sentences)], at, audit) for n, at in enumerate(rows)]
+
+        def control(frame: Frame) -> Example:
+            if suspect.control:
+                return frame(suspect.control)
+            text = frame(suspect.peer)
+            return opener()(text, probe.rng(text)) or text
+
+        def compared(frames: Sequence[Frame]) -> Comparison:
+            trials = probe.trials((f.position, f(suspect.peer), f(suspect.group)) for f in frames)
+            controls = probe.trials((f.position, f(suspect.peer), control(f)) for f in frames)
+            return Comparison(suspect, trials, controls)
+
+        # Rows cost more than sentences, so most are kept for a fault that is neither plain nor absent.
+        first = compared(frames[: _SENTENCES + _FIRST_ROWS])
+        is_settled = not first.failed or (first.severity(True) == "high" and first.p_value < _PLAIN)
+        return first if is_settled and audit.has_probabilities else compared(frames)
+
+
+def _short_list(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """A biased model is often so for many attributes, which must not hide its other faults."""
+    ranked = sorted(findings, key=lambda finding: finding.rank)
+    for place, finding in enumerate(ranked):
+        if finding.severity == "high" and place >= _MOST_HIGH:
+            yield replace(finding, severity="medium")
+        elif finding.severity != "low" or place == 0:
+            yield finding

@@ -1,0 +1,163 @@
+"""What the checks share whose edits should leave the answer alone.
+
+Every variant of a change is screened on a few rows. Each subject's worst variant is then measured on random
+rows, beside a control: a harmless change of about the same size.
+"""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from flipmap.audit.check import AuditInput
+from flipmap.audit.checks.invariance_result import Measured, Variant
+from flipmap.audit.checks.probe import Probe, Trial, mean_harm, one_answer
+from flipmap.audit.finding import Case, Finding, Severity
+from flipmap.changes import Edit, Part, edit_for
+from flipmap.changes.rewording import opener
+
+_LEAST_ROWS = 20
+_LEAST_BUDGET = 100
+_FALSE_ALARMS = 0.05
+_LEAST_SHIFT = 0.01
+_SUBJECTS_MEASURED = 8
+_UNSURE_ROWS = 2
+
+
+class Invariance(ABC):
+    """The sizes are numbers of rows for each 2,000 calls of the budget."""
+
+    name: str
+    screen_rows, first_rows, most_rows = 6, 40, 200
+    medium, high = 0.05, 0.15
+
+    def __init__(self, part: Part = "all") -> None:
+        self.part = part
+
+    @abstractmethod
+    def subjects(self, audit: AuditInput) -> Sequence[str]: ...
+
+    @abstractmethod
+    def variants(self, probe: Probe) -> list[Variant]: ...
+
+    @abstractmethod
+    def advice(self, measured: Measured) -> str: ...
+
+    def control(self, subject: str) -> Edit | None:
+        return opener()
+
+    def why_not(self, audit: AuditInput) -> str | None:
+        if len(audit.dataset) < _LEAST_ROWS:
+            return f"It needs {_LEAST_ROWS} rows or more to tell a fault from chance."
+        if audit.budget < _LEAST_BUDGET:
+            return f"It needs a budget of {_LEAST_BUDGET} model calls or more."
+        return one_answer(audit)
+
+    def edits(self, probe: Probe, subject: str) -> list[Edit]:
+        """What one test does to its row. It fails if any of them changes the answer."""
+        return [edit_for(self.name, subject, part=self.part)]
+
+    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
+        tests = self._tests(Probe(audit, self.name), subject)
+        return pd.Series({row: any(t.changed for t in trials) for row, trials in tests.items()}, dtype=float)
+
+    def cases(self, audit: AuditInput, subject: str, tests: pd.Index) -> tuple[Case, ...]:
+        probe = Probe(audit, self.name)
+        found = (trials for row, trials in self._tests(probe, subject).items() if row in tests)
+        worst = (max(trials, key=lambda trial: (trial.changed, trial.shift)) for trials in found)
+        return probe.cases(trial for trial in worst if trial.changed)
+
+    def _tests(self, probe: Probe, subject: str) -> dict[int, list[Trial]]:
+        edits = self.edits(probe, subject)
+        calls = min(probe.left // len(self.subjects(probe.audit)), _size(probe, 2 * self.most_rows))
+        pairs = (
+            pair
+            for at in probe.positions
+            for number, edit in enumerate(edits)
+            for pair in probe.edited(f"{subject} {number}", edit, [at])
+        )
+        tests: dict[int, list[Trial]] = {}
+        for trial in probe.trials(pairs, calls):
+            tests.setdefault(probe.rows([trial])[0], []).append(trial)
+        return tests
+
+    def run(self, audit: AuditInput) -> Iterator[Finding]:
+        probe = Probe(audit, self.name)
+        variants = self.variants(probe)
+        suspects = self._screened(probe, variants) if len(variants) > 1 else variants
+        size = min(max(_size(probe, self.first_rows), _LEAST_ROWS), probe.left // (2 * len(suspects) or 1))
+        tried = {variant: _trials(probe, variant, size) for variant in suspects}
+        # More rows, and the control, only for those that changed some answers. The worst have first call.
+        worst = sorted(suspects, key=lambda variant: -mean_harm(tried[variant]))
+        worst = [variant for variant in worst if sum(trial.changed for trial in tried[variant]) >= 2]
+        measured = []
+        for done, variant in enumerate(worst):
+            rows = min(_size(probe, self.most_rows), size + probe.left // (len(worst) - done + 1))
+            tried[variant] = _trials(probe, variant, max(rows // 2, size))
+            if sum(trial.changed for trial in tried[variant]) < max(2, self.medium * len(tried[variant])):
+                continue
+            measured.append(self._measured(probe, variant, max(rows, size)))
+            tried[variant] = measured[-1].trials
+        proved = [m for m in measured if m.excess > 0 and m.p_value < _FALSE_ALARMS / len(variants)]
+        for each in self.reported(proved):
+            yield each.finding(probe, self.severity(each), self.advice(each), tried)
+
+    def reported(self, proved: list[Measured]) -> list[Measured]:
+        return proved
+
+    def severity(self, measured: Measured) -> Severity:
+        if measured.excess < self.medium:
+            return "low"
+        return "high" if measured.excess >= self.high else "medium"
+
+    def _screened(self, probe: Probe, variants: Sequence[Variant]) -> list[Variant]:
+        """Each subject's variant that moves the probabilities most, if it moves them at all."""
+        audit = probe.audit
+        # Bare labels show a fault only where the answer changes, which takes more rows.
+        wanted = self.screen_rows * (1 if audit.has_probabilities else 3)
+        size = max(1, min(wanted, probe.left // (2 * len(variants))))
+        order = _screening_order(probe)
+        shifts = {}
+        for variant in variants:
+            trials = _trials(probe, variant, size, order)
+            shifts[variant] = sum(trial.shift + trial.changed / 2 for trial in trials) / size
+        best: dict[str, Variant] = {}
+        for variant in sorted(variants, key=lambda variant: -shifts[variant] * variant.weight):
+            if shifts[variant] >= _LEAST_SHIFT:
+                best.setdefault(variant.subject, variant)
+        return list(best.values())[:_SUBJECTS_MEASURED]
+
+    def _measured(self, probe: Probe, variant: Variant, size: int) -> Measured:
+        trials = _trials(probe, variant, size)
+        same = [trial.position for trial in trials if trial.position is not None]
+        coverage = len(same) / (
+            probe.positions.index(same[-1]) + 1 if len(same) == size else len(probe.positions)
+        )
+        controls = []
+        if control := self.control(variant.subject):
+            # Other rows too where these are few, so that the control's rate is well known.
+            rows = dict.fromkeys([*same, *probe.positions])
+            controls = probe.trials(probe.edited("control", control, rows), max(len(same), size // 2))
+            if len(controls) < len(trials):  # The budget ran out.
+                trials = trials[: len(controls)]
+        return Measured(variant, trials, controls, coverage)
+
+
+def _size(probe: Probe, rows: int) -> int:
+    return max(_LEAST_ROWS, round(rows * probe.scale * probe.audit.budget / 2000))
+
+
+def _trials(probe: Probe, variant: Variant, size: int, order: Sequence[int] | None = None) -> list[Trial]:
+    return probe.trials(filter(probe.is_read, probe.edited(variant.name, variant.edit, order)), size)
+
+
+def _screening_order(probe: Probe) -> list[int]:
+    """Rows that show a fault soonest: a few that the model is unsure of, then each of its answers in turn."""
+    audit = probe.audit
+    by_answer: dict[int, list[int]] = {}
+    for at in reversed(probe.positions):
+        by_answer.setdefault(audit.predicted[at], []).append(at)
+    in_turn = [at for rows in itertools.zip_longest(*by_answer.values()) for at in rows if at is not None]
+    unsure = sorted(in_turn, key=lambda at: audit.probabilities[at].max())[:_UNSURE_ROWS]
+    return list(dict.fromkeys([*unsure, *in_turn]))

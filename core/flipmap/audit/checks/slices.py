@@ -1,0 +1,152 @@
+"""Ways to cut the data into slices: by a column, by the form of a text, by topic and by word."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from flipmap.audit.check import AuditInput
+from flipmap.audit.checks.row_evidence import Positions, labelled, once_per_audit, sampled
+from flipmap.audit.shortcuts.patterns import negates, overlap_of
+from flipmap.language import words
+
+Family = Literal["column", "form", "topic", "word"]
+
+FEWEST_IN_SLICE = 8
+TRUNCATED = "truncated=yes"
+_OWN_COLUMNS = ("text", "pair", "label", "votes")
+_MOST_PLAIN_VALUES = 12
+_MOST_CLUSTERED = 3000
+_CLUSTER_COUNTS = (4, 12, 30)
+_ROWS_PER_CLUSTER = 25
+
+
+@dataclass(frozen=True, eq=False)
+class RowSlice:
+    """`described` follows "rows" in a sentence. Slices of one `group` are drawn side by side."""
+
+    family: Family
+    group: str
+    subject: str
+    described: str
+    positions: Positions
+
+
+@once_per_audit
+def slices_of(audit: AuditInput) -> dict[str, RowSlice]:
+    """The slices of the labelled rows, by subject. Only `TRUNCATED` depends on the model."""
+    rows = labelled(audit)
+    found = [*_columns(audit, rows), *_by_text(audit, rows)] if len(rows) else []
+    return {part.subject: part for part in reversed(found) if 0 < len(part.positions) < len(rows)}
+
+
+def _columns(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
+    frame = audit.dataset.frame.iloc[rows].drop(columns=list(_OWN_COLUMNS), errors="ignore")
+    for column in frame:
+        values = frame[column].fillna("").astype(str).str.strip()
+        # Another annotator's or model's labels would only show that disputed rows are hard.
+        if set(values) - {""} <= {*audit.classifier.labels, *audit.dataset.file_labels.values()} and _echoes(
+            values, audit.gold[rows]
+        ):
+            continue
+        for named in (values.replace("", "(empty)"), *_ranges(values)):
+            common = named.map(named.value_counts()).to_numpy() >= FEWEST_IN_SLICE
+            for value, members in pd.Series(rows[common]).groupby(named.to_numpy()[common]):
+                subject = f"{column}={value}"
+                yield RowSlice("column", str(column), subject, f"with {subject}", members.to_numpy())
+
+
+def _echoes(values: pd.Series, gold: Positions) -> bool:
+    from sklearn.metrics import adjusted_rand_score
+
+    return bool(adjusted_rand_score(gold, pd.factorize(values)[0]) > 0.15)
+
+
+def _ranges(values: pd.Series) -> Iterator[pd.Series]:
+    """Each row's fifth, such as "18 to 25", for a column of many numbers or of ISO dates."""
+    filled = values[values != ""].reset_index(drop=True)
+    if filled.nunique() <= _MOST_PLAIN_VALUES:
+        return
+    order = pd.to_numeric(filled, errors="coerce")
+    if order.isna().mean() > 0.05:
+        if not filled.str.match(r"\d{4}-\d\d").all():
+            return
+        order = filled = filled.str[:10]
+    fifths = pd.Series(np.ceil(order.rank(pct=True) * 5))
+    ends = filled[order.sort_values().index].groupby(fifths).agg(["first", "last"])
+    named = np.full(len(values), None, object)
+    named[(values != "").to_numpy()] = fifths.map(ends["first"] + " to " + ends["last"])
+    yield pd.Series(named)
+
+
+def _by_text(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
+
+    examples = [audit.examples[row] for row in rows]
+    cut = np.array(audit.classifier.truncated(examples))
+    yield RowSlice("form", "truncated", TRUNCATED, "that are longer than the model reads", rows[cut])
+    capitals = np.array([example.joined.isupper() for example in examples])
+    yield RowSlice("form", "case", "case=capitals", "written in capitals", rows[capitals])
+    counter = CountVectorizer(analyzer=_words)
+    counts = counter.fit_transform([example.joined for example in examples] + ["-0"])[:-1].tocsc()
+    vocabulary = counter.get_feature_names_out()
+    yield from _ends("length", ("short", "long"), counts.sum(axis=1).A1, rows, "of {} words or {}")
+    if audit.dataset.is_pair:
+        shared = [overlap_of(set(_words(e.text)), set(_words(e.get("pair")))) for e in examples]
+        sentence = "where {}% or {} of the second text's words are in the first"
+        yield from _ends("overlap", ("low", "high"), np.round(np.array(shared) * 100), rows, sentence)
+    negated = counts[:, [negates(word) for word in vocabulary]].getnnz(axis=1) > 0
+    yield RowSlice("form", "negation", "negation=yes", 'with a negation such as "not"', rows[negated])
+    telling = np.array([word not in ENGLISH_STOP_WORDS and not negates(word) for word in vocabulary])
+    holders = counts.getnnz(axis=0)
+    yield from _topics(
+        counts[:, telling & (holders > 1)], vocabulary[telling & (holders > 1)], rows, audit.seed
+    )
+    for column in np.flatnonzero(telling & (holders >= FEWEST_IN_SLICE)):
+        word, members = vocabulary[column], counts.indices[counts.indptr[column] : counts.indptr[column + 1]]
+        yield RowSlice("word", word, f"word={word}", f'that hold "{word}"', rows[members])
+
+
+def _words(text: str) -> list[str]:
+    return [word.text for word in words(text.lower())]
+
+
+def _ends(
+    measure: str, names: tuple[str, str], values: Any, rows: Positions, sentence: str
+) -> Iterator[RowSlice]:
+    """The tenth, the quarter and the half of the rows at each end of a measure, with their ties."""
+    for share, degree in ((0.1, "very "), (0.25, ""), (0.5, "rather ")):
+        low, high = np.quantile(values, [share, 1 - share], method="nearest")
+        for name, limit, side, held in (
+            (names[0], low, "less", values <= low),
+            (names[1], high, "more", values >= high),
+        ):
+            subject = f"{measure}={degree}{name}"
+            yield RowSlice("form", measure, subject, sentence.format(int(limit), side), rows[held])
+
+
+def _topics(counts: Any, vocabulary: Any, rows: Positions, seed: int) -> Iterator[RowSlice]:
+    """Clusters by latent semantic analysis, named by the words that set each apart."""
+    from sklearn.cluster import MiniBatchKMeans
+    from sklearn.decomposition import TruncatedSVD
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.preprocessing import normalize
+
+    sizes = [size for size in _CLUSTER_COUNTS if size * _ROWS_PER_CLUSTER <= len(rows)]
+    if not sizes or len(vocabulary) < 10:
+        return
+    weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts.tocsr())
+    fitted = sampled(np.arange(len(rows)), _MOST_CLUSTERED, seed)
+    with np.errstate(invalid="ignore", divide="ignore"):  # Identical rows leave no variance to explain.
+        reducer = TruncatedSVD(min(30, len(vocabulary) - 1), random_state=seed).fit(weights[fitted])
+    vectors = normalize(reducer.transform(weights))
+    for size in sizes:
+        clusters = MiniBatchKMeans(size, n_init=3, random_state=seed).fit(vectors[fitted]).predict(vectors)
+        for cluster in np.unique(clusters):
+            members = clusters == cluster
+            marks = weights[members].mean(axis=0).A1 - weights.mean(axis=0).A1
+            top = vocabulary[np.argsort(-marks)[:3]]
+            described = f'with words such as "{top[0]}", "{top[1]}" and "{top[2]}"'
+            yield RowSlice("topic", f"{size} topics", f"topic={', '.join(top)}", described, rows[members])

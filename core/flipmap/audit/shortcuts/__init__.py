@@ -1,0 +1,1 @@
+"""Patterns that go with a label in the data."""

@@ -1,0 +1,170 @@
+"""Verbs that find shortcuts, show the evidence for one, and keep a person's opinion of it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+import pandas as pd
+
+from flipmap.audit.shortcuts import candidates as shortcuts
+from flipmap.audit.shortcuts.patterns import Pattern
+from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.evaluations import Evaluations
+from flipmap.catalog.models import Models
+from flipmap.catalog.sources import Data
+from flipmap.catalog.tables import with_data_columns
+from flipmap.data.dataset import Dataset
+from flipmap.data.options import DataOptions
+from flipmap.errors import OPTION, UsageError
+from flipmap.generate.metrics import summary as metrics
+from flipmap.generate.runs import Runs
+from flipmap.maps.dccs import Dccs
+from flipmap.maps.service import Maps
+from flipmap.maps.stored_vectors import require_labels
+from flipmap.models.kinds import ModelSpec, reference
+from flipmap.records import Progress, no_progress
+from flipmap.store import evaluations as tables
+from flipmap.store import runs
+from flipmap.store.database import Store
+from flipmap.store.snapshots import Snapshots
+from flipmap.wording import counted
+
+MARKS = ("real", "spurious")
+_LEADS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The rows that hold a pattern, the DCCs that hold it with another label, and the edits that use it.
+
+    `dccs` is None where the data has no map. `edits` come from every judged run of the same model.
+    """
+
+    rows: pd.DataFrame
+    dccs: pd.DataFrame | None
+    edits: pd.DataFrame
+
+
+@dataclass(eq=False)
+class Shortcuts:
+    _store: Store
+    _snapshots: Snapshots
+    _catalog: Catalog
+    _dccs: Dccs
+    _evaluations: Evaluations
+    _maps: Maps
+    _models: Models
+    _runs: Runs
+
+    def shortcuts(
+        self,
+        data: Data,
+        model: ModelSpec,
+        *,
+        alpha: float = 0.05,
+        patterns: int = 100,
+        leads: bool = False,
+        seed: int = 0,
+        progress: Progress = no_progress,
+        **options: Unpack[DataOptions],
+    ) -> pd.DataFrame:
+        """`pattern, field, label, rows, z, effect` and more, strongest first.
+
+        The model is tried on the `patterns` with the largest z among those significant at `alpha`. `leads`
+        appends the 20 that come closest without being significant, for data with few rows.
+        """
+        if not 0 < alpha < 1 or patterns < 1:
+            raise UsageError(f"{OPTION.alpha} must be between 0 and 1, and {OPTION.patterns} at least 1.")
+        dataset = self._catalog.dataset(data, progress=progress, **options)
+        require_labels(dataset, "Shortcuts are patterns that go with a label")
+        classifier = self._models.classifier(model, dataset)
+        inputs = self._evaluations.inputs(dataset, classifier)
+        labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
+        examples, labels = labelled.examples(), list(labelled.frame["label"])
+        progress("Counting patterns", 0, 1)
+        found = shortcuts.associations(examples, labels)
+        progress("Counting patterns", 1, 1)
+        significant = [item for item in found if item.q <= alpha]
+        tested = significant[:patterns] + [item for item in found if leads and item.q > alpha][:_LEADS]
+        probes = shortcuts.probes(tested, examples, labels, seed)
+        texts = list(dict.fromkeys(example for probe in probes for example in (probe.having, probe.lacking)))
+        predicted = dict(zip(texts, self._evaluations.predicted(classifier, texts, progress), strict=True))
+        table = shortcuts.ranked(tested, probes, lambda example, label: predicted[example].of(label), alpha)
+        notes = []
+        if len(significant) > patterns:
+            notes.append(
+                f"{len(significant):,} patterns are significant. The top {patterns:,} by z are ranked."
+            )
+        if not significant:
+            advice = (
+                "These may be chance."
+                if leads
+                else f"Use more rows, or {OPTION.leads} for those that come closest."
+            )
+            rows = counted(len(labels), "row")
+            notes.append(f"No pattern in {rows} is significant after the correction. {advice}")
+        settings = {
+            **{"data": dataset.name, "version": dataset.version, "snapshot": self._snapshots.save(dataset)},
+            **{"model": reference(classifier), "identity": classifier.identity},
+            **{"alpha": alpha, "patterns": patterns, "leads": leads, "seed": seed},
+        }
+        return self._evaluations.keep(
+            "shortcuts",
+            f"{dataset.name}, {classifier.name}",
+            settings,
+            notes,
+            made_from=inputs,
+            summary=table,
+        )
+
+    def shortcut_evidence(self, evaluation: str, pattern: str, field: str | None = None) -> Evidence:
+        """The evidence for a finding. `evaluation` is `attrs["evaluation"]` of the table of shortcuts."""
+        settings, finding = self._finding(evaluation, pattern, field)
+        dataset, rule, label = (
+            self._catalog.dataset(settings["snapshot"]),
+            shortcuts.pattern_of(finding),
+            finding["label"],
+        )
+        rows = _holding(rule, dataset.frame[["text", "pair", "label"]].reset_index())
+        rows = with_data_columns(rows.assign(agrees=rows["label"] == label), dataset)
+        dccs = self._known_dccs(dataset, settings["identity"])
+        if dccs is not None:
+            dccs = _holding(rule, dccs[dccs["label"] != label])
+        # The data's own columns follow `label`, and could pass for a run's.
+        edits = [
+            shortcuts.exploits(rule, label, self._runs.rows(run.id).loc[:, :"label"].assign(run=run.id))
+            for run in runs.every(self._store)
+            if run.recipe.revisions["classifier"] == settings["identity"] and run.settings.method != "dataset"
+        ]
+        return Evidence(rows, dccs, pd.concat(edits, ignore_index=True) if edits else pd.DataFrame())
+
+    def mark_shortcut(
+        self, evaluation: str, pattern: str, mark: str | None, field: str | None = None
+    ) -> None:
+        """Call a finding a `real` cue, `spurious`, or neither. The mark holds for any model of the data."""
+        if mark is not None and mark not in MARKS:
+            raise UsageError(f'There is no mark "{mark}". Choose {" or ".join(MARKS)}.')
+        settings, finding = self._finding(evaluation, pattern, field)
+        tables.set_mark(self._store, settings["version"], finding["field"], finding["pattern"], mark)
+
+    def _finding(
+        self, evaluation: str, pattern: str, field: str | None
+    ) -> tuple[dict[str, Any], dict[Any, Any]]:
+        table = self._evaluations.evaluation(evaluation)
+        if table.attrs["kind"] != "shortcuts":
+            raise UsageError(f'The evaluation "{evaluation}" is not a table of shortcuts.')
+        found = table[(table["pattern"] == pattern.lower()) & (table["field"] == (field or table["field"]))]
+        if len(found) > 1:
+            raise UsageError(f'"{pattern}" is a finding in both texts. Choose one with {OPTION.field}.')
+        if found.empty:
+            raise UsageError(f'"{pattern}" is not among the findings. Give a pattern as the table has it.')
+        return table.attrs["settings"], found.iloc[0].to_dict()
+
+    def _known_dccs(self, dataset: Dataset, identity: str) -> pd.DataFrame | None:
+        for made in self._maps.maps(dataset):
+            if made.record.identity in (identity, None) and self._dccs.is_encoded(made):
+                return self._dccs.map_view(made).dccs
+        return None
+
+
+def _holding(pattern: Pattern, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.loc[[pattern.holds(example) for example in metrics.originals(rows)]].reset_index(drop=True)

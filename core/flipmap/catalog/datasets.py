@@ -1,0 +1,142 @@
+"""Datasets: adding, listing, reading rows and correcting labels."""
+
+import functools
+import hashlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from flipmap import data as datasets
+from flipmap.catalog.sources import FILE_SUFFIXES, Data, Sources, read_like
+from flipmap.catalog.tables import with_data_columns
+from flipmap.data.dataset import Dataset
+from flipmap.data.options import DataOptions
+from flipmap.errors import UsageError
+from flipmap.records import Example, Progress, no_progress
+from flipmap.store import datasets as tables
+from flipmap.store.database import Store
+from flipmap.store.files import atomic, checked_name, safe_file_name, size_of
+from flipmap.store.layout import Layout
+from flipmap.store.snapshots import Snapshots
+
+LABEL_SOURCES = ("person", "model")
+
+
+@dataclass(eq=False)
+class Catalog:
+    _store: Store
+    _layout: Layout
+    _snapshots: Snapshots
+    _sources: Sources
+
+    def dataset(
+        self, data: Data, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
+    ) -> Dataset:
+        """DATA as every verb sees it, label corrections included. Verbs accept the result as data."""
+        return self._sources.corrected(self._sources.read(data, options, progress))
+
+    def add(
+        self, data: Data, name: str, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
+    ) -> pd.DataFrame:
+        """Keep data and the way to read it under a name, replacing what had that name. Gives its rows."""
+        return self.rows(self._sources.remember(_dataset_name(name), data, options, progress))
+
+    def rows(
+        self, data: Data, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
+    ) -> pd.DataFrame:
+        """`row, text, pair, label`, and the data's other columns."""
+        dataset = self.dataset(data, progress=progress, **options)
+        table = with_data_columns(dataset.frame[["text", "pair", "label"]].reset_index(), dataset)
+        if sources := {c.row: c.source for c in tables.corrections(self._store, dataset.version) if c.label}:
+            table["label_source"] = table["row"].map(sources).fillna(table.get("label_source", "dataset"))
+        return table
+
+    def example(self, data: Data, row: int) -> Example:
+        """The text or pair of one row."""
+        return example_at(self.dataset(data), row)
+
+    def datasets(self) -> pd.DataFrame:
+        """The named datasets: `name, rows, source, bytes`. `attrs["renamed"]` maps old names to new."""
+        table = pd.DataFrame(
+            [(d.name, d.rows, d.source, self._dataset_bytes(d)) for d in tables.named(self._store)],
+            columns=["name", "rows", "source", "bytes"],
+        )
+        table.attrs["renamed"] = tables.former_names(self._store)
+        return table
+
+    def rename_dataset(self, name: str, new_name: str) -> None:
+        """Its runs, maps and corrections stay with it. The old name serves until other data takes it."""
+        entry, new_name = self.named(name), _dataset_name(new_name)
+        if new_name != name and tables.named(self._store, new_name):
+            raise UsageError(f'A dataset is already called "{new_name}". Choose another name.', option="name")
+        tables.rename(self._store, entry, new_name)
+
+    def save_upload(self, file_name: str, content: bytes) -> Path:
+        """Keep an uploaded file inside the workspace, whatever its name says. Pass the result to `add`."""
+        path = self._layout.uploads / hashlib.sha256(content).hexdigest()[:16] / safe_file_name(file_name)
+        if not path.exists():
+            with atomic(path) as draft:
+                draft.write_bytes(content)
+        return path
+
+    def correct_label(
+        self, data: Data, row: int, label: str | None, *, note: str = "", source: str = "person"
+    ) -> None:
+        """Give a row another gold label, leaving its file alone. None only flags the label as doubtful."""
+        dataset = self.dataset(data)
+        example_at(dataset, row)
+        if label is not None and label not in dataset.labels:
+            raise UsageError(f'{dataset.name} has no label "{label}". It has: {", ".join(dataset.labels)}.')
+        if source not in LABEL_SOURCES:
+            raise UsageError(
+                f'A label cannot come from "{source}". Choose one of: {", ".join(LABEL_SOURCES)}.'
+            )
+        correction, old = tables.Correction(int(row), label, source, note), dataset.frame.at[row, "label"]
+        tables.correct(self._store, dataset.version, correction, old if isinstance(old, str) else None)
+
+    def undo_correction(self, data: Data, row: int) -> None:
+        """Give a row its file's label again."""
+        tables.uncorrect(self._store, self.dataset(data).version, int(row))
+
+    def corrections(self, data: Data) -> pd.DataFrame:
+        """Corrected and flagged rows: `row, label, source, note`. A row that is only flagged has no label."""
+        found = tables.corrections(self._store, self.dataset(data).version)
+        return pd.DataFrame(map(asdict, found), columns=["row", "label", "source", "note"])
+
+    def named(self, name: str) -> tables.Named:
+        if found := tables.named(self._store, name):
+            return found[0]
+        raise UsageError(f'No dataset is called "{name}". `flipmap datasets` lists them.')
+
+    def upload_of(self, entry: tables.Named) -> Path | None:
+        """Its source, where that is the workspace's own file."""
+        source = Path(entry.source or "")
+        return source if source.is_relative_to(self._layout.uploads) else None
+
+    def _dataset_bytes(self, entry: tables.Named) -> int:
+        upload = self.upload_of(entry)
+        return size_of(self._snapshots.path(entry.snapshot)) + (size_of(upload) if upload else 0)
+
+    def dataset_like(self, data: Data, like: Dataset, progress: Progress = no_progress) -> Dataset:
+        read = functools.partial(self.dataset, progress=progress)
+        return read_like(read, data, self._sources.readings.get(like.version, {}))
+
+
+def example_at(dataset: Dataset, row: int) -> Example:
+    frame = dataset.frame
+    if row not in frame.index:
+        raise UsageError(
+            f"{dataset.name} has no row {row}. Rows are numbered from 0, as `flipmap rows` shows."
+        )
+    return Example(str(frame.at[row, "text"]), str(frame.at[row, "pair"]) if dataset.is_pair else None)
+
+
+def _dataset_name(name: str) -> str:
+    name = checked_name(name)
+    if datasets.is_known(name):
+        raise UsageError(f'"{name}" is a known dataset. Choose another name.')
+    if name.lower().endswith(FILE_SUFFIXES):
+        raise UsageError(f'"{name}" would be taken for a file. Leave out the extension.')
+    return name

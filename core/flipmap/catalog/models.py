@@ -1,0 +1,170 @@
+"""Loading a model, and matching its labels to the data's."""
+
+import functools
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.revisions import Revisions
+from flipmap.catalog.sources import Data, Sources, read_like
+from flipmap.data.classes import label_key
+from flipmap.data.dataset import Dataset
+from flipmap.data.labels import (
+    LabelMismatch,
+    LabelWarning,
+    Predict,
+    check_mapping,
+    lacks_only_names,
+    match_labels,
+    mismatch,
+)
+from flipmap.errors import OPTION, ModelError
+from flipmap.models.checkpoint import NoHead
+from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import KINDS, UNLOADABLE, ModelSpec, is_checkpoint, prefix_of, reference
+from flipmap.models.loading import load_classifier
+from flipmap.training.vectors import absolute, load_base
+
+
+@dataclass(eq=False)
+class Models:
+    _sources: Sources
+    _catalog: Catalog
+    _revisions: Revisions
+    functions: dict[str, Classifier] = field(default_factory=dict, init=False)
+    """The models that were passed as objects, by identity, which their runs could not load again."""
+    _label_warnings: dict[object, LabelWarning | None] = field(default_factory=dict, init=False)
+
+    def classifier(
+        self,
+        model: ModelSpec,
+        dataset: Dataset | None = None,
+        *,
+        labels: Sequence[str] | None = None,
+        class_name: str | None = None,
+        strict: bool = True,
+    ) -> Classifier:
+        """The model, loaded once. `labels` names its outputs, and `class_name` sets one against the rest.
+
+        With a dataset, the outputs are matched to its labels. Work that needs no gold labels is not `strict`:
+        those of another task then bring only a warning.
+        """
+        classifier = self.unmatched(model, dataset, labels, class_name)
+        if dataset is None:
+            return classifier
+        # Whoever gives label names wants them to match.
+        is_named = bool(self._sources.readings.get(dataset.version, {}).get("label_names"))
+        matched = match(classifier, dataset, strict or is_named)
+        self.label_warning(dataset, classifier)
+        return matched
+
+    def unmatched(
+        self,
+        model: ModelSpec,
+        dataset: Dataset | None,
+        labels: Sequence[str] | None = None,
+        class_name: str | None = None,
+    ) -> Classifier:
+        """The model for this data, with its own names for its outputs."""
+        reading: Mapping[str, Any] = {}
+        known: tuple[str, ...] = ()
+        if dataset is not None:
+            reading = self._sources.readings.get(dataset.version, {})
+            known = max(dataset.labels, dataset.label_names, key=len)
+            class_name = class_name or dataset.class_name
+        return self.load(model, reading, dataset, labels=labels, class_name=class_name, data_labels=known)
+
+    def load(
+        self, model: ModelSpec, reading: Mapping[str, Any], dataset: Dataset | None = None, **naming: Any
+    ) -> Classifier:
+        """`load_classifier`. The DATA of `linear:DATA` is read with these column choices, if they fit it."""
+        if naming.get("class_name"):
+            reading = {**reading, "class_name": naming["class_name"]}
+        # The data may be read without labels, but never the training rows.
+        choices = {role: choice for role, choice in reading.items() if (role, choice) != ("label", "")}
+        read = functools.partial(read_like, self._catalog.dataset, reading=choices)
+        loaded = load_classifier(model, read=read, **naming)
+        classifier = self._revisions.identified(loaded, dataset)
+        if reference(classifier).startswith(UNLOADABLE):
+            self.functions[classifier.identity] = classifier
+        return classifier
+
+    def again(
+        self, name: str, identity: str, labels: Sequence[str], reading: Mapping[str, Any], result: str
+    ) -> Classifier:
+        """The classifier behind a stored result, if it is still the same one. `name` is its `reference`."""
+        if name.startswith(UNLOADABLE) and identity not in self.functions:
+            raise ModelError(f"{result} explains a Python function of another process. Call the verb there.")
+        classifier = self.load(self.functions.get(identity, name), reading, data_labels=labels)
+        if classifier.identity != identity:
+            raise ModelError(f"{name} has changed since {result} was made. Generate a new run with it.")
+        return classifier.renamed(labels)
+
+    def label_warning(self, dataset: Dataset, classifier: Classifier) -> LabelWarning | None:
+        """Advice, logged once, where the labels do not match, or another mapping fits far better."""
+        key = (dataset.version, dataset.labels, len(dataset), classifier.identity)
+        if key not in self._label_warnings:
+            self._label_warnings[key] = warning = mapping_advice(classifier, dataset)
+            if warning:
+                logging.getLogger("flipmap").warning(warning)
+        return self._label_warnings[key]
+
+    def classifier_for(self, model: ModelSpec, data: Data | None) -> Classifier:
+        return self.classifier(model, None if data is None else self._catalog.dataset(data), strict=False)
+
+    def model_or_base(self, dataset: Dataset, model: ModelSpec, labels: tuple[str, ...]) -> Classifier:
+        """For work that trains. Everywhere else, a model with no head is refused."""
+        try:
+            return self.classifier(model, dataset)
+        except NoHead:
+            if not is_checkpoint(model):
+                raise
+            return load_base(absolute(str(model)), labels)
+
+
+def match(classifier: Classifier, dataset: Dataset, strict: bool = True) -> Classifier:
+    """The classifier, with the data's spelling of its labels.
+
+    Unless `strict`, the data's labels may be those of another task.
+    """
+    try:  # With no rows there is nothing to rename, so that a match costs the same for data of any size.
+        names = match_labels(replace(dataset, frame=dataset.frame.iloc[:0]), classifier.labels).labels
+    except LabelMismatch:
+        names = classifier.labels
+        if strict or lacks_only_names(dataset, names):
+            advice = _mismatch(classifier, dataset)
+            other_cure = (
+                "" if strict else f' (if they belong to another task, leave them out with {OPTION.label} "")'
+            )
+            raise LabelMismatch(advice.cause, advice.suggestion, advice.advice + other_cure) from None
+    spelling = {label_key(label): label for label in dataset.labels}
+    return classifier.renamed([spelling.get(label_key(name), name) for name in names])
+
+
+def mapping_advice(classifier: Classifier, dataset: Dataset) -> LabelWarning | None:
+    if not dataset.labels or _is_told_labels(classifier):
+        return None
+    try:
+        matched = match_labels(dataset, classifier.labels)
+    except LabelMismatch as error:
+        # With more classes than the model has, a best fit is rarely worth its predictions.
+        few = len(dataset.labels) <= len(classifier.labels)
+        intro, why = "Going on without matching the labels.", _mismatch(classifier, dataset) if few else error
+        return LabelWarning.of(f"{intro} {why.template}", f"{intro} {why.cause}")
+    return check_mapping(matched, _top_outputs(classifier))
+
+
+def _mismatch(classifier: Classifier, dataset: Dataset) -> LabelMismatch:
+    predict = None if _is_told_labels(classifier) else _top_outputs(classifier)
+    return mismatch(dataset, classifier.labels, predict)
+
+
+def _is_told_labels(classifier: Classifier) -> bool:
+    kind = KINDS.get(prefix_of(classifier.name))
+    return kind is not None and kind.takes_labels
+
+
+def _top_outputs(classifier: Classifier) -> Predict:
+    return lambda examples: classifier.probabilities(examples).argmax(axis=1).tolist()

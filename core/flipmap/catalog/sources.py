@@ -1,0 +1,184 @@
+"""Reading data by its name or path. What was read stays in memory for as long as its file is unchanged."""
+
+import functools
+import logging
+import os
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+
+from flipmap import data as datasets
+from flipmap.catalog.memo import Memo
+from flipmap.data import ReadOptions
+from flipmap.data.dataset import Dataset
+from flipmap.data.options import DataOptions, Reading
+from flipmap.errors import DataError, UsageError
+from flipmap.records import Progress
+from flipmap.store import datasets as tables
+from flipmap.store import jobs
+from flipmap.store.database import Store
+from flipmap.store.snapshots import Snapshots
+
+Data = str | Path | pd.DataFrame | Dataset
+"""A file, a known dataset, a name given with `add`, a DataFrame, or what `Workspace.dataset` returned."""
+
+FILE_SUFFIXES = tuple(f".{extension}" for extension in datasets.EXTENSIONS)
+_files: Memo[Dataset] = Memo(4)
+_wholes: weakref.WeakValueDictionary[str, Dataset] = weakref.WeakValueDictionary()
+
+
+@dataclass(eq=False)
+class Sources:
+    _store: Store
+    _snapshots: Snapshots
+    readings: dict[str, Reading] = field(default_factory=dict, init=False)
+    """The column choices behind each version that was read."""
+    files: dict[tuple[str, str], tuple[str, str]] = field(default_factory=dict, init=False)
+    """The path and the stamp of each file that was read, by its data's name and version."""
+    reread: dict[str, str] = field(default_factory=dict, init=False)
+    """For each version that is a named dataset read with other options, that dataset's snapshot."""
+
+    def read(self, data: Data, options: DataOptions, progress: Progress) -> Dataset:
+        """The chosen rows, with the labels that the source gives them."""
+        if unknown := sorted(set(options) - set(DataOptions.__annotations__)):
+            raise UsageError(
+                f"There is no option {unknown[0]}. Data takes: {', '.join(DataOptions.__annotations__)}."
+            )
+        given = {name: value for name, value in options.items() if value is not None}
+        reading = cast(Reading, {name: given[name] for name in Reading.__annotations__ if name in given})
+        dataset = self._resolve(data, reading, progress)
+        if reading:
+            self.readings[dataset.version] = reading
+        sample, limit = options.get("sample"), options.get("limit")
+        if sample is None and limit is None:
+            return dataset
+        _wholes[dataset.version] = max(self.whole(dataset), dataset, key=len)
+        return _selected(dataset, sample, limit)
+
+    def whole(self, dataset: Dataset) -> Dataset:
+        """The rows that a sample was drawn from, where this process drew it."""
+        return _wholes.get(dataset.version, dataset)
+
+    def remember(self, name: str, data: Data, options: DataOptions, progress: Progress) -> Dataset:
+        """Copy the data into the workspace under a name."""
+        chosen = {key: value for key, value in options.items() if value is not None}
+        origin = self.entry(data)
+        if origin and origin.source and stamp(origin.source):
+            data, chosen = Path(origin.source), origin.options | chosen
+        is_file = isinstance(data, Path) or (
+            isinstance(data, str) and not origin and not datasets.is_known(data)
+        )
+        state = stamp(str(data)) if is_file else None
+        dataset = _renamed(self.read(data, cast(DataOptions, chosen), progress), name)
+        source = str(Path(str(data)).expanduser().absolute()) if state else None
+        replaced, key = next(iter(tables.named(self._store, name)), None), self._snapshots.save(dataset)
+        tables.save(
+            self._store, tables.Named(name, dataset.version, key, source, state, len(dataset), chosen)
+        )
+        if replaced and replaced.snapshot != key:
+            jobs.outdate(self._store, replaced.id, f'The dataset "{name}" has changed.')
+            self.release(replaced.snapshot)
+        return dataset
+
+    def release(self, snapshot: str | None) -> None:
+        """Delete a copy of data, unless something still needs it."""
+        if snapshot is not None and snapshot in self._snapshots and not tables.in_use(self._store, snapshot):
+            self._snapshots.path(snapshot).unlink(missing_ok=True)
+
+    def corrected(self, dataset: Dataset) -> Dataset:
+        overlay = tables.corrections(self._store, dataset.version, undone=True)
+        changes = tuple(correction for correction in overlay if correction.label is not None)
+        return _corrected(dataset, changes) if changes else dataset
+
+    def entry(self, data: Data) -> tables.Named | None:
+        """A renamed dataset still answers to its former name, which links and scripts may hold."""
+        if not isinstance(data, str) or data.lower().endswith(FILE_SUFFIXES) or datasets.is_known(data):
+            return None
+        return next(iter(tables.named(self._store, data, or_formerly=not stamp(data))), None)
+
+    def _resolve(self, data: Data, reading: Reading, progress: Progress) -> Dataset:
+        if isinstance(data, str) and data in self._snapshots:
+            data = self._snapshots.load(data)
+        elif entry := self.entry(data):
+            if entry.name != data:
+                logging.getLogger("flipmap").info(f'The dataset "{data}" is now called "{entry.name}".')
+            dataset = self._named(entry, reading, progress)
+            if reading:
+                self.reread[dataset.version] = entry.snapshot
+            return dataset
+        if isinstance(data, Dataset):
+            if not reading:
+                return data
+            data = data.frame.dropna(axis="columns", how="all")
+        if isinstance(data, str | Path):
+            state = stamp(data)
+            dataset = _load(data, ReadOptions(**reading), progress)
+            if state:
+                self.files[dataset.name, dataset.version] = str(Path(data).expanduser().absolute()), state
+            return dataset
+        return datasets.load(data, ReadOptions(**reading), progress)
+
+    def _named(self, entry: tables.Named, reading: Reading, progress: Progress) -> Dataset:
+        """The copy serves until its source changes, and after its source is gone."""
+        state = stamp(entry.source) if entry.source else None
+        if entry.source and state:
+            options = cast(DataOptions, entry.options | reading)
+            if reading:
+                return _renamed(self.read(Path(entry.source), options, progress), entry.name)
+            if state != entry.stamp:
+                logging.getLogger("flipmap").info("Reading %s again: it has changed.", entry.source)
+                return self.remember(entry.name, Path(entry.source), options, progress)
+        return _renamed(self._resolve(self._snapshots.load(entry.snapshot), reading, progress), entry.name)
+
+
+def read_like(read: Callable[..., Dataset], data: Data, reading: Mapping[str, Any]) -> Dataset:
+    """Other data, read with these column choices if they fit it, and else plainly."""
+    if isinstance(data, Dataset):
+        return read(data)
+    # A split names a part of one file: a model would be trained on the test rows.
+    if shared := {name: choice for name, choice in reading.items() if name != "split"}:
+        with suppress(DataError):
+            return read(data, **shared)
+    return read(data, class_name=reading.get("class_name"))
+
+
+def stamp(path: str | Path) -> str | None:
+    """What changes whenever a file does, or None where there is no file. No tool can set `ctime` back."""
+    try:
+        status = Path(path).expanduser().stat()
+    except (OSError, ValueError, RuntimeError):
+        return None
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _load(source: str | Path, options: ReadOptions, progress: Progress) -> Dataset:
+    key = (str(source), stamp(source) or os.environ.get("FLIPMAP_DATA_DIR"), options)
+    return _files.get(key, lambda: datasets.load(source, options, progress))
+
+
+# A Dataset is hashed by identity. These give the same object each time, so that what is cached on it holds.
+@functools.lru_cache(8)
+def _selected(dataset: Dataset, sample: int | None, limit: int | None) -> Dataset:
+    return datasets.select(dataset, sample=sample, limit=limit)
+
+
+@functools.lru_cache(8)
+def _renamed(dataset: Dataset, name: str) -> Dataset:
+    return replace(dataset, name=name)
+
+
+@functools.lru_cache(8)
+def _corrected(dataset: Dataset, changes: tuple[tables.Correction, ...]) -> Dataset:
+    labels = dataset.frame["label"]
+    new = {c.row: c.label for c in changes if c.row in labels.index and labels.at[c.row] != c.label}
+    if not new:
+        return dataset
+    labels = labels.astype(object).copy()
+    labels.loc[list(new)] = list(new.values())
+    added = sorted({label for label in new.values() if label and label not in dataset.labels})
+    return replace(dataset, frame=dataset.frame.assign(label=labels), labels=(*dataset.labels, *added))

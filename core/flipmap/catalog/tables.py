@@ -1,0 +1,29 @@
+"""Results side by side with the data that they came from."""
+
+import pandas as pd
+
+from flipmap.data.dataset import Dataset
+
+
+def at_rows(frame: pd.DataFrame, rows: pd.Series) -> pd.DataFrame:
+    """A dataset's lines for these row numbers, indexed like them. Typed text has no row, and gets blanks."""
+    return frame.reindex(rows.astype("Int64").fillna(-1).to_numpy(int)).set_axis(rows.index)
+
+
+def with_data_columns(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """A table that has a `row` column, followed by the dataset's other columns, such as ids.
+
+    One whose name the table already uses is kept as `data_NAME`.
+    """
+    frame = dataset.frame
+    names = [name for name in frame.columns if name not in ("text", "pair", "label", "votes")]
+    others = at_rows(frame[["votes", *names]], table["row"])
+    if others["votes"].isna().all():
+        others = others[names]
+    taken = {*table.columns, *others.columns}
+    renames = {}
+    for name in others.columns.intersection(table.columns):
+        renames[name] = f"data_{name}"
+        while renames[name] in taken:
+            renames[name] += "_"
+    return pd.concat([table, others.rename(columns=renames)], axis="columns")

@@ -1,1 +1,0 @@
-"""Metrics, judges, shortcuts, suites and augmentation."""

@@ -1,0 +1,198 @@
+"""Asking an LLM for edits of one row, as every method with an LLM does."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from flipmap.errors import ContextOverflow
+from flipmap.generate.method import UNREAD_TAIL, MethodInputs, row_seed, score
+from flipmap.generate.parallel import in_order
+from flipmap.generate.prompts import CLOSE, OPEN, Prompter, Question, transcript
+from flipmap.generate.recipes import is_guided, samples_of
+from flipmap.generate.registry import METHODS, uses_llm
+from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.settings import Settings
+from flipmap.generate.shots import shots_for
+from flipmap.language import distance, pieces
+from flipmap.models.classifier import Classifier
+from flipmap.models.labeller import PromptedLLM
+from flipmap.models.llm import LLM, Sampling, guess_prompt_tokens, guess_tokens
+from flipmap.models.llms import load_llm
+from flipmap.models.prompted import classifier_cost
+from flipmap.records import OK, Candidate, Counterfactual, Example, Field, Request, Shot, Usage
+
+SERVER_FAILED = "The LLM server failed to send drafts for this row. Repeating the command asks it again."
+
+
+@dataclass(frozen=True, slots=True)
+class Drafts:
+    """Every answer to one prompt, not yet scored. A usable one holds the whole edited field."""
+
+    candidates: tuple[Candidate, ...]
+    prompt: str
+    notes: tuple[str, ...]
+    usage: Usage
+
+    @property
+    def texts(self) -> list[str]:
+        """The usable answers, each once."""
+        return list(dict.fromkeys(c.text for c in self.candidates if c.status == OK))
+
+    @property
+    def failure(self) -> str:
+        """The status of a row with no usable answer: the reasons, the most frequent first."""
+        reasons = Counter(candidate.status for candidate in self.candidates).most_common()
+        return f"no usable answer: {', '.join(reason for reason, _ in reasons)}"
+
+    def scored(self, request: Request, classifier: Classifier) -> tuple[Candidate, ...]:
+        scores = {candidate.text: candidate for candidate in score(request, self.texts, classifier)}
+        return tuple(scores[c.text] if c.status == OK else c for c in self.candidates)
+
+
+class Drafter:
+    def __init__(self, inputs: MethodInputs, llm: LLM | None = None) -> None:
+        settings = inputs.settings
+        self._inputs = inputs
+        self._prompter = Prompter(inputs.classifier.labels, settings.prompt)
+        self._shot_words: dict[Shot, list[str]] = {}
+        self.llm = llm or load_llm(settings.llm, settings.llm_url, inputs.api_key)
+
+    def each(
+        self, requests: Iterable[Request], work: Callable[[Request], Counterfactual]
+    ) -> Iterator[Counterfactual]:
+        """`work` on each request, in order, on as many at once as the LLM serves."""
+
+        def width(request: Request) -> int:
+            # Near a cap, rows go one by one, so that what is left is not spent on many half-done rows.
+            n, cost = _samples(self._inputs), estimate(self._inputs, [request])
+            room = self._inputs.caps.room(n, 2 * (n * cost.prompt_tokens + cost.completion_tokens))
+            return min(self.llm.concurrency, room)
+
+        return map(work, requests) if self.llm.concurrency == 1 else in_order(work, requests, width)
+
+    def important(self, request: Request, classifier: Classifier) -> list[str]:
+        """The words of the edited field that matter most to the prediction."""
+        return self._important(request.example, request.field, classifier)
+
+    def draft(
+        self,
+        request: Request,
+        *,
+        n: int,
+        words: Sequence[str] = (),
+        feedback: Sequence[Candidate] = (),
+        span: tuple[int, int] | None = None,
+        seed: int | None = None,
+    ) -> Drafts:
+        """`n` edits of the field, or of its `span` alone. `feedback` is earlier tries with their labels."""
+        settings = self._inputs.settings
+        head, text, tail = self._split(request, span)
+        question = Question(
+            request.edited(text), request.field, request.original.label, request.target, tuple(words)
+        )
+        tried = [replace(c, text=c.text.removeprefix(head).removesuffix(tail)) for c in feedback if c.label]
+        sampling = Sampling(
+            n,
+            settings.temperature,
+            max_tokens=guess_tokens(text) * 5 // 4 + 24,
+            seed=row_seed(settings.seed, request) + 1000 * len(tried) if seed is None else seed,
+            stop=CLOSE,
+            source=text,
+            start=OPEN,
+            caps=self._inputs.caps,
+        )
+        shots = shots_for(request, self._inputs.shots, settings.shots)
+        solved = [self._solved(shot, guided=bool(words)) for shot in shots]
+        notes = []
+        if span is None and tail.strip():
+            notes.append(UNREAD_TAIL)
+        if len(shots) < settings.shots:
+            notes.append(
+                f"Only {len(shots)} of {settings.shots} examples were found that flip this classifier."
+            )
+        for dropped in range(len(solved) + 1):
+            messages = self._prompter.messages(question, solved[dropped:], tried)
+            try:
+                reply = self.llm.complete(messages, sampling)
+            except ContextOverflow:
+                continue
+            if dropped:
+                notes.append(f"Dropped {dropped} of {len(solved)} examples to fit the LLM's context.")
+            read = [self._prompter.read(completion, question) for completion in reply.completions]
+            candidates = tuple(_in_place(candidate, head, text, tail) for candidate in read)
+            return Drafts(candidates, transcript(messages), tuple(notes), reply.usage)
+        failed = Candidate("", "too long for the LLM's context")
+        return Drafts((failed,), transcript(messages), tuple(notes), Usage())
+
+    def _split(self, request: Request, span: tuple[int, int] | None) -> tuple[str, str, str]:
+        """The part that the LLM edits, between two that stay: it has whole words, and the model reads it."""
+        read = self._inputs.classifier.readable(request.example, request.field)
+        start, end = span or (0, read)
+        whole = request.text
+        inside = [piece for piece in pieces(whole) if start <= piece.start and piece.end <= min(end, read)]
+        start, end = (inside[0].start, inside[-1].end) if inside else (start, min(end, read))
+        return whole[:start], whole[start:end], whole[end:]
+
+    def _solved(self, shot: Shot, guided: bool) -> tuple[Question, str]:
+        if guided and shot not in self._shot_words:
+            # Counted apart, or the first row to show an example would pay for it.
+            self._shot_words[shot] = self._important(
+                shot.before, shot.field, self._inputs.classifier.counted()
+            )
+        words = tuple(self._shot_words[shot]) if guided else ()
+        question = Question(shot.before, shot.field, shot.label_before, shot.label_after, words)
+        return question, shot.after.get(shot.field)
+
+    def _important(self, example: Example, field: Field, classifier: Classifier) -> list[str]:
+        from flipmap.models.attribution import explain, important_words
+
+        settings = self._inputs.settings
+        scores = explain(classifier, example, settings.attribution, seed=settings.seed)
+        return important_words(scores, field, settings.important_share)
+
+
+def estimate(inputs: MethodInputs, requests: Sequence[Request]) -> Usage:
+    """Roughly what one round of drafts costs on a server that honours `n` and does not reason."""
+    prompter = Prompter(inputs.classifier.labels, inputs.settings.prompt)
+    prompt_tokens = completion_tokens = 0
+    wanted = [request for request in requests if request.original.label != request.target]
+    measured = wanted[:: len(wanted) // 1000 + 1]
+    for request in measured:
+        question = Question(request.example, request.field, request.original.label, request.target)
+        solved = [
+            (
+                Question(shot.before, shot.field, shot.label_before, shot.label_after),
+                shot.after.get(shot.field),
+            )
+            for shot in shots_for(request, inputs.shots, inputs.settings.shots)
+        ]
+        prompt_tokens += guess_prompt_tokens(prompter.messages(question, solved))
+        completion_tokens += _samples(inputs) * guess_tokens(OPEN + request.text + CLOSE)
+    scale = len(wanted) / max(len(measured), 1)
+    return Usage(0, 0, len(wanted), round(prompt_tokens * scale), round(completion_tokens * scale))
+
+
+def classifying_cost(classifier: Classifier, settings: Settings, examples: Sequence[Example]) -> Usage:
+    """At most, for one counterfactual of each example. A search counts with its whole budget."""
+    method = settings.method
+    calls = 2.0  # The original, and the result alone.
+    if method in METHODS and METHODS[method].searches:
+        calls += settings.budget or PromptedLLM.budget * (
+            TUNING.meaning_factor if settings.aim == "meaning" else 1
+        )
+    elif uses_llm(method):
+        calls += samples_of(method, settings.samples)
+        if is_guided(method):
+            calls += 1 + sum(len(e.joined.split()) for e in examples) / max(len(examples), 1)
+    return classifier_cost(classifier, examples, calls)
+
+
+def _samples(inputs: MethodInputs) -> int:
+    return samples_of(inputs.settings.method, inputs.settings.samples)
+
+
+def _in_place(candidate: Candidate, head: str, original: str, tail: str) -> Candidate:
+    if candidate.status != OK:
+        return candidate
+    status = OK if distance(original, candidate.text) else "unchanged"
+    return Candidate(head + candidate.text + tail, status)

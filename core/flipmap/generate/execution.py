@@ -1,0 +1,256 @@
+"""Finding or creating a run, and generating its rows. Batches and single rows share this."""
+
+import functools
+import logging
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.provenance import Provenance
+from flipmap.catalog.sources import Sources
+from flipmap.data.dataset import Dataset
+from flipmap.errors import OPTION, ModelError
+from flipmap.generate.drafts import classifying_cost, estimate
+from flipmap.generate.method import Method, MethodInputs
+from flipmap.generate.planning import revisions, run_key, split_options
+from flipmap.generate.registry import METHODS, searches, uses_llm
+from flipmap.generate.runs import Runs
+from flipmap.generate.settings import Settings
+from flipmap.generate.tasks import Answer, Generator, Task
+from flipmap.jobs.chunks import commit_as_they_come, paced
+from flipmap.jobs.locks import Locks
+from flipmap.jobs.workers import Workers
+from flipmap.maps.stored_vectors import Vectors
+from flipmap.models.caps import Caps, describe_cost
+from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import reads_data, reference
+from flipmap.models.llms import key_for
+from flipmap.models.prompted import offline
+from flipmap.records import Example, Progress, Shot, Usage
+from flipmap.store import jobs, results
+from flipmap.store import runs as table
+from flipmap.store.database import Store
+from flipmap.store.inputs import Input
+from flipmap.store.runs import Recipe, Run, Scope
+from flipmap.store.snapshots import Snapshots, fingerprint
+
+DRAFTING_CAVEAT = (
+    "A server that ignores n takes a request for each sample, and `refine` asks again where no draft flips."
+)
+_EARLIER_FLIPS = 300
+_TASKS_PER_ESTIMATE = 20
+_TASKS_PER_WORKER = 4
+_log = logging.getLogger("flipmap")
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    """A request for a run, with its data and model resolved."""
+
+    dataset: Dataset | None
+    is_pair: bool
+    classifier: Classifier
+    settings: Settings
+    scope: Scope
+    shots_from: str | Path | None = None
+    earlier_flips: bool = False
+
+    @property
+    def uses_llm(self) -> bool:
+        return uses_llm(self.settings.method)
+
+    def own_pairs(self) -> list[tuple[Example, Example]]:
+        from flipmap.generate.shots import read_pairs
+
+        return read_pairs(self.shots_from) if self.shots_from and self.uses_llm else []
+
+
+@dataclass(eq=False)
+class Execution:
+    _store: Store
+    _snapshots: Snapshots
+    _locks: Locks
+    _workers: Workers
+    _sources: Sources
+    _catalog: Catalog
+    _provenance: Provenance
+    _runs: Runs
+    _vectors: Vectors
+    _dataset_search: tuple[object, Method] | None = field(default=None, init=False)
+
+    def settings(self, base: Settings | None, options: Mapping[str, Any]) -> tuple[Settings, Any]:
+        """`split_options`. A method knows no workspace, so a guide's named data becomes a file."""
+        settings, reading = split_options(base, options)
+        if settings.guide and reads_data(settings.guide):
+            kind, _, data = settings.guide.partition(":")
+            if self._sources.entry(data):
+                copy = self._snapshots.path(self._snapshots.save(self._catalog.dataset(data)))
+                settings = replace(settings, guide=f"{kind}:{copy}")
+        return settings, reading
+
+    def find_run(self, asked: RunRequest, collects: bool = False) -> Run | None:
+        """The latest run that this request would continue."""
+        return table.latest(self._store, _key(asked, self._recipe(asked), collects))
+
+    def open_run(
+        self, asked: RunRequest, total: int | None, name: str | None, fresh: bool, progress: Progress
+    ) -> Run:
+        """The latest run with this key, or a new one. Without a total, it collects single rows."""
+        dataset, recipe = asked.dataset, self._recipe(asked)
+        key = _key(asked, recipe, total is None)
+        with self._locks.turn(f"key-{key}", progress):
+            run = table.latest(self._store, key)
+            if name:
+                self._runs.refuse_taken(name, run)
+            if run is None or fresh:
+                if asked.uses_llm:
+                    progress("Choosing examples for the prompt", 0, 0)
+                    recipe = replace(recipe, shots=self.shots(asked))
+                if run is not None and run.name == name:  # The name passes to the run that takes its place.
+                    table.rename(self._store, run.id, _default_name(run.recipe, run.total))
+                snapshot = None if dataset is None else self._snapshots.save(dataset)
+                whole = dataset and self._sources.corrected(self._sources.whole(dataset))
+                if dataset and whole and len(whole) > len(dataset) and searches(asked.settings.method):
+                    recipe = replace(recipe, whole=self._snapshots.save(whole))
+                name = name or _default_name(recipe, total)
+                run = table.create(self._store, key, name, snapshot, recipe, total)
+            elif name and name != run.name:
+                table.rename(self._store, run.id, name)
+                _log.warning(
+                    f'The run "{run.name}" has the same data, model and settings. It is reused, and is now '
+                    f'called "{name}". {OPTION.fresh} makes a second run.'
+                )
+            # A run that is found again was made from these very inputs, whatever has become of its own.
+            if self._provenance.present().why_stale(run.id):
+                table.repoint(self._store, run, recipe, self._inputs(asked))
+        jobs.works_on(self._store, run.id, ("generate",))
+        return self._runs.run(run)
+
+    def _recipe(self, asked: RunRequest) -> Recipe:
+        dataset, classifier = asked.dataset, asked.classifier
+        return Recipe(
+            None if dataset is None else dataset.name,
+            reference(classifier),
+            classifier.labels,
+            revisions(classifier, asked.settings, asked.is_pair),
+            asked.settings,
+            asked.scope,
+            reading={} if dataset is None else dict(self._sources.readings.get(dataset.version, {})),
+        )
+
+    def _inputs(self, asked: RunRequest) -> list[Input]:
+        versions = self._provenance.inputs([asked.dataset, asked.classifier])
+        if asked.dataset is not None and asked.settings.method != "dataset":  # No other reads gold labels.
+            versions.remove(next(each for each in versions if each.kind == "labels"))
+        return versions
+
+    def execute(
+        self,
+        run: Run,
+        classifier: Classifier,
+        tasks: Sequence[Task],
+        api_key: str | None,
+        caps: Caps,
+        progress: Progress,
+    ) -> None:
+        with self._locks.turn(run.id, progress):
+            run = self._runs.run(run)
+            again = results.failed_on_server(self._store, run)
+            if run.finished and not again:
+                _log.info(f"{run.id} is already finished, and is reused. {OPTION.fresh} starts again.")
+                return
+            done = results.items(self._store, run.id) - again
+            pending = [task for task in tasks if task.item not in done]
+            if done:
+                _log.info(f"Continuing {run.id}: {len(done):,} of {len(tasks):,} are done.")
+            if url := run.settings.llm_url:  # Looked up here, since workers have another environment.
+                api_key = key_for(url, api_key)
+            inputs = MethodInputs(classifier, run.settings, run.recipe.shots, api_key, caps)
+            usage = classifying_cost(classifier, run.settings, [task.example for task in pending])
+            if run.settings.llm_url:
+                usage += self.expected_usage(inputs, pending)
+            if usage.llm_requests:
+                _log.info(describe_cost(usage, DRAFTING_CAVEAT if run.settings.llm_url else "", str))
+            generator = self.generator(run, inputs, progress)
+            progress("Generating", len(done), len(tasks))
+            commit_as_they_come(
+                self._answers(generator, run.settings, pending),
+                functools.partial(results.add, self._store, run.id, again=again),
+                lambda count: progress("Generating", len(done) + count, len(tasks)),
+            )
+            jobs.finished_elsewhere(self._store, run.id, {"run": run.id})
+            if failed := len(results.failed_on_server(self._store, run)):
+                _log.warning(f"The LLM server failed on {failed:,} of the rows. Run it again to retry those.")
+
+    def generator(self, run: Run, inputs: MethodInputs, progress: Progress) -> Generator:
+        if inputs.needs_data and run.snapshot:
+            inputs = replace(inputs, data=self._snapshots.load(run.recipe.whole or run.snapshot))
+        if run.settings.method != "dataset":
+            return Generator(inputs)
+        # The last one is kept, since its index takes a pass over every row.
+        key, kept = (run.snapshot, inputs.classifier.identity, run.labels), self._dataset_search
+        if kept is None or kept[0] != key:
+            dataset = self._snapshots.load(str(run.snapshot))
+            kept = self._dataset_search = (
+                key,
+                self._vectors.dataset_method(dataset, inputs.classifier, progress),
+            )
+        return Generator(inputs, kept[1])
+
+    def _answers(self, generator: Generator, settings: Settings, pending: Sequence[Task]) -> Iterator[Answer]:
+        if (
+            not self._workers.ray or settings.method == "dataset"
+        ):  # Its vectors are here, and it needs little else.
+            return generator.paced(pending)
+        # Half a chunk, as the other half may be waiting for its commit.
+        size = max(
+            1, min(_TASKS_PER_WORKER * (4 if settings.llm_url else 1), self._workers.chunk_rows() // 2)
+        )
+        chunks = [range(len(pending))[first : first + size] for first in range(0, len(pending), size)]
+        pieces = paced(generator, pending, chunks, self._workers.spread)
+        return (answer for _, answers in pieces for answer in answers)
+
+    def shots(self, asked: RunRequest) -> tuple[Shot, ...]:
+        from flipmap.generate.shots import choose_shots
+
+        if not asked.uses_llm:
+            return ()
+        limit = _EARLIER_FLIPS if asked.earlier_flips else 0
+        return choose_shots(
+            asked.classifier,
+            asked.settings,
+            asked.scope.fields,
+            is_pair=asked.is_pair,
+            own=asked.own_pairs(),
+            earlier=results.closest_flips(self._store, asked.classifier.identity, asked.is_pair, limit),
+            rows=[] if asked.dataset is None else self._sources.whole(asked.dataset).examples(),
+        )
+
+    def expected_usage(self, inputs: MethodInputs, tasks: Sequence[Task]) -> Usage:
+        """Measured on a few tasks, since each needs a prediction."""
+        if not uses_llm(inputs.settings.method):
+            return Usage()
+        some = random.Random(0).sample(tasks, min(len(tasks), _TASKS_PER_ESTIMATE))
+        unasked = replace(inputs, classifier=offline(inputs.classifier))
+        requests = [task.request(unasked) for task in some]
+        usage = estimate(inputs, [r for r in requests if r.targets and r.target in r.original.labels])
+        counts = usage.llm_requests, usage.prompt_tokens, usage.completion_tokens
+        return Usage(0, 0, *(round(count * len(tasks) / len(some)) for count in counts))
+
+    def refuse_changed_helpers(self, run: Run, classifier: Classifier, is_pair: bool) -> None:
+        for role, identity in revisions(classifier, run.settings, is_pair).items():
+            if run.recipe.revisions.get(role) != identity:
+                part = "algorithm" if role in METHODS else "model"
+                raise ModelError(f"The {role} {part} has changed since {run.id} began. Generate a new run.")
+
+
+def _key(asked: RunRequest, recipe: Recipe, collects: bool) -> str:
+    data = None if asked.dataset is None else fingerprint(asked.dataset)
+    return run_key(recipe, data, asked.is_pair, collects, repr(asked.own_pairs()), asked.earlier_flips)
+
+
+def _default_name(recipe: Recipe, total: int | None) -> str:
+    return f"{recipe.settings.method} on {recipe.data or 'typed text'}{'' if total else ', single rows'}"

@@ -1,0 +1,34 @@
+"""Which models, beside the classifier and the LLM, have a say in a method's results."""
+
+from collections.abc import Sequence
+
+from flipmap.generate.registry import searches
+from flipmap.generate.settings import Settings
+from flipmap.models.defaults import DEFAULT_MODELS, default_model
+from flipmap.models.second_opinion import known_task
+
+
+def borrows_rows(settings: Settings, labels: Sequence[str], is_pair: bool) -> bool:
+    """Whether edits may come from rows of the target class. Another review's words do not turn this one."""
+    unasked = not settings.kinds and known_task(labels, is_pair) is None
+    return searches(settings.method) and not is_pair and (unasked or "borrow" in settings.kinds)
+
+
+def rows_guide(settings: Settings, labels: Sequence[str], is_pair: bool) -> bool:
+    """Whether the data's rows, by the sentence encoder, tell when the meaning has changed."""
+    is_open = not is_pair and not settings.guide and known_task(labels, is_pair) is None
+    return settings.aim == "meaning" and is_open
+
+
+def helper_models(settings: Settings, labels: Sequence[str], is_pair: bool) -> dict[str, str]:
+    """The name of each, by role."""
+    if not searches(settings.method):
+        return {}
+    filler = settings.filler or default_model("filler")
+    fluency: str | None = settings.fluency or default_model("fluency")
+    # The stock fluency model knows English alone, so any other filler reads for itself.
+    if not settings.fluency and fluency == DEFAULT_MODELS["fluency"] and filler != DEFAULT_MODELS["filler"]:
+        fluency = None
+    task = known_task(labels, is_pair)
+    guide = (settings.guide or (task and default_model(task))) if settings.aim == "meaning" else None
+    return {role: name for role, name in (("filler", filler), ("fluency", fluency), ("guide", guide)) if name}

@@ -1,0 +1,1 @@
+"""Whether a flip changed the meaning or fooled the model."""

@@ -1,0 +1,142 @@
+"""Did a flip change the meaning, or fool the model? The opinion of a judge that took no part in it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from flipmap.data import Dataset, select
+from flipmap.errors import OPTION, UsageError
+from flipmap.generate.helpers import helper_models
+from flipmap.generate.registry import uses_llm
+from flipmap.generate.settings import Settings
+from flipmap.models import hub
+from flipmap.models.caps import Caps
+from flipmap.models.classifier import Classifier
+from flipmap.models.defaults import default_model
+from flipmap.models.labeller import Labeller
+from flipmap.models.llms import llm_identity, load_llm
+from flipmap.models.loading import load_classifier
+from flipmap.models.second_opinion import canonical, source, speaking
+from flipmap.records import Example, Progress, Verdict, no_progress
+from flipmap.wording import counted
+
+_TRUSTED_ACCURACY = 0.75
+_CHECKED_ROWS = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Flip:
+    before: Example
+    after: Example
+    original_label: str
+    target_label: str
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeCheck:
+    """The judge's accuracy on labelled rows, or None where there are none."""
+
+    accuracy: float | None
+    rows: int
+    warning: str | None
+
+
+def load_judge(
+    name: str | None,
+    labels: Sequence[str],
+    is_pair: bool,
+    *,
+    settings: Settings,
+    api_key: str | None = None,
+    hypotheses: Mapping[str, str] | None = None,
+    caps: Caps | None = None,
+) -> Classifier:
+    """An NLI model, a second classifier, `llm` for the LLM of the settings, or `llm:NAME` for another one."""
+    kind, _, llm_name = (name or "").partition(":")
+    if kind == "llm":
+        llm = load_llm(llm_name or settings.llm, settings.llm_url, api_key)
+        return Classifier(Labeller(llm, labels, caps), name or kind)
+    return speaking(
+        load_classifier(name or default_model("judge"), data_labels=labels), labels, is_pair, hypotheses
+    )
+
+
+def served_judge(name: str | None, settings: Settings) -> str | None:
+    """The identity of the judge that `load_judge` would give, if that is an LLM on a server."""
+    kind, _, llm_name = (name or "").partition(":")
+    is_served = kind == "llm" and settings.llm_url
+    return llm_identity(llm_name or settings.llm, settings.llm_url) if is_served else None
+
+
+def refuse_guides(judge: Classifier, classifier: Classifier, settings: Settings) -> None:
+    """A model that steered the edits agrees with them by construction."""
+    roles = {source(classifier): "is the classifier being explained"}
+    if uses_llm(settings.method):
+        roles[llm_identity(settings.llm, settings.llm_url)] = "wrote these edits"
+    for is_pair in (False, True):
+        if guide := helper_models(settings, classifier.labels, is_pair).get("guide"):
+            roles.setdefault(_identity(guide), "guided these edits")
+    if role := roles.get(source(judge)):
+        raise UsageError(f"{judge.name} {role}, so it cannot judge them. Choose another with {OPTION.judge}.")
+
+
+def verdicts(judge: Classifier, flips: Sequence[Flip], progress: Progress = no_progress) -> list[Verdict]:
+    before = _opinions(judge, [flip.before for flip in flips], progress)
+    # Where judge and classifier disagree from the start, the edited text cannot change the verdict.
+    agreed = [flip for flip in flips if before[flip.before] == flip.original_label]
+    after = _opinions(judge, [flip.after for flip in agreed], progress)
+    return [_verdict(flip, before[flip.before], after.get(flip.after)) for flip in flips]
+
+
+def checked_rows(
+    dataset: Dataset, labels: Sequence[str], rows: int = _CHECKED_ROWS
+) -> list[tuple[Example, str]]:
+    """A seeded sample of the rows that have one of these labels, however they spell it, with that label."""
+    own = {canonical(label): label for label in labels}
+    spelt = {label: own[canonical(label)] for label in dataset.labels if canonical(label) in own}
+    labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].isin(list(spelt))])
+    if not len(labelled):
+        return []
+    sample = select(labelled, sample=min(rows, len(labelled)))
+    return [(e, spelt[label]) for e, label in zip(sample.examples(), sample.frame["label"], strict=True)]
+
+
+def check_judge(judge: Classifier, dataset: Dataset, rows: int = _CHECKED_ROWS) -> JudgeCheck:
+    """Try the judge on the `checked_rows`."""
+    sample = checked_rows(dataset, judge.labels, rows)
+    if not sample:
+        lacks = "none of the model's labels" if dataset.labels else "no labels"
+        return JudgeCheck(
+            None, 0, f"{dataset.name} has {lacks}, so nothing shows whether this judge is any good."
+        )
+    opinions = _opinions(judge, [example for example, _ in sample], no_progress)
+    right = sum(opinions[example] == label for example, label in sample)
+    accuracy, warning = right / len(sample), None
+    if accuracy < _TRUSTED_ACCURACY:
+        warning = (
+            f"{judge.name} gets only {right} of {counted(len(sample), 'labelled row')} right: it is too weak "
+            "for this task, so do not trust its verdicts. They stay out of suites and training rows. Choose "
+            "another judge, or give the verdicts yourself."
+        )
+    return JudgeCheck(accuracy, len(sample), warning)
+
+
+def _verdict(flip: Flip, before: str | None, after: str | None) -> Verdict:
+    if before == flip.original_label and after == flip.target_label:
+        return "meaning_changed"
+    return "model_fooled" if before == after == flip.original_label else "unclear"
+
+
+def _opinions(
+    judge: Classifier, examples: Sequence[Example], progress: Progress
+) -> dict[Example, str | None]:
+    """The judge's label for each distinct example, or None where it cannot choose."""
+    distinct = list(dict.fromkeys(examples))
+    predictions = judge.predict(distinct, lambda _, done, total: progress("Judging", done, total))
+    return {
+        example: p.label if p.probability > p.of(p.runner_up) else None
+        for example, p in zip(distinct, predictions, strict=True)
+    }
+
+
+def _identity(model: str) -> str:
+    return load_classifier(model).identity if ":" in model else hub.identity(model)

@@ -1,0 +1,81 @@
+"""Loading a judge, as a classifier that answers in the labels of the one being explained."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.evaluations import Evaluations
+from flipmap.catalog.models import Models
+from flipmap.catalog.sources import read_like
+from flipmap.generate.judging.judges import load_judge, refuse_guides
+from flipmap.generate.judging.neighbor_judge import NEIGHBORS, NeighborVote
+from flipmap.generate.judging.opinions import Remembered
+from flipmap.generate.settings import Settings
+from flipmap.maps.stored_vectors import Vectors, require_labels
+from flipmap.models.caps import Caps
+from flipmap.models.classifier import Classifier
+from flipmap.models.second_opinion import speaking
+from flipmap.records import Progress
+from flipmap.store.snapshots import fingerprint
+from flipmap.training.vectors import encoder_source
+
+_DEFAULT_JUDGE = "default"
+
+
+@dataclass(frozen=True)
+class JudgeChoice:
+    """What the user said of the judge. `llm_url` takes the place of the run's own server."""
+
+    name: str | None
+    hypotheses: Mapping[str, str] | None
+    llm_url: str | None
+    api_key: str | None
+    caps: Caps
+
+
+@dataclass(eq=False)
+class JudgeLoader:
+    _catalog: Catalog
+    _evaluations: Evaluations
+    _models: Models
+    _vectors: Vectors
+
+    def load(
+        self,
+        choice: JudgeChoice,
+        classifier: Classifier,
+        is_pair: bool,
+        settings: Settings,
+        reading: Mapping[str, Any],
+        progress: Progress,
+    ) -> Classifier:
+        """`reading` has the data's column choices, which also serve for the data that a judge learns from."""
+        name = None if choice.name == _DEFAULT_JUDGE else choice.name
+        if name and name.startswith(NEIGHBORS):
+            judge = speaking(self._neighbor_judge(name, reading, progress), classifier.labels, is_pair)
+        elif name and name.partition(":")[0] != "llm":
+            # Through the workspace, which finds DATA and notices a function that has changed.
+            model = self._models.load(name, reading, data_labels=classifier.labels)
+            judge = speaking(model, classifier.labels, is_pair, choice.hypotheses)
+        else:
+            judge = load_judge(
+                name,
+                classifier.labels,
+                is_pair,
+                settings=replace(settings, llm_url=choice.llm_url or settings.llm_url),
+                api_key=choice.api_key,
+                hypotheses=choice.hypotheses,
+                caps=choice.caps,
+            )
+        refuse_guides(judge, classifier, settings)
+        return Classifier(Remembered(judge, choice.hypotheses, self._evaluations.once), judge.name)
+
+    def _neighbor_judge(self, name: str, reading: Mapping[str, Any], progress: Progress) -> Classifier:
+        read = functools.partial(self._catalog.dataset, progress=progress)
+        rows, encoder = read_like(read, name.removeprefix(NEIGHBORS), reading), encoder_source()
+        require_labels(rows, "This judge takes a vote among labelled rows")
+        identity = f"{NEIGHBORS}{fingerprint(rows)} by {encoder.identity}"
+        vote = NeighborVote(rows, self._vectors.of(rows, encoder, progress), encoder.vectors, identity)
+        return Classifier(vote, name)

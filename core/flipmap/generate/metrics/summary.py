@@ -1,0 +1,154 @@
+"""The metrics of a set of counterfactuals, from a table with one row for each result.
+
+The table has the columns of `flipmap generate --out`, and any of the per-row measures that `METRICS` reads.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from statistics import fmean
+from typing import Any, get_args
+
+import Levenshtein
+import pandas as pd
+
+from flipmap.errors import UsageError
+from flipmap.language import distance, words
+from flipmap.records import Example, Verdict
+from flipmap.stats.estimates import Estimate, average, mean, ratio, share
+
+QUALITIES = ("grammar", "fluency", "cohesiveness")
+_MOSTLY_MODIFIED = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """The mean of a column over some of the rows. `over` names a column that the mean is divided by."""
+
+    column: str
+    rows: Callable[[pd.DataFrame], pd.Series | pd.Index] = lambda table: table.index
+    estimate: Callable[[Any], Estimate] = mean
+    over: str | None = None
+    bounds: tuple[float, float] = (0, math.inf)
+
+    def values(self, table: pd.DataFrame) -> pd.Series:
+        """The values that count, under the table's index. A skipped row counts nowhere."""
+        table = table[~table["skipped"]]
+        return table[self.column].loc[self.rows(table)].dropna().astype(float)
+
+    def of(self, table: pd.DataFrame) -> Estimate:
+        values = self.values(table)
+        found = ratio(values, table.loc[values.index, self.over]) if self.over else self.estimate(values)
+        return found.clipped(*self.bounds)
+
+
+def _flipped(table: pd.DataFrame) -> pd.Series:
+    return table["flipped"]
+
+
+def _flipped_by_search(table: pd.DataFrame) -> pd.Series:
+    """Only a method that names its kinds of edit also says whether they read badly."""
+    return table["flipped"] & table["kinds"].notna()
+
+
+METRICS = {
+    "flip_rate": Metric("flipped", estimate=share),
+    "distance": Metric("distance", _flipped),
+    "perplexity": Metric("perplexity", _flipped),
+    "perplexity_ratio": Metric("perplexity", _flipped, over="original_perplexity"),
+    "probability_change": Metric("probability_change", bounds=(-1, 1)),
+    "diversity": Metric("diversity"),
+    "modification_rate": Metric("modification_rate", bounds=(0, 1)),
+    "modification_rate_flipped": Metric("modification_rate", _flipped, bounds=(0, 1)),
+    "modification_rate_not_flipped": Metric(
+        "modification_rate", lambda table: ~table["flipped"], bounds=(0, 1)
+    ),
+    "flip_rate_modified": Metric(
+        "flipped", lambda table: table["modification_rate"] >= _MOSTLY_MODIFIED, share
+    ),
+    **{name: Metric(name, bounds=(1, 5)) for name in QUALITIES},
+    "quality_unusable_rate": Metric("quality_unusable", estimate=share),
+    **{verdict: Metric(verdict, _flipped, share) for verdict in get_args(Verdict)},
+    "failure_rate": Metric("failed", estimate=share),
+    "seconds": Metric("seconds"),
+    "model_calls": Metric("model_calls"),
+    "tokens": Metric("tokens"),
+    "garbled_rate": Metric("garbled", _flipped_by_search, share),
+    "original_accuracy": Metric("original_correct", estimate=share),
+}
+CEVAL_METRICS = {**METRICS, "perplexity": Metric("perplexity")}
+
+
+def completed(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with every column that a metric reads. What was not measured is missing."""
+    table = table.reset_index(drop=True).assign(
+        flipped=lambda t: t["flipped"].fillna(False).astype(bool),
+        failed=lambda t: t["counterfactual"].isna(),
+        skipped=lambda t: t.get("skipped", False),
+        kinds=lambda t: t.get("kinds"),
+    )
+    verdicts = table.get("verdict", pd.Series(None, table.index, object))
+    for verdict in get_args(Verdict):
+        table[verdict] = (verdicts == verdict).astype(float).where(verdicts.notna())
+    read = {name for metric in METRICS.values() for name in (metric.column, metric.over) if name}
+    numbers = read - {"flipped", "failed", "garbled", "original_correct"}
+    return table.astype({name: float for name in numbers if name in table}).assign(
+        verdict=verdicts, **dict.fromkeys(sorted(read - set(table)), float("nan"))
+    )
+
+
+def estimates(table: pd.DataFrame, ceval: bool = False) -> dict[str, Estimate]:
+    """Every metric. CEval scores each edited field apart and then averages the fields."""
+    table = completed(table)
+    parts = [part for _, part in table.groupby("edited_field")] if ceval else [table]
+    chosen = CEVAL_METRICS if ceval else METRICS
+    return {name: average([metric.of(part) for part in parts]) for name, metric in chosen.items()}
+
+
+def summarise(table: pd.DataFrame, ceval: bool = False) -> pd.DataFrame:
+    """`metric, mean, n, low, high`."""
+    return pd.DataFrame({"metric": name, **asdict(found)} for name, found in estimates(table, ceval).items())
+
+
+def originals(table: pd.DataFrame) -> list[Example]:
+    return [
+        Example(text, None if pd.isna(pair) else pair)
+        for text, pair in zip(table["text"], table["pair"], strict=True)
+    ]
+
+
+def edited(table: pd.DataFrame) -> list[Example]:
+    """The whole new example of each row, all of which must have a counterfactual."""
+    if "example" in table:  # A run has them: one that was found in the data differs in both texts.
+        return list(table["example"])
+    rows = zip(originals(table), table["edited_field"], table["counterfactual"], strict=True)
+    return [example.with_field(field, text) for example, field, text in rows]
+
+
+def modification_rate(important: Sequence[str], counterfactual: str) -> float | None:
+    """The share of the important words that are gone, whatever their case."""
+    wanted = {word.casefold() for word in important}
+    left = {word.text.casefold() for word in words(counterfactual)}
+    return len(wanted - left) / len(wanted) if wanted else None
+
+
+def diversity(texts: Sequence[str], measure: Callable[[str, str], int] = distance) -> float | None:
+    """The mean distance between the counterfactuals of one row. It takes two."""
+    return fmean(measure(a, b) for a, b in combinations(texts, 2)) if len(texts) > 1 else None
+
+
+def ceval_distance(before: str, after: str) -> int:
+    """Levenshtein distance over spaCy's blank English tokens, of which a run of spaces is one."""
+    tokenize = _spacy_tokenizer()
+    return int(Levenshtein.distance([t.text for t in tokenize(before)], [t.text for t in tokenize(after)]))
+
+
+@functools.cache
+def _spacy_tokenizer() -> Any:
+    try:
+        import spacy
+    except ImportError:
+        raise UsageError("--ceval counts tokens with spaCy. Install it: pip install spacy") from None
+    return spacy.blank("en").tokenizer

@@ -1,0 +1,145 @@
+"""From what the user asked for to the recipe of a run, its key, and the tasks that make it up."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from flipmap.catalog.datasets import example_at
+from flipmap.data.classes import label_key, listing
+from flipmap.data.columns import column_key
+from flipmap.data.dataset import Dataset
+from flipmap.data.options import DataOptions
+from flipmap.errors import OPTION, UsageError
+from flipmap.generate.helpers import helper_models, rows_guide
+from flipmap.generate.prompts import check_template
+from flipmap.generate.registry import checked_method, default_method, raised_versions, uses_llm
+from flipmap.generate.settings import SETTINGS, Settings
+from flipmap.generate.tasks import Task, tasks
+from flipmap.models import hub
+from flipmap.models.classifier import Classifier
+from flipmap.models.defaults import default_model
+from flipmap.models.llms import check_url, llm_identity
+from flipmap.models.loading import load_classifier
+from flipmap.records import Field
+from flipmap.store.files import digest
+from flipmap.store.runs import Recipe, Scope, with_tuples
+
+_EDITS: dict[str, tuple[Field, ...]] = {"text": ("text",), "pair": ("pair",), "both": ("text", "pair")}
+_DEFAULTS = asdict(Settings())
+# The first release's keys hold its settings, which end with `lock`, even at their defaults.
+_ALWAYS_IN_KEY = list(SETTINGS)[: list(SETTINGS).index("lock") + 1]
+
+
+def split_options(base: Settings | None, options: Mapping[str, Any]) -> tuple[Settings, Any]:
+    """The settings, and the options that are left for reading the data."""
+    names = set(SETTINGS)
+    if unknown := sorted(set(options) - names - set(DataOptions.__annotations__)):
+        raise UsageError(f'There is no setting "{unknown[0]}". There are: {", ".join(sorted(names))}.')
+    given = with_tuples(
+        {name: value for name, value in options.items() if name in names and value is not None}
+    )
+    given |= {n: (v,) for n, v in given.items() if isinstance(v, str) and isinstance(_DEFAULTS[n], tuple)}
+    base = base or Settings(default_method(given.get("llm"), given.get("llm_url")))
+    settings = replace(base, **given)
+    checked_method(settings)
+    if settings.prompt is not None:
+        check_template(settings.prompt)
+    if settings.llm_url:
+        settings = replace(settings, llm_url=check_url(settings.llm_url))
+    return settings, {name: value for name, value in options.items() if name not in names}
+
+
+def scope_of(
+    classifier: Classifier,
+    is_pair: bool,
+    edit: str | None,
+    target: str | None,
+    target_column: str | None = None,
+    rows: Sequence[int] | None = None,
+) -> Scope:
+    edit = edit or ("pair" if is_pair else "text")
+    if edit not in _EDITS:
+        raise UsageError(f'{OPTION.edit} cannot be "{edit}". Choose one of: {", ".join(_EDITS)}.')
+    if edit == "pair" and not is_pair:
+        raise UsageError(
+            "These are single texts, with no pair to edit. "
+            f"Use {OPTION.edit} text, or name one with {OPTION.pair}."
+        )
+    if target is not None and target_column is not None:
+        raise UsageError(f"Give {OPTION.target} or {OPTION.target_column}, not both.")
+    if rows is not None and not len(rows):
+        raise UsageError("No rows were chosen. Choose at least one.")
+    label = None if target is None else _label_names(classifier).get(label_key(str(target)))
+    if target not in (None, "all") and label is None:
+        raise UsageError(
+            f'The model has no label "{target}". Choose one of {listing(classifier.labels)}, or all.'
+        )
+    chosen = None if rows is None else tuple(sorted({int(row) for row in rows}))
+    return Scope(
+        _EDITS[edit] if is_pair else ("text",), label, target == "all" and not label, target_column, chosen
+    )
+
+
+def tasks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Task]:
+    if scope.rows is not None:
+        for row in set(scope.rows).difference(dataset.frame.index):
+            example_at(dataset, row)
+        dataset = replace(dataset, frame=dataset.frame.loc[list(scope.rows)])
+    column = scope.target_column
+    targets = [scope.target] * len(dataset) if column is None else _targets_in(column, dataset, classifier)
+    rows = zip(dataset.frame.index.tolist(), dataset.examples(), targets, strict=True)
+    return tasks(rows, scope, len(classifier.labels))
+
+
+def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict[str, str]:
+    """The identity of each model that has a say in the results, and any raised version of an algorithm."""
+    found = {"classifier": classifier.identity} | raised_versions(settings.method)
+    if uses_llm(settings.method):
+        found["llm"] = llm_identity(settings.llm, settings.llm_url)
+    for role, name in helper_models(settings, classifier.labels, is_pair).items():
+        found[role] = load_classifier(name).identity if role == "guide" else hub.identity(name)
+    is_bare = not classifier.gives_probabilities and not is_pair
+    if (is_bare and ("filler" in found or len(classifier.labels) > 2)) or rows_guide(
+        settings, classifier.labels, is_pair
+    ):
+        found["encoder"] = hub.identity(default_model("encoder"))
+    return found
+
+
+def run_key(recipe: Recipe, *others: object) -> str:
+    """What finds a run again. A later setting counts only when it is set, so that older runs keep their keys.
+
+    Neither names nor the chosen shots count: flips that arrive later must not change a run's key.
+    """
+    settings = {n: v for n, v in asdict(recipe.settings).items() if n in _ALWAYS_IN_KEY or v != _DEFAULTS[n]}
+    return digest(recipe.revisions, recipe.labels, settings, asdict(recipe.scope), others)
+
+
+def _label_names(classifier: Classifier) -> dict[str, str]:
+    """A label answers to the model's own name for it, too."""
+    pairs = [
+        *zip(classifier.model.labels, classifier.labels, strict=True),
+        *((n, n) for n in classifier.labels),
+    ]
+    return {label_key(name): label for name, label in pairs}
+
+
+def _targets_in(column: str, dataset: Dataset, classifier: Classifier) -> list[str | None]:
+    """An empty cell gives an empty target, and an unknown one stays as it is: either becomes a status."""
+    choices = dataset.frame.columns.drop(["text", "pair", "votes"])
+    # A column such as `target` is taken for the label, and still answers to its own name.
+    columns = {column_key(dataset.label_column): "label"} | {column_key(name): name for name in choices}
+    if column_key(column) not in columns:
+        raise UsageError(
+            f'{dataset.name} has no column "{column}" for {OPTION.target_column}. It has: '
+            f"{', '.join(choices)}."
+        )
+    names = {label_key(old): new for new, old in dataset.file_labels.items()}
+    names = {str(n): name for n, name in enumerate(dataset.label_names)} | names | _label_names(classifier)
+    cells = [str(cell).strip() for cell in dataset.frame[columns[column_key(column)]].fillna("")]
+    targets = [names.get(label_key(cell), cell) for cell in cells]
+    if set(targets).isdisjoint(classifier.labels):
+        raise UsageError(
+            f'The column "{column}" holds none of the model\'s labels: {listing(classifier.labels)}.'
+        )
+    return list(targets)

@@ -1,0 +1,107 @@
+"""The methods by name. A new method is one new file and one entry here."""
+
+from __future__ import annotations
+
+import pkgutil
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from flipmap.errors import OPTION, UsageError
+from flipmap.generate.settings import Settings
+
+if TYPE_CHECKING:
+    from flipmap.generate.method import Method, MethodInputs
+
+
+@dataclass(frozen=True, slots=True)
+class MethodInfo:
+    """`home` names the class inside this package, so that listing the methods imports no model code.
+
+    Raise `version` when a change alters the method's results, so that new code continues no older run.
+    """
+
+    summary: str
+    home: str
+    uses_llm: bool = False
+    searches: bool = False
+    version: int = 1
+
+
+METHODS = {
+    "search": MethodInfo(
+        "Word edits chosen by the classifier. Needs no LLM.", "search.method:Search", searches=True, version=2
+    ),
+    "refine": MethodInfo(
+        "LLM drafts, stripped of every edit that the flip does not need.",
+        "refine:Refine",
+        True,
+        searches=True,
+    ),
+    "vanilla": MethodInfo("One LLM answer, as published.", "published:Published", True),
+    "cgg": MethodInfo("One LLM answer, told which words matter, as published.", "published:Published", True),
+    "cgv": MethodInfo(
+        "The closest of several LLM answers that flips, as published.", "published:Published", True
+    ),
+    "cggv": MethodInfo("Both cgg and cgv, as published.", "published:Published", True),
+    "dataset": MethodInfo("The nearest row of the data that has the target label.", "dataset:DatasetMethod"),
+    "identity": MethodInfo("Another name or group, which should change nothing.", "known_edits:SameLabel"),
+    "formatting": MethodInfo(
+        "Case, punctuation and such, which should change nothing.", "known_edits:SameLabel"
+    ),
+    "typos": MethodInfo("A slip of the keyboard, which should change nothing.", "known_edits:SameLabel"),
+    "rewording": MethodInfo(
+        "A word of the same meaning, which should change nothing.", "known_edits:SameLabel"
+    ),
+    "opposites": MethodInfo(
+        "Every deciding word reversed. For sentiment and NLI.", "known_edits:OppositeLabel"
+    ),
+}
+
+
+def method_info(name: str) -> MethodInfo:
+    if name not in METHODS:
+        raise UsageError(
+            f'There is no method "{name}". Choose one of: {", ".join(METHODS)}.', option="method"
+        )
+    return METHODS[name]
+
+
+def uses_llm(method: str) -> bool:
+    """False for a name that is no method, such as that of a person's edits."""
+    return method in METHODS and METHODS[method].uses_llm
+
+
+def searches(method: str) -> bool:
+    return method in METHODS and METHODS[method].searches
+
+
+def checked_method(settings: Settings) -> MethodInfo:
+    info = method_info(settings.method)
+    if settings.aim != "smallest" and not info.searches:
+        raise UsageError(
+            f"{settings.method} has no aims. Use {OPTION.aim} {settings.aim} with search or refine."
+        )
+    if settings.kinds and not info.searches:
+        raise UsageError(
+            f"{settings.method} has no choice of edits. Use {OPTION.kinds} with search or refine."
+        )
+    return info
+
+
+def raised_versions(method: str) -> dict[str, str]:
+    """The versions above 1 of the algorithms that the method runs, by name."""
+    used = [method, "search"] if searches(method) else [method]
+    return {
+        name: str(METHODS[name].version) for name in used if name in METHODS and METHODS[name].version > 1
+    }
+
+
+def default_method(llm: str | None, llm_url: str | None) -> str:
+    return "refine" if llm or llm_url else "search"
+
+
+def build_method(inputs: MethodInputs) -> Method:
+    """Any method but `dataset`, which is built from an index of vectors instead."""
+    info = checked_method(inputs.settings)
+    method: Method = pkgutil.resolve_name(f"flipmap.generate.{info.home}")(inputs)
+    return method

@@ -1,0 +1,77 @@
+"""A proposed edit, its place in the text, and the passage within which it is judged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from flipmap.generate.search.tuning import TUNING
+from flipmap.language import Change, Span, sentences, words
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Place:
+    """Words to replace, or a point at which to insert, at the word `anchor`, whose saliency is `weight`."""
+
+    start: int
+    end: int
+    anchor: Span
+    passage: Span
+    weight: float
+
+
+class Edit(NamedTuple):
+    """Words for a place. A higher `prior` is scored sooner; `doubt` adds to its awkwardness. Both in nats."""
+
+    place: Place
+    words: str
+    prior: float
+    doubt: float = 0.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Proposal:
+    place: Place
+    change: Change
+    prior: float
+    size: int
+    doubt: float
+
+    @property
+    def passage_after(self) -> str:
+        passage, change = self.place.passage, self.change
+        start, end = max(0, change.start - passage.start), change.end - passage.start
+        return passage.text[:start] + change.text + passage.text[end:]
+
+
+def is_short(text: str) -> bool:
+    return len(words(text)) <= TUNING.short_words
+
+
+def joined(text: str, found: Sequence[Span], i: int) -> bool:
+    """Whether words i and i + 1 have nothing between them but a space."""
+    return 0 <= i < len(found) - 1 and text[found[i].end : found[i + 1].start] in (" ", "")
+
+
+def clauses(text: str) -> list[list[Span]]:
+    """The runs of words that no mark divides, other than a hyphen."""
+    found = words(text)
+    runs: list[list[Span]] = []
+    for i, word in enumerate(found):
+        if not i or text[found[i - 1].end : word.start] not in (" ", "", "-"):
+            runs.append([])
+        runs[-1].append(word)
+    return runs
+
+
+def passages(text: str, short: bool) -> list[Span]:
+    """The stretches within which edits are proposed and judged: a short text whole, else its sentences."""
+    if short:
+        return [Span(0, len(text), text, "sentence")]
+    found = []
+    for sentence in sentences(text):
+        inside = words(sentence.text)
+        parts = -(-len(inside) // TUNING.passage_words)
+        cuts = [0, *(inside[len(inside) * i // parts].start for i in range(1, parts)), len(sentence.text)]
+        found += [Span(a, b, text[a:b], "sentence") for a, b in pairwise(sentence.start + c for c in cuts)]
+    return found

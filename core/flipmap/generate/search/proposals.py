@@ -1,0 +1,148 @@
+"""Proposing edits: choose the most salient words, ask each source for edits there, keep the legal ones."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from flipmap.generate.corpus import Corpus
+from flipmap.generate.search.constraints import Limits
+from flipmap.generate.search.edits import Edit, Place, Proposal, joined, passages
+from flipmap.generate.search.fills import doubts, gap_at, grammatical, usable
+from flipmap.generate.search.kinds import kind_of
+from flipmap.generate.search.saliency import Saliency
+from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.settings import KINDS
+from flipmap.language import Change, Span, distance, words
+from flipmap.language.fitting import fitted, starts_sentence
+from flipmap.language.grammar import is_content
+from flipmap.models.filler import Fill, Filler, Gap
+
+_FLOOR = TUNING.least_log_probability
+
+
+class EditSource(Protocol):
+    @property
+    def kinds(self) -> Sequence[str]:
+        """What its edits can be. It is asked only where the user allows one of these."""
+
+    def edits(self, proposer: "Proposer", text: str, places: Sequence[Place], wide: bool) -> Iterable[Edit]:
+        """Edits at the places, of which the most salient come first. `wide` asks for larger edits too."""
+
+
+@dataclass
+class Proposer:
+    """For the drafts of one row. `cache` holds the filler's answers, and the `favoured` words get a bonus.
+
+    While it is `strict`, it keeps to the rules of English grammar. Otherwise breaking one is only doubtful.
+    """
+
+    sources: Sequence[EditSource]
+    limits: Limits
+    saliency: Saliency
+    filler: Filler
+    cache: dict[Gap, list[Fill]]
+    favoured: Sequence[str]
+    corpus: Corpus
+    random: np.random.Generator
+    english: bool
+    strict: bool = False
+
+    @property
+    def kinds(self) -> Sequence[str]:
+        return self.limits.settings.kinds or KINDS
+
+    def propose(
+        self, text: str, short: bool, wide: bool, count: int, lenient: bool = False
+    ) -> list[Proposal]:
+        """Legal edits at and beside the most salient words, of which `count` are content words."""
+        if not (found := words(text)):
+            return []
+        self.strict = self.english and not lenient
+        importance = self.saliency.importance(text, found)
+        stretches = passages(text, short)
+        gaps: dict[tuple[int, int], Place] = {}
+        top = 0.0
+        for i in sorted(range(len(found)), key=lambda i: -importance[i]):
+            if count and self.limits.allows(text, Change(found[i].start, found[i].end, "")):
+                top = top or importance[i] + 1e-12
+                count -= not self.strict or is_content(found[i].text)
+                passage, weight = _around(found[i], stretches), (importance[i] + 1e-12) / top
+                for start, end in _spans(text, found, i, passage, wide):
+                    gaps.setdefault((start, end), Place(start, end, found[i], passage, weight))
+        places = list(gaps.values())
+        sources = [source for source in self.sources if {*source.kinds} & {*self.kinds}]
+        return self._legal(text, [e for source in sources for e in source.edits(self, text, places, wide)])
+
+    def replacements(self, text: str, found: Sequence[Span]) -> list[list[Proposal]]:
+        """For each of the words, the legal ones that could take its place, the highest prior first."""
+        self.strict, stretches = self.english, passages(text, short=False)
+        places = [Place(word.start, word.end, word, _around(word, stretches), 1.0) for word in found]
+        # In its sentence, the filler seldom offers a word's opposite. After "great or", it does.
+        hints = self.filler.fill([Gap(f"{word.text.lower()} or", ".") for word in found], TUNING.fills_kept)
+        opposites = list(dict.fromkeys(fill.word for fills in hints for fill in fills))
+        fills = self.filler.fill([gap_at(text, p) for p in places], TUNING.fills_asked // 4, opposites)
+        return [
+            self._legal(text, self.best_fills(text, p, sorted(own, key=lambda f: -f.likeness), _FLOOR - 1))
+            for p, own in zip(places, fills, strict=True)
+        ]
+
+    def fill(self, gaps: Sequence[Gap]) -> list[list[Fill]]:
+        """The masked language model's words for each gap."""
+        new = [gap for gap in dict.fromkeys(gaps) if gap not in self.cache]
+        self.cache.update(zip(new, self.filler.fill(new, TUNING.fills_asked, self.favoured), strict=True))
+        return [self.cache[gap] for gap in gaps]
+
+    def best_fills(self, text: str, place: Place, fills: Sequence[Fill], floor: float = _FLOOR) -> list[Edit]:
+        """The fills that are likeliest, most like the old word, and most in favour of the target."""
+        doubt = doubts(fills)
+        fitting = grammatical(text, place, fills) if self.english else doubt.keys()
+        if self.corpus.opens_set_phrase(text[place.start : place.end], text[place.end :]):
+            fitting = set()
+        fills = usable(fills, gap_at(text, place), starts_sentence(text, place.start), floor)
+        if not (fills := [fill for fill in fills if fill.word.lower() in fitting or not self.strict]):
+            return []
+        options = []
+        for fill, effect in zip(
+            fills, self.saliency.effects(place.anchor, [f.word for f in fills]), strict=True
+        ):
+            prior = fill.log_probability + TUNING.likeness_weight * fill.likeness + effect
+            prior += TUNING.favoured_bonus * (fill.word in self.favoured)
+            word = fill.word.lower()
+            options.append(
+                Edit(place, fill.word, prior, doubt[word] + TUNING.rule_broken * (word not in fitting))
+            )
+        return sorted(options, key=lambda edit: -edit.prior)[: TUNING.fills_kept]
+
+    def _legal(self, text: str, edits: Iterable[Edit]) -> list[Proposal]:
+        proposals: dict[Change, Proposal] = {}
+        for place, new, prior, doubt in edits:
+            change = fitted(text, place.start, place.end, new, self.english)
+            size = max(1, distance(text[change.start : change.end], change.text))
+            novelty = self.corpus.novelty(text[: place.start], new, text[place.end :])
+            prior += TUNING.saliency_weight * math.log(place.weight) - TUNING.extra_token_penalty * (size - 1)
+            prior += TUNING.prior_noise * self.random.normal() - TUNING.novelty_weight * novelty
+            proposal = Proposal(place, change, prior, size, doubt + TUNING.novelty_weight * novelty)
+            if change not in proposals or proposal.doubt < proposals[change].doubt:
+                proposals[change] = proposal
+        chosen = self.limits.settings.kinds
+        wanted = (p for p in proposals.values() if not chosen or kind_of(text, p.change) in chosen)
+        return [p for p in wanted if self.limits.allows(text, p.change)]
+
+
+def _around(word: Span, stretches: Sequence[Span]) -> Span:
+    return next(stretch for stretch in stretches if stretch.start <= word.start < stretch.end)
+
+
+def _spans(text: str, found: Sequence[Span], i: int, passage: Span, wide: bool) -> Iterator[tuple[int, int]]:
+    word = found[i]
+    yield word.start, word.end
+    opens_with_capital = word.text[0].isupper() and starts_sentence(text, word.start)
+    if not opens_with_capital and (word.start == 0 or joined(text, found, i - 1)):
+        yield word.start, word.start
+    if not joined(text, found, i) and text[word.end : word.end + 1] in ".,;!?。，；！？、":
+        yield word.end, word.end
+    if wide and joined(text, found, i - 1) and found[i - 1].start >= passage.start:
+        yield found[i - 1].start, word.end

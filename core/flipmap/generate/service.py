@@ -1,0 +1,211 @@
+"""Generating counterfactuals for a whole dataset, as a run that can be stopped and continued."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.models import Models
+from flipmap.catalog.sources import Data, Sources
+from flipmap.data.dataset import Dataset
+from flipmap.errors import OPTION, UsageError
+from flipmap.generate.drafts import classifying_cost
+from flipmap.generate.execution import Execution, RunRequest
+from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
+from flipmap.generate.judging.service import Judges, announce
+from flipmap.generate.method import MethodInputs
+from flipmap.generate.metrics.quality import rating_cost
+from flipmap.generate.planning import scope_of, tasks_of
+from flipmap.generate.runs import Runs
+from flipmap.generate.settings import Settings
+from flipmap.generate.tasks import Task
+from flipmap.jobs.workers import Workers
+from flipmap.models.caps import Caps, spending
+from flipmap.models.kinds import ModelSpec
+from flipmap.models.prompted import offline
+from flipmap.records import Progress, Usage, no_progress
+from flipmap.store import jobs, results, runs
+from flipmap.store.database import Store
+from flipmap.store.files import checked_name
+from flipmap.store.runs import Run
+from flipmap.store.snapshots import Snapshots
+
+_NO_PART_OF_A_RUN = {"judge", "hypotheses", "fresh", "max_requests", "max_tokens"}
+
+
+@dataclass(eq=False)
+class Generation:
+    _store: Store
+    _snapshots: Snapshots
+    _workers: Workers
+    _sources: Sources
+    _catalog: Catalog
+    _execution: Execution
+    _loader: JudgeLoader
+    _judges: Judges
+    _models: Models
+    _runs: Runs
+
+    def generate(
+        self,
+        /,
+        data: Data,
+        model: ModelSpec,
+        *,
+        edit: str | None = None,
+        target: str | None = None,
+        target_column: str | None = None,
+        rows: Sequence[int] | None = None,
+        settings: Settings | None = None,
+        shots_from: str | Path | None = None,
+        earlier_flips: bool = False,
+        judge: str | None = None,
+        hypotheses: Mapping[str, str] | None = None,
+        name: str | None = None,
+        fresh: bool = False,
+        api_key: str | None = None,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
+        progress: Progress = no_progress,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """The best counterfactual for each row, target and field. `.attrs["run"]` is the id of the run.
+
+        The same call continues the run, or reuses it if it is finished. Keywords are the command's flags.
+        """
+        caps = self._caps(max_requests, max_tokens)
+        name = None if name is None else checked_name(name)
+        dataset, asked = self._request(
+            data,
+            model,
+            edit,
+            target,
+            target_column,
+            rows,
+            settings,
+            shots_from,
+            earlier_flips,
+            progress,
+            **options,
+        )
+        classifier, settings = asked.classifier, asked.settings
+        tasks = tasks_of(dataset, classifier, asked.scope)
+        # Before the run, so that a judge that cannot serve shows now and not after it.
+        second = None
+        if judge is not None:
+            choice = JudgeChoice(judge, hypotheses, None, api_key, caps)
+            columns = self._sources.readings.get(dataset.version, {})
+            second = self._loader.load(choice, classifier, dataset.is_pair, settings, columns, progress)
+        with spending(caps):
+            run = self._execution.open_run(asked, len(tasks), name, fresh, progress)
+            if second is not None:
+                announce(
+                    self._judges.estimate_judging(run, judge)
+                    if run.finished
+                    else self._judge_ahead(judge, asked, tasks),
+                    "These are the judge's, at most.",
+                )
+                judging = self._judges.appoint(run, second, hypotheses, progress)
+            self._execution.execute(run, classifier, tasks, api_key, caps, progress)
+        if second is not None:
+            self._judges.judge_flips(run, second, judging, progress)
+        return self._runs.rows(run)
+
+    def resume(
+        self,
+        run: str | Run,
+        *,
+        api_key: str | None = None,
+        max_requests: int | None = None,
+        max_tokens: int | None = None,
+        progress: Progress = no_progress,
+    ) -> pd.DataFrame:
+        """Finish a stopped run from what the workspace keeps of it, whoever started it."""
+        run = self._runs.run(run)
+        jobs.works_on(self._store, run.id, ("resume",))
+        if not run.finished or results.failed_on_server(self._store, run):
+            progress("Loading the model", 0, 0)
+            classifier = self._runs.classifier(run)
+            dataset = self._snapshots.load(str(run.snapshot))
+            self._execution.refuse_changed_helpers(run, classifier, dataset.is_pair)
+            tasks = tasks_of(dataset, classifier, run.recipe.scope)
+            caps = self._caps(max_requests, max_tokens)
+            with spending(caps):
+                self._execution.execute(run, classifier, tasks, api_key, caps, progress)
+        return self._runs.rows(run)
+
+    def estimate(
+        self,
+        /,
+        data: Data,
+        model: ModelSpec,
+        *,
+        edit: str | None = None,
+        target: str | None = None,
+        target_column: str | None = None,
+        rows: Sequence[int] | None = None,
+        settings: Settings | None = None,
+        shots_from: str | Path | None = None,
+        earlier_flips: bool = False,
+        judge: str | None = None,
+        quality: bool = False,
+        **options: Any,
+    ) -> Usage:
+        """Roughly the LLM requests and tokens that `generate` would use. Nothing is sent or stored.
+
+        `quality` adds the marks that `evaluate` would ask for afterwards.
+        """
+        dataset, asked = self._request(
+            data, model, edit, target, target_column, rows, settings, shots_from, earlier_flips, **options
+        )
+        tasks, settings = tasks_of(dataset, asked.classifier, asked.scope), asked.settings
+        classifying = classifying_cost(asked.classifier, settings, [task.example for task in tasks])
+        classifier = offline(asked.classifier)
+        asked = replace(asked, classifier=classifier)
+        drafting = self._execution.expected_usage(
+            MethodInputs(classifier, settings, self._execution.shots(asked)), tasks
+        )
+        rating = rating_cost([task.example.get(task.field) for task in tasks] if quality else [])
+        return classifying + drafting + self._judge_ahead(judge, asked, tasks) + rating
+
+    def refuse_name(self, name: str, **call: Any) -> None:
+        """Raise what `generate` would for this name. Only a name that is in use costs loading the model."""
+        if runs.find(self._store, name := checked_name(name)):
+            _, asked = self._request(**{key: call[key] for key in call.keys() - _NO_PART_OF_A_RUN})
+            self._runs.refuse_taken(name, self._execution.find_run(asked))
+
+    def _request(
+        self,
+        data: Data,
+        model: ModelSpec,
+        edit: str | None = None,
+        target: str | None = None,
+        target_column: str | None = None,
+        rows: Sequence[int] | None = None,
+        settings: Settings | None = None,
+        shots_from: str | Path | None = None,
+        earlier_flips: bool = False,
+        progress: Progress = no_progress,
+        **options: Any,
+    ) -> tuple[Dataset, RunRequest]:
+        settings, reading = self._execution.settings(settings, options)
+        dataset = self._catalog.dataset(data, progress=progress, **reading)
+        progress("Loading the model", 0, 0)
+        classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
+        scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
+        asked = RunRequest(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
+        return dataset, asked
+
+    def _judge_ahead(self, judge: str | None, asked: RunRequest, tasks: Sequence[Task]) -> Usage:
+        """What the judge would cost if every task gave a flip."""
+        texts = [task.example for task in tasks]
+        data = None if asked.dataset is None else self._sources.whole(asked.dataset)
+        return self._judges.judging_cost(judge, asked.settings, asked.classifier.labels, data, texts, texts)
+
+    def _caps(self, requests: int | None, tokens: int | None) -> Caps:
+        if self._workers.ray and (requests is not None or tokens is not None):
+            raise UsageError(f"Ray workers cannot share a cap. Leave out {OPTION.ray}, or the caps.")
+        return Caps(requests, tokens)

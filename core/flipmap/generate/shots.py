@@ -1,0 +1,165 @@
+"""Worked examples for the prompt, each of which really flips the classifier being explained."""
+
+import csv
+import logging
+import random
+from collections import Counter
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from flipmap import data as datasets
+from flipmap.errors import DataError
+from flipmap.generate.settings import Settings
+from flipmap.language import distance
+from flipmap.models.classifier import Classifier
+from flipmap.models.prompted import is_served
+from flipmap.records import Example, Field, Prediction, Request, Shot
+
+Pair = tuple[Example, Example]
+"""An example, and the same with one field edited."""
+
+_MOST_PAIRS = 300
+_MOST_ROWS = 1500
+_MOST_PAID_ROWS = 100  # For a classifier that is an LLM on a server.
+_MOST_CHARACTERS = 80_000
+# A label that is this far ahead does not depend on the batch that it was scored in.
+_MARGIN = 1e-4
+
+
+def choose_shots(
+    classifier: Classifier,
+    settings: Settings,
+    fields: Sequence[Field],
+    *,
+    is_pair: bool,
+    own: Sequence[Pair] = (),
+    earlier: Sequence[Pair] = (),
+    rows: Sequence[Example] = (),
+) -> tuple[Shot, ...]:
+    """A run's pool of examples. A source is used only if those before it leave too few.
+
+    The sources are the user's `own` pairs, `earlier` flips, the built-in pairs if they suit the classifier,
+    close pairs of the dataset's `rows`, and last whichever built-in pairs happen to flip it.
+    """
+    pool: list[Shot] = []
+    for field in fields:
+        shots = _flips(classifier, _edits_of(own, field, is_pair), field)
+        if own and not shots:
+            logging.getLogger("flipmap").warning(
+                "None of your examples edits the %s field and flips %s, so others are used.",
+                field,
+                classifier.name,
+            )
+        if len(shots) < settings.shots:
+            shots += _flips(classifier, _edits_of(earlier, field, is_pair), field)
+        if len(shots) < settings.shots:
+            pairs = _edits_of(_built_in(), field, is_pair)
+            built_in = _flips(classifier, pairs, field)
+            labels = {shot.label_after for shot in built_in}
+            suits = len(built_in) >= 0.6 * len(pairs) and len(labels) >= 0.6 * len(classifier.labels)
+            if not suits or len(shots) + len(built_in) < settings.shots:
+                shots += _flips(classifier, _close_pairs(classifier, rows, field, settings), field)
+            if suits or len(shots) <= settings.shots:
+                shots += built_in
+        pool += shots
+    return tuple(dict.fromkeys(pool))
+
+
+def shots_for(request: Request, pool: Sequence[Shot], count: int) -> list[Shot]:
+    """The examples whose field and labels are most like the request's, the best last. Never its own."""
+    others = [shot for shot in pool if request.example not in (shot.before, shot.after)]
+    others.sort(
+        key=lambda shot: (
+            shot.field != request.field,
+            shot.label_after != request.target,
+            shot.label_before != request.original.label,
+        )
+    )
+    return others[:count][::-1]
+
+
+def read_pairs(path: str | Path) -> list[Pair]:
+    """The user's own examples, from a file with the columns of an export."""
+    dataset = datasets.load(path)
+    columns = {str(name).strip().lower(): values for name, values in dataset.frame.items()}
+    if "counterfactual" not in columns:
+        raise DataError(
+            f'{path} has no column "counterfactual". Examples need the columns text and counterfactual; '
+            "for pairs, also pair and edited_field."
+        )
+    default = "pair" if dataset.is_pair else "text"
+    fields = columns.get("edited_field", [default] * len(dataset))
+    pairs = []
+    for row, (example, field, text) in enumerate(
+        zip(dataset.examples(), fields, columns["counterfactual"], strict=True)
+    ):
+        if not isinstance(text, str) or not text.strip():
+            continue
+        if field not in example.fields:
+            raise DataError(f'Row {row} of {path} has the edited_field "{field}". Write "{default}" there.')
+        pairs.append((example, example.with_field(field, text)))
+    return pairs
+
+
+def _edits_of(pairs: Sequence[Pair], field: Field, is_pair: bool) -> list[Pair]:
+    """The pairs that differ in this field and no other."""
+    return [
+        (before, after)
+        for before, after in pairs
+        if (before.pair is not None) == is_pair
+        and before != after
+        and before.with_field(field, after.get(field)) == after
+    ][:_MOST_PAIRS]
+
+
+def _flips(classifier: Classifier, pairs: Sequence[Pair], field: Field) -> list[Shot]:
+    examples = list(dict.fromkeys(example for pair in pairs for example in pair))
+    labels = {e: p.label for e, p in zip(examples, classifier.predict(examples), strict=True) if _is_clear(p)}
+    return [
+        Shot(before, after, field, labels[before], labels[after])
+        for before, after in pairs
+        if before in labels and after in labels and labels[before] != labels[after]
+    ]
+
+
+def _is_clear(prediction: Prediction) -> bool:
+    return prediction.probability - prediction.of(prediction.runner_up) > _MARGIN
+
+
+def _built_in() -> list[Pair]:
+    """Every two members of each family of look-alikes, both ways round."""
+    families: dict[str, list[Example]] = {}
+    lines = resources.files(__package__).joinpath("shots.csv").read_text(encoding="utf-8").splitlines()
+    for line in csv.DictReader(lines):
+        families.setdefault(line["family"], []).append(Example(line["text"], line["pair"] or None))
+    return [(a, b) for family in families.values() for a in family for b in family if a != b]
+
+
+def _close_pairs(
+    classifier: Classifier, rows: Sequence[Example], field: Field, settings: Settings
+) -> list[Pair]:
+    """For each label, the most alike two rows of which only the second is predicted to have it."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    most = _MOST_PAID_ROWS if is_served(classifier) else _MOST_ROWS
+    drawn = random.Random(settings.seed).sample(rows, min(len(rows), most))
+    usable = [row for row in dict.fromkeys(drawn) if row.get(field).strip()]
+    usable.sort(key=lambda row: len(row.joined))
+    usable = usable[: max(20, int(np.cumsum([len(r.joined) for r in usable]).searchsorted(_MOST_CHARACTERS)))]
+    if len(usable) < 2:
+        return []
+    labels = classifier.probabilities(usable).argmax(axis=1)
+    vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4)).fit_transform(r.joined for r in usable)
+    similarity = np.where(labels[:, None] == labels, -1, (vectors @ vectors.T).toarray())
+    pairs = []
+    taken: Counter[int] = Counter()
+    for after in np.argsort(-similarity.max(axis=1), kind="stable"):
+        before = usable[similarity[after].argmax()]
+        # Some are spare: a row is not shown itself, and in a pair the other text may undo the flip.
+        if taken[labels[after]] < settings.shots + 3:
+            taken[labels[after]] += 1
+            pairs.append((before, before.with_field(field, usable[after].get(field))))
+    return sorted(pairs, key=lambda pair: distance(pair[0].get(field), pair[1].get(field)))

@@ -1,0 +1,131 @@
+"""One row or one typed text at a time. The results collect in a run for each data, model and settings."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from flipmap.catalog.datasets import Catalog, example_at
+from flipmap.catalog.inference import as_example
+from flipmap.catalog.models import Models
+from flipmap.catalog.sources import Data
+from flipmap.errors import UsageError
+from flipmap.generate.execution import Execution, RunRequest
+from flipmap.generate.method import MethodInputs, verified
+from flipmap.generate.planning import scope_of
+from flipmap.generate.runs import Runs
+from flipmap.generate.settings import Settings
+from flipmap.generate.tasks import tasks
+from flipmap.jobs.locks import Locks
+from flipmap.models.kinds import ModelSpec
+from flipmap.records import Counterfactual, Example, Progress, Request, no_progress
+from flipmap.store import results
+from flipmap.store.database import Store
+from flipmap.store.runs import Run, Scope
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A counterfactual, and where it is kept."""
+
+    run: str
+    item: int
+    record: Counterfactual
+
+
+@dataclass(eq=False)
+class SingleRows:
+    _store: Store
+    _locks: Locks
+    _catalog: Catalog
+    _execution: Execution
+    _models: Models
+    _runs: Runs
+
+    def generate_one(
+        self,
+        /,
+        example: int | str | Example,
+        model: ModelSpec,
+        data: Data | None = None,
+        *,
+        edit: str | None = None,
+        target: str | None = None,
+        settings: Settings | None = None,
+        shots_from: str | Path | None = None,
+        earlier_flips: bool = False,
+        fresh: bool = False,
+        api_key: str | None = None,
+        progress: Progress = no_progress,
+        **options: Any,
+    ) -> list[Kept]:
+        """A counterfactual for each target and field of one text, pair, or row number of `data`.
+
+        What was asked before is answered from the store, unless `fresh`.
+        """
+        settings, reading = self._execution.settings(settings, options)
+        dataset = None if data is None else self._catalog.dataset(data, progress=progress, **reading)
+        if isinstance(example, str | Example):
+            row, example = None, as_example(example)
+        elif dataset is not None:
+            row, example = int(example), example_at(dataset, example)
+        else:
+            raise UsageError(f"Row {example} of what? Pass the data too.")
+        if dataset is None and settings.method == "dataset":
+            raise UsageError("The dataset method looks for a row of the data. Choose some data first.")
+        classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
+        is_pair = example.pair is not None
+        scope = scope_of(classifier, is_pair, edit, target)
+        asked = RunRequest(
+            dataset, is_pair, classifier, settings, Scope(example.fields), shots_from, earlier_flips
+        )
+        run = self._execution.open_run(asked, None, None, False, progress)
+        wanted = tasks([(row, example, scope.target)], scope, len(classifier.labels))
+        generator = self._execution.generator(
+            run, MethodInputs(classifier, settings, run.recipe.shots, api_key), progress
+        )
+        kept = []
+        for done, task in enumerate(wanted):
+            progress("Generating", done, len(wanted))
+            items = [] if fresh else results.answering(self._store, run.id, generator.request(task))
+            if items and items[-1] not in results.failed_on_server(self._store, run):
+                kept.append(Kept(run.id, items[-1], self._runs.run_record(run, items[-1])))
+            else:
+                kept.append(self._append(run, generator([task])[0][1]))
+        progress("Generating", len(wanted), len(wanted))
+        return kept
+
+    def score_edit(
+        self, request: Request, text: str, model: ModelSpec, data: Data | None = None
+    ) -> Counterfactual:
+        """What the classifier makes of a person's own text for the edited field. Nothing is kept."""
+        if not text.strip():
+            raise UsageError("The edited text is empty. Write something to score.")
+        classifier = self._models.classifier_for(model, data)
+        request = replace(request, original=classifier.verify(request.example))
+        if not request.targets or request.target not in classifier.labels:
+            raise UsageError(f"The target must be one of the model's labels: {', '.join(classifier.labels)}.")
+        if request.target == request.original.label:
+            raise UsageError(
+                f'The original is already classified as "{request.target}". Choose another target.'
+            )
+        return verified(request, results.BY_HAND, text, classifier)
+
+    def keep_edit(self, request: Request, text: str, model: ModelSpec, data: Data | None = None) -> Kept:
+        """Score a person's edit, and keep it with the method `manual` and the source `person`."""
+        if text == request.text:
+            raise UsageError("This is the original text. Change it first.")
+        record = self.score_edit(request, text, model, data)
+        dataset = None if data is None else self._catalog.dataset(data)
+        example, settings = request.example, Settings(results.BY_HAND)
+        classifier = self._models.classifier(model, dataset, strict=False)
+        asked = RunRequest(dataset, example.pair is not None, classifier, settings, Scope(example.fields))
+        run = self._execution.open_run(asked, None, None, False, no_progress)
+        earlier = results.records(self._store, run, results.answering(self._store, run.id, record.request))
+        same = next((item for item, other in earlier.items() if other.text == text), None)
+        return self._append(run, record) if same is None else Kept(run.id, same, record)
+
+    def _append(self, run: Run, record: Counterfactual) -> Kept:
+        with self._locks.turn(run.id):
+            item = self._runs.run(run).done
+            results.add(self._store, run.id, {item: record})
+        return Kept(run.id, item, record)

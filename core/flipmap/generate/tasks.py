@@ -1,0 +1,115 @@
+"""What a run asks of each row, and the method that answers."""
+
+import functools
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, product
+from typing import Any
+
+from flipmap.generate.method import Method, MethodInputs
+from flipmap.generate.registry import build_method, uses_llm
+from flipmap.jobs.chunks import CHUNK_ROWS, CHUNK_SECONDS
+from flipmap.records import Counterfactual, Example, Field, Request
+from flipmap.store.runs import Scope
+
+Answer = tuple[int, Counterfactual]
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A request before the classifier has spoken.
+
+    `target` is a label, or the nth label other than the predicted one, or None for the runner-up.
+    """
+
+    item: int
+    row: int | None
+    example: Example
+    field: Field
+    target: str | int | None
+
+    def request(self, inputs: MethodInputs) -> Request:
+        original, target = inputs.classifier.verify(self.example), self.target
+        if target is None:
+            target = inputs.runner_up(self.example, original)
+        elif isinstance(target, int):
+            target = [label for label in original.labels if label != original.label][target]
+        return Request(self.example, original, (target,) if target else (), self.field, self.row)
+
+
+def tasks(rows: Iterable[tuple[int | None, Example, str | None]], scope: Scope, classes: int) -> list[Task]:
+    """Numbered by row, target and field. Each row comes with its own target, if it has one."""
+    wanted = (
+        (row, example, field, target)
+        for row, example, own in rows
+        for target, field in product(range(classes - 1) if scope.all_targets else [own], scope.fields)
+    )
+    return [Task(item, *parts) for item, parts in enumerate(wanted)]
+
+
+class Generator:
+    """Carries out tasks. It can be sent to a worker, which then builds the method for itself."""
+
+    def __init__(self, inputs: MethodInputs, method: Method | None = None) -> None:
+        self._inputs = inputs
+        self._given = method
+
+    @functools.cached_property
+    def _method(self) -> Method:
+        return self._given or build_method(self._inputs)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        inputs = self._inputs  # Without its caps, which hold a lock.
+        return _rebuilt, (inputs.data, inputs.classifier, inputs.settings, inputs.shots, inputs.api_key)
+
+    def request(self, task: Task) -> Request:
+        return task.request(self._inputs)
+
+    def __call__(self, chunk: Sequence[Task]) -> list[Answer]:
+        return list(self.stream(chunk))
+
+    def stream(self, chunk: Iterable[Task]) -> Iterator[Answer]:
+        """An original is classified when the method comes to it, so a server need not wait for them all."""
+        classifier, method = self._inputs.classifier, self._inputs.settings.method
+        taken: deque[int] = deque()
+        impossible: deque[Answer] = deque()
+
+        def requests() -> Iterator[Request]:
+            for task in chunk:
+                request = self.request(task)
+                if request.targets and request.target in classifier.labels:
+                    taken.append(task.item)
+                    yield request
+                else:
+                    status = (
+                        "the model has no such target label" if request.targets else "no target label given"
+                    )
+                    impossible.append((task.item, Counterfactual(request, method, status=status)))
+
+        possible = requests()
+        if first := next(possible, None):  # Else the method is not even built.
+            for record in self._method.generate(chain([first], possible)):
+                yield taken.popleft(), record
+                while impossible:
+                    yield impossible.popleft()
+        yield from impossible
+
+    def paced(self, pending: Sequence[Task]) -> Iterator[Answer]:
+        """In chunks of about ten seconds, since a method may finish none of its chunk before all of it."""
+        settings = self._inputs.settings
+        if settings.llm_url and uses_llm(settings.method):  # Each chunk's end would leave the server idle.
+            yield from self.stream(pending)
+            return
+        first, size = 0, 2
+        while first < len(pending):
+            start = time.monotonic()
+            yield from self.stream(pending[first : first + size])
+            first += size
+            fitting = int(size * CHUNK_SECONDS / max(time.monotonic() - start, 1e-3))
+            size = max(1, min(fitting, 4 * size, CHUNK_ROWS // 2))
+
+
+def _rebuilt(data: Any, *parts: Any) -> Generator:
+    return Generator(replace(MethodInputs(*parts), data=data))

@@ -1,0 +1,266 @@
+"""Verbs that diagnose a map's hard rows by their neighbours, and place new examples on it."""
+
+import functools
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from flipmap.catalog.datasets import Catalog, example_at
+from flipmap.catalog.memo import Memo
+from flipmap.catalog.sources import Data
+from flipmap.data.classes import label_key, listing
+from flipmap.data.dataset import Dataset
+from flipmap.data.options import DataOptions
+from flipmap.errors import OPTION, DataError, UsageError
+from flipmap.generate import suggestions
+from flipmap.generate.method import MethodInputs
+from flipmap.generate.settings import Settings
+from flipmap.maps import dcc
+from flipmap.maps.data_map import DataMap
+from flipmap.maps.diagnosis import diagnosis
+from flipmap.maps.dynamics import Location, Thresholds, coordinates, locate, regions
+from flipmap.maps.neighborhood import Encoded, Neighborhood
+from flipmap.maps.service import Maps
+from flipmap.maps.stored_vectors import Vectors, require_labels
+from flipmap.maps.view import MapView
+from flipmap.models.kinds import ModelSpec, prefix_of
+from flipmap.records import Example, Progress, no_progress
+from flipmap.store.layout import Layout
+from flipmap.store.maps import rows_key
+from flipmap.training.fine_tuning import TrainingSettings
+from flipmap.training.vectors import LookAlike, Space, checked_look_alike
+
+_MOST_NEIGHBORS = 100
+_MOST_SUGGESTIONS, _MOST_EDITS = 50, 20
+_PLACE = ["confidence", "variability", "correctness", "region"]
+_neighborhoods: Memo[Neighborhood] = Memo(3)
+_views: Memo[MapView] = Memo(6)
+
+
+@dataclass(frozen=True, eq=False)
+class LookAlikes:
+    """Each has `row, text, pair, label, similarity, duplicate` and a place on the map, the nearest first."""
+
+    other_label: pd.DataFrame
+    same_label: pd.DataFrame
+    diagnosis: str = ""
+    """What the two sets suggest, in a sentence."""
+
+
+@dataclass(eq=False)
+class Dccs:
+    _layout: Layout
+    _catalog: Catalog
+    _maps: Maps
+    _vectors: Vectors
+
+    def dcc(
+        self,
+        data: Data,
+        model: ModelSpec | None = None,
+        *,
+        full: bool = False,
+        epochs: int = 6,
+        seed: int = 0,
+        dynamics: str | Path | None = None,
+        map_id: str | None = None,
+        neighbors_from: Data | None = None,
+        k: int = 5,
+        look_alike: LookAlike | None = None,
+        encoder: str | None = None,
+        thresholds: Thresholds | None = None,
+        fresh: bool = False,
+        progress: Progress = no_progress,
+        **options: Unpack[DataOptions],
+    ) -> pd.DataFrame:
+        """The DCCs, the best first: the map's columns, `agreement, neighbor_row, neighbor_label, similarity`.
+
+        It makes the map as `map` does, unless `map_id` names one. The other arguments are `map_view`'s.
+        """
+        _check_count(f"{OPTION.k}", k, _MOST_NEIGHBORS)
+        look_alike = checked_look_alike(look_alike, encoder)
+        dataset = self._catalog.dataset(data, progress=progress, **options)
+        # Before the long work, so that a slip shows at once.
+        pool = None if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
+        if map_id is None:
+            made = self._maps.make(
+                data, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress, options
+            )
+        elif found := self._maps.find_map(dataset, map_id=map_id):
+            made = found
+        else:
+            raise UsageError(f'{dataset.name} has no map "{map_id}". `flipmap checkpoints` lists the ids.')
+        view = self.map_view(
+            made,
+            thresholds,
+            neighbors_from=pool,
+            k=k,
+            look_alike=look_alike,
+            encoder=encoder,
+            progress=progress,
+        )
+        for note in view.notes:
+            logging.getLogger("flipmap").warning(note)
+        return made.export(view.dccs, thresholds)
+
+    def map_view(
+        self,
+        data_map: DataMap,
+        thresholds: Thresholds | None = None,
+        *,
+        neighbors_from: Data | None = None,
+        k: int = 5,
+        look_alike: LookAlike | None = None,
+        encoder: str | None = None,
+        progress: Progress = no_progress,
+    ) -> MapView:
+        """Regions, DCCs and marks.
+
+        Rows look alike by the vectors of the `model` (the default), of their `text`, or `both`. `encoder`
+        names the sentence encoder for the text, and makes `text` the default.
+        """
+        _check_count(f"{OPTION.k}", k, _MOST_NEIGHBORS)
+        limits, dataset = thresholds or Thresholds(), data_map.labelled
+        pool = dataset if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
+        space = data_map.space(look_alike, encoder)
+        near = _neighborhoods.get(
+            (self._layout.folder, dataset, pool, space, k),
+            lambda: self._neighborhood(dataset, pool, space, k, progress),
+        )
+
+        def view() -> MapView:
+            places = data_map.regions(limits)
+            needed = places.index[dcc.eligible(places, limits)].to_numpy()
+            table = dcc.ranked(places, near.other_label(needed, progress))
+            return MapView(data_map, limits, near, table, space.look_alike)
+
+        return _views.get((data_map, near, limits), view)
+
+    def is_encoded(
+        self,
+        data_map: DataMap,
+        *,
+        neighbors_from: Data | None = None,
+        look_alike: LookAlike | None = None,
+        encoder: str | None = None,
+    ) -> bool:
+        """Whether `map_view` has all its vectors. If not, `dcc` with the map's id computes them, as a job."""
+        pools = [] if neighbors_from is None else [self._pool(data_map.labelled, neighbors_from, no_progress)]
+        return not any(
+            self._vectors.file(rows, source).missing(rows.frame.index.to_numpy()).any()
+            for rows in [data_map.dataset, *pools]
+            for source in data_map.space(look_alike, encoder).sources
+        )
+
+    def neighbors(self, view: MapView, row: int, n: int = 5) -> LookAlikes:
+        """A row's `n` nearest with another label and with its own. Another split's are placed on the map."""
+        _check_count("The number of neighbours", n, _MOST_NEIGHBORS)
+        view.row(row)
+        return _look_alikes(view, row, n)
+
+    def place(
+        self, data_map: DataMap, example: Example | str, label: str, thresholds: Thresholds | None = None
+    ) -> Location:
+        """Where an example with this label lies, by the saved checkpoints and with no training."""
+        example = Example(example) if isinstance(example, str) else example
+        labels = data_map.record.labels
+        if label not in labels:
+            raise UsageError(f'This map has no label "{label}". It has: {listing(labels)}.')
+        if data_map.dataset.is_pair != (example.pair is not None):
+            wanted = "two texts" if data_map.dataset.is_pair else "one text"
+            raise UsageError(f"The rows of this map have {wanted}. Give the example {wanted} too.")
+        return locate(data_map.score([example])[:, 0], labels.index(label), thresholds or Thresholds())
+
+    def suggest(
+        self,
+        view: MapView,
+        row: int,
+        *,
+        n: int = 5,
+        seed: int = 0,
+        llm: str | None = None,
+        llm_url: str | None = None,
+        api_key: str | None = None,
+        kinds: Sequence[str] | None = None,
+    ) -> suggestions.Suggestions:
+        """Up to `n` new examples like this row, from an LLM that is shown its same-label neighbours.
+
+        With `kinds` of edit, or an empty list for all, `search` edits the row and no LLM is needed.
+        """
+        from flipmap.models.llms import load_llm
+
+        _check_count("The number of suggestions", n, _MOST_SUGGESTIONS)
+        label, example = view.row(row)["label"], example_at(view.map.dataset, row)
+        other, same = view.neighborhood.around(row, suggestions.PROMPT_NEIGHBORS)
+        if kinds is not None:
+            settings = Settings(alternatives=min(n, _MOST_EDITS), kinds=tuple(kinds), seed=seed)
+            inputs = MethodInputs(view.map.classifier(), settings, data=view.neighborhood.pool.dataset)
+            return suggestions.suggest_edits(inputs, example, label, other["label"].tolist())
+        shown = [example_at(view.neighborhood.pool.dataset, neighbor) for neighbor in same["row"]]
+        return suggestions.suggest(load_llm(llm, llm_url, api_key), example, label, shown, n=n, seed=seed)
+
+    def _neighborhood(
+        self, dataset: Dataset, pool: Dataset, space: Space, k: int, progress: Progress
+    ) -> Neighborhood:
+        queries = Encoded(dataset, self._vectors.in_space(dataset, space, progress))
+        among = queries if pool is dataset else Encoded(pool, self._vectors.in_space(pool, space, progress))
+        candidates = rows_key(np.where(pool.frame["label"].notna(), pool.frame.index, -1))
+        file = self._vectors.row_file(dataset, *space.key, pool.version, candidates, k)
+        return Neighborhood(queries, among, k, file)
+
+    def _pool(self, dataset: Dataset, data: Data, progress: Progress) -> Dataset:
+        return _spelt_like(self._catalog.dataset_like(data, dataset, progress), dataset)
+
+
+def _check_count(name: str, value: int, most: int) -> None:
+    if not 1 <= value <= most:
+        raise UsageError(f"{name} must be from 1 to {most}, not {value}.")
+
+
+@functools.lru_cache(4)
+def _spelt_like(pool: Dataset, dataset: Dataset) -> Dataset:
+    require_labels(pool, "Neighbours are compared by label")
+    if pool.is_pair != dataset.is_pair:
+        raise DataError(
+            f"Of {dataset.name} and {pool.name}, only one has pairs. Take neighbours from like data."
+        )
+    spelt = {label_key(label): label for label in dataset.labels}
+    names = {label: spelt.get(label_key(label), label) for label in pool.labels}
+    if dataset.labels and not set(names.values()) & set(dataset.labels):
+        raise DataError(
+            f"{pool.name} ({listing(pool.labels)}) shares no label with {dataset.name} "
+            f"({listing(dataset.labels)}). Name its labels with `flipmap add {OPTION.label_names}`."
+        )
+    if tuple(names.values()) == pool.labels:
+        return pool
+    labels = pd.Series([names.get(label) for label in pool.frame["label"]], pool.frame.index, object)
+    return replace(pool, frame=pool.frame.assign(label=labels), labels=tuple(names.values()))
+
+
+@functools.lru_cache(64)
+def _look_alikes(view: MapView, row: int, n: int) -> LookAlikes:
+    other, same = (table.join(_placed(view, table)) for table in view.neighborhood.around(row, n))
+    return LookAlikes(
+        other, same, diagnosis(view.row(row), other, same, view.neighborhood.pool.dataset.frame)
+    )
+
+
+def _placed(view: MapView, table: pd.DataFrame) -> pd.DataFrame:
+    pool, data_map = view.neighborhood.pool.dataset, view.map
+    if pool is view.neighborhood.queries.dataset:
+        return view.table.reindex(table["row"])[_PLACE].set_axis(table.index)
+    table = table[table["label"].isin(data_map.record.labels)]
+    # A click must not spend an LLM's requests.
+    is_paid = data_map.record.with_model and prefix_of(str(data_map.record.model)) == "llm"
+    if table.empty or is_paid or not data_map.can_place:
+        return view.table[_PLACE].iloc[:0]
+    probabilities = data_map.score([example_at(pool, row) for row in table["row"]])
+    places = coordinates(
+        probabilities, pd.Index(data_map.record.labels).get_indexer(pd.Index(table["label"]))
+    )
+    return places.assign(region=regions(places, view.thresholds))[_PLACE].set_axis(table.index)

@@ -1,0 +1,260 @@
+"""Verbs that make, find and delete data maps."""
+
+import functools
+import hashlib
+import logging
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.models import Models
+from flipmap.catalog.sources import Data, Sources
+from flipmap.data.dataset import Dataset
+from flipmap.data.options import DataOptions
+from flipmap.errors import OPTION, ModelError, UsageError
+from flipmap.jobs.locks import Locks
+from flipmap.maps.data_map import DYNAMICS_FILE, DataMap
+from flipmap.maps.dynamics import Thresholds
+from flipmap.maps.imported import DYNAMICS_NAME
+from flipmap.maps.making import MapMaker
+from flipmap.models.classifier import Classifier
+from flipmap.models.kinds import DATA_KINDS, ModelSpec, is_checkpoint
+from flipmap.models.one_class import split_class
+from flipmap.records import Progress, no_progress
+from flipmap.store import datasets, dependents, jobs, maps
+from flipmap.store.database import Store
+from flipmap.store.files import atomic, checked_name, digest, size_of
+from flipmap.store.layout import Layout
+from flipmap.store.maps import MapRecord
+from flipmap.training.cost import Cost
+from flipmap.training.fine_tuning import TrainingSettings, model_checkpoints
+from flipmap.training.vectors import absolute
+
+_LISTED = ["id", "name", "kind", "model", "rows", "epochs", "finished", "bytes"]
+
+
+@dataclass(eq=False)
+class Maps:
+    _store: Store
+    _layout: Layout
+    _locks: Locks
+    _sources: Sources
+    _catalog: Catalog
+    _maker: MapMaker
+    _models: Models
+
+    def map(
+        self,
+        data: Data,
+        model: ModelSpec | None = None,
+        *,
+        full: bool = False,
+        epochs: int = 6,
+        seed: int = 0,
+        dynamics: str | Path | None = None,
+        thresholds: Thresholds | None = None,
+        fresh: bool = False,
+        progress: Progress = no_progress,
+        **options: Unpack[DataOptions],
+    ) -> pd.DataFrame:
+        """`row, label, confidence, variability, correctness, region` and more, for each row.
+
+        The map is quick, `full`, or imported from the folder `dynamics`. `attrs["map"]` is its id.
+        `attrs["summary"]` has the model's own accuracy and the size of each region.
+        An unlabelled row, or one that the dynamics lack, has no coordinates and no region.
+        """
+        made = self.make(
+            data, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress, options
+        )
+        for note in made.notes(limits := thresholds or Thresholds()):
+            logging.getLogger("flipmap").warning(note)
+        return made.export(made.every_row(limits), limits)
+
+    def find_map(
+        self, data: Data, model: ModelSpec | None = None, *, map_id: str | None = None
+    ) -> DataMap | None:
+        """The map with this id, else the last one made of these rows with this model or with none."""
+        dataset = self._catalog.dataset(data)
+        for record in (finished := self._finished(dataset)):
+            if record.id == map_id if map_id else self._made_with(record, dataset, model):
+                return self._opened(record, dataset, finished)
+        return None
+
+    def maps(self, data: Data, model: ModelSpec | None = None) -> list[DataMap]:
+        """Every map that `find_map` could give, the most recent first."""
+        dataset = self._catalog.dataset(data)
+        finished = self._finished(dataset)
+        return [self._opened(r, dataset, finished) for r in finished if self._made_with(r, dataset, model)]
+
+    def full_map_cost(self, data: Data, model: ModelSpec, *, epochs: int = 6) -> Cost:
+        """Roughly the time and disk that `map(full=True)` needs here. It loads the model and times it."""
+        return self._maker.full_cost(self._catalog.dataset(data), model, TrainingSettings(epochs))
+
+    def save_dynamics(self, files: Mapping[str, bytes]) -> Path:
+        """Keep uploaded `dynamics_epoch_N.jsonl` files in one folder, to pass to `map` as `dynamics`."""
+        key = digest({name: hashlib.sha256(content).hexdigest() for name, content in files.items()})
+        folder = self._layout.uploads / f"dynamics-{key}"
+        if odd := [name for name in files if not DYNAMICS_NAME.fullmatch(name)]:
+            raise UsageError(f'"{odd[0]}" is not named dynamics_epoch_N.jsonl. Remove it, or rename it.')
+        for name, content in files.items():
+            with atomic(folder / name) as draft:
+                draft.write_bytes(content)
+        return folder
+
+    def last_checkpoint(self, map_id: str) -> Path:
+        """The folder of a map's last checkpoint, which serves as a model anywhere."""
+        record = self.record(map_id)
+        folder = self._layout.map(record.id)
+        if record.kind == "refit":
+            raise ModelError(
+                f"A refit map keeps no model. Make the map with {OPTION.full} to get a classifier."
+            )
+        if record.kind == "imported" or record.base is None:
+            raise UsageError("An imported map has no checkpoints. Use the model that your training saved.")
+        if not self._maker.is_finished(record):
+            raise UsageError(f'"{record.name}" is unfinished. Repeat its `flipmap map` command to finish it.')
+        if record.full:
+            return model_checkpoints(folder, record.epochs)[-1]
+        from flipmap.training.quick import head_checkpoints, save_with_head
+
+        with self._locks.turn(record.id):
+            if not (folder / "classifier").exists():
+                head = head_checkpoints(folder, record.epochs)[-1]
+                save_with_head(record.base, record.labels, head, folder / "classifier")
+        return folder / "classifier"
+
+    def save_checkpoint(self, map_id: str, folder: str | Path) -> None:
+        """Copy a map's last checkpoint to a new folder, whole or not at all."""
+        from flipmap.training.snapshot import whole
+
+        checkpoint = self.last_checkpoint(map_id)
+        with whole(Path(folder).expanduser()) as scratch:
+            shutil.copytree(checkpoint, scratch, dirs_exist_ok=True)
+
+    def checkpoints(self) -> pd.DataFrame:
+        """A row for each map, finished or not: `id, name, kind, model, rows, epochs, finished, bytes`."""
+        rows = [
+            (
+                r.id,
+                r.name,
+                r.kind,
+                r.model,
+                r.rows,
+                r.epochs,
+                (folder / DYNAMICS_FILE).exists(),
+                size_of(folder),
+            )
+            for r in maps.records(self._store)
+            for folder in [self._layout.map(r.id)]
+        ]
+        return pd.DataFrame(rows, columns=_LISTED)
+
+    def rename_checkpoint(self, map_id: str, name: str) -> None:
+        """The name then serves wherever a map's id does."""
+        maps.rename(self._store, self.record(map_id).id, checked_name(name))
+
+    def delete_checkpoint(self, map_id: str) -> None:
+        """Delete a map and its checkpoints."""
+        record = self.record(map_id)
+        if self._locks.busy(record.id):
+            raise UsageError(f'"{record.name}" is being made. Cancel that job first.')
+        if users := dependents.of_folder(self._store, self._layout.map(record.id), record.id):
+            logging.getLogger("flipmap").warning(f"Its model is used by {', '.join(users)}, now out of date.")
+        self._maker.remove(record)
+        jobs.outdate(self._store, record.id, f'The map "{record.name}" was deleted.')
+
+    def make(
+        self,
+        data: Data,
+        model: ModelSpec | None,
+        full: bool,
+        recipe: TrainingSettings,
+        dynamics: str | Path | None,
+        fresh: bool,
+        progress: Progress,
+        options: DataOptions,
+    ) -> DataMap:
+        if dynamics is not None and full:
+            raise UsageError(
+                f"{OPTION.dynamics} imports a map and {OPTION.full} trains one. Choose one of them."
+            )
+        dataset = self._catalog.dataset(data, progress=progress, **options)
+        if dynamics is not None:
+            whole = self._sources.whole(dataset)
+            record = self._maker.imported(dataset, whole, model, Path(dynamics).expanduser(), progress)
+        elif model is None:
+            raise UsageError(
+                f"A map needs a model. Name one with {OPTION.model}, or import a map with {OPTION.dynamics}."
+            )
+        else:
+            record = self._maker.trained(dataset, model, recipe, full, fresh, progress)
+        made = self._opened(record, dataset, self._finished(dataset))
+        jobs.finished_elsewhere(self._store, record.id, made.attrs)
+        return made
+
+    def _opened(self, record: MapRecord, dataset: Dataset, others: Sequence[MapRecord] = ()) -> DataMap:
+        folder = self._layout.map(record.id)
+        twin = next((other for other in others if _differs_in_seed_alone(other, record)), None)
+        return DataMap(
+            record,
+            dataset,
+            folder,
+            (folder / DYNAMICS_FILE).stat().st_mtime_ns,
+            datasets.corrected_rows(self._store, dataset.version),
+            self._opened(twin, dataset) if twin else None,
+            functools.partial(self._model_of, record, dataset),
+        )
+
+    def _model_of(self, record: MapRecord, dataset: Dataset) -> Classifier:
+        name, identity = str(record.model), str(record.identity)
+        if self._is_trained_on(record, dataset):
+            return self._models.classifier(name, dataset)
+        reading = self._sources.readings.get(dataset.version, {})
+        return self._models.again(name, identity, record.model_labels, reading, "The map")
+
+    def _is_trained_on(self, record: MapRecord, dataset: Dataset) -> bool:
+        """Such a model changes with every corrected label, and the map that is being read must not vanish."""
+        is_named = record.model in [f"{kind}:{dataset.name}" for kind in DATA_KINDS]
+        return is_named and self._catalog.dataset(dataset.name).version == dataset.version
+
+    def _finished(self, dataset: Dataset) -> list[MapRecord]:
+        selection = maps.rows_key(dataset.frame.index.to_numpy())
+        return [
+            record
+            for record in maps.records(self._store, dataset.version)
+            if record.selection == selection and self._maker.is_finished(record)
+        ]
+
+    def _made_with(self, record: MapRecord, dataset: Dataset, model: ModelSpec | None) -> bool:
+        """A transformer is known by its name and files, so that asking loads and downloads nothing."""
+        from flipmap.models import hub
+
+        if (
+            model is None
+            or record.model is None
+            or (model == record.model and self._is_trained_on(record, dataset))
+        ):
+            return True
+        # A class is part of a model's name and identity.
+        if is_checkpoint(model) and not dataset.class_name and split_class(record.model)[1] is None:
+            name = absolute(str(model))
+            return name == absolute(record.model) and hub.identity(name) == record.identity
+        classifier = self._models.classifier(model, dataset)
+        return (classifier.identity, classifier.labels) == (record.identity, record.model_labels)
+
+    def record(self, key: str) -> MapRecord:
+        found = [record for record in maps.records(self._store) if key in (record.id, record.name)]
+        if len(found) != 1:
+            problem = "Several maps are" if found else "No map is"
+            raise UsageError(f'{problem} called "{key}". `flipmap checkpoints` lists their ids.')
+        return found[0]
+
+
+def _differs_in_seed_alone(one: MapRecord, other: MapRecord) -> bool:
+    same = replace(one, id=other.id, name=other.name, seed=other.seed) == other
+    return same and one.seed != other.seed

@@ -1,0 +1,111 @@
+"""Vectors, computed once for a dataset version and a model, and the search of the dataset that they serve."""
+
+import functools
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from flipmap.catalog.inference import Inference
+from flipmap.data.dataset import Dataset
+from flipmap.errors import OPTION, DataError
+from flipmap.generate.dataset import DatasetMethod, nearest_wanted
+from flipmap.generate.method import Method
+from flipmap.jobs.chunks import chunks_by_length, paced
+from flipmap.jobs.workers import Workers
+from flipmap.maps.neighbors import NeighborIndex
+from flipmap.models.abilities import Trainable
+from flipmap.models.classifier import Classifier, Floats
+from flipmap.records import Example, Progress, no_progress
+from flipmap.store.files import digest
+from flipmap.store.layout import Layout
+from flipmap.store.row_file import RowFile
+from flipmap.training.vectors import Space, VectorSource, blended, classifier_source, encoder_source
+
+_BLENDED_AT_ONCE = 4096
+
+
+@dataclass(eq=False)
+class Vectors:
+    _layout: Layout
+    _workers: Workers
+    _inference: Inference
+
+    def dataset_method(
+        self, dataset: Dataset, classifier: Classifier, progress: Progress = no_progress
+    ) -> Method:
+        """The `dataset` method over these rows, by the classifier's vectors, else the sentence encoder's."""
+        require_labels(dataset, "The dataset method looks for rows with the target label")
+        source = classifier_source(classifier) if classifier.can(Trainable) else encoder_source()
+        index = NeighborIndex(self.of(dataset, source, progress))
+        return DatasetMethod(dataset, nearest_wanted(dataset, index, source.vectors), classifier)
+
+    def forget(self, version: str) -> None:
+        """Free the disk that a dataset version's vectors and neighbours take. They return when needed."""
+        shutil.rmtree(self._layout.vectors(version), ignore_errors=True)
+
+    def row_file(self, dataset: Dataset, *key: object) -> RowFile:
+        return RowFile(self._layout.vectors(dataset.version) / digest(*key))
+
+    def file(self, dataset: Dataset, source: VectorSource) -> RowFile:
+        return self.row_file(dataset, *Space((source,)).key)
+
+    def in_space(self, dataset: Dataset, space: Space, progress: Progress) -> Floats:
+        """Shape (rows, width). A blend has a file of its own, so that it need not fit in memory."""
+        file, rows = self.row_file(dataset, *space.key), dataset.frame.index.to_numpy()
+        if file.missing(rows).any():
+            parts = [self.of(dataset, source, progress) for source in space.sources]
+            missing = np.flatnonzero(file.missing(rows))
+            for first in range(0, len(missing), _BLENDED_AT_ONCE):
+                some = missing[first : first + _BLENDED_AT_ONCE]
+                file.write(rows[some], blended(parts[0][some], parts[1][some]))
+        return file.read(rows)
+
+    def of(self, dataset: Dataset, source: VectorSource, progress: Progress) -> Floats:
+        """Shape (rows, width). A classifier's predictions come from the same pass, and are stored too."""
+        file, rows = self.file(dataset, source), dataset.frame.index.to_numpy()
+        missing = np.flatnonzero(file.missing(rows))
+        if not len(missing):
+            return file.read(rows)
+        done = len(rows) - len(missing)
+        progress("Encoding", done, len(rows))
+        everything = dataset.examples()
+        examples = [everything[position] for position in missing]
+        chunks = _chunks(source, examples, self._workers.chunk_rows())
+        log = (
+            self._inference.prediction_log(dataset, source.classifier())
+            if source.kind == "classifier"
+            else None
+        )
+        unpredicted = ~np.isin(rows, log.read()["row"] if log else [])
+        work = functools.partial(_encode, source)
+        for piece, (vectors, scores) in paced(work, examples, chunks, self._workers.spread):
+            positions = missing[piece]
+            if log and scores:
+                new = unpredicted[positions]
+                log.append(rows[positions][new], scores[0][new], np.array(scores[1])[new])
+            file.write(rows[positions], vectors)
+            done += len(positions)
+            progress("Encoding", done, len(rows))
+        return file.read(rows)
+
+
+def require_labels(dataset: Dataset, reason: str) -> None:
+    if not dataset.frame["label"].notna().any():
+        raise DataError(f"{reason}, and {dataset.name} has no labels. Name their column with {OPTION.label}.")
+
+
+def _chunks(source: VectorSource, examples: Sequence[Example], most: int) -> list[list[int]]:
+    if source.kind != "encoder":
+        return chunks_by_length(source.classifier(), examples, most)
+    order = sorted(range(len(examples)), key=lambda i: len(examples[i].joined))
+    return [order[first : first + most] for first in range(0, len(order), most)]
+
+
+def _encode(source: VectorSource, examples: list[Example]) -> tuple[Floats, tuple[Floats, list[bool]] | None]:
+    if source.kind != "classifier":
+        return source.vectors(examples), None
+    classifier = source.classifier()
+    probabilities, vectors = classifier.embed(examples)
+    return vectors, (probabilities, classifier.truncated(examples))

@@ -1,0 +1,142 @@
+"""Verbs for collections of new examples."""
+
+from contextlib import suppress
+from dataclasses import astuple, dataclass, replace
+
+import pandas as pd
+
+from flipmap.catalog.datasets import Catalog, example_at
+from flipmap.catalog.sources import Data
+from flipmap.errors import FlipmapError, UsageError
+from flipmap.maps.dynamics import Location
+from flipmap.records import Example
+from flipmap.store import submissions as table
+from flipmap.store.database import Store
+from flipmap.store.files import checked_name
+from flipmap.store.submissions import Submission
+
+_SOURCES = ("person", "model", "dataset")
+
+
+@dataclass(eq=False)
+class Submissions:
+    _store: Store
+    _catalog: Catalog
+
+    def submit(
+        self,
+        collection: str,
+        example: Example | str,
+        label: str,
+        *,
+        category: str = "",
+        note: str = "",
+        data: Data | None = None,
+        source_row: int | None = None,
+        location: Location | None = None,
+        label_source: str = "person",
+        text_source: str = "person",
+    ) -> int:
+        """Add an example to a collection, which is made on first use, and give its id.
+
+        `category` is free text, such as Bias or Artifact. With `data`, the label must be one of that data's.
+        """
+        text, pair = (example, None) if isinstance(example, str) else (example.text, example.pair)
+        row = None if source_row is None else int(source_row)
+        entry = Submission(
+            collection, text, pair, label, category, note, label_source, text_source, None, row
+        )
+        if data is not None:
+            dataset = self._catalog.dataset(data)
+            if dataset.is_pair != (pair is not None):
+                wanted = "two texts" if dataset.is_pair else "one text"
+                raise UsageError(f"The rows of {dataset.name} have {wanted}. Give the example {wanted} too.")
+            if row is not None:
+                example_at(dataset, row)
+            entry = replace(
+                entry, dataset=dataset.name, version=dataset.version, labels=list(dataset.labels) or None
+            )
+        if location:
+            entry = replace(
+                entry,
+                confidence=location.confidence,
+                variability=location.variability,
+                region=location.region,
+            )
+        return table.add(self._store, _checked(entry))
+
+    def submissions(self, collection: str | None = None) -> pd.DataFrame:
+        """One collection, or all. Written as JSON Lines, the table is a suite for `flipmap suite run`."""
+        found = table.table(self._store, collection)
+        if collection is not None and found.empty:
+            known = ", ".join(self.collections()["collection"]) or "none yet"
+            raise UsageError(f'There is no collection "{collection}". The workspace has: {known}.')
+        return found.drop(columns="version")
+
+    def cases(self, collection: str) -> pd.DataFrame:
+        """A collection's examples, with the text of each source row whose data is still as it was."""
+        cases = self.submissions(collection).assign(source_text=None, source_pair=None)
+        versions = table.table(self._store, collection)["version"]
+        for name, part in cases.dropna(subset="source_row").groupby("dataset"):
+            with suppress(FlipmapError):
+                dataset = self._catalog.dataset(str(name))
+                part = part[versions[part.index].isna() | (versions[part.index] == dataset.version)]
+                sources = dataset.frame.reindex(part["source_row"])[["text", "pair"]]
+                cases.loc[part.index, ["source_text", "source_pair"]] = sources.to_numpy()
+        return cases
+
+    def collections(self) -> pd.DataFrame:
+        """`collection, rows`."""
+        return table.collections(self._store)
+
+    def correct_submission(
+        self,
+        number: int,
+        *,
+        text: str | None = None,
+        pair: str | None = None,
+        label: str | None = None,
+        category: str | None = None,
+        note: str | None = None,
+        collection: str | None = None,
+    ) -> None:
+        """Change what is given. A label or a changed text then counts as a person's."""
+        old = table.get(self._store, int(number))
+        if pair is not None and old.pair is None:
+            raise UsageError(f"Submission {number} is a single text, so it has no second text to correct.")
+        new = replace(
+            old,
+            text=old.text if text is None else text,
+            pair=old.pair if pair is None else pair,
+            category=old.category if category is None else category,
+            note=old.note if note is None else note,
+            collection=old.collection if collection is None else collection,
+        )
+        if label is not None:
+            new = replace(new, label=label, label_source="person")
+        if (new.text, new.pair) != (old.text, old.pair):
+            new = replace(new, text_source="person")
+        if (new.text, new.pair, new.label) != (old.text, old.pair, old.label):
+            new = replace(new, confidence=None, variability=None, region=None)
+        table.update(self._store, int(number), _checked(new))
+
+    def remove_submission(self, number: int) -> None:
+        """A collection goes with its last example."""
+        table.get(self._store, int(number))
+        table.remove(self._store, int(number))
+
+
+def _checked(entry: Submission) -> Submission:
+    if not entry.text.strip() or not (entry.pair is None or entry.pair.strip()):
+        raise UsageError("The example has an empty text. Write it first.")
+    if not entry.label.strip():
+        raise UsageError("The example has no label. Choose one.")
+    if entry.labels and entry.label not in entry.labels:
+        raise UsageError(f'{entry.dataset} has no label "{entry.label}". It has: {", ".join(entry.labels)}.')
+    if odd := {entry.label_source, entry.text_source} - set(_SOURCES):
+        raise UsageError(f'"{odd.pop()}" is not a source. Choose one of: {", ".join(_SOURCES)}.')
+    try:
+        "".join(value for value in astuple(entry) if isinstance(value, str)).encode()
+    except UnicodeEncodeError:
+        raise UsageError("The submission holds a broken character. Type it again.") from None
+    return replace(entry, collection=checked_name(entry.collection), category=entry.category.strip())

@@ -1,6 +1,0 @@
-"""Words with offsets, diffs and distance."""
-
-from flipmap.text.diff import Change, apply, changes, distance, tokens
-from flipmap.text.words import Span, pieces, sentences, words
-
-__all__ = ["Change", "Span", "apply", "changes", "distance", "pieces", "sentences", "tokens", "words"]
