@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:  # The command line imports this module, and starts without NumPy.
+    import numpy as np
+    from numpy.typing import NDArray
 
 Field = Literal["text", "pair"]
 Verdict = Literal["meaning_changed", "model_fooled", "unclear"]
@@ -14,6 +18,9 @@ Progress = Callable[[str, int, int], None]
 
 OK = "ok"
 """The status of a row or a candidate that gave a text. Any other status says why it gave none."""
+
+HANDED_OFF = -1
+"""In place of a label's position: the model gives no answer, and leaves the text to a person."""
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -27,10 +34,25 @@ def within(progress: Progress, part: str) -> Progress:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """One text, or a pair of texts."""
+    """One text, or a pair of texts.
+
+    `columns` are the row's other cells, by name, for a model that reads them. They are empty for any other
+    model, and for a text that is no row: the model then gets the data's usual values.
+    """
 
     text: str
     pair: str | None = None
+    columns: tuple[tuple[str, str | None], ...] = ()
+
+    def __repr__(self) -> str:
+        """Stored results are found by it."""
+        columns = f", columns={self.columns!r}" if self.columns else ""
+        return f"Example(text={self.text!r}, pair={self.pair!r}{columns})"
+
+    @property
+    def without_columns(self) -> Example:
+        """For comparing texts, whatever rows they stand in."""
+        return Example(self.text, self.pair)
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -49,31 +71,84 @@ class Example:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """A classifier's probability for each of its labels."""
+    """A classifier's answer, with its probability for each of its labels.
+
+    `label` is the model's own choice, which need not have the highest probability. None is a hand-off.
+    """
 
     labels: tuple[str, ...]
     probabilities: tuple[float, ...]
+    label: str | None
     truncated: bool = False
 
     @property
     def ranking(self) -> list[str]:
-        order = sorted(range(len(self.labels)), key=lambda i: -self.probabilities[i])
-        return [self.labels[i] for i in order]
-
-    @property
-    def label(self) -> str:
-        return self.labels[self.probabilities.index(self.probability)]
+        """The answer, and then the other labels from the most probable down."""
+        return sorted(self.labels, key=lambda label: (label != self.label, -self.of(label)))
 
     @property
     def probability(self) -> float:
-        return max(self.probabilities)
+        """That of the answer, or the highest for a hand-off."""
+        return self.of(self.ranking[0])
 
     @property
     def runner_up(self) -> str:
-        return self.ranking[1]
+        """The most probable label that is not the answer."""
+        return self.ranking[self.label is not None]
 
     def of(self, label: str) -> float:
         return self.probabilities[self.labels.index(label)]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Predictions:
+    """A classifier's answers for many examples: `probabilities` (rows, labels), and `chosen` (rows).
+
+    `chosen` is the position of the model's own label, or `HANDED_OFF`. Read answers from it alone.
+    """
+
+    probabilities: NDArray[np.float32]
+    chosen: NDArray[np.intp]
+
+    @classmethod
+    def highest(cls, probabilities: NDArray[np.float32]) -> Predictions:
+        """The answers of a model that makes no decision of its own."""
+        return cls(probabilities, probabilities.argmax(axis=1))
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Sequence[float]], classes: int) -> Predictions:
+        """The reverse of `rows`."""
+        import numpy as np
+
+        table = np.array(list(rows), np.float32).reshape(-1, classes + 1)
+        return cls(table[:, :-1], table[:, -1].astype(np.intp))
+
+    def rows(self) -> list[list[float]]:
+        """Plain numbers, to store or to gather: each row's probabilities, and then its choice."""
+        return [[*row, at] for row, at in zip(self.probabilities.tolist(), self.chosen.tolist(), strict=True)]
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    def __getitem__(self, positions: Any) -> Predictions:
+        """By a slice, a list of positions or a mask."""
+        return Predictions(self.probabilities[positions], self.chosen[positions])
+
+    @property
+    def probability(self) -> NDArray[np.float32]:
+        """That of each answer, or the highest for a hand-off."""
+        probability: NDArray[np.float32] = self.probabilities[range(len(self)), self.chosen]
+        handed_off = self.chosen == HANDED_OFF
+        probability[handed_off] = self.probabilities[handed_off].max(axis=1)
+        return probability
+
+    def names(self, labels: Sequence[str]) -> list[str | None]:
+        """Each answer's label, and None for a hand-off."""
+        return [None if at == HANDED_OFF else labels[at] for at in self.chosen.tolist()]
+
+    def each(self, labels: tuple[str, ...]) -> list[Prediction]:
+        rows = zip(self.probabilities.tolist(), self.names(labels), strict=True)
+        return [Prediction(labels, tuple(row), label) for row, label in rows]
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,7 +62,7 @@ def test_a_row_gets_the_examples_most_like_its_request_and_never_its_own():
         Shot(Example(text), Example(f"{text}!"), "text", *labels)
         for text, labels in [("row", "ab"), ("best", "ab"), ("second", "cb"), ("other", "ac")]
     )
-    request = Request(Example("row"), Prediction(("a", "b", "c"), (0.6, 0.3, 0.1)), ("b",), "text")
+    request = Request(Example("row"), Prediction(("a", "b", "c"), (0.6, 0.3, 0.1), "a"), ("b",), "text")
     assert shots_for(request, [own, other, second, best], 2) == [second, best]
 
 

@@ -15,7 +15,7 @@ from flipmap import Workspace
 from flipmap.models import bert_stack
 from flipmap.models.attribution import explain
 from flipmap.models.loading import load_classifier
-from flipmap.records import Example
+from flipmap.records import Example, Predictions
 from flipmap.store.layout import Layout
 from flipmap.store.predictions import PredictionLog
 
@@ -67,7 +67,7 @@ def test_predictions_that_the_release_made_with_padding_are_not_reused(tmp_path)
     folder, workspace = made(tmp_path / "model", "fnet"), Workspace()
     rows = workspace.dataset(pd.DataFrame({"text": TEXTS}))
     old = Layout(workspace.folder).predictions(rows.version, load_classifier(folder).identity)
-    PredictionLog(old, 3).append(range(3), np.eye(3, dtype=np.float32), [False] * 3)
+    PredictionLog(old, 3).append(range(3), Predictions.highest(np.eye(3, dtype=np.float32)), [False] * 3)
     found = workspace.predict(rows, folder)["probability_a"].tolist()
     assert found == pytest.approx(own(folder, TEXTS)[:, 0], abs=1e-4)
 

@@ -10,6 +10,7 @@ import pytest
 
 from flipmap import Workspace
 from flipmap.errors import StoreError, UsageError
+from flipmap.records import Predictions
 from flipmap.store.exports import table_bytes, write_table
 from flipmap.store.files import checked_name
 from flipmap.store.predictions import PredictionLog
@@ -65,10 +66,10 @@ def test_a_name_cannot_be_a_path(name):
 
 def test_half_a_prediction_left_by_a_kill_is_dropped(tmp_path):
     log = PredictionLog(tmp_path / "log.bin", classes=2)
-    log.append([5], np.array([[0.25, 0.75]], np.float32), [True])
+    log.append([5], Predictions.highest(np.array([[0.25, 0.75]], np.float32)), [True])
     with log.path.open("ab") as file:
         file.write(b"torn")
-    log.append([2], np.array([[1, 0]], np.float32), [False])
+    log.append([2], Predictions.highest(np.array([[1, 0]], np.float32)), [False])
     stored = log.read()
     assert stored["row"].tolist() == [2, 5]
     assert stored["probabilities"].tolist() == [[1, 0], [0.25, 0.75]]

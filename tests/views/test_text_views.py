@@ -56,7 +56,7 @@ def test_shading_keeps_the_text(text, limit):
 
 
 def test_many_classes_show_the_likeliest_and_the_sum_of_the_rest():
-    prediction = Prediction(("<a>", "b", "c", "d", "e", "f"), (0.4, 0.02, 0.25, 0.2, 0.1, 0.03))
+    prediction = Prediction(("<a>", "b", "c", "d", "e", "f"), (0.4, 0.02, 0.25, 0.2, 0.1, 0.03), "<a>")
     shown = read(probabilities_html(prediction, Palette.of(prediction.labels)))
     assert shown == "<a>40.0%c25.0%d20.0%e10.0%2 more5.0%"
 

@@ -12,7 +12,7 @@ from flipmap.catalog.provenance import Provenance
 from flipmap.jobs.chunks import CHUNK_ROWS, commit_as_they_come, paced
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import reads_data
-from flipmap.records import Example, Prediction, Progress
+from flipmap.records import Example, Prediction, Predictions, Progress
 from flipmap.store import dependents, jobs
 from flipmap.store import evaluations as tables
 from flipmap.store.database import Store
@@ -154,17 +154,17 @@ class Evaluations:
         if reads_data(classifier.name):
             return classifier.predict(examples, progress)
         rows = self.once(
-            ("probabilities", classifier.identity, *scope),
+            ("predictions", classifier.identity, *scope),
             examples,
-            lambda batch: classifier.probabilities(batch).tolist(),
+            lambda batch: classifier.classify(batch).rows(),
             "Predicting",
             progress,
             chunk=CHUNK_ROWS // 2,
         )
-        return [Prediction(classifier.labels, tuple(row)) for row in rows]
+        return Predictions.from_rows(rows, len(classifier.labels)).each(classifier.labels)
 
     def forget_predicted(self, classifier: Classifier, scope: Sequence[object]) -> None:
-        tables.forget_measures(self._store, digest("probabilities", classifier.identity, *scope))
+        tables.forget_measures(self._store, digest("predictions", classifier.identity, *scope))
 
 
 def _data_names(settings: Mapping[str, Any]) -> Iterator[str]:

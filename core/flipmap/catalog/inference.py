@@ -16,10 +16,11 @@ from flipmap.data.options import DataOptions
 from flipmap.errors import ModelError
 from flipmap.jobs.chunks import chunks_by_length, commit_as_they_come, paced
 from flipmap.jobs.workers import Workers
+from flipmap.models.abilities import Deciding
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.function import RowFailed
 from flipmap.models.kinds import ModelSpec
-from flipmap.records import Example, Prediction, Progress, WordScore, no_progress
+from flipmap.records import Example, Prediction, Predictions, Progress, WordScore, no_progress
 from flipmap.store import explanations
 from flipmap.store.database import Store
 from flipmap.store.files import digest
@@ -49,9 +50,10 @@ class Inference:
         classifier = self._models.classifier(model, dataset, strict=False)
         stored = self._predictions(dataset, classifier, progress, fresh)
         probabilities = stored["probabilities"].astype(float)
+        answers = self.prediction_log(dataset, classifier).predictions(stored)
         table = dataset.frame[["text", "pair", "label"]].reset_index()
-        table["prediction"] = np.array(classifier.labels, object)[probabilities.argmax(axis=1)]
-        table["probability"] = probabilities.max(axis=1)
+        table["prediction"] = pd.Series(answers.names(classifier.labels), dtype=object)
+        table["probability"] = answers.probability.astype(float)
         table["truncated"] = stored["truncated"]
         each = pd.DataFrame(probabilities, columns=[f"probability_{label}" for label in classifier.labels])
         return with_data_columns(pd.concat([table, each], axis="columns"), dataset)
@@ -107,9 +109,16 @@ class Inference:
         """Shape (rows, labels), in the dataset's order. Rows are computed once, and kept as they finish."""
         return self._predictions(dataset, classifier, progress)["probabilities"]
 
+    def predictions(
+        self, dataset: Dataset, classifier: Classifier, progress: Progress = no_progress, fresh: bool = False
+    ) -> Predictions:
+        """The model's answers, in the dataset's order. Rows are computed once, and kept as they finish."""
+        stored = self._predictions(dataset, classifier, progress, fresh)
+        return self.prediction_log(dataset, classifier).predictions(stored)
+
     def prediction_log(self, dataset: Dataset, classifier: Classifier) -> PredictionLog:
         path = self._layout.predictions(dataset.version, _stored_as(classifier))
-        return PredictionLog(path, len(classifier.labels))
+        return PredictionLog(path, len(classifier.labels), classifier.can(Deciding))
 
     def _predictions(
         self, dataset: Dataset, classifier: Classifier, progress: Progress, fresh: bool = False
@@ -154,5 +163,5 @@ def _explain(
     return attribution.explain(classifier, example, by, label=label, seed=seed)
 
 
-def _predict(classifier: Classifier, examples: list[Example]) -> tuple[Floats, list[bool]]:
-    return classifier.probabilities(examples), classifier.truncated(examples)
+def _predict(classifier: Classifier, examples: list[Example]) -> tuple[Predictions, list[bool]]:
+    return classifier.classify(examples), classifier.truncated(examples)

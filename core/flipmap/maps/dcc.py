@@ -50,7 +50,7 @@ def other_label_neighbors(rows: Dataset, labels: Sequence[str], method: Method) 
     describe the nearest of them.
     """
     asks = {
-        gold: (Prediction((gold,), (1.0,)), tuple(label for label in labels if label != gold))
+        gold: (Prediction((gold,), (1.0,), gold), tuple(label for label in labels if label != gold))
         for gold in rows.frame["label"].unique()
     }
     requests = [

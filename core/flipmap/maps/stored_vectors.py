@@ -17,7 +17,7 @@ from flipmap.jobs.workers import Workers
 from flipmap.maps.neighbors import NeighborIndex
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
-from flipmap.records import Example, Progress, no_progress
+from flipmap.records import Example, Predictions, Progress, no_progress
 from flipmap.store.files import digest
 from flipmap.store.layout import Layout
 from flipmap.store.row_file import RowFile
@@ -84,7 +84,9 @@ class Vectors:
             positions = missing[piece]
             if log and scores:
                 new = unpredicted[positions]
-                log.append(rows[positions][new], scores[0][new], np.array(scores[1])[new])
+                log.append(
+                    rows[positions][new], Predictions.highest(scores[0][new]), np.array(scores[1])[new]
+                )
             file.write(rows[positions], vectors)
             done += len(positions)
             progress("Encoding", done, len(rows))

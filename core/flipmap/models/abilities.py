@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from flipmap.records import Example, Field
+from flipmap.records import Example, Field, Predictions
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -24,7 +24,8 @@ class Model(Protocol):
     """All that a new kind of classifier needs.
 
     A slow one may set `batch_rows`. One that answers with a label alone sets `bare_labels`, and one whose
-    probabilities are only scores squeezed between 0 and 1 sets `from_margins`.
+    probabilities are only scores squeezed between 0 and 1 sets `from_margins`. One that only knows its
+    answers for the data's own rows sets `only_saved`.
     """
 
     labels: tuple[str, ...]
@@ -32,6 +33,13 @@ class Model(Protocol):
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
         """Shape (examples, labels)."""
+
+
+@runtime_checkable
+class Deciding(Protocol):
+    """Chooses its own answer, which may be another than the most probable label, or none."""
+
+    def classify(self, examples: Sequence[Example]) -> Predictions: ...
 
 
 @runtime_checkable

@@ -6,16 +6,25 @@ import copy
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from flipmap.errors import ModelError
-from flipmap.models.abilities import Differentiable, Embedding, Model, Quantizable, Tokenized, Trainable
+from flipmap.models.abilities import (
+    Deciding,
+    Differentiable,
+    Embedding,
+    Model,
+    Quantizable,
+    Tokenized,
+    Trainable,
+)
 from flipmap.models.abilities import Floats as Floats
 from flipmap.models.lock import FairLock
 from flipmap.models.memory import halving, memory_advice
-from flipmap.records import Example, Field, Prediction, Progress, no_progress
+from flipmap.records import Example, Field, Prediction, Predictions, Progress, no_progress
 
 Ability = TypeVar("Ability")
 Result = TypeVar("Result")
@@ -75,6 +84,11 @@ class Classifier:
         return bool(getattr(self.model, "from_margins", False))
 
     @property
+    def answers_new_texts(self) -> bool:
+        """False for saved predictions, which cover the data's own rows and no edit of them."""
+        return not getattr(self.model, "only_saved", False)
+
+    @property
     def is_neural(self) -> bool:
         """Whether it has gradients and vectors of its own."""
         return self.has_gradients
@@ -119,23 +133,32 @@ class Classifier:
         return view
 
     def probabilities(self, examples: Sequence[Example], progress: Progress = no_progress) -> Floats:
-        """Shape (examples, labels)."""
+        """Shape (examples, labels). The answers are those of `classify`, and not always the highest here."""
         result = np.empty((len(examples), len(self.labels)), np.float32)
         for rows, batch in self._run(self.model.probabilities, examples, "Predicting", progress):
             result[rows] = batch
         return result
 
+    def classify(self, examples: Sequence[Example], progress: Progress = no_progress) -> Predictions:
+        """The model's own answers, with its probabilities."""
+        if not self.can(Deciding):
+            return Predictions.highest(self.probabilities(examples, progress))
+        probabilities = np.empty((len(examples), len(self.labels)), np.float32)
+        chosen = np.empty(len(examples), np.intp)
+        for rows, batch in self._run(self.ability(Deciding).classify, examples, "Predicting", progress):
+            probabilities[rows], chosen[rows] = batch.probabilities, batch.chosen
+        return Predictions(probabilities, chosen)
+
     def predict(self, examples: Sequence[Example], progress: Progress = no_progress) -> list[Prediction]:
-        rows = self.probabilities(examples, progress).tolist()
-        return [
-            Prediction(self.labels, tuple(row), cut)
-            for row, cut in zip(rows, self.truncated(examples), strict=True)
-        ]
+        """`classify`, as a record for each example."""
+        each = self.classify(examples, progress).each(self.labels)
+        return [replace(one, truncated=cut) for one, cut in zip(each, self.truncated(examples), strict=True)]
 
     def verify(self, example: Example) -> Prediction:
         """The prediction for an example scored alone, so that no batch has a say in it."""
         self.calls += 1
-        return Prediction(self.labels, *self._alone(example))
+        answer, truncated = self._alone(example)
+        return replace(answer.each(self.labels)[0], truncated=truncated)
 
     def embed(self, examples: Sequence[Example], progress: Progress = no_progress) -> tuple[Floats, Floats]:
         """Probabilities (examples, labels) and [CLS] vectors (examples, width), from one pass."""
@@ -168,9 +191,9 @@ class Classifier:
         with self.lock:
             return [min(length, model.max_tokens) for length in model.lengths(examples)]
 
-    def _score_alone(self, example: Example) -> tuple[tuple[float, ...], bool]:
-        (prediction,) = self.counted().predict([example])  # `verify` has counted this call.
-        return prediction.probabilities, prediction.truncated
+    def _score_alone(self, example: Example) -> tuple[Predictions, bool]:
+        # `verify` has counted this call.
+        return self.counted().classify([example]), self.truncated([example])[0]
 
     def _run(
         self,

@@ -1,4 +1,4 @@
-"""A model's probabilities for the rows of a dataset version, in a file that only grows.
+"""A model's predictions for the rows of a dataset version, in a file that only grows.
 
 An append costs microseconds where a database commit costs tens of milliseconds, so even a fast model can save
 every hundred rows.
@@ -6,24 +6,38 @@ every hundred rows.
 
 import functools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
 from numpy.typing import ArrayLike, NDArray
 
+from flipmap.records import Predictions
 from flipmap.store.files import disk_errors
 
 Records = NDArray[np.void]
 
 
 class PredictionLog:
-    def __init__(self, path: Path, classes: int) -> None:
-        self.path = path
-        self._record = np.dtype([("row", "<i8"), ("truncated", "?"), ("probabilities", "<f4", (classes,))])
+    """Only a model that `decides` has its choices stored. Any other answers with its highest probability."""
 
-    def append(self, rows: ArrayLike, probabilities: NDArray[np.float32], truncated: ArrayLike) -> None:
-        records = np.empty(len(probabilities), self._record)
-        records["row"], records["probabilities"], records["truncated"] = rows, probabilities, truncated
+    def __init__(self, path: Path, classes: int, decides: bool = False) -> None:
+        self.path, self._decides = path.with_suffix(".decided") if decides else path, decides
+        fields: list[Any] = [("row", "<i8"), ("truncated", "?"), ("probabilities", "<f4", (classes,))]
+        self._record = np.dtype([*fields, ("chosen", "<i4")] if decides else fields)
+
+    def predictions(self, records: Records) -> Predictions:
+        """The answers in some of the records that `read` gave."""
+        if self._decides:
+            return Predictions(records["probabilities"], records["chosen"].astype(np.intp))
+        return Predictions.highest(records["probabilities"])
+
+    def append(self, rows: ArrayLike, predictions: Predictions, truncated: ArrayLike) -> None:
+        records = np.empty(len(predictions), self._record)
+        records["row"], records["truncated"] = rows, truncated
+        records["probabilities"] = predictions.probabilities
+        if self._decides:
+            records["chosen"] = predictions.chosen
         with disk_errors(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self.path.parent / "write.lock"), self.path.open("ab") as file:

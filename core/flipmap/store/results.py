@@ -181,13 +181,17 @@ def _columns(record: Counterfactual) -> dict[str, Any]:
 
 
 def _record(row: dict[str, Any], labels: tuple[str, ...], candidates: list[Candidate]) -> Counterfactual:
-    original = Prediction(labels, tuple(row["original_probabilities"]), row["truncated"])
+    original = Prediction(
+        labels, tuple(row["original_probabilities"]), row["original_label"], row["truncated"]
+    )
     targets = () if row["target_label"] is None else (row["target_label"],)
     after = row["new_probabilities"]
     return Counterfactual(
         Request(Example(row["text"], row["pair"]), original, targets, row["edited_field"], row["row"]),
         example=None if row["new_text"] is None else Example(row["new_text"], row["new_pair"]),
-        prediction=None if after is None else Prediction(labels, tuple(after), row["new_truncated"]),
+        prediction=None
+        if after is None
+        else Prediction(labels, tuple(after), row["new_label"], row["new_truncated"]),
         candidates=tuple(candidates),
         notes=tuple(row["notes"]),
         kinds=tuple(row["kinds"]),

@@ -173,7 +173,10 @@ def _select(store: Store, condition: str, parameters: list[str]) -> list[Run]:
 
 
 def _recipe(plain: dict[str, Any]) -> Recipe:
-    shots = [s | {"before": Example(**s["before"]), "after": Example(**s["after"])} for s in plain["shots"]]
+    shots = [
+        s | {side: Example(s[side]["text"], s[side]["pair"]) for side in ("before", "after")}
+        for s in plain["shots"]
+    ]
     parts = {
         "settings": Settings(**with_tuples(plain["settings"])),
         "scope": Scope(**with_tuples(plain["scope"])),

@@ -11,7 +11,7 @@ from flipmap.generate.corpus import Corpus
 from flipmap.generate.nearness import Nearness
 from flipmap.generate.search.tuning import TUNING
 from flipmap.models.classifier import Classifier, Floats
-from flipmap.records import Example, Field, Prediction
+from flipmap.records import Example, Field, Prediction, Predictions
 
 
 @dataclass
@@ -87,7 +87,9 @@ class Scorer:
             texts = texts[: self.budget.take(len(texts))]
             rows = [*self.exact.probabilities([self.example_with(text) for text in texts])]
         labels = self.classifier.labels
-        return {text: Prediction(labels, tuple(row.tolist())) for text, row in zip(texts, rows, strict=True)}
+        return dict(
+            zip(texts, Predictions.highest(np.reshape(rows, (-1, len(labels)))).each(labels), strict=True)
+        )
 
     def _keep(self, texts: Sequence[str], probabilities: Floats) -> None:
         margins = self._lead(np.log(probabilities.astype(np.float64) + 1e-12))
