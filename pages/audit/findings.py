@@ -3,9 +3,9 @@
 import streamlit as st
 
 from flipmap import Audit, Case, Finding
+from flipmap.repair.rows import MENDS
 from flipmap.views.diff import literal
 from flipmap.views.findings import case_html, finding_chart, rate_text, short_edit
-from flipmap.views.offers import MENDS
 from pages.audit import repair
 from pages.parts import current, navigation
 from pages.parts.errors import guarded, reworded

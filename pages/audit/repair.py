@@ -6,8 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from flipmap import Audit, Finding
+from flipmap.repair.rows import MENDS
 from flipmap.views.findings import added_row_html
-from flipmap.views.offers import MENDS
 from pages.audit import proof
 from pages.evaluate import results, rows
 from pages.parts import choices, current, jobs

@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 from flipmap import Audit
+from flipmap.audit.checks import CHECKS
 from flipmap.views.figures import SHARE, interval
-from flipmap.views.offers import CHECKS
 from pages.parts import current, jobs, layout, models
 from pages.parts.errors import guarded
 from pages.parts.store import workspace

@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from flipmap.models.defaults import default_model
+from flipmap.models.kinds import is_checkpoint
 from flipmap.views.evaluation_charts import augmentation_charts
-from flipmap.views.offers import default_model, is_checkpoint
 from pages.evaluate import results, runs
 from pages.parts import access, current, jobs, models, verdicts
 from pages.parts.store import workspace

@@ -5,10 +5,12 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
+from flipmap.data import EXTENSIONS
+from flipmap.generate.metrics.comparison import grid_cells
+from flipmap.generate.recipes import RECIPES
+from flipmap.generate.settings import ATTRIBUTIONS
 from flipmap.views.edits import edit_html
 from flipmap.views.evaluation_charts import comparison_charts
-from flipmap.views.files import EXTENSIONS
-from flipmap.views.offers import ATTRIBUTIONS, RECIPES, grid_cells
 from pages.evaluate import options, results, runs
 from pages.parts import current, jobs, layout
 from pages.parts.store import workspace

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from flipmap.views.files import EXTENSIONS, read_table
+from flipmap.data import EXTENSIONS, read_table
 from pages.evaluate import options, results, runs
 from pages.parts import current, jobs, layout
 from pages.parts.store import workspace

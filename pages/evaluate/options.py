@@ -8,9 +8,9 @@ import pandas as pd
 import streamlit as st
 
 from flipmap import Usage
+from flipmap.generate.registry import METHODS
 from flipmap.views.evaluation_charts import charted_metrics
 from flipmap.views.figures import TERMS
-from flipmap.views.offers import METHODS
 from pages.parts import cost, current, jobs, llm
 from pages.parts.store import workspace
 

@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from flipmap import Run
+from flipmap.records import Verdict
 from flipmap.views.edits import edit_html
-from flipmap.views.offers import Verdict
 from flipmap.views.palette import Palette
 from pages.parts import layout, verdicts
 from pages.parts.text import notice

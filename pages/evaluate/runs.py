@@ -6,8 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from flipmap import Run
-from flipmap.views.figures import TERMS, counted
+from flipmap.views.figures import TERMS
 from flipmap.views.palette import Palette
+from flipmap.wording import counted
 from pages.evaluate import rows
 from pages.parts import choices, current, jobs, layout, navigation, run_summary, verdicts
 from pages.parts.errors import guarded

@@ -8,7 +8,7 @@ import streamlit as st
 
 from flipmap.views.evaluation_charts import suite_chart
 from flipmap.views.evaluation_tables import LABEL_SOURCES
-from flipmap.views.figures import counted
+from flipmap.wording import counted
 from pages.evaluate import results, suite_building
 from pages.parts import current, deleting, jobs, layout, models
 from pages.parts.errors import guarded

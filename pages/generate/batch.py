@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from flipmap import Classifier, Dataset, Run, Usage
-from flipmap.views.figures import counted
+from flipmap.wording import counted
 from pages.generate import controls, result
 from pages.parts import choices, cost, current, jobs, layout, navigation, run_summary
 from pages.parts.errors import guarded

@@ -6,8 +6,10 @@ from typing import Any
 import streamlit as st
 
 from flipmap import Dataset, Settings
-from flipmap.views.files import EXTENSIONS
-from flipmap.views.offers import INSTRUCTIONS, METHODS, PLACEHOLDERS, SETTINGS, default_method
+from flipmap.data import EXTENSIONS
+from flipmap.generate.prompts import INSTRUCTIONS, PLACEHOLDERS
+from flipmap.generate.registry import METHODS, default_method
+from flipmap.generate.settings import SETTINGS
 from pages.generate.subject import field_names
 from pages.parts import access, choices, current, llm
 from pages.parts.store import workspace

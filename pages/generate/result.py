@@ -7,9 +7,9 @@ import streamlit as st
 from flipmap import Candidate, Classifier, Counterfactual, Dataset, Kept, Run, UsageError
 from flipmap.views.diff import diff_html, diff_sides, text_html
 from flipmap.views.edits import GARBLED_HTML, wrong_original
-from flipmap.views.figures import counted
 from flipmap.views.palette import Palette
 from flipmap.views.prediction import leading_labels, probabilities_html
+from flipmap.wording import counted
 from pages.generate.subject import field_names
 from pages.parts import current, layout, verdicts
 from pages.parts.errors import guarded

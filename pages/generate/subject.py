@@ -6,7 +6,8 @@ from html import escape
 import streamlit as st
 
 from flipmap import Classifier, Dataset, Example, Prediction, WordScore
-from flipmap.views.offers import Field, known_task
+from flipmap.models.second_opinion import known_task
+from flipmap.records import Field
 from flipmap.views.prediction import probabilities_html, shaded_html
 from pages.parts import current, jobs
 from pages.parts.store import workspace

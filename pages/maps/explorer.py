@@ -7,9 +7,9 @@ import altair as alt
 import streamlit as st
 
 from flipmap import MapView, RowFilter
+from flipmap.maps.dynamics import REGIONS
 from flipmap.views.dynamics_charts import epochs_chart, histogram
 from flipmap.views.look_alikes import row_html
-from flipmap.views.offers import REGIONS
 from pages.maps import listing, plot
 from pages.maps.opening import DCC_HELP
 from pages.parts import choices, current, navigation

@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from flipmap import MapView
-from flipmap.views.figures import counted
+from flipmap.wording import counted
 from pages.maps import making, settings
 from pages.maps.settings import MapSettings
 from pages.parts import current, jobs, layout, navigation

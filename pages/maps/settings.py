@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import streamlit as st
 
 from flipmap import DataMap, Thresholds
-from flipmap.views.offers import LookAlike, default_model
+from flipmap.models.defaults import default_model
+from flipmap.training.vectors import LookAlike
 from pages.maps.making import MAP_CHOICE
 from pages.parts import access, current
 

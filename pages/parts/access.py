@@ -10,7 +10,10 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from flipmap import UsageError
-from flipmap.views.offers import DEFAULT_MODELS, KINDS, default_model, is_known, prefix_of, split_class
+from flipmap.data import is_known
+from flipmap.models.defaults import DEFAULT_MODELS, default_model
+from flipmap.models.kinds import KINDS, prefix_of
+from flipmap.models.one_class import split_class
 from pages.parts.store import workspace
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)

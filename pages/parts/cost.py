@@ -3,7 +3,7 @@
 import streamlit as st
 
 from flipmap import Usage
-from flipmap.views.figures import counted
+from flipmap.wording import counted
 from pages.parts.text import notice
 
 

@@ -7,8 +7,12 @@ from pathlib import Path
 import streamlit as st
 
 from flipmap import Dataset, FlipmapError, Kept, Prompted, UsageError
-from flipmap.views.messages import Progress, no_progress
-from flipmap.views.offers import KINDS, KNOWN, default_model, known_task, without_settings
+from flipmap.data import KNOWN
+from flipmap.models.defaults import default_model
+from flipmap.models.kinds import KINDS
+from flipmap.models.prompted import without_settings
+from flipmap.models.second_opinion import known_task
+from flipmap.records import Progress, no_progress
 from flipmap.views.palette import Palette
 from pages.parts import access, choices, llm
 from pages.parts.store import workspace

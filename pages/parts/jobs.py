@@ -10,7 +10,8 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from flipmap import Job, UsageError
-from flipmap.views.messages import Progress, downloads_shown
+from flipmap.models.hub import downloads_shown
+from flipmap.records import Progress
 from pages.parts import layout, llm
 from pages.parts.errors import explain, guarded
 from pages.parts.store import workspace

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from flipmap.views.files import safe_file_name, table_bytes
+from flipmap.store.exports import table_bytes
+from flipmap.store.files import safe_file_name
 from pages.parts import navigation
 from pages.parts.errors import reworded
 from pages.parts.text import notice, plain

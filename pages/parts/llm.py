@@ -8,7 +8,8 @@ from typing import Any
 import streamlit as st
 
 from flipmap import Dataset, LLMAccess, Prompted, UsageError
-from flipmap.views.offers import check_url, default_model
+from flipmap.models.defaults import default_model
+from flipmap.models.llms import check_url
 from pages.parts import access
 from pages.parts.errors import guarded
 

@@ -4,7 +4,8 @@ import pandas as pd
 import streamlit as st
 
 from flipmap import Run
-from flipmap.views.evaluation_tables import RunSummary, edit_tables
+from flipmap.generate.metrics.run_summary import RunSummary
+from flipmap.views.evaluation_tables import edit_tables
 from flipmap.views.figures import SHARE, TERMS
 from pages.parts import layout
 

@@ -5,7 +5,7 @@ from html import escape
 import streamlit as st
 
 from flipmap import FlipmapError
-from flipmap.views.figures import counted
+from flipmap.wording import counted
 from pages.parts import current, jobs, llm
 from pages.parts.errors import guarded
 

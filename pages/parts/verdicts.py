@@ -8,9 +8,11 @@ from typing import Any
 import streamlit as st
 
 from flipmap import Run, UsageError
+from flipmap.generate.judging.neighbor_judge import NEIGHBORS
+from flipmap.models.defaults import default_model
+from flipmap.records import Verdict
 from flipmap.views.edits import Line
-from flipmap.views.figures import counted
-from flipmap.views.offers import NEIGHBORS, Verdict, default_model
+from flipmap.wording import counted
 from pages.parts import access, cost, current, jobs, llm
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from flipmap.views.offers import is_known
-from pages.audit import findings, own_tests, repair, running
-from pages.evaluate import report
+from flipmap.data import is_known
+from pages.audit import findings, own_tests, repair, report, running
 from pages.parts import current, layout
 from pages.parts.errors import guarded
 

@@ -1,8 +1,8 @@
-"""Evaluate: the runs and their rows, five questions about them, and the report."""
+"""Evaluate: the runs and their rows, and the questions about them."""
 
 import streamlit as st
 
-from pages.evaluate import augmentation, comparisons, faithfulness, metrics, report, runs, shortcuts, suites
+from pages.evaluate import augmentation, comparisons, faithfulness, metrics, runs, shortcuts, suites
 from pages.parts import layout
 from pages.parts.errors import guarded
 
@@ -14,7 +14,6 @@ SECTIONS = {
     "Shortcuts": shortcuts.show,
     "Suites": suites.show,
     "Retrain": augmentation.show,
-    "Report": report.show,
 }
 
 layout.header("Evaluate", "Read and measure counterfactuals, then turn them into tests and training data.")

@@ -6,9 +6,9 @@ from contextlib import suppress
 import streamlit as st
 
 from flipmap import Dataset, FlipmapError
-from flipmap.views.figures import counted
-from flipmap.views.offers import KNOWN
+from flipmap.data import KNOWN
 from flipmap.views.palette import Palette
+from flipmap.wording import counted
 from pages.parts import current, jobs
 from pages.parts.store import workspace
 from pages.parts.text import plain

@@ -3,8 +3,10 @@
 import streamlit as st
 
 from flipmap import Dataset, FlipmapError, LabelMismatch
-from flipmap.views.messages import listing
-from flipmap.views.offers import KINDS, ClassChoice, default_model, prefix_of, split_class
+from flipmap.data.classes import listing
+from flipmap.models.defaults import default_model
+from flipmap.models.kinds import KINDS, prefix_of
+from flipmap.models.one_class import ClassChoice, split_class
 from pages.parts import access, current, jobs, llm
 from pages.parts.errors import guarded
 from pages.parts.store import workspace

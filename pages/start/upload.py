@@ -6,9 +6,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from flipmap.views.figures import counted
-from flipmap.views.files import EXTENSIONS, File, Preview, ReadOptions, preview
-from flipmap.views.offers import is_known
+from flipmap.data import EXTENSIONS, File, Preview, ReadOptions, is_known, preview
+from flipmap.wording import counted
 from pages.parts import access, current, jobs
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace

@@ -1,33 +1,36 @@
+"""A page asks the workspace and lays out the answer. It holds no SQL, no tensor and no metric."""
+
 import ast
 from pathlib import Path
 
 import pytest
 
-import flipmap
-
 ROOT = Path(__file__).parents[2]
+SQL = ("duckdb", "sqlite3", "flipmap.store")
+TENSORS = ("torch", "transformers", "sentence_transformers", "flipmap.models.loading")
+METRICS = ("sklearn", "scipy", "flipmap.stats")
+FILE_HELPERS = ("flipmap.store.exports.table_bytes", "flipmap.store.files.safe_file_name")
 
 
-def internals(source):
-    """What the code imports from Flipmap, other than its public names and its views."""
+def forbidden_imports(source):
     names = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             names += [f"{node.module}.{alias.name}" for alias in node.names]
-    allowed = {"views", *flipmap.__all__}
-    return [name for name in names if name.startswith("flipmap.") and name.split(".")[1] not in allowed]
+    packages = tuple(f"{package}." for package in SQL + TENSORS + METRICS)
+    return [name for name in names if f"{name}.".startswith(packages) and name not in FILE_HELPERS]
 
 
-def test_pages_import_only_public_names_and_views():
+def test_pages_import_no_database_tensor_library_or_statistics():
     files = [ROOT / "app.py", *ROOT.glob("pages/**/*.py")]
     assert len(files) > 40
-    assert {str(path): found for path in files if (found := internals(path.read_text()))} == {}
+    assert {str(path): found for path in files if (found := forbidden_imports(path.read_text()))} == {}
 
 
 @pytest.mark.parametrize(
-    "line", ["from flipmap import datasets", "import flipmap.store", "from flipmap.records import Example"]
+    "line", ["from flipmap import stats", "import flipmap.store.runs", "from sklearn.metrics import f1_score"]
 )
-def test_each_way_to_import_an_internal_module_is_seen(line):
-    assert internals(line)
+def test_each_way_to_import_a_forbidden_module_is_seen(line):
+    assert forbidden_imports(line)

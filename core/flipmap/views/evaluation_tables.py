@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from flipmap.generate.metrics.run_summary import RunSummary as RunSummary
+from flipmap.generate.metrics.run_summary import RunSummary
 from flipmap.views.figures import SHARE, TERMS, estimate, figure, interval
 
 Tables = dict[str, pd.DataFrame]

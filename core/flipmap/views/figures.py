@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from flipmap.wording import counted as counted
-
 SHARE = ".1%"
 
 

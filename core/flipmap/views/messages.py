@@ -3,13 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from flipmap.data.classes import listing
 from flipmap.errors import flag, worded
-from flipmap.models.hub import downloads_shown
-from flipmap.models.memory import memory_advice
-from flipmap.records import Progress, no_progress
-
-__all__ = ["Progress", "downloads_shown", "listing", "memory_advice", "no_progress", "with_controls"]
 
 # A command to copy keeps its flags, so it is matched whole, and with no group.
 _FLAG = re.compile(r"\bflipmap [a-z]+ .*|(?<![\w-])--([a-z][a-z-]*)")

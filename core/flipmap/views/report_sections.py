@@ -6,12 +6,13 @@ from pathlib import Path
 import altair as alt
 import pandas as pd
 
+from flipmap.generate.metrics.run_summary import RunSummary
 from flipmap.maps.confusion import summary
 from flipmap.maps.dynamics import Thresholds
 from flipmap.views import evaluation_charts as charts
 from flipmap.views.cloud import Cloud
 from flipmap.views.edits import dcc_html, edit_html
-from flipmap.views.evaluation_tables import RunSummary, edit_tables, readable
+from flipmap.views.evaluation_tables import edit_tables, readable
 from flipmap.views.map_chart import legend_html, map_chart
 from flipmap.views.palette import Palette
 from flipmap.views.report import Section
