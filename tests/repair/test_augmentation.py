@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flipmap.generate.metrics.matching import without_test_rows
 from flipmap.repair import augmentation
 from flipmap.repair.augmentation import BASELINE, MORE_ORIGINALS
+from flipmap.training.copies import without_test_rows
 
 
 def rows(texts, sources=None):

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 from flipmap import ModelError, Workspace
 from flipmap.cli import main
 from flipmap.errors import Cancelled
-from flipmap.training.refits import training_half
+from flipmap.maps.refits import training_half
 
 pytestmark = pytest.mark.usefixtures("tiny_defaults")
 

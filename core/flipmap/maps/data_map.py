@@ -16,12 +16,12 @@ from flipmap.maps import wording as map_wording
 from flipmap.maps.confusion import summary
 from flipmap.maps.dcc import agreement, conflicts
 from flipmap.maps.dynamics import Thresholds, coordinates, regions
+from flipmap.maps.refits import Refit, Refitter
 from flipmap.maps.stand_in import averaged, sharpened, sharpness
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example
 from flipmap.store.maps import Dynamics, MapRecord
 from flipmap.training.fine_tuning import model_checkpoints
-from flipmap.training.refits import Refit, Refitter
 from flipmap.training.vectors import LookAlike, Space, VectorSource, checked_look_alike, encoder_source
 
 DYNAMICS_FILE = "dynamics.npz"

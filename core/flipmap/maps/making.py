@@ -19,6 +19,7 @@ from flipmap.jobs.locks import Locks
 from flipmap.maps import imported
 from flipmap.maps.data_map import DYNAMICS_FILE
 from flipmap.maps.records import imported_record, released_proxy, trained_records
+from flipmap.maps.refits import CannotRefit
 from flipmap.maps.stand_in import averaged, sharpened, sharpness
 from flipmap.maps.stored_vectors import Vectors, require_labels
 from flipmap.maps.training import MapTraining, TrainingRows
@@ -32,7 +33,6 @@ from flipmap.store.layout import Layout
 from flipmap.store.maps import Dynamics, MapRecord
 from flipmap.training.cost import Cost
 from flipmap.training.fine_tuning import TrainingSettings
-from flipmap.training.refits import CannotRefit
 from flipmap.training.vectors import classifier_source, encoder_source
 from flipmap.wording import counted
 

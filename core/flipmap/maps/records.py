@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import replace
 
+from flipmap.maps.refits import can_refit
 from flipmap.maps.training import TrainingRows
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
@@ -11,7 +12,6 @@ from flipmap.store.files import digest
 from flipmap.store.maps import Kind, MapRecord, rows_key
 from flipmap.store.snapshots import fingerprint
 from flipmap.training.fine_tuning import TrainingSettings
-from flipmap.training.refits import can_refit
 from flipmap.training.vectors import classifier_source, encoder_source
 from flipmap.wording import counted
 

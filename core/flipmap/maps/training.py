@@ -12,14 +12,15 @@ from flipmap.catalog.models import Models
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, StoreError
 from flipmap.maps.dynamics import Ints
+from flipmap.maps.refits import Refitter
 from flipmap.maps.stored_vectors import Vectors
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Progress, within
 from flipmap.store.files import atomic, size_of
 from flipmap.store.layout import Layout
+from flipmap.training.copies import record_rows
 from flipmap.training.cost import Cost, full_cost
 from flipmap.training.fine_tuning import TrainingSettings, fine_tune, model_checkpoints
-from flipmap.training.refits import Refitter
 from flipmap.training.vectors import VectorSource, classifier_source, load_base
 from flipmap.wording import counted
 
@@ -58,6 +59,7 @@ class MapTraining:
         from flipmap.training.quick import head_probabilities, train_head
 
         vectors = self._vectors.of(rows.dataset, base, progress)
+        record_rows(folder, base.name, rows.labelled.examples())
         train_head(base, len(rows.labels), vectors, rows.positions, rows.gold, folder, recipe, progress)
         return head_probabilities(folder, recipe.epochs, vectors)[:, rows.positions]
 

@@ -14,13 +14,13 @@ from flipmap.data.classes import label_key, listing
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, DataError, UsageError
 from flipmap.generate.flip_cases import Trust, all_flips, meaning_changed
-from flipmap.generate.metrics.matching import without_test_rows
 from flipmap.generate.metrics.reading import ResultReader, Results
 from flipmap.records import Progress
 from flipmap.repair import augmentation
 from flipmap.store import runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
+from flipmap.training.copies import without_test_rows
 from flipmap.wording import counted
 
 _HELD_OUT = 5

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from flipmap.generate.metrics.matching import keys
 from flipmap.generate.metrics.summary import originals
 from flipmap.models.classifier import Classifier
 from flipmap.records import Progress
 from flipmap.stats.estimates import mean, share
+from flipmap.training.copies import keys
 
 BASELINE = "no additions"
 MORE_ORIGINALS = "more originals"

@@ -16,12 +16,12 @@ from flipmap.audit.service import Audits
 from flipmap.changes.opposites import NEGATION
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, DataError, ModelError, UsageError
-from flipmap.generate.metrics.matching import without_test_rows
 from flipmap.generate.metrics.summary import originals
 from flipmap.maps.stored_vectors import require_labels
 from flipmap.models.classifier import Classifier
 from flipmap.records import Progress, within
 from flipmap.repair.rows import COLUMNS, MENDS, ROUNDS, Sources, neutral_rows, rows_for, short_rows
+from flipmap.training.copies import without_test_rows
 from flipmap.training.fine_tuning import TrainingSettings
 from flipmap.training.retraining import Base
 from flipmap.wording import counted

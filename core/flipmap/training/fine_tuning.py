@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from flipmap.errors import OPTION, DataError
 from flipmap.records import Example, Progress, no_progress
+from flipmap.training.copies import TRAINED_ROWS, record_rows
 from flipmap.training.settings import TrainingSettings as TrainingSettings
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ def fine_tune(
             f"{base} has the labels {', '.join(model.labels)}, and the rows have "
             f"{', '.join(sorted(set(gold)))}. Train a model with these labels, or a base with no head."
         )
+    record_rows(folder, base, examples)
     position = {label: i for i, label in enumerate(labels)}
 
     def keep(epoch: int) -> None:
@@ -76,3 +78,5 @@ def save_classifier(model: HuggingFaceModel, labels: Sequence[str], folder: Path
     with whole(folder) as scratch:
         model.network.save_pretrained(scratch)
         model.tokenizer.save_pretrained(scratch)
+        if (rows := folder.with_name(TRAINED_ROWS)).exists():
+            shutil.copy(rows, scratch)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from flipmap.errors import OPTION, ModelError
-from flipmap.maps.dynamics import Ints
 from flipmap.models.checkpoint import load_huggingface
 from flipmap.models.classifier import Floats
 from flipmap.records import Progress, no_progress
@@ -39,8 +39,8 @@ def train_head(
     base: VectorSource,
     classes: int,
     vectors: Floats,
-    rows: Ints,
-    gold: Ints,
+    rows: NDArray[np.int64],
+    gold: NDArray[np.int64],
     folder: Path,
     recipe: TrainingSettings,
     progress: Progress = no_progress,
@@ -99,7 +99,7 @@ def save_with_head(base: VectorSource, labels: tuple[str, ...], checkpoint: Path
     save_classifier(model, labels, folder)
 
 
-def _scaling(head: Head, vectors: Floats, rows: Ints) -> tuple[Tensor, float]:
+def _scaling(head: Head, vectors: Floats, rows: NDArray[np.int64]) -> tuple[Tensor, float]:
     sample = torch.tensor(vectors[rows[:: max(1, len(rows) // _SCALING_ROWS)]])
     has_bias = f"{head.layers[0]}.bias" in head.weights  # Without one, a centre could not be folded in.
     centre = sample.mean(dim=0) if has_bias else torch.zeros(sample.shape[1])

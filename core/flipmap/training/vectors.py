@@ -8,7 +8,6 @@ from typing import Literal, get_args
 import numpy as np
 
 from flipmap.errors import OPTION, ModelError, UsageError
-from flipmap.maps.neighbors import unit
 from flipmap.models.abilities import Trainable
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier, Floats
@@ -81,7 +80,9 @@ def checked_look_alike(look_alike: LookAlike | None, encoder: str | None) -> Loo
 
 def blended(text: Floats, model: Floats, weight: float = MODEL_WEIGHT) -> Floats:
     """Vectors whose cosine is the weighted mean of the two cosines."""
-    return np.hstack([unit(text), np.float32(weight**0.5) * unit(model)])
+    from sklearn.preprocessing import normalize
+
+    return np.hstack([normalize(text), np.float32(weight**0.5) * normalize(model)])
 
 
 def classifier_source(classifier: Classifier) -> VectorSource:

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from flipmap.generate.metrics.matching import keys
 from flipmap.generate.metrics.summary import CEVAL_METRICS, METRICS, completed, estimates
 from flipmap.generate.recipes import is_guided
 from flipmap.generate.registry import uses_llm
 from flipmap.stats.estimates import Estimate, mean, share
+from flipmap.training.copies import keys
 
 
 def grid_cells(

@@ -10,13 +10,13 @@ import pandas as pd
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.errors import UsageError
 from flipmap.generate.metrics import comparison
-from flipmap.generate.metrics.matching import keys
 from flipmap.generate.metrics.measures import MetricOptions
 from flipmap.generate.metrics.reading import Measured, ResultReader, Results
 from flipmap.generate.metrics.service import Metrics
 from flipmap.models.caps import Caps
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import Progress, no_progress
+from flipmap.training.copies import keys
 
 
 @dataclass(eq=False)

@@ -1,15 +1,21 @@
-"""Recognising a row in another table, which another tool may have cleaned in its own way."""
+"""Recognising copies of a row, which another tool may have cleaned in its own way."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from flipmap.language import tokens
+from flipmap.models.fingerprint import fingerprint
+from flipmap.records import Example
 
 Key = tuple[str, ...]
+
+TRAINED_ROWS = "trained_rows.sha256"
+"""In the folder of a transformer that Flipmap trained: a hash of each training row, so that no score counts it."""
 
 # T5's tokenizer turns <br /> into <unk>br />, and ends a text with </s>.
 _MARKUP = re.compile(r"(?:<unk>|<)/?\w+ ?/?>")
@@ -20,8 +26,29 @@ _BLOCK_ROWS = 500
 def keys(rows: pd.DataFrame, prefix: str = "") -> list[Key]:
     """What makes two rows the same, whatever their case, punctuation and markup. Empty without a text."""
     texts = rows.reindex(columns=[f"{prefix}text", f"{prefix}pair"]).astype(object).fillna("")
-    found = (tokens(_MARKUP.sub(" ", f"{text} {pair}".casefold())) for text, pair in texts.to_numpy())
-    return [tuple([t for t in row if t[0].isalnum()] or row) for row in found]
+    return [_key(f"{text} {pair}") for text, pair in texts.to_numpy()]
+
+
+def _key(text: str) -> Key:
+    found = tokens(_MARKUP.sub(" ", text.casefold()))
+    return tuple([token for token in found if token[0].isalnum()] or found)
+
+
+def row_hashes(examples: Iterable[Example]) -> list[str]:
+    """The same for copies of a row."""
+    return [fingerprint(_key(f"{example.text} {example.pair or ''}")) for example in examples]
+
+
+def recorded_rows(model: str | Path) -> list[str]:
+    """The `row_hashes` that a transformer's folder holds. There are none for any other model."""
+    file = Path(model).expanduser() / TRAINED_ROWS
+    return file.read_text().split() if file.is_file() else []
+
+
+def record_rows(folder: Path, base: str, examples: Iterable[Example]) -> None:
+    """Note what a training in this folder learns from, with what its base model had learnt before."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / TRAINED_ROWS).write_text("\n".join(sorted({*recorded_rows(base), *row_hashes(examples)})))
 
 
 def without_test_rows(rows: pd.DataFrame, tests: Sequence[pd.DataFrame], *, edits: bool) -> pd.DataFrame:
