@@ -13,7 +13,7 @@ from flipmap.data.dataset import Dataset
 from flipmap.errors import DataError
 from flipmap.models.classifier import Classifier
 from flipmap.models.fingerprint import file_digest
-from flipmap.models.kinds import reads_data, reference
+from flipmap.models.kinds import prefix_of, reads_data, reference
 from flipmap.models.one_class import split_class
 from flipmap.records import Example
 from flipmap.store.layout import Layout
@@ -32,8 +32,9 @@ class TrainedOn:
 
     def mask(self, classifier: Classifier, examples: Sequence[Example], like: Dataset) -> NDArray[np.bool_]:
         """Whether each example is a copy of a training row, whatever its case and punctuation."""
-        known, rows = set(recorded_rows(_location(classifier))), self.rows(classifier, like)
-        if rows is not None:
+        path = _path(classifier)
+        known = set(recorded_rows(path) if path else ())
+        if (rows := self.rows(classifier, like)) is not None:
             known.update(np.array(row_hashes(rows.examples()))[rows.frame["label"].notna()])
         if not known:
             return np.zeros(len(examples), bool)
@@ -41,11 +42,11 @@ class TrainedOn:
 
     def rows(self, classifier: Classifier, like: Dataset) -> Dataset | None:
         """The DATA of `linear:DATA`, or the `train.jsonl` of a model that `repair` or `augment` saved."""
-        location = _location(classifier)
+        path = _path(classifier)
         with suppress(DataError):  # A model that was trained in Python may bear the name of no data.
             if reads_data(classifier.name):
-                return self._catalog.dataset_like(location, like)
-            for file in self._training_files(Path(location)):
+                return self._catalog.dataset_like(_location(classifier), like)
+            for file in self._training_files(path) if path else ():
                 rows = self._catalog.dataset(file)
                 if "label_source" in rows.frame:  # Else the file is not Flipmap's.
                     return rows
@@ -62,6 +63,11 @@ class TrainedOn:
 
 
 def _location(classifier: Classifier) -> str:
-    """The model's file, folder or data."""
+    """What follows the kind in the model's name."""
     name = split_class(reference(classifier))[0]
-    return name if Path(name).is_absolute() else name.partition(":")[2]
+    return name.removeprefix(f"{prefix_of(name)}:")
+
+
+def _path(classifier: Classifier) -> Path | None:
+    path = Path(_location(classifier))
+    return path if path.is_absolute() else None

@@ -15,7 +15,7 @@ from flipmap.records import Example
 Key = tuple[str, ...]
 
 TRAINED_ROWS = "trained_rows.sha256"
-"""In the folder of a transformer that Flipmap trained: a hash of each training row, so that no score counts it."""
+"""A file in the folder of a transformer that Flipmap trained, with a hash of each training row."""
 
 # T5's tokenizer turns <br /> into <unk>br />, and ends a text with </s>.
 _MARKUP = re.compile(r"(?:<unk>|<)/?\w+ ?/?>")
