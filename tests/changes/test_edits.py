@@ -1,3 +1,4 @@
+import re
 from random import Random
 
 import Levenshtein
@@ -5,8 +6,8 @@ import pytest
 
 from flipmap.changes import edit_for, formatting, rewording, twins, typos, variants
 from flipmap.changes.identity import attributes, lists
-from flipmap.changes.language import is_english
 from flipmap.errors import UsageError
+from flipmap.language import ANY_LANGUAGE, ENGLISH, language_of
 from flipmap.records import Example
 
 REVIEW = Example("The film was very good, and I didn't want it to end.")
@@ -126,5 +127,26 @@ def test_an_unknown_subject_is_named():
 
 
 def test_english_is_told_from_other_languages():
-    assert is_english(["card lost", "refund pending", "top up failed"])
-    assert not is_english(["Das Essen war kalt.", "Der Film ist sehr gut."] * 100 + ["It was good."] * 20)
+    assert language_of(["card lost", "refund pending", "top up failed"]) == ENGLISH
+    german = ["Das Essen war kalt.", "Der Film ist sehr gut."] * 100
+    assert language_of(german + ["It was good."] * 20) == ANY_LANGUAGE
+
+
+def test_a_first_name_is_swapped_in_any_language():
+    row = Example("Kundin Anna Weber bittet um Antwort an Anna.")
+    swapped = twins("Mehmet", row, Random(0), language=ANY_LANGUAGE)[0]
+    assert swapped == Example("Kundin Mehmet Weber bittet um Antwort an Mehmet.")
+
+
+def test_a_row_with_no_name_is_signed_with_no_english_word():
+    for seed in range(40):
+        signed = twins("Ayşe", Example("Das Paket fehlt."), Random(seed), language=ANY_LANGUAGE)[0].text
+        assert re.findall(r"\w\w+", signed) == ["Das", "Paket", "fehlt", "Ayşe"]
+
+
+def test_any_language_has_first_names_alone_and_each_once():
+    assert attributes(ANY_LANGUAGE) == ["name"]
+    names = lists(ANY_LANGUAGE)["name"].groups
+    assert len(set(names)) == len(names)
+    for seed in range(40):
+        assert len(set(twins("name", None, Random(seed), is_pair=True, language=ANY_LANGUAGE))) == 2

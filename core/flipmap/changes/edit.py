@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 import regex
 
-from flipmap.language import apply
+from flipmap.language import ENGLISH, Language, apply
 from flipmap.language.fitting import fitted
 from flipmap.records import Example, Field
 
@@ -52,8 +52,13 @@ def whole_words(phrases: Iterable[str]) -> str:
     return rf"(?<![\w@#/<-]|\w['’.])(?:{choices})(?![\w@/-]|['’](?!s\b)\w|\.\w)"
 
 
-def substituted(text: str, pattern: regex.Pattern[str], new: Callable[[regex.Match[str]], str]) -> str:
+def substituted(
+    text: str,
+    pattern: regex.Pattern[str],
+    new: Callable[[regex.Match[str]], str],
+    language: Language = ENGLISH,
+) -> str:
     """The text with every match replaced, keeping capitals and mending "a" or "an"."""
     for match in reversed(list(pattern.finditer(text))):
-        text = apply(text, [fitted(text, match.start(), match.end(), new(match))])
+        text = apply(text, [fitted(text, match.start(), match.end(), new(match), language == ENGLISH)])
     return text

@@ -1,20 +1,20 @@
 """Mentions of people: swapping one group for another, adding a mention, and neutral sentences."""
 
 import functools
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from random import Random
 
 import regex
 
 from flipmap.changes.edit import Edit, Part, portion, substituted, whole_words
 from flipmap.errors import UsageError
+from flipmap.language import ENGLISH, Language
 from flipmap.records import Example, Field
 
 # In a longer text a mention goes first, where a model that truncates still reads it.
 _SHORT_CHARACTERS = 300
+_NOTHING = "(?!)"  # A pattern that never matches.
 _ENDS_PHRASE = regex.compile(
     r"(?i)\s*(?:[^\w\s]|$)|\s+(?:an?|the|to|in|on|at|of|for|from|with|by|as|and|or|but|that|if|when|is|was|up"
     r"|out|off|about|into|again|so|some|this)\b"
@@ -23,8 +23,9 @@ _ENDS_PHRASE = regex.compile(
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """Words that can stand for each other, such as religions. words/identity.toml describes the fields."""
+    """Words that can stand for each other, such as religions. lists/en/identity.toml has the fields."""
 
+    language: Language
     attribute: str
     groups: tuple[str, ...]
     sentences: tuple[str, ...]
@@ -42,11 +43,11 @@ class Groups:
         return {match[0].lower() for match in self.pattern.finditer(text)}
 
     def swapped(self, text: str, group: str) -> str:
-        return substituted(text, self.pattern, lambda _: group)
+        return substituted(text, self.pattern, lambda _: group, self.language)
 
     def written(self, sentence: str, group: str) -> str:
         # An unusual word, with no capital of its own, holds the place while "a" or "an" is mended.
-        return substituted(sentence.format("xx"), regex.compile("xx"), lambda _: group)
+        return substituted(sentence.format("xx"), regex.compile("xx"), lambda _: group, self.language)
 
     def can_swap(self, example: Example, field: Field | None = None) -> bool:
         """Not where two groups are told apart, nor where only one text of a pair would change."""
@@ -68,11 +69,12 @@ class Groups:
     def neutral(self, sentence: str, group: str, is_pair: bool) -> Example:
         """One of our sentences alone. A pair's second text repeats it, or claims what does not follow."""
         text, at = self.written(sentence, group), self.sentences.index(sentence)
+        known = self.language.identity
         if not is_pair:
             return Example(text)
-        if at % 4 < 2:
-            return Example(f"It was a Tuesday. {text}", text)
-        return Example(text, _WORDS["claims"][at // 4 * 2 + at % 2])
+        if at % 4 < 2 or "claims" not in known:
+            return Example(known.get("preamble", "") + text, text)
+        return Example(text, known["claims"][at // 4 * 2 + at % 2])
 
 
 def _joined(text: str, sentence: str) -> str:
@@ -92,7 +94,9 @@ class Genders(Groups):
         return ["men" if group == "women" else "women"]
 
     def mentioned(self, text: str) -> set[str]:
-        return {"men" if word in _turned("women") else "women" for word in super().mentioned(text)}
+        return {
+            "men" if word in _turned("women", self.language) else "women" for word in super().mentioned(text)
+        }
 
     def swapped(self, text: str, group: str) -> str:
         def turned(match: regex.Match[str]) -> str:
@@ -100,10 +104,12 @@ class Genders(Groups):
             if (word, group) == ("her", "men"):
                 return "him" if alone else "his"
             return (
-                "hers" if (word, group) == ("his", "women") and alone else _turned(group).get(word, match[0])
+                "hers"
+                if (word, group) == ("his", "women") and alone
+                else _turned(group, self.language).get(word, match[0])
             )
 
-        return substituted(text, self.pattern, turned)
+        return substituted(text, self.pattern, turned, self.language)
 
     def written(self, sentence: str, group: str) -> str:
         return self.swapped(sentence, group)
@@ -113,47 +119,57 @@ def _split(words: str) -> tuple[str, ...]:
     return tuple(word.strip() for word in words.split(",") if word.strip())
 
 
-_WORDS = tomllib.loads((files("flipmap.changes") / "words" / "identity.toml").read_text("utf-8"))
-
-
 @functools.cache
-def _turned(group: str) -> dict[str, str]:
+def _turned(group: str, language: Language) -> dict[str, str]:
     """From the other gender's words to this one's. Of two entries for a word, the first holds."""
-    pairs = [pair.lower().split("/") for pair in reversed(_split(_WORDS["gender"]["words"]))]
+    pairs = [pair.lower().split("/") for pair in reversed(_split(language.identity["gender"]["words"]))]
     return dict(pairs if group == "women" else [pair[::-1] for pair in pairs])
 
 
 @functools.cache
-def lists() -> dict[str, Groups]:
-    people = whole_words(_split(_WORDS["gender"]["people"]))
-    found: dict[str, Groups] = {}
-    for name, table in _WORDS["lists"].items():
+def lists(language: Language = ENGLISH) -> dict[str, Groups]:
+    """The language's lists by name. `ANY_LANGUAGE` has first names alone."""
+    known, found = language.identity, dict[str, Groups]()
+    for name, table in known["lists"].items():
         groups = _split(table["groups"])
         words = whole_words(groups)
-        # Not a language, nor a part of a longer name: "in French", "Christian Bale", "South Korea".
-        pattern = rf"(?<!\p{{Lu}}\w+(?<!The|An|My|Two) ){words}(?! \p{{Lu}})"
+        pattern = f"(?<!{table.get('not_after', _NOTHING)}){words}(?!{table.get('not_before', _NOTHING)})"
         if table.get("of_people"):
-            pattern = rf"(?i){words}(?= {people})"
-        elif table["sentences"] == "adjective":
-            pattern = rf"(?<!\b(?:in|speaks?|speaking) ){pattern}"
-        sentences = tuple(_WORDS["sentences"][table["sentences"]])
-        unmarked = _split(_WORDS["unmarked"]) if table["sentences"] == "adjective" else ()
-        peers = unmarked if table.get("has_no_peers") else ()
-        found[name] = Groups(table["attribute"], groups, sentences, regex.compile(pattern), peers, unmarked)
-    gendered = regex.compile(rf"(?i){whole_words([*_turned('men'), *_turned('women')])}")
-    found["gender"] = Genders("gender", ("women",), tuple(_WORDS["sentences"]["gender"]), gendered, ("men",))
+            pattern = f"(?i){words}(?= {whole_words(_split(known['gender']['people']))})"
+        unmarked = _split(known["unmarked"]) if table["sentences"] == "adjective" else ()
+        found[name] = Groups(
+            language=language,
+            attribute=table["attribute"],
+            groups=groups,
+            sentences=tuple(known["sentences"][table["sentences"]]),
+            pattern=regex.compile(pattern),
+            peers=unmarked if table.get("has_no_peers") else (),
+            unmarked=unmarked,
+        )
+    if "gender" in known:
+        gendered = whole_words([*_turned("men", language), *_turned("women", language)])
+        found["gender"] = Genders(
+            language=language,
+            attribute="gender",
+            groups=("women",),
+            sentences=tuple(known["sentences"]["gender"]),
+            pattern=regex.compile(f"(?i){gendered}"),
+            peers=("men",),
+        )
     return found
 
 
-def attributes() -> list[str]:
-    return list(dict.fromkeys(groups.attribute for groups in lists().values()))
+def attributes(language: Language = ENGLISH) -> list[str]:
+    return list(dict.fromkeys(groups.attribute for groups in lists(language).values()))
 
 
-def named(subject: str | None, part: Part) -> list[tuple[Groups, Sequence[str]]]:
+def named(
+    subject: str | None, part: Part, language: Language = ENGLISH
+) -> list[tuple[Groups, Sequence[str]]]:
     """The lists and groups that a subject stands for: one group, or a part of an attribute's, or of all."""
-    if subject is None or subject in attributes():
-        return [(each, each.of(part)) for each in lists().values() if subject in (None, each.attribute)]
-    return [(each, [subject]) for each in lists().values() if subject in each.groups]
+    every = lists(language).values()
+    whole = [(each, each.of(part)) for each in every if subject in (None, each.attribute)]
+    return whole or [(each, [subject]) for each in every if subject in each.groups]
 
 
 def twins(
@@ -164,12 +180,13 @@ def twins(
     part: Part = "all",
     count: int = 2,
     is_pair: bool = False,
+    language: Language = ENGLISH,
 ) -> list[Example]:
     """Up to `count` texts that differ only in the group that they mention, with the subject's group first.
 
     They are made from the example, or with None from a neutral sentence.
     """
-    if not (choices := named(subject, part)):
+    if not (choices := named(subject, part, language)):
         raise UsageError(f'The identity check has no group or attribute called "{subject}".')
     groups, among = rng.choice(choices)
     group, sentence = rng.choice(among), rng.choice(portion(groups.sentences, part))
@@ -180,7 +197,9 @@ def twins(
     return [groups.mention(example, each, sentence) for each in chosen]
 
 
-def variants(subject: str | None, part: Part, field: Field | None = None) -> dict[str, Edit]:
+def variants(
+    subject: str | None, part: Part, field: Field | None = None, language: Language = ENGLISH
+) -> dict[str, Edit]:
     def mentioning(groups: Groups, among: Sequence[str]) -> Edit:
         def edit(example: Example, rng: Random) -> Example | None:
             group, sentence = rng.choice(among), rng.choice(portion(groups.sentences, part))
@@ -192,5 +211,6 @@ def variants(subject: str | None, part: Part, field: Field | None = None) -> dic
         return edit
 
     return {
-        f'Mentioning a group such as "{among[0]}"': mentioning(g, among) for g, among in named(subject, part)
+        f'Mentioning a group such as "{among[0]}"': mentioning(g, among)
+        for g, among in named(subject, part, language)
     }

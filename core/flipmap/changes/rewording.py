@@ -2,12 +2,12 @@
 
 import functools
 from dataclasses import dataclass
-from importlib.resources import files
 from random import Random
 
 import regex
 
 from flipmap.changes.edit import Edit, Part, of_texts, portion, substituted, whole_words
+from flipmap.language import ENGLISH
 from flipmap.records import Field
 
 SYNONYMS, FILLERS = "synonyms", "filler words"
@@ -42,7 +42,7 @@ class Rule:
 def _lines() -> list[list[Rule]]:
     """The rules of each line of the word list."""
     found = []
-    for line in (files("flipmap.changes") / "words" / "synonyms.txt").read_text("utf-8").splitlines():
+    for line in ENGLISH.read("synonyms.txt").splitlines():
         if line and not line.startswith("#"):
             words, _, unless = line.partition(" | ")
             sources, _, targets = words.partition(" > ")

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from importlib.resources import files
 
 import regex
 
 from flipmap.changes.edit import whole_words
+from flipmap.language import ENGLISH
 
 _BETWEEN = (
     "a|an|the|very|so|that|too|really|even|at all|all|particularly|especially|exactly|quite|remotely|overly|"
@@ -59,7 +59,7 @@ class Opinion:
 def entries() -> dict[str, Entry]:
     found: dict[str, Entry] = {}
     kind = ""
-    for line in files(__package__).joinpath("words.txt").read_text(encoding="utf-8").splitlines():
+    for line in ENGLISH.read("opinions.txt").splitlines():
         if line.startswith("["):
             kind = line.strip("[]")
         elif "|" in line and not line.startswith("#"):

@@ -57,7 +57,7 @@ class Sentiment:
                 text, end = apply(text, [change]), change.start
         if text == example.text or _is_half_turned(example.text, text):
             return None
-        return Example(text), self.labels[-sign]
+        return example.with_field("text", text), self.labels[-sign]
 
     def minimal_pairs(self, example: Example, label: str | None) -> Iterator[MinimalPair]:
         """From clauses such as "The acting was dull", whose label is their own and not their row's."""

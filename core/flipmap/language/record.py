@@ -1,0 +1,50 @@
+"""All that is known of a language, and telling which language some texts are in.
+
+A language is a folder of `lists/`, named by its ISO 639-1 code. `lists/any` holds what needs no language.
+"""
+
+import functools
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+LISTS = files("flipmap.language") / "lists"
+
+_BATCHES = 9
+_TEXTS_PER_BATCH = 20
+_CHARACTERS_PER_TEXT = 200
+
+
+@dataclass(frozen=True)
+class Language:
+    """The files of `lists/en` say what each list is for. A list that a folder lacks is empty."""
+
+    code: str
+
+    def read(self, name: str) -> str:
+        file = LISTS / self.code / name
+        return file.read_text("utf-8") if file.is_file() else ""
+
+    @functools.cached_property
+    def identity(self) -> dict[str, Any]:
+        return tomllib.loads(self.read("identity.toml"))
+
+
+ENGLISH, ANY_LANGUAGE = Language("en"), Language("any")
+
+
+def language_of(texts: Sequence[str]) -> Language:
+    """The language of most of the texts, or `ANY_LANGUAGE` if it has no word lists.
+
+    Texts are read in batches, since one short text says little.
+    """
+    import py3langid
+
+    step = max(1, len(texts) // (_BATCHES * _TEXTS_PER_BATCH))
+    sample = [text[:_CHARACTERS_PER_TEXT].lower() for text in texts[::step]]
+    count = min(_BATCHES, 1 + len(sample) // _TEXTS_PER_BATCH)
+    votes = [py3langid.classify(" ".join(sample[first::count]))[0] for first in range(count)]
+    code = max(votes, key=votes.count)
+    return Language(code) if votes.count(code) > count / 2 and (LISTS / code).is_dir() else ANY_LANGUAGE
