@@ -1,0 +1,118 @@
+"""format-2.zip was written by the release of format 2, and format-2.json is what that release read from it.
+
+Neither is ever made again: add a migration. The zip holds the workspace, its data files and a model.
+"""
+
+import html
+import json
+import shutil
+from pathlib import Path
+
+import duckdb
+import pytest
+from app_driver import open_page, shown
+
+from flipmap import Workspace
+from flipmap.store.database import Store
+
+HERE = Path(__file__).parent
+RELEASED = json.loads((HERE / "format-2.json").read_text())
+WRITTEN_IN = "/tmp/flipmap-format-2"
+PATHS = {"datasets": "source", "inputs": "inputs", "evaluations": "settings"}
+AUDITED = {
+    "own tests": ("reviews", "linear:reviews"),
+    "baseline": ("reviews", "linear-reversed:reviews"),
+    "by path": ("by_path.csv", "sklearn:cased.joblib"),
+}
+
+
+@pytest.fixture
+def unopened(tmp_path, monkeypatch):
+    """The files as the release left them, as if it had written them in this folder."""
+    shutil.unpack_archive(HERE / "format-2.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    with duckdb.connect(tmp_path / "workspace" / "flipmap.duckdb") as database:
+        assert database.sql("FROM schema_version").fetchall() == [(2,)]
+        for table, column in PATHS.items():
+            moved = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
+            database.execute(moved, [WRITTEN_IN, str(tmp_path)])
+    return tmp_path / "workspace"
+
+
+@pytest.fixture
+def old(unopened):
+    return Workspace(unopened)
+
+
+def lines(table, like):
+    """The table's lines, with the columns that the release's lines have."""
+    return json.loads(table[list(like[0])].to_json(orient="records"))
+
+
+def test_it_gets_the_tables_of_a_new_workspace(old, tmp_path):
+    columns = "SELECT table_name, column_name, data_type FROM information_schema.columns ORDER BY ALL"
+    assert Store(old.folder).rows(columns) == Store(tmp_path / "new").rows(columns)
+
+
+def test_every_result_keeps_its_table_and_is_still_current(old):
+    old.rows("reviews")  # Unpacking gave its file another time, so it is read again.
+    assert set(old.evaluations()["id"]) == set(RELEASED["evaluations"])
+    for key, then in RELEASED["evaluations"].items():
+        table = old.evaluation(key)
+        assert (table.attrs["kind"], table.attrs["stale"]) == (then["kind"], None)
+        assert lines(table, then["summary"]) == then["summary"], then["kind"]
+
+
+@pytest.mark.parametrize("name", AUDITED)
+def test_an_audit_is_found_with_its_evidence_dismissals_and_regressions(old, name):
+    audit, then = old.find_audit(*AUDITED[name]), RELEASED["audits"][name]
+    assert (audit.id, audit.accuracy.mean) == (then["id"], then["accuracy"])
+    assert [check.name for check in audit.checks] == then["checks"]
+    assert [(f.id, f.severity, f.title, f.tested, f.failed, len(f.cases)) for f in audit.findings] == [
+        tuple(finding.values()) for finding in then["findings"]
+    ]
+    assert {finding.id: reason for finding, reason in audit.dismissed} == then["dismissed"]
+    assert [finding.id for finding in audit.regressions] == then["regressions"]
+
+
+@pytest.mark.parametrize("data", RELEASED["tests"])
+def test_own_tests_and_corrections_are_kept(old, data):
+    assert json.loads(json.dumps([test.to_dict() for test in old.tests(data)])) == RELEASED["tests"][data]
+    then = RELEASED["corrections"][data]
+    assert lines(old.corrections(data), then) == then
+    labels = old.rows(data).set_index("row")["label"]
+    assert all(labels[line["row"]] == line["label"] for line in then if line["label"])
+
+
+def test_the_run_the_suite_and_the_job_are_kept(old):
+    assert lines(old.export("nearest"), RELEASED["run"]) == RELEASED["run"]
+    assert lines(old.suite("gate"), RELEASED["suite"]) == RELEASED["suite"]
+    [job] = old.jobs()
+    assert {field: getattr(job, field) for field in RELEASED["job"]} == RELEASED["job"]
+
+
+def test_the_repaired_model_still_predicts(old):
+    model = f"sklearn:{old.folder}/augmented/{RELEASED['repair']}/model.joblib"
+    assert len(old.predict("last_rows.csv", model)) == 40
+
+
+@pytest.mark.parametrize("name", ["own tests", "baseline"])
+def test_the_report_shows_an_old_audit(old, name, tmp_path):
+    old.report(*AUDITED[name], tmp_path / "report.html", complete=False)
+    written = html.unescape((tmp_path / "report.html").read_text())
+    assert all(finding["title"] in written for finding in RELEASED["audits"][name]["findings"])
+
+
+def test_the_audit_page_shows_an_old_audit(old):
+    app = open_page("audit", data="reviews", model="linear-reversed:reviews")
+    titles = " ".join(expander.label.replace("\\", "") for expander in app.main.expander)
+    assert not app.exception and "not safe to ship" in shown(app).lower()
+    assert all(finding["title"] in titles for finding in RELEASED["audits"]["baseline"]["findings"])
+
+
+def test_the_audit_page_shows_the_old_repair(old, tmp_path, monkeypatch):
+    model = f"sklearn:{tmp_path / 'cased.joblib'}"
+    monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model]))
+    old.audit("reviews", model, checks=["confusion"])
+    app = open_page("audit", data="reviews", model=model, part="Repair")
+    assert not app.exception and "from 44.3% to 45.9%" in shown(app)
