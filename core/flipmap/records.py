@@ -42,7 +42,7 @@ class Example:
 
     text: str
     pair: str | None = None
-    columns: tuple[tuple[str, str | None], ...] = ()
+    columns: tuple[tuple[str, str], ...] = ()
 
     def __repr__(self) -> str:
         """Stored results are found by it."""

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Unpack
@@ -11,7 +12,7 @@ import pandas as pd
 from flipmap import data as datasets
 from flipmap.catalog.sources import FILE_SUFFIXES, Data, Sources, read_like
 from flipmap.catalog.tables import with_data_columns
-from flipmap.data.dataset import Dataset
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.data.options import DataOptions
 from flipmap.errors import UsageError
 from flipmap.records import Example, Progress, no_progress
@@ -124,13 +125,12 @@ class Catalog:
         return read_like(read, data, self._sources.readings.get(like.version, {}))
 
 
-def example_at(dataset: Dataset, row: int) -> Example:
-    frame = dataset.frame
-    if row not in frame.index:
+def example_at(dataset: Dataset, row: int, columns: Sequence[str] = ()) -> Example:
+    if row not in dataset.frame.index:
         raise UsageError(
             f"{dataset.name} has no row {row}. Rows are numbered from 0, as `flipmap rows` shows."
         )
-    return Example(str(frame.at[row, "text"]), str(frame.at[row, "pair"]) if dataset.is_pair else None)
+    return examples_in(dataset.frame.loc[[row]], columns)[0]
 
 
 def _dataset_name(name: str) -> str:

@@ -69,6 +69,8 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
         classes.file_labels,
         chosen.label or "",
         chosen.class_name or None,
+        text_columns=(str(chosen.text),),
+        pair_column=str(chosen.pair) if is_pair else "",
     )
 
 

@@ -1,10 +1,11 @@
 """A table of examples, as every other part sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
+from flipmap.errors import DataError
 from flipmap.records import Example
 
 
@@ -31,10 +32,32 @@ class Dataset:
     """What the file calls the column that became `label`."""
     class_name: str | None = None
     """The one class that is read against the rest, which makes a multi-label model binary too."""
+    text_columns: tuple[str, ...] = ()
+    """What the file calls the column that became `text`, or the columns that were joined into it."""
+    pair_column: str = ""
 
     def __len__(self) -> int:
         return len(self.frame)
 
-    def examples(self) -> list[Example]:
-        pairs = self.frame["pair"] if self.is_pair else [None] * len(self)
-        return [Example(text, pair) for text, pair in zip(self.frame["text"], pairs, strict=True)]
+    def examples(self, columns: Sequence[str] = ()) -> list[Example]:
+        """Examples that a classifier is to answer need its `columns`."""
+        if lacking := [name for name in columns if name not in self.frame]:
+            raise DataError(f'{self.name} has no column "{lacking[0]}", which the model reads. Add it.')
+        return examples_in(self.frame, columns)
+
+
+def examples_in(rows: pd.DataFrame, columns: Sequence[str] = ()) -> list[Example]:
+    """Of any table with `text` and `pair`. A made-up row has no cells in `columns`, and carries none."""
+    names = [name for name in columns if name in rows]
+    return [
+        Example(
+            text,
+            pair if isinstance(pair, str) else None,
+            tuple(cell for cell in zip(names, cells, strict=True) if isinstance(cell[1], str))
+            if names
+            else (),
+        )
+        for text, pair, *cells in zip(
+            *(rows[name].tolist() for name in ("text", "pair", *names)), strict=True
+        )
+    ]

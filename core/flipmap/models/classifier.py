@@ -89,6 +89,16 @@ class Classifier:
         return not getattr(self.model, "only_saved", False)
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of a dataset's frame that the model reads beside the texts. Pass them to `examples`."""
+        return getattr(self.model, "columns", ())
+
+    @property
+    def layout(self) -> str:
+        """How an example becomes a row, for a model that takes a table. Its answers depend on that too."""
+        return getattr(self.model, "layout", "")
+
+    @property
     def is_neural(self) -> bool:
         """Whether it has gradients and vectors of its own."""
         return self.has_gradients
