@@ -9,12 +9,12 @@ import streamlit as st
 
 from flipmap import Dataset, LLMAccess, Prompted, UsageError
 from flipmap.models.defaults import default_model
-from flipmap.models.llms import check_url
+from flipmap.models.keys import Role, check_url, origin
+from flipmap.models.prompted import PROMPTED
 from pages.parts import access
 from pages.parts.errors import guarded
 
 _KINDS = {"none": "Not set", "local": "A local model", "server": "A server"}
-_PROMPTED = ("llm:", "zero-shot:")
 _FIELDS = ("llm_kind", "llm_local", "llm_address", "llm_served", "model_prompt", "model_labels")
 
 
@@ -44,6 +44,7 @@ def key_for(url: str | None) -> str | None:
     if url is None or state.get("llm_kind") != "server" or url != chosen().url:
         return ""
     if key := state.get("llm_key"):
+        state["llm_key_origin"] = origin(url)
         return str(key)
     return None if _may_use_hosts_key(url) else ""
 
@@ -53,7 +54,7 @@ def as_classifier(model: str, data: Dataset) -> str:
 
     The result may hold an address, so it is never put in the URL.
     """
-    if not model.startswith(_PROMPTED):
+    if not model.startswith(PROMPTED):
         return model
     state, asked = _state(), Prompted.parse(model)
     typed = [label.strip() for label in state.get("model_labels", "").split(",") if label.strip()]
@@ -64,14 +65,14 @@ def as_classifier(model: str, data: Dataset) -> str:
             llm = chosen()
             name = f"llm:{llm.name or ''}" if model == "llm:" else model
             own_key = llm.url is not None and not _may_use_hosts_key(llm.url)
-            asked = replace(asked, model=name, url=llm.url, typed_key=own_key)
+            asked = replace(asked, model=name, url=llm.url, typed_key=own_key, role=Role.LLM)
     _grant()
     return str(asked)
 
 
 def classifier_settings(model: str | None, data: Dataset) -> None:
     """The prompt, labels and caps of a classifier that is told its labels. `model` is the name as chosen."""
-    if not model or not model.startswith(_PROMPTED):
+    if not model or not model.startswith(PROMPTED):
         return
     is_llm = model.startswith("llm:")
     if model not in access.given_models():
@@ -118,7 +119,14 @@ def settings() -> None:
                 "Model id", "llm_local", default_model("llm"), "A Hugging Face chat model, downloaded once."
             )
         elif kind == "server":
-            _field("Server address", "llm_address", "http://localhost:11434/v1", "Any OpenAI-compatible API.")
+            st.text_input(
+                "Server address",
+                key="llm_address",
+                placeholder="http://localhost:11434/v1",
+                help="Any OpenAI-compatible API.",
+                persist_state="session",
+                on_change=_address_changed,
+            )
             _field("Model name", "llm_served", "", "Leave it empty if the server has only one model.")
             st.text_input(
                 "API key",
@@ -126,8 +134,8 @@ def settings() -> None:
                 type="password",
                 autocomplete="off",
                 persist_state="session",
-                help="Held for this tab alone, and never stored. On your own machine, "
-                "`FLIPMAP_LLM_API_KEY` serves where this is empty.",
+                help="Held for this tab and this server alone, and never stored. Where this is empty, "
+                "`FLIPMAP_LLM_API_KEY` serves the one server that it was given for.",
             )
         if kind == "local" or state.get("llm_address"):
             with guarded(link=False):
@@ -147,7 +155,15 @@ def _grant() -> None:
 
 def _may_use_hosts_key(url: str) -> bool:
     given = os.environ.get("FLIPMAP_APP_LLM_URL")
-    return access.is_host() or bool(given and url == check_url(given))
+    return origin(url) == origin(given) if given else access.is_host()
+
+
+def _address_changed() -> None:
+    """A typed key is for the server that it was typed for."""
+    state = st.session_state
+    with suppress(UsageError):
+        if state.get("llm_key_origin") not in (None, origin(check_url(state["llm_address"]))):
+            state.update(llm_key="", llm_key_origin=None)
 
 
 def _state() -> Any:

@@ -116,7 +116,7 @@ def test_a_capped_run_is_resumed_with_its_prompt_and_without_a_stored_key(flipma
 
 
 def test_a_job_gets_the_typed_key_and_the_cap_and_never_the_environments_key(monkeypatch):
-    monkeypatch.setenv("FLIPMAP_LLM_API_KEY", "sk-host")
+    monkeypatch.setenv("FLIPMAP_MODEL_API_KEY", "sk-host")
     workspace = Workspace()
     data = workspace.dataset(pd.DataFrame({"text": TEXTS, "label": MOODS * 3}))
     with ScriptedServer(reads_good) as server:
@@ -130,10 +130,11 @@ def test_a_job_gets_the_typed_key_and_the_cap_and_never_the_environments_key(mon
 
 
 def test_it_reaches_a_worker_with_its_key(monkeypatch):
+    Workspace()
     with ScriptedServer(reads_good) as server:
-        monkeypatch.setenv("FLIPMAP_LLM_API_KEY", "sk-mine")
+        monkeypatch.setenv("FLIPMAP_MODEL_API_KEY", "sk-mine")
         parcel = pickle.dumps(load_classifier(str(Prompted("llm:scripted", server.url, labels=MOODS))).model)
-        monkeypatch.delenv("FLIPMAP_LLM_API_KEY")
+        monkeypatch.delenv("FLIPMAP_MODEL_API_KEY")
         assert pickle.loads(parcel).probabilities([Example("good")])[0] == pytest.approx([0.2, 0.8])
     assert server.headers[0]["Authorization"] == "Bearer sk-mine"
 

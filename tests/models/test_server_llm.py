@@ -5,10 +5,12 @@ import time
 import pytest
 from scripted_server import HANG, Raw, ScriptedServer, completion, error, in_turn
 
+from flipmap import Workspace
 from flipmap.errors import ContextOverflow, LLMError, UsageError
 from flipmap.models.caps import CapReached, Caps
 from flipmap.models.llm import Completion, Message, Sampling
-from flipmap.models.llms import check_url, key_for, load_llm
+from flipmap.models.keys import check_url, key_for
+from flipmap.models.llms import load_llm
 from flipmap.models.server_llm import connection, faults
 
 GOOD = "<new>fine</new>"
@@ -279,6 +281,7 @@ def test_openai_credentials_reach_no_other_server(monkeypatch, own, typed, sent)
         monkeypatch.setenv(f"OPENAI_{name}", "for-openai")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: Bearer for-openai\nX-Key: for-openai")
     monkeypatch.setenv("FLIPMAP_LLM_API_KEY", own or "")
+    Workspace()
     with ScriptedServer(in_turn(GOOD)) as server:
         ask(server, key=typed, name=None)
     assert [headers["Authorization"] for headers in server.headers] == [sent, sent]

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -58,6 +59,7 @@ def build_parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and give its exit code."""
+    args = None
     try:
         args = build_parser().parse_args(argv)
         from flipmap.cli.output import refuse_overwriting_input
@@ -81,3 +83,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except (Exception, SystemExit) as error:
+        if args is None and isinstance(error, SystemExit):  # --help
+            raise
+        # Python would exit 1, which says that a gate failed, or with whatever code a user's function chose.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        print(
+            f"flipmap: Stopped by an unexpected {error!r} at {place.filename}, line {place.lineno}. "
+            "Finished work is kept.",
+            file=sys.stderr,
+        )
+        return 2

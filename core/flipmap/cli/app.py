@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flipmap.cli.options import Args, Commands, command, positive
-from flipmap.cli.prompted import add_prompting, is_prompted, with_prompting
+from flipmap.cli.options import Args, Commands, add_prompting, command, is_prompted, positive, with_prompting
+from flipmap.models.keys import check_url
 from flipmap.records import Progress
 
 if TYPE_CHECKING:
@@ -56,8 +56,6 @@ def register(commands: Commands) -> None:
 
 
 def _app(args: Args, workspace: Workspace, progress: Progress) -> int:
-    from flipmap.models.llms import check_url
-
     installed = _PACKAGE / "_app" / "app.py"
     script = installed if installed.exists() else _PACKAGE.parents[1] / "app.py"
     options = _OPTIONS | {"server.address": args.host}

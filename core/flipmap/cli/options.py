@@ -6,12 +6,13 @@ import argparse
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast, get_args
 
-from flipmap.cli import prompted
 from flipmap.data.options import DataOptions
 from flipmap.errors import UsageError, flag
+from flipmap.models.keys import KEY_ORIGINS, Role
 
 if TYPE_CHECKING:
     from flipmap.data.dataset import Dataset
@@ -37,7 +38,7 @@ class Parser(argparse.ArgumentParser):
 def command(commands: Commands, name: str, summary: str, run: Handler) -> Parser:
     """A command. `run` may return an exit code."""
     parser = commands.add_parser(name, help=summary, description=summary)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, command=name)
     add_workspace(parser)
     return parser
 
@@ -84,12 +85,44 @@ def add_model(parser: Parser, *, required: bool = True) -> None:
         "--model-labels", type=names, metavar="A,B,C", help="names for the model's outputs, in its order"
     )
     _add_option(parser, "class_name")
-    prompted.add_prompting(parser)
-    prompted.add_caps(parser, estimate=True, own=False)
+    add_prompting(parser)
+    _add_caps(parser, estimate=True)
+
+
+def add_baseline(parser: Parser) -> None:
+    parser.add_argument("--baseline", metavar="M0", help="an earlier model to compare with")
+    add_prompting(parser, Role.BASELINE)
+
+
+def add_prompting(parser: Parser, role: Role = Role.MODEL) -> None:
+    parser.add_argument(
+        f"--{role}-url",
+        metavar="URL",
+        help=f"the OpenAI-compatible server of --{role} llm:NAME (key: {role.variable})",
+    )
+    parser.add_argument(
+        f"--{role}-prompt",
+        type=_file_text,
+        metavar="FILE",
+        help="the prompt of llm:NAME, with {text}; or the hypothesis of zero-shot:MODEL, with {label}",
+    )
 
 
 def add_caps(parser: Parser, estimate: bool) -> None:
-    prompted.add_caps(parser, estimate)
+    """For a command that uses an LLM itself. With `estimate`, it also works out its own estimate."""
+    _add_caps(parser, estimate)
+    if estimate:
+        parser.set_defaults(estimates_itself=True)
+
+
+def _add_caps(parser: Parser, estimate: bool) -> None:
+    """Those of the flags that the command lacks."""
+    with suppress(argparse.ArgumentError):
+        for unit in ("requests", "tokens"):
+            parser.add_argument(f"--max-{unit}", type=positive, metavar="N", help=f"stop before more LLM {unit}")
+    if estimate:
+        with suppress(argparse.ArgumentError):
+            parser.add_argument("--estimate", action="store_true", help="only show the LLM requests and tokens")
 
 
 def caps(args: Args) -> dict[str, Any]:
@@ -117,12 +150,50 @@ def read_data(args: Args, workspace: Workspace, progress: Progress) -> Dataset:
 
 def read_model(args: Args, workspace: Workspace) -> str | Classifier:
     """What to pass to a verb as its model."""
-    model = prompted.with_prompting(args.model, args)
-    labels = None if prompted.is_prompted(model) else args.model_labels  # A prompted model's name has them.
+    model = with_prompting(args.model, args)
+    labels = None if is_prompted(model) else args.model_labels  # A prompted model's name has them.
     class_name = None if "reads_data" in args else args.class_name  # Data hands its class to the model.
     if model and (labels or class_name):
         return workspace.classifier(model, labels=labels or None, class_name=class_name)
     return model
+
+
+def read_baseline(args: Args, workspace: Workspace) -> str | None:
+    """What to pass to a verb as its baseline."""
+    return with_prompting(args.baseline, args, Role.BASELINE)
+
+
+def is_prompted(model: object) -> bool:
+    return str(model).startswith(("llm:", "zero-shot:"))
+
+
+def with_prompting(model: str, args: Args, role: Role = Role.MODEL) -> str:
+    """M with the server, the prompt and the labels that its flags give it. Its key is then for that server."""
+    url, prompt = getattr(args, f"{role}_url"), getattr(args, f"{role}_prompt")
+    if not (is_prompted(model) or url or prompt):
+        return model
+    if not is_prompted(model):
+        raise UsageError(
+            f"--{role}-url needs --{role} llm:NAME, and --{role}-prompt needs that or zero-shot:MODEL."
+        )
+    from flipmap.models.prompted import Prompted
+
+    own = Prompted.parse(model)
+    labels = getattr(args, "model_labels", None) or own.labels
+    asked = replace(own, url=url or own.url, prompt=prompt or own.prompt, labels=labels, role=role)
+    if asked.url:
+        KEY_ORIGINS.bind(role, asked.url)
+    return str(asked)
+
+
+def _file_text(path: str) -> str:
+    try:
+        text = Path(path).expanduser().read_text(encoding="utf-8-sig").strip()
+    except (OSError, UnicodeDecodeError) as error:
+        raise argparse.ArgumentTypeError(f"{path} is not a readable text file ({error})") from None
+    if not text:
+        raise argparse.ArgumentTypeError(f"{path} is empty")
+    return text
 
 
 def names(value: str) -> tuple[str, ...]:

@@ -1,72 +1,23 @@
-"""The flags of a classifier that is a prompted LLM, and its estimate and caps in every command."""
+"""What holds for LLMs in every command: the key's server, the caps, and a classifier's estimate."""
 
 from __future__ import annotations
 
-import argparse
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from flipmap.cli.options import Args, is_prompted, read_baseline, read_data, read_model
 from flipmap.errors import UsageError
 from flipmap.models.caps import Caps, describe_cost, spending
+from flipmap.models.keys import KEY_ORIGINS, Role, check_url
+from flipmap.records import Progress, Usage
 
 if TYPE_CHECKING:
-    from flipmap.records import Progress
     from flipmap.workspace import Workspace
 
 
-def add_prompting(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model-url", metavar="URL", help="the OpenAI-compatible server of --model llm:NAME")
-    parser.add_argument(
-        "--model-prompt",
-        type=_file_text,
-        metavar="FILE",
-        help="the prompt of llm:NAME, with {text}; or the hypothesis of zero-shot:MODEL, with {label}",
-    )
-
-
-def add_caps(parser: argparse.ArgumentParser, estimate: bool, own: bool = True) -> None:
-    """Those of the flags that the command lacks. `own` says that the command works out its own estimate."""
-    from flipmap.cli.options import positive
-
-    parser.set_defaults(command=parser.prog.split()[-1])
-    if estimate and own:
-        parser.set_defaults(estimates_itself=True)
-    with suppress(argparse.ArgumentError):
-        parser.add_argument(
-            "--max-requests", type=positive, metavar="N", help="stop before more LLM requests"
-        )
-        parser.add_argument(
-            "--max-tokens", type=positive, metavar="N", help="stop before more LLM tokens in all"
-        )
-    with suppress(argparse.ArgumentError):
-        if estimate:
-            parser.add_argument(
-                "--estimate", action="store_true", help="only show the LLM requests and tokens"
-            )
-
-
-def is_prompted(model: str | None) -> bool:
-    return model is not None and model.startswith(("llm:", "zero-shot:"))
-
-
-def with_prompting(model: str, args: argparse.Namespace) -> str:
-    """M with the server, the prompt and the labels that the flags give it."""
-    if not (is_prompted(model) or args.model_url or args.model_prompt):
-        return model
-    if not model:
-        raise UsageError("--model-url and --model-prompt need --model llm:NAME.")
-    from flipmap.models.prompted import Prompted
-
-    own = Prompted.parse(model) if is_prompted(model) else None
-    if own is None:  # Refused, with the reason.
-        return str(Prompted(model, args.model_url))
-    labels = getattr(args, "model_labels", None) or own.labels
-    return str(Prompted(own.model, args.model_url or own.url, args.model_prompt or own.prompt, labels))
-
-
-def run(args: argparse.Namespace, workspace: Workspace, progress: Progress) -> int | None:
+def run(args: Args, workspace: Workspace, progress: Progress) -> int | None:
     """The command, with its caps on an LLM classifier too."""
+    if url := getattr(args, "llm_url", None):
+        KEY_ORIGINS.bind(Role.LLM, check_url(url))
     if getattr(args, "estimate", False) and not getattr(args, "estimates_itself", False):
         print(_estimate(args, workspace, progress))
         return 0
@@ -78,17 +29,17 @@ def run(args: argparse.Namespace, workspace: Workspace, progress: Progress) -> i
     return code
 
 
-def _estimate(args: argparse.Namespace, workspace: Workspace, progress: Progress) -> str:
-    """For a command whose only LLM is the classifier."""
-    from flipmap.cli.options import read_data, read_model
+def _estimate(args: Args, workspace: Workspace, progress: Progress) -> str:
+    """For a command whose only LLMs are the classifiers."""
     from flipmap.language import words
     from flipmap.models.prompted import classifier_cost
 
-    if not is_prompted(args.model):
-        raise UsageError("In this command, --estimate counts the requests of --model llm:NAME alone.")
+    baseline = read_baseline(args, workspace) if "baseline_url" in args else None
+    models = list(filter(is_prompted, [read_model(args, workspace), baseline, getattr(args, "against", None)]))
+    if not models:
+        raise UsageError("In this command, --estimate counts the requests of a model llm:NAME alone.")
     is_suite = args.command == "run"  # It has no flags for reading.
     dataset = workspace.dataset(args.data) if is_suite else read_data(args, workspace, progress)
-    classifier = workspace.classifier(read_model(args, workspace), dataset, strict=False)
     examples = dataset.examples()
     times, caveat = 1.0, "That is one for each row. Every edited text that is tried takes one more."
     if args.command == "predict":
@@ -108,14 +59,5 @@ def _estimate(args: argparse.Namespace, workspace: Workspace, progress: Progress
         editing = sum(name not in CHECKS or CHECKS[name].edits for name in chosen)
         times += editing * budget_for_each(chosen, args.budget) / len(examples)
         caveat = "That is one for each row, and the whole --budget of edited texts. It may need less."
-    return describe_cost(classifier_cost(classifier, examples, times), caveat)
-
-
-def _file_text(path: str) -> str:
-    try:
-        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise argparse.ArgumentTypeError(f"{path} is not a readable text file ({error})") from None
-    if not text.strip():
-        raise argparse.ArgumentTypeError(f"{path} is empty")
-    return text.strip()
+    costs = [classifier_cost(workspace.classifier(m, dataset, strict=False), examples, times) for m in models]
+    return describe_cost(sum(costs, Usage()), caveat + " Both models are counted." * (len(models) > 1))

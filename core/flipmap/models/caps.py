@@ -62,7 +62,7 @@ class Caps:
         return (self._caps[unit] or sys.maxsize) - self._spent[unit]
 
 
-CLASSIFIER_CAPS: ContextVar[Caps | None] = ContextVar("classifier_caps", default=None)
+CLASSIFIER_CAPS: ContextVar[Caps] = ContextVar("classifier_caps", default=Caps())  # noqa: B039  # No limit.
 """What an LLM that is the classifier draws on. Any verb may call a classifier, so no argument carries it."""
 
 

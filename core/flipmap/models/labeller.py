@@ -120,10 +120,10 @@ class PromptedLLM(Labeller):
     @property
     def batch_rows(self) -> int:
         """As many as the server takes at once, and as the cap still allows."""
-        return max(1, min(self._llm.concurrency, (CLASSIFIER_CAPS.get() or Caps()).room(1, 1)))
+        return max(1, min(self._llm.concurrency, CLASSIFIER_CAPS.get().room(1, 1)))
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
-        caps = CLASSIFIER_CAPS.get() or Caps()
+        caps = CLASSIFIER_CAPS.get()
         if len(examples) > 1:  # A batch that stopped half-way would lose the answers that were paid for.
             caps.require(len(examples))
             rows = [future.result() for future in [in_background(self._row, e) for e in examples]]
@@ -136,7 +136,7 @@ class PromptedLLM(Labeller):
         return np.array(rows, np.float32)
 
     def _row(self, example: Example) -> Floats:
-        chat, caps = self._chat(example), CLASSIFIER_CAPS.get() or Caps()
+        chat, caps = self._chat(example), CLASSIFIER_CAPS.get()
         try:
             if isinstance(self._llm, ScoresAnswers):
                 return self._scored(self._llm, chat, caps)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, runtime_checkable
 
-from flipmap.errors import OPTION
 from flipmap.models.caps import Caps
 from flipmap.records import OK, Usage
 
@@ -17,19 +16,6 @@ UNREACHABLE = "no connection"
 BROKEN = "server error"
 PASSING_FAULTS = (TIMED_OUT, UNREACHABLE, BROKEN)
 """A status that starts with one of these blames the server, so the prompt is worth sending again later."""
-
-
-@dataclass(frozen=True, slots=True)
-class Role:
-    """The options that name an LLM and its server, for messages, and the variables that may hold its key."""
-
-    name: str
-    url: str
-    key_variables: tuple[str, ...]
-
-
-HELPER = Role(OPTION.llm, OPTION.llm_url, ("FLIPMAP_LLM_API_KEY",))
-CLASSIFIER = Role(OPTION.model, OPTION.model_url, ("FLIPMAP_MODEL_API_KEY", "FLIPMAP_LLM_API_KEY"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import parse_qs, urlencode
+from urllib.parse import parse_qs, parse_qsl, urlencode
 
 import numpy as np
 
@@ -19,23 +19,25 @@ from flipmap.errors import OPTION, UsageError
 from flipmap.models.caps import CLASSIFIER_CAPS, Caps
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.defaults import default_model
-from flipmap.models.kinds import Context, reference
+from flipmap.models.kinds import Context, ModelSpec, reference
 from flipmap.models.labeller import PromptedLLM, labelling_cost
-from flipmap.models.llm import CLASSIFIER, LLM
-from flipmap.models.llms import check_url, key_for, load_llm
+from flipmap.models.keys import Role, check_url, key_for, origin
+from flipmap.models.llm import LLM
+from flipmap.models.llms import load_llm
 from flipmap.models.one_class import split_class
 from flipmap.models.second_opinion import ZeroShot, canonical, refuse_numbered, speaking
 from flipmap.records import Example, Usage
 
 PROMPTED = ("llm:", "zero-shot:")
-_KEYS: ContextVar[Mapping[str, str] | None] = ContextVar("classifier_keys", default=None)
+_KEYS: ContextVar[Mapping[str, str]] = ContextVar("classifier_keys", default={})  # noqa: B039  # Never changed.
 
 
 @dataclass(frozen=True)
 class Prompted:
     """`llm:NAME` or `zero-shot:MODEL` with its settings. `str` of it is an M for any verb.
 
-    Without `labels` it gets the data's. With `typed_key`, no key of the environment goes to `url`.
+    Without `labels` it gets the data's. `role` says which key of the environment is for `url`; with
+    `typed_key`, none is.
     """
 
     model: str
@@ -43,26 +45,35 @@ class Prompted:
     prompt: str | None = None
     labels: Sequence[str] = ()
     typed_key: bool = False
+    role: Role = Role.MODEL
 
     def __post_init__(self) -> None:
         if self.url and not self.model.startswith("llm:"):
-            raise UsageError(f"{OPTION.model_url} is the server of an LLM, and {self.model} is not llm:NAME.")
+            raise UsageError(f"{self.role.option('_url')} is for llm:NAME, not {self.model}.")
         if not self.model.startswith(PROMPTED):
-            raise UsageError(f"{OPTION.model_prompt} is for llm:NAME or zero-shot:MODEL, not {self.model}.")
+            raise UsageError(f"{self.role.option('_prompt')} is for llm:NAME or zero-shot:MODEL, not {self.model}.")
         if self.url:
-            object.__setattr__(self, "url", check_url(self.url, CLASSIFIER))
+            object.__setattr__(self, "url", check_url(self.url, self.role))
 
     def __str__(self) -> str:
         given = {"url": self.url, "label": self.labels, "prompt": self.prompt, "typed_key": self.typed_key}
+        if self.role != Role.MODEL:
+            given["role"] = self.role
         query = urlencode({name: value for name, value in given.items() if value}, doseq=True, safe=":/")
         return f"{self.model}?{query}" if query else self.model
 
     @classmethod
     def parse(cls, spec: str) -> Prompted:
         model, _, query = spec.partition("?")
-        given = parse_qs(query)
-        url, prompt = (given[name][0] if name in given else None for name in ("url", "prompt"))
-        return cls(model, url, prompt, tuple(given.get("label", ())), "typed_key" in given)
+        given = dict(parse_qsl(query))
+        return cls(
+            model,
+            url=given.get("url"),
+            prompt=given.get("prompt"),
+            labels=tuple(parse_qs(query).get("label", ())),
+            typed_key="typed_key" in given,
+            role=Role(given.get("role", Role.MODEL)),
+        )
 
 
 class LLMAccess:
@@ -75,7 +86,7 @@ class LLMAccess:
         keys: Mapping[str, str] | None = None,
     ) -> None:
         self._caps = Caps(max_requests, max_tokens)
-        self._keys = {check_url(url, CLASSIFIER): key for url, key in (keys or {}).items()}
+        self._keys = {origin(check_url(url, Role.MODEL)): key for url, key in (keys or {}).items()}
         self._undo = ExitStack()
 
     def apply(self) -> None:
@@ -104,6 +115,13 @@ def load(spec: str, context: Context) -> Classifier:
         asked = replace(asked, model=f"{kind}:{Path(name).expanduser().absolute()}")
     shown = f"{kind}:{name}"
     return Classifier(_llm(asked), shown) if kind == "llm" else _zero_shot(asked, shown)
+
+
+def as_baseline(model: ModelSpec) -> ModelSpec:
+    """The second model of a comparison. If it is an LLM on a server, the first one's key is not for it."""
+    if isinstance(model, str) and model.startswith("llm:") and Prompted.parse(model).role == Role.MODEL:
+        return f"{model}{'&' if '?' in model else '?'}role={Role.BASELINE}"
+    return model
 
 
 def classifier_cost(classifier: Classifier, examples: Sequence[Example], times: float = 1) -> Usage:
@@ -143,10 +161,11 @@ class _Guesser:
 
 def _llm(asked: Prompted, key: str | None = None) -> PromptedLLM:
     if not asked.prompt:
-        refuse_numbered(asked.labels, f"Without {OPTION.model_prompt}, an LLM")
-    if key is None:
-        key = (_KEYS.get() or {}).get(asked.url or "", "" if asked.typed_key else None)
-    llm = load_llm(asked.model.removeprefix("llm:") or None, asked.url, key, CLASSIFIER)
+        refuse_numbered(asked.labels, f"Without {asked.role.option('_prompt')}, an LLM")
+    if asked.url and key is None:
+        typed = _KEYS.get().get(origin(asked.url), "" if asked.typed_key else None)
+        key = key_for(asked.url, typed, asked.role)
+    llm = load_llm(asked.model.removeprefix("llm:") or None, asked.url, key, asked.role)
     return _Portable(llm, asked, key)
 
 
@@ -158,8 +177,7 @@ class _Portable(PromptedLLM):
         self.asked, self._key = asked, key
 
     def __reduce__(self) -> tuple[object, ...]:
-        url = self.asked.url
-        return _llm, (self.asked, key_for(url, self._key, CLASSIFIER) if url else "")
+        return _llm, (self.asked, self._key)
 
 
 def _zero_shot(asked: Prompted, shown: str) -> Classifier:
@@ -169,8 +187,8 @@ def _zero_shot(asked: Prompted, shown: str) -> Classifier:
     if asked.prompt:
         if "{label}" not in asked.prompt:
             raise UsageError(
-                f"For zero-shot:MODEL, {OPTION.model_prompt} is a sentence with {{label}} in it, such as: "
-                "This text is about {label}."
+                f"For zero-shot:MODEL, {asked.role.option('_prompt')} is a sentence with {{label}} in it, "
+                "such as: This text is about {label}."
             )
         hypotheses = {x: asked.prompt.strip().replace("{label}", x.replace("_", " ")) for x in asked.labels}
     nli = load_classifier(asked.model.removeprefix("zero-shot:") or default_model("judge"))

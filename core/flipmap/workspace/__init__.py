@@ -28,6 +28,7 @@ from flipmap.jobs.workers import Workers
 from flipmap.maps.dccs import Dccs
 from flipmap.maps.service import Maps
 from flipmap.maps.submissions import Submissions
+from flipmap.models.keys import KEY_ORIGINS
 from flipmap.repair.augment import Augmentation
 from flipmap.repair.service import Repairs
 from flipmap.store.layout import Layout
@@ -67,6 +68,7 @@ class Workspace:
         """Open or make a workspace. `ray` is a cluster's address, or "local"."""
         chosen = folder or os.environ.get("FLIPMAP_WORKSPACE") or platformdirs.user_data_dir("flipmap")
         self.folder = Path(chosen).expanduser().resolve()
+        KEY_ORIGINS.keep_in(self.folder / "key-origins")
         self.ray = ray
         self.workers = workers
         verbs = Verbs(lambda name: getattr(self, name, None))

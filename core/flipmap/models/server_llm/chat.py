@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from flipmap.errors import ContextOverflow, UsageError
-from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Role, Sampling
+from flipmap.models.keys import Role
+from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling
 from flipmap.models.server_llm.connection import Connection
 from flipmap.models.server_llm.faults import REJECTED, Failed
 from flipmap.models.server_llm.replies import Answer
@@ -65,7 +66,7 @@ class ServerLLM:
         if len(names) != 1:
             listed = f" It has: {', '.join(names[:20])}." if names else ""
             url, role = self._connection.url, self._connection.role
-            raise UsageError(f"Name the model of the server at {url} with {role.name}.{listed}")
+            raise UsageError(f"Name the model of the server at {url} with {role.option()}.{listed}")
         return names[0]
 
     def _ask(self, messages: Sequence[Message], sampling: Sampling) -> Answer:

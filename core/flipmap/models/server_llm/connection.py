@@ -12,13 +12,13 @@ from typing import Any, NoReturn
 import openai
 
 from flipmap.errors import ContextOverflow, LLMError, UsageError
+from flipmap.models.keys import OPENAI, Role, origin
 from flipmap.models.llm import (
     BROKEN,
     REFUSED,
     TIMED_OUT,
     UNREACHABLE,
     Message,
-    Role,
     Sampling,
     guess_prompt_tokens,
 )
@@ -43,7 +43,7 @@ class Connection:
         # Given no key, the client would send OPENAI_API_KEY, to any address.
         self._client = openai.OpenAI(base_url=url, api_key=key or "none", max_retries=0)
         self._headers: dict[str, Any] = {"Authorization": f"Bearer {key}" if key else openai.omit}
-        if not url.startswith("https://api.openai.com/"):
+        if origin(url) != OPENAI:
             custom = [
                 line.split(":")[0].strip()
                 for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
@@ -98,7 +98,7 @@ class Connection:
             self.stop("does not answer in time. Check it, or raise FLIPMAP_LLM_TIMEOUT (in seconds).")
         if failure.kind == REFUSED:
             self._stop_for_key(failure.detail)
-        self.stop(f"fails every request ({failure}). Check {self.role.name}, {self.role.url} and its log.")
+        self.stop(f"fails every request ({failure}). Check {self.role.option()}, {self.role.option('_url')} and its log.")
 
     def _send(self, messages: Sequence[Message], options: dict[str, Any], sampling: Sampling) -> Answer:
         prompt = guess_prompt_tokens(messages)
@@ -152,7 +152,7 @@ class Connection:
         if status == 402 or "insufficient_quota" in body:
             self.stop(f"says that the account has no credit left ({detail}). Add some, and run it again.")
         if status in (404, 405):
-            advice = f"Check {self.role.name}, and that {self.role.url} ends in /v1."
+            advice = f"Check {self.role.option()}, and that {self.role.option('_url')} ends in /v1."
             self.stop(f"has no such model or path ({detail}). {advice}")
         if status != 429 and (status == 413 or is_overflow(body)):
             raise ContextOverflow(f"The prompt is too long for the LLM ({detail}).") from None
@@ -168,13 +168,14 @@ class Connection:
         raise Failed(RATE_LIMITED if status == 429 else BROKEN, detail) from None
 
     def _stop_unreachable(self) -> NoReturn:
-        self.stop(f"cannot be reached. Check that it is running, and check {self.role.url}.")
+        self.stop(f"cannot be reached. Check that it is running, and check {self.role.option('_url')}.")
 
     def _stop_for_key(self, detail: str) -> NoReturn:
         problem = "refused the API key" if self._key else "wants an API key"
         self.stop(
-            f"{problem} ({detail}). Put a valid one in {' or '.join(self.role.key_variables)}, or in the "
-            "app's key field. OPENAI_API_KEY is sent to OpenAI alone."
+            f"{problem} ({detail}). Put a valid one in {self.role.variable}, or in the app's key field. "
+            f"A key that was used with another server comes here only once {self.role.option('_url')} names "
+            "this one. OPENAI_API_KEY is sent to OpenAI alone."
         )
 
     def _quote(self, text: str) -> str:
