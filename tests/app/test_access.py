@@ -163,3 +163,16 @@ def test_a_typed_key_is_sent_and_kept_nowhere(host):
     reloaded = open_page()
     assert reloaded.text_input(key="llm_address").value == server.url
     assert reloaded.text_input(key="llm_key").value == ""
+
+
+@pytest.mark.parametrize("typed", [True, False])
+def test_a_key_does_not_follow_the_address_to_another_server(host, monkeypatch, typed):
+    monkeypatch.setenv("FLIPMAP_LLM_API_KEY", "" if typed else "a-key")
+    first, second = (ScriptedServer(lambda body: "<new>Awful.</new>") for _ in range(2))
+    with first, second:
+        app = open_page("generate", **LINEAR)
+        use_server(app, first.url, "a-key" if typed else None)
+        generate_with_vanilla(app)
+        use_server(app, second.url)
+        generate_with_vanilla(app)
+    assert (keys_sent(first), keys_sent(second)) == ({"Bearer a-key"}, {None})

@@ -8,8 +8,8 @@ from scripted_server import HANG, Raw, ScriptedServer, completion, error, in_tur
 from flipmap import Workspace
 from flipmap.errors import ContextOverflow, LLMError, UsageError
 from flipmap.models.caps import CapReached, Caps
-from flipmap.models.llm import Completion, Message, Sampling
 from flipmap.models.keys import check_url, key_for
+from flipmap.models.llm import Completion, Message, Sampling
 from flipmap.models.llms import load_llm
 from flipmap.models.server_llm import connection, faults
 

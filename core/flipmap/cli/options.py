@@ -119,10 +119,14 @@ def _add_caps(parser: Parser, estimate: bool) -> None:
     """Those of the flags that the command lacks."""
     with suppress(argparse.ArgumentError):
         for unit in ("requests", "tokens"):
-            parser.add_argument(f"--max-{unit}", type=positive, metavar="N", help=f"stop before more LLM {unit}")
+            parser.add_argument(
+                f"--max-{unit}", type=positive, metavar="N", help=f"stop before more LLM {unit}"
+            )
     if estimate:
         with suppress(argparse.ArgumentError):
-            parser.add_argument("--estimate", action="store_true", help="only show the LLM requests and tokens")
+            parser.add_argument(
+                "--estimate", action="store_true", help="only show the LLM requests and tokens"
+            )
 
 
 def caps(args: Args) -> dict[str, Any]:
@@ -168,7 +172,7 @@ def is_prompted(model: object) -> bool:
 
 
 def with_prompting(model: str, args: Args, role: Role = Role.MODEL) -> str:
-    """M with the server, the prompt and the labels that its flags give it. Its key is then for that server."""
+    """M with the server, the prompt and the labels of its flags. Its key is then for that server."""
     url, prompt = getattr(args, f"{role}_url"), getattr(args, f"{role}_prompt")
     if not (is_prompted(model) or url or prompt):
         return model

@@ -35,7 +35,9 @@ def _estimate(args: Args, workspace: Workspace, progress: Progress) -> str:
     from flipmap.models.prompted import classifier_cost
 
     baseline = read_baseline(args, workspace) if "baseline_url" in args else None
-    models = list(filter(is_prompted, [read_model(args, workspace), baseline, getattr(args, "against", None)]))
+    models = list(
+        filter(is_prompted, [read_model(args, workspace), baseline, getattr(args, "against", None)])
+    )
     if not models:
         raise UsageError("In this command, --estimate counts the requests of a model llm:NAME alone.")
     is_suite = args.command == "run"  # It has no flags for reading.

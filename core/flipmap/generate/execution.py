@@ -26,8 +26,8 @@ from flipmap.jobs.workers import Workers
 from flipmap.maps.stored_vectors import Vectors
 from flipmap.models.caps import Caps, describe_cost
 from flipmap.models.classifier import Classifier
+from flipmap.models.keys import key_for
 from flipmap.models.kinds import reads_data, reference
-from flipmap.models.llms import key_for
 from flipmap.models.prompted import offline
 from flipmap.records import Example, Progress, Shot, Usage
 from flipmap.store import jobs, results

@@ -18,7 +18,8 @@ from flipmap.generate.tasks import Task, tasks
 from flipmap.models import hub
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
-from flipmap.models.llms import check_url, llm_identity
+from flipmap.models.keys import check_url
+from flipmap.models.llms import llm_identity
 from flipmap.models.loading import load_classifier
 from flipmap.records import Field
 from flipmap.store.files import digest

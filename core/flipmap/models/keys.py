@@ -55,7 +55,7 @@ def origin(url: str) -> str:
 
 
 class KeyOrigins:
-    """The origin of each key in the environment. On disk, it is in a file named by a short hash of the key."""
+    """The origin of each key in the environment. Its file is named by a short hash of the key."""
 
     def __init__(self) -> None:
         self._folder = Path()

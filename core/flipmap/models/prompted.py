@@ -19,9 +19,9 @@ from flipmap.errors import OPTION, UsageError
 from flipmap.models.caps import CLASSIFIER_CAPS, Caps
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.defaults import default_model
+from flipmap.models.keys import Role, check_url, key_for, origin
 from flipmap.models.kinds import Context, ModelSpec, reference
 from flipmap.models.labeller import PromptedLLM, labelling_cost
-from flipmap.models.keys import Role, check_url, key_for, origin
 from flipmap.models.llm import LLM
 from flipmap.models.llms import load_llm
 from flipmap.models.one_class import split_class
@@ -51,7 +51,9 @@ class Prompted:
         if self.url and not self.model.startswith("llm:"):
             raise UsageError(f"{self.role.option('_url')} is for llm:NAME, not {self.model}.")
         if not self.model.startswith(PROMPTED):
-            raise UsageError(f"{self.role.option('_prompt')} is for llm:NAME or zero-shot:MODEL, not {self.model}.")
+            raise UsageError(
+                f"{self.role.option('_prompt')} is for llm:NAME or zero-shot:MODEL, not {self.model}."
+            )
         if self.url:
             object.__setattr__(self, "url", check_url(self.url, self.role))
 

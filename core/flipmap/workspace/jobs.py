@@ -19,8 +19,8 @@ from flipmap.generate.settings import Settings
 from flipmap.jobs.background import run_job
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
+from flipmap.models.keys import check_url
 from flipmap.models.kinds import reference
-from flipmap.models.llms import check_url
 from flipmap.records import Example, Progress
 from flipmap.store import jobs as table
 from flipmap.store import names, runs

@@ -98,7 +98,7 @@ class Connection:
             self.stop("does not answer in time. Check it, or raise FLIPMAP_LLM_TIMEOUT (in seconds).")
         if failure.kind == REFUSED:
             self._stop_for_key(failure.detail)
-        self.stop(f"fails every request ({failure}). Check {self.role.option()}, {self.role.option('_url')} and its log.")
+        self.stop(f"fails every request ({failure}). Check {self.role.option()} and the server's log.")
 
     def _send(self, messages: Sequence[Message], options: dict[str, Any], sampling: Sampling) -> Answer:
         prompt = guess_prompt_tokens(messages)
