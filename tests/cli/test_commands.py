@@ -128,11 +128,12 @@ def test_a_run_is_estimated_capped_resumed_judged_renamed_and_deleted(films, tmp
         assert main(line.split()) == code
         return capsys.readouterr()
 
+    flipmap("rows films.csv --limit 2 --out two.csv")
     with ScriptedServer(toy.rewrite) as server:
         line = f"generate films.csv --model {toy.MODEL} --method cgv --llm toy --llm-url {server.url}"
         assert "about 4 LLM requests" in flipmap(f"{line} --estimate").out
         assert not server.requests
-        capped = flipmap(f"{line} --max-requests 1 --judge linear:films.csv", code=2).err
+        capped = flipmap(f"{line} --max-requests 1 --judge linear:two.csv", code=2).err
         assert capped.index("accuracy of 100%") < capped.index("Expect about 4") < capped.index("cap of 1")
         assert "stopped" in flipmap("runs").out
         assert "has 1 of its 4 rows" in flipmap("export run-1").err

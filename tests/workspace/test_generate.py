@@ -132,7 +132,7 @@ def test_single_rows_and_hand_edits_are_kept_with_their_source(workspace, films,
 
 def test_a_persons_verdict_stands_above_the_judges(workspace, films, llm, tmp_path, caplog):
     caplog.set_level("INFO", "flipmap")
-    workspace.add(toy.reviews(tmp_path / "other.csv", 20), "other")
+    workspace.add(pd.read_csv(toy.reviews(tmp_path / "other.csv", 24)).tail(20), "other")
     run = workspace.generate(films, toy.MODEL, **llm).attrs["run"]
     workspace.set_verdict(run, 1, "model_fooled")
     rows = workspace.judge(run, "linear:other")
@@ -207,4 +207,7 @@ def test_a_judge_is_checked_beyond_a_sample_that_another_process_drew(tmp_path):
     with ScriptedServer(toy.rewrite) as server:
         flags = ["--method", "vanilla", "--llm-url", server.url, "--sample", 4]
         assert toy.command("generate", "films", "--model", toy.MODEL, *flags).wait() == 0
-    assert workspace.check_judge("run-1", "linear:films").rows == 40
+    workspace.add(pd.read_csv(tmp_path / "films.csv").head(30), "half")
+    assert workspace.check_judge("run-1", "linear:half").rows == 30
+    unchecked = workspace.check_judge("run-1", "linear:films")
+    assert unchecked.accuracy is None and "was trained on all" in unchecked.warning

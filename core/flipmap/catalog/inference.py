@@ -11,6 +11,7 @@ from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.models import Models
 from flipmap.catalog.sources import Data
 from flipmap.catalog.tables import with_data_columns
+from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
 from flipmap.errors import ModelError
@@ -35,6 +36,7 @@ class Inference:
     _workers: Workers
     _catalog: Catalog
     _models: Models
+    _trained_on: TrainedOn
 
     def predict(
         self,
@@ -45,7 +47,10 @@ class Inference:
         progress: Progress = no_progress,
         **options: Unpack[DataOptions],
     ) -> pd.DataFrame:
-        """`row, text, pair, label, prediction, probability, truncated`, and each `probability_LABEL`."""
+        """`row, text, pair, label, prediction, probability, truncated`, and each `probability_LABEL`.
+
+        `attrs["trained_on"]` lists the rows that the model is known to have been trained on.
+        """
         dataset = self._catalog.dataset(data, progress=progress, **options)
         classifier = self._models.classifier(model, dataset, strict=False)
         stored = self._predictions(dataset, classifier, progress, fresh)
@@ -56,7 +61,10 @@ class Inference:
         table["probability"] = answers.probability.astype(float)
         table["truncated"] = stored["truncated"]
         each = pd.DataFrame(probabilities, columns=[f"probability_{label}" for label in classifier.labels])
-        return with_data_columns(pd.concat([table, each], axis="columns"), dataset)
+        table = with_data_columns(pd.concat([table, each], axis="columns"), dataset)
+        seen = self._trained_on.mask(classifier, dataset.examples(), dataset)
+        table.attrs["trained_on"] = dataset.frame.index[seen].tolist()
+        return table
 
     def explain(
         self,

@@ -58,8 +58,15 @@ def _print_scores(table: pd.DataFrame) -> None:
     rows = table[table["label"].notna()]
     if not any(f"probability_{label}" in table for label in rows["label"].unique()):
         return
+    unseen = rows[~rows["row"].isin(table.attrs["trained_on"])]
+    if unseen.empty:
+        scored = f"{counted(len(rows), 'row')} that the model was trained on: expect less on new rows"
+    else:
+        scored = counted(len(unseen), "labelled row")
+        if len(unseen) < len(rows):
+            scored += f", without the {len(rows) - len(unseen):,} that the model was trained on"
+        rows = unseen
     found = confusion(rows["label"], rows["prediction"], [])
-    scored = counted(len(rows), "labelled row")
     print(f"\nAccuracy {found.accuracy:.1%} and macro F1 {found.macro_f1:.1%}, on {scored}.")
     if len(pairs := found.pairs.head(_PAIRS_SHOWN)):
         print("Most confused:")

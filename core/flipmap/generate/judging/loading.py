@@ -9,7 +9,9 @@ from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
 from flipmap.catalog.sources import read_like
-from flipmap.generate.judging.judges import load_judge, refuse_guides
+from flipmap.catalog.trained_on import TrainedOn
+from flipmap.data.dataset import Dataset
+from flipmap.generate.judging.judges import JudgeCheck, check_judge, load_judge, refuse_guides
 from flipmap.generate.judging.neighbor_judge import NEIGHBORS, NeighborVote
 from flipmap.generate.judging.opinions import Remembered
 from flipmap.generate.settings import Settings
@@ -40,6 +42,7 @@ class JudgeLoader:
     _catalog: Catalog
     _evaluations: Evaluations
     _models: Models
+    _trained_on: TrainedOn
     _vectors: Vectors
 
     def load(
@@ -71,6 +74,16 @@ class JudgeLoader:
             )
         refuse_guides(judge, classifier, settings)
         return Classifier(Remembered(judge, choice.hypotheses, self._evaluations.once), judge.name)
+
+    def check(self, judge: Classifier, rows: Dataset) -> JudgeCheck:
+        """The judge's accuracy on the labelled rows that it was not trained on."""
+        unseen = rows.frame[~self._trained_on.mask(judge, rows.examples(), rows)]
+        if rows.frame["label"].notna().any() and unseen["label"].isna().all():
+            why = (
+                f"{judge.name} was trained on all of these labelled rows, so they cannot show how good it is."
+            )
+            return JudgeCheck(accuracy=None, rows=0, warning=why)
+        return check_judge(judge, replace(rows, frame=unseen))
 
     def _neighbor_judge(self, name: str, reading: Mapping[str, Any], progress: Progress) -> Classifier:
         read = functools.partial(self._catalog.dataset, progress=progress)

@@ -167,7 +167,7 @@ class Judges:
             judging = Judging(key, judge.name, None, 0, "There are no labelled rows to check the judge on.")
             if run.snapshot is not None:
                 progress("Checking the judge", 0, 0)
-                check = judges.check_judge(judge, self._data_of(run))
+                check = self._loader.check(judge, self._data_of(run))
                 judging = Judging(key, judge.name, check.accuracy, check.rows, check.warning)
             if not verdicts.standing(self._store, run)["verdict_source"].eq("model").any():
                 table.set_judge(self._store, run.id, judging)

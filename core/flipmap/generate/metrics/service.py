@@ -10,7 +10,6 @@ from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
 from flipmap.catalog.tables import with_data_columns
 from flipmap.errors import OPTION, UsageError
-from flipmap.generate.judging.judges import check_judge
 from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
 from flipmap.generate.judging.service import Judges, announce
 from flipmap.generate.metrics import results
@@ -181,10 +180,10 @@ class Metrics:
         rows = results.labelled_originals(made.table, made.title, classifier.labels)
         judge = self._loader.load(choice, classifier, rows.is_pair, made.settings, {}, progress)
         progress("Checking the judge", 0, 0)
-        check = check_judge(judge, rows)
+        check = self._loader.check(judge, rows)
         note = f"The verdicts are the opinion of {judge.name}"
         if check.accuracy is None:
-            note += ", whose accuracy is unknown. A column `label` of gold labels would show it."
+            note += ", whose accuracy is unknown. A column `label` would show it, on rows new to it."
         else:
             note += f", which has an accuracy of {check.accuracy:.0%} on {check.rows} of your labelled rows."
         _log.info(note)
