@@ -71,6 +71,7 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
         chosen.class_name or None,
         text_columns=(str(chosen.text),),
         pair_column=str(chosen.pair) if is_pair else "",
+        cell_labels={} if chosen.class_name else name_of,
     )
 
 

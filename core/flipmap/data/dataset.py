@@ -35,6 +35,20 @@ class Dataset:
     text_columns: tuple[str, ...] = ()
     """What the file calls the column that became `text`, or the columns that were joined into it."""
     pair_column: str = ""
+    cell_labels: Mapping[str, str | None] = field(default_factory=dict)
+    """The label that each cell of the label column is read as. Empty with a `class_name`."""
+    owner: str = ""
+    """What a person's tests, dismissals, corrections and marks are kept under.
+
+    It is a name's id, a file's path or a known dataset's name. Data that has none of them has its version.
+    """
+    uncorrected: Sequence[tuple[int, str | None]] = ()
+    """The rows whose label a person has corrected, each with the file's own label."""
+    corrections_key: str = ""
+    """Which corrections the labels hold."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "owner", self.owner or self.version)
 
     def __len__(self) -> int:
         return len(self.frame)
