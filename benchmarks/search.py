@@ -19,8 +19,8 @@ from sklearn.linear_model import LogisticRegression
 from flipmap import data as datasets
 from flipmap.generate.judging.judges import check_judge, load_judge
 from flipmap.generate.judging.neighbor_judge import NeighborVote
-from flipmap.generate.method import MethodInputs
-from flipmap.generate.registry import METHODS, build_method
+from flipmap.generate.method import MethodInputs, build_method
+from flipmap.generate.registry import METHODS
 from flipmap.generate.search.sensitive import groups_in
 from flipmap.generate.settings import Settings
 from flipmap.generate.shots import choose_shots

@@ -22,8 +22,7 @@ import torch
 from common import DATA, NLI_MODEL, Row, compared, requests_for, saved, table
 
 from flipmap import data as datasets
-from flipmap.generate.method import MethodInputs
-from flipmap.generate.registry import build_method
+from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.search.fluency import Fluency
 from flipmap.generate.search.saliency import GradientSaliency
 from flipmap.generate.settings import Settings

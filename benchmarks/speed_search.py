@@ -14,8 +14,7 @@ from pathlib import Path
 from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, requests_for, run_method, saved, table
 
 from flipmap import data as datasets
-from flipmap.generate.method import MethodInputs, verified
-from flipmap.generate.registry import build_method
+from flipmap.generate.method import MethodInputs, build_method, verified
 from flipmap.generate.settings import Settings
 from flipmap.models import hub
 from flipmap.models.defaults import DEFAULT_MODELS

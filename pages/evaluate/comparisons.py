@@ -7,7 +7,7 @@ import streamlit as st
 
 from flipmap.data import EXTENSIONS
 from flipmap.generate.metrics.comparison import grid_cells
-from flipmap.generate.recipes import RECIPES
+from flipmap.generate.registry import PUBLISHED_METHODS
 from flipmap.generate.settings import ATTRIBUTIONS
 from flipmap.views.edits import edit_html
 from flipmap.views.evaluation_charts import comparison_charts
@@ -95,7 +95,7 @@ def _one_row() -> None:
 def _grid() -> None:
     data, model = current.dataset(), current.model()
     with st.container(horizontal=True):
-        methods = options.methods("grid", list(RECIPES))
+        methods = options.methods("grid", PUBLISHED_METHODS)
         rows = options.sample("grid-rows", len(data))
     with st.container(horizontal=True):
         shots = st.multiselect(

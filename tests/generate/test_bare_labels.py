@@ -4,8 +4,7 @@ import pandas as pd
 import pytest
 from audit_input import classifier, dataset
 
-from flipmap.generate.method import MethodInputs
-from flipmap.generate.registry import build_method
+from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.settings import Settings
 from flipmap.records import Example, Request
 

@@ -7,8 +7,7 @@ import pytest
 from scripted_server import ScriptedServer
 
 from flipmap.generate.helpers import helper_models
-from flipmap.generate.method import MethodInputs
-from flipmap.generate.registry import build_method
+from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.search import constraints, editor
 from flipmap.generate.search.constraints import Constraint
 from flipmap.generate.search.edits import Edit

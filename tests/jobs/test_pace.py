@@ -11,9 +11,11 @@ from scripted_server import ScriptedServer
 from flipmap import Workspace
 from flipmap.jobs import chunks
 from flipmap.maps.stored_vectors import Vectors
+from flipmap.records import no_progress
 from flipmap.store import evaluations, explanations
 from flipmap.store.predictions import PredictionLog
 from flipmap.store.row_file import RowFile
+from flipmap.training.vectors import encoder_source
 
 
 @pytest.fixture
@@ -72,7 +74,7 @@ def test_slow_vectors_are_saved_as_often(tmp_path, clock, tiny_encoder, monkeypa
     monkeypatch.setenv("FLIPMAP_ENCODER_MODEL", str(tiny_encoder))
     workspace = Workspace()
     films = workspace.dataset(toy.reviews(tmp_path / "films.csv", 24))
-    workspace._services[Vectors].dataset_method(films, workspace.classifier(toy.MODEL))
+    workspace._services[Vectors].of(films, encoder_source(), no_progress)
     assert clock.now == 72
     assert longest_unsaved(clock) <= 30
 

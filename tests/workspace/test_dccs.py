@@ -8,13 +8,14 @@ from transformers import AutoModel, AutoTokenizer
 
 from flipmap import Workspace
 from flipmap.errors import DataError
+from flipmap.generate.dataset import DatasetMethod
 from flipmap.maps import neighborhood
 from flipmap.maps.dynamics import Thresholds
 from flipmap.maps.inverted_file import InvertedFile
 from flipmap.maps.neighbors import NeighborIndex
 from flipmap.maps.stored_vectors import Vectors
 from flipmap.maps.view import RowFilter
-from flipmap.records import Example, Request
+from flipmap.records import Example, Request, no_progress
 
 EVERY_ROW = Thresholds(variability=0)
 
@@ -195,7 +196,8 @@ def test_the_dataset_method_finds_the_nearest_row_with_the_target_label(workspac
     similar = cosine_similarity(cls_vectors(tiny_nli, data.frame))[0]
     own, original = data.frame["label"].iloc[0], classifier.verify(examples[0])
     requests = [Request(examples[0], original, (own,), "pair", row) for row in (data.frame.index[0], 10**6)]
-    in_data, typed = workspace._services[Vectors].dataset_method(data, classifier).generate(requests)
+    method = DatasetMethod(data, classifier, workspace._services[Vectors], no_progress)
+    in_data, typed = method.generate(requests)
     assert in_data.similarity == pytest.approx(
         similar[1:][data.frame["label"].iloc[1:] == own].max(), abs=1e-5
     )

@@ -1,102 +1,68 @@
 """The `dataset` method: no generation, but the nearest row of the data that carries a wanted label."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
-import pandas as pd
 
 from flipmap.data.dataset import Dataset
 from flipmap.language import distance
-from flipmap.maps.dynamics import Ints
-from flipmap.maps.neighbors import NOBODY, NeighborIndex, Neighbors
-from flipmap.models.classifier import Classifier, Floats
-from flipmap.records import Candidate, Counterfactual, Example, Request, Usage
-
-Lookup = Callable[[Sequence[Request]], Neighbors]
-"""The rows to consider for each request, as positions in the pool."""
+from flipmap.maps.neighborhood import own_positions
+from flipmap.maps.neighbors import NOBODY, NeighborIndex
+from flipmap.maps.stored_vectors import Vectors, own_source, require_labels
+from flipmap.models.classifier import Classifier
+from flipmap.records import Candidate, Counterfactual, Progress, Request, Usage
 
 _SHOWN_CANDIDATES = 5
+_REQUESTS_AT_ONCE = 32  # They share each pass over the vectors.
 
 
 class DatasetMethod:
-    """A result's candidates are the rows that `lookup` gave, each with its gold label.
+    """A result's candidates are the nearest rows with the target as their gold label."""
 
-    With a classifier, the row found is scored like any other final text. The DCC search passes none,
-    because it asks about gold labels alone.
-    """
-
-    def __init__(self, pool: Dataset, lookup: Lookup, classifier: Classifier | None = None) -> None:
-        self._rows = pool.frame.index.tolist()
-        self._labels = pool.frame["label"].tolist()
-        self._examples = pool.examples()
-        self._lookup = lookup
-        self._classifier = classifier
+    def __init__(self, pool: Dataset, classifier: Classifier, vectors: Vectors, progress: Progress) -> None:
+        require_labels(pool, "The dataset method looks for rows with the target label")
+        self._pool, self._examples = pool, pool.examples(classifier.columns)
+        self._classifier, self._source = classifier, own_source(classifier)
+        self._index = NeighborIndex(vectors.of(pool, self._source, progress))
 
     def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
-        requests = list(requests)
-        found = self._lookup(requests)
-        for request, positions, similarities in zip(
-            requests, found.positions, found.similarities, strict=True
-        ):
-            near = {
-                p: s for p, s in zip(positions.tolist(), similarities.tolist(), strict=True) if p != NOBODY
-            }
-            yield self._answer(request, near)
+        waiting = iter(requests)
+        while batch := list(islice(waiting, _REQUESTS_AT_ONCE)):
+            nearest: dict[Request, dict[int, float]] = {}
+            for target in {request.target for request in batch}:
+                alike = [request for request in batch if request.target == target]
+                nearest.update(zip(alike, self._nearest(alike, target), strict=True))
+            yield from (self._answer(request, nearest[request]) for request in batch)
 
-    def _answer(self, request: Request, near: dict[int, float]) -> Counterfactual:
-        candidates = tuple(
-            Candidate(self._examples[p].get(request.field), label=self._labels[p]) for p in near
-        )
-        best = next((p for p in near if self._labels[p] in request.targets), None)
-        if best is None:
-            return Counterfactual(request, "dataset", status="no row has this label", candidates=candidates)
+    def _nearest(self, requests: list[Request], label: str) -> Iterator[dict[int, float]]:
+        """For each request, the similarity of its nearest rows with this label, by position in the pool."""
+        examples = [request.example.without_columns for request in requests]
+        own = own_positions(self._pool, [request.row for request in requests], examples)
+        queries = np.array(self._index.vectors[own])
+        if (outside := np.flatnonzero(own == NOBODY)).size:
+            queries[outside] = self._source.vectors([examples[i] for i in outside])
+        among = self._pool.frame["label"].isin([label]).to_numpy()
+        found = self._index.search(queries, _SHOWN_CANDIDATES, among, own)
+        for rows in zip(found.positions.tolist(), found.similarities.tolist(), strict=True):
+            yield {position: similar for position, similar in zip(*rows, strict=True) if position != NOBODY}
+
+    def _answer(self, request: Request, nearest: dict[int, float]) -> Counterfactual:
+        if not nearest:
+            return Counterfactual(request, "dataset", status="no row has this label")
+        best = next(iter(nearest))
         example = self._examples[best]
-        result = Counterfactual(
+        return Counterfactual(
             request,
             "dataset",
             example,
-            candidates=candidates,
-            source_row=self._rows[best],
-            similarity=min(near[best], 1.0),
+            self._classifier.verify(example),
+            # Both texts of a pair may differ from the request's, so both count.
+            distance=sum(distance(request.example.get(f), example.get(f)) for f in example.fields),
+            candidates=tuple(
+                Candidate(self._examples[p].get(request.field), label=request.target) for p in nearest
+            ),
+            usage=Usage(model_calls=1),
+            source_row=int(self._pool.frame.index[best]),
+            similarity=min(nearest[best], 1.0),
         )
-        if self._classifier is None:
-            return result
-        # Both texts of a pair may differ from the request's, so both count.
-        edits = sum(distance(request.example.get(f), example.get(f)) for f in example.fields)
-        prediction = self._classifier.verify(example)
-        return replace(result, prediction=prediction, distance=edits, usage=Usage(model_calls=1))
-
-
-def own_positions(pool: Dataset, rows: Sequence[int | None], examples: Sequence[Example]) -> Ints:
-    """Where each row itself is in the pool, or `NOBODY`: the pool may be its data, or a sample of it."""
-    positions: Ints = pool.frame.index.get_indexer(pd.Index([NOBODY if row is None else row for row in rows]))
-    there = replace(pool, frame=pool.frame.iloc[positions]).examples()
-    return np.where([a == b for a, b in zip(examples, there, strict=True)], positions, NOBODY).astype(
-        np.int64
-    )
-
-
-def nearest_wanted(
-    pool: Dataset, index: NeighborIndex, embed: Callable[[Sequence[Example]], Floats]
-) -> Lookup:
-    """The lookup of a generation run: the nearest of all the rows that have a request's label."""
-    labels = pool.frame["label"]
-
-    def lookup(requests: Sequence[Request]) -> Neighbors:
-        examples = [request.example for request in requests]
-        own = own_positions(pool, [request.row for request in requests], examples)
-        queries = np.array(index.vectors[own])
-        if (outside := np.flatnonzero(own == NOBODY)).size:
-            queries[outside] = embed([examples[i] for i in outside])
-        shape = len(requests), _SHOWN_CANDIDATES
-        found = Neighbors(np.full(shape, NOBODY), np.zeros(shape, np.float32))
-        for targets in {request.targets for request in requests}:
-            asked = [i for i, request in enumerate(requests) if request.targets == targets]
-            part = index.search(
-                queries[asked], _SHOWN_CANDIDATES, labels.isin(targets).to_numpy(), own[asked]
-            )
-            found.positions[asked], found.similarities[asked] = part.positions, part.similarities
-        return found
-
-    return lookup

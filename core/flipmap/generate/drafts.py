@@ -8,8 +8,7 @@ from flipmap.errors import ContextOverflow
 from flipmap.generate.method import UNREAD_TAIL, MethodInputs, row_seed, score
 from flipmap.generate.parallel import in_order
 from flipmap.generate.prompts import CLOSE, OPEN, Prompter, Question, transcript
-from flipmap.generate.recipes import is_guided, samples_of
-from flipmap.generate.registry import METHODS, uses_llm
+from flipmap.generate.registry import METHODS, samples_of
 from flipmap.generate.search.tuning import TUNING
 from flipmap.generate.settings import Settings
 from flipmap.generate.shots import shots_for
@@ -22,6 +21,7 @@ from flipmap.models.prompted import classifier_cost
 from flipmap.records import OK, Candidate, Counterfactual, Example, Field, Request, Shot, Usage
 
 SERVER_FAILED = "The LLM server failed to send drafts for this row. Repeating the command asks it again."
+_SPARE_TOKENS = 24  # For the tags, and for a short text that an edit makes much longer.
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ class Drafter:
 
         def width(request: Request) -> int:
             # Near a cap, rows go one by one, so that what is left is not spent on many half-done rows.
-            n, cost = _samples(self._inputs), estimate(self._inputs, [request])
+            n, cost = samples_of(self._inputs.settings), estimate(self._inputs, [request])
             room = self._inputs.caps.room(n, 2 * (n * cost.prompt_tokens + cost.completion_tokens))
             return min(self.llm.concurrency, room)
 
@@ -94,7 +94,7 @@ class Drafter:
         sampling = Sampling(
             n,
             settings.temperature,
-            max_tokens=guess_tokens(text) * 5 // 4 + 24,
+            max_tokens=guess_tokens(text) * 5 // 4 + _SPARE_TOKENS,
             seed=row_seed(settings.seed, request) + 1000 * len(tried) if seed is None else seed,
             stop=CLOSE,
             source=text,
@@ -139,9 +139,7 @@ class Drafter:
             self._shot_words[shot] = self._important(
                 shot.before, shot.field, self._inputs.classifier.counted()
             )
-        words = tuple(self._shot_words[shot]) if guided else ()
-        question = Question(shot.before, shot.field, shot.label_before, shot.label_after, words)
-        return question, shot.after.get(shot.field)
+        return _worked_example(shot, self._shot_words[shot] if guided else ())
 
     def _important(self, example: Example, field: Field, classifier: Classifier) -> list[str]:
         from flipmap.models.attribution import explain, important_words
@@ -151,44 +149,40 @@ class Drafter:
         return important_words(scores, field, settings.important_share)
 
 
+def _worked_example(shot: Shot, words: Sequence[str] = ()) -> tuple[Question, str]:
+    question = Question(shot.before, shot.field, shot.label_before, shot.label_after, tuple(words))
+    return question, shot.after.get(shot.field)
+
+
 def estimate(inputs: MethodInputs, requests: Sequence[Request]) -> Usage:
     """Roughly what one round of drafts costs on a server that honours `n` and does not reason."""
-    prompter = Prompter(inputs.classifier.labels, inputs.settings.prompt)
-    prompt_tokens = completion_tokens = 0
-    wanted = [request for request in requests if request.original.label != request.target]
-    measured = wanted[:: len(wanted) // 1000 + 1]
-    for request in measured:
-        question = Question(request.example, request.field, request.original.label, request.target)
-        solved = [
-            (
-                Question(shot.before, shot.field, shot.label_before, shot.label_after),
-                shot.after.get(shot.field),
+    settings, usage = inputs.settings, Usage()
+    prompter = Prompter(inputs.classifier.labels, settings.prompt)
+    for request in requests:
+        if request.original.label != request.target:
+            question = Question(request.example, request.field, request.original.label, request.target)
+            solved = list(map(_worked_example, shots_for(request, inputs.shots, settings.shots)))
+            usage += Usage(
+                llm_requests=1,
+                prompt_tokens=guess_prompt_tokens(prompter.messages(question, solved)),
+                completion_tokens=samples_of(settings) * guess_tokens(OPEN + request.text + CLOSE),
             )
-            for shot in shots_for(request, inputs.shots, inputs.settings.shots)
-        ]
-        prompt_tokens += guess_prompt_tokens(prompter.messages(question, solved))
-        completion_tokens += _samples(inputs) * guess_tokens(OPEN + request.text + CLOSE)
-    scale = len(wanted) / max(len(measured), 1)
-    return Usage(0, 0, len(wanted), round(prompt_tokens * scale), round(completion_tokens * scale))
+    return usage
 
 
 def classifying_cost(classifier: Classifier, settings: Settings, examples: Sequence[Example]) -> Usage:
     """At most, for one counterfactual of each example. A search counts with its whole budget."""
-    method = settings.method
+    method = METHODS[settings.method]
     calls = 2.0  # The original, and the result alone.
-    if method in METHODS and METHODS[method].searches:
+    if method.searches:
         calls += settings.budget or PromptedLLM.budget * (
             TUNING.meaning_factor if settings.aim == "meaning" else 1
         )
-    elif uses_llm(method):
-        calls += samples_of(method, settings.samples)
-        if is_guided(method):
-            calls += 1 + sum(len(e.joined.split()) for e in examples) / max(len(examples), 1)
+    elif method.uses_llm:
+        calls += samples_of(settings)
+    if method.guided:
+        calls += 1 + sum(len(e.joined.split()) for e in examples) / max(len(examples), 1)
     return classifier_cost(classifier, examples, calls)
-
-
-def _samples(inputs: MethodInputs) -> int:
-    return samples_of(inputs.settings.method, inputs.settings.samples)
 
 
 def _in_place(candidate: Candidate, head: str, original: str, tail: str) -> Candidate:

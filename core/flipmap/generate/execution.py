@@ -3,22 +3,25 @@
 import functools
 import logging
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.models import Models
 from flipmap.catalog.provenance import Provenance
-from flipmap.catalog.sources import Sources
+from flipmap.catalog.sources import Data, Sources
 from flipmap.data.dataset import Dataset
-from flipmap.errors import OPTION, ModelError
+from flipmap.errors import OPTION, ModelError, UsageError
+from flipmap.generate.dataset import DatasetMethod
 from flipmap.generate.drafts import classifying_cost, estimate
 from flipmap.generate.method import Method, MethodInputs
-from flipmap.generate.planning import revisions, run_key, split_options
+from flipmap.generate.planning import revisions, run_key, scope_of, split_options, tasks_of
 from flipmap.generate.registry import METHODS, searches, uses_llm
 from flipmap.generate.runs import Runs
 from flipmap.generate.settings import Settings
+from flipmap.generate.shots import choose_shots, read_pairs
 from flipmap.generate.tasks import Answer, Generator, Task
 from flipmap.jobs.chunks import commit_as_they_come, paced
 from flipmap.jobs.locks import Locks
@@ -27,9 +30,9 @@ from flipmap.maps.stored_vectors import Vectors
 from flipmap.models.caps import Caps, describe_cost
 from flipmap.models.classifier import Classifier
 from flipmap.models.keys import key_for
-from flipmap.models.kinds import reads_data, reference
+from flipmap.models.kinds import DATA_KINDS, ModelSpec, reference
 from flipmap.models.prompted import offline
-from flipmap.records import Example, Progress, Shot, Usage
+from flipmap.records import Example, Progress, Shot, Usage, no_progress
 from flipmap.store import jobs, results
 from flipmap.store import runs as table
 from flipmap.store.database import Store
@@ -42,7 +45,7 @@ DRAFTING_CAVEAT = (
 )
 _EARLIER_FLIPS = 300
 _TASKS_PER_ESTIMATE = 20
-_TASKS_PER_WORKER = 4
+_TASKS_PER_WORKER, _TASKS_PER_SERVER = 4, 16
 _log = logging.getLogger("flipmap")
 
 
@@ -58,13 +61,15 @@ class RunRequest:
     shots_from: str | Path | None = None
     earlier_flips: bool = False
 
+    @functools.cached_property
+    def tasks(self) -> list[Task]:
+        return [] if self.dataset is None else tasks_of(self.dataset, self.classifier, self.scope)
+
     @property
     def uses_llm(self) -> bool:
         return uses_llm(self.settings.method)
 
     def own_pairs(self) -> list[tuple[Example, Example]]:
-        from flipmap.generate.shots import read_pairs
-
         return read_pairs(self.shots_from) if self.shots_from and self.uses_llm else []
 
 
@@ -76,27 +81,54 @@ class Execution:
     _workers: Workers
     _sources: Sources
     _catalog: Catalog
+    _models: Models
     _provenance: Provenance
     _runs: Runs
     _vectors: Vectors
     _dataset_search: tuple[object, Method] | None = field(default=None, init=False)
 
-    def settings(self, base: Settings | None, options: Mapping[str, Any]) -> tuple[Settings, Any]:
-        """`split_options`. A method knows no workspace, so a guide's named data becomes a file."""
-        settings, reading = split_options(base, options)
-        if settings.guide and reads_data(settings.guide):
-            kind, _, data = settings.guide.partition(":")
-            if self._sources.entry(data):
-                copy = self._snapshots.path(self._snapshots.save(self._catalog.dataset(data)))
-                settings = replace(settings, guide=f"{kind}:{copy}")
-        return settings, reading
+    def request(
+        self,
+        data: Data | None,
+        model: ModelSpec,
+        *,
+        typed: Example | None = None,
+        edit: str | None = None,
+        target: str | None = None,
+        target_column: str | None = None,
+        rows: Sequence[int] | None = None,
+        settings: Settings | None = None,
+        shots_from: str | Path | None = None,
+        earlier_flips: bool = False,
+        progress: Progress = no_progress,
+        **options: Any,
+    ) -> RunRequest:
+        """What a verb was asked, for rows of the data or for a `typed` text."""
+        settings, reading = split_options(settings, options)
+        kind, _, guide_data = (settings.guide or "").partition(":")
+        if kind in DATA_KINDS and self._sources.entry(guide_data):  # A method knows files, and no names.
+            copy = self._snapshots.path(self._snapshots.save(self._catalog.dataset(guide_data)))
+            settings = replace(settings, guide=f"{kind}:{copy}")
+        dataset = None if data is None else self._catalog.dataset(data, progress=progress, **reading)
+        if dataset is None and settings.method == "dataset":
+            raise UsageError("The dataset method looks for a row of the data. Choose some data first.")
+        progress("Loading the model", 0, 0)
+        classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
+        is_pair = typed.pair is not None if typed else dataset is not None and dataset.is_pair
+        scope = scope_of(classifier, is_pair, edit, target, target_column, rows)
+        return RunRequest(dataset, is_pair, classifier, settings, scope, shots_from, earlier_flips)
 
-    def find_run(self, asked: RunRequest, collects: bool = False) -> Run | None:
+    def find_run(self, asked: RunRequest) -> Run | None:
         """The latest run that this request would continue."""
-        return table.latest(self._store, _key(asked, self._recipe(asked), collects))
+        return table.latest(self._store, _key(asked, self._recipe(asked), collects=False))
 
     def open_run(
-        self, asked: RunRequest, total: int | None, name: str | None, fresh: bool, progress: Progress
+        self,
+        asked: RunRequest,
+        progress: Progress,
+        total: int | None = None,
+        name: str | None = None,
+        fresh: bool = False,
     ) -> Run:
         """The latest run with this key, or a new one. Without a total, it collects single rows."""
         dataset, recipe = asked.dataset, self._recipe(asked)
@@ -138,8 +170,12 @@ class Execution:
             revisions(classifier, asked.settings, asked.is_pair),
             asked.settings,
             asked.scope,
-            reading={} if dataset is None else dict(self._sources.readings.get(dataset.version, {})),
+            reading=self.reading(asked),
         )
+
+    def reading(self, asked: RunRequest) -> dict[str, Any]:
+        """The options that the data was read with."""
+        return {} if asked.dataset is None else dict(self._sources.readings.get(asked.dataset.version, {}))
 
     def _inputs(self, asked: RunRequest) -> list[Input]:
         versions = self._provenance.inputs([asked.dataset, asked.classifier])
@@ -196,26 +232,22 @@ class Execution:
             dataset = self._snapshots.load(str(run.snapshot))
             kept = self._dataset_search = (
                 key,
-                self._vectors.dataset_method(dataset, inputs.classifier, progress),
+                DatasetMethod(dataset, inputs.classifier, self._vectors, progress),
             )
         return Generator(inputs, kept[1])
 
     def _answers(self, generator: Generator, settings: Settings, pending: Sequence[Task]) -> Iterator[Answer]:
-        if (
-            not self._workers.ray or settings.method == "dataset"
-        ):  # Its vectors are here, and it needs little else.
-            return generator.paced(pending)
-        # Half a chunk, as the other half may be waiting for its commit.
-        size = max(
-            1, min(_TASKS_PER_WORKER * (4 if settings.llm_url else 1), self._workers.chunk_rows() // 2)
-        )
+        # The dataset method's vectors are here, and it needs little else.
+        if not self._workers.ray or settings.method == "dataset":
+            return generator.stream(pending)
+        # At most half a chunk, as the other half may be waiting for its commit.
+        size = _TASKS_PER_SERVER if settings.llm_url else _TASKS_PER_WORKER
+        size = max(1, min(size, self._workers.chunk_rows() // 2))
         chunks = [range(len(pending))[first : first + size] for first in range(0, len(pending), size)]
         pieces = paced(generator, pending, chunks, self._workers.spread)
         return (answer for _, answers in pieces for answer in answers)
 
     def shots(self, asked: RunRequest) -> tuple[Shot, ...]:
-        from flipmap.generate.shots import choose_shots
-
         if not asked.uses_llm:
             return ()
         limit = _EARLIER_FLIPS if asked.earlier_flips else 0

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import pkgutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from flipmap.changes.opposites import Opposites, learn_opposites
 from flipmap.data.dataset import Dataset
 from flipmap.generate.corpus import Corpus, corpus_of
 from flipmap.generate.nearness import Nearness
-from flipmap.generate.registry import searches
+from flipmap.generate.registry import METHODS, check_method, searches
 from flipmap.generate.settings import Settings
 from flipmap.language import distance, words
 from flipmap.models.caps import Caps
@@ -77,6 +78,13 @@ class MethodInputs:
     @functools.cached_property
     def _nearness(self) -> Nearness:
         return Nearness(self.classifier, [] if self.data is None else self.data.examples())
+
+
+def build_method(inputs: MethodInputs) -> Method:
+    """Any method but `dataset`, which needs the workspace's vectors too."""
+    check_method(inputs.settings)
+    method: Method = pkgutil.resolve_name(f"flipmap.generate.{METHODS[inputs.settings.method].home}")(inputs)
+    return method
 
 
 def row_seed(seed: int, request: Request) -> int:

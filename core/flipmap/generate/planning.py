@@ -12,7 +12,7 @@ from flipmap.data.options import DataOptions
 from flipmap.errors import OPTION, UsageError
 from flipmap.generate.helpers import helper_models, rows_guide
 from flipmap.generate.prompts import check_template
-from flipmap.generate.registry import checked_method, default_method, raised_versions, uses_llm
+from flipmap.generate.registry import check_method, default_method, raised_versions, uses_llm
 from flipmap.generate.settings import SETTINGS, Settings
 from flipmap.generate.tasks import Task, tasks
 from flipmap.models import hub
@@ -27,7 +27,7 @@ from flipmap.store.runs import Recipe, Scope, with_tuples
 
 _EDITS: dict[str, tuple[Field, ...]] = {"text": ("text",), "pair": ("pair",), "both": ("text", "pair")}
 _DEFAULTS = asdict(Settings())
-# The first release's keys hold its settings, which end with `lock`, even at their defaults.
+# Stored keys hold the settings up to `lock` even at their defaults.
 _ALWAYS_IN_KEY = list(SETTINGS)[: list(SETTINGS).index("lock") + 1]
 
 
@@ -42,7 +42,7 @@ def split_options(base: Settings | None, options: Mapping[str, Any]) -> tuple[Se
     given |= {n: (v,) for n, v in given.items() if isinstance(v, str) and isinstance(_DEFAULTS[n], tuple)}
     base = base or Settings(default_method(given.get("llm"), given.get("llm_url")))
     settings = replace(base, **given)
-    checked_method(settings)
+    check_method(settings)
     if settings.prompt is not None:
         check_template(settings.prompt)
     if settings.llm_url:
@@ -83,7 +83,7 @@ def scope_of(
 
 def tasks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Task]:
     if scope.rows is not None:
-        for row in set(scope.rows).difference(dataset.frame.index):
+        for row in scope.rows:
             example_at(dataset, row)
         dataset = replace(dataset, frame=dataset.frame.loc[list(scope.rows)])
     column = scope.target_column

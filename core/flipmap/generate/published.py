@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from flipmap.generate.drafts import Drafter
 from flipmap.generate.method import MethodInputs, answer, verified
-from flipmap.generate.recipes import is_guided, samples_of
+from flipmap.generate.registry import METHODS, samples_of
 from flipmap.models.classifier import Classifier
 from flipmap.models.llm import LLM
 from flipmap.records import OK, Candidate, Counterfactual, Request
@@ -16,7 +16,7 @@ class Published:
     def __init__(self, inputs: MethodInputs, llm: LLM | None = None) -> None:
         self._classifier = inputs.classifier
         self._name = inputs.settings.method
-        self._samples = samples_of(self._name, inputs.settings.samples)
+        self._samples = samples_of(inputs.settings)
         self._drafter = Drafter(inputs, llm)
 
     def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
@@ -25,7 +25,7 @@ class Published:
         )
 
     def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        words = self._drafter.important(request, classifier) if is_guided(self._name) else []
+        words = self._drafter.important(request, classifier) if METHODS[self._name].guided else []
         drafts = self._drafter.draft(request, n=self._samples, words=words)
         candidates = drafts.scored(request, classifier)
         if usable := [candidate for candidate in candidates if candidate.status == OK]:

@@ -1,22 +1,16 @@
 """The methods by name. A new method is one new file and one entry here."""
 
-from __future__ import annotations
-
-import pkgutil
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from flipmap.errors import OPTION, UsageError
 from flipmap.generate.settings import Settings
-
-if TYPE_CHECKING:
-    from flipmap.generate.method import Method, MethodInputs
 
 
 @dataclass(frozen=True, slots=True)
 class MethodInfo:
     """`home` names the class inside this package, so that listing the methods imports no model code.
 
+    A `guided` method's prompt lists the important words. One with `one_answer` asks its LLM for no samples.
     Raise `version` when a change alters the method's results, so that new code continues no older run.
     """
 
@@ -24,9 +18,13 @@ class MethodInfo:
     home: str
     uses_llm: bool = False
     searches: bool = False
+    guided: bool = False
+    one_answer: bool = False
     version: int = 1
 
 
+PUBLISHED_METHODS = ("vanilla", "cgg", "cgv", "cggv")
+_PUBLISHED = "published:Published"
 METHODS = {
     "search": MethodInfo(
         "Word edits chosen by the classifier. Needs no LLM.", "search.method:Search", searches=True, version=2
@@ -34,15 +32,21 @@ METHODS = {
     "refine": MethodInfo(
         "LLM drafts, stripped of every edit that the flip does not need.",
         "refine:Refine",
-        True,
+        uses_llm=True,
         searches=True,
     ),
-    "vanilla": MethodInfo("One LLM answer, as published.", "published:Published", True),
-    "cgg": MethodInfo("One LLM answer, told which words matter, as published.", "published:Published", True),
-    "cgv": MethodInfo(
-        "The closest of several LLM answers that flips, as published.", "published:Published", True
+    "vanilla": MethodInfo("One LLM answer, as published.", _PUBLISHED, uses_llm=True, one_answer=True),
+    "cgg": MethodInfo(
+        "One LLM answer, told which words matter, as published.",
+        _PUBLISHED,
+        uses_llm=True,
+        guided=True,
+        one_answer=True,
     ),
-    "cggv": MethodInfo("Both cgg and cgv, as published.", "published:Published", True),
+    "cgv": MethodInfo(
+        "The closest of several LLM answers that flips, as published.", _PUBLISHED, uses_llm=True
+    ),
+    "cggv": MethodInfo("Both cgg and cgv, as published.", _PUBLISHED, uses_llm=True, guided=True),
     "dataset": MethodInfo("The nearest row of the data that has the target label.", "dataset:DatasetMethod"),
     "identity": MethodInfo("Another name or group, which should change nothing.", "known_edits:SameLabel"),
     "formatting": MethodInfo(
@@ -75,7 +79,12 @@ def searches(method: str) -> bool:
     return method in METHODS and METHODS[method].searches
 
 
-def checked_method(settings: Settings) -> MethodInfo:
+def samples_of(settings: Settings) -> int:
+    """How many answers the method asks an LLM for at a time."""
+    return 1 if METHODS[settings.method].one_answer else settings.samples
+
+
+def check_method(settings: Settings) -> None:
     info = method_info(settings.method)
     if settings.aim != "smallest" and not info.searches:
         raise UsageError(
@@ -85,7 +94,6 @@ def checked_method(settings: Settings) -> MethodInfo:
         raise UsageError(
             f"{settings.method} has no choice of edits. Use {OPTION.kinds} with search or refine."
         )
-    return info
 
 
 def raised_versions(method: str) -> dict[str, str]:
@@ -98,10 +106,3 @@ def raised_versions(method: str) -> dict[str, str]:
 
 def default_method(llm: str | None, llm_url: str | None) -> str:
     return "refine" if llm or llm_url else "search"
-
-
-def build_method(inputs: MethodInputs) -> Method:
-    """Any method but `dataset`, which is built from an index of vectors instead."""
-    info = checked_method(inputs.settings)
-    method: Method = pkgutil.resolve_name(f"flipmap.generate.{info.home}")(inputs)
-    return method

@@ -7,10 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from flipmap.catalog.datasets import Catalog
-from flipmap.catalog.models import Models
 from flipmap.catalog.sources import Data, Sources
-from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, UsageError
 from flipmap.generate.drafts import classifying_cost
 from flipmap.generate.execution import Execution, RunRequest
@@ -18,10 +15,9 @@ from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
 from flipmap.generate.judging.service import Judges, announce
 from flipmap.generate.method import MethodInputs
 from flipmap.generate.metrics.quality import rating_cost
-from flipmap.generate.planning import scope_of, tasks_of
+from flipmap.generate.planning import tasks_of
 from flipmap.generate.runs import Runs
 from flipmap.generate.settings import Settings
-from flipmap.generate.tasks import Task
 from flipmap.jobs.workers import Workers
 from flipmap.models.caps import Caps, spending
 from flipmap.models.kinds import ModelSpec
@@ -42,11 +38,9 @@ class Generation:
     _snapshots: Snapshots
     _workers: Workers
     _sources: Sources
-    _catalog: Catalog
     _execution: Execution
     _loader: JudgeLoader
     _judges: Judges
-    _models: Models
     _runs: Runs
 
     def generate(
@@ -78,34 +72,33 @@ class Generation:
         """
         caps = self._caps(max_requests, max_tokens)
         name = None if name is None else checked_name(name)
-        dataset, asked = self._request(
+        asked = self._execution.request(
             data,
             model,
-            edit,
-            target,
-            target_column,
-            rows,
-            settings,
-            shots_from,
-            earlier_flips,
-            progress,
+            edit=edit,
+            target=target,
+            target_column=target_column,
+            rows=rows,
+            settings=settings,
+            shots_from=shots_from,
+            earlier_flips=earlier_flips,
+            progress=progress,
             **options,
         )
-        classifier, settings = asked.classifier, asked.settings
-        tasks = tasks_of(dataset, classifier, asked.scope)
+        classifier, tasks = asked.classifier, asked.tasks
         # Before the run, so that a judge that cannot serve shows now and not after it.
         second = None
         if judge is not None:
             choice = JudgeChoice(judge, hypotheses, None, api_key, caps)
-            columns = self._sources.readings.get(dataset.version, {})
-            second = self._loader.load(choice, classifier, dataset.is_pair, settings, columns, progress)
+            columns = self._execution.reading(asked)
+            second = self._loader.load(choice, classifier, asked.is_pair, asked.settings, columns, progress)
         with spending(caps):
-            run = self._execution.open_run(asked, len(tasks), name, fresh, progress)
+            run = self._execution.open_run(asked, progress, len(tasks), name, fresh)
             if second is not None:
                 announce(
                     self._judges.estimate_judging(run, judge)
                     if run.finished
-                    else self._judge_ahead(judge, asked, tasks),
+                    else self._judge_ahead(judge, asked),
                     "These are the judge's, at most.",
                 )
                 judging = self._judges.appoint(run, second, hypotheses, progress)
@@ -158,50 +151,35 @@ class Generation:
 
         `quality` adds the marks that `evaluate` would ask for afterwards.
         """
-        dataset, asked = self._request(
-            data, model, edit, target, target_column, rows, settings, shots_from, earlier_flips, **options
+        asked = self._execution.request(
+            data,
+            model,
+            edit=edit,
+            target=target,
+            target_column=target_column,
+            rows=rows,
+            settings=settings,
+            shots_from=shots_from,
+            earlier_flips=earlier_flips,
+            **options,
         )
-        tasks, settings = tasks_of(dataset, asked.classifier, asked.scope), asked.settings
+        tasks, settings = asked.tasks, asked.settings
         classifying = classifying_cost(asked.classifier, settings, [task.example for task in tasks])
-        classifier = offline(asked.classifier)
-        asked = replace(asked, classifier=classifier)
-        drafting = self._execution.expected_usage(
-            MethodInputs(classifier, settings, self._execution.shots(asked)), tasks
-        )
+        unasked = replace(asked, classifier=offline(asked.classifier))
+        inputs = MethodInputs(unasked.classifier, settings, self._execution.shots(unasked))
+        drafting = self._execution.expected_usage(inputs, tasks)
         rating = rating_cost([task.example.get(task.field) for task in tasks] if quality else [])
-        return classifying + drafting + self._judge_ahead(judge, asked, tasks) + rating
+        return classifying + drafting + self._judge_ahead(judge, asked) + rating
 
     def refuse_name(self, name: str, **call: Any) -> None:
         """Raise what `generate` would for this name. Only a name that is in use costs loading the model."""
         if runs.find(self._store, name := checked_name(name)):
-            _, asked = self._request(**{key: call[key] for key in call.keys() - _NO_PART_OF_A_RUN})
+            asked = self._execution.request(**{key: call[key] for key in call.keys() - _NO_PART_OF_A_RUN})
             self._runs.refuse_taken(name, self._execution.find_run(asked))
 
-    def _request(
-        self,
-        data: Data,
-        model: ModelSpec,
-        edit: str | None = None,
-        target: str | None = None,
-        target_column: str | None = None,
-        rows: Sequence[int] | None = None,
-        settings: Settings | None = None,
-        shots_from: str | Path | None = None,
-        earlier_flips: bool = False,
-        progress: Progress = no_progress,
-        **options: Any,
-    ) -> tuple[Dataset, RunRequest]:
-        settings, reading = self._execution.settings(settings, options)
-        dataset = self._catalog.dataset(data, progress=progress, **reading)
-        progress("Loading the model", 0, 0)
-        classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
-        scope = scope_of(classifier, dataset.is_pair, edit, target, target_column, rows)
-        asked = RunRequest(dataset, dataset.is_pair, classifier, settings, scope, shots_from, earlier_flips)
-        return dataset, asked
-
-    def _judge_ahead(self, judge: str | None, asked: RunRequest, tasks: Sequence[Task]) -> Usage:
+    def _judge_ahead(self, judge: str | None, asked: RunRequest) -> Usage:
         """What the judge would cost if every task gave a flip."""
-        texts = [task.example for task in tasks]
+        texts = [task.example for task in asked.tasks]
         data = None if asked.dataset is None else self._sources.whole(asked.dataset)
         return self._judges.judging_cost(judge, asked.settings, asked.classifier.labels, data, texts, texts)
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from flipmap.catalog.datasets import Catalog, example_at
+from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.inference import as_example
 from flipmap.catalog.models import Models
 from flipmap.catalog.sources import Data
 from flipmap.errors import UsageError
 from flipmap.generate.execution import Execution, RunRequest
 from flipmap.generate.method import MethodInputs, verified
-from flipmap.generate.planning import scope_of
 from flipmap.generate.runs import Runs
 from flipmap.generate.settings import Settings
 from flipmap.generate.tasks import tasks
@@ -62,26 +61,28 @@ class SingleRows:
 
         What was asked before is answered from the store, unless `fresh`.
         """
-        settings, reading = self._execution.settings(settings, options)
-        dataset = None if data is None else self._catalog.dataset(data, progress=progress, **reading)
-        if isinstance(example, str | Example):
-            row, example = None, as_example(example)
-        elif dataset is not None:
-            row, example = int(example), example_at(dataset, example)
-        else:
+        typed, rows = (as_example(example), None) if isinstance(example, str | Example) else (None, [example])
+        if rows and data is None:
             raise UsageError(f"Row {example} of what? Pass the data too.")
-        if dataset is None and settings.method == "dataset":
-            raise UsageError("The dataset method looks for a row of the data. Choose some data first.")
-        classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
-        is_pair = example.pair is not None
-        scope = scope_of(classifier, is_pair, edit, target)
-        asked = RunRequest(
-            dataset, is_pair, classifier, settings, Scope(example.fields), shots_from, earlier_flips
+        asked = self._execution.request(
+            data,
+            model,
+            typed=typed,
+            rows=rows,
+            target_column=None,
+            edit=edit,
+            target=target,
+            settings=settings,
+            shots_from=shots_from,
+            earlier_flips=earlier_flips,
+            progress=progress,
+            **options,
         )
-        run = self._execution.open_run(asked, None, None, False, progress)
-        wanted = tasks([(row, example, scope.target)], scope, len(classifier.labels))
+        classifier, scope = asked.classifier, asked.scope
+        wanted = tasks([(None, typed, scope.target)], scope, len(classifier.labels)) if typed else asked.tasks
+        run = self._execution.open_run(replace(asked, scope=Scope(wanted[0].example.fields)), progress)
         generator = self._execution.generator(
-            run, MethodInputs(classifier, settings, run.recipe.shots, api_key), progress
+            run, MethodInputs(classifier, asked.settings, run.recipe.shots, api_key), progress
         )
         kept = []
         for done, task in enumerate(wanted):
@@ -119,7 +120,7 @@ class SingleRows:
         example, settings = request.example, Settings(results.BY_HAND)
         classifier = self._models.classifier(model, dataset, strict=False)
         asked = RunRequest(dataset, example.pair is not None, classifier, settings, Scope(example.fields))
-        run = self._execution.open_run(asked, None, None, False, no_progress)
+        run = self._execution.open_run(asked, no_progress)
         earlier = results.records(self._store, run, results.answering(self._store, run.id, record.request))
         same = next((item for item, other in earlier.items() if other.text == text), None)
         return self._append(run, record) if same is None else Kept(run.id, same, record)

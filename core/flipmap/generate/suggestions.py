@@ -4,15 +4,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from flipmap.catalog.datasets import example_at
 from flipmap.errors import ContextOverflow
-from flipmap.generate.method import MethodInputs
+from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.prompts import CLOSE, OPEN
-from flipmap.generate.registry import build_method
+from flipmap.generate.settings import Settings
 from flipmap.language import words
+from flipmap.maps.dccs import check_count
+from flipmap.maps.view import MapView
 from flipmap.models.llm import LLM, Message, Sampling, guess_tokens
+from flipmap.models.llms import load_llm
 from flipmap.records import OK, Example, Request
 
 PROMPT_NEIGHBORS = 4
+_MOST_SUGGESTIONS, _MOST_EDITS = 50, 20
+_SPARE_TOKENS, _MOST_TOKENS = 32, 768
 
 _NLI_JOINERS = {"entailment": "Implication", "neutral": "Possibility", "contradiction": "Contradiction"}
 _OTHER_JOINER = "Second text"
@@ -39,6 +45,35 @@ class Suggestions:
     label: str = ""
 
 
+@dataclass(eq=False)
+class Suggester:
+    def suggest(
+        self,
+        view: MapView,
+        row: int,
+        *,
+        n: int = 5,
+        seed: int = 0,
+        llm: str | None = None,
+        llm_url: str | None = None,
+        api_key: str | None = None,
+        kinds: Sequence[str] | None = None,
+    ) -> Suggestions:
+        """Up to `n` new examples like this row, from an LLM that is shown its same-label neighbours.
+
+        With `kinds` of edit, or an empty list for all, `search` edits the row and no LLM is needed.
+        """
+        check_count("The number of suggestions", n, _MOST_SUGGESTIONS)
+        label, example = view.row(row)["label"], example_at(view.map.dataset, row)
+        other, same = view.neighborhood.around(row, PROMPT_NEIGHBORS)
+        if kinds is not None:
+            settings = Settings(alternatives=min(n, _MOST_EDITS), kinds=tuple(kinds), seed=seed)
+            inputs = MethodInputs(view.map.classifier(), settings, data=view.neighborhood.pool.dataset)
+            return suggest_edits(inputs, example, label, other["label"].tolist())
+        shown = [example_at(view.neighborhood.pool.dataset, neighbor) for neighbor in same["row"]]
+        return suggest(load_llm(llm, llm_url, api_key), example, label, shown, n=n, seed=seed)
+
+
 def suggest_edits(inputs: MethodInputs, row: Example, label: str, rivals: Sequence[str]) -> Suggestions:
     """Edits that cross the model's boundary: to the row's `label` if it is missed, and else to a rival."""
     original = inputs.classifier.verify(row)
@@ -57,7 +92,9 @@ def suggest(
     """Up to `n` new examples. `neighbors` are the row's nearest with its label, the most similar first."""
     shown = [*reversed(neighbors[:PROMPT_NEIGHBORS]), row]
     longest = max(guess_tokens(example.joined) for example in shown)
-    sampling = Sampling(n, max_tokens=min(2 * longest + 32, 768), seed=seed, stop=CLOSE, start=OPEN)
+    sampling = Sampling(
+        n, max_tokens=min(2 * longest + _SPARE_TOKENS, _MOST_TOKENS), seed=seed, stop=CLOSE, start=OPEN
+    )
     for dropped in range(len(shown)):
         prompt = suggestion_prompt(shown[dropped:], label)
         try:

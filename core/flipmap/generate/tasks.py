@@ -1,16 +1,13 @@
 """What a run asks of each row, and the method that answers."""
 
 import functools
-import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, product
 from typing import Any
 
-from flipmap.generate.method import Method, MethodInputs
-from flipmap.generate.registry import build_method, uses_llm
-from flipmap.jobs.chunks import CHUNK_ROWS, CHUNK_SECONDS
+from flipmap.generate.method import Method, MethodInputs, build_method
 from flipmap.records import Counterfactual, Example, Field, Request
 from flipmap.store.runs import Scope
 
@@ -95,20 +92,6 @@ class Generator:
                 while impossible:
                     yield impossible.popleft()
         yield from impossible
-
-    def paced(self, pending: Sequence[Task]) -> Iterator[Answer]:
-        """In chunks of about ten seconds, since a method may finish none of its chunk before all of it."""
-        settings = self._inputs.settings
-        if settings.llm_url and uses_llm(settings.method):  # Each chunk's end would leave the server idle.
-            yield from self.stream(pending)
-            return
-        first, size = 0, 2
-        while first < len(pending):
-            start = time.monotonic()
-            yield from self.stream(pending[first : first + size])
-            first += size
-            fitting = int(size * CHUNK_SECONDS / max(time.monotonic() - start, 1e-3))
-            size = max(1, min(fitting, 4 * size, CHUNK_ROWS // 2))
 
 
 def _rebuilt(data: Any, *parts: Any) -> Generator:

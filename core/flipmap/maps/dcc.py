@@ -1,14 +1,11 @@
 """Data-constrained counterfactuals (Chan, Amini and El-Assady 2023): look-alikes that differ in label."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from flipmap.data.dataset import Dataset
-from flipmap.generate.method import Method
 from flipmap.maps.dynamics import Thresholds
-from flipmap.records import Prediction, Request
+from flipmap.maps.neighbors import NOBODY, Neighbors
 
 _DOUBTFUL_CONFIDENCE = 0.2
 _NEIGHBOR_COLUMNS = {
@@ -17,8 +14,6 @@ _NEIGHBOR_COLUMNS = {
     "neighbor_text": "str",
     "neighbor_pair": "str",
     "similarity": "float64",
-    "other_share": "float64",
-    "neighbor_is_duplicate": "bool",
 }
 
 
@@ -43,32 +38,26 @@ def eligible(places: pd.DataFrame, thresholds: Thresholds) -> pd.Series:
     return (places["region"] != "easy") & ~(places["agreement"] < thresholds.agreement)
 
 
-def other_label_neighbors(rows: Dataset, labels: Sequence[str], method: Method) -> pd.DataFrame:
-    """For each row, what the `dataset` method finds when asked for every label but the row's gold one.
+def other_label_neighbors(rows: Dataset, pool: Dataset, nearest: Neighbors) -> pd.DataFrame:
+    """For each row, how its `nearest` rows of the pool differ from it in label.
 
-    `other_share` is the share of the nearest rows that have another label, and the `neighbor_` columns
-    describe the nearest of them.
+    `other_share` is the share of them that have another label, and the `neighbor_` columns describe the
+    nearest of those.
     """
-    asks = {
-        gold: (Prediction((gold,), (1.0,), gold), tuple(label for label in labels if label != gold))
-        for gold in rows.frame["label"].unique()
-    }
-    requests = [
-        Request(example, *asks[gold], "text", row)
-        for row, gold, example in zip(
-            rows.frame.index.tolist(), rows.frame["label"], rows.examples(), strict=True
-        )
-    ]
-    records: list[tuple[object, ...]] = []
-    for result in method.generate(requests):
-        others = [row.label for row in result.candidates if row.label != result.request.original.label]
-        if result.example is None:
-            records.append((None, None, None, None, None, 0.0, False))
-            continue
-        found, share = result.example, len(others) / len(result.candidates)
-        same = found == result.request.example
-        records.append((result.source_row, others[0], found.text, found.pair, result.similarity, share, same))
-    return pd.DataFrame(records, rows.frame.index, list(_NEIGHBOR_COLUMNS)).astype(_NEIGHBOR_COLUMNS)
+    frame, is_real = rows.frame, nearest.positions != NOBODY
+    labels = pool.frame["label"].to_numpy()[nearest.positions]
+    is_other = is_real & (labels != frame[["label"]].to_numpy())
+    first = np.arange(len(frame)), is_other.argmax(axis=1)
+    found = pool.frame.iloc[nearest.positions[first]].reset_index().set_axis(frame.index)
+    table: pd.DataFrame = found.add_prefix("neighbor_").assign(
+        similarity=nearest.similarities[first].clip(max=1)
+    )
+    table = table.loc[is_other.any(axis=1), list(_NEIGHBOR_COLUMNS)].astype(_NEIGHBOR_COLUMNS)
+    is_copy = (found[["text", "pair"]].fillna("") == frame[["text", "pair"]].fillna("")).all(axis=1)
+    return table.reindex(frame.index).assign(
+        other_share=is_other.sum(axis=1) / is_real.sum(axis=1).clip(min=1),
+        neighbor_is_duplicate=is_copy & is_other.any(axis=1),
+    )
 
 
 def ranked(places: pd.DataFrame, neighbors: pd.DataFrame) -> pd.DataFrame:

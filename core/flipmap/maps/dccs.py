@@ -2,7 +2,6 @@
 
 import functools
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -17,9 +16,6 @@ from flipmap.data.classes import label_key, listing
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
 from flipmap.errors import OPTION, DataError, UsageError
-from flipmap.generate import suggestions
-from flipmap.generate.method import MethodInputs
-from flipmap.generate.settings import Settings
 from flipmap.maps import dcc
 from flipmap.maps.data_map import DataMap
 from flipmap.maps.diagnosis import diagnosis
@@ -36,7 +32,6 @@ from flipmap.training.fine_tuning import TrainingSettings
 from flipmap.training.vectors import LookAlike, Space, checked_look_alike
 
 _MOST_NEIGHBORS = 100
-_MOST_SUGGESTIONS, _MOST_EDITS = 50, 20
 _PLACE = ["confidence", "variability", "correctness", "region"]
 _neighborhoods: Memo[Neighborhood] = Memo(3)
 _views: Memo[MapView] = Memo(6)
@@ -82,7 +77,7 @@ class Dccs:
 
         It makes the map as `map` does, unless `map_id` names one. The other arguments are `map_view`'s.
         """
-        _check_count(f"{OPTION.k}", k, _MOST_NEIGHBORS)
+        check_count(f"{OPTION.k}", k, _MOST_NEIGHBORS)
         look_alike = checked_look_alike(look_alike, encoder)
         dataset = self._catalog.dataset(data, progress=progress, **options)
         # Before the long work, so that a slip shows at once.
@@ -124,7 +119,7 @@ class Dccs:
         Rows look alike by the vectors of the `model` (the default), of their `text`, or `both`. `encoder`
         names the sentence encoder for the text, and makes `text` the default.
         """
-        _check_count(f"{OPTION.k}", k, _MOST_NEIGHBORS)
+        check_count(f"{OPTION.k}", k, _MOST_NEIGHBORS)
         limits, dataset = thresholds or Thresholds(), data_map.labelled
         pool = dataset if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
         space = data_map.space(look_alike, encoder)
@@ -159,7 +154,7 @@ class Dccs:
 
     def neighbors(self, view: MapView, row: int, n: int = 5) -> LookAlikes:
         """A row's `n` nearest with another label and with its own. Another split's are placed on the map."""
-        _check_count("The number of neighbours", n, _MOST_NEIGHBORS)
+        check_count("The number of neighbours", n, _MOST_NEIGHBORS)
         view.row(row)
         return _look_alikes(view, row, n)
 
@@ -176,34 +171,6 @@ class Dccs:
             raise UsageError(f"The rows of this map have {wanted}. Give the example {wanted} too.")
         return locate(data_map.score([example])[:, 0], labels.index(label), thresholds or Thresholds())
 
-    def suggest(
-        self,
-        view: MapView,
-        row: int,
-        *,
-        n: int = 5,
-        seed: int = 0,
-        llm: str | None = None,
-        llm_url: str | None = None,
-        api_key: str | None = None,
-        kinds: Sequence[str] | None = None,
-    ) -> suggestions.Suggestions:
-        """Up to `n` new examples like this row, from an LLM that is shown its same-label neighbours.
-
-        With `kinds` of edit, or an empty list for all, `search` edits the row and no LLM is needed.
-        """
-        from flipmap.models.llms import load_llm
-
-        _check_count("The number of suggestions", n, _MOST_SUGGESTIONS)
-        label, example = view.row(row)["label"], example_at(view.map.dataset, row)
-        other, same = view.neighborhood.around(row, suggestions.PROMPT_NEIGHBORS)
-        if kinds is not None:
-            settings = Settings(alternatives=min(n, _MOST_EDITS), kinds=tuple(kinds), seed=seed)
-            inputs = MethodInputs(view.map.classifier(), settings, data=view.neighborhood.pool.dataset)
-            return suggestions.suggest_edits(inputs, example, label, other["label"].tolist())
-        shown = [example_at(view.neighborhood.pool.dataset, neighbor) for neighbor in same["row"]]
-        return suggestions.suggest(load_llm(llm, llm_url, api_key), example, label, shown, n=n, seed=seed)
-
     def _neighborhood(
         self, dataset: Dataset, pool: Dataset, space: Space, k: int, progress: Progress
     ) -> Neighborhood:
@@ -217,7 +184,7 @@ class Dccs:
         return _spelt_like(self._catalog.dataset_like(data, dataset, progress), dataset)
 
 
-def _check_count(name: str, value: int, most: int) -> None:
+def check_count(name: str, value: int, most: int) -> None:
     if not 1 <= value <= most:
         raise UsageError(f"{name} must be from 1 to {most}, not {value}.")
 

@@ -21,7 +21,7 @@ from flipmap.maps.data_map import DYNAMICS_FILE
 from flipmap.maps.records import imported_record, released_proxy, trained_records
 from flipmap.maps.refits import CannotRefit
 from flipmap.maps.stand_in import averaged, sharpened, sharpness
-from flipmap.maps.stored_vectors import Vectors, require_labels
+from flipmap.maps.stored_vectors import Vectors, own_source, require_labels
 from flipmap.maps.training import MapTraining, TrainingRows
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
@@ -33,7 +33,7 @@ from flipmap.store.layout import Layout
 from flipmap.store.maps import Dynamics, MapRecord
 from flipmap.training.cost import Cost
 from flipmap.training.fine_tuning import TrainingSettings
-from flipmap.training.vectors import classifier_source, encoder_source
+from flipmap.training.vectors import classifier_source
 from flipmap.wording import counted
 
 _log = logging.getLogger("flipmap")
@@ -100,8 +100,7 @@ class MapMaker:
 
     def full_cost(self, dataset: Dataset, model: ModelSpec, recipe: TrainingSettings) -> Cost:
         classifier, rows = self._to_map(dataset, model)
-        base = classifier_source(classifier) if classifier.can(Trainable) else encoder_source()
-        return self._training.cost(rows.labelled, base, rows.labels, recipe)
+        return self._training.cost(rows.labelled, own_source(classifier), rows.labels, recipe)
 
     def is_finished(self, record: MapRecord) -> bool:
         return (self._layout.map(record.id) / DYNAMICS_FILE).exists()

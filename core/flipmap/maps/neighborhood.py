@@ -9,13 +9,12 @@ import pandas as pd
 
 from flipmap.catalog.datasets import example_at
 from flipmap.data.dataset import Dataset
-from flipmap.generate.dataset import DatasetMethod, own_positions
 from flipmap.maps.dcc import other_label_neighbors
 from flipmap.maps.dynamics import Ints
 from flipmap.maps.inverted_file import InvertedFile, sample_of
 from flipmap.maps.neighbors import NOBODY, NeighborIndex, Neighbors
 from flipmap.models.classifier import Floats
-from flipmap.records import Progress, Request
+from flipmap.records import Example, Progress
 from flipmap.store.row_file import RowFile
 
 _ROWS_AT_ONCE, _INVERTED_AT_ONCE = 512, 16_384
@@ -39,8 +38,7 @@ class Neighborhood:
         self._file = file
         self._record = np.dtype([("positions", "<i8", (k,)), ("similarities", "<f4", (k,))])
         self._codes, self._labels = pd.factorize(pool.dataset.frame["label"])
-        self._method = DatasetMethod(pool.dataset, self._stored)
-        self._known = self._other_label(np.empty(0, np.int64))
+        self._searched = np.empty(0, np.int64)
 
     @functools.cached_property
     def index(self) -> NeighborIndex:
@@ -48,12 +46,12 @@ class Neighborhood:
 
     def other_label(self, rows: Ints, progress: Progress) -> pd.DataFrame:
         """The `other_label_neighbors` of these rows. Those of earlier calls are not looked up again."""
-        known = self._known
-        new = rows[~np.isin(rows, known.index)]
-        if len(new):
+        if len(new := rows[~np.isin(rows, self._searched)]):
             self._search(new, progress)
-            self._known = known = pd.concat([known, self._other_label(new)])
-        return known.loc[rows]
+            self._searched = np.union1d(self._searched, new)
+        records = self._file.read(rows) if len(rows) else np.empty(0, self._record)
+        nearest = Neighbors(records["positions"], records["similarities"])
+        return other_label_neighbors(self._subset(rows), self.pool.dataset, nearest)
 
     def around(self, row: int, n: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         """A row's `n` nearest with another label and with its own: `row, text, pair, label, similarity`."""
@@ -72,9 +70,6 @@ class Neighborhood:
             )
             tables.append(table)
         return tables[0], tables[1]
-
-    def _other_label(self, rows: Ints) -> pd.DataFrame:
-        return other_label_neighbors(self._subset(rows), list(self._labels), self._method)
 
     def _search(self, rows: Ints, progress: Progress) -> None:
         missing, labelled, inverted = rows[self._file.missing(rows)], self._codes >= 0, None
@@ -102,10 +97,12 @@ class Neighborhood:
         vectors = self.queries.vectors[self.queries.dataset.frame.index.get_indexer(pd.Index(rows))]
         return vectors, own_positions(self.pool.dataset, rows.tolist(), self._subset(rows).examples())
 
-    def _stored(self, requests: Sequence[Request]) -> Neighbors:
-        rows = np.array([request.row for request in requests])
-        records = self._file.read(rows) if requests else np.empty(0, self._record)
-        return Neighbors(records["positions"], records["similarities"])
-
     def _subset(self, rows: Ints) -> Dataset:
         return replace(self.queries.dataset, frame=self.queries.dataset.frame.loc[rows])
+
+
+def own_positions(pool: Dataset, rows: Sequence[int | None], examples: Sequence[Example]) -> Ints:
+    """Where each row itself is in the pool, or `NOBODY`: the pool may be its data, or a sample of it."""
+    positions = pool.frame.index.get_indexer(pd.Index([NOBODY if row is None else row for row in rows]))
+    there = replace(pool, frame=pool.frame.iloc[positions]).examples()
+    return np.where([a == b for a, b in zip(examples, there, strict=True)], positions, NOBODY)

@@ -1,4 +1,4 @@
-"""Vectors, computed once for a dataset version and a model, and the search of the dataset that they serve."""
+"""Vectors, computed once for a dataset version and a model."""
 
 import functools
 import shutil
@@ -10,14 +10,11 @@ import numpy as np
 from flipmap.catalog.inference import Inference
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, DataError
-from flipmap.generate.dataset import DatasetMethod, nearest_wanted
-from flipmap.generate.method import Method
 from flipmap.jobs.chunks import chunks_by_length, paced
 from flipmap.jobs.workers import Workers
-from flipmap.maps.neighbors import NeighborIndex
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
-from flipmap.records import Example, Predictions, Progress, no_progress
+from flipmap.records import Example, Predictions, Progress
 from flipmap.store.files import digest
 from flipmap.store.layout import Layout
 from flipmap.store.row_file import RowFile
@@ -31,15 +28,6 @@ class Vectors:
     _layout: Layout
     _workers: Workers
     _inference: Inference
-
-    def dataset_method(
-        self, dataset: Dataset, classifier: Classifier, progress: Progress = no_progress
-    ) -> Method:
-        """The `dataset` method over these rows, by the classifier's vectors, else the sentence encoder's."""
-        require_labels(dataset, "The dataset method looks for rows with the target label")
-        source = classifier_source(classifier) if classifier.can(Trainable) else encoder_source()
-        index = NeighborIndex(self.of(dataset, source, progress))
-        return DatasetMethod(dataset, nearest_wanted(dataset, index, source.vectors), classifier)
 
     def forget(self, version: str) -> None:
         """Free the disk that a dataset version's vectors and neighbours take. They return when needed."""
@@ -91,6 +79,11 @@ class Vectors:
             done += len(positions)
             progress("Encoding", done, len(rows))
         return file.read(rows)
+
+
+def own_source(classifier: Classifier) -> VectorSource:
+    """The classifier's own vectors, or the sentence encoder's where it has none."""
+    return classifier_source(classifier) if classifier.can(Trainable) else encoder_source()
 
 
 def require_labels(dataset: Dataset, reason: str) -> None:

@@ -24,6 +24,7 @@ from flipmap.generate.metrics.service import Metrics
 from flipmap.generate.runs import Runs
 from flipmap.generate.service import Generation
 from flipmap.generate.single import SingleRows
+from flipmap.generate.suggestions import Suggester
 from flipmap.jobs.workers import Workers
 from flipmap.maps.dccs import Dccs
 from flipmap.maps.service import Maps
@@ -144,7 +145,7 @@ class Workspace:
     is_encoded = _verb(Dccs.is_encoded)
     neighbors = _verb(Dccs.neighbors)
     place = _verb(Dccs.place)
-    suggest = _verb(Dccs.suggest)
+    suggest = _verb(Suggester.suggest)
 
     submit = _verb(Submissions.submit)
     submissions = _verb(Submissions.submissions)

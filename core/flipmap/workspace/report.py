@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from flipmap.audit.service import Audits
-from flipmap.catalog.commands import command, generate_command, run_name, selection
+from flipmap.catalog.commands import command
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.models import Models
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
 from flipmap.errors import OPTION, DataError, UsageError
+from flipmap.generate.commands import generate_command, run_name, selection
 from flipmap.generate.runs import Runs
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference

@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 from flipmap.generate.metrics.summary import CEVAL_METRICS, METRICS, completed, estimates
-from flipmap.generate.recipes import is_guided
-from flipmap.generate.registry import uses_llm
+from flipmap.generate.registry import METHODS, uses_llm
 from flipmap.stats.estimates import Estimate, mean, share
 from flipmap.training.copies import keys
 
@@ -22,7 +21,7 @@ def grid_cells(
         {"method": method, "shots": shots, "attribution": by}
         for method in methods
         for shots, by in product(
-            shot_counts if uses_llm(method) else [None], attributions if is_guided(method) else [None]
+            shot_counts if uses_llm(method) else [None], attributions if METHODS[method].guided else [None]
         )
     ]
 

@@ -18,8 +18,7 @@ from flipmap.generate.metrics.measures import MetricOptions
 from flipmap.generate.metrics.reading import Measured
 from flipmap.generate.metrics.service import Metrics
 from flipmap.generate.planning import split_options
-from flipmap.generate.recipes import RECIPES
-from flipmap.generate.registry import METHODS
+from flipmap.generate.registry import METHODS, PUBLISHED_METHODS
 from flipmap.generate.service import Generation
 from flipmap.generate.settings import Settings
 from flipmap.maps.stored_vectors import require_labels
@@ -46,7 +45,7 @@ class Experiments:
         data: Data,
         model: ModelSpec,
         *,
-        methods: Sequence[str] = tuple(RECIPES),
+        methods: Sequence[str] = PUBLISHED_METHODS,
         shot_counts: Sequence[int] = (1,),
         attributions: Sequence[str] = ("saliency",),
         api_key: str | None = None,
