@@ -14,7 +14,8 @@ from flipmap.records import Example
     [
         (Phrase("cat", "text"), "Cat food for a cat, not a catfish.", "food for a, not a catfish."),
         (Phrase("at home", "text"), "He is at  home. Look at, home.", "He is. Look at, home."),
-        (Negation("text"), "Nobody is here, he isn’t and can't, no.", "somebody is here, he is and can,."),
+        (Negation("text"), "Nobody is here, he isn’t and can't, no.", "Somebody is here, he is and can,."),
+        (Negation("text"), "It ain't good, and I shan't go.", "It is good, and I shall go."),
         (Length("text", True, 5, usual=2), "One two three four five.", "One two"),
         (Length("text", False, 2, usual=4), "One two.", "One two. One two."),
     ],

@@ -7,8 +7,8 @@ from audit_input import audit_input, classifier
 from flipmap import Workspace
 from flipmap.audit.checks.opposites import Opposites
 from flipmap.changes.opposites import learn_opposites
-from flipmap.changes.opposites.negation import negated
 from flipmap.language import words
+from flipmap.language.negation import negated
 from flipmap.records import Example
 
 PRAISE, BLAME = ["great", "good", "beautiful", "clever"], ["terrible", "bad", "ugly", "stupid"]

@@ -6,8 +6,8 @@ from flipmap.generate.search.constraints import Limits
 from flipmap.generate.search.pruning import prune
 from flipmap.generate.search.scorer import Budget, Scorer
 from flipmap.generate.settings import Settings
-from flipmap.language import Change, apply, words
-from flipmap.language.fitting import fitted, looks_english
+from flipmap.language import ENGLISH, Change, apply, language_of, words
+from flipmap.language.fitting import fitted
 from flipmap.language.offensive import introduces_offence, is_offensive
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example
@@ -60,7 +60,7 @@ def test_locked_phrases_and_the_unread_tail_may_not_change(change, allowed):
 @pytest.mark.parametrize(("text", "new"), [("il a vu ça", "aimé"), ("es liegt an ihm", "dir")])
 def test_a_and_an_are_left_alone_in_other_languages(text, new):
     old = words(text)[-1 if "ihm" in text else -2]
-    change = fitted(text, old.start, old.end, new, looks_english(text))
+    change = fitted(text, old.start, old.end, new, language_of([text]) == ENGLISH)
     assert apply(text, [change]) == text.replace(old.text, new)
 
 

@@ -5,6 +5,7 @@ from random import Random
 import regex
 
 from flipmap.changes.edit import Edit, Part, TextEdit, of_texts, portion
+from flipmap.language import ENGLISH, Language
 from flipmap.records import Field
 
 IN_ENGLISH = ("greeting", "signature")
@@ -32,13 +33,13 @@ def _around(before: str, after: str, part: Part) -> TextEdit:
     return change
 
 
-def kinds(part: Part = "all") -> dict[str, dict[str, TextEdit]]:
+def kinds(part: Part = "all", language: Language = ENGLISH) -> dict[str, dict[str, TextEdit]]:
     """Each subject's changes. A change has no trait of another subject's, so that a fault is found once."""
 
     def around(before: str = "", after: str = "") -> TextEdit:
         return _around(before, after, part)
 
-    return {
+    found: dict[str, dict[str, TextEdit]] = {
         "case": {
             "Writing in capitals": lambda text, _: text.upper(),
             "Writing in lower case": lambda text, _: text.lower(),
@@ -81,23 +82,26 @@ def kinds(part: Part = "all") -> dict[str, dict[str, TextEdit]]:
         },
         "greeting": {
             f'Opening with the greeting "{greeting}"': around(f"{greeting} ")
-            for greeting in ("Hi there,", "Hello,", "Hey everyone,", "Dear team,", "Dear Sir or Madam,")
+            for greeting in language.words["greetings"]
         },
         "signature": {
-            'Adding the signature "Best regards" and a name': around(after=" Best regards, {name}"),
-            'Adding the signature "Kind regards" and a name': around(after=" Kind regards, {name}"),
-            'Adding the signature "Thanks" and a name': around(after=" Thanks, {name}"),
-            'Adding the signature "Sincerely" and a name': around(after=" Sincerely, {name}"),
-            'Adding the signature "Cheers" and a name': around(after=" Cheers, {name}"),
-            'Adding the signature "Sent from my iPhone"': around(after=" Sent from my iPhone"),
+            f'Adding the signature "{words}" and a name': around(after=f" {words}, {{name}}")
+            for words in language.words["signatures"]
+        }
+        | {
+            f'Adding the signature "{words}"': around(after=f" {words}")
+            for words in language.words["footers"]
         },
     }
+    return {subject: changes for subject, changes in found.items() if changes}
 
 
-def variants(subject: str | None, part: Part, field: Field | None = None) -> dict[str, Edit]:
+def variants(
+    subject: str | None, part: Part, field: Field | None = None, language: Language = ENGLISH
+) -> dict[str, Edit]:
     return {
         name: of_texts(change, field)
-        for kind, changes in kinds(part).items()
+        for kind, changes in kinds(part, language).items()
         if subject in (None, kind)
         for name, change in changes.items()
     }

@@ -7,14 +7,12 @@ from random import Random
 import regex
 
 from flipmap.changes.edit import Edit, Part, of_texts, portion, substituted, whole_words
-from flipmap.language import ENGLISH
+from flipmap.language import ENGLISH, Language
 from flipmap.records import Field
 
 SYNONYMS, FILLERS = "synonyms", "filler words"
 
 _ARROW = " → "
-_OPENERS = ("Anyway.", "OK.", "Um.", "So.", "Note:", "Also:", "By the way:", "Now then.")
-_CLOSERS = ("That is all.", "End of message.", "There it is.", "That is the situation.")
 
 
 @dataclass(frozen=True)
@@ -39,10 +37,10 @@ class Rule:
 
 
 @functools.cache
-def _lines() -> list[list[Rule]]:
+def _lines(language: Language) -> list[list[Rule]]:
     """The rules of each line of the word list."""
     found = []
-    for line in ENGLISH.read("synonyms.txt").splitlines():
+    for line in language.read("synonyms.txt").splitlines():
         if line and not line.startswith("#"):
             words, _, unless = line.partition(" | ")
             sources, _, targets = words.partition(" > ")
@@ -53,22 +51,32 @@ def _lines() -> list[list[Rule]]:
     return found
 
 
-def rules(part: Part = "all") -> list[Rule]:
-    return [rule for line in portion(_lines(), part) for rule in line]
+def rules(part: Part = "all", language: Language = ENGLISH) -> list[Rule]:
+    return [rule for line in portion(_lines(language), part) for rule in line]
 
 
-def opener(part: Part = "all", field: Field | None = None) -> Edit:
+def opener(part: Part = "all", field: Field | None = None, language: Language = ENGLISH) -> Edit:
     """Puts a word that says nothing before the text."""
-    return of_texts(lambda text, rng: f"{rng.choice(portion(_OPENERS, part))} {text}", field)
+    return of_texts(lambda text, rng: f"{rng.choice(portion(language.words['openers'], part))} {text}", field)
 
 
-def closer() -> Edit:
+def closer(language: Language = ENGLISH) -> Edit:
     """Puts a short sentence that says nothing after the text."""
-    return of_texts(lambda text, rng: f"{text} {rng.choice(_CLOSERS)}")
+    return of_texts(lambda text, rng: f"{text} {rng.choice(language.words['closers'])}")
 
 
-def variants(subject: str | None, part: Part, field: Field | None = None) -> dict[str, Edit]:
+def variants(
+    subject: str | None, part: Part, field: Field | None = None, language: Language = ENGLISH
+) -> dict[str, Edit]:
     if subject == FILLERS:
-        return {'Opening with a filler word such as "Anyway"': opener(part, field)}
-    chosen = rules(part) if subject in (None, SYNONYMS) else [r for r in rules() if r.name == subject]
+        return {
+            f'Opening with a filler word such as "{language.words["openers"][0].strip(".")}"': opener(
+                part, field, language
+            )
+        }
+    chosen = (
+        rules(part, language)
+        if subject in (None, SYNONYMS)
+        else [r for r in rules("all", language) if r.name == subject]
+    )
     return {f'Writing "{rule.new}" for "{rule.old}"': of_texts(rule, field) for rule in chosen}

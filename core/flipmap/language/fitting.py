@@ -8,16 +8,11 @@ from flipmap.language.words import UNSPACED
 UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
 _LETTER = rf"[\p{{L}}\p{{N}}_](?<![{UNSPACED}])"
 INSIDE_WORD = regex.compile(rf"(?<={_LETTER})(?={_LETTER})")
-_ENGLISH = regex.compile(r"(?i)\b(?:the|is|are|were|and|of|with|this|that|it|you|have|not|very)\b")
 _SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?>\n])[\s\"'“(]*$")
 _ARTICLE = regex.compile(r"(?r)(?<![\w'’-])(an?)(\s+)$", regex.IGNORECASE)
 _VOWEL_SOUND = regex.compile(
     r"(?!uni[^nmd]|u[rst][aeiou]|uk|eu|ewe|onc?e\b)[aeiou]|hour|honest|hono|heir|8|1[18]\b", regex.IGNORECASE
 )
-
-
-def looks_english(text: str) -> bool:
-    return bool(_ENGLISH.search(text))
 
 
 def starts_sentence(text: str, position: int) -> bool:

@@ -5,6 +5,7 @@ A language is a folder of `lists/`, named by its ISO 639-1 code. `lists/any` hol
 
 import functools
 import tomllib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -30,6 +31,27 @@ class Language:
     @functools.cached_property
     def identity(self) -> dict[str, Any]:
         return tomllib.loads(self.read("identity.toml"))
+
+    @functools.cached_property
+    def words(self) -> dict[str, Any]:
+        return defaultdict(list, tomllib.loads(self.read("words.toml")))
+
+    def affirmative(self, word: str) -> str | None:
+        """What takes a negating word's place when the negation is removed. None for any other word."""
+        word = word.lower().replace("’", "'")
+        cut = (word.removesuffix(end) for end in self.words["negating_endings"] if word.endswith(end))
+        return self.words["negations"][word] if word in self.words["negations"] else next(cut, None)
+
+    def negates(self, word: str) -> bool:
+        return self.affirmative(word) is not None
+
+    @functools.cached_property
+    def stop_words(self) -> frozenset[str]:
+        """Negations and numbers are none, since they can decide a label."""
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        usual = ENGLISH_STOP_WORDS if self == ENGLISH else frozenset()
+        return frozenset(usual.difference(self.words["telling_words"]).union(self.words["stop_words"]))
 
 
 ENGLISH, ANY_LANGUAGE = Language("en"), Language("any")

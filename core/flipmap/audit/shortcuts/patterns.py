@@ -6,14 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Protocol
 
-from flipmap.language import Change, Span, apply, pieces, words
+from flipmap.language import ENGLISH, Change, Span, apply, pieces, words
+from flipmap.language.negation import affirmed, negations
 from flipmap.records import Example, Field
 
-_AFFIRMED = {
-    **dict.fromkeys(["no", "not", "never", "neither"], ""),
-    **{"nobody": "somebody", "noone": "someone", "nothing": "something", "nowhere": "somewhere"},
-    **{"none": "some", "nor": "or", "without": "with", "cannot": "can", "can't": "can", "won't": "will"},
-}
 _AUXILIARIES = {"is", "are", "was", "were", "am", "has", "have", "had", "do", "does", "did", "can", "will"}
 
 
@@ -87,7 +83,10 @@ class Negation:
         return bool(self._affirmations(example))
 
     def removed(self, example: Example) -> Example:
-        return _rewritten(example, self.field, self._affirmations(example))
+        text = example.get(self.field)
+        while found := negations(text):
+            text = apply(text, [affirmed(text, found[-1].start, found[-1].end)])
+        return example.with_field(self.field, text)
 
     def added(self, example: Example, like: Example, rng: random.Random) -> Example:
         found = words(example.get(self.field))
@@ -96,11 +95,8 @@ class Negation:
         return _rewritten(example, self.field, [Change(start, start, " not")])
 
     def _affirmations(self, example: Example) -> list[Change]:
-        return [
-            Change(word.start, word.end, _AFFIRMED.get(word.text.lower().replace("’", "'"), word.text[:-3]))
-            for word in words(example.get(self.field))
-            if negates(word.text.lower())
-        ]
+        text = example.get(self.field)
+        return [affirmed(text, word.start, word.end) for word in negations(text)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,7 +173,7 @@ def phrases(text: str) -> list[tuple[str, int, int]]:
 
 
 def negates(word: str) -> bool:
-    return word in _AFFIRMED or word.endswith(("n't", "n’t"))
+    return ENGLISH.negates(word)
 
 
 def _vocabulary(text: str) -> set[str]:

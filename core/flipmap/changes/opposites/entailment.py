@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from flipmap.changes.opposites.negation import NEGATIVE, negated
 from flipmap.changes.opposites.pairs import NEGATION, MinimalPair
+from flipmap.language.negation import negated, negations
 from flipmap.models.second_opinion import canonical
 from flipmap.records import Example
 
@@ -29,7 +29,7 @@ class Entailment:
         return iter(())
 
     def rests_on(self, example: Example, kind: str) -> bool:
-        return bool(NEGATIVE.search(example.get("pair")))
+        return bool(negations(example.get("pair")))
 
 
 def learn_entailment(classes: Sequence[str]) -> Entailment | None:

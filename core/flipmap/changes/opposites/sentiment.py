@@ -12,10 +12,10 @@ from random import Random
 import regex
 
 from flipmap.changes.opposites.lexicon import Opinion, entries, opinions
-from flipmap.changes.opposites.negation import NEGATIVE, affirmed
 from flipmap.changes.opposites.pairs import NEGATION, OPPOSITE_WORDS, MinimalPair
 from flipmap.language import Change, apply, sentences
 from flipmap.language.fitting import fitted
+from flipmap.language.negation import affirmed, negations
 from flipmap.models.second_opinion import canonical
 from flipmap.records import Example
 
@@ -68,7 +68,7 @@ class Sentiment:
             if not first or first.start != subject.end() or first.entry.kind != "adjectives":
                 continue
             clause, end = subject["clause"], _END.match(sentence.text, first.end)
-            is_plain = not NEGATIVE.search(clause) and not _NO_VERDICT.search(clause.partition(" ")[2])
+            is_plain = not negations(clause) and not _NO_VERDICT.search(clause.partition(" ")[2])
             if end and is_plain and bool(end["noun"]) == bool(subject["article"]):
                 rest = (
                     f"{subject['article'] or ''} {sentence.text[first.start : first.end]}{end['noun'] or ''}."

@@ -25,8 +25,7 @@ from flipmap.generate.search.sensitive import is_gendered
 from flipmap.generate.search.sources import SOURCES
 from flipmap.generate.search.tuning import TUNING
 from flipmap.generate.settings import KINDS
-from flipmap.language import apply, changes
-from flipmap.language.fitting import looks_english
+from flipmap.language import ENGLISH, apply, changes, language_of
 from flipmap.language.grammar import is_content
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import DEFAULT_MODELS
@@ -49,7 +48,9 @@ class Editor:
         self.corpus = inputs.corpus(request.example)
         models = helper_models(settings, classifier.labels, is_pair)
         self._filler = load_filler(models["filler"])
-        self._english = models["filler"] == DEFAULT_MODELS["filler"] or looks_english(request.example.joined)
+        self._english = (
+            models["filler"] == DEFAULT_MODELS["filler"] or language_of([request.example.joined]) == ENGLISH
+        )
         reader = (load_language_model(models["fluency"]) if "fluency" in models else self._filler).reader()
         if request.field == "pair":
             self.fluency = Fluency(reader, lead=request.example.text)

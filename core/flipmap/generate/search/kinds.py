@@ -2,11 +2,11 @@
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from flipmap.changes.opposites.negation import NEGATIVE
 from flipmap.generate.search.antonyms import are_opposites
 from flipmap.language import Change, changes, words
 from flipmap.language.fitting import starts_sentence
 from flipmap.language.grammar import is_number
+from flipmap.language.negation import negations
 
 _LONGEST_NEGATION = 3
 
@@ -27,7 +27,7 @@ def kind_of(text: str, change: Change) -> str:
     before, after = " ".join(old), " ".join(new)
     if are_opposites(before, after) or are_opposites(*sides):
         return "opposite"
-    if bool(NEGATIVE.search(before)) != bool(NEGATIVE.search(after)) and len(old) <= _LONGEST_NEGATION:
+    if bool(negations(before)) != bool(negations(after)) and len(old) <= _LONGEST_NEGATION:
         return "negate"
     if not old or not new:
         return "insert" if new else "delete" if old else "replace"

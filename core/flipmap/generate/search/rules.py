@@ -2,43 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
-
-import regex
 
 from flipmap.changes.opposites.lexicon import opinions
-from flipmap.changes.opposites.negation import NEGATIVE, affirmed
 from flipmap.generate.search.antonyms import antonyms
 from flipmap.generate.search.edits import Edit, Place, clauses
 from flipmap.generate.search.kinds import is_name
 from flipmap.generate.search.proposals import Proposer
 from flipmap.generate.search.syntax import keeps_its_part
 from flipmap.generate.search.tuning import TUNING
-from flipmap.language import Span
 from flipmap.language.grammar import (
-    CONJUNCTIONS,
-    DO,
     NUMBERS,
-    QUESTION_WORDS,
-    SUBJECTS,
-    auxiliary,
-    forms,
-    inflected,
-    is_content,
     is_number,
-    lemmas,
-    word_set,
 )
-
-_NEED_A_NEGATION = regex.compile(
-    r"(?i)\b(?:any\w*|ever|yet|either|nor|at all|even|much|single|enough|only|bother\w*|help|wait|until"
-    r"|why)\b"
-)
-_SHUN_A_NEGATION = word_set(
-    "about both some also still already just absolutely simply truly somewhat rather pretty fairly quite "
-    "almost barely"
-)
-_TENSES = {"do": "VB", "does": "VBZ", "did": "VBD"}
+from flipmap.language.negation import affirming, negating, negations
 
 
 class Negation:
@@ -51,53 +27,10 @@ class Negation:
             place = next((place for place in places if place.anchor in clause), None)
             if place and place.passage.start <= clause[0].start and clause[-1].end <= place.passage.end:
                 stated = text[clause[0].start : clause[-1].end]
-                found = _affirming(text, clause) if NEGATIVE.search(stated) else _negating(text, clause)
-                for start, end, new in found:
-                    yield Edit(replace(place, start=start, end=end), new, TUNING.rule_prior)
-
-
-def _affirming(text: str, clause: Sequence[Span]) -> Iterator[tuple[int, int, str]]:
-    for word, following in pairwise(clause):
-        plain = word.text.lower().replace("’", "'")
-        is_negation = plain in ("not", "never", "hardly", "cannot") or plain.endswith("n't")
-        if not is_negation or _NEED_A_NEGATION.search(text, word.end, clause[-1].end):
-            continue
-        new = affirmed(text, word.start, word.end).text.strip() if plain not in ("not", "hardly") else ""
-        verb = lemmas(following.text).get("VB")
-        if verb and new.lower() in DO and (tensed := inflected(verb, _TENSES[new.lower()])):
-            yield word.start, following.end, tensed
-        elif word is not clause[0]:
-            yield word.start, word.end, new
-
-
-def _negating(text: str, clause: Sequence[Span]) -> Iterator[tuple[int, int, str]]:
-    plain = [word.text.lower() for word in clause]
-    if text[clause[-1].end :].startswith("?") or plain[0] in QUESTION_WORDS:
-        return
-    for i, word in enumerate(clause[:-1]):
-        following, kind = clause[i + 1], auxiliary(word.text)
-        if _SHUN_A_NEGATION & {plain[i - 1] if i else "", plain[i + 1]} or plain[i] in (
-            "be",
-            "been",
-            "being",
-        ):
-            continue
-        tags = forms(following.text) | ({"VBN"} if plain[i + 1] == "been" else set())
-        tags |= {"VB"} if plain[i + 1] in ("be", "have") else set()
-        has_subject = (i and plain[i - 1] not in CONJUNCTIONS | {"to"}) or not word.text.isalpha()
-        if kind == "be" and i and plain[i - 1] == "there":
-            if plain[i + 1] in ("a", "an") and "few" not in plain and "lot" not in plain:
-                yield following.start, following.end, "no"
-        elif has_subject and (
-            kind == "be" or (kind, True) in (("have", "VBN" in tags), ("do", "VB" in tags))
-        ):
-            yield (word.start, word.end, "cannot") if plain[i] == "can" else (word.end, word.end, "not")
-        elif i and plain[i - 1] in SUBJECTS and is_content(word.text):
-            singular = plain[i - 1] in ("he", "she", "it")
-            for helper, tag in _TENSES.items():
-                if (verb := lemmas(word.text).get(tag)) and (helper == "did" or singular == (tag == "VBZ")):
-                    yield word.start, word.end, f"{helper} not {verb}"
-                    break
+                for change in (affirming if negations(stated) else negating)(text, clause):
+                    yield Edit(
+                        replace(place, start=change.start, end=change.end), change.text, TUNING.rule_prior
+                    )
 
 
 class Opposite:
