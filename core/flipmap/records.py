@@ -22,6 +22,9 @@ OK = "ok"
 HANDED_OFF = -1
 """In place of a label's position: the model gives no answer, and leaves the text to a person."""
 
+NO_ANSWER = "no answer"
+"""What a screen or a prompt shows for a hand-off."""
+
 
 def no_progress(stage: str, done: int, total: int) -> None:
     """The `Progress` of a caller who does not watch."""

@@ -5,6 +5,7 @@ from html import escape
 import streamlit as st
 
 from flipmap import Candidate, Classifier, Counterfactual, Dataset, Kept, Run, UsageError
+from flipmap.records import NO_ANSWER, OK
 from flipmap.views.diff import diff_html, diff_sides, text_html
 from flipmap.views.edits import GARBLED_HTML, wrong_original
 from flipmap.views.palette import Palette
@@ -80,10 +81,10 @@ def comparison(record: Counterfactual, data: Dataset, palette: Palette) -> None:
     layout.notes(record.notes)
 
 
-def _outcome(record: Counterfactual, label: str, palette: Palette) -> str:
+def _outcome(record: Counterfactual, label: str | None, palette: Palette) -> str:
     request = record.request
     tone, word = ("success", "✓ Flipped") if record.flipped else ("warning", "✗ Not flipped")
-    labels = f"{palette.badge(request.original.label)} → {palette.badge(label)}"
+    labels = f"{palette.badge(request.original.label, NO_ANSWER)} → {palette.badge(label, NO_ANSWER)}"
     facts = [record.method, _tokens(record.distance)]
     if record.kinds:
         facts.append(" + ".join(record.kinds))
@@ -110,7 +111,7 @@ def _candidates(record: Counterfactual, palette: Palette) -> None:
     target = record.request.target
     ordered = sorted(
         record.candidates,
-        key=lambda c: (c.text != record.text, c.label is None, c.label != target, c.distance or 0),
+        key=lambda c: (c.text != record.text, c.status != OK, c.label != target, c.distance or 0),
     )
     winner = ordered[0] if ordered[0].text == record.text else None
     items = "".join(_candidate(candidate, candidate is winner, record, palette) for candidate in ordered)
@@ -118,11 +119,11 @@ def _candidates(record: Counterfactual, palette: Palette) -> None:
 
 
 def _candidate(candidate: Candidate, won: bool, record: Counterfactual, palette: Palette) -> str:
-    if candidate.label is None:
+    if candidate.status != OK:
         about, text = f"Failed: {escape(candidate.status)}", text_html(candidate.text)
     else:
         about = (
-            f"{'<b>Winner</b> · ' if won else ''}{palette.badge(candidate.label)} · "
+            f"{'<b>Winner</b> · ' if won else ''}{palette.badge(candidate.label, NO_ANSWER)} · "
             f"{_tokens(candidate.distance)} · "
             f"{candidate.target_probability or 0:.1%} {escape(record.request.target)}"
         )

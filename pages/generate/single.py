@@ -63,7 +63,7 @@ def _results_of(key: object) -> list[Kept]:
 
 def _answers(kept: Kept, classifier: Classifier, example: Example, row: int | None) -> bool:
     asked, model = kept.record.request, workspace().run(kept.run).recipe.revisions["classifier"]
-    return (asked.row, asked.example, model) == (row, example, classifier.identity)
+    return (asked.row, asked.example, model) == (row, example.without_columns, classifier.identity)
 
 
 def _runs_of(found: list[Kept]) -> dict[str, Run]:

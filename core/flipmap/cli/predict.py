@@ -48,6 +48,8 @@ def _predict(args: Args, workspace: Workspace, progress: Progress) -> None:
     dataset = read_data(args, workspace, progress)
     table = workspace.predict(dataset, read_model(args, workspace), fresh=args.fresh, progress=progress)
     emit(table, args, show=["row", "text", "pair", "label", "prediction", "probability", "truncated"])
+    if handed_off := table["prediction"].isna().sum():
+        print(f"\nThe model hands off {handed_off:,} of {counted(len(table), 'row')}: it gives no answer.")
     _print_scores(table)
 
 
@@ -56,13 +58,16 @@ def _print_scores(table: pd.DataFrame) -> None:
     from flipmap.maps.confusion import confusion
 
     rows = table[table["label"].notna()]
-    if not any(f"probability_{label}" in table for label in rows["label"].unique()):
+    if not all(f"probability_{label}" in table for label in rows["label"].unique()):
+        return
+    which = " that it answered" * bool(rows["prediction"].isna().any())
+    if (rows := rows[rows["prediction"].notna()]).empty:
         return
     unseen = rows[~rows["row"].isin(table.attrs["trained_on"])]
     if unseen.empty:
         scored = f"{counted(len(rows), 'row')} that the model was trained on: expect less on new rows"
     else:
-        scored = counted(len(unseen), "labelled row")
+        scored = counted(len(unseen), "labelled row") + which
         if len(unseen) < len(rows):
             scored += f", without the {len(rows) - len(unseen):,} that the model was trained on"
         rows = unseen

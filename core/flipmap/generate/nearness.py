@@ -3,6 +3,7 @@
 import functools
 import random
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import regex
@@ -11,7 +12,7 @@ from flipmap.generate.corpus import Corpus
 from flipmap.language import sentences
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.encoder import load_encoder
-from flipmap.records import Example
+from flipmap.records import HANDED_OFF, Example
 
 _MOST_ROWS = 500
 _MOST_CHARACTERS = 100_000
@@ -29,8 +30,10 @@ class Nearness:
         sample = sample[: np.searchsorted(np.cumsum([len(row.text) for row in sample]), _MOST_CHARACTERS)]
         names = [_SEPARATOR.sub(" ", label).lower() for label in self._labels]
         names = ["" if _NUMBERED.fullmatch(name) else name for name in names]
-        self._texts = [*names, *(row.text for row in sample)]
-        self._classes = np.concatenate([range(len(names)), classifier.probabilities(sample).argmax(1)])
+        chosen = classifier.classify(sample).chosen
+        answered = chosen != HANDED_OFF
+        self._texts = [*names, *(row.text for row in compress(sample, answered))]
+        self._classes = np.concatenate([range(len(names)), chosen[answered]])
         self._vectors = _vectors(self._texts, {})
         self._vectors[[not text for text in self._texts]] = 0
         self._centres = _unit(np.array([self._vectors[self._classes == i].sum(0) for i in range(len(names))]))
@@ -39,7 +42,7 @@ class Nearness:
         """Shape (texts, labels). `cache` keeps sentences' vectors, so that an edit costs one sentence."""
         return np.asarray(_vectors(texts, cache) @ self._centres.T)
 
-    def runner_up(self, text: str, label: str) -> str:
+    def runner_up(self, text: str, label: str | None) -> str:
         """The nearest class other than `label`."""
         cosines = dict(zip(self._labels, self.cosines([text], {})[0], strict=True))
         return max((other for other in self._labels if other != label), key=cosines.__getitem__)

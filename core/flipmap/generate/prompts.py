@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from flipmap.errors import UsageError
 from flipmap.models.llm import EMPTY, REFUSED, Completion, Message
-from flipmap.records import OK, Candidate, Example, Field
+from flipmap.records import NO_ANSWER, OK, Candidate, Example, Field
 
 OPEN, CLOSE = "<new>", "</new>"
 
@@ -45,7 +45,7 @@ class Question:
 
     example: Example
     field: Field
-    label: str
+    label: str | None
     target: str
     words: tuple[str, ...] = ()
 
@@ -72,7 +72,7 @@ class Prompter:
             chat += [self._ask(shown, first=not chat), Message("assistant", OPEN + answer + CLOSE)]
         chat.append(self._ask(question, first=not chat))
         for tried in feedback:
-            again = _fill(_FEEDBACK, self._values(question) | {"label": str(tried.label)})
+            again = _fill(_FEEDBACK, self._values(question) | {"label": tried.label or NO_ANSWER})
             chat += [Message("assistant", OPEN + tried.text + CLOSE), Message("user", again)]
         return chat
 
@@ -105,7 +105,7 @@ class Prompter:
         return {
             "labels": ", ".join(self.labels[:_MOST_LABELS]) + (f" and {rest} more" if rest > 0 else ""),
             "unit": "text" if example.pair is None else "pair of texts",
-            "label": question.label,
+            "label": question.label or NO_ANSWER,
             "target": question.target,
             "field": names[question.field].lower(),
             "text": example.get(question.field),

@@ -55,7 +55,7 @@ class Refine:
         result = recorded(editor, drafts)
         if not flips and any(c.status.startswith(PASSING_FAULTS) for c in talk.candidates):
             talk.notes.append(SERVER_FAILED)
-        elif talk.candidates and not any(c.label for c in talk.candidates):
+        elif talk.candidates and all(c.target_probability is None for c in talk.candidates):
             talk.notes.append("The LLM gave no usable draft, so this is the work of search alone.")
         elif result.flipped and not flips:
             talk.notes.append("No draft of the LLM flipped the classifier, so search finished the edit.")

@@ -117,7 +117,11 @@ def _edits_of(pairs: Sequence[Pair], field: Field, is_pair: bool) -> list[Pair]:
 
 def _flips(classifier: Classifier, pairs: Sequence[Pair], field: Field) -> list[Shot]:
     examples = list(dict.fromkeys(example for pair in pairs for example in pair))
-    labels = {e: p.label for e, p in zip(examples, classifier.predict(examples), strict=True) if _is_clear(p)}
+    labels = {
+        e: p.label
+        for e, p in zip(examples, classifier.predict(examples), strict=True)
+        if p.label and _is_clear(p)
+    }
     return [
         Shot(before, after, field, labels[before], labels[after])
         for before, after in pairs
@@ -126,7 +130,7 @@ def _flips(classifier: Classifier, pairs: Sequence[Pair], field: Field) -> list[
 
 
 def _is_clear(prediction: Prediction) -> bool:
-    return prediction.probability - prediction.of(prediction.runner_up) > _MARGIN
+    return abs(prediction.probability - prediction.of(prediction.runner_up)) > _MARGIN
 
 
 def _built_in() -> list[Pair]:
@@ -151,7 +155,7 @@ def _close_pairs(
     usable = usable[: max(20, int(np.cumsum([len(r.joined) for r in usable]).searchsorted(_MOST_CHARACTERS)))]
     if len(usable) < 2:
         return []
-    labels = classifier.probabilities(usable).argmax(axis=1)
+    labels = classifier.classify(usable).chosen
     vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4)).fit_transform(r.joined for r in usable)
     similarity = np.where(labels[:, None] == labels, -1, (vectors @ vectors.T).toarray())
     pairs = []

@@ -49,6 +49,8 @@ class Confusion:
 
 
 def confusion(gold: pd.Series, predicted: pd.Series, labels: Sequence[str]) -> Confusion:
+    """Of the rows that the model answered."""
+    gold, predicted = gold[predicted.notna()], predicted.dropna()
     names = list(dict.fromkeys([*labels, *gold.unique(), *predicted.unique()]))
     down, across = pd.Index(names, name="label"), pd.Index(names, name="prediction")
     codes = down.get_indexer(pd.Index(gold)), across.get_indexer(pd.Index(predicted))
@@ -70,7 +72,10 @@ def summary(table: pd.DataFrame) -> str:
     regions = ", ".join(f"{size:,} {name}" for name, size in sizes.items() if size or name in REGIONS)
     if table["prediction"].isna().all():
         return f"Rows: {regions}."
-    right = f"{is_right.sum():,} of {counted(len(table), 'row')} right ({is_right.mean():.1%})"
+    is_right = is_right[table["prediction"].notna()]
+    right = f"{is_right.sum():,} of {counted(len(is_right), 'row')} right ({is_right.mean():.1%})"
+    if handed_off := len(table) - len(is_right):
+        right += f", and hands off {handed_off:,}"
     return f"The model gets {right}. Rows: {regions}."
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from flipmap.catalog.tables import with_data_columns
-from flipmap.data.dataset import Dataset
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import UsageError
 from flipmap.maps import wording as map_wording
 from flipmap.maps.confusion import summary
@@ -129,6 +129,11 @@ class DataMap:
             raise UsageError("This map was made without a classifier. Make one with your model.")
         return self._model()
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of a row's other cells that `score` reads."""
+        return self.classifier().columns if self.record.with_model or self.record.kind == "refit" else ()
+
     def score(self, examples: Sequence[Example]) -> Floats:
         """Each checkpoint's probabilities, of shape (epochs, examples, labels)."""
         if not self.can_place:
@@ -159,8 +164,9 @@ class DataMap:
 def _refits(data_map: DataMap) -> list[Refit]:
     """They are not stored, but the same rows and seed give them again."""
     dataset, dynamics, record = data_map.dataset, data_map.dynamics, data_map.record
-    examples = replace(dataset, frame=dataset.frame.loc[dynamics.rows]).examples()
-    refitter = Refitter(data_map.classifier(), examples, dynamics.gold, record.seed)
+    classifier = data_map.classifier()
+    examples = examples_in(dataset.frame.loc[dynamics.rows], classifier.columns)
+    refitter = Refitter(classifier, examples, dynamics.gold, record.seed)
     return [refitter.refit(number) for number in range(record.epochs)]
 
 
@@ -193,9 +199,8 @@ def _places(data_map: DataMap) -> pd.DataFrame:
     gold = np.where((corrected | data_map.relabelled) & (now >= 0), now, dynamics.gold)
     table = table.join(coordinates(dynamics.probabilities, gold).set_axis(table.index))
     if record.model_labels:
-        predictions = np.array(record.model_labels)[dynamics.predicted.argmax(axis=1)]
-        table["prediction"] = pd.Series(predictions, table.index, "str")
-        table["probability"] = dynamics.predicted.max(axis=1).astype(float)
+        table["prediction"] = pd.Series(dynamics.answers.names(record.model_labels), table.index, "str")
+        table["probability"] = dynamics.answers.probability.astype(float)
     else:
         table["prediction"], table["probability"] = pd.Series(dtype="str"), np.nan
     return table.assign(agreement=agreement(dataset), conflict=conflicts(dataset), corrected=corrected)

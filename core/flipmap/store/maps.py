@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from flipmap.maps.dynamics import Ints
 from flipmap.models.classifier import Floats
+from flipmap.records import Predictions
 from flipmap.store import jobs
 from flipmap.store.database import Store
 from flipmap.store.files import atomic
@@ -60,10 +61,18 @@ class Dynamics:
     made_with: NDArray[np.str_]
     probabilities: Floats
     predicted: Floats
+    chosen: Ints | None = None
+    """The model's own answers. A map of format 1 or 2 has none, and shows the most probable labels."""
+
+    @property
+    def answers(self) -> Predictions:
+        if self.chosen is None:
+            return Predictions.highest(self.predicted)
+        return Predictions(self.predicted, self.chosen)
 
     def save(self, path: Path) -> None:
         with atomic(path) as draft, draft.open("wb") as file:
-            np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
+            np.savez(file, **{name: array for name, array in vars(self).items() if array is not None})
 
     @staticmethod
     def load(path: Path) -> "Dynamics":

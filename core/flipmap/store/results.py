@@ -102,7 +102,8 @@ def table(store: Store, run: str) -> pd.DataFrame:
         """
         SELECT row, method, text, pair, edited_field,
             if(edited_field = 'text', new_text, new_pair) AS counterfactual,
-            original_label, target_label, new_label, target_probability, flipped, distance, status,
+            nullif(original_label, '') AS original_label, target_label, new_label, target_probability,
+            flipped, distance, status,
             original_probability, truncated, source, nullif(array_to_string(notes, '; '), '') AS notes,
             seconds, model_calls, llm_requests, prompt_tokens, completion_tokens, item,
             nullif(array_to_string(kinds, ','), '') AS kinds, garbled,
@@ -119,7 +120,7 @@ def candidate_table(store: Store, run: str) -> pd.DataFrame:
     return store.frame(
         """
         SELECT r.row, r.method, r.text, r.pair, r.edited_field, c.text AS counterfactual,
-            r.original_label, r.target_label,
+            nullif(r.original_label, '') AS original_label, r.target_label,
             -- A row that was found in the data and never scored carries its gold label, which flips nothing.
             if(c.target_probability IS NULL, NULL, c.label) AS new_label, c.target_probability,
             c.target_probability IS NOT NULL AND coalesce(c.label = r.target_label, false)
@@ -157,7 +158,7 @@ def _columns(record: Counterfactual) -> dict[str, Any]:
         "text": request.example.text,
         "pair": request.example.pair,
         "edited_field": request.field,
-        "original_label": request.original.label,
+        "original_label": request.original.label or "",  # Empty for a hand-off.
         "original_probabilities": list(request.original.probabilities),
         "truncated": request.original.truncated,
         "target_label": target,
@@ -182,7 +183,7 @@ def _columns(record: Counterfactual) -> dict[str, Any]:
 
 def _record(row: dict[str, Any], labels: tuple[str, ...], candidates: list[Candidate]) -> Counterfactual:
     original = Prediction(
-        labels, tuple(row["original_probabilities"]), row["original_label"], row["truncated"]
+        labels, tuple(row["original_probabilities"]), row["original_label"] or None, row["truncated"]
     )
     targets = () if row["target_label"] is None else (row["target_label"],)
     after = row["new_probabilities"]

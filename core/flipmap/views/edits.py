@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from flipmap.records import Example
+from flipmap.records import NO_ANSWER, Example
 from flipmap.views.diff import diff_html, literal, text_html
 from flipmap.views.figures import TERMS
 from flipmap.views.look_alikes import example_html
@@ -22,9 +22,9 @@ _QUIET = "opacity:.75;font-size:.92em"
 def edit_html(line: Line, palette: Palette, title: str | None = None) -> str:
     """`line` has the columns of `Workspace.generate`. The title is by default its row."""
     title = title or ("Typed text" if pd.isna(line["row"]) else f"Row {line['row']}")
-    labels = palette.badge(line["original_label"])
-    if pd.notna(line["new_label"]):
-        labels += f" → {palette.badge(line['new_label'])}"
+    labels = palette.badge(line["original_label"], NO_ANSWER)
+    if pd.notna(line["counterfactual"]):
+        labels += f" → {palette.badge(line['new_label'], NO_ANSWER)}"
     if line["garbled"]:
         labels += f" {GARBLED_HTML}"
     facts = literal(" · ".join(_facts(line)))

@@ -6,6 +6,7 @@ from html import escape
 import pandas as pd
 
 from flipmap.errors import UsageError
+from flipmap.records import NO_ANSWER
 from flipmap.views.diff import diff_html
 from flipmap.views.edits import GARBLED_HTML
 
@@ -45,7 +46,11 @@ def _row(row: pd.Series) -> str:
     if pd.isna(row["counterfactual"]):
         outcome, edited = row["status"], escape(row[row["edited_field"]])
     else:
-        outcome = f"{row['original_label']} → {row['new_label']}{'' if row['flipped'] else ' (not flipped)'}"
+        before, after = (
+            NO_ANSWER if pd.isna(row[f"{side}_label"]) else row[f"{side}_label"]
+            for side in ("original", "new")
+        )
+        outcome = f"{before} → {after}{'' if row['flipped'] else ' (not flipped)'}"
         edited = diff_html(row[row["edited_field"]], row["counterfactual"])
     fields = ["text"] if pd.isna(row["pair"]) else ["text", "pair"]
     texts = "".join(f"<div>{edited if f == row['edited_field'] else escape(row[f])}</div>" for f in fields)

@@ -76,7 +76,7 @@ class Palette:
 
         return alt.Scale(domain=list(self.labels), range=[self.shape(label) for label in self.labels])
 
-    def badge(self, label: str | None) -> str:
+    def badge(self, label: str | None, absent: str = "unlabelled") -> str:
         """HTML: the label's mark and its name."""
         # A clipped box, since Streamlit strips SVG from HTML.
         corners = ",".join(f"{50 + 50 * x:.0f}% {50 + 50 * y:.0f}%" for x, y in self._outline(label))
@@ -84,7 +84,7 @@ class Palette:
             '<span style="font-weight:600;overflow-wrap:anywhere"><span style="display:inline-block;'
             "width:.85em;height:.85em;margin-right:.3em;vertical-align:-.08em;"
             f'background:{self.color(label)};clip-path:polygon({corners})"></span>'
-            f"{escape(label) if isinstance(label, str) else 'unlabelled'}</span>"
+            f"{escape(label) if isinstance(label, str) else absent}</span>"
         )
 
     def _outline(self, label: str | None) -> Outline:

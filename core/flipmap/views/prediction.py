@@ -25,6 +25,8 @@ def probabilities_html(prediction: Prediction, palette: Palette, labels: Sequenc
             f'<span style="opacity:.7">{len(others):,} more</span><span></span>'
             f'<span style="opacity:.7;text-align:right">{sum(others):.1%}</span>'
         )
+    if prediction.label is None:
+        cells.append('<span style="grid-column:1/-1;font-weight:700">No answer: handed off</span>')
     return (
         '<div style="display:grid;grid-template-columns:fit-content(55%) minmax(1.5em,1fr) auto;'
         f'gap:.15em .5em;align-items:center;font-size:.92em;font-variant-numeric:tabular-nums">'

@@ -28,7 +28,7 @@ def rescored(
     targets = pd.Series([p.runner_up if pd.isna(t) else spelt[label_key(t)] for t, p in wanted], table.index)
     made = table.index[table["counterfactual"].notna()]
     new = table.assign(
-        original_label=[p.label for p in before],
+        original_label=pd.Series([p.label for p in before], table.index, object),
         target_label=targets,
         original_probability=[p.of(t) for p, t in zip(before, targets, strict=True)],
         new_label=pd.Series([p.label for p in after], made, object),
@@ -48,7 +48,9 @@ def rescored(
 def with_flips(table: pd.DataFrame, any_change: bool) -> pd.DataFrame:
     """`flipped` and `skipped`, from the labels. Where there is no target, any change of label is a flip."""
     original, new, target = (_keys(table[f"{name}_label"]) for name in ("original", "new", "target"))
-    changed = table["counterfactual"].notna() & (new != "") & (original != "") & (new != original)
+    # A row that was scored and has no label was handed off.
+    was_asked = (original != "") | table["original_probability"].notna()
+    changed = table["counterfactual"].notna() & (new != "") & was_asked & (new != original)
     # Where any change counts, a text was a fair try whatever its target.
     had_target = (target != "") & (original == target) & (table["counterfactual"].isna() | (not any_change))
     return table.assign(

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from flipmap.language import changes
+from flipmap.records import NO_ANSWER
 from flipmap.wording import counted
 
 _MOST_GROUPS = 8
@@ -83,7 +84,13 @@ class RunSummary:
 def common_changes(flips: pd.DataFrame) -> list[CommonChange]:
     """The largest groups of two flips or more. A change counts in one group, and a flip once in each."""
     before = flips["text"].where(flips["edited_field"] == "text", flips["pair"])
-    lines = zip(before, flips["counterfactual"], flips["original_label"], flips["new_label"], strict=True)
+    lines = zip(
+        before,
+        flips["counterfactual"],
+        flips["original_label"].fillna(NO_ANSWER),
+        flips["new_label"],
+        strict=True,
+    )
     groups: dict[tuple[str, str, str | None, str | None], set[tuple[int, Swap]]] = defaultdict(set)
     for flip, (original, edited, old_label, new_label) in enumerate(lines):
         for old, new in _swaps(original, edited):

@@ -17,6 +17,8 @@ class Tuning:
 
     # Margins.
     int8_error: float = 0.4  # A flip below this is scored again in float32.
+    bare_flip: float = 0.1  # The margin of a flip that the scores alone would not make.
+    bar_step: float = 1.0  # How far above a lead that the model turned down its threshold is guessed to be.
     sure: float = 2.5  # A pair's second text aims for this, within `sure_steps` or `sure_tokens` borrowed.
     weak: float = 2.0  # A first edit that flips by less gets `extra_batches`.
     confident: float = 3.3  # Ends the search at once.

@@ -39,7 +39,7 @@ def explain(
     ]
     if not found:
         return []
-    output = classifier.labels.index(label or classifier.verify(example).label)
+    output = classifier.labels.index(label or classifier.verify(example).ranking[0])
     with memory_advice(classifier.name):
         scores = ATTRIBUTIONS[by](classifier, example, found, output, seed)
     return [
