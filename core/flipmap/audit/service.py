@@ -18,6 +18,7 @@ from flipmap.audit.finding import Finding
 from flipmap.audit.inputs import AuditInputs
 from flipmap.audit.result import Audit
 from flipmap.audit.running import budget_for_each, chosen_checks, run_check
+from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
@@ -172,7 +173,7 @@ class Audits:
         )
         if not fresh and key in set(self._evaluations.evaluations("audit")["id"]):
             earlier = self._stored(key)
-            if not earlier.finished or all(self._inputs.is_fixed(each.classifier) for each in inputs):
+            if all(is_fingerprinted(each.classifier) for each in inputs):
                 done = tuple(result for result in earlier.checks if not result.broken)
                 comparison = earlier.comparison if done == earlier.checks else None
                 audit = replace(audit, checks=done, comparison=comparison, model_calls=earlier.model_calls)
@@ -194,8 +195,6 @@ class Audits:
             else:
                 audit = replace(audit, checks=(*audit.checks, run_check(name, checks[name], own)))
             audit = replace(audit, pending=tuple(rest), model_calls=calls + self._inputs.calls(own))
-        for each in inputs:
-            self._inputs.release(each)
         return audit
 
     def _stored(self, key: str) -> Audit:

@@ -1,73 +1,251 @@
-"""A model's probabilities for the texts that an audit edits, asked once and stored as they come."""
+"""A model's answers, asked once in a command and stored as they come, so that a stop loses none.
+
+A model that is fingerprinted from its files is answered from the store ever after. Any other is asked again
+by each command. Only a command that was stopped goes on from its stored answers, if a sample still agrees.
+"""
 
 import functools
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import logging
+import math
+import random
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from flipmap.jobs.chunks import CHUNK_SECONDS, paced
+from flipmap.data.dataset import Dataset
+from flipmap.jobs.chunks import chunks_by_length, paced
+from flipmap.jobs.locks import Locks
 from flipmap.jobs.workers import Workers
+from flipmap.models.abilities import Tokenized
+from flipmap.models.caps import CLASSIFIER_CAPS, Caps
 from flipmap.models.classifier import Classifier, Floats
-from flipmap.records import Example
-from flipmap.store import evaluations as tables
+from flipmap.models.threads import obey_cancel
+from flipmap.records import Example, Prediction, Predictions, Progress, no_progress
+from flipmap.store import inputs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
+from flipmap.store.layout import Layout
+from flipmap.store.maps import rows_key
+from flipmap.store.predictions import Packed, PredictionLog, keys_of, packed, unpacked
 
-# A write costs as much as a thousand answers of a linear model, so answers wait until they are worth one.
-_UNSAVED_SECONDS = 2.0
+Item = TypeVar("Item")
+
+_TOLERANCE = 0.01
+"""A probability may move this much and still agree. A server's probabilities vary with its batches."""
+_LARGEST_SAMPLE = 32
+_log = logging.getLogger("flipmap")
+_thread = threading.local()
+
+
+def is_fingerprinted(classifier: Classifier) -> bool:
+    """Whether its identity covers all that its answers depend on. Code or a pickle may call anything."""
+    return classifier.can(Tokenized) or getattr(classifier.model, "is_fingerprinted", False)
+
+
+def are_close(one: ArrayLike, other: ArrayLike) -> bool:
+    return np.allclose(one, other, atol=_TOLERANCE)
+
+
+def sample(items: Sequence[Item]) -> list[Item]:
+    """Those to ask again before a stopped command goes on. They leave half of a cap for new work."""
+    affordable = (CLASSIFIER_CAPS.get() or Caps()).room(2, 1) or 1
+    size = min(math.ceil(math.sqrt(len(items))), _LARGEST_SAMPLE, affordable)
+    return random.Random(len(items)).sample(items, size)
+
+
+class Ask:
+    """A classifier's answers, of which none is asked twice. With no `log`, nothing is stored."""
+
+    batch_rows = 32
+
+    def __init__(
+        self, classifier: Classifier, workers: Workers | None = None, log: PredictionLog | None = None
+    ) -> None:
+        self.labels, self.identity = classifier.labels, classifier.identity
+        self._classifier, self._workers, self._log = classifier, workers or Workers(None, None), log
+        self._known: Packed = log.read() if log else {}
+        self._wanted: set[int] = set()
+        self._pace = 1
+
+    def __len__(self) -> int:
+        """How many distinct examples it has been asked about."""
+        return len(self._wanted)
+
+    def classify(self, examples: Sequence[Example], progress: Progress = no_progress) -> Predictions:
+        return self._answers(examples, progress)[0]
+
+    __call__ = classify
+
+    def probabilities(self, examples: Sequence[Example]) -> Floats:
+        return self.classify(examples).probabilities
+
+    def truncated(self, examples: Sequence[Example]) -> list[bool]:
+        return self._answers(examples, no_progress)[1]
+
+    @property
+    def classifier(self) -> Classifier:
+        """For code that takes a classifier, and needs only its answers."""
+        return Classifier(self, self._classifier.name)
+
+    def keep(self, examples: Sequence[Example], predictions: Predictions, truncated: Sequence[bool]) -> None:
+        """Take answers that the model has just given. A text that has an answer keeps it."""
+        answers = packed(keys_of(examples), predictions, truncated)
+        self._add({key: answer for key, answer in answers.items() if key not in self._known})
+
+    def _add(self, answers: Packed) -> None:
+        if self._log:
+            self._log.append(answers)
+        self._known |= answers
+
+    def _answers(self, examples: Sequence[Example], progress: Progress) -> tuple[Predictions, list[bool]]:
+        self._wanted.update(keys := keys_of(examples))
+        self._complete(dict(zip(keys, examples, strict=True)), progress)
+        return unpacked(self._known, keys, len(self.labels))
+
+    def _complete(self, wanted: dict[int, Example], progress: Progress) -> None:
+        if not (missing := [example for key, example in wanted.items() if key not in self._known]):
+            return
+        done = len(wanted) - len(missing)
+        progress("Predicting", done, len(wanted))
+        chunks = chunks_by_length(self._classifier, missing, self._workers.chunk_rows())
+        work = functools.partial(_asked, self._classifier)
+        for piece, answers in paced(work, missing, chunks, self._workers.spread, self._pace):
+            self._add(answers)
+            self._pace, done = max(self._pace, len(piece)), done + len(piece)
+            progress("Predicting", done, len(wanted))
+            obey_cancel.get()()
+
+
+class _AskAgain(Ask):
+    """For a model that is not fingerprinted. Its `log` holds the answers of this command alone.
+
+    `earlier` holds those of finished commands. They are never used as answers, only to notice a change.
+    """
+
+    def __init__(
+        self,
+        classifier: Classifier,
+        workers: Workers,
+        log: PredictionLog,
+        earlier: PredictionLog,
+        on_change: Callable[[], None],
+    ) -> None:
+        super().__init__(classifier, workers, log)
+        self._stopped, self._known = self._known, {}
+        self._own, self._earlier, self._seen, self._on_change = log, earlier, earlier.read(), on_change
+
+    def finish(self) -> None:
+        self._earlier.append({key: answer for key, answer in self._known.items() if key not in self._seen})
+        self._own.clear()
+
+    def _add(self, answers: Packed) -> None:
+        super()._add(answers)
+        if not self._agree(answers, self._seen):
+            self._on_change()
+            self._earlier.clear()
+            self._seen = {}
+
+    def _complete(self, wanted: dict[int, Example], progress: Progress) -> None:
+        if self._stopped and wanted:
+            again = sample([example for key, example in wanted.items() if key in self._stopped])
+            # Not logged yet: after another stop, they would vouch for the answers that they contradict.
+            now = _asked(self._classifier, again)
+            if now and self._agree(now, self._stopped):
+                self._known |= self._stopped
+            else:
+                self._own.clear()
+                self._add(now)
+            self._stopped = {}
+        super()._complete(wanted, progress)
+
+    def _agree(self, now: Packed, then: Packed) -> bool:
+        both = [key for key in now if key in then]
+        new, old = (unpacked(answers, both, len(self.labels))[0] for answers in (now, then))
+        return np.array_equal(new.chosen, old.chosen) and are_close(new.probabilities, old.probabilities)
+
+
+def _asked(classifier: Classifier, examples: list[Example]) -> Packed:
+    return packed(keys_of(examples), classifier.classify(examples), classifier.truncated(examples))
+
+
+class _Command(ExitStack):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+        self.asks: dict[Path, Ask] = {}
+
+
+@contextmanager
+def command(name: str) -> Iterator[None]:
+    """The block is one command, or part of one that is running. An exception counts as a stop."""
+    with _Command(name) as new:
+        if not hasattr(_thread, "command"):
+            _thread.command = new
+            new.callback(delattr, _thread, "command")
+        yield
 
 
 @dataclass(eq=False)
 class Answers:
-    """`measure` names the answers in the `store`. `tick` is called between pieces of work, and may cancel."""
+    _store: Store
+    _layout: Layout
+    _locks: Locks
+    _workers: Workers
 
-    classifier: Classifier
-    store: Store | None = None
-    measure: str = ""
-    workers: Workers = field(default_factory=lambda: Workers(None, None))
-    tick: Callable[[], None] = lambda: None
-    known: dict[Example, Sequence[float]] = field(default_factory=dict, init=False)
-    _unsaved: dict[str, Sequence[float]] = field(default_factory=dict, init=False)
-    _unsaved_seconds: float = field(default=0.0, init=False)
-    _pace: int = field(default=1, init=False)
+    def of(self, classifier: Classifier, dataset: Dataset | None = None, *, fresh: bool = False) -> Ask:
+        """The running command's answers for the rows and for edits of them. `fresh` drops stored ones."""
+        running: _Command | None = getattr(_thread, "command", None)
+        if running is None:  # Nothing would say when its answers have served.
+            return Ask(classifier, self._workers)
+        version = "" if dataset is None else dataset.version
+        key = self._layout.predictions(version, classifier.identity + classifier.layout)
+        if key not in running.asks:
+            rows = dataset and rows_key(dataset.frame.index.to_numpy())
+            opened = self._opened(classifier, key, digest(running.name, rows), fresh)
+            running.asks[key] = running.enter_context(opened)
+        return running.asks[key]
 
-    def __call__(self, examples: Sequence[Example]) -> Floats:
-        keys = {e: digest(repr(e)) for e in dict.fromkeys(examples) if e not in self.known}
-        self.known |= {example: self._stored[key] for example, key in keys.items() if key in self._stored}
-        # Like lengths need little padding.
-        if missing := sorted((e for e in keys if e not in self.known), key=lambda e: len(e.joined)):
-            try:
-                self._ask(missing, keys)
-            except BaseException:  # Ctrl-C, cancel and a dead server lose nothing that was answered.
-                self._save()
-                raise
-        width = len(self.classifier.labels)
-        return np.array([self.known[example] for example in examples], np.float32).reshape(-1, width)
+    @contextmanager
+    def _opened(self, classifier: Classifier, path: Path, work: str, fresh: bool) -> Iterator[Ask]:
+        classes = len(classifier.labels)
+        lasting = PredictionLog(path, classes)
+        if is_fingerprinted(classifier):
+            if fresh:
+                lasting.clear()
+            yield Ask(classifier, self._workers, lasting)
+            return
+        own = PredictionLog(path.with_stem(f"{path.stem}-{work}"), classes)
+        if (lock := self._locks.claim(own.path.stem)) is None:
+            # The same command is running elsewhere, so its answers are not those of a stopped one.
+            yield Ask(classifier, self._workers)
+            return
+        try:
+            if fresh:
+                own.clear()
+            ask = _AskAgain(classifier, self._workers, own, lasting, lambda: self._outdate(classifier))
+            yield ask
+            ask.finish()
+        finally:
+            lock.release()
 
-    @functools.cached_property
-    def _stored(self) -> dict[str, Sequence[float]]:
-        return tables.all_measured(self.store, self.measure) if self.store else {}
+    def confirm(self, classifier: Classifier, stored: Mapping[Example, Prediction]) -> bool:
+        """Whether the model still gives these answers."""
+        now = self.of(classifier).classify(list(stored)).each(classifier.labels)
+        holds = all(
+            new.label == old.label and are_close(new.probabilities, old.probabilities)
+            for new, old in zip(now, stored.values(), strict=True)
+        )
+        if not holds:
+            self._outdate(classifier)
+        return holds
 
-    def _ask(self, examples: list[Example], keys: dict[Example, str]) -> None:
-        paid_batch = getattr(self.classifier.model, "batch_rows", None)
-        size = min(paid_batch or len(examples), self.workers.chunk_rows())
-        chunks = [range(len(examples))[first : first + size] for first in range(0, len(examples), size)]
-        work = functools.partial(Classifier.probabilities, self.classifier)
-        clock = time.monotonic()
-        for piece, rows in paced(work, examples, chunks, self.workers.spread, self._pace):
-            seconds = max(time.monotonic() - clock, 1e-6)
-            self._pace = max(1, min(int(len(piece) * CHUNK_SECONDS / seconds), 4 * self._pace, 1000))
-            for position, row in zip(piece, rows.tolist(), strict=True):
-                self.known[examples[position]] = self._unsaved[keys[examples[position]]] = row
-            self._unsaved_seconds += seconds
-            if paid_batch or self._unsaved_seconds >= _UNSAVED_SECONDS:
-                self._save()
-            self.tick()
-            clock = time.monotonic()
-
-    def _save(self) -> None:
-        if self.store and self._unsaved:
-            tables.save_measures(self.store, self.measure, self._unsaved)
-        self._unsaved, self._unsaved_seconds = {}, 0.0
+    def _outdate(self, classifier: Classifier) -> None:
+        """Whatever was made from this model until now is out of date."""
+        _log.info(f"{classifier.name} answers differently than it did before.")
+        inputs.outdate_answers(self._store, classifier.identity)

@@ -9,10 +9,8 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from flipmap.catalog.provenance import Provenance
-from flipmap.jobs.chunks import CHUNK_ROWS, commit_as_they_come, paced
-from flipmap.models.classifier import Classifier
-from flipmap.models.kinds import reads_data
-from flipmap.records import Example, Prediction, Predictions, Progress
+from flipmap.jobs.chunks import commit_as_they_come, paced
+from flipmap.records import Progress
 from flipmap.store import dependents, jobs
 from flipmap.store import evaluations as tables
 from flipmap.store.database import Store
@@ -142,29 +140,6 @@ class Evaluations:
         distinct = {digest(repr(item)): item for item in items}
         stored = tables.measured(self._store, digest(*measure), list(distinct))
         return [item for key, item in distinct.items() if key not in stored]
-
-    def predicted(
-        self,
-        classifier: Classifier,
-        examples: Sequence[Example],
-        progress: Progress,
-        scope: Sequence[object] = (),
-    ) -> list[Prediction]:
-        """Predictions for texts that are not rows of a dataset. A linear model's are not worth storing."""
-        if reads_data(classifier.name):
-            return classifier.predict(examples, progress)
-        rows = self.once(
-            ("predictions", classifier.identity, *scope),
-            examples,
-            lambda batch: classifier.classify(batch).rows(),
-            "Predicting",
-            progress,
-            chunk=CHUNK_ROWS // 2,
-        )
-        return Predictions.from_rows(rows, len(classifier.labels)).each(classifier.labels)
-
-    def forget_predicted(self, classifier: Classifier, scope: Sequence[object]) -> None:
-        tables.forget_measures(self._store, digest("predictions", classifier.identity, *scope))
 
 
 def _data_names(settings: Mapping[str, Any]) -> Iterator[str]:

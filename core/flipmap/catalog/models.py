@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.datasets import Catalog
-from flipmap.catalog.revisions import Revisions
 from flipmap.catalog.sources import Data, Sources, read_like
 from flipmap.data.classes import label_key
 from flipmap.data.dataset import Dataset
@@ -32,7 +32,6 @@ from flipmap.training.vectors import absolute, load_base
 class Models:
     _sources: Sources
     _catalog: Catalog
-    _revisions: Revisions
     functions: dict[str, Classifier] = field(default_factory=dict, init=False)
     """The models that were passed as objects, by identity, which their runs could not load again."""
     _label_warnings: dict[object, LabelWarning | None] = field(default_factory=dict, init=False)
@@ -85,8 +84,9 @@ class Models:
         # The data may be read without labels, but never the training rows.
         choices = {role: choice for role, choice in reading.items() if (role, choice) != ("label", "")}
         read = functools.partial(read_like, self._catalog.dataset, reading=choices)
-        loaded = load_classifier(model, read=read, **naming)
-        classifier = self._revisions.identified(loaded, dataset)
+        classifier = load_classifier(model, read=read, **naming)
+        if not is_fingerprinted(classifier):  # Without the single predictions that an earlier verb cached.
+            classifier = classifier.around(classifier.model).renamed(classifier.labels)
         if reference(classifier).startswith(UNLOADABLE):
             self.functions[classifier.identity] = classifier
         return classifier

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.sources import Sources, stamp
 from flipmap.data import is_known
@@ -26,6 +27,7 @@ UNKNOWN = "What this was made from was not recorded, so it may be out of date. M
 _ALREADY_OLD = "older than the result"
 _OF_A_RUN: tuple[Kind, ...] = ("run", "verdicts")
 _CHANGES: dict[Kind, tuple[str, str | None]] = {
+    "answers": ("The model answers differently now.", None),
     "dataset": ('The dataset "{}" has changed.', 'The dataset "{}" was deleted.'),
     "file": ("The file {} has changed.", None),  # Nothing has taken the place of a file that was moved.
     "labels": ("Corrections of the data's labels have changed.", None),
@@ -73,6 +75,8 @@ class Present:
     def version(self, kind: Kind, thing: str) -> str | None:
         """None where the thing is gone."""
         match kind:
+            case "answers":  # A change is marked on the results themselves, when a command notices it.
+                return ""
             case "dataset":
                 return self._datasets.get(thing)
             case "file" | "model file":
@@ -164,6 +168,8 @@ class Provenance:
             yield from self._of_data(rows, now)
 
     def _of_model(self, classifier: Classifier, data: Dataset | None, now: Present) -> Iterator[Input]:
+        if not is_fingerprinted(classifier):
+            yield Input("answers", classifier.identity, "")
         name = kinds.reference(classifier)
         kind = kinds.KINDS.get(prefix := kinds.prefix_of(name))
         if kind is None:  # An object of one process, which nothing can ask again.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from flipmap.catalog.answers import Answers, is_fingerprinted, sample
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.models import Models
 from flipmap.catalog.provenance import Provenance
@@ -80,6 +81,7 @@ class Execution:
     _locks: Locks
     _workers: Workers
     _sources: Sources
+    _answers: Answers
     _catalog: Catalog
     _models: Models
     _provenance: Provenance
@@ -137,7 +139,7 @@ class Execution:
             run = table.latest(self._store, key)
             if name:
                 self._runs.refuse_taken(name, run)
-            if run is None or fresh:
+            if run is None or fresh or not self._holds(run, asked.classifier, dataset):
                 if asked.uses_llm:
                     progress("Choosing examples for the prompt", 0, 0)
                     recipe = replace(recipe, shots=self.shots(asked))
@@ -160,6 +162,20 @@ class Execution:
                 table.repoint(self._store, run, recipe, self._inputs(asked))
         jobs.works_on(self._store, run.id, ("generate",))
         return self._runs.run(run)
+
+    def _holds(self, run: Run, classifier: Classifier, dataset: Dataset | None) -> bool:
+        """Whether the classifier still gives the run's answers: all, or a sample for a stopped run."""
+        if is_fingerprinted(classifier):
+            return True
+        records = list(results.records(self._store, run).values())
+        columns = classifier.columns
+        rows = dict(zip(dataset.frame.index, dataset.examples(columns), strict=True)) if dataset else {}
+        stored = {}
+        for record in records if run.finished else sample(records):
+            stored[rows.get(record.request.row, record.request.example)] = record.request.original
+            if record.example and record.prediction and not columns:  # A run keeps an edit's texts alone.
+                stored[record.example] = record.prediction
+        return self._answers.confirm(classifier, stored)
 
     def _recipe(self, asked: RunRequest) -> Recipe:
         dataset, classifier = asked.dataset, asked.classifier
@@ -213,7 +229,7 @@ class Execution:
             generator = self.generator(run, inputs, progress)
             progress("Generating", len(done), len(tasks))
             commit_as_they_come(
-                self._answers(generator, run.settings, pending),
+                self._generated(generator, run.settings, pending),
                 functools.partial(results.add, self._store, run.id, again=again),
                 lambda count: progress("Generating", len(done) + count, len(tasks)),
             )
@@ -236,7 +252,9 @@ class Execution:
             )
         return Generator(inputs, kept[1])
 
-    def _answers(self, generator: Generator, settings: Settings, pending: Sequence[Task]) -> Iterator[Answer]:
+    def _generated(
+        self, generator: Generator, settings: Settings, pending: Sequence[Task]
+    ) -> Iterator[Answer]:
         # The dataset method's vectors are here, and it needs little else.
         if not self._workers.ray or settings.method == "dataset":
             return generator.stream(pending)
@@ -272,8 +290,10 @@ class Execution:
         counts = usage.llm_requests, usage.prompt_tokens, usage.completion_tokens
         return Usage(0, 0, *(round(count * len(tasks) / len(some)) for count in counts))
 
-    def refuse_changed_helpers(self, run: Run, classifier: Classifier, is_pair: bool) -> None:
-        for role, identity in revisions(classifier, run.settings, is_pair).items():
+    def refuse_changed_models(self, run: Run, classifier: Classifier, dataset: Dataset) -> None:
+        if not self._holds(run, classifier, dataset):
+            raise ModelError(f"{classifier.name} has changed since {run.id} began. Generate a new run.")
+        for role, identity in revisions(classifier, run.settings, dataset.is_pair).items():
             if run.recipe.revisions.get(role) != identity:
                 part = "algorithm" if role in METHODS else "model"
                 raise ModelError(f"The {role} {part} has changed since {run.id} began. Generate a new run.")

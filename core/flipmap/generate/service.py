@@ -123,7 +123,7 @@ class Generation:
             progress("Loading the model", 0, 0)
             classifier = self._runs.classifier(run)
             dataset = self._snapshots.load(str(run.snapshot))
-            self._execution.refuse_changed_helpers(run, classifier, dataset.is_pair)
+            self._execution.refuse_changed_models(run, classifier, dataset)
             tasks = tasks_of(dataset, classifier, run.recipe.scope)
             caps = self._caps(max_requests, max_tokens)
             with spending(caps):

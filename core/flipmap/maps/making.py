@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from flipmap.catalog.answers import are_close, is_fingerprinted
 from flipmap.catalog.inference import Inference
 from flipmap.catalog.models import Models
 from flipmap.data.dataset import Dataset
@@ -94,7 +95,7 @@ class MapMaker:
         classifier = None if model is None else self._models.model_or_base(dataset, model, labels)
         record = imported_record(rows, classifier, probabilities, imported.incomplete(list(files)))
         with self._making(record, False, progress):
-            if not self.is_finished(record):
+            if not self._holds(record, rows, classifier, progress):
                 self._finish(record, rows, classifier, probabilities, progress)
         return record
 
@@ -127,14 +128,30 @@ class MapMaker:
     ) -> MapRecord:
         recipe = TrainingSettings(record.epochs, record.seed)
         with self._making(record, fresh, progress) as folder:
-            if not self.is_finished(record):
+            if not self._holds(record, rows, classifier, progress):
                 if record.base is None:
+                    if self.is_finished(record):  # These are refits of the model as it was.
+                        shutil.rmtree(folder)
                     probabilities = self._training.refits(rows, classifier, recipe, folder, progress)
                 else:
                     train = self._training.whole if record.full else self._training.head
                     probabilities = train(rows, record.base, recipe, folder, progress)
                 self._finish(record, rows, classifier, probabilities, progress)
         return record
+
+    def _holds(
+        self, record: MapRecord, rows: TrainingRows, classifier: Classifier | None, progress: Progress
+    ) -> bool:
+        """Whether the map is finished, and the model still answers its rows as it did then."""
+        if not self.is_finished(record):
+            return False
+        if classifier is None or is_fingerprinted(classifier):
+            return True
+        then = Dynamics.load(self._layout.map(record.id) / DYNAMICS_FILE).predicted
+        return are_close(self._predicted(rows, classifier, progress), then)
+
+    def _predicted(self, rows: TrainingRows, classifier: Classifier, progress: Progress) -> Floats:
+        return self._inference.predictions(rows.dataset, classifier, progress).probabilities[rows.positions]
 
     def _finish(
         self,
@@ -148,7 +165,7 @@ class MapMaker:
         if classifier and record.model_labels:
             if classifier.can(Trainable):  # Neighbours will need the vectors, and this pass gives both.
                 self._vectors.of(rows.dataset, classifier_source(classifier), progress)
-            predicted = self._inference.probabilities(rows.dataset, classifier, progress)[rows.positions]
+            predicted = self._predicted(rows, classifier, progress)
         if record.with_model:
             probabilities = averaged(probabilities, sharpened(predicted, sharpness(predicted, rows.gold)))
         labels = rows.labelled.frame["label"].fillna("")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flipmap.catalog.inference import Inference
+from flipmap.catalog.answers import Answers
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, DataError
 from flipmap.jobs.chunks import chunks_by_length, paced
@@ -27,7 +27,7 @@ _BLENDED_AT_ONCE = 4096
 class Vectors:
     _layout: Layout
     _workers: Workers
-    _inference: Inference
+    _answers: Answers
 
     def forget(self, version: str) -> None:
         """Free the disk that a dataset version's vectors and neighbours take. They return when needed."""
@@ -61,19 +61,13 @@ class Vectors:
         everything = dataset.examples()
         examples = [everything[position] for position in missing]
         chunks = _chunks(source, examples, self._workers.chunk_rows())
-        log = (
-            self._inference.prediction_log(dataset, source.classifier())
-            if source.kind == "classifier"
-            else None
-        )
-        unpredicted = ~np.isin(rows, log.read()["row"] if log else [])
+        ask = self._answers.of(source.classifier(), dataset) if source.kind == "classifier" else None
         work = functools.partial(_encode, source)
         for piece, (vectors, scores) in paced(work, examples, chunks, self._workers.spread):
             positions = missing[piece]
-            if log and scores:
-                new = unpredicted[positions]
-                log.append(
-                    rows[positions][new], Predictions.highest(scores[0][new]), np.array(scores[1])[new]
+            if ask is not None and scores:
+                ask.keep(
+                    [examples[position] for position in piece], Predictions.highest(scores[0]), scores[1]
                 )
             file.write(rows[positions], vectors)
             done += len(positions)

@@ -91,7 +91,7 @@ class MapTraining:
             classifier, stage = self._models.classifier(checkpoint), within(progress, f"epoch {epoch}")
             if epoch == 1 and base.kind == "base":
                 self._vectors.of(rows.dataset, classifier_source(classifier), stage)
-            epochs.append(self._inference.probabilities(data, classifier, stage))
+            epochs.append(self._inference.predictions(data, classifier, stage).probabilities)
         return np.stack(epochs)
 
     def refits(

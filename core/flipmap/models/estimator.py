@@ -15,7 +15,6 @@ from flipmap.models.classifier import Classifier
 from flipmap.models.fingerprint import file_digest
 from flipmap.models.function import FunctionModel
 from flipmap.models.kinds import Context
-from flipmap.models.watch import Watch
 from flipmap.records import Example
 
 
@@ -97,15 +96,14 @@ def _last_step(estimator: Any) -> Any:
 
 
 def load(name: str, context: Context) -> Classifier:
-    from flipmap.models.objects import watched
+    from flipmap.models.objects import named
 
     file = Path(name.removeprefix("sklearn:")).expanduser()
     if not (version := file_digest(file)):
         raise ModelError(
             f"There is no file {file} to read. Save the model with joblib.dump().", option="model"
         )
-    estimator, watch = cached(("sklearn", version), lambda: (_unpickled(file), Watch()))
-    return watched(estimator, name, version, context, watch)
+    return named(cached(("sklearn", version), lambda: _unpickled(file)), name, version, context)
 
 
 def _unpickled(file: Path) -> Any:

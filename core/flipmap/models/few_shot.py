@@ -12,7 +12,6 @@ from flipmap.models.estimator import answers_of
 from flipmap.models.fingerprint import file_digest
 from flipmap.models.function import FunctionModel
 from flipmap.models.kinds import Context
-from flipmap.models.watch import Watch
 from flipmap.records import Example
 
 
@@ -47,7 +46,7 @@ class SetFitClassifier(FunctionModel):
 
 
 def load(name: str, context: Context) -> Classifier:
-    from flipmap.models.objects import watched
+    from flipmap.models.objects import named
 
     model = name.removeprefix("setfit:")
     hub.require_extra("setfit", name)
@@ -56,8 +55,7 @@ def load(name: str, context: Context) -> Classifier:
             f"{model} has no {hub.SETFIT_HEAD}, so it is no trained SetFit model.", option="model"
         )
     version = f"{hub.identity(model)} {head}"
-    loaded, watch = cached(("setfit", version), lambda: (_opened(model), Watch()))
-    return watched(loaded, name, version, context, watch)
+    return named(cached(("setfit", version), lambda: _opened(model)), name, version, context)
 
 
 def _opened(name: str) -> Any:

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from typing import Any
 
 from flipmap.data.classes import label_key
@@ -11,7 +10,6 @@ from flipmap.models.answers import Answers
 from flipmap.models.classifier import Floats
 from flipmap.models.fingerprint import fingerprint
 from flipmap.models.kinds import UNLOADABLE, Context, prefix_of
-from flipmap.models.watch import Watch
 from flipmap.records import Example
 
 _PROBES = ("This is good.", "This is not what I asked for.", "Two dogs run on the beach.")
@@ -28,16 +26,13 @@ class FunctionModel:
     """The function takes a list of texts, or of (text, pair) tuples, and answers for each.
 
     Lists of probabilities are named by its `labels` attribute, else by the `classes_` of the object whose
-    method it is. `version` and the answers for three fixed texts make the identity, to which a workspace
-    adds what the `watch` has seen.
+    method it is. `version` and the answers for three fixed texts make the identity. That proves
+    nothing of other texts, so a workspace asks such a model again.
     """
 
-    def __init__(self, function: Any, name: str, version: str, context: Context, watch: Watch) -> None:
+    def __init__(self, function: Any, name: str, version: str, context: Context) -> None:
         self.function, self.name, self.version, self.context = function, name, version, context
         self.reference = None if prefix_of(name) else f"{UNLOADABLE}{name}"
-        self.watch: Watch | None = watch
-        self.on_read: Callable[[], None] | None = None
-        """Called when the function has read a file for the first time."""
         probe, examples = self._probe()
         self._answers = answers = Answers(name, probe, self._names(), context)
         self.labels: tuple[str, ...] = answers.labels
@@ -47,8 +42,7 @@ class FunctionModel:
             seen.append((answers.kept, answers.outputs[answers.kept]))
         if answers.is_told:
             seen.append([label_key(label) for label in self.labels])
-        self.identity = self.first_identity = f"{self._title()}@{fingerprint(version, *seen)}"
-        self.state = watch.state(function)
+        self.identity = f"{self._title()}@{fingerprint(version, *seen)}"
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
         try:
@@ -57,14 +51,9 @@ class FunctionModel:
             raise self._culprit(examples) or error from error.__cause__
         return self._table(rows, examples)
 
-    def known_as(self, identity: str, on_read: Callable[[], None] | None = None) -> "FunctionModel":
-        twin = object.__new__(type(self))  # `copy` would leave out what `__getstate__` does.
-        vars(twin).update(vars(self), identity=identity, on_read=on_read)
-        return twin
-
     def __getstate__(self) -> dict[str, Any]:
-        """A worker only answers: nothing is stored there."""
-        return vars(self) | {"watch": None, "on_read": None, "context": Context()}
+        """A worker only answers: it has no workspace to read from."""
+        return vars(self) | {"context": Context()}
 
     def _title(self) -> str:
         return self.name
@@ -94,16 +83,12 @@ class FunctionModel:
                 ) from as_texts.__cause__
 
     def _call(self, examples: Sequence[Example]) -> list[Any]:
-        known = len(self.watch.files) if self.watch else 0
         try:
-            with self.watch.calling(self.function) if self.watch else nullcontext():
-                rows = self._ask(examples)
-                rows = rows.to_dict("records") if hasattr(rows, "columns") else rows
-                rows = list(rows.tolist() if hasattr(rows, "tolist") else rows)
+            rows = self._ask(examples)
+            rows = rows.to_dict("records") if hasattr(rows, "columns") else rows
+            rows = list(rows.tolist() if hasattr(rows, "tolist") else rows)
         except (Exception, SystemExit) as error:
             raise ModelError(f"{self.name} raised {type(error).__name__}: {error}.") from error
-        if self.watch and self.on_read and len(self.watch.files) > known:
-            self.on_read()
         if len(rows) != len(examples):
             raise ModelError(f"{self.name} gave {len(rows)} answers for {len(examples)} texts.")
         return rows

@@ -27,6 +27,8 @@ from flipmap.records import Example, Field
 class LinearModel:
     """Each field has its own words. The labels are sorted."""
 
+    is_fingerprinted = True
+
     def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
         self._fields = examples[0].fields
         self.vectorizers = [

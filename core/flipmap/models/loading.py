@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from flipmap.errors import OPTION, ModelError
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import Context, ModelSpec, kind_of
-from flipmap.models.objects import as_it_is_now, from_object
+from flipmap.models.objects import from_object, with_class
 from flipmap.models.one_class import ClassChoice, OneClass, split_class
 
 if TYPE_CHECKING:
@@ -38,9 +38,7 @@ def load_classifier(
         data_labels, labels = labels or data_labels, None
     context = Context(tuple(labels or data_labels or (choice.labels if choice else ())), choice, read)
     if not is_named:
-        classifier = (
-            as_it_is_now(spec, choice) if isinstance(spec, Classifier) else from_object(spec, context)
-        )
+        classifier = with_class(spec, choice) if isinstance(spec, Classifier) else from_object(spec, context)
     elif (kind := kind_of(name)).takes_labels:
         return kind.load(str(spec), context)
     else:

@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-import time
+import uuid
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,21 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from flipmap.errors import ModelError
+from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
 from flipmap.models.estimator import EstimatorModel
 from flipmap.models.fingerprint import fingerprint
 from flipmap.models.function import FunctionModel
 from flipmap.models.kinds import Context
+from flipmap.models.lock import FairLock
 from flipmap.models.one_class import ClassChoice
-from flipmap.models.watch import Watch
 from flipmap.records import Example
 
-_QUICK_SECONDS = 0.2
-_TIME_SHARE = 0.05
-
-_object_watches: weakref.WeakKeyDictionary[Any, Watch] = weakref.WeakKeyDictionary()
-_named_watches: dict[str, tuple[object, Watch]] = {}
-_slow: dict[str, tuple[object, FunctionModel, float]] = {}
+_seen: dict[int, tuple[str, FairLock]] = {}
+"""For each live object, by its id: a version that no other shares, and the lock for calling it."""
+_kept: list[object] = []
 
 
 class PipelineModel(FunctionModel):
@@ -50,10 +48,8 @@ def load(name: str, context: Context) -> Classifier:
         raise ModelError(f'"{name}" does not have the form python:package.module:function.', option="model")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
-    watch = Watch(module.partition(".")[0])
     try:
-        with watch.reading():
-            found: Any = importlib.import_module(module)
+        found: Any = importlib.import_module(module)
         for part in attribute.split("."):
             found = getattr(found, part)
     except (Exception, SystemExit) as error:
@@ -62,50 +58,40 @@ def load(name: str, context: Context) -> Classifier:
             "Run the command in the module's folder, or add that to PYTHONPATH.",
             option="model",
         ) from error
-    if name not in _named_watches or _owner(_named_watches[name][0]) is not _owner(found):
-        _named_watches[name] = found, watch
     file = getattr(sys.modules[module], "__file__", None)
     version = fingerprint(Path(file).read_bytes()) if file else ""
-    return watched(found, name, version, context, _named_watches[name][1])
+    return named(found, name, version, context)
+
+
+def named(function: Any, name: str, version: str, context: Context) -> Classifier:
+    """Its fixed texts are asked once in a process, so one that answers at random keeps its identity."""
+    key = _known(function)[0], name, version, context.labels, context.choice
+    return _classifier(cached(key, lambda: _probed(function, name, version, context)))
 
 
 def from_object(model: Any, context: Context) -> Classifier:
-    """No other process can load it, so it counts as new in each."""
-    try:
-        watch = _object_watches.setdefault(_owner(model), Watch())
-    except TypeError:  # It cannot be a weak key.
-        watch = _named_watches.setdefault(str(id(_owner(model))), (model, Watch()))[1]
+    """No other process can load it, so it counts as new in each. It may have been fitted again since."""
     name = getattr(model, "__name__", type(model).__name__)
-    return watched(model, name, watch.token, context, watch)
+    return _classifier(_probed(model, name, _known(model)[0], context))
 
 
-def as_it_is_now(classifier: Classifier, choice: ClassChoice | None = None) -> Classifier:
-    """The same classifier, or another if the function behind it has changed since it was loaded."""
+def with_class(classifier: Classifier, choice: ClassChoice | None) -> Classifier:
+    """A function is asked for the class itself, since its answers may be multi-label."""
     old = classifier.model
-    if not isinstance(old, FunctionModel) or old.watch is None:
+    if not choice or not isinstance(old, FunctionModel) or old.context.choice:
         return classifier
-    if choice and not old.context.choice:
-        choice = replace(choice, output=choice.position(classifier.labels, old.name))
-        return watched(old.function, old.name, old.version, replace(old.context, choice=choice), old.watch)
-    new = watched(old.function, old.name, old.version, old.context, old.watch).model
-    assert isinstance(new, FunctionModel)
-    if (new.first_identity, new.state) == (old.first_identity, old.state):
-        return classifier
-    changed = classifier.around(new)
-    return changed.renamed(classifier.labels) if new.labels == old.labels else changed
+    choice = replace(choice, output=choice.position(classifier.labels, old.name))
+    return named(old.function, old.name, old.version, replace(old.context, choice=choice))
 
 
-def watched(function: Any, name: str, version: str, context: Context, watch: Watch) -> Classifier:
-    """Every load asks the fixed texts again, but a slow model that looks unchanged is asked less often."""
-    with watch.lock:
-        key, start = (watch.token, name, version, context.labels, context.choice), time.monotonic()
-        known, model, until = _slow.get(name, (None, None, 0.0))
-        if model is None or known != key or start > until or model.state != watch.state(function):
-            model = _class_for(function, name)(function, name, version, context, watch)
-            if (seconds := time.monotonic() - start) > _QUICK_SECONDS and model.reference is None:
-                _slow[name] = key, model, time.monotonic() + seconds / _TIME_SHARE
-    classifier = Classifier(model, f"{name}{context.choice or ''}")
-    classifier.lock = watch.lock
+def _probed(function: Any, name: str, version: str, context: Context) -> FunctionModel:
+    with _known(function)[1]:
+        return _class_for(function, name)(function, name, version, context)
+
+
+def _classifier(model: FunctionModel) -> Classifier:
+    classifier = Classifier(model, f"{model.name}{model.context.choice or ''}")
+    classifier.lock = _known(model.function)[1]
     return classifier
 
 
@@ -130,6 +116,11 @@ def _class_for(model: Any, name: str) -> type[FunctionModel]:
     raise ModelError(f"{name} is not a function, an estimator or a pipeline.", option="model")
 
 
-def _owner(function: Any) -> Any:
-    """A bound method is a new object each time that it is looked up."""
-    return getattr(function, "__self__", function)
+def _known(function: Any) -> tuple[str, FairLock]:
+    owner = getattr(function, "__self__", function)  # A bound method is a new object at each look-up.
+    if id(owner) not in _seen:
+        try:
+            weakref.finalize(owner, _seen.pop, id(owner), None)
+        except TypeError:  # It has no weak reference. While it lives, no other object gets its id.
+            _kept.append(owner)
+    return _seen.setdefault(id(owner), (uuid.uuid4().hex, FairLock()))

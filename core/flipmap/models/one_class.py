@@ -103,6 +103,7 @@ class OneClass:
             "lengths",
             "readable",
             "batch_rows",
+            "is_fingerprinted",
             "bare_labels",
             "from_margins",
         ):

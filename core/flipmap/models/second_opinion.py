@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from flipmap.errors import OPTION, ModelError, UsageError
+from flipmap.models.abilities import Tokenized
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.fingerprint import fingerprint
 from flipmap.records import Example
@@ -73,6 +74,7 @@ class ZeroShot:
         self._nli, self._yes = nli, names.index("entailment")
         self._no = names.index("contradiction") if "contradiction" in names else 1 - self._yes
         self.labels, self.source = tuple(labels), nli.identity
+        self.is_fingerprinted = nli.can(Tokenized)
         self.identity = f"{self.source} asked {fingerprint(self.labels, self._hypotheses)}"
         # Few rows at a time, so that progress moves and a job can be cancelled.
         self.batch_rows = max(1, 16 // len(given))

@@ -187,7 +187,6 @@ class RepairPlans:
         results = [
             run_check(name, check, each) for each in inputs for name, check in chosen_checks(checks).items()
         ]
-        self._inputs.release(inputs[0])
         if broken := next((result for result in results if result.broken), None):
             raise ModelError(f"The check {broken.name} could not audit the model. {broken.why_not}")
         ran = {result.name for result in results if not result.why_not}

@@ -93,7 +93,6 @@ class Repairs:
             table = proof.proof(list(plan.added), before, after if plan.base or not plan.added else None)
             table["rows_added"] = table["finding"].map(rows["finding"].value_counts()).fillna(0).astype(int)
             suite = finding_cases([proof.on_test_rows(finding, before) for finding in plan.added])
-            self._inputs.release(before)
             repair_files.write(folder, key, rows, suite, trained)
             if save:
                 repair_files.copy(folder, place)

@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 
 from flipmap.store.database import Connection, Store
 
-Kind = Literal["dataset", "file", "labels", "model", "model file", "run", "verdicts", "collection", "suite"]
+Kind = Literal[
+    "answers", "dataset", "file", "labels", "model", "model file", "run", "verdicts", "collection", "suite"
+]
 
 
 class Input(NamedTuple):
@@ -51,6 +53,12 @@ def note(connection: Connection, result: str, inputs: Iterable[Input] | None) ->
             "INSERT OR REPLACE INTO inputs VALUES (?, ?, ?)",
             [result, json.dumps(list(dict.fromkeys(inputs))), datetime.now(UTC).replace(tzinfo=None)],
         )
+
+
+def outdate_answers(store: Store, identity: str) -> None:
+    """Mark the results that were made from this model's answers, which have changed under one identity."""
+    versions = [json.dumps(Input("answers", identity, version)) for version in ("", "changed")]
+    store.execute("UPDATE inputs SET inputs = replace(inputs, ?, ?)", versions)
 
 
 def every(store: Store) -> dict[str, list[Input]]:

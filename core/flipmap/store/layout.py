@@ -16,7 +16,7 @@ class Layout:
         self.uploads = folder / "uploads"
 
     def predictions(self, version: str, identity: str) -> Path:
-        return self.folder / "predictions" / f"{digest(version)}-{digest(identity)}.bin"
+        return self.folder / "predictions" / f"{digest(version)}-{digest(identity)}.answers"
 
     def all_predictions(self, version: str) -> Iterator[Path]:
         return self.folder.glob(f"predictions/{digest(version)}-*")

@@ -1,59 +1,72 @@
-"""A model's predictions for the rows of a dataset version, in a file that only grows.
+"""A model's predictions by text, in a file that only grows.
 
 An append costs microseconds where a database commit costs tens of milliseconds, so even a fast model can save
 every hundred rows.
 """
 
-import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from filelock import FileLock
-from numpy.typing import ArrayLike, NDArray
 
-from flipmap.records import Predictions
+from flipmap.records import Example, Predictions
 from flipmap.store.files import disk_errors
 
-Records = NDArray[np.void]
+Packed = dict[int, bytes]
+"""Each example's key, and its prediction as the file holds it."""
 
 
+def keys_of(examples: Sequence[Example]) -> list[int]:
+    texts = np.array([repr(example) for example in examples], object)
+    keys: list[int] = pd.util.hash_array(texts, categorize=False).tolist()
+    return keys
+
+
+def packed(keys: Sequence[int], predictions: Predictions, truncated: Sequence[bool]) -> Packed:
+    records = np.empty(len(keys), _record(predictions.probabilities.shape[1]))
+    records["key"], records["truncated"] = keys, truncated
+    records["chosen"], records["probabilities"] = predictions.chosen, predictions.probabilities
+    return _by_key(records)
+
+
+def unpacked(answers: Packed, keys: Sequence[int], classes: int) -> tuple[Predictions, list[bool]]:
+    """The predictions with these keys, and whether each text was longer than the model reads."""
+    records = np.frombuffer(b"".join(answers[key] for key in keys), _record(classes))
+    predictions = Predictions(records["probabilities"].copy(), records["chosen"].astype(np.intp))
+    return predictions, records["truncated"].tolist()
+
+
+@dataclass(frozen=True)
 class PredictionLog:
-    """Only a model that `decides` has its choices stored. Any other answers with its highest probability."""
+    path: Path
+    classes: int
 
-    def __init__(self, path: Path, classes: int, decides: bool = False) -> None:
-        self.path, self._decides = path.with_suffix(".decided") if decides else path, decides
-        fields: list[Any] = [("row", "<i8"), ("truncated", "?"), ("probabilities", "<f4", (classes,))]
-        self._record = np.dtype([*fields, ("chosen", "<i4")] if decides else fields)
-
-    def predictions(self, records: Records) -> Predictions:
-        """The answers in some of the records that `read` gave."""
-        if self._decides:
-            return Predictions(records["probabilities"], records["chosen"].astype(np.intp))
-        return Predictions.highest(records["probabilities"])
-
-    def append(self, rows: ArrayLike, predictions: Predictions, truncated: ArrayLike) -> None:
-        records = np.empty(len(predictions), self._record)
-        records["row"], records["truncated"] = rows, truncated
-        records["probabilities"] = predictions.probabilities
-        if self._decides:
-            records["chosen"] = predictions.chosen
+    def append(self, answers: Packed) -> None:
         with disk_errors(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self.path.parent / "write.lock"), self.path.open("ab") as file:
                 # A kill or a full disk may have left part of a record.
-                file.truncate(file.tell() - file.tell() % self._record.itemsize)
-                file.write(records.tobytes())
+                file.truncate(file.tell() - file.tell() % _record(self.classes).itemsize)
+                file.write(b"".join(answers.values()))
 
-    def read(self) -> Records:
-        """`row`, `truncated` and `probabilities`, sorted by row. Where a row came twice, the last counts."""
-        if not self.path.exists():
-            return np.empty(0, self._record)
-        status = self.path.stat()
-        return _read(self.path, self._record, status.st_size, status.st_mtime_ns)
+    def read(self) -> Packed:
+        try:
+            return _by_key(np.fromfile(self.path, _record(self.classes)))
+        except FileNotFoundError:
+            return {}
+
+    def clear(self) -> None:
+        self.path.unlink(missing_ok=True)
 
 
-@functools.lru_cache(8)
-def _read(path: Path, record: np.dtype[np.void], size: int, modified: int) -> Records:
-    newest_first = np.fromfile(path, record, count=size // record.itemsize)[::-1]
-    return newest_first[np.unique(newest_first["row"], return_index=True)[1]]
+def _record(classes: int) -> np.dtype[np.void]:
+    return np.dtype(
+        [("key", "<u8"), ("truncated", "?"), ("chosen", "<i4"), ("probabilities", "<f4", (classes,))]
+    )
+
+
+def _by_key(records: np.typing.NDArray[np.void]) -> Packed:
+    return dict(zip(records["key"].tolist(), records.view(f"V{records.itemsize}").tolist(), strict=True))

@@ -12,6 +12,7 @@ import platformdirs
 from flipmap.audit.service import Audits
 from flipmap.audit.shortcuts.service import Shortcuts
 from flipmap.audit.suites.service import Suites
+from flipmap.catalog.answers import command
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.inference import Inference
@@ -52,7 +53,8 @@ def _verb(
 
     @functools.wraps(method)
     def verb(self: "Workspace", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        return method(self._services[service], *args, **kwargs)
+        with command(method.__name__):
+            return method(self._services[service], *args, **kwargs)
 
     return verb
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from flipmap.audit.shortcuts import candidates as shortcuts
 from flipmap.audit.shortcuts.patterns import Pattern
+from flipmap.catalog.answers import Answers
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
@@ -50,6 +51,7 @@ class Shortcuts:
     _snapshots: Snapshots
     _catalog: Catalog
     _dccs: Dccs
+    _answers: Answers
     _evaluations: Evaluations
     _maps: Maps
     _models: Models
@@ -87,7 +89,8 @@ class Shortcuts:
         tested = significant[:patterns] + [item for item in found if leads and item.q > alpha][:_LEADS]
         probes = shortcuts.probes(tested, examples, labels, seed)
         texts = list(dict.fromkeys(example for probe in probes for example in (probe.having, probe.lacking)))
-        predicted = dict(zip(texts, self._evaluations.predicted(classifier, texts, progress), strict=True))
+        answers = self._answers.of(classifier, dataset).classify(texts, progress)
+        predicted = dict(zip(texts, answers.each(classifier.labels), strict=True))
         table = shortcuts.ranked(tested, probes, lambda example, label: predicted[example].of(label), alpha)
         notes = []
         if len(significant) > patterns:

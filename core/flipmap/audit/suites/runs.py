@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from flipmap.audit.suites import scores as suite_scores
+from flipmap.catalog.answers import Answers
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
 from flipmap.data.dataset import Dataset
 from flipmap.generate.metrics.summary import originals
-from flipmap.models.abilities import Tokenized
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import Example, Progress
@@ -23,6 +23,7 @@ _COLUMN_PREFIXES = {"model": "", "against": "second", "baseline": "baseline"}
 
 @dataclass(eq=False)
 class SuiteRuns:
+    _answers: Answers
     _evaluations: Evaluations
     _models: Models
 
@@ -43,7 +44,7 @@ class SuiteRuns:
         cases = cases.assign(label=pd.Series(data.frame["label"].tolist(), cases.index, object))
         examples = list(dict.fromkeys([*originals(cases), *suite_scores.source_examples(cases).values()]))
         answers = {
-            _COLUMN_PREFIXES[role]: self._answers(classifier, examples, data.version, progress)
+            _COLUMN_PREFIXES[role]: self._labels(classifier, examples, data, progress)
             for role, classifier in loaded.items()
         }
         rows = suite_scores.scored(cases, answers)
@@ -59,15 +60,8 @@ class SuiteRuns:
             rows=rows,
         )
 
-    def _answers(
-        self, classifier: Classifier, examples: Sequence[Example], version: str, progress: Progress
-    ) -> dict[Example, str]:
-        """A function can change without its identity showing it, and a gate must ask the model as it is now.
-
-        So its answers are kept only until all are in, which lets a killed run continue.
-        """
-        scope = () if classifier.can(Tokenized) else ("suite", version)
-        predictions = self._evaluations.predicted(classifier, examples, progress, scope)
-        if scope:
-            self._evaluations.forget_predicted(classifier, scope)
-        return {example: said.label for example, said in zip(examples, predictions, strict=True)}
+    def _labels(
+        self, classifier: Classifier, examples: Sequence[Example], data: Dataset, progress: Progress
+    ) -> dict[Example, str | None]:
+        said = self._answers.of(classifier, data).classify(examples, progress)
+        return dict(zip(examples, said.names(classifier.labels), strict=True))

@@ -60,13 +60,6 @@ def load_judge(
     )
 
 
-def served_judge(name: str | None, settings: Settings) -> str | None:
-    """The identity of the judge that `load_judge` would give, if that is an LLM on a server."""
-    kind, _, llm_name = (name or "").partition(":")
-    is_served = kind == "llm" and settings.llm_url
-    return llm_identity(llm_name or settings.llm, settings.llm_url) if is_served else None
-
-
 def refuse_guides(judge: Classifier, classifier: Classifier, settings: Settings) -> None:
     """A model that steered the edits agrees with them by construction."""
     roles = {source(classifier): "is the classifier being explained"}

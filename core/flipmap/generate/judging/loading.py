@@ -5,20 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from flipmap.catalog.answers import Answers
 from flipmap.catalog.datasets import Catalog
-from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
 from flipmap.catalog.sources import read_like
 from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.dataset import Dataset
 from flipmap.generate.judging.judges import JudgeCheck, check_judge, load_judge, refuse_guides
 from flipmap.generate.judging.neighbor_judge import NEIGHBORS, NeighborVote
-from flipmap.generate.judging.opinions import Remembered
 from flipmap.generate.settings import Settings
 from flipmap.maps.stored_vectors import Vectors, require_labels
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
-from flipmap.models.second_opinion import speaking
+from flipmap.models.second_opinion import source, speaking
 from flipmap.records import Progress
 from flipmap.store.snapshots import fingerprint
 from flipmap.training.vectors import encoder_source
@@ -40,7 +39,7 @@ class JudgeChoice:
 @dataclass(eq=False)
 class JudgeLoader:
     _catalog: Catalog
-    _evaluations: Evaluations
+    _answers: Answers
     _models: Models
     _trained_on: TrainedOn
     _vectors: Vectors
@@ -59,7 +58,7 @@ class JudgeLoader:
         if name and name.startswith(NEIGHBORS):
             judge = speaking(self._neighbor_judge(name, reading, progress), classifier.labels, is_pair)
         elif name and name.partition(":")[0] != "llm":
-            # Through the workspace, which finds DATA and notices a function that has changed.
+            # Through the workspace, which finds DATA.
             model = self._models.load(name, reading, data_labels=classifier.labels)
             judge = speaking(model, classifier.labels, is_pair, choice.hypotheses)
         else:
@@ -73,7 +72,9 @@ class JudgeLoader:
                 caps=choice.caps,
             )
         refuse_guides(judge, classifier, settings)
-        return Classifier(Remembered(judge, choice.hypotheses, self._evaluations.once), judge.name)
+        remembered = self._answers.of(judge).classifier.renamed(judge.labels)
+        remembered.identity = source(judge)  # Verdicts are filed under the model that answers.
+        return remembered
 
     def check(self, judge: Classifier, rows: Dataset) -> JudgeCheck:
         """The judge's accuracy on the labelled rows that it was not trained on."""

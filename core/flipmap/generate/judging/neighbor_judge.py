@@ -24,6 +24,8 @@ class NeighborVote:
     Otherwise each original would vote on itself, which flatters the check, and on its own counterfactual.
     """
 
+    is_fingerprinted = True
+
     def __init__(
         self, rows: Dataset, vectors: Floats, embed: Callable[[Sequence[Example]], Floats], identity: str
     ) -> None:

@@ -8,14 +8,12 @@ from typing import cast, get_args
 
 import pandas as pd
 
-from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.sources import Sources
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.generate.judging import judges
 from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
-from flipmap.generate.judging.opinions import opinion_measure
 from flipmap.generate.metrics import summary as metrics
 from flipmap.generate.runs import Runs
 from flipmap.generate.settings import Settings
@@ -40,7 +38,6 @@ class Judges:
     _store: Store
     _snapshots: Snapshots
     _sources: Sources
-    _evaluations: Evaluations
     _loader: JudgeLoader
     _runs: Runs
 
@@ -90,7 +87,7 @@ class Judges:
     def estimate_judging(
         self, run: str | Run, judge: str | None, *, llm_url: str | None = None, check_only: bool = False
     ) -> Usage:
-        """At most what `judge`, or `check_judge` alone, has yet to ask of an LLM server. Nothing is sent."""
+        """At most what `judge`, or `check_judge` alone, would ask of an LLM server. Nothing is sent."""
         run = self._runs.run(run)
         settings = replace(run.settings, llm_url=llm_url or run.settings.llm_url)
         if not settings.llm_url:
@@ -134,13 +131,12 @@ class Judges:
         unwritten: Sequence[Example] = (),
     ) -> Usage:
         """`unwritten` stand for edits that are yet to be made."""
-        if (identity := judges.served_judge(judge, settings)) is None:
+        if (judge or "").partition(":")[0] != "llm" or not settings.llm_url:
             return Usage()
         check = (
             [] if checked_on is None else [example for example, _ in judges.checked_rows(checked_on, labels)]
         )
-        unasked = self._evaluations.unmeasured(opinion_measure(identity, labels), [*check, *texts])
-        return labelling_cost([*unasked, *unwritten], labels)
+        return labelling_cost([*dict.fromkeys([*check, *texts]), *unwritten], labels)
 
     def _data_of(self, run: Run) -> Dataset:
         """Without the labels that the classifier lacks, which no judge could get right."""

@@ -1,11 +1,13 @@
 """The costly measures of single texts. None is taken twice, whichever run or file holds the text."""
 
+import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
 import pandas as pd
 
+from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.errors import FlipmapError
 from flipmap.generate.judging.judges import Flip, verdicts
@@ -13,7 +15,6 @@ from flipmap.generate.metrics import quality
 from flipmap.generate.metrics import summary as metrics
 from flipmap.generate.metrics.reading import Measured
 from flipmap.generate.runs import Runs
-from flipmap.generate.settings import Settings
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
@@ -57,7 +58,7 @@ class Measures:
             places: list[tuple[Example, Any]] = [
                 *zip(metrics.originals(written), written["edited_field"], strict=True)
             ]
-            important = self._important_words(classifier, places, made.settings, progress)
+            important = self._important_words(classifier, places, made, progress)
             put(
                 "modification_rate",
                 written,
@@ -104,12 +105,13 @@ class Measures:
         self,
         classifier: Classifier,
         places: Sequence[tuple[Example, Field]],
-        settings: Settings,
+        made: Measured,
         progress: Progress,
     ) -> list[list[str]]:
         """The words that `cgg` lists under these settings."""
         from flipmap.models.attribution import explain, important_words
 
+        settings = made.settings
         by, share, seed = settings.attribution, settings.important_share, settings.seed
 
         def take(batch: list[tuple[Example, Field]]) -> list[list[str]]:
@@ -117,7 +119,9 @@ class Measures:
                 important_words(explain(classifier, row, by, seed=seed), field, share) for row, field in batch
             ]
 
-        measure = ("important words", classifier.identity, by, share, seed)
+        measure: tuple[object, ...] = ("important words", classifier.identity, by, share, seed)
+        if not is_fingerprinted(classifier):  # They hold for as long as the run does.
+            measure += (made.run.id if made.run else uuid.uuid4(),)
         return self._evaluations.once(measure, places, take, "Finding important words", progress, chunk=1)
 
     def verdicts(self, judge: Classifier, flips: pd.DataFrame, progress: Progress) -> list[Verdict]:

@@ -6,6 +6,7 @@ from typing import Unpack
 
 import pandas as pd
 
+from flipmap.catalog.answers import Answers
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
 from flipmap.catalog.tables import with_data_columns
@@ -33,6 +34,7 @@ _log = logging.getLogger("flipmap")
 @dataclass(eq=False)
 class Metrics:
     _snapshots: Snapshots
+    _answers: Answers
     _evaluations: Evaluations
     _loader: JudgeLoader
     _judges: Judges
@@ -165,7 +167,7 @@ class Metrics:
                 f"Where no target is named it is the runner-up label. With {OPTION.ceval} any change counts."
             )
         before, after = metrics.originals(table), metrics.edited(table[table["counterfactual"].notna()])
-        predicted = self._evaluations.predicted(classifier, [*before, *after], progress)
+        predicted = self._answers.of(classifier).classify([*before, *after], progress).each(classifier.labels)
         made.table = results.rescored(
             table, predicted[: len(before)], predicted[len(before) :], classifier.labels
         )
