@@ -50,9 +50,9 @@ def card(view: MapView, row: int) -> None:
         notice("An exact duplicate of this row has another label.", "warning")
     elif line["looks_mislabelled"]:
         st.caption(
-            ":material/flag: Never learnt: a real weakness, or a wrong label.",
-            help="No checkpoint predicts its label, most of its neighbours have another, and it has no "
-            "votes. The audit's labels check tells wrong labels from hard rows more surely.",
+            ":material/flag: Its label looks wrong.",
+            help="The model, or word counts from the other rows, plainly give it another. The audit's labels "
+            "check lists the same rows.",
         )
 
 

@@ -81,10 +81,8 @@ def test_only_rows_that_need_neighbours_are_searched_and_each_once(workspace, vi
     assert sum(searched) == added > 0
 
 
-def test_disputed_rows_are_no_dccs_and_rows_without_votes_may_look_mislabelled(workspace, view, tiny_nli):
+def test_disputed_rows_are_no_dccs(workspace, view, tiny_nli):
     assert "agreement filter could not be applied" in view.notes[0]
-    doubtful = view.rows(RowFilter(marks=("looks_mislabelled",)))
-    assert len(doubtful) and (doubtful["correctness"] == 0).all()
     data = view.table[["text", "pair", "label"]].copy()
     data["annotator_labels"] = [
         [label] * (2 + row % 3) + ["-x"] * (2 - row % 3) for row, label in data["label"].items()
@@ -92,7 +90,6 @@ def test_disputed_rows_are_no_dccs_and_rows_without_votes_may_look_mislabelled(w
     found = workspace.dcc(data, tiny_nli, epochs=3)
     assert set(found["row"]) == {row for row in view.dccs["row"] if row % 3}
     assert found["agreement"].tolist() == [0.5 + row % 3 / 4 for row in found["row"]]
-    assert not found["looks_mislabelled"].any()
 
 
 def test_duplicates_with_conflicting_labels_are_called_out(workspace, tiny_sentiment):

@@ -1,5 +1,7 @@
 """Data-constrained counterfactuals (Chan, Amini and El-Assady 2023): look-alikes that differ in label."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,6 @@ from flipmap.data.dataset import Dataset
 from flipmap.maps.dynamics import Thresholds
 from flipmap.maps.neighbors import NOBODY, Neighbors
 
-_DOUBTFUL_CONFIDENCE = 0.2
 _NEIGHBOR_COLUMNS = {
     "neighbor_row": "Int64",
     "neighbor_label": "str",
@@ -60,21 +61,12 @@ def other_label_neighbors(rows: Dataset, pool: Dataset, nearest: Neighbors) -> p
     )
 
 
-def ranked(places: pd.DataFrame, neighbors: pd.DataFrame) -> pd.DataFrame:
-    """The map's rows with their neighbours' columns, and `dcc`, `score`, `rank` and `looks_mislabelled`.
-
-    A row looks mislabelled if no annotators vouch for it, no checkpoint gives it its label, and most of its
-    neighbours have another.
-    """
+def ranked(places: pd.DataFrame, neighbors: pd.DataFrame, mislabelled: Sequence[int]) -> pd.DataFrame:
+    """The map's rows with their neighbours' columns, and `dcc`, `score`, `rank` and `looks_mislabelled`."""
     table = places.join(neighbors)
     table["neighbor_is_duplicate"] = table["neighbor_is_duplicate"].eq(True)
     table["dcc"] = table["other_share"] > 0
     table["score"] = (table["other_share"] * (1 - table["confidence"])).where(table["dcc"])
     table["rank"] = table["score"].rank(method="first", ascending=False).astype("Int64")
-    table["looks_mislabelled"] = (
-        table["agreement"].isna()
-        & (table["correctness"] == 0)
-        & (table["confidence"] < _DOUBTFUL_CONFIDENCE)
-        & (table["other_share"] > 0.5)
-    )
+    table["looks_mislabelled"] = table.index.isin(mislabelled)
     return table

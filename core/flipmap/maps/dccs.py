@@ -24,6 +24,7 @@ from flipmap.maps.neighborhood import Encoded, Neighborhood
 from flipmap.maps.service import Maps
 from flipmap.maps.stored_vectors import Vectors, require_labels
 from flipmap.maps.view import MapView
+from flipmap.maps.wrong_labels import mislabelled_rows
 from flipmap.models.kinds import ModelSpec, prefix_of
 from flipmap.records import Example, Progress, no_progress
 from flipmap.store.layout import Layout
@@ -131,7 +132,7 @@ class Dccs:
         def view() -> MapView:
             places = data_map.regions(limits)
             needed = places.index[dcc.eligible(places, limits)].to_numpy()
-            table = dcc.ranked(places, near.other_label(needed, progress))
+            table = dcc.ranked(places, near.other_label(needed, progress), mislabelled_rows(data_map))
             return MapView(data_map, limits, near, table, space.look_alike)
 
         return _views.get((data_map, near, limits), view)
