@@ -23,6 +23,7 @@ def _own_settings(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith(("FLIPMAP_", "OPENAI_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("FLIPMAP_WORKSPACE", str(tmp_path / "workspace"))
+    monkeypatch.setattr("flipmap.models.hub._unavailable", {})
 
 
 @pytest.fixture(scope="session")

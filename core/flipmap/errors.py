@@ -67,6 +67,10 @@ class ModelError(FlipmapError):
     kind = "model"
 
 
+class Unavailable(ModelError):
+    """A model is not on this machine, and cannot be downloaded. Work that can do without it goes on."""
+
+
 class LLMError(FlipmapError):
     """The LLM cannot serve any row, so the run stops."""
 

@@ -7,6 +7,7 @@ import importlib.util
 import io
 import json
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -18,26 +19,37 @@ from huggingface_hub import errors as hub_errors
 from huggingface_hub.utils import validate_repo_id
 from tqdm.auto import tqdm
 
-from flipmap.errors import FlipmapError, ModelError
+from flipmap.errors import FlipmapError, ModelError, Unavailable
 from flipmap.models.fingerprint import file_digest
 from flipmap.records import Progress
 
-_SETTINGS = (".json", ".txt", ".model", ".jinja")
+_SETTINGS = (".json", ".txt", ".model", ".jinja", ".codes", ".spm", ".bpe", ".tiktoken", ".tokenizer")
 _OTHER_RUNTIMES = ("onnx/", "openvino/", "coreml/", "runs/", "checkpoint-", "consolidated", "original/")
+_NEVER_LOADED = re.compile(
+    r"^(\.|license|notice)|\.(md|log|out|csv|tsv|jsonl|parquet|xlsx|html|xml|png|jpg|pdf|py|ipynb|part|lock"
+    r"|pt|pth|ckpt|h5|msgpack|ot|onnx|gguf|tflite|zip|gz)$",
+    re.IGNORECASE,
+)
+"""Notes, results, a trainer's state and weights for other runtimes. Any other file may be a tokenizer's."""
 # Without one of these, a model may load and answer differently.
 _LOADED = ("config", "adapter", "modules", "tokenizer", "sentence", "generation", "chat", "added", "special")
+_ANSWER_SECONDS = 8
 _PICKLES = (".joblib", ".pkl", ".pickle")
 _MODULES = "modules.json"
 ADAPTER = "adapter_config.json"
 SETFIT_HEAD = "model_head.pkl"
-_settled: set[Path] = set()
+_asked: set[Path] = set()
 """Folders about which this process has asked the hub already."""
+_unavailable: dict[str, str] = {}
+"""Why each model could not be downloaded, so that no command waits for the network twice."""
+_log = logging.getLogger("flipmap")
 _watcher: ContextVar[Progress | None] = ContextVar("download_watcher", default=None)
 
 
 @contextmanager
 def downloads_shown(progress: Progress) -> Iterator[None]:
     """Report this thread's model downloads to `progress`, in MB, in place of a bar on standard error."""
+    _unavailable.clear()  # A new job of the app tries again.
     token = _watcher.set(progress)
     try:
         yield
@@ -46,7 +58,10 @@ def downloads_shown(progress: Progress) -> Iterator[None]:
 
 
 def fetch(name: str, *, is_encoder: bool = False) -> Path:
-    """The folder of a model, downloaded on first use. A model that is whole on disk needs no network."""
+    """The folder of a model, downloaded on first use. A model that is whole on disk needs no network.
+
+    A hub id may end in `@REVISION`.
+    """
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         if not any((folder / file).is_file() for file in ("config.json", _MODULES, ADAPTER)):
@@ -60,35 +75,46 @@ def fetch(name: str, *, is_encoder: bool = False) -> Path:
         )
     if folder.is_file():
         raise ModelError(f"{name} is a file. Name the folder written by save_pretrained().", option="model")
-    here = None
+    repository, _, revision = name.partition("@")
     try:
-        validate_repo_id(name)
-        here = _cached(name)
-        if here and _is_whole(name, here, is_encoder):
-            return here
-        return _download(name, here.name if here else None)
+        validate_repo_id(repository)
+    except ValueError:
+        raise ModelError(
+            f'"{name}" is neither a folder nor a model id such as "owner/name". Check the path.'
+        ) from None
+    here = _cached(repository, revision or None)
+    is_usable = here and _has_weights(here) and _has_vocabulary(here)
+    if here and is_usable and (here in _asked or _has_settings(repository, here, is_encoder)):
+        return here
+    if name in _unavailable:
+        raise Unavailable(_unavailable[name])
+    try:
+        # A model that is partly there stays at its revision.
+        here = _download(repository, here.name if here else revision or None, here)
     except FlipmapError:
         raise
     except Exception as error:
-        if not (here and _has_weights(here) and _has_vocabulary(here)):
-            raise ModelError(_advice(name, error)) from error
-        _settled.add(here)
-        logging.getLogger("flipmap").warning(
+        if not (here and is_usable):
+            raise Unavailable(_unavailable.setdefault(name, _advice(name, error))) from error
+        _log.warning(
             f"The copy of {name} on this machine may lack some of its settings, and so answer differently. "
             "Repeat this once with huggingface.co in reach."
         )
-        return here
+    _asked.add(here)
+    return here
 
 
 def identity(name: str) -> str:
-    """A hub model's revision, or the hash of a folder's weights and settings. An adapter adds its base's."""
+    """A hub model's revision, or the hash of a folder's files. An adapter adds its base's."""
     folder, base = fetch(name), base_of(name)
     on_base = f" on {identity(base)}" if base else ""
     if not Path(name).expanduser().is_dir():
-        return f"{name}@{folder.name}{on_base}"
+        return f"{name.partition('@')[0]}@{folder.name}{on_base}"
     digest = hashlib.sha256()
-    for file in sorted(f for f in folder.iterdir() if f.name.endswith((*_SETTINGS, ".safetensors", ".bin"))):
-        digest.update(file.name.encode() + bytes.fromhex(file_digest(file)))
+    parts = [file for module in _modules(folder) for file in (folder / module).rglob("*")]
+    for file in sorted([*folder.iterdir(), *parts]):
+        if file.is_file() and (file.name.endswith(_SETTINGS) or not _NEVER_LOADED.search(file.name)):
+            digest.update(file.relative_to(folder).as_posix().encode() + bytes.fromhex(file_digest(file)))
     return f"sha256:{digest.hexdigest()[:32]}{on_base}"
 
 
@@ -97,10 +123,12 @@ def base_of(name: str) -> str | None:
     folder = fetch(name)
     if not (folder / ADAPTER).is_file() or _has_weights(folder, adapters=False):
         return None
-    base = str(_settings(folder / ADAPTER).get("base_model_name_or_path") or "")
+    settings = _settings(folder / ADAPTER)
+    base, revision = str(settings.get("base_model_name_or_path") or ""), settings.get("revision")
     # A relative path was written from some working folder, most likely one above the adapter.
     places = [place / base for place in (Path.cwd(), *folder.resolve().parents)]
-    base = next((str(place) for place in places if (place / "config.json").is_file()), base)
+    on_hub = f"{base}@{revision}" if revision else base
+    base = next((str(place) for place in places if (place / "config.json").is_file()), on_hub)
     try:
         if (fetch(base) / ADAPTER).is_file():
             raise ModelError("It is an adapter too: merge it first.")
@@ -127,31 +155,31 @@ def require_extra(package: str, who: str) -> None:
         raise ModelError(f'{who} needs the extra "{package}". Install it with: pip install {package}')
 
 
-def _settings(file: Path) -> dict[str, Any]:
+def _settings(file: Path, kind: Callable[[Any], Any] = dict) -> Any:
     try:
-        return dict(json.loads(file.read_bytes()))
+        return kind(json.loads(file.read_bytes()))
     except (OSError, TypeError, ValueError) as error:
         raise ModelError(f"{file} cannot be read: {error}") from error
 
 
-def _cached(name: str) -> Path | None:
-    found = (hub.try_to_load_from_cache(name, file) for file in ("config.json", ADAPTER))
+def _cached(name: str, revision: str | None) -> Path | None:
+    found = (hub.try_to_load_from_cache(name, file, revision=revision) for file in ("config.json", ADAPTER))
     return next((Path(file).parent for file in found if isinstance(file, str)), None)
 
 
-def _is_whole(name: str, folder: Path, is_encoder: bool) -> bool:
+def _modules(folder: Path) -> list[str]:
+    """The subfolders from which sentence-transformers loads settings or weights."""
+    modules = _settings(folder / _MODULES, list) if (folder / _MODULES).is_file() else []
+    return [module["path"] for module in modules if module["path"] and "Normalize" not in module["type"]]
+
+
+def _has_settings(name: str, folder: Path, is_encoder: bool) -> bool:
     """Other programs share the cache, and fetch only the files that they need."""
-    if folder in _settled and _has_weights(folder):
-        return True
-    needed = ["tokenizer_config.json", *[_MODULES] * is_encoder]
-    if (folder / "config_setfit.json").is_file():
-        needed += [SETFIT_HEAD, _MODULES]
-    if _MODULES in needed and (folder / _MODULES).is_file():
-        modules = json.loads((folder / _MODULES).read_bytes())
-        needed += [f"{m['path']}/config.json" for m in modules if m["path"] and "Normalize" not in m["type"]]
+    needed, is_setfit = ["tokenizer_config.json"], (folder / "config_setfit.json").is_file()
+    if is_encoder or is_setfit:
+        needed += [_MODULES, *[SETFIT_HEAD] * is_setfit, *(f"{m}/config.json" for m in _modules(folder))]
     # The cache also notes which files a model is known not to have.
-    is_known = all(hub.try_to_load_from_cache(name, file, revision=folder.name) for file in needed)
-    return is_known and _has_weights(folder) and _has_vocabulary(folder)
+    return all(hub.try_to_load_from_cache(name, file, revision=folder.name) for file in needed)
 
 
 def _has_vocabulary(folder: Path) -> bool:
@@ -171,44 +199,36 @@ def _has_weights(folder: Path, adapters: bool = True) -> bool:
     return any((folder / file).is_file() for file in files)
 
 
-def _download(name: str, revision: str | None) -> Path:
-    """What the cache lacks. A model that is partly there stays at its revision."""
-    listed = [f.rfilename for f in hub.model_info(name, revision=revision, timeout=30).siblings]
+def _download(name: str, revision: str | None, here: Path | None) -> Path:
+    """What the cache lacks."""
+    listed = [f.rfilename for f in hub.model_info(name, revision=revision, timeout=_ANSWER_SECONDS).siblings]
     files = [f for f in listed if not f.startswith(_OTHER_RUNTIMES)]
     weights = [f for f in files if f.endswith(".safetensors")]
     weights = weights or [f for f in files if Path(f).match("*_model*.bin")]
     if not weights or not {"config.json", ADAPTER} & set(files):
         raise ModelError(f"{name} holds no PyTorch model for transformers. Choose another model.")
     download = functools.partial(hub.hf_hub_download, name, revision=revision)
-    is_there = revision and _has_weights(_cached(name) or Path())
-    weights, watcher = [] if is_there else weights, _watcher.get()
-    if weights and not watcher:  # A watcher shows the name and the size for as long as it lasts.
-        megabytes = sum(hub.get_hf_file_metadata(hub.hf_hub_url(name, f)).size or 0 for f in weights) // 10**6
-        logging.getLogger("flipmap").warning("Downloading %s (%s MB), once.", name, f"{megabytes:,}")
-    # Weights come last, so that their presence shows that the download was finished.
+    # Asked for a file that the model does not have, the library notes that, which spares asking again.
+    small = {"tokenizer_config.json", _MODULES, *(f for f in files if f.endswith((*_SETTINGS, SETFIT_HEAD)))}
     folder = Path()
-    small = [f for f in files if f.endswith((*_SETTINGS, ".codes", ".spm", SETFIT_HEAD))]
-    for file in small:
+    for file in sorted(small):
         try:
             folder = Path(download(file, tqdm_class=_bar(lambda done, total: None))).parents[file.count("/")]
         except hub_errors.EntryNotFoundError as error:
             # A mirror may list a file, such as the training data's statistics, that it does not hold.
             if not {_status(error), _status(error.__cause__)} & {403, 404}:
                 raise
-            if Path(file).name.startswith(_LOADED):
+            if file in listed and Path(file).name.startswith(_LOADED):
                 raise ModelError(
                     f"The hub lists {file} for {name}, but does not serve it. Name a folder that holds the "
                     "whole model."
                 ) from error
-    # The cache's own note that a model has no such file, which spares asking again.
-    absent = folder.parents[1] / ".no_exist" / folder.name
-    for file in {"tokenizer_config.json", _MODULES, SETFIT_HEAD} - set(small):
-        absent.mkdir(parents=True, exist_ok=True)
-        (absent / file).touch()
-    bar = watcher and _bar(functools.partial(watcher, f"Downloading {name} (MB)"))
-    for file in weights:
-        download(file, tqdm_class=bar or tqdm)
-    _settled.add(folder)
+    if not (here and _has_weights(here)):  # Weights come last, and so show that the download was finished.
+        if not (watcher := _watcher.get()):
+            _log.warning(f"Downloading {name}, once.")
+        bar = _bar(functools.partial(watcher, f"Downloading {name} (MB)")) if watcher else tqdm
+        for file in weights:
+            download(file, tqdm_class=bar)
     return folder
 
 
@@ -230,8 +250,6 @@ def _status(error: BaseException | None) -> int | None:
 
 
 def _advice(name: str, error: Exception) -> str:
-    if isinstance(error, hub_errors.HFValidationError):
-        return f'"{name}" is neither a folder nor a model id such as "owner/name". Check the path.'
     if isinstance(error, hub_errors.GatedRepoError):
         return f"{name} is gated. Accept its terms on huggingface.co, then set HF_TOKEN to your token."
     if isinstance(error, hub_errors.RepositoryNotFoundError) or _status(error) in (401, 403, 404):
