@@ -110,3 +110,13 @@ def test_a_dotted_path_reaches_a_nested_field(source):
         read(source, text="post.body")
     with pytest.raises(DataError, match="holds nested values"):
         read(source, text="post.by", label="tags")
+
+
+def test_an_annotation_that_ticks_nothing_is_not_the_class():
+    toxic, nothing = annotation(tags="toxic rude"), annotation()
+    export = tasks([toxic], [nothing], [], [annotation(True)], [toxic, nothing, nothing], [toxic, nothing])
+    assert read(export, class_name="toxic") == ["toxic", "not toxic", None, None, "not toxic", None]
+    flat = pd.DataFrame(
+        {"text": "t", "tags": ["toxic", "", ""], "annotation_id": [1, 2, None], "annotator": 1}
+    )
+    assert read(flat, label="tags", class_name="toxic") == ["toxic", "not toxic", None]

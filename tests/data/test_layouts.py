@@ -83,12 +83,46 @@ def test_a_letter_with_a_comma_in_each_line_stays_one_text():
     ]
 
 
-def test_a_text_that_looks_like_rows_among_real_letters_is_pointed_out(caplog):
-    assert rows('text,label\n"x,up\ny",up\n"Dear all\nbye",down\n') == [
-        ("x,up\ny", "up"),
-        ("Dear all\nbye", "down"),
-    ]
-    assert "Line 2 of a.csv starts a text whose lines look like rows" in caplog.text
+@pytest.mark.parametrize(
+    "content",
+    [
+        'text,label\n"x,up\ny",up\n"Dear all\nbye",down\n',
+        'text,label\n"Tall glass,drinks\nA plate of 9",dishes\nRude,staff\nCold,heating\n',
+        'text,label\n"Tall glass,3\nA plate of 9",4\nRude,1\nCold,2\n',
+        'id,text\n1,"Tall glass\n2,A plate of 9"\n3,Rude\n4,Cold\n',
+        'text,label\n"Tall, thin glass,up\nA plate of 9",down\nGood,up\n',
+        'text,pair,label\n"Tall,a glass,up\nA plate of 9",food,down\nGood,"a, b",up\n"c\nd",e,up\n',
+    ],
+    ids=["among letters", "new labels", "new numbers", "ids", "a bare comma", "pairs"],
+)
+def test_quotes_that_may_have_swallowed_a_row_are_refused_by_line(content):
+    with pytest.raises(DataError, match=r"Line 2 of a\.csv opens a quote that runs over lines"):
+        rows(content)
+
+
+@pytest.mark.parametrize("text", ["Hi,\nthanks", "Hello, all\nbye", "It cost 1,000\nsadly", "yo,bro\nbye"])
+def test_a_text_with_a_comma_and_a_line_break_stays_one_text(text):
+    assert rows(f'text,label\n{BODY * 2}"{text}",up\n') == [*ROWS * 2, (text, "up")]
+
+
+@pytest.mark.parametrize("at", [0, 1, 3])
+@pytest.mark.parametrize("form", ["{0},{1}", "{1},{0}"])
+@pytest.mark.parametrize("header", [("text", "label"), ("utterance", "intent")])
+def test_a_row_of_usual_names_is_data(header, form, at):
+    table = [("when do you open", "hours"), ("send it by post", "delivery"), ("is it free", "price")]
+    for row in [("topic", "text"), ("message", "topic")]:
+        expected = [*table[:at], row, *table[at:]]
+        assert rows("\n".join(form.format(*cells) for cells in [header, *expected])) == expected
+
+
+def test_a_row_of_usual_names_does_not_displace_an_unusual_header():
+    assert preview(file(f"Said,Kind\n{BODY}topic,text\n{BODY}")).columns == ("Said", "Kind")
+
+
+@pytest.mark.parametrize("second", ["review,sentiment", "text,sentiment"])
+def test_a_second_header_in_the_same_order_is_no_row(second):
+    with pytest.raises(DataError, match=r"Line 8 of a\.csv is a second header"):
+        rows(f"text,label\n{BODY * 2}{second}\n{BODY}")
 
 
 def test_a_space_before_a_quote_is_not_part_of_the_cell():
@@ -150,18 +184,18 @@ def test_unicode_needs_no_option(encoding, mark):
     assert rows(f"{mark}text\nThé 😀\n".encode(encoding)) == [("Thé 😀", None)]
 
 
-@pytest.mark.parametrize(
-    ("content", "last"),
-    [
-        (b"text\nTea\n\x93Th\xe9\x94\n", ("“Thé”", None)),
-        ("text,label\né é,pos\n".encode() + b"\xff,neg\n", ("ÿ", "neg")),
-    ],
-    ids=["Windows-1252", "damaged UTF-8"],
-)
-def test_other_bytes_are_read_with_a_warning_that_names_the_line_and_the_option(caplog, content, last):
-    assert rows(content)[1] == last
+@pytest.mark.parametrize("text", ["“Thé”", "„Spaß“ für JOSÉ’s Gäste", "NÃO, São Paulo – £5"])
+def test_windows_text_is_read_with_a_warning_that_names_the_line_and_the_option(caplog, text):
+    assert rows(f"text\nTea\n{text}\n".encode("cp1252"))[1] == (text, None)
     assert "Line 3 of a.csv has bytes that are not UTF-8" in caplog.text
     assert "--encoding" in caplog.text
+
+
+@pytest.mark.parametrize("sound", ["Café", "it’s fine", "ok 😀", "Чай остыл", "茶很好喝", "żółć"])
+@pytest.mark.parametrize("damage", [b"\xff", b"\xe9", b"\xc3"])
+def test_damaged_utf_8_is_refused_by_line(sound, damage):
+    with pytest.raises(DataError, match=r"Line 3 of a\.csv has bytes that are not UTF-8"):
+        rows(f"text,label\n{sound},up\n".encode() + b"cut " + damage + b",down\n")
 
 
 @pytest.mark.parametrize(
@@ -170,7 +204,7 @@ def test_other_bytes_are_read_with_a_warning_that_names_the_line_and_the_option(
         (b"text\nTea\n\xff\xff\n", "gbk", "Line 3 of a.csv has bytes that are not GBK"),
         (codecs.BOM_UTF8 + b"text\nTh\xe9\n", None, "Line 2 of a.csv has bytes that are not UTF-8"),
         (b"", None, "is empty"),
-        (b"text\nTea\n", "zlib", '--encoding "zlib" is unknown'),
+        (b"text\nTh\xe9\n", "zlib", '--encoding "zlib" is unknown'),
     ],
 )
 def test_a_wrong_encoding_is_named(content, encoding, message):
@@ -185,7 +219,7 @@ def test_a_sheet_that_explains_the_columns_is_passed_over(heading):
     assert rows(book) == ROWS
     assert rows(book, split="more") == [ROWS[1]]
     assert preview(file(book)).splits == ("Rows", "Notes", "More")
-    with pytest.raises(DataError, match=r'no sheet or part "Less". It has: Notes, Rows, More'):
+    with pytest.raises(DataError, match=r'no sheet or part "Less". It has: Rows, Notes, More'):
         rows(book, split="Less")
 
 

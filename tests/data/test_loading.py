@@ -105,7 +105,7 @@ def test_the_preview_counts_what_is_kept_and_skipped():
     assert (shown.options.text, shown.options.pair, shown.options.label) == ("Review", "", "Sentiment")
     assert (shown.kept, shown.unlabelled, shown.label_counts) == (3, 1, {"neg": 1, "pos": 1})
     assert shown.skipped == {"above the header": 1, "empty row": 2}
-    assert "Line 5 of a.csv has an empty text" in shown.warnings[0]
+    assert "Line 5 of a.csv has an empty text" in shown.notes[0]
     assert load(file, shown.options).version == load(file).version
 
 
@@ -113,7 +113,7 @@ def test_the_preview_shows_a_file_whose_columns_are_unknown():
     shown = preview(File("a.csv", b"Made;today\nNo;Said;Stars\n1;good;5\n"))
     assert shown.head.to_dict("records") == [{"No": "1", "Said": "good", "Stars": "5"}]
     assert shown.options.text is None
-    assert "--text" in shown.problem
+    assert "--text" in str(shown.error)
 
 
 def test_snli_and_banking77_load_with_no_flags(shared_data):
@@ -122,3 +122,72 @@ def test_snli_and_banking77_load_with_no_flags(shared_data):
     assert snli.frame["votes"][0] == ["neutral", "entailment", "neutral", "neutral", "neutral"]
     banking = load(shared_data / "banking77/test.csv")
     assert (len(banking), len(banking.labels)) == (3_080, 77)
+
+
+GOLD, ANSWERS = ["a", "b", "b", "a"], ["a", "b", "a", "a"]
+SCORES = [0.9, 0.8, 0.6, 0.7]
+
+
+@pytest.mark.parametrize(
+    ("rival", "columns"),
+    [
+        ("true_label", {"label": ANSWERS, "true_label": GOLD}),
+        ("Ground Truth", {"sentiment": ANSWERS, "Ground Truth": GOLD}),
+        ("y_true", {"label": ANSWERS, "y_true": [0, 1, 1, 0]}),
+        ("intent", {"label": ANSWERS, "intent": GOLD}),
+        ("Maria", {"Maria": GOLD, "label": ANSWERS, "score": SCORES}),
+    ],
+)
+def test_two_label_columns_that_disagree_need_a_choice(rival, columns):
+    with pytest.raises(DataError, match=f'could be "(label|sentiment)" or "{rival}".* --label'):
+        loaded(**columns)
+    assert loaded(ReadOptions(label=rival), **columns).frame["label"].tolist() in (GOLD, list("0110"))
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"gold_label": ["A", "B", "", "A"]},
+        {"true_label": [0, 1, 1, 0]},
+        {"score": SCORES, "prediction": ANSWERS},
+        {"bert": ANSWERS, "confidence": SCORES},
+        {"category": ["toys", "toys", "food", "food"]},
+    ],
+)
+def test_other_columns_leave_the_label_column_alone(others):
+    assert loaded(label=GOLD, **others).frame["label"].tolist() == GOLD
+
+
+DESK = "Tickets\nSubject;Body;Category\nParcel missing;It never came;delivery\n;Please call me;other\n"
+
+
+@pytest.mark.parametrize("text", ["subject,body", "Subject, Body", ["Subject", "Body"]])
+def test_columns_are_joined_into_one_text(text, caplog):
+    dataset = load(File("a.csv", DESK.encode()), ReadOptions(text=text))
+    assert dataset.frame["text"].tolist() == ["Parcel missing It never came", "Please call me"]
+    assert dataset.text_columns == ("Subject", "Body")
+    assert dataset.frame["Body"].tolist() == ["It never came", "Please call me"]
+    assert "not part of the text" not in caplog.text
+
+
+def test_a_column_with_a_comma_in_its_name_is_one_column():
+    assert loaded(ReadOptions(text="a,b"), **{"a": ["1"], "b": ["2"], "a,b": ["3"]}).frame["text"][0] == "3"
+
+
+@pytest.mark.parametrize(("column", "cell"), [("subject", "Refund"), ("Betreff", "Wo ist mein Paket")])
+def test_another_column_of_text_is_pointed_out(column, cell, caplog):
+    load(pd.DataFrame({"id": [1], "city": "New York", column: cell, "body": "Please call me"}))
+    assert f"--text {column},body" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ([-1, 1], ["-1", "1"]),
+        ([-1, 0], ["-1", "0"]),
+        ([-1, 0, 1], [None, "0", "1"]),
+        ([-1, -1], [None, None]),
+    ],
+)
+def test_minus_one_is_a_class_where_only_one_other_would_be_left(cells, expected):
+    assert loaded(label=cells).frame["label"].tolist() == expected

@@ -5,7 +5,7 @@ Lists of labels and objects of scores stay in their cells, for `label_sets` to r
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -66,7 +66,7 @@ def _prodigy(table: Table) -> Table:
 def _label_studio(table: Table, work: str, options: ReadOptions) -> Table:
     """A column for each field of `data`, one for each question's answer, and the annotations as votes."""
     tasks = [_answers(parsed(cell)) for cell in table.frame[work]]
-    questions = list(dict.fromkeys(question for task in tasks for question in task))
+    questions = list(dict.fromkeys(question for task in tasks for answer in task for question in answer))
     data = [parsed(cell) for cell in table.frame["data"]]
     fields = dict.fromkeys(field for row in data if isinstance(row, dict) for field in row)
     taken = {*table.frame.columns, *questions}
@@ -74,33 +74,40 @@ def _label_studio(table: Table, work: str, options: ReadOptions) -> Table:
     columns: dict[str, list[Any]] = {name: [at(row, field) for row in data] for name, field in own.items()}
     hints = {"text": list(own), "label": questions}
     for question in questions:
-        answers = [task.get(question, []) for task in tasks]
+        # To one class against the rest, an annotation that ticks nothing says no.
+        answers = [
+            [each.get(question, []) for each in task if question in each or options.class_name]
+            for task in tasks
+        ]
         columns[question] = list(map(_agreed, answers))
         if column_key(options.label or question) == column_key(question) and max(map(len, answers)) > 1:
-            columns["votes"] = [list(map(_cell, votes)) or None for votes in answers]
+            columns["votes"] = [[_cell(vote) or "[]" for vote in votes] or None for votes in answers]
             hints["votes"] = ["votes"]
     return _with_columns(replace(table, frame=table.frame.drop(columns=work), hints=hints), columns)
 
 
-def _answers(annotations: Any) -> dict[str, list[list[str]]]:
-    """For each question, what each annotator chose. An annotation marked as ground truth stands alone."""
+def _answers(annotations: Any) -> list[dict[str, list[str]]]:
+    """What each annotator chose for each question. An annotation marked as ground truth stands alone."""
     kept = [a for a in _items(annotations) if not at(a, "was_cancelled")]
-    answers: dict[str, list[list[str]]] = {}
-    for annotation in [a for a in kept if at(a, "ground_truth")] or kept:
-        for result in _items(at(annotation, "result")):
-            chosen = _items(at(result, f"value.{at(result, 'type') or 'choices'}"))
-            # A choice with a start is about a span, not the text.
-            if chosen and at(result, "type") in _QUESTIONS and at(result, "value.start") is None:
-                names = ["/".join(map(cell_text, _items(choice))) for choice in chosen]
-                answers.setdefault(str(at(result, "from_name") or "label"), []).append(names)
-    return answers
+    return [dict(_choices(annotation)) for annotation in [a for a in kept if at(a, "ground_truth")] or kept]
+
+
+def _choices(annotation: Any) -> Iterator[tuple[str, list[str]]]:
+    for result in _items(at(annotation, "result")):
+        chosen = _items(at(result, f"value.{at(result, 'type') or 'choices'}"))
+        # A choice with a start is about a span, not the text.
+        if chosen and at(result, "type") in _QUESTIONS and at(result, "value.start") is None:
+            names = ["/".join(map(cell_text, _items(choice))) for choice in chosen]
+            yield str(at(result, "from_name") or "label"), names
 
 
 def _agreed(answers: list[list[str]]) -> str:
+    """With several choices, those of most annotators. An even split leaves the row unlabelled."""
     if all(len(chosen) == 1 for chosen in answers):
         return majority([chosen[0] for chosen in answers], {""})
     counts = Counter(choice for chosen in answers for choice in chosen)
-    return _cell([choice for choice, count in counts.items() if count * 2 > len(answers)])
+    agreed = _cell([choice for choice, count in counts.items() if count * 2 > len(answers)])
+    return agreed or ("" if len(answers) / 2 in counts.values() else "[]")
 
 
 def _items(value: Any) -> list[Any]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, astuple
 from functools import cache
 from itertools import chain
@@ -11,13 +11,13 @@ from itertools import chain
 import pandas as pd
 
 from flipmap.data.classes import label_key, majority, split_votes, unlabelled_keys
-from flipmap.data.columns import is_header
+from flipmap.data.columns import is_header, text_columns
 from flipmap.data.dataset import Dataset
 from flipmap.data.labelling import FORMULA, UNSAVED, LabelColumn, read_labels
 from flipmap.data.limits import check_limit
 from flipmap.data.nested import parsed
 from flipmap.data.options import ReadOptions
-from flipmap.data.table import Table
+from flipmap.data.table import Table, strings
 from flipmap.errors import OPTION, DataError
 
 Ballots = list[tuple[str, ...]]
@@ -30,10 +30,23 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
     cells = table.frame
     if cells.empty:
         raise DataError(f"{table.name} has no rows. Add at least one under the header.")
-    _check_texts(table, chosen, notes)
+    parts = text_columns(table, str(chosen.text))
+    if len(parts) > 1:
+        joined = (" ".join(filter(None, texts)) for texts in cells[parts].itertuples(index=False))
+        cells = cells.assign(**{str(chosen.text): strings(joined).set_axis(cells.index)})
+    _check_texts(table, [*parts, *filter(None, [chosen.pair])], notes)
+    if len(empty := cells.index[cells[chosen.text].str.strip() == ""]):
+        notes.append(
+            f"{table.place(empty[0])} has an empty text ({len(empty):,} in all). Such rows are kept."
+        )
     is_pair = bool(chosen.pair) and bool((cells[chosen.pair] != "").any())
     gold: list[str] = cells[chosen.label].tolist() if chosen.label else [""] * len(cells)
     _check_header(table, chosen, notes)
+    if chosen.class_name and {"annotation_id", "annotator"} <= set(cells):
+        # In Label Studio's flat exports, an annotation that ticks nothing has an empty cell.
+        gold = [
+            cell or ("[]" if done else "") for cell, done in zip(gold, cells["annotation_id"], strict=True)
+        ]
     ballots = _ballots(cells, chosen.votes or ())
     if options.votes is None and "votes" not in table.hints and not _are_votes(ballots, gold):
         ballots = []
@@ -59,20 +72,27 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
     frame = pd.DataFrame({column: pd.Series(values, dtype=object) for column, values in own.items()})
     used = [chosen.text, chosen.pair, chosen.label, *(chosen.votes or () if ballots else ())]
     frame = pd.concat([frame, _other_columns(cells.drop(columns=list(filter(None, used))))], axis=1)
+    is_named = classes.label_names or chosen.label_names
     return Dataset(
-        table.name,
-        _version(digest, chosen, [bool(ballots), any(gold), classes.label_names], table.revised),
-        frame.rename_axis("row"),
-        classes.labels,
-        is_pair,
-        classes.label_names,
-        classes.file_labels,
-        chosen.label or "",
-        chosen.class_name or None,
-        text_columns=(str(chosen.text),),
+        name=table.name,
+        version=_version(digest, chosen, [bool(ballots), any(gold), classes.label_names], table.revised),
+        frame=frame.rename_axis("row"),
+        labels=classes.labels,
+        is_pair=is_pair,
+        label_names=classes.label_names,
+        file_labels=classes.file_labels,
+        label_column=chosen.label or "",
+        class_name=chosen.class_name or None,
+        text_columns=tuple(parts),
         pair_column=str(chosen.pair) if is_pair else "",
         cell_labels={} if chosen.class_name else name_of,
+        minus_one_rows=() if is_named else _minus_one_rows(gold, name_of),
     )
+
+
+def _minus_one_rows(gold: list[str], name_of: Mapping[str, str | None]) -> tuple[int, ...]:
+    marks = {cell for cell, name in name_of.items() if name is None and label_key(cell) == "-1"}
+    return tuple(row for row, cell in enumerate(gold) if cell in marks)
 
 
 def _version(digest: str, chosen: ReadOptions, found: list[object], revised: Collection[str]) -> str:
@@ -86,7 +106,11 @@ def _version(digest: str, chosen: ReadOptions, found: list[object], revised: Col
 
 def _check_header(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
     """A column's name that comes again among its cells shows that the first row is data."""
-    again = [name for name in (chosen.text, chosen.label) if name and (table.frame[name] == name).any()]
+    again = [
+        name
+        for name in (chosen.text, chosen.label)
+        if name in table.frame and (table.frame[name] == name).any()
+    ]
     if not (table.has_header and again) or is_header(list(table.frame.columns), ReadOptions()):
         return
     if len(str(chosen.text).split()) > 3:
@@ -97,8 +121,7 @@ def _check_header(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
     )
 
 
-def _check_texts(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
-    columns = [column for column in (chosen.text, chosen.pair) if column]
+def _check_texts(table: Table, columns: Sequence[str], notes: list[str]) -> None:
     for column in columns:
         lengths = table.frame[column].str.len()
         check_limit("characters", lengths.max(), f'{table.place(lengths.idxmax())}, column "{column}",')
@@ -117,11 +140,6 @@ def _check_texts(table: Table, chosen: ReadOptions, notes: list[str]) -> None:
         notes.append(
             f"{table.place(min(table.short_rows))} has fewer cells than the header "
             f"({len(table.short_rows):,} in all). The missing cells were read as empty."
-        )
-    empty = table.frame.index[table.frame[chosen.text].str.strip() == ""]
-    if len(empty):
-        notes.append(
-            f"{table.place(empty[0])} has an empty text ({len(empty):,} in all). Such rows are kept."
         )
 
 

@@ -22,3 +22,8 @@ def unguard(cell: str) -> str:
 def is_export(columns: Iterable[str]) -> bool:
     """Whether a header looks like Flipmap's. In any other file an apostrophe is the user's own."""
     return not _EXPORT_COLUMNS.isdisjoint(columns)
+
+
+def is_rows_export(columns: Iterable[str]) -> bool:
+    """Whether it is Flipmap's beyond doubt, so that its quotes and its label column need no second look."""
+    return {"row", "text", "pair"}.issubset(columns)

@@ -32,8 +32,11 @@ def label_number(label: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def unlabelled_keys(cells: Iterable[str], given: Sequence[str]) -> set[str]:
-    """The `label_key`s that mean "no label" among these cells. A value that is given a name is a class."""
+def unlabelled_keys(cells: Iterable[str], given: Sequence[str], *, is_named: bool = False) -> set[str]:
+    """The `label_key`s that mean "no label" among these cells. A value that is given a name is a class.
+
+    A source that `is_named` names its classes itself, and -1 is not among them.
+    """
     keys = set(map(label_key, cells))
     missing = set(_SET_ASIDE | _MISSING)
     words = keys - missing - {"na", "none", "?"}
@@ -42,7 +45,8 @@ def unlabelled_keys(cells: Iterable[str], given: Sequence[str]) -> set[str]:
     numbers = sorted(int(key) for key in keys if _SIGNED.fullmatch(key))
     is_scale = numbers == [-1, 1] or (len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1)
     has_a_name_each = len(given) == len(numbers) and not any("=" in name for name in given)
-    if (numbers and numbers[0] < -1) or (is_scale and has_a_name_each):
+    leaves_one_class = len(keys - missing) == 1 and not is_named and all("=" in name for name in given)
+    if (numbers and numbers[0] < -1) or (is_scale and has_a_name_each) or leaves_one_class:
         missing.remove("-1")
     if keys & {"+", "++", "--"}:
         missing.remove("-")

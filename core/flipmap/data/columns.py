@@ -1,9 +1,12 @@
 """Which columns hold the texts, the label and the votes."""
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from flipmap.data.cells import is_rows_export
+from flipmap.data.classes import label_key
 from flipmap.data.label_sets import score
 from flipmap.data.nested import paths
 from flipmap.data.options import ReadOptions
@@ -31,6 +34,7 @@ TEXTS = (
     {"sentence", "review", "reviewtext", "reviewbody", "tweet", "tweettext", "comment", "commenttext"}
     | {"content", "body", "message", "document", "utterance", "query", "question", "sms", "phrase"},
     {"input", "inputs", "headline", "article", "abstract", "description", "feedback", "texts", "reviews"},
+    {"utt"},
 )
 LABELS = (
     {"label"},
@@ -40,6 +44,15 @@ LABELS = (
 )
 _VOTE_LISTS = {"annotatorlabels", "votes", "annotatorvotes", "annotations"}
 _VOTE_COLUMN = re.compile(r"(label|vote|annotation|annotator|rater|worker|coder)\d+(label)?")
+_KIND = "(label|class|category|intent|sentiment|topic|y)?"
+_TRUTH = re.compile(f"{_KIND}(gold|true|truth|groundtruth|gt|actual){_KIND}")
+_CHECKED = re.compile("gold|true|truth|actual|expected|reference|manual|(human|correct|real|verified).*label")
+_ANSWER = re.compile("pred|model")
+_SCORES = {"score", "confidence", "probability"}
+_HEADINGS = {"subject", "title", "heading", "summary"}
+_SENTENCE = re.compile(r"[^\w{\[]*[^\W\d]\S*(?:\s+\S+){3}")
+_WORD = re.compile(r"[^\w{\[]*[^\W\d]")
+_ROWS_JUDGED = 200
 
 
 def column_key(name: str) -> str:
@@ -48,14 +61,18 @@ def column_key(name: str) -> str:
 
 
 def is_text_name(name: str, options: ReadOptions) -> bool:
-    key = column_key(name)
-    return key == column_key(options.text) if options.text else any(key in group for group in TEXTS)
+    return column_key(name) in (_chosen_keys(options.text) if options.text else set[str]().union(*TEXTS))
+
+
+def _chosen_keys(text: str) -> set[str]:
+    """A name with commas is one column's, or those of the columns to join."""
+    return {column_key(text), *map(column_key, text.split(","))}
 
 
 def is_header(cells: Sequence[str], options: ReadOptions) -> bool:
     """Whether the cells name columns beyond doubt. One usual name is not enough: "review" may be a label."""
     keys = {column_key(cell) for cell in cells}
-    if column_key(options.text or "text") in keys or any(keys >= set(pair) for pair in PAIRS):
+    if keys & _chosen_keys(options.text or "text") or any(keys >= set(pair) for pair in PAIRS):
         return True
     return not options.text and names_text_and_label(cells)
 
@@ -68,20 +85,70 @@ def names_text_and_label(cells: Sequence[str]) -> bool:
 def choose_columns(table: Table, options: ReadOptions, notes: list[str]) -> ReadOptions:
     """The options with every column spelt as in the file, or empty where there is none."""
     finder = _Finder(table)
-    text, pair, label = (finder.named(getattr(options, role), role) for role in ("text", "pair", "label"))
+    parts = text_columns(table, options.text) if options.text else []
+    text = ",".join(finder.named(part, "text") for part in parts)
+    pair, label = finder.named(options.pair, "pair"), finder.named(options.label, "label")
     votes = [finder.named(column, "votes") for column in options.votes or ()]
     if not text:
         text, partner = finder.texts(pair)
         pair = partner if options.pair is None else pair
+        if not pair and not is_rows_export(finder.columns):
+            _note_other_text(table, text, notes)
     elif options.pair is None and (partner := finder.partner(text)):
         notes.append(
             f'Only "{text}" of {table.name} is read. If it holds pairs, add {OPTION.pair} "{partner}".'
         )
     if options.label is None:
         label = finder.scores(options.class_name) or finder.hinted("label") or finder.usual(LABELS, "label")
+        if label and not is_rows_export(finder.columns):
+            _refuse_rival(table, label, finder.free)
     if options.votes is None:
         votes = list(table.hints.get("votes") or finder.votes())
     return replace(options, text=text, pair=pair, label=label, votes=votes)
+
+
+def text_columns(table: Table, text: str) -> list[str]:
+    """`subject,body` is two columns to join, unless one column has that name."""
+    is_one = column_key(text) in map(column_key, table.frame.columns)
+    return [text] if is_one else [part.strip() for part in text.split(",")]
+
+
+def _note_other_text(table: Table, text: str, notes: list[str]) -> None:
+    head = table.frame.head(_ROWS_JUDGED)
+    for column in head.columns.drop([text, *table.hints.get("label", ())], errors="ignore"):
+        is_named = column_key(column) in _HEADINGS or is_text_name(column, ReadOptions())
+        if head[column].map((_WORD if is_named else _SENTENCE).match).notna().mean() > 0.5:
+            both = ",".join(name for name in head.columns if name in (text, column))
+            notes.append(
+                f'The column "{column}" of {table.name} holds text too, and is not part of the text '
+                f'("{text}"). If the model was trained on both, add {OPTION.text} {shlex.quote(both)}.'
+            )
+            return
+
+
+def _refuse_rival(table: Table, label: str, others: Mapping[str, str]) -> None:
+    """Another column that may be the true label, and disagrees. `label` often holds a model's answers."""
+    frame = table.frame
+    after = frame.columns[list(frame.columns).index(label) + 1 :][:1]
+    # The pipelines of transformers answer with `label` and `score`.
+    is_scored = any(column_key(c) in _SCORES and frame[c].str.match(r"0[.,]\d").mean() > 0.5 for c in after)
+    for column, key in others.items():
+        is_truth = _TRUTH.fullmatch(key)
+        is_label = _CHECKED.search(key) or any(key in group for group in LABELS)
+        if not (is_truth or is_label or is_scored) or _ANSWER.search(key):
+            continue
+        both = frame[[label, column]].drop_duplicates().map(label_key)
+        both = both[(both != "").all(axis="columns")].drop_duplicates()
+        ours, theirs = set(both[label]), set(both[column])
+        if ours <= theirs or theirs <= ours:
+            differs = (both[label] != both[column]).any()
+        else:  # Other names for the same classes pair up one to one.
+            differs = (is_truth or (is_label and is_scored)) and len(both) > min(len(ours), len(theirs))
+        if differs and not _TRUTH.fullmatch(column_key(label)):
+            raise DataError(
+                f'The label column of {table.name} could be "{label}" or "{column}", which disagree. '
+                f"Choose the one with the true labels, and not a model's answers, with {OPTION.label}."
+            )
 
 
 class _Finder:

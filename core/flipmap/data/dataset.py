@@ -30,6 +30,8 @@ class Dataset:
     """How the file writes each label, so that advice about label names can use the file's words."""
     label_column: str = ""
     """What the file calls the column that became `label`."""
+    label_file: str = ""
+    """The path of the file that the labels came from, if they have one of their own."""
     class_name: str | None = None
     """The one class that is read against the rest, which makes a multi-label model binary too."""
     text_columns: tuple[str, ...] = ()
@@ -37,6 +39,8 @@ class Dataset:
     pair_column: str = ""
     cell_labels: Mapping[str, str | None] = field(default_factory=dict)
     """The label that each cell of the label column is read as. Empty with a `class_name`."""
+    minus_one_rows: Sequence[int] = ()
+    """The rows that the file labels -1, where that was read as unlabelled. A model may have it as a class."""
     owner: str = ""
     """What a person's tests, dismissals, corrections and marks are kept under.
 

@@ -1,6 +1,5 @@
 """A file's bytes, unpacked and within the size limit, and its lines of text."""
 
-import codecs
 import gzip
 import io
 import json
@@ -32,8 +31,6 @@ def read_file(path: Path) -> File:
         with path.open("rb") as stream:
             # A pipe has no size to check beforehand.
             return File(path.name, stream.read(-1 if path.is_file() else LIMITS["bytes"] + 1))
-    except IsADirectoryError:
-        raise DataError(f"{path} is a folder. Name one of the files in it.") from None
     except OSError as error:
         raise DataError(f"{path} cannot be read: {error.strerror}. Check the path and its rights.") from None
 
@@ -56,41 +53,43 @@ def unpacked(file: File) -> File:
 
 def text_stream(file: File, encoding: str | None, notes: list[str]) -> io.TextIOWrapper:
     """The file as text with its own line ends: Unicode, or else `encoding`, by default Windows-1252."""
-    from bs4.dammit import UnicodeDammit
-
     check_limit("lines", line_count(file), file.name)
-    named = [json.detect_encoding(file.data), _codec(encoding or "cp1252")]
-    decoded = UnicodeDammit(file.data, user_encodings=named)
-    used, marked = decoded.original_encoding or "", decoded.detector.sniffed_encoding
-    # Where both fail the library goes on to guess, which would garble letters in silence.
-    is_guess = decoded.contains_replacement_characters or used not in ([marked] if marked else named)
-    if decoded.markup and is_guess:
-        raise DataError(
-            f"{_fault(file, marked or encoding or named[0])}. "
-            f"Name the file's encoding with {OPTION.encoding}, or correct that line."
-        )
-    if used == "cp1252" and not encoding:
-        notes.append(
-            f"{_fault(file, named[0])}, so the file was read as Windows-1252. "
-            f"If its letters look wrong, correct that line or name the encoding with {OPTION.encoding}."
-        )
-    return io.TextIOWrapper(io.BytesIO(decoded.markup), used or "utf-8", newline="")
+    used = json.detect_encoding(file.data)
+    cure = f"correct that line or name the encoding with {OPTION.encoding}."
+    fault = _fault(file, used)
+    if fault and used == "utf-8":
+        if encoding:
+            used, fault = encoding, _fault(file, encoding)
+        elif _is_windows_text(file):
+            notes.append(f"{fault}, so the file was read as Windows-1252. If its letters look wrong, {cure}")
+            used, fault = "cp1252", None
+    if fault:
+        raise DataError(f"{fault}: {cure}")
+    return io.TextIOWrapper(io.BytesIO(file.data), used, newline="")
 
 
 def line_count(file: File) -> int:
     return max(file.data.count(b"\n"), file.data.count(b"\r")) + (not file.data.endswith((b"\n", b"\r")))
 
 
-def _codec(name: str) -> str:
+def _is_windows_text(file: File) -> bool:
+    """Damaged UTF-8 decodes as Windows-1252 too, but with garbled letters, which ftfy recognises."""
+    import ftfy
+
+    text = file.data.decode("cp1252", "replace")
+    return "\ufffd" not in text and ftfy.fix_encoding(text) == text
+
+
+def _fault(file: File, encoding: str) -> str | None:
     try:
-        "".encode(name)  # Codecs such as zlib are not for text.
+        file.data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        return (
+            f"Line {line} of {file.name} has bytes that are not {encoding.upper().removesuffix('-SIG')} text"
+        )
     except (LookupError, ValueError):
         raise DataError(
-            f'{OPTION.encoding} "{name}" is unknown. Give a name such as gbk or cp1251.'
+            f'{OPTION.encoding} "{encoding}" is unknown. Give a name such as gbk or cp1251.'
         ) from None
-    return codecs.lookup(name).name
-
-
-def _fault(file: File, encoding: str) -> str:
-    line = file.data.decode(encoding, "replace").partition("\ufffd")[0].count("\n") + 1
-    return f"Line {line} of {file.name} has bytes that are not {encoding.upper().removesuffix('-SIG')} text"
+    return None

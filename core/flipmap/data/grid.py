@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import dropwhile, islice, takewhile
 from operator import itemgetter
 from statistics import multimode
@@ -20,10 +21,29 @@ Rows = dict[int, tuple[str, ...]]
 """The cells of each row, by the line on which it starts. Lists would keep the garbage collector busy."""
 
 _HEADER_WITHIN = 50
+_OFTEN_NEW = 0.05
 _USUAL_NAMES = set[str]().union(*TEXTS, *LABELS)
 _NAME = re.compile(r"[^\W\d]\w*(?:[ .-]\w+){0,3}")
 _REPEATED = "repeated header"
 _AROUND = ' "\ufeff'  # After a joined file's BOM, quotes are taken for text.
+
+
+class Values:
+    """What a column holds, to judge whether a cell belongs in it."""
+
+    def __init__(self, cells: Iterable[str]) -> None:
+        self.counts = Counter(filter(None, cells))
+        # The values that were seen once tell how often a new one comes (Good and Turing).
+        once = [cell for cell, count in self.counts.items() if count == 1]
+        self.shapes = set(map(_shape, once)) if len(once) >= _OFTEN_NEW * self.counts.total() else set()
+
+    def admit(self, cell: str) -> bool:
+        return cell in self.counts or _shape(cell) in self.shapes
+
+
+def _shape(cell: str) -> tuple[bool, bool, bool]:
+    """In prose a space follows a comma, and several words follow that."""
+    return cell.startswith(" "), cell.isdigit(), len(cell.split()) > 2
 
 
 def extent(cells: Sequence[str]) -> int:
@@ -43,7 +63,11 @@ def named_header(rows: Rows, options: ReadOptions) -> int | None:
     head = first_rows(rows)
     for line, cells in head.items():
         if extent(cells) > 1 and is_header(cells, options):
-            return line
+            # Amid rows that share a value, such as a label, it is a row of data too.
+            around = zip(*_columns_around(head, line), strict=False)
+            is_amid_rows = any(set(above).intersection(filter(None, below)) for above, below in around)
+            if not is_amid_rows or {"text", "label"} <= set(_keys(cells)):
+                return line
     return None if table_start(rows, options) else lone_name(rows, options)
 
 
@@ -135,6 +159,7 @@ def _body(name: str, rows: Rows, start: int, unit: str) -> tuple[Rows, Counter[s
     """The rows of data, and a count of the others by reason."""
     header = _keys(rows[start])
     lowered = {cell.strip(_AROUND).lower() for cell in rows[start]} | _USUAL_NAMES
+    is_other_header = cache(partial(_is_other_header, rows, start))
     skipped: Counter[str] = Counter()
     body: Rows = {}
     for line, cells in rows.items():
@@ -148,7 +173,7 @@ def _body(name: str, rows: Rows, start: int, unit: str) -> tuple[Rows, Counter[s
             body[line] = cells
         elif _keys(cells) == header:
             skipped[_REPEATED] += 1
-        elif _is_other_header(_keys(cells), set(header)):
+        elif is_other_header(cells):
             raise DataError(
                 f"{unit} {line} of {name} is a second header with other columns, or in another order. "
                 "Give the joined files the same columns, or read each alone."
@@ -158,10 +183,41 @@ def _body(name: str, rows: Rows, start: int, unit: str) -> tuple[Rows, Counter[s
     return body, skipped
 
 
-def _is_other_header(keys: list[str], header: set[str]) -> bool:
+def _is_other_header(rows: Rows, start: int, cells: tuple[str, ...]) -> bool:
+    """Usual names may be data too, as in the row `topic,text`. The rows around them then decide."""
+    keys, header = _keys(cells), set(_keys(rows[start]))
     if len(header.intersection(keys)) > max(1, len(header) / 2):
         return True
-    return (header | _USUAL_NAMES).issuperset(keys) and names_text_and_label(keys)
+    if not ((header | _USUAL_NAMES).issuperset(keys) and names_text_and_label(keys)):
+        return False
+    body = {line: row for line, row in rows.items() if line > start}
+    above, below = _columns_around(body, next(line for line, row in body.items() if row == cells))
+    if len(cells) != len(rows[start]) or (above and below and _longest(above) != _longest(below)):
+        return True
+    # The names of a header stand over their columns, and are new to a column of labels.
+    text = _longest(columns := above or below)
+    labels = (
+        (cell, Values(column))
+        for place, (cell, column) in enumerate(zip(cells, columns, strict=False))
+        if place != text
+    )
+    return is_text_name(cells[text], ReadOptions()) and not all(values.admit(cell) for cell, values in labels)
+
+
+def _columns_around(rows: Rows, line: int) -> tuple[list[tuple[str, ...]], list[tuple[str, ...]]]:
+    """The columns above a line and below it, of the other rows that are as wide."""
+    alike = {n: cells for n, cells in rows.items() if len(cells) == len(rows[line]) and cells != rows[line]}
+    above, below = (
+        list(zip(*(cells for n, cells in alike.items() if (n < line) == is_above), strict=True))
+        for is_above in (True, False)
+    )
+    return above, below
+
+
+def _longest(columns: list[tuple[str, ...]]) -> int:
+    """The place of the column with the most words, or else the most letters."""
+    sizes = [(len(" ".join(cells).split()), len("".join(cells))) for cells in columns]
+    return max(range(len(sizes)), key=sizes.__getitem__, default=0)
 
 
 def _keys(cells: Sequence[str]) -> list[str]:

@@ -55,7 +55,11 @@ def read_json(file: File, options: ReadOptions, notes: list[str]) -> Table:
     parts = _parts(document, options)
     if len(parts) > 1 and not options.split:
         raise SplitNeeded(f"{file.name} holds several lists of rows", parts)
-    split = chosen_split(file.name, parts, options.split or next(iter(parts))) if parts else ""
+    split = (
+        chosen_split(file.name, parts, options.split)
+        if options.split and len(parts) > 1
+        else next(iter(parts), "")
+    )
     records = _records(file.name, parts.get(split, document))
     check_limit("rows", len(records), file.name)
     items = enumerate(records, 1)

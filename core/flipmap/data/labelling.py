@@ -78,7 +78,7 @@ def _classes(
     subject, counts = column.subject, Counter[str]()
     for cell, labels in labels_of.items():
         counts.update(dict.fromkeys(labels, column.counts[cell]))
-    missing = unlabelled_keys([*counts, *column.votes], given)
+    missing = unlabelled_keys([*counts, *column.votes], given, is_named=bool(column.own_names))
     found = spellings(counts, missing)
     check_limit("classes", len(found), subject)
     _note_unlabelled(subject, counts, found, notes)
@@ -104,6 +104,8 @@ def _note_unlabelled(subject: str, counts: Counter[str], kept: Iterable[str], no
         notes.append(
             f"{subject} has {mark}, which leaves {counted(rows, 'row')} unlabelled. "
             f"If it is a class, name it with {OPTION.label_names} {mark}=NAME."
+            + " A model that has the class -1 is measured on them all the same."
+            * (mark == "-1")
         )
 
 

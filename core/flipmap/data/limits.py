@@ -17,7 +17,8 @@ _CURES = {
     "rows": "Split the file.",
     "columns": "Drop the columns that you do not need.",
     "characters": "Shorten that text, or look for a quote that is never closed.",
-    "classes": f"Is that the right column? Choose another with {OPTION.label}.",
+    "classes": f"Is that the right column? Choose another with {OPTION.label}. "
+    f"If it holds scores, name their class with {OPTION.class_name}.",
 }
 
 

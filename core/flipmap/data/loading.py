@@ -2,32 +2,45 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import pandas as pd
 
 from flipmap.data.annotation_tools import unpacked_export
 from flipmap.data.building import build
-from flipmap.data.columns import choose_columns
+from flipmap.data.columns import choose_columns, column_key
 from flipmap.data.dataset import Dataset
+from flipmap.data.files import File, read_file
 from flipmap.data.known import KNOWN, is_known
+from flipmap.data.label_files import label_path
 from flipmap.data.nested import paths, with_paths
 from flipmap.data.options import ReadOptions
 from flipmap.data.sources import Source, open_table
 from flipmap.data.table import SplitNeeded, Table
-from flipmap.errors import DataError, worded
+from flipmap.errors import DataError
 from flipmap.records import Progress, no_progress
 
 _USUAL = ReadOptions()
 _PREVIEW_ROWS = 20
 
 
-def load(source: Source, options: ReadOptions = _USUAL, progress: Progress = no_progress) -> Dataset:
-    """Reads a path, a known dataset's name, a `File`, a DataFrame or a Hugging Face dataset."""
+def load(
+    source: Source,
+    options: ReadOptions = _USUAL,
+    progress: Progress = no_progress,
+    labels: File | None = None,
+) -> Dataset:
+    """Reads a path, a known dataset's name, a `File`, a DataFrame or a Hugging Face dataset.
+
+    `labels` is a file of labels in memory. One on disk is named by `options.label`.
+    """
     if isinstance(source, str) and source in KNOWN and options.split:
         source, options = f"{source}:{options.split}", replace(options, split=None)
     notes: list[str] = []
-    table, digest = _table(source, options, notes, progress)
+    path = _label_file(source, options, progress)
+    table, digest, options = _table(source, options, notes, progress, read_file(path) if path else labels)
     chosen = choose_columns(table, options, notes)
     dataset = build(table, digest, chosen, options, notes)
     if table.skipped:
@@ -35,13 +48,36 @@ def load(source: Source, options: ReadOptions = _USUAL, progress: Progress = no_
         notes.append(f"Skipped in {table.name}: {reasons}.")
     for note in notes:
         logging.getLogger("flipmap").warning(note)
-    return replace(dataset, name=source) if isinstance(source, str) and is_known(source) else dataset
+    name = source if isinstance(source, str) and is_known(source) else dataset.name
+    return replace(dataset, name=name, label_file=str(path or ""))
 
 
-def _table(source: Source, options: ReadOptions, notes: list[str], progress: Progress) -> tuple[Table, str]:
-    table, digest = open_table(source, options, notes, progress)
-    table = with_paths(table, [options.text, options.pair, options.label, *(options.votes or ())])
-    return unpacked_export(table, options), digest
+def _label_file(source: Source, options: ReadOptions, progress: Progress) -> Path | None:
+    """A column of that name wins: the header of an upload must not open a file of this machine."""
+    if path := label_path(options.label):
+        with suppress(DataError):
+            columns = open_table(source, options, [], progress)[0].frame.columns
+            if column_key(str(options.label)) in map(column_key, columns):
+                return None
+    return path
+
+
+def _table(
+    source: Source, options: ReadOptions, notes: list[str], progress: Progress, labels: File | None
+) -> tuple[Table, str, ReadOptions]:
+    """With the options for its columns, where a file of labels has become one."""
+    if labels:
+        options = replace(options, label=None)
+    table, digest = open_table(source, options, notes, progress, labels)
+    named = [
+        options.text,
+        *(options.text or "").split(","),
+        options.pair,
+        options.label,
+        *(options.votes or ()),
+    ]
+    table = unpacked_export(with_paths(table, named), options)
+    return table, digest, replace(options, label=labels.name) if labels else options
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,20 +102,17 @@ class Preview:
     splits: tuple[str, ...] = ()
     """The sheets or parts to choose from. If one was read, it is the first."""
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return tuple(map(worded, self.notes))
 
-    @property
-    def problem(self) -> str | None:
-        return str(self.error) if self.error else None
-
-
-def preview(source: Source, options: ReadOptions = _USUAL, progress: Progress = no_progress) -> Preview:
-    """Raises `DataError` only where there is no table to show."""
+def preview(
+    source: Source,
+    options: ReadOptions = _USUAL,
+    progress: Progress = no_progress,
+    labels: File | None = None,
+) -> Preview:
+    """Raises `DataError` only where there is no table to show. `options.label` is always a column."""
     notes: list[str] = []
     try:
-        table, digest = _table(source, options, notes, progress)
+        table, digest, options = _table(source, options, notes, progress, labels)
     except SplitNeeded as error:
         return Preview((), pd.DataFrame(), options, 0, {}, error=error, splits=error.splits)
     head = table.frame.head(_PREVIEW_ROWS).reset_index(drop=True)

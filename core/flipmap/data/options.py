@@ -11,14 +11,16 @@ class Reading(TypedDict, total=False):
     Each option is annotated with the placeholder and the help of its flag.
     """
 
-    text: Annotated[str | None, "COL", "the column of the text (the first text of a pair)"]
+    text: Annotated[
+        str | None, "COL", "the column of the text (the first of a pair), or several to join: A,B"
+    ]
     pair: Annotated[str | None, "COL", "the column of the second text"]
-    label: Annotated[str | None, "COL", "the column of the label"]
+    label: Annotated[str | None, "COL", "the column of the label, or a file with one label a line"]
     label_names: Annotated[Sequence[str] | None, "A,B,C", "names for integer labels, or entries old=new"]
     votes: Annotated[Sequence[str] | None, "COL,COL", "the column(s) of annotators' votes"]
     no_header: Annotated[bool | None, "", "the first row is data; columns are numbered from 1"]
     encoding: Annotated[str | None, "NAME", "of a file that is not Unicode, such as gbk or cp1251"]
-    split: Annotated[str | None, "NAME", "a sheet of a workbook, or a part of a JSON file"]
+    split: Annotated[str | None, "NAME", "a sheet, a part of a JSON file, or a value of the split column"]
     class_name: Annotated[str | None, "NAME", 'NAME against "not NAME", for multi-label data and models']
 
 
@@ -52,5 +54,6 @@ class ReadOptions:
             if value is not None:
                 object.__setattr__(self, name, tuple(str(item).strip() for item in value))
         for name in ("text", "pair", "label", "split", "class_name"):
-            if isinstance(value := getattr(self, name), int):
-                object.__setattr__(self, name, str(value))
+            if (value := getattr(self, name)) is not None:
+                parts = value if isinstance(value, list | tuple) else [value]
+                object.__setattr__(self, name, ",".join(map(str, parts)))

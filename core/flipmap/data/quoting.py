@@ -2,11 +2,14 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice, pairwise
+from statistics import fmean
 
-from flipmap.data.grid import Rows, extent
+from flipmap.data.cells import is_rows_export
+from flipmap.data.grid import Rows, Values, extent
 from flipmap.errors import DataError
 
 _ESCAPED = re.compile(r'"[^"]*+(?:""[^"]*+)++"')
@@ -33,25 +36,21 @@ def split_rows(
             return _line_rows(lines, start, dialect), False
     elif dialect.delimiter != "\t" and (spaced := _spaced_rows(rows, lines, start, dialect)):
         return spaced, True
-    suspect = None if stray or dialect.delimiter == "\t" else _line_with_rows_inside(rows, dialect)
-    if not (stray or suspect):
+    # Flipmap's own exports are quoted rightly, whatever their texts look like.
+    is_plain_csv = dialect.delimiter != "\t" and not is_rows_export(rows.get(start, ()))
+    inside = dict(_texts_like_rows(rows, dialect)) if is_plain_csv and not stray else {}
+    if not (line := stray or min(inside, default=None)):
         return rows, False
     by_line = _line_rows(lines, start, dialect)
-    ragged = (cells for cells in by_line.values() if extent(cells) and len(cells) != dialect.width)
-    if dialect.delimiter == "\t" or not any(ragged):
-        notes.append(
-            f"Line {stray or suspect} of {name} has an unbalanced quote, so each line was read as one row."
-        )
-        return by_line, bool(suspect)
-    if stray:
-        raise DataError(
-            f"Line {stray} of {name} opens a quote that is not closed where its cell ends. "
-            'Close it, and write a quote inside a quoted text twice ("").'
-        )
-    notes.append(
-        f"Line {suspect} of {name} starts a text whose lines look like rows. Is its quote a stray one?"
+    is_even = all(len(cells) == dialect.width for cells in by_line.values() if extent(cells))
+    if dialect.delimiter == "\t" or (is_even and (stray or any(inside.values()))):
+        notes.append(f"Line {line} of {name} has an unbalanced quote, so each line was read as one row.")
+        return by_line, not stray
+    fault = "is not closed where its cell ends" if stray else "runs over lines that look like rows"
+    raise DataError(
+        f"Line {line} of {name} opens a quote that {fault}. Close it, and write a quote inside a quoted "
+        'text twice (""). If the text really looks like rows, use JSON Lines.'
     )
-    return rows, False
 
 
 def _spaced_rows(rows: Rows, lines: list[str], start: int, dialect: Dialect) -> Rows | None:
@@ -64,35 +63,35 @@ def _spaced_rows(rows: Rows, lines: list[str], start: int, dialect: Dialect) -> 
     return spaced if differs and not stray else None
 
 
-def _line_with_rows_inside(rows: Rows, dialect: Dialect) -> int | None:
-    """Where two stray quotes of a CSV pair up: the lines between them have labels in their place."""
+def _texts_like_rows(rows: Rows, dialect: Dialect) -> Iterator[tuple[int, bool]]:
+    """Where two stray quotes of a CSV may have paired up, and whether that is sure.
+
+    The lines between them then hold what rows hold in each other column. It is sure if they repeat a label.
+    """
     width = dialect.width
-    known = cache(lambda column: {cells[column] for cells in rows.values() if len(cells) == width} - {""})
+    whole = [cells for cells in rows.values() if len(cells) == width]
+    column = cache(lambda place: Values(cells[place] for cells in whole[1:] or whole))
     for line, after in pairwise([*rows, 0]):
-        if after == line + 1 or len(rows[line]) != width:
-            continue
-        for at, cell in enumerate(rows[line]):
-            if "\n" not in cell and "\r" not in cell:
+        for at, cell in enumerate(rows[line][:width] if after != line + 1 else ()):
+            inner = [part.split(dialect.delimiter) for part in re.split("[\r\n]", cell) if part.strip()]
+            if len(inner) < 2 or len(inner[-1]) <= at or any(len(parts) < width for parts in inner[1:-1]):
                 continue
-            inner = [part.split(dialect.delimiter) for part in cell.splitlines() if part.strip()]
-            if len(inner) < 2 or len(inner[0]) < width - at or len(inner[-1]) <= at:
-                continue
-            if any(len(parts) < width for parts in inner[1:-1]):
+            if len(inner[0]) < width - at:
                 continue
             # A column before the text starts the later lines, and one after it ends the earlier ones.
-            columns = {c: [parts[c] for parts in inner[1:]] for c in range(at)}
-            columns |= {c: [parts[c - width] for parts in inner[:-1]] for c in range(at + 1, width)}
-            if any(_are_labels(cells, known(column)) for column, cells in columns.items()):
-                return line
-    return None
+            hidden = {place: [parts[place] for parts in inner[1:]] for place in range(at)}
+            hidden |= {
+                place: [parts[place - width] for parts in inner[:-1]] for place in range(at + 1, width)
+            }
+            found = [(value, column(place)) for place, values in hidden.items() for value in values if value]
+            is_sure = any(_are_labels(values[:100], column(place)) for place, values in hidden.items())
+            if is_sure or (found and all(values.admit(value) for value, values in found)):
+                yield line, is_sure
 
 
-def _are_labels(cells: list[str], known: set[str]) -> bool:
+def _are_labels(cells: list[str], known: Values) -> bool:
     """Whether half of the cells are the values of other rows, or one word again and again."""
-    first = cells[:100]
-    return sum(cell in known or (cell.isalpha() and first.count(cell) > 1) for cell in first) * 2 >= len(
-        first
-    )
+    return fmean(cell in known.counts or (cell.isalpha() and cells.count(cell) > 1) for cell in cells) >= 0.5
 
 
 def _quoted_rows(lines: list[str], start: int, dialect: Dialect) -> tuple[Rows, int | None]:

@@ -21,7 +21,7 @@ from flipmap.data.grid import (
 )
 from flipmap.data.limits import check_limit
 from flipmap.data.options import ReadOptions
-from flipmap.data.table import Table, cell_text, chosen_split
+from flipmap.data.table import Table, cell_text, split_named
 from flipmap.errors import OPTION, DataError
 
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)""")
@@ -52,9 +52,9 @@ def read_workbook(file: File, options: ReadOptions, notes: list[str]) -> Table:
         has_rows = any(cells for line, cells in sheets[title].rows.items() if line > headers[title])
         return has_rows, not is_notes, title in named, any(is_text_name(c, options) for c in names[title])
 
-    title = chosen_split(file.name, headers, options.split) if options.split else max(headers, key=likeness)
+    title = split_named(headers, options.split) or max(headers, key=likeness)
     others = [other for other in headers if other != title]
-    if others and not options.split:
+    if others and not split_named(headers, options.split):
         notes.append(
             f'Only the sheet "{title}" of {file.name} was read, and not: {", ".join(others)}. '
             f"Choose another with {OPTION.split}."

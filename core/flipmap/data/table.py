@@ -34,9 +34,9 @@ class Table:
     hints: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The columns that the format itself offers as "text", "label" or "votes"."""
     splits: Sequence[str] = ()
-    """The file's sheets or parts, the one that was read first."""
+    """The file's sheets or parts, the one that was read first. An empty name stands for all the rows."""
     revised: Collection[str] = ()
-    """The columns that version 0.1 misread. Predictions are stored by row, and must not serve other texts."""
+    """The columns that a release misread. Predictions are stored by row, and must not serve other texts."""
 
     def place(self, index: Hashable) -> str:
         return f"{self.unit} {index} of {self.name}"
@@ -52,10 +52,14 @@ class SplitNeeded(DataError):
         super().__init__(f"{cause}: {', '.join(self.splits[:30])}. Choose one with {OPTION.split}.")
 
 
-def chosen_split(name: str, splits: Collection[str], wanted: str) -> str:
+def split_named(splits: Collection[str], wanted: str | None) -> str | None:
     """The sheet or part of this name, in any case."""
-    alike = (split for split in splits if split.strip().casefold() == wanted.strip().casefold())
-    if (found := wanted if wanted in splits else next(alike, None)) is None:
+    alike = (split for split in splits if wanted and split.strip().casefold() == wanted.strip().casefold())
+    return wanted if wanted in splits else next(alike, None)
+
+
+def chosen_split(name: str, splits: Collection[str], wanted: str) -> str:
+    if (found := split_named(splits, wanted)) is None:
         raise SplitNeeded(f'{name} has no sheet or part "{wanted}". It has', splits)
     return found
 
