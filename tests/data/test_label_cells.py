@@ -6,7 +6,6 @@ import pytest
 from flipmap import Workspace
 from flipmap.cli import main
 from flipmap.data import ReadOptions, load
-from flipmap.data.labels import LabelMismatch, check_mapping, match_labels
 from flipmap.errors import DataError
 
 
@@ -172,15 +171,6 @@ def test_the_two_sides_of_a_class_can_be_ordered_and_renamed():
     cells = ["a", "b", "a#b"]
     assert dataset(cells, class_name="a", label_names="a,not a").label_names == ("a", "not a")
     assert labels(cells, class_name="a", label_names="a=yes,not a=no") == ["yes", "no", "yes"]
-
-
-def test_the_cause_of_a_mismatch_stands_apart_from_its_advice():
-    with pytest.raises(LabelMismatch) as raised:
-        match_labels(dataset([0, 1]), ("bad", "good"))
-    assert (raised.value.kind, raised.value.option) == ("labels", "label_names")
-    assert raised.value.cause == "The labels of DataFrame (0, 1) do not match the model's (bad, good)."
-    matched = match_labels(dataset([0, 1] * 10, label_names="bad,good"), ("bad", "good"))
-    assert check_mapping(matched, lambda rows: [1, 0] * 10).cause.endswith("100% with another mapping.")
 
 
 @pytest.mark.parametrize(("cells", "names"), [(["-1", "1"], "-1=low"), (["-", "+"], None)])

@@ -1,8 +1,10 @@
+import re
+
 import pandas as pd
 import pytest
 
 from flipmap.data import ReadOptions, load
-from flipmap.data.labels import LabelMismatch, check_mapping, mapping_warning, match_labels
+from flipmap.data.labels import better_mapping, match_labels, mismatch
 
 NLI = ("contradiction", "entailment", "neutral")
 NUMBERED = ("LABEL_0", "LABEL_1", "LABEL_2")
@@ -14,29 +16,24 @@ def dataset(labels, names=None, copies=10):
     return load(pd.DataFrame(rows, columns=["text", "label"]), ReadOptions(label_names=names))
 
 
-def predict(examples):
-    return [int(example.text) for example in examples]
+def predict(rows):
+    return [int(text) for text in rows.frame["text"]]
 
 
-def accuracy(matched):
-    frame = matched.dataset.frame
-    return (frame["label"] == [matched.labels[int(text)] for text in frame["text"]]).mean()
+def accuracy(rows, outputs):
+    names = match_labels(rows, outputs)
+    return (rows.frame["label"] == [names[output] for output in predict(rows)]).mean()
 
 
-def test_labels_and_votes_take_the_models_spelling():
-    frame = pd.DataFrame({"text": "t", "label": ["Not spam", "-"], "votes": ["not spam|spam", "not spam"]})
-    matched = match_labels(load(frame), ("SPAM", "NOT_SPAM", "OTHER"))
-    assert matched.labels == ("SPAM", "NOT_SPAM", "OTHER")
-    assert matched.dataset.labels == ("NOT_SPAM",)
-    assert matched.dataset.frame["label"].tolist() == ["NOT_SPAM", None]
-    assert matched.dataset.frame["votes"][0] == ["NOT_SPAM", "SPAM"]
+def test_outputs_take_the_datas_spelling():
+    assert match_labels(dataset({"Not spam": 1}), ("SPAM", "NOT_SPAM")) == ("SPAM", "Not spam")
 
 
 def test_a_numbered_model_takes_the_datas_numbers_or_the_given_names():
-    assert match_labels(dataset({0: 0, 2: 2}), NUMBERED).labels == ("0", "1", "2")
-    assert match_labels(dataset({0: 0, 2: 2}, "x,y,z"), NUMBERED).labels == ("x", "y", "z")
-    assert match_labels(dataset({"-": 0}, "x,y,z"), NUMBERED).labels == ("x", "y", "z")
-    assert match_labels(dataset({"-": 0}), NUMBERED).labels == NUMBERED
+    assert match_labels(dataset({0: 0, 2: 2}), NUMBERED) == ("0", "1", "2")
+    assert match_labels(dataset({0: 0, 2: 2}, "x,y,z"), NUMBERED) == ("x", "y", "z")
+    assert match_labels(dataset({"-": 0}, "x,y,z"), NUMBERED) == ("x", "y", "z")
+    assert match_labels(dataset({"-": 0}), NUMBERED) == NUMBERED
 
 
 @pytest.mark.parametrize(
@@ -51,14 +48,30 @@ def test_a_numbered_model_takes_the_datas_numbers_or_the_given_names():
     ],
 )
 def test_a_mismatch_suggests_names_that_work(labels, outputs, expected):
-    with pytest.raises(LabelMismatch, match=f"100% .* --label-names {expected}$") as caught:
-        match_labels(dataset(labels), outputs, predict)
-    assert accuracy(match_labels(dataset(labels, caught.value.suggestion), outputs)) == 1
+    found = mismatch(dataset(labels), outputs, predict, "m")
+    assert match_labels(dataset(labels), outputs) is None
+    assert re.search(f"100% .* --label-names {expected}$", str(found))
+    assert accuracy(dataset(labels, found.suggestion), outputs) == 1
 
 
 def test_a_mismatch_without_predictions_lists_both_sides():
-    with pytest.raises(LabelMismatch, match=r"\(0, 1\).*\(bad, good\).*--label-names"):
-        match_labels(dataset({0: 0, 1: 1}), ("bad", "good"))
+    found = mismatch(dataset({0: 0, 1: 1}), ("bad", "good"), None, "m")
+    assert (found.kind, found.option) == ("labels", "label_names")
+    assert found.cause == "The labels of DataFrame (0, 1) do not match the model's (bad, good)."
+
+
+@pytest.mark.parametrize("classes", [2, 40])
+def test_a_label_that_the_model_lacks_is_named_with_the_model(classes):
+    outputs = [f"intent {n:02}" for n in range(classes)]
+    labels = {name: n for n, name in enumerate(outputs)} | {"refund": 0}
+    found = mismatch(dataset(labels), outputs, predict, "sklearn:old.joblib")
+    assert found.cause == "The model sklearn:old.joblib lacks 1 label of DataFrame: refund."
+    assert "task" not in str(found)
+    assert match_labels(dataset(labels, found.suggestion), outputs) == tuple(outputs)
+
+
+def test_shares_of_raters_need_a_class():
+    assert "--class NAME" in str(mismatch(dataset({0: 0, 0.3: 0, 0.6: 1, 1: 1}), ("0", "1"), predict, "m"))
 
 
 @pytest.mark.parametrize(
@@ -70,20 +83,20 @@ def test_a_mismatch_without_predictions_lists_both_sides():
     ],
 )
 def test_a_far_worse_mapping_is_warned_of(labels, names, outputs, better):
-    warning = check_mapping(match_labels(dataset(labels, names), outputs), predict)
-    assert warning.endswith(f"gets 0% of 20 rows right, but would get 100% with --label-names {better}")
-    corrected = match_labels(dataset(labels, better), outputs)
-    assert accuracy(corrected) == 1
-    assert check_mapping(corrected, predict) is None
+    warning = better_mapping(dataset(labels, names), outputs, predict)
+    assert warning.cause.endswith("gets 0% of 20 rows right, but would get 100% with another mapping.")
+    assert str(warning).endswith(f"--label-names {better}")
+    assert accuracy(dataset(labels, better), outputs) == 1
+    assert better_mapping(dataset(labels, better), outputs, predict) is None
 
 
 def test_a_model_that_guesses_or_two_wrong_rows_bring_no_warning():
-    labels = {"bad": 1, "good": 0}
-    assert mapping_warning(match_labels(dataset(labels), ("bad", "good")), [0] * 20) is None
-    assert mapping_warning(match_labels(dataset(labels, copies=1), ("bad", "good")), [1, 0]) is None
+    labels, names = {"bad": 1, "good": 0}, ("bad", "good")
+    assert better_mapping(dataset(labels, names), names, lambda rows: [0] * 20) is None
+    assert better_mapping(dataset(labels, names, copies=1), names, predict) is None
 
 
 def test_dozens_of_classes_get_no_suggested_merging():
-    with pytest.raises(LabelMismatch, match=r"its 20 classes into 3.*another task") as raised:
-        match_labels(dataset({f"intent {n}": n % 3 for n in range(20)}), NLI, predict)
-    assert raised.value.suggestion == ()
+    found = mismatch(dataset({f"intent {n}": n % 3 for n in range(20)}), NLI, predict, "m")
+    assert re.search(r"its 20 classes into 3.*another task", str(found))
+    assert found.suggestion == ()

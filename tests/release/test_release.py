@@ -10,7 +10,6 @@ import pytest
 from release import surface, work
 
 from flipmap import Workspace
-from flipmap.data.labels import LabelWarning
 from flipmap.generate.registry import METHODS
 
 HERE = Path(__file__).parent
@@ -20,9 +19,8 @@ STORED = json.loads((HERE / "workspace.json").read_text())
 
 def test_every_verb_takes_the_arguments_that_it_took_and_returns_the_same_type():
     now = surface.verbs()
-    assert issubclass(LabelWarning, str)
     for name, then in RELEASED["verbs"].items():
-        assert now[name]["returns"].replace("LabelWarning", "str") == then["returns"], name
+        assert now[name]["returns"] == then["returns"], name
         added = [argument for argument in now[name]["arguments"] if argument not in then["arguments"]]
         kept = [argument for argument in now[name]["arguments"] if argument not in added]
         assert sorted(kept) == sorted(then["arguments"]), name

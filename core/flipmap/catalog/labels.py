@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from flipmap import data as datasets
 from flipmap.catalog.datasets import Catalog
-from flipmap.catalog.models import Models, match
+from flipmap.catalog.models import Models, answers_of, match
 from flipmap.catalog.sources import Sources
 from flipmap.data.classes import label_number
-from flipmap.data.labels import LabelMismatch, best_mapping, probe_rows
+from flipmap.data.labels import LabelMismatch, best_mapping, probe
 from flipmap.errors import DataError
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import no_progress
@@ -57,13 +57,12 @@ class Labels:
     def label_fit(self, name: str, model: ModelSpec) -> LabelFit:
         """How the labels of a named or known dataset fit the model's outputs. It predicts a sample."""
         now, raw = (self._sources.read(name, {"label_names": names}, no_progress) for names in (None, ()))
+        now = self._models.labelled_for(now, model)
         if (raw.frame["label"].isna() & now.frame["label"].notna()).any():
-            with suppress(DataError):  # The names in use make -1 a class, which must stay on offer.
+            with suppress(DataError):  # The model or the names in use make -1 a class, so it stays on offer.
                 raw = self._sources.read(name, {"label_names": ["-1=-1"]}, no_progress)
         classifier = self._models.unmatched(model, now)
-        probe = probe_rows(raw)
-        predicted = classifier.probabilities(probe.examples()).argmax(axis=1).tolist()
-        confusion = Counter(zip(probe.frame["label"], predicted, strict=True))
+        confusion = probe(raw, answers_of(classifier))
         firsts = now.frame["label"].groupby(raw.frame["label"]).first().dropna()
         called = {str(old): str(new) for old, new in firsts.items()}
         current: LabelMapping | None = None

@@ -3,7 +3,8 @@
 import functools
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from flipmap.catalog.answers import is_fingerprinted
@@ -13,12 +14,12 @@ from flipmap.data.classes import label_key
 from flipmap.data.dataset import Dataset
 from flipmap.data.labels import (
     LabelMismatch,
-    LabelWarning,
     Predict,
-    check_mapping,
+    better_mapping,
     lacks_only_names,
     match_labels,
     mismatch,
+    with_minus_one,
 )
 from flipmap.errors import OPTION, ModelError
 from flipmap.models.checkpoint import NoHead
@@ -34,7 +35,7 @@ class Models:
     _catalog: Catalog
     functions: dict[str, Classifier] = field(default_factory=dict, init=False)
     """The models that were passed as objects, by identity, which their runs could not load again."""
-    _label_warnings: dict[object, LabelWarning | None] = field(default_factory=dict, init=False)
+    _label_warnings: dict[object, LabelMismatch | None] = field(default_factory=dict, init=False)
 
     def classifier(
         self,
@@ -102,14 +103,26 @@ class Models:
             raise ModelError(f"{name} has changed since {result} was made. Generate a new run with it.")
         return classifier.renamed(labels)
 
-    def label_warning(self, dataset: Dataset, classifier: Classifier) -> LabelWarning | None:
-        """Advice, logged once, where the labels do not match, or another mapping fits far better."""
+    def label_warning(self, dataset: Dataset, classifier: Classifier, *, advice: bool = True) -> str | None:
+        """Logged once, where the labels do not match, or another mapping fits far better.
+
+        Without `advice` it leaves out the names to give, for a page that has a form for them.
+        """
         key = (dataset.version, dataset.labels, len(dataset), classifier.identity)
         if key not in self._label_warnings:
-            self._label_warnings[key] = warning = mapping_advice(classifier, dataset)
-            if warning:
-                logging.getLogger("flipmap").warning(warning)
-        return self._label_warnings[key]
+            self._label_warnings[key] = found = _mapping_advice(classifier, dataset)
+            if found:
+                logging.getLogger("flipmap").warning(found.template)
+        found = self._label_warnings[key]
+        return None if found is None else str(found) if advice else found.cause
+
+    def labelled_for(self, dataset: Dataset, *models: ModelSpec | None) -> Dataset:
+        """The data as these models are measured on it: -1 is a label if one of them has that class."""
+        for model in filter(None, models if dataset.minus_one_rows else ()):
+            with suppress(NoHead):
+                if "-1" in map(label_key, self.unmatched(model, dataset).labels):
+                    return with_minus_one(dataset)
+        return dataset
 
     def classifier_for(self, model: ModelSpec, data: Data | None) -> Classifier:
         return self.classifier(model, None if data is None else self._catalog.dataset(data), strict=False)
@@ -129,36 +142,28 @@ def match(classifier: Classifier, dataset: Dataset, strict: bool = True) -> Clas
 
     Unless `strict`, the data's labels may be those of another task.
     """
-    try:  # With no rows there is nothing to rename, so that a match costs the same for data of any size.
-        names = match_labels(replace(dataset, frame=dataset.frame.iloc[:0]), classifier.labels).labels
-    except LabelMismatch:
-        names = classifier.labels
-        if strict or lacks_only_names(dataset, names):
-            advice = _mismatch(classifier, dataset)
-            other_cure = (
-                "" if strict else f' (if they belong to another task, leave them out with {OPTION.label} "")'
-            )
-            raise LabelMismatch(advice.cause, advice.suggestion, advice.advice + other_cure) from None
+    names = match_labels(dataset, classifier.labels)
+    if not names and (strict or lacks_only_names(dataset, classifier.labels)):
+        found = _mismatch(classifier, dataset)
+        other_cure = f' (if they belong to another task, leave them out with {OPTION.label} "")'
+        raise found if strict else LabelMismatch(found.cause, found.suggestion, found.advice + other_cure)
     spelling = {label_key(label): label for label in dataset.labels}
-    return classifier.renamed([spelling.get(label_key(name), name) for name in names])
+    return classifier.renamed(names or [spelling.get(label_key(name), name) for name in classifier.labels])
 
 
-def mapping_advice(classifier: Classifier, dataset: Dataset) -> LabelWarning | None:
+def _mapping_advice(classifier: Classifier, dataset: Dataset) -> LabelMismatch | None:
     if not dataset.labels or _is_told_labels(classifier):
         return None
-    try:
-        matched = match_labels(dataset, classifier.labels)
-    except LabelMismatch as error:
-        # With more classes than the model has, a best fit is rarely worth its predictions.
-        few = len(dataset.labels) <= len(classifier.labels)
-        intro, why = "Going on without matching the labels.", _mismatch(classifier, dataset) if few else error
-        return LabelWarning.of(f"{intro} {why.template}", f"{intro} {why.cause}")
-    return check_mapping(matched, _top_outputs(classifier))
+    if match_labels(dataset, classifier.labels):
+        return better_mapping(dataset, classifier.labels, answers_of(classifier))
+    # With more classes than the model has, a best fit is rarely worth its predictions.
+    why = _mismatch(classifier, dataset, ask=len(dataset.labels) <= len(classifier.labels))
+    return LabelMismatch(f"Going on without matching the labels. {why.cause}", why.suggestion, why.advice)
 
 
-def _mismatch(classifier: Classifier, dataset: Dataset) -> LabelMismatch:
-    predict = None if _is_told_labels(classifier) else _top_outputs(classifier)
-    return mismatch(dataset, classifier.labels, predict)
+def _mismatch(classifier: Classifier, dataset: Dataset, *, ask: bool = True) -> LabelMismatch:
+    predict = answers_of(classifier) if ask and not _is_told_labels(classifier) else None
+    return mismatch(dataset, classifier.labels, predict, classifier.name)
 
 
 def _is_told_labels(classifier: Classifier) -> bool:
@@ -166,5 +171,5 @@ def _is_told_labels(classifier: Classifier) -> bool:
     return kind is not None and kind.takes_labels
 
 
-def _top_outputs(classifier: Classifier) -> Predict:
-    return lambda examples: classifier.probabilities(examples).argmax(axis=1).tolist()
+def answers_of(classifier: Classifier) -> Predict:
+    return lambda rows: classifier.classify(rows.examples(classifier.columns)).chosen.tolist()

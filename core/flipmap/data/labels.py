@@ -4,33 +4,21 @@ import math
 import shlex
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-
-import pandas as pd
+from dataclasses import replace
 
 from flipmap.data.classes import label_key, label_number, listing
 from flipmap.data.dataset import Dataset
+from flipmap.data.label_sets import score
 from flipmap.data.selection import select
-from flipmap.errors import OPTION, DataError, worded
-from flipmap.records import Example
+from flipmap.errors import OPTION, DataError
+from flipmap.wording import counted
 
-Predict = Callable[[Sequence[Example]], Sequence[int]]
-"""The position of the model's top output for each example."""
+Predict = Callable[[Dataset], Sequence[int]]
+"""The position of the model's answer for each row."""
 
 _PROBE_ROWS = 100  # These predictions are not stored, so no more than a kill may cost.
 _FAR_WORSE = 0.2
 _MOST_MERGED = 12
-
-
-@dataclass(frozen=True)
-class Matched:
-    """The data with the model's spelling of its labels, and a name for each of the model's outputs."""
-
-    dataset: Dataset
-    labels: tuple[str, ...]
-    model_labels: tuple[str, ...]
-    """What the model itself calls its outputs."""
 
 
 class LabelMismatch(DataError):
@@ -47,56 +35,51 @@ class LabelMismatch(DataError):
         self.cause, self.suggestion, self.advice = cause, suggestion, advice
 
 
-class LabelWarning(str):
-    """A warning about labels, worded for the command line. `cause` is the same without a value to type."""
+def match_labels(dataset: Dataset, model_labels: Sequence[str]) -> tuple[str, ...] | None:
+    """A name for each of the model's outputs, spelt as in the data. None if the model lacks a label.
 
-    cause: str
-
-    @classmethod
-    def of(cls, template: str, cause: str) -> "LabelWarning":
-        warning = cls(worded(template))
-        warning.cause = cause
-        return warning
-
-
-def match_labels(dataset: Dataset, model_labels: Sequence[str], predict: Predict | None = None) -> Matched:
-    """Matches by name, whatever the case and spacing. The model may have more classes than the data.
-
-    A model whose outputs are only numbered takes the data's names, if their order is known: from
-    `label_names`, or because they are numbers too. `predict` is called only to suggest names after a failure.
+    Names match whatever their case and spacing. A model whose outputs are only numbered takes the data's
+    names, if their order is known: from `label_names`, or because they are numbers too.
     """
-    for outputs in _namings(dataset, tuple(model_labels)):
-        spelt = {label_key(name): name for name in outputs}
-        if all(label_key(label) in spelt for label in dataset.labels):
-            return Matched(_renamed(dataset, spelt), outputs, tuple(model_labels))
-    raise mismatch(dataset, model_labels, predict)
+    names = _outputs(dataset, model_labels)
+    return names if set(dataset.labels) <= set(names) else None
 
 
-def mismatch(dataset: Dataset, model_labels: Sequence[str], predict: Predict | None) -> LabelMismatch:
+def mismatch(
+    dataset: Dataset, model_labels: Sequence[str], predict: Predict | None, model: str
+) -> LabelMismatch:
     """What to tell the user whose labels do not match, with the names that fit the predictions best."""
+    outputs, labels = _outputs(dataset, model_labels), dataset.labels
+    lacking = [label for label in labels if label not in outputs]
     cause = (
-        f"The labels of {dataset.name} ({listing(dataset.labels)}) do not match "
+        f"The labels of {dataset.name} ({listing(labels)}) do not match "
         f"the model's ({listing(model_labels)})."
     )
     give = f"Give names with {OPTION.label_names}"
-    if len(dataset.labels) > max(_MOST_MERGED, len(model_labels)):
+    if None not in (shares := set(map(score, labels))) and shares - {0, 1}:
+        return LabelMismatch(
+            f"The labels of {dataset.name} are scores ({listing(labels, 3)}), not the model's classes.",
+            advice=f'Add {OPTION.class_name} NAME: a row is then NAME from 0.5 on, and else "not NAME".',
+        )
+    if len(lacking) < len(labels):
+        count = counted(len(lacking), "label")
+        cause = f"The model {model} lacks {count} of {dataset.name}: {listing(lacking)}."
+        if len(labels) > len(outputs) and len(lacking) <= _MOST_MERGED:
+            names = tuple(f"{dataset.file_labels.get(label, label)}=-" for label in lacking)
+            advice = f"Merge each into another, as old=new, or leave its rows unlabelled with {_typed(names)}"
+            return LabelMismatch(cause, names, advice)
+    if len(labels) > max(_MOST_MERGED, len(outputs)):
         return LabelMismatch(
             cause,
-            advice=f"{give}, each as old=new, to merge its {len(dataset.labels):,} classes into "
-            f"{len(model_labels):,}. More likely the model is for another task: choose another.",
+            advice=f"{give}, each as old=new, to merge its {len(labels):,} classes into "
+            f"{len(outputs):,}. More likely the model is for another task: choose another.",
         )
-    probe = probe_rows(dataset)
-    if predict is None or not len(probe):
+    if predict is None or not (confusion := probe(dataset, predict)):
         return LabelMismatch(cause, advice=f"{give}: one for each integer from 0, or each as old=new.")
-    confusion = Counter(zip(probe.frame["label"], map(int, predict(probe.examples())), strict=True))
-    best, right = best_mapping(confusion, dataset.labels, len(model_labels))
-    names = _as_label_names(dataset, best, model_labels)
-    return LabelMismatch(
-        cause,
-        names,
-        f"{give}. The best fit, with {right / len(probe):.0%} of {len(probe)} rows predicted right, is "
-        f"{_typed(names)}",
-    )
+    best, right = best_mapping(confusion, labels, len(outputs))
+    names, rows = _as_label_names(dataset, best, model_labels), confusion.total()
+    fit = f"The best fit, with {right / rows:.0%} of {rows} rows predicted right, is {_typed(names)}"
+    return LabelMismatch(cause, names, f"{give}. {fit}")
 
 
 def lacks_only_names(dataset: Dataset, model_labels: Sequence[str]) -> bool:
@@ -105,40 +88,39 @@ def lacks_only_names(dataset: Dataset, model_labels: Sequence[str]) -> bool:
     return numbered and len(dataset.labels) <= len(model_labels)
 
 
-def probe_rows(dataset: Dataset) -> Dataset:
-    """Enough labelled rows to judge a mapping by."""
+def with_minus_one(dataset: Dataset) -> Dataset:
+    """For a model that has the class -1: the rows so labelled are then not unlabelled."""
+    labels = dataset.frame["label"]
+    labels = labels.mask(labels.index.isin(dataset.minus_one_rows) & labels.isna(), "-1")
+    frame, classes = dataset.frame.assign(label=labels), ("-1", *dataset.labels)
+    return replace(dataset, frame=frame, labels=classes, minus_one_rows=())
+
+
+def probe(dataset: Dataset, predict: Predict) -> Counter[tuple[str, int]]:
+    """How often each label meets each output, on enough labelled rows to judge a mapping by."""
     labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
-    return select(labelled, sample=max(_PROBE_ROWS, 3 * len(dataset.labels)))
+    rows = select(labelled, sample=max(_PROBE_ROWS, 3 * len(dataset.labels)))
+    return Counter(zip(rows.frame["label"], map(int, predict(rows)), strict=True) if len(rows) else ())
 
 
-def check_mapping(matched: Matched, predict: Predict) -> LabelWarning | None:
-    """`mapping_warning` on a sample, for a caller without predictions. The model's own names are trusted."""
-    probe = probe_rows(matched.dataset)
-    if not len(probe) or not (probe.label_names or _are_numbered(matched.model_labels)):
+def better_mapping(dataset: Dataset, model_labels: Sequence[str], predict: Predict) -> LabelMismatch | None:
+    """Advice if labels that match fit far better in another way. The model's own names are trusted."""
+    if not (dataset.label_names or _are_numbered(model_labels)):
         return None
-    return mapping_warning(replace(matched, dataset=probe), predict(probe.examples()))
-
-
-def mapping_warning(matched: Matched, predicted: Sequence[int]) -> LabelWarning | None:
-    """Advice if another mapping fits far better. `predicted` is the top output's position for each row."""
-    dataset, labels = matched.dataset, matched.labels
-    pairs = zip(dataset.frame["label"], map(int, predicted), strict=True)
-    confusion = Counter(pair for pair in pairs if pair[0] in labels)
+    outputs, confusion = _outputs(dataset, model_labels), probe(dataset, predict)
     rows = confusion.total()
-    chosen = sum(count for (label, output), count in confusion.items() if labels[output] == label)
+    chosen = sum(confusion[label, output] for output, label in enumerate(outputs))
+    best, right = best_mapping(confusion, dataset.labels, len(outputs))
     # On a few rows some other mapping often wins by chance.
-    margin = max(_FAR_WORSE * rows, 2 * math.sqrt(rows))
-    if rows - chosen < margin or len({label for label, _ in confusion}) < 2:
+    if len(dict(confusion.keys())) < 2 or right - chosen < max(_FAR_WORSE * rows, 2 * math.sqrt(rows)):
         return None
-    best, right = best_mapping(confusion, dataset.labels, len(labels))
-    if right - chosen < margin:
-        return None
-    names = _as_label_names(dataset, best, matched.model_labels)
-    found = (
+    names = _as_label_names(dataset, best, model_labels)
+    return LabelMismatch(
         f"The labels may be mapped wrongly: the model gets {chosen / rows:.0%} of {rows:,} rows right, "
-        f"but would get {right / rows:.0%} with"
+        f"but would get {right / rows:.0%} with another mapping.",
+        names,
+        f"That is {_typed(names)}",
     )
-    return LabelWarning.of(f"{found} {_typed(names)}", f"{found} another mapping.")
 
 
 def _typed(names: Sequence[str]) -> str:
@@ -151,31 +133,16 @@ def _are_numbered(labels: Sequence[str]) -> bool:
     return all(label_number(label) is not None for label in labels)
 
 
-def _namings(dataset: Dataset, model_labels: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """What the model's outputs may be called, best first."""
-    if not _are_numbered(model_labels):
-        return [model_labels]
-    namings = [model_labels, tuple(str(label_number(label)) for label in model_labels)]
-    if len(dataset.label_names) == len(model_labels) and not _are_numbered(dataset.label_names):
-        namings.insert(0, dataset.label_names)
-    return namings
-
-
-def _renamed(dataset: Dataset, spelt: Mapping[str, str]) -> Dataset:
-    rename = cache(lambda label: label and spelt.get(label_key(label), label))
-    if all(rename(label) == label for label in dataset.labels):
-        return dataset
-    frame = dataset.frame
-    labels = [rename(label) if isinstance(label, str) else None for label in frame["label"]]
-    votes = [None if cast is None else [rename(vote) for vote in cast] for cast in frame["votes"]]
-    return replace(
-        dataset,
-        frame=frame.assign(
-            label=pd.Series(labels, frame.index, object), votes=pd.Series(votes, frame.index, object)
-        ),
-        labels=tuple(map(rename, dataset.labels)),
-        file_labels={rename(label): dataset.file_labels.get(label, label) for label in dataset.labels},
-    )
+def _outputs(dataset: Dataset, model_labels: Sequence[str]) -> tuple[str, ...]:
+    """Of what the model's outputs may be called, the first that has the most of the data's labels."""
+    namings = [model_labels]
+    if _are_numbered(model_labels):
+        namings.append([str(label_number(label)) for label in model_labels])
+        if len(dataset.label_names) == len(model_labels) and not _are_numbered(dataset.label_names):
+            namings.insert(0, dataset.label_names)
+    spelt = {label_key(label): label for label in dataset.labels}
+    respelt = (tuple(spelt.get(label_key(name), name) for name in names) for names in namings)
+    return max(respelt, key=lambda names: len(set(names).intersection(dataset.labels)))
 
 
 def best_mapping(
