@@ -85,7 +85,7 @@ def build(table: Table, digest: str, chosen: ReadOptions, options: ReadOptions, 
         class_name=chosen.class_name or None,
         text_columns=tuple(parts),
         pair_column=str(chosen.pair) if is_pair else "",
-        cell_labels={} if chosen.class_name else name_of,
+        cell_labels=name_of,
         minus_one_rows=() if is_named else _minus_one_rows(gold, name_of),
     )
 

@@ -38,7 +38,7 @@ class Dataset:
     """What the file calls the column that became `text`, or the columns that were joined into it."""
     pair_column: str = ""
     cell_labels: Mapping[str, str | None] = field(default_factory=dict)
-    """The label that each cell of the label column is read as. Empty with a `class_name`."""
+    """The label that each cell of the label column is read as."""
     minus_one_rows: Sequence[int] = ()
     """The rows that the file labels -1, where that was read as unlabelled. A model may have it as a class."""
     owner: str = ""
