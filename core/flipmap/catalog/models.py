@@ -29,6 +29,10 @@ from flipmap.models.loading import load_classifier
 from flipmap.training.vectors import absolute, load_base
 
 
+class _Warning(str):
+    cause: str
+
+
 @dataclass(eq=False)
 class Models:
     _sources: Sources
@@ -114,7 +118,11 @@ class Models:
             if found:
                 logging.getLogger("flipmap").warning(found.template)
         found = self._label_warnings[key]
-        return None if found is None else str(found) if advice else found.cause
+        if found is None:
+            return None
+        warning = _Warning(found if advice else found.cause)
+        warning.cause = found.cause
+        return warning
 
     def labelled_for(self, dataset: Dataset, *models: ModelSpec | None) -> Dataset:
         """The data as these models are measured on it: -1 is a label if one of them has that class."""
