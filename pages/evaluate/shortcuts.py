@@ -53,7 +53,10 @@ def show() -> None:
         )
     table = results.pick(
         "shortcuts",
-        lambda found: (found["version"], current.model_name(found["model"])) == (data.version, name),
+        lambda found: (
+            (found["owner"], found["version"], current.model_name(found["model"]))
+            == (data.owner, data.version, name)
+        ),
         "Find them again.",
     )
     if table is None:

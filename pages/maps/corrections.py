@@ -1,8 +1,10 @@
 """Flagging and correcting gold labels. The source file is never touched."""
 
+import pandas as pd
 import streamlit as st
 
 from flipmap import MapView
+from flipmap.wording import counted
 from pages.parts import current, layout
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
@@ -13,8 +15,9 @@ _COLUMNS = {"row": "Row", "label": "New label", "source": "By", "note": "Note"}
 
 def editor(view: MapView, row: int) -> None:
     ws, data, line = workspace(), view.map.dataset, view.row(row)
-    earlier = next(ws.corrections(data).query("row == @row").itertuples(), None)
-    corrected = earlier is not None and isinstance(earlier.label, str)
+    table = ws.corrections(data)
+    earlier = next(table[table["row"].isin([row])].itertuples(), None)
+    corrected = earlier is not None and isinstance(earlier.label, str) and pd.isna(earlier.why_not)
     title = "Wrong label?" if earlier is None else "Corrected" if corrected else "Flagged"
     with st.popover(title), guarded():
         st.caption("Your file stays as it is. The row moves on the map at once, with no retraining.")
@@ -43,22 +46,28 @@ def show() -> None:
     if table.empty:
         notice('No label has been corrected or flagged. "Wrong label?" in step 1 does both.')
         return
-    table = table.join(data.frame[["text", "pair"] if data.is_pair else ["text"]], on="row")
+    table = table.drop(columns=[name for name in ("pair", "why_not") if table[name].isna().all()])
+    if "why_not" in table:
+        left = counted(table["why_not"].count(), "correction")
+        notice(f"The data has changed, and {left} cannot be applied. The last column says why.", "warning")
 
     def picked() -> None:
         for position, _ in st.session_state["corrections_table"]["selection"]["cells"]:
-            current.select_row(int(table["row"].iloc[position]))
+            if pd.notna(row := table["row"].iloc[position]):
+                current.select_row(int(row))
 
     st.dataframe(
         table,
         hide_index=True,
-        column_config={**_COLUMNS, "text": "Text", "pair": "Second text"},
-        placeholder="only flagged",
+        column_config={**_COLUMNS, "text": "Text", "pair": "Second text", "why_not": "Not applied"},
+        placeholder="",
         key="corrections_table",
         on_select=picked,
         selection_mode="single-cell",
     )
-    st.caption("Click a line to open its row above, where the change can be undone.")
+    st.caption(
+        "Click a line to open its row above, and undo it there. One with no new label is only flagged."
+    )
     ws = workspace()
     with st.container(horizontal=True):
         layout.download("Export the changes", table, f"{data.name}-corrections", key="corrections_export")
@@ -68,3 +77,5 @@ def show() -> None:
             f"{data.name}-corrected",
             key="corrected_export",
         )
+        if table["row"].isna().any():
+            st.button("Forget those without a row", on_click=ws.undo_correction, args=(data, None))

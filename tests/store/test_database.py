@@ -12,7 +12,7 @@ from flipmap.errors import StoreError
 from flipmap.store import migrations
 from flipmap.store.database import Store
 
-CORRECT = "INSERT INTO corrections VALUES ('v', ?, 'a', 'person', '', 'b')"
+ADD_ROW = "INSERT INTO explanations VALUES ('v', 'k', ?, '[]')"
 
 
 def test_a_newer_workspace_is_refused_untouched(tmp_path):
@@ -29,19 +29,19 @@ def test_ctrl_c_during_a_query_is_still_ctrl_c(tmp_path, request):
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     store = Store(tmp_path)
     with pytest.raises(KeyboardInterrupt), store.transaction() as connection:
-        connection.execute(CORRECT, [7])
+        connection.execute(ADD_ROW, [7])
         threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
         connection.execute("SELECT sum(hash(range)) FROM range(5_000_000_000)")
-    assert store.rows("SELECT row FROM corrections") == []
+    assert store.rows("SELECT row FROM explanations") == []
 
 
 def test_an_older_workspace_is_migrated_with_its_rows(tmp_path, monkeypatch):
-    Store(tmp_path).execute(CORRECT, [7])
+    Store(tmp_path).execute(ADD_ROW, [7])
     monkeypatch.setitem(
-        migrations.STEPS, migrations.FORMAT, "ALTER TABLE corrections ADD extra INT DEFAULT 3"
+        migrations.STEPS, migrations.FORMAT, "ALTER TABLE explanations ADD extra INT DEFAULT 3"
     )
     monkeypatch.setattr(migrations, "FORMAT", migrations.FORMAT + 1)
-    assert Store(tmp_path).rows("SELECT row, extra FROM corrections") == [(7, 3)]
+    assert Store(tmp_path).rows("SELECT row, extra FROM explanations") == [(7, 3)]
     assert Store(tmp_path).rows("SELECT version FROM schema_version") == [(migrations.FORMAT,)]
 
 
@@ -54,17 +54,17 @@ def test_a_file_that_is_no_database_gets_advice(tmp_path):
 def test_a_failed_transaction_keeps_none_of_its_writes(tmp_path):
     store = Store(tmp_path)
     with pytest.raises(duckdb.ConstraintException), store.transaction() as connection:
-        connection.execute(CORRECT, [1])
-        connection.execute(CORRECT, [1])
-    assert store.rows("FROM corrections") == []
+        connection.execute(ADD_ROW, [1])
+        connection.execute(ADD_ROW, [1])
+    assert store.rows("FROM explanations") == []
 
 
 def test_threads_write_and_read_at_once(tmp_path):
     store = Store(tmp_path)
 
     def write_then_read(row):
-        store.execute(CORRECT, [row])
-        return store.rows("SELECT row FROM corrections WHERE row = ?", [row])
+        store.execute(ADD_ROW, [row])
+        return store.rows("SELECT row FROM explanations WHERE row = ?", [row])
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(write_then_read, range(8))) == [[(row,)] for row in range(8)]
@@ -75,5 +75,5 @@ def test_the_store_waits_for_another_process_to_let_go(tmp_path):
     code = "import duckdb, sys, time; c = duckdb.connect(sys.argv[1]); print(flush=True); time.sleep(0.4)"
     with subprocess.Popen([sys.executable, "-c", code, store.path], stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
-        store.execute(CORRECT, [1])
-    assert store.rows("SELECT row FROM corrections") == [(1,)]
+        store.execute(ADD_ROW, [1])
+    assert store.rows("SELECT row FROM explanations") == [(1,)]

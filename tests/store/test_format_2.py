@@ -116,3 +116,62 @@ def test_the_audit_page_shows_the_old_repair(old, tmp_path, monkeypatch):
     old.audit("reviews", model, checks=["confusion"])
     app = open_page("audit", data="reviews", model=model, part="Repair")
     assert not app.exception and "from 44.3% to 45.9%" in shown(app)
+
+
+def reverse(file):
+    header, *rows = Path(file).read_text().splitlines()
+    Path(file).write_text("\n".join([header, *rows[::-1]]) + "\n")
+    return len(rows)
+
+
+def test_entries_of_a_name_outlive_a_change_to_its_file_before_the_upgrade(unopened):
+    last = reverse("reviews.csv") - 1
+    old = Workspace(unopened)
+    assert [test.name for test in old.tests("reviews")] == ["but for and", "praise"]
+    assert old.corrections("reviews")["row"].tolist() == [last - 7, last - 3]
+    assert old.rows("reviews")["label"][[last - 3, last - 5]].tolist() == ["positive", "negative"]
+    marks = old.shortcuts("reviews", "linear:reviews", leads=True).set_index("pattern")["mark"]
+    assert marks.dropna().to_dict() == {"has": "real", "this": "spurious"}
+
+
+def test_entries_of_a_recorded_path_outlive_such_a_change_and_a_row_without_its_text_is_listed(unopened):
+    reverse("by_path.csv")
+    old = Workspace(unopened)
+    assert old.audit("by_path.csv", "sklearn:cased.joblib", checks=["custom"]).empty
+    assert old.find_audit("by_path.csv", "sklearn:cased.joblib").dismissed[0][1] == "Nobody writes like that."
+    assert "row 2 of an earlier version" in old.corrections("by_path.csv")["why_not"][0]
+
+
+def test_entries_of_a_path_that_was_never_recorded_pass_to_it_when_it_is_read(old):
+    old.rows("never_audited.csv")
+    last = reverse("never_audited.csv") - 1
+    assert [test.name for test in old.tests("never_audited.csv")] == ["very"]
+    assert old.rows("never_audited.csv")["label"][last - 4] == "negative"
+
+
+def test_a_migrated_entry_that_is_removed_stays_removed(old):
+    old.remove_test("never_audited.csv", "very")
+    old.undo_correction("never_audited.csv", 4)
+    assert not old.tests("never_audited.csv") and old.corrections("never_audited.csv").empty
+
+
+def test_a_new_upload_gets_none_of_a_migrated_names_entries(old):
+    old.add(old.save_upload("reviews.csv", Path("reviews.csv").read_bytes()), "again")
+    assert not old.tests("again") and old.corrections("again").empty
+
+
+def test_old_results_follow_a_correction_that_is_undone_after_the_upgrade(old):
+    old.undo_correction("reviews", 3)
+    assert old.export("nearest").set_index("row")["label"][3] == "negative"
+    assert "labels" in old.evaluation(RELEASED["repair"]).attrs["stale"]
+
+
+def test_a_migration_that_fails_at_its_end_changes_nothing(unopened, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("flipmap.store.entries.copy", lambda *_: 1 / 0)
+        Workspace(unopened)
+    with duckdb.connect(unopened / "flipmap.duckdb", read_only=True) as untouched:
+        assert untouched.sql(
+            "SELECT count(*), min(version) FROM custom_tests, schema_version"
+        ).fetchall() == [(5, 2)]
+    assert len(Workspace(unopened).tests("reviews")) == 2

@@ -1,4 +1,4 @@
-"""Running an audit check by check, finding it again, and what a user says about its findings."""
+"""Running an audit check by check, and finding it again."""
 
 import functools
 import json
@@ -16,6 +16,7 @@ from flipmap.audit.checks import CUSTOM
 from flipmap.audit.checks.whole_model import confusion_matrix
 from flipmap.audit.finding import Finding
 from flipmap.audit.inputs import AuditInputs
+from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.result import Audit
 from flipmap.audit.running import budget_for_each, chosen_checks, run_check
 from flipmap.catalog.answers import is_fingerprinted
@@ -23,17 +24,13 @@ from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
 from flipmap.catalog.sources import Data
-from flipmap.changes.custom import CustomTest
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import UsageError
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reads_data, reference
 from flipmap.models.one_class import split_class
 from flipmap.records import Progress, no_progress
-from flipmap.store import audits as tables
-from flipmap.store.database import Store
 from flipmap.store.files import digest
 from flipmap.store.snapshots import fingerprint
 
@@ -42,12 +39,12 @@ _COMPARISON = "baseline"
 
 @dataclass(eq=False)
 class Audits:
-    _store: Store
     _locks: Locks
     _catalog: Catalog
     _models: Models
     _inputs: AuditInputs
     _evaluations: Evaluations
+    _entries: OwnEntries
 
     def audit(
         self,
@@ -70,7 +67,7 @@ class Audits:
         findings that are worse beyond chance. The same call continues an audit that was stopped.
         """
         dataset = self._catalog.dataset(data, progress=progress, **options)
-        tests = self.tests(dataset)
+        tests = self._entries.tests(dataset)
         chosen = chosen_checks(checks, tests)
         calls = budget_for_each(list(chosen), budget)
         progress("Loading the model", 0, 0)
@@ -95,7 +92,7 @@ class Audits:
                 self._inputs.make(dataset, each, training, calls, seed, progress, fresh) for each in models
             ]
             audit = self._carry_out(settings, made_from, chosen, inputs, fresh)
-        table = replace(audit, dismissals=self.dismissals(dataset)).table()
+        table = replace(audit, dismissals=self._entries.dismissals(dataset)).table()
         table.attrs = {
             "evaluation": audit.id,
             "model_calls": audit.model_calls,
@@ -113,38 +110,9 @@ class Audits:
         subject = _subject(dataset, self._models.classifier(model, dataset))
         for key, settings in zip(of_data["id"], of_data["settings"], strict=True):
             if audit_id in (None, key) and subject.items() <= settings.items():
-                dismissals = self.dismissals(dataset)
+                dismissals = self._entries.dismissals(dataset)
                 return replace(self._stored(key), data=dataset.name, dismissals=dismissals)
         return None
-
-    def dismiss_finding(self, data: Data, finding: str, reason: str | None) -> None:
-        """Leave the finding with this id out of every audit of the data. A reason of None brings it back."""
-        version = self._catalog.dataset(data).version
-        if reason is not None and not reason.strip():
-            raise UsageError("Say why the finding does not matter, for whoever reads the audit later.")
-        if reason is not None and finding not in self._finding_ids(version):
-            raise UsageError(
-                f'No audit of this data has a finding "{finding}". Give its id, as in the table.'
-            )
-        tables.dismiss(self._store, version, finding, reason and reason.strip())
-
-    def add_test(self, data: Data, test: CustomTest) -> None:
-        """Add a test of your own to every later audit of the data, in the place of any with its name."""
-        tables.set_test(self._store, self._catalog.dataset(data).version, test.name, test.to_dict())
-
-    def tests(self, data: Data) -> list[CustomTest]:
-        """Your own tests of the data. An audit runs them as the check `custom`."""
-        found = tables.tests(self._store, self._catalog.dataset(data).version)
-        return [CustomTest.from_dict(test) for test in found]
-
-    def remove_test(self, data: Data, name: str) -> None:
-        """Later audits of the data leave this test out."""
-        if name not in (names := [test.name for test in self.tests(data)]):
-            raise UsageError(f'The data has no test "{name}". It has: {", ".join(names) or "none"}.')
-        tables.set_test(self._store, self._catalog.dataset(data).version, name, None)
-
-    def dismissals(self, dataset: Dataset) -> dict[str, str]:
-        return tables.dismissals(self._store, dataset.version)
 
     def findings_of(self, classifier: Classifier) -> list[Finding]:
         """Those of every audit of this model, on any data, the newest last."""
@@ -199,11 +167,6 @@ class Audits:
 
     def _stored(self, key: str) -> Audit:
         return _parsed(self._evaluations.evaluation(key, "record")["json"].iloc[0])
-
-    def _finding_ids(self, version: str) -> set[str]:
-        listed = self._evaluations.evaluations("audit").to_dict("records")
-        own = [line["id"] for line in listed if line["settings"]["version"] == version]
-        return {finding for key in own for finding in self._evaluations.evaluation(key)["id"]}
 
 
 def _subject(dataset: Dataset, classifier: Classifier) -> dict[str, Any]:

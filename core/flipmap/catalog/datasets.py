@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -12,11 +12,13 @@ import pandas as pd
 from flipmap import data as datasets
 from flipmap.catalog.sources import FILE_SUFFIXES, Data, Sources, read_like
 from flipmap.catalog.tables import with_data_columns
+from flipmap.data.corrections import UNDONE, Correction, Placed, anchored, file_labels, place
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.data.options import DataOptions
 from flipmap.errors import UsageError
 from flipmap.records import Example, Progress, no_progress
 from flipmap.store import datasets as tables
+from flipmap.store import entries
 from flipmap.store.database import Store
 from flipmap.store.files import atomic, checked_name, safe_file_name, size_of
 from flipmap.store.layout import Layout
@@ -36,12 +38,15 @@ class Catalog:
         self, data: Data, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
     ) -> Dataset:
         """DATA as every verb sees it, label corrections included. Verbs accept the result as data."""
-        return self._sources.corrected(self._sources.read(data, options, progress))
+        return self._sources.corrected(self._sources.read(data, options, progress), warn=True)
 
     def add(
         self, data: Data, name: str, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
     ) -> pd.DataFrame:
-        """Keep data and the way to read it under a name, replacing what had that name. Gives its rows."""
+        """Keep data and the way to read it under a name, replacing what had that name. Gives its rows.
+
+        A new name starts with a copy of the data's tests, dismissals, corrections and marks.
+        """
         return self.rows(self._sources.remember(_dataset_name(name), data, options, progress))
 
     def rows(
@@ -50,7 +55,7 @@ class Catalog:
         """`row, text, pair, label`, and the data's other columns."""
         dataset = self.dataset(data, progress=progress, **options)
         table = with_data_columns(dataset.frame[["text", "pair", "label"]].reset_index(), dataset)
-        if sources := {c.row: c.source for c in tables.corrections(self._store, dataset.version) if c.label}:
+        if sources := {each.row: each.correction.source for each in self._placed(dataset) if each.applies}:
             table["label_source"] = table["row"].map(sources).fillna(table.get("label_source", "dataset"))
         return table
 
@@ -68,7 +73,7 @@ class Catalog:
         return table
 
     def rename_dataset(self, name: str, new_name: str) -> None:
-        """Its runs, maps and corrections stay with it. The old name serves until other data takes it."""
+        """Its runs, maps, tests and corrections stay. The old name serves until other data takes it."""
         entry, new_name = self.named(name), _dataset_name(new_name)
         if new_name != name and tables.named(self._store, new_name):
             raise UsageError(f'A dataset is already called "{new_name}". Choose another name.', option="name")
@@ -94,17 +99,35 @@ class Catalog:
             raise UsageError(
                 f'A label cannot come from "{source}". Choose one of: {", ".join(LABEL_SOURCES)}.'
             )
-        correction, old = tables.Correction(int(row), label, source, note), dataset.frame.at[row, "label"]
-        tables.correct(self._store, dataset.version, correction, old if isinstance(old, str) else None)
+        original = file_labels(dataset).at[row]
+        correction = Correction(dataset.version, int(row), label, original, source, note)
+        self._replace_at(dataset, row, anchored(correction, self._sources.whole(dataset)))
 
-    def undo_correction(self, data: Data, row: int) -> None:
-        """Give a row its file's label again."""
-        tables.uncorrect(self._store, self.dataset(data).version, int(row))
+    def undo_correction(self, data: Data, row: int | None) -> None:
+        """Give a row its file's label again. None forgets the corrections that no longer have a row."""
+        self._replace_at(self.dataset(data), row)
 
     def corrections(self, data: Data) -> pd.DataFrame:
-        """Corrected and flagged rows: `row, label, source, note`. A row that is only flagged has no label."""
-        found = tables.corrections(self._store, self.dataset(data).version)
-        return pd.DataFrame(map(asdict, found), columns=["row", "label", "source", "note"])
+        """Corrected and flagged rows: `row, label, source, note, text, pair, why_not`.
+
+        A row that is only flagged has no label. After a change to the data, `why_not` says why a correction
+        is not applied, and `row` is missing where its text is gone.
+        """
+        lines = [
+            asdict(each.correction) | {"row": each.row, "label": each.label, "why_not": each.why_not}
+            for each in self._placed(self.dataset(data))
+        ]
+        table = pd.DataFrame(lines, columns=["row", "label", "source", "note", "text", "pair", "why_not"])
+        return table.astype({"row": "Int64"}).sort_values("row", ignore_index=True)
+
+    def _placed(self, dataset: Dataset) -> list[Placed]:
+        return place(entries.corrections(self._store, dataset), self._sources.whole(dataset))
+
+    def _replace_at(self, dataset: Dataset, row: int | None, *new: Correction) -> None:
+        undone = [
+            replace(each.correction, source=UNDONE) for each in self._placed(dataset) if each.row == row
+        ]
+        entries.write(self._store, dataset.owner, "correction", entries.keyed([*undone, *new]))
 
     def named(self, name: str) -> tables.Named:
         if found := tables.named(self._store, name):

@@ -11,7 +11,7 @@ import pandas as pd
 from flipmap.catalog.provenance import Provenance
 from flipmap.jobs.chunks import commit_as_they_come, paced
 from flipmap.records import Progress
-from flipmap.store import dependents, jobs
+from flipmap.store import dependents, entries, jobs
 from flipmap.store import evaluations as tables
 from flipmap.store.database import Store
 from flipmap.store.files import digest
@@ -53,8 +53,10 @@ class Evaluations:
         table = tables.load(self._store, key, part)
         table.attrs["stale"] = self._provenance.present().why_stale(key)
         if table.attrs["kind"] == "shortcuts":
-            marks = tables.marks(self._store, table.attrs["settings"]["version"])
-            table["mark"] = [marks.get(place) for place in zip(table["field"], table["pattern"], strict=True)]
+            marks = entries.read(self._store, table.attrs["settings"]["owner"], "mark")
+            table["mark"] = [
+                marks.get(key) for key in map(entries.mark_key, table["field"], table["pattern"])
+            ]
         return table
 
     def delete_evaluation(self, key: str, *, keep_models: bool = False) -> None:

@@ -158,7 +158,7 @@ class Provenance:
         elif file := self._sources.files.get((dataset.name, dataset.version)):
             path, state = file
             yield now.input("file", path) if stamp(path) == state else Input("file", path, _ALREADY_OLD)
-        labels = now.input("labels", dataset.version)
+        labels = now.input("labels", dataset.owner)
         is_current = self._sources.corrected(dataset).frame["label"].equals(dataset.frame["label"])
         yield labels if is_current else labels._replace(version=_ALREADY_OLD)
 

@@ -15,14 +15,17 @@ import pandas as pd
 from flipmap import data as datasets
 from flipmap.catalog.memo import Memo
 from flipmap.data import ReadOptions
+from flipmap.data.corrections import Correction, place, with_corrections
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions, Reading
 from flipmap.errors import DataError, UsageError
 from flipmap.records import Progress
 from flipmap.store import datasets as tables
-from flipmap.store import jobs
+from flipmap.store import entries, jobs
 from flipmap.store.database import Store
+from flipmap.store.files import digest
 from flipmap.store.snapshots import Snapshots
+from flipmap.wording import counted
 
 Data = str | Path | pd.DataFrame | Dataset
 """A file, a known dataset, a name given with `add`, a DataFrame, or what `Workspace.dataset` returned."""
@@ -62,7 +65,7 @@ class Sources:
 
     def whole(self, dataset: Dataset) -> Dataset:
         """The rows that a sample was drawn from, where this process drew it."""
-        return _wholes.get(dataset.version, dataset)
+        return _known_as(_wholes.get(dataset.version, dataset), dataset.name, dataset.owner)
 
     def remember(self, name: str, data: Data, options: DataOptions, progress: Progress) -> Dataset:
         """Copy the data into the workspace under a name."""
@@ -74,26 +77,26 @@ class Sources:
             isinstance(data, str) and not origin and not datasets.is_known(data)
         )
         state = stamp(str(data)) if is_file else None
-        dataset = _renamed(self.read(data, cast(DataOptions, chosen), progress), name)
+        read = self.read(data, cast(DataOptions, chosen), progress)
+        dataset = replace(read, name=name)
         source = str(Path(str(data)).expanduser().absolute()) if state else None
         replaced, key = next(iter(tables.named(self._store, name)), None), self._snapshots.save(dataset)
-        tables.save(
-            self._store, tables.Named(name, dataset.version, key, source, state, len(dataset), chosen)
-        )
+        entry = tables.Named(name, dataset.version, key, source, state, len(dataset), chosen)
+        owner = tables.save(self._store, entry, made_from=origin.id if origin else read.owner)
         if replaced and replaced.snapshot != key:
             jobs.outdate(self._store, replaced.id, f'The dataset "{name}" has changed.')
             self.release(replaced.snapshot)
-        return dataset
+        return _known_as(read, name, owner)
 
     def release(self, snapshot: str | None) -> None:
         """Delete a copy of data, unless something still needs it."""
         if snapshot is not None and snapshot in self._snapshots and not tables.in_use(self._store, snapshot):
             self._snapshots.path(snapshot).unlink(missing_ok=True)
 
-    def corrected(self, dataset: Dataset) -> Dataset:
-        overlay = tables.corrections(self._store, dataset.version, undone=True)
-        changes = tuple(correction for correction in overlay if correction.label is not None)
-        return _corrected(dataset, changes) if changes else dataset
+    def corrected(self, dataset: Dataset, warn: bool = False) -> Dataset:
+        """With its owner's label corrections as they now stand, whichever it held before."""
+        stored = entries.corrections(self._store, dataset)
+        return _corrected(dataset, self.whole(dataset), stored, warn) if stored else dataset
 
     def entry(self, data: Data) -> tables.Named | None:
         """A renamed dataset still answers to its former name, which links and scripts may hold."""
@@ -114,13 +117,14 @@ class Sources:
         if isinstance(data, Dataset):
             if not reading:
                 return data
-            data = data.frame.dropna(axis="columns", how="all")
+            cells = data.frame.dropna(axis="columns", how="all")
+            return replace(datasets.load(cells, ReadOptions(**reading), progress), owner=data.owner)
         if isinstance(data, str | Path):
-            state = stamp(data)
+            state, is_known = stamp(data), isinstance(data, str) and datasets.is_known(data)
             dataset = _load(data, ReadOptions(**reading), progress)
             if state:
                 self.files[dataset.name, dataset.version] = str(Path(data).expanduser().absolute()), state
-            return dataset
+            return _known_as(dataset, dataset.name, entries.owner_of(dataset.name if is_known else data))
         return datasets.load(data, ReadOptions(**reading), progress)
 
     def _named(self, entry: tables.Named, reading: Reading, progress: Progress) -> Dataset:
@@ -129,11 +133,12 @@ class Sources:
         if entry.source and state:
             options = cast(DataOptions, entry.options | reading)
             if reading:
-                return _renamed(self.read(Path(entry.source), options, progress), entry.name)
+                return _known_as(self.read(Path(entry.source), options, progress), entry.name, entry.id)
             if state != entry.stamp:
                 logging.getLogger("flipmap").info("Reading %s again: it has changed.", entry.source)
                 return self.remember(entry.name, Path(entry.source), options, progress)
-        return _renamed(self._resolve(self._snapshots.load(entry.snapshot), reading, progress), entry.name)
+        copy = self._resolve(self._snapshots.load(entry.snapshot), reading, progress)
+        return _known_as(copy, entry.name, entry.id)
 
 
 def read_like(read: Callable[..., Dataset], data: Data, reading: Mapping[str, Any]) -> Dataset:
@@ -167,18 +172,21 @@ def _selected(dataset: Dataset, sample: int | None, limit: int | None) -> Datase
     return datasets.select(dataset, sample=sample, limit=limit)
 
 
-@functools.lru_cache(8)
-def _renamed(dataset: Dataset, name: str) -> Dataset:
-    return replace(dataset, name=name)
+@functools.lru_cache(16)
+def _known_as(dataset: Dataset, name: str, owner: str) -> Dataset:
+    is_same = (dataset.name, dataset.owner) == (name, owner)
+    return dataset if is_same else replace(dataset, name=name, owner=owner)
 
 
 @functools.lru_cache(8)
-def _corrected(dataset: Dataset, changes: tuple[tables.Correction, ...]) -> Dataset:
-    labels = dataset.frame["label"]
-    new = {c.row: c.label for c in changes if c.row in labels.index and labels.at[c.row] != c.label}
-    if not new:
+def _corrected(dataset: Dataset, whole: Dataset, stored: tuple[Correction, ...], warn: bool) -> Dataset:
+    key = digest(repr(stored))
+    if dataset.corrections_key == key:
         return dataset
-    labels = labels.astype(object).copy()
-    labels.loc[list(new)] = list(new.values())
-    added = sorted({label for label in new.values() if label and label not in dataset.labels})
-    return replace(dataset, frame=dataset.frame.assign(label=labels), labels=(*dataset.labels, *added))
+    placed = place(stored, whole)
+    if warn and (left := sum(each.why_not is not None for each in placed)):
+        logging.getLogger("flipmap").warning(
+            f"{counted(left, 'label correction')} cannot be applied to {dataset.name} as it is now. "
+            "`corrections` in Python and the app list them, with the reasons."
+        )
+    return replace(with_corrections(dataset, stored, placed), corrections_key=key)

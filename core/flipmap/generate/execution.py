@@ -158,7 +158,7 @@ class Execution:
                     f'called "{name}". {OPTION.fresh} makes a second run.'
                 )
             # A run that is found again was made from these very inputs, whatever has become of its own.
-            if self._provenance.present().why_stale(run.id):
+            if run.recipe.owner != recipe.owner or self._provenance.present().why_stale(run.id):
                 table.repoint(self._store, run, recipe, self._inputs(asked))
         jobs.works_on(self._store, run.id, ("generate",))
         return self._runs.run(run)
@@ -187,6 +187,7 @@ class Execution:
             asked.settings,
             asked.scope,
             reading=self.reading(asked),
+            owner=dataset.owner if dataset else "",
         )
 
     def reading(self, asked: RunRequest) -> dict[str, Any]:

@@ -93,7 +93,7 @@ class Runs:
         """Gold labels may have been corrected since the run. Typed text has none."""
         if run.snapshot is None:
             return frame
-        gold = self._sources.corrected(self._snapshots.load(run.snapshot)).frame[["label"]]
+        gold = self._sources.corrected(self._snapshots.load(run.snapshot, run.recipe.owner)).frame[["label"]]
         return frame.assign(label=at_rows(gold, frame["row"])["label"])
 
     def run_record(self, run: str | Run, item: int) -> Counterfactual:

@@ -26,7 +26,7 @@ from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import DATA_KINDS, ModelSpec, is_checkpoint
 from flipmap.models.one_class import split_class
 from flipmap.records import Progress, no_progress
-from flipmap.store import datasets, dependents, jobs, maps
+from flipmap.store import dependents, jobs, maps
 from flipmap.store.database import Store
 from flipmap.store.files import atomic, checked_name, digest, size_of
 from flipmap.store.layout import Layout
@@ -205,7 +205,7 @@ class Maps:
             dataset,
             folder,
             (folder / DYNAMICS_FILE).stat().st_mtime_ns,
-            datasets.corrected_rows(self._store, dataset.version),
+            tuple(row for row, _ in dataset.uncorrected),
             self._opened(twin, dataset) if twin else None,
             functools.partial(self._model_of, record, dataset),
         )

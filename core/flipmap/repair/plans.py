@@ -11,6 +11,7 @@ from flipmap import data as datasets
 from flipmap.audit.check import CALLS_PER_CHECK, AuditInput
 from flipmap.audit.finding import Finding
 from flipmap.audit.inputs import AuditInputs
+from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.running import chosen_checks, run_check
 from flipmap.audit.service import Audits
 from flipmap.changes.opposites import NEGATION
@@ -65,6 +66,7 @@ class Plan:
 @dataclass(eq=False)
 class RepairPlans:
     _audits: Audits
+    _entries: OwnEntries
     _inputs: AuditInputs
 
     def plan(
@@ -158,7 +160,7 @@ class RepairPlans:
                     option="findings",
                 )
             return sorted((known[name] for name in dict.fromkeys(wanted)), key=lambda finding: finding.rank)
-        dismissed = self._audits.dismissals(parts.train) | self._audits.dismissals(parts.test)
+        dismissed = self._entries.dismissals(parts.train) | self._entries.dismissals(parts.test)
         found = [f for f in known.values() if (also_low or f.severity != "low") and f.id not in dismissed]
         # The same rows serve both subjects of `opposites`, so the proof shows what they do to both.
         if any(finding.check == "opposites" for finding in found):

@@ -1,14 +1,11 @@
-"""The tables of named datasets and of label corrections."""
+"""The table of named datasets."""
 
 import json
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from flipmap.store import names
+from flipmap.store import entries, names
 from flipmap.store.database import Store
-
-# An undone correction stays, with the file's label, to mend the copies of the data made while it stood.
-_UNDONE = "dataset"
 
 
 @dataclass(frozen=True)
@@ -23,14 +20,6 @@ class Named:
     rows: int
     options: dict[str, Any]
     id: str = ""
-
-
-@dataclass(frozen=True)
-class Correction:
-    row: int
-    label: str | None
-    source: str
-    note: str
 
 
 def named(store: Store, name: str | None = None, or_formerly: bool = False) -> list[Named]:
@@ -53,18 +42,21 @@ def former_names(store: Store) -> dict[str, str]:
     return dict(store.rows(sql))
 
 
-def save(store: Store, entry: Named) -> None:
-    """Data that replaces another under its name keeps the id."""
+def save(store: Store, entry: Named, made_from: str) -> str:
+    """Gives its id. Data that replaces another under its name keeps the id, and with it a person's entries.
+
+    A new name starts with a copy of the entries of the owner that it is `made_from`.
+    """
     with store.transaction() as connection:
+        key = names.claim(connection, "dataset", entry.name)
+        if not connection.execute("FROM datasets WHERE id = ?", [key]).fetchone():
+            entries.copy(connection, made_from, key)
         connection.execute(
             "INSERT OR REPLACE INTO datasets (id, version, snapshot, source, stamp, rows, options)"
             " VALUES (?,?,?,?,?,?,?)",
-            [
-                names.claim(connection, "dataset", entry.name),
-                *astuple(entry)[1:-2],
-                json.dumps(entry.options),
-            ],
+            [key, *astuple(entry)[1:-2], json.dumps(entry.options)],
         )
+    return key
 
 
 def rename(store: Store, entry: Named, name: str) -> None:
@@ -76,41 +68,6 @@ def delete(store: Store, entry: Named) -> None:
     with store.transaction() as connection:
         connection.execute("DELETE FROM datasets WHERE id = ?", [entry.id])
         names.retire(connection, entry.id)
-
-
-def corrections(store: Store, version: str, undone: bool = False) -> tuple[Correction, ...]:
-    rows = store.rows(
-        "SELECT row, label, source, note FROM corrections WHERE version = ? AND (source != ? OR ?)"
-        " ORDER BY row",
-        [version, _UNDONE, undone],
-    )
-    return tuple(Correction(*row) for row in rows)
-
-
-def corrected_rows(store: Store, version: str) -> tuple[int, ...]:
-    """The rows whose label is not the file's."""
-    rows = store.rows(
-        "SELECT row FROM corrections"
-        " WHERE version = ? AND label IS NOT NULL AND label IS DISTINCT FROM original ORDER BY row",
-        [version],
-    )
-    return tuple(row for (row,) in rows)
-
-
-def correct(store: Store, version: str, correction: Correction, previous: str | None) -> None:
-    """The `previous` label of a row's first correction is the file's."""
-    store.execute(
-        "INSERT INTO corrections VALUES (?,?,?,?,?,?) ON CONFLICT DO UPDATE"
-        " SET label = excluded.label, source = excluded.source, note = excluded.note",
-        [version, *astuple(correction), previous],
-    )
-
-
-def uncorrect(store: Store, version: str, row: int) -> None:
-    store.execute(
-        "UPDATE corrections SET label = original, source = ?, note = '' WHERE version = ? AND row = ?",
-        [_UNDONE, version, row],
-    )
 
 
 def in_use(store: Store, snapshot: str) -> bool:

@@ -1,4 +1,4 @@
-"""Finished evaluations, the measures behind them, and a person's marks on shortcuts."""
+"""Finished evaluations, and the measures behind them."""
 
 import io
 import json
@@ -112,17 +112,3 @@ def delete(store: Store, key: str) -> None:
         connection.execute("DELETE FROM evaluation_parts WHERE evaluation = ?", [key])
         connection.execute("DELETE FROM evaluations WHERE id = ?", [key])
         inputs.note(connection, key, None)
-
-
-def marks(store: Store, dataset: str) -> dict[tuple[str, str], str]:
-    """By field and pattern."""
-    found = store.rows("SELECT field, pattern, mark FROM shortcut_marks WHERE dataset = ?", [dataset])
-    return {(field, pattern): mark for field, pattern, mark in found}
-
-
-def set_mark(store: Store, dataset: str, field: str, pattern: str, mark: str | None) -> None:
-    key = [dataset, field, pattern]
-    if mark is None:
-        store.execute("DELETE FROM shortcut_marks WHERE dataset = ? AND field = ? AND pattern = ?", key)
-    else:
-        store.execute("INSERT OR REPLACE INTO shortcut_marks VALUES (?, ?, ?, ?)", [*key, mark])

@@ -27,11 +27,12 @@ def upgrade(connection: Connection, layout: Layout) -> None:
         ALTER TABLE results ADD kinds VARCHAR[] DEFAULT [];
         ALTER TABLE results ADD garbled BOOLEAN DEFAULT false;
         ALTER TABLE runs ADD skipped INTEGER DEFAULT 0;
+        CREATE TABLE dismissed_findings (dataset VARCHAR, finding VARCHAR, reason VARCHAR);
+        CREATE TABLE custom_tests (dataset VARCHAR, name VARCHAR, test VARCHAR);
         """
     )
     _count_skipped(connection)
-    for file in ("audits.sql", "references.sql"):
-        connection.execute(migrations.schema(file))
+    connection.execute(migrations.schema("references.sql"))
     entries = connection.execute("DELETE FROM datasets RETURNING *").fetchall()
     for name, *rest in entries:
         key = names.claim(connection, "dataset", name)

@@ -13,7 +13,7 @@ Kind = Literal[
 
 
 class Input(NamedTuple):
-    """`thing` is an id or a path. For `labels` it is the version of the data whose corrections count."""
+    """`thing` is an id or a path. For `labels` it is the owner of the data whose corrections count."""
 
     kind: Kind
     thing: str
@@ -22,8 +22,12 @@ class Input(NamedTuple):
 
 # Each gives things and their versions. DuckDB's `hash` may change between its releases, and md5 does not.
 _VERSIONS: dict[Kind, str] = {
-    "labels": "SELECT version, md5(string_agg(row || ' ' || label, ',' ORDER BY row)) FROM corrections"
-    " WHERE label IS NOT NULL AND label IS DISTINCT FROM original GROUP BY version",
+    "labels": """
+        SELECT owner, md5(string_agg(row || ' ' || label, ',' ORDER BY row, key)) FROM (
+            SELECT *, (value ->> 'row')::INTEGER AS row, value ->> 'label' AS label FROM entries
+            WHERE kind = 'correction' AND (value ->> 'source') != 'dataset'
+        ) WHERE label IS NOT NULL AND label IS DISTINCT FROM (value ->> 'original') GROUP BY owner
+        """,
     "run": "SELECT id, concat(done, ' ', round(seconds, 6)) FROM runs",  # A retried row adds only time.
     "verdicts": """
         SELECT id, md5(coalesce(string_agg(item || verdict || by_person, ',' ORDER BY item), ''))

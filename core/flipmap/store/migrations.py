@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from flipmap.store.layout import Layout
 
-STEPS: dict[int, str] = {1: "flipmap.store.format_2:upgrade"}
+STEPS: dict[int, str] = {1: "flipmap.store.format_2:upgrade", 2: "flipmap.store.format_3:upgrade"}
 """What turns format N into N + 1: SQL, or the name of a function. A change to `schema/` needs a step."""
 
 FORMAT = len(STEPS) + 1

@@ -41,6 +41,8 @@ class Recipe:
     shots: tuple[Shot, ...] = ()
     reading: dict[str, Any] = field(default_factory=dict)
     whole: str | None = None
+    owner: str = ""
+    """That of its data, whose label corrections count."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,7 @@ def rename(store: Store, run: str, name: str) -> None:
 
 def repoint(store: Store, run: Run, now: Recipe, made_from: Iterable[Input]) -> None:
     """Record a run's inputs, and the names by which `now` finds its data and its model."""
-    recipe = replace(run.recipe, data=now.data, model=now.model, reading=now.reading)
+    recipe = replace(run.recipe, data=now.data, model=now.model, reading=now.reading, owner=now.owner)
     with store.transaction() as connection:
         stored = json.dumps(Names(connection).with_ids(asdict(recipe)))
         connection.execute("UPDATE runs SET recipe = ? WHERE id = ?", [stored, run.id])

@@ -47,7 +47,11 @@ class Snapshots:
         if key not in self:
             table = arrow_table(dataset.frame.reset_index(names="__row__"))
             about = json.dumps(
-                {f.name: getattr(dataset, f.name) for f in fields(dataset) if f.name != "frame"}
+                {
+                    f.name: getattr(dataset, f.name)
+                    for f in fields(dataset)
+                    if f.name not in ("frame", "owner")
+                }
             )
             with atomic(self.path(key)) as draft:
                 pq.write_table(
@@ -55,17 +59,24 @@ class Snapshots:
                 )
         return key
 
-    def load(self, key: str) -> Dataset:
+    def version(self, key: str) -> str:
+        """That of its data, without reading the rows."""
+        return str(json.loads(pq.read_schema(self.path(key)).metadata[b"about"])["version"])
+
+    def load(self, key: str, owner: str = "") -> Dataset:
+        """Equal data shares one copy, so whoever refers to it says whose it is."""
         if key not in self:
             raise StoreError(f"The workspace has lost its copy of this data, {self.path(key)}. Add it again.")
-        return _read(self.path(key))
+        return _read(self.path(key), owner)
 
 
 @functools.lru_cache(8)
-def _read(path: Path) -> Dataset:
+def _read(path: Path, owner: str) -> Dataset:
     table = pq.read_table(path)
     about = json.loads(table.schema.metadata[b"about"])
     frame = table.to_pandas().set_index("__row__").rename_axis("row")
     for column in _OWN_COLUMNS:  # Lists and None, where Arrow gives arrays and NaN.
         frame[column] = pd.Series(table[column].to_pylist(), frame.index, dtype=object)
-    return Dataset(frame=frame, **with_tuples(about))
+    # Formats 1 and 2 kept one cell for each label.
+    about.setdefault("cell_labels", {cell: label for label, cell in about["file_labels"].items()})
+    return Dataset(frame=frame, owner=owner, **with_tuples(about))

@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import platformdirs
 
+from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.service import Audits
 from flipmap.audit.shortcuts.service import Shortcuts
 from flipmap.audit.suites.service import Suites
@@ -82,10 +83,10 @@ class Workspace:
 
     audit = _verb(Audits.audit)
     find_audit = _verb(Audits.find_audit)
-    dismiss_finding = _verb(Audits.dismiss_finding)
-    add_test = _verb(Audits.add_test)
-    tests = _verb(Audits.tests)
-    remove_test = _verb(Audits.remove_test)
+    dismiss_finding = _verb(OwnEntries.dismiss_finding)
+    add_test = _verb(OwnEntries.add_test)
+    tests = _verb(OwnEntries.tests)
+    remove_test = _verb(OwnEntries.remove_test)
 
     repair = _verb(Repairs.repair)
     repair_rows = _verb(Repairs.repair_rows)

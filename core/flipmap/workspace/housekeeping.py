@@ -12,11 +12,12 @@ from flipmap.generate.runs import Runs
 from flipmap.jobs.locks import Locks
 from flipmap.maps.service import Maps
 from flipmap.maps.stored_vectors import Vectors
-from flipmap.store import datasets, dependents, explanations, jobs, maps, runs
+from flipmap.store import datasets, dependents, entries, explanations, jobs, maps, runs
 from flipmap.store.database import Store
 from flipmap.store.files import size_of
 from flipmap.store.layout import Layout
 from flipmap.store.runs import Run
+from flipmap.wording import counted
 
 
 @dataclass(eq=False)
@@ -44,7 +45,8 @@ class Housekeeping:
             case "dataset":
                 entry = self._catalog.named(name)
                 own_maps = [f'the map "{record.name}"' for record in maps.records(self._store, entry.version)]
-                return list(dict.fromkeys([*dependents.of_id(self._store, entry.id), *own_maps]))
+                entered = [f"your {counted(n, kind)}" for kind, n in entries.counts(self._store, entry.id)]
+                return list(dict.fromkeys([*dependents.of_id(self._store, entry.id), *own_maps, *entered]))
             case "run":
                 return dependents.of_id(self._store, self._runs.run(name).id)
             case "suite":

@@ -196,7 +196,7 @@ class Jobs:
             case Path():
                 return {"$path": str(value.absolute())}
             case Dataset():
-                return {"$dataset": [self._snapshots.save(value), value.name]}
+                return {"$dataset": [self._snapshots.save(value), value.name, value.owner]}
             case Classifier():
                 return {"$model": [reference(value), value.labels]}
             case Settings():
@@ -218,8 +218,8 @@ class Jobs:
         match value:
             case {"$path": path}:
                 return Path(path)
-            case {"$dataset": [key, name]}:
-                return replace(self._snapshots.load(key), name=name)
+            case {"$dataset": [key, name, *owner]}:
+                return replace(self._snapshots.load(key, *owner), name=name)
             case {"$model": [model, labels]}:
                 return self._models.classifier(model, labels=labels)
             case {"$settings": settings}:

@@ -23,8 +23,7 @@ from flipmap.maps.service import Maps
 from flipmap.maps.stored_vectors import require_labels
 from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import Progress, no_progress
-from flipmap.store import evaluations as tables
-from flipmap.store import runs
+from flipmap.store import entries, runs
 from flipmap.store.database import Store
 from flipmap.store.snapshots import Snapshots
 from flipmap.wording import counted
@@ -109,6 +108,7 @@ class Shortcuts:
             **{"data": dataset.name, "version": dataset.version, "snapshot": self._snapshots.save(dataset)},
             **{"model": reference(classifier), "identity": classifier.identity},
             **{"alpha": alpha, "patterns": patterns, "leads": leads, "seed": seed},
+            "owner": dataset.owner,
         }
         return self._evaluations.keep(
             "shortcuts",
@@ -123,7 +123,7 @@ class Shortcuts:
         """The evidence for a finding. `evaluation` is `attrs["evaluation"]` of the table of shortcuts."""
         settings, finding = self._finding(evaluation, pattern, field)
         dataset, rule, label = (
-            self._catalog.dataset(settings["snapshot"]),
+            self._catalog.dataset(self._snapshots.load(settings["snapshot"], settings["owner"])),
             shortcuts.pattern_of(finding),
             finding["label"],
         )
@@ -147,7 +147,8 @@ class Shortcuts:
         if mark is not None and mark not in MARKS:
             raise UsageError(f'There is no mark "{mark}". Choose {" or ".join(MARKS)}.')
         settings, finding = self._finding(evaluation, pattern, field)
-        tables.set_mark(self._store, settings["version"], finding["field"], finding["pattern"], mark)
+        key = entries.mark_key(finding["field"], finding["pattern"])
+        entries.write(self._store, settings["owner"], "mark", {key: mark})
 
     def _finding(
         self, evaluation: str, pattern: str, field: str | None

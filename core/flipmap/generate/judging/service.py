@@ -142,13 +142,17 @@ class Judges:
         """Without the labels that the classifier lacks, which no judge could get right."""
         if run.snapshot is None:
             raise UsageError(f"{run.id} has no results yet. Generate some first.")
-        data = self._sources.whole(self._snapshots.load(run.snapshot))
+        data = self._sources.whole(self._snapshots.load(run.snapshot, run.recipe.owner))
         # A run keeps only its sample, which is often too few rows for a check.
         with suppress(FlipmapError):
             named = self._sources.read(
                 str(run.recipe.data), cast(DataOptions, run.recipe.reading), no_progress
             )
-            data = named if named.version == data.version and len(named) > len(data) else data
+            data = (
+                replace(named, owner=data.owner)
+                if named.version == data.version and len(named) > len(data)
+                else data
+            )
         data = self._sources.corrected(data)
         gold = data.frame["label"]
         return replace(data, frame=data.frame.assign(label=gold.where(gold.isin(run.labels), None)))

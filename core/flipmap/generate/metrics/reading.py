@@ -99,9 +99,8 @@ class ResultReader:
         """Gold labels say which originals were wrong, and so bear on the verdicts."""
         inputs = self._provenance.inputs([run.id])
         if run.snapshot:
-            inputs.append(
-                self._provenance.present().input("labels", self._snapshots.load(run.snapshot).version)
-            )
+            owner = self._snapshots.load(run.snapshot, run.recipe.owner).owner
+            inputs.append(self._provenance.present().input("labels", owner))
         return inputs
 
     def _names_run(self, source: Results) -> bool:

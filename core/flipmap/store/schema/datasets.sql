@@ -10,15 +10,3 @@ CREATE TABLE datasets (
     rows INTEGER NOT NULL,
     created TIMESTAMP NOT NULL DEFAULT current_localtimestamp()
 );
-
--- An overlay on a dataset version. A null label flags the row as doubtful, and changes nothing.
--- `original` is the label in the file.
-CREATE TABLE corrections (
-    version VARCHAR,
-    row INTEGER,
-    label VARCHAR,
-    source VARCHAR NOT NULL,
-    note VARCHAR NOT NULL,
-    original VARCHAR,
-    PRIMARY KEY (version, row)
-);

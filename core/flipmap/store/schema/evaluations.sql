@@ -23,11 +23,3 @@ CREATE TABLE evaluation_parts (
     content BLOB NOT NULL,
     PRIMARY KEY (evaluation, part)
 );
-
-CREATE TABLE shortcut_marks (
-    dataset VARCHAR NOT NULL,
-    field VARCHAR NOT NULL,
-    pattern VARCHAR NOT NULL,
-    mark VARCHAR NOT NULL,
-    PRIMARY KEY (dataset, field, pattern)
-);

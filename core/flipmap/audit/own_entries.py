@@ -1,0 +1,65 @@
+"""A user's own tests and dismissed findings. They belong to the data's name or path, whatever its rows."""
+
+from dataclasses import dataclass
+
+from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.evaluations import Evaluations
+from flipmap.catalog.sources import Data
+from flipmap.changes.custom import CustomTest
+from flipmap.data.corrections import cells_of, present_names
+from flipmap.data.dataset import Dataset
+from flipmap.errors import UsageError
+from flipmap.store import entries
+from flipmap.store.database import Store
+
+
+@dataclass(eq=False)
+class OwnEntries:
+    _store: Store
+    _catalog: Catalog
+    _evaluations: Evaluations
+
+    def add_test(self, data: Data, test: CustomTest) -> None:
+        """Add a test of your own to every later audit of the data, in the place of any with its name."""
+        dataset = self._catalog.dataset(data)
+        stored = test.to_dict() | {"label_cells": cells_of(test.label, dataset)}
+        entries.write(self._store, dataset.owner, "test", {test.name: stored})
+
+    def tests(self, data: Data) -> list[CustomTest]:
+        """Your own tests of the data. An audit runs them as the check `custom`."""
+        dataset, tests = self._catalog.dataset(data), []
+        for stored in entries.read(self._store, dataset.owner, "test").values():
+            label, *more = present_names(stored["label"], stored.pop("label_cells", ()), dataset)
+            is_renamed = stored["label"] and label and not more
+            tests.append(CustomTest.from_dict(stored | {"label": label} if is_renamed else stored))
+        return tests
+
+    def remove_test(self, data: Data, name: str) -> None:
+        """Later audits of the data leave this test out."""
+        dataset = self._catalog.dataset(data)
+        if name not in (names := entries.read(self._store, dataset.owner, "test")):
+            raise UsageError(f'The data has no test "{name}". It has: {", ".join(names) or "none"}.')
+        entries.write(self._store, dataset.owner, "test", {name: None})
+
+    def dismiss_finding(self, data: Data, finding: str, reason: str | None) -> None:
+        """Leave the finding with this id out of every audit of the data. A reason of None brings it back."""
+        dataset = self._catalog.dataset(data)
+        if reason is not None and not reason.strip():
+            raise UsageError("Say why the finding does not matter, for whoever reads the audit later.")
+        if reason is not None and finding not in {*self.dismissals(dataset), *self._finding_ids(dataset)}:
+            raise UsageError(
+                f'No audit of this data has a finding "{finding}". Give its id, as in the table.'
+            )
+        entries.write(self._store, dataset.owner, "dismissal", {finding: reason and reason.strip()})
+
+    def dismissals(self, dataset: Dataset) -> dict[str, str]:
+        """The reason for each dismissed finding's id."""
+        return entries.read(self._store, dataset.owner, "dismissal")
+
+    def _finding_ids(self, dataset: Dataset) -> set[str]:
+        return {
+            finding
+            for line in self._evaluations.evaluations("audit").to_dict("records")
+            if line["data"] == dataset.name or line["settings"]["version"] == dataset.version
+            for finding in self._evaluations.evaluation(line["id"])["id"]
+        }
