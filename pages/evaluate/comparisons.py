@@ -12,7 +12,7 @@ from flipmap.generate.settings import ATTRIBUTIONS
 from flipmap.views.edits import edit_html
 from flipmap.views.evaluation_charts import comparison_charts
 from pages.evaluate import options, results, runs
-from pages.parts import current, jobs, layout
+from pages.parts import current, jobs, layout, widgets
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
@@ -21,24 +21,18 @@ def show() -> None:
     results.question(
         "Which method does best?", "Differences are paired: they count only the rows that both runs have."
     )
-    ways = {"Whole runs": _whole_runs, "One row": _one_row, "A grid of settings": _grid}
-    way = st.segmented_control(
-        "Compare",
-        list(ways),
-        default="Whole runs",
-        required=True,
-        key="compare",
-        bind="query-params",
-        label_visibility="collapsed",
+    way = widgets.switch(
+        "Compare", {"Whole runs": _whole_runs, "One row": _one_row, "A grid of settings": None}, "compare"
     )
-    ways[way]()
-
-
-def _chosen_runs() -> list[str] | None:
-    listed = workspace().runs()
-    if listed.empty:
+    if way is None:
+        _grid()
+    elif (listed := workspace().runs()).empty:
         runs.offer_first()
-        return None
+    else:
+        way(_chosen_runs(listed))
+
+
+def _chosen_runs(listed: pd.DataFrame) -> list[str]:
     named = runs.names(listed[listed["rows"] > 0])
     newest = [run for run in runs.own(listed) if run in named][:2][::-1]
     return st.multiselect(
@@ -52,9 +46,7 @@ def _chosen_runs() -> list[str] | None:
     )
 
 
-def _whole_runs() -> None:
-    if (chosen := _chosen_runs()) is None:
-        return
+def _whole_runs(chosen: list[str]) -> None:
     with st.expander("Add other tools' files"):
         uploads = st.file_uploader(
             "Files with their predictions", list(EXTENSIONS), accept_multiple_files=True
@@ -71,9 +63,7 @@ def _whole_runs() -> None:
     _answer(results.pick("comparison"))
 
 
-def _one_row() -> None:
-    if (chosen := _chosen_runs()) is None:
-        return
+def _one_row(chosen: list[str]) -> None:
     numbers = [workspace().export(run)["row"].dropna().unique().tolist() for run in chosen]
     if not numbers or not numbers[0]:
         notice("Choose runs to set side by side. The first must be made from rows of a dataset.")
@@ -81,7 +71,7 @@ def _one_row() -> None:
     shared = set(numbers[0]).intersection(*numbers[1:])
     offered = [row for row in numbers[0] if row in shared] or numbers[0]
     start = offered.index(row) if (row := current.row()) in offered else 0
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         row = st.selectbox("Row", offered, start, width=200)
         table = workspace().side_by_side(chosen, row)
         layout.download("Download CSV", table, f"row {row}", key="row-csv")

@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from flipmap.data import EXTENSIONS, read_table
+from flipmap.data import read_table
 from pages.evaluate import options, results, runs
-from pages.parts import current, jobs, layout
+from pages.parts import current, jobs, layout, widgets
 from pages.parts.store import workspace
 from pages.parts.text import plain
 
@@ -23,16 +23,7 @@ def show() -> None:
     results.question(
         "How good are these counterfactuals?", "Every mean comes with its count and its 95% interval."
     )
-    source = st.segmented_control(
-        "Measure",
-        ["A run", "A file"],
-        default="A run",
-        required=True,
-        key="measure",
-        bind="query-params",
-        label_visibility="collapsed",
-    )
-    table = _of_run() if source == "A run" else _of_file()
+    table = widgets.switch("Measure", {"A run": _of_run, "A file": _of_file}, "measure")()
     if table is not None:
         results.tables(table)
         store, key = workspace(), table.attrs["evaluation"]
@@ -48,11 +39,8 @@ def _of_run() -> pd.DataFrame | None:
         runs.offer_first()
         return None
     run = runs.choose(listed)
-    measures, model, title = (
-        options.priced_measures([run.id] if run.done else []),
-        _scorer(),
-        f"Measuring {run.id}",
-    )
+    measures = options.priced_measures([run.id] if run.done else [])
+    model, title = _scorer(), f"Measuring {run.id}"
     if results.asked("Measure", title, ready=run.done > 0):
         jobs.start("evaluate", title, source=run.id, model=model, **measures)
     cure = "Measure it again: only what is new takes time."
@@ -60,13 +48,11 @@ def _of_run() -> pd.DataFrame | None:
 
 
 def _of_file() -> pd.DataFrame | None:
-    upload = st.file_uploader(
+    path = widgets.upload(
         "Counterfactuals from another tool",
-        list(EXTENSIONS),
         help="A column of originals and one of counterfactuals. CEval's result files and Flipmap's own "
         "exports are read as they are. A file with no predictions must be scored by the model.",
     )
-    path = upload and workspace().save_upload(upload.name, upload.getvalue())
     columns = _columns(path) if path else {}
     measures = options.priced_measures([path] if path else [], columns)
     model, title = _scorer(), "Measuring a file"

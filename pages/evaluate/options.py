@@ -11,7 +11,8 @@ from flipmap import Usage
 from flipmap.generate.registry import METHODS
 from flipmap.views.evaluation_charts import charted_metrics
 from flipmap.views.figures import TERMS
-from pages.parts import cost, current, jobs, llm
+from pages.generate.controls import METHOD_HELP, llm_options
+from pages.parts import cost, current, jobs, widgets
 from pages.parts.store import workspace
 
 _MEASURES = {
@@ -38,7 +39,7 @@ def measures() -> dict[str, Any]:
             name: st.checkbox(label, default, key=name, help=meaning, bind="query-params")
             for name, (label, default, meaning) in _MEASURES.items()
         }
-    return chosen | (_llm() if chosen["quality"] else {})
+    return chosen | (llm_options() if chosen["quality"] else {})
 
 
 def priced_measures(
@@ -57,8 +58,7 @@ def priced_measures(
 
 
 def methods(key: str, default: Sequence[str]) -> list[str]:
-    meanings = "\n".join(f"- `{name}`: {info.summary}" for name, info in METHODS.items())
-    return st.multiselect("Methods", list(METHODS), default, key=key, help=meanings, bind="query-params")
+    return st.multiselect("Methods", list(METHODS), default, key=key, help=METHOD_HELP, bind="query-params")
 
 
 def sample(key: str, most: int) -> int:
@@ -73,7 +73,7 @@ def experiment(runs: Sequence[dict[str, Any]], model: str, rows: int) -> dict[st
     chosen = measures()
     drafted = [settings for settings in runs if METHODS[settings["method"]].uses_llm]
     if drafted:
-        chosen |= _llm()
+        chosen |= llm_options()
     if not chosen.get("llm_url"):
         if drafted:
             st.caption(
@@ -91,16 +91,6 @@ def experiment(runs: Sequence[dict[str, Any]], model: str, rows: int) -> dict[st
 
 def metric(table: pd.DataFrame) -> str:
     """Which of a table's metrics to chart."""
-    return st.selectbox(
-        "Chart",
-        charted_metrics(table),
-        format_func=lambda name: TERMS[name].title,
-        width=300,
-        key="chart",
-        bind="query-params",
+    return widgets.select(
+        "Chart", {name: TERMS[name].title for name in charted_metrics(table)}, "chart", width=300
     )
-
-
-def _llm() -> dict[str, Any]:
-    chosen = llm.chosen()
-    return {"llm": chosen.name, "llm_url": chosen.url, "api_key": llm.key_for(chosen.url)}

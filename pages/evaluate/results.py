@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from flipmap.views.evaluation_tables import latex, readable
-from pages.parts import current, deleting, jobs, layout
+from pages.parts import current, deleting, jobs, layout, widgets
 from pages.parts.errors import reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -24,8 +24,7 @@ def question(text: str, how: str) -> None:
 def asked(label: str, title: str, *, ready: bool = True) -> bool:
     """A button for the job with this title, with the job's progress under it."""
     button = st.container()
-    job = jobs.follow(title)
-    running = job is not None and job.status == "running"
+    running = jobs.is_running(jobs.follow(title))
     return button.button(label, type="primary", disabled=running or not ready)
 
 
@@ -45,7 +44,7 @@ def pick(
         for place, line in enumerate(listed)
     }
     st.divider()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         # A new answer makes a new widget, which opens on it.
         key = f"result-{kind}-{listed[0]['id']}-{listed[0]['created']}"
         chosen = st.selectbox(

@@ -1,46 +1,40 @@
 """A run's rows as diffs, a page at a time, each with its verdict."""
 
 import math
-from collections.abc import Callable, Sequence
 
 import pandas as pd
 import streamlit as st
 
 from flipmap import Run
-from flipmap.records import Verdict
+from flipmap.catalog.tables import containing
 from flipmap.views.edits import edit_html
 from flipmap.views.palette import Palette
-from pages.parts import layout, verdicts
+from pages.parts import layout, verdicts, widgets
 from pages.parts.text import notice
 
 _PAGE_ROWS = 10
 
 
-def _having(verdict: Verdict) -> Callable[[pd.DataFrame], pd.Series]:
-    return lambda table: table["verdict"].isin([verdict])
-
-
-_FILTERS: dict[str, Callable[[pd.DataFrame], pd.Series]] = {
-    "All rows": lambda table: table["item"].notna(),
-    "Flipped": lambda table: table["flipped"],
-    "Not flipped": lambda table: ~table["flipped"] & ~table["skipped"],
-    "Skipped": lambda table: table["skipped"],
-    "Garbled": lambda table: table["garbled"],
-    "Original misclassified": lambda table: table["original_correct"].isin([False]),
-    **{name: _having(verdict) for verdict, name in verdicts.NAMES.items()},
-    "Flips with no verdict": lambda table: table["flipped"] & table["verdict"].isna(),
-    "Flips that no person has checked": lambda table: (
-        table["flipped"] & ~table["verdict_source"].isin(["person"])
-    ),
-    "Checked by a person": lambda table: table["verdict_source"].isin(["person"]),
+_FILTERS = {
+    "All rows": "item.notna()",
+    "Flipped": "flipped",
+    "Not flipped": "not flipped and not skipped",
+    "Skipped": "skipped",
+    "Garbled": "garbled",
+    "Original misclassified": "original_correct in [False]",
+    **{name: f"verdict in ['{verdict}']" for verdict, name in verdicts.NAMES.items()},
+    "Flips with no verdict": "flipped and verdict.isna()",
+    "Flips that no person has checked": "flipped and verdict_source not in ['person']",
+    "Checked by a person": "verdict_source in ['person']",
 }
+"""Each as a query of the run's table."""
 
 
 def show(run: Run, table: pd.DataFrame, palette: Palette) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         wanted = st.selectbox("Show", list(_FILTERS), key="show", bind="query-params")
         text = st.text_input("Containing", key="containing", bind="query-params", icon=":material/search:")
-        found = containing(table[_FILTERS[wanted](table)], text, ("text", "pair", "counterfactual"))
+        found = containing(table.query(_FILTERS[wanted]), text, ("text", "pair", "counterfactual"))
         if 0 < len(found) < len(table):
             layout.download(f"Download these {len(found):,}", found, f"{run.name} {wanted}", key="rows-csv")
     if found.empty:
@@ -62,14 +56,7 @@ def page_of(table: pd.DataFrame, key: str) -> pd.DataFrame:
         return table
     if st.session_state.get(key, 1) > pages:  # A verdict has taken the last row out of the filter.
         st.session_state[key] = pages
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with widgets.bar():
         first = (st.pagination(pages, key=key, persist_state="session") - 1) * _PAGE_ROWS
         st.caption(f"{first + 1:,} to {min(first + _PAGE_ROWS, len(table)):,} of {len(table):,}")
     return table.iloc[first : first + _PAGE_ROWS]
-
-
-def containing(table: pd.DataFrame, text: str, columns: Sequence[str]) -> pd.DataFrame:
-    if not text:
-        return table
-    hits = [table[name].astype("str").str.contains(text, case=False, regex=False) for name in columns]
-    return table[pd.concat(hits, axis="columns").any(axis="columns")]

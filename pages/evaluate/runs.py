@@ -9,13 +9,14 @@ from flipmap import Run
 from flipmap.views.figures import TERMS
 from flipmap.views.palette import Palette
 from flipmap.wording import counted
-from pages.evaluate import rows
-from pages.parts import choices, current, jobs, layout, navigation, run_summary, verdicts
+from pages.evaluate import results, rows
+from pages.parts import choices, current, jobs, layout, navigation, run_summary, verdicts, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
 _FIRST_ROWS = 20
+_SHOWN_RUNS = 5
 _LISTED: dict[str, Any] = {
     "id": "Run",
     "name": "Name",
@@ -38,7 +39,7 @@ def show() -> None:
     if not own(listed) and choices.get("run") is None:
         offer_first("The runs below are of other or earlier data, or of another model.")
     _list(listed)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         run, store = choose(listed), workspace()
         layout.download("Download CSV", lambda: store.export(run), run.name, key="run-csv")
         with st.popover("More"):
@@ -68,15 +69,9 @@ def offer_first(why: str = "There are no runs yet. A run holds the counterfactua
     notice(why)
     data = current.dataset().name
     title = f"Counterfactuals for {_FIRST_ROWS} rows of {data}"
-    job = jobs.follow(title)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button(
-            f"Generate for {_FIRST_ROWS} rows", type="primary", disabled=bool(job and job.status == "running")
-        ):
-            jobs.start(
-                "generate", title, data=data, model=current.model(), method="search", sample=_FIRST_ROWS
-            )
-        navigation.link("generate", "Choose the rows and the method")
+    if results.asked(f"Generate for {_FIRST_ROWS} rows", title):
+        jobs.start("generate", title, data=data, model=current.model(), method="search", sample=_FIRST_ROWS)
+    navigation.link("generate", "Choose the rows and the method")
 
 
 def names(listed: pd.DataFrame) -> dict[str, str]:
@@ -105,20 +100,12 @@ def palette(run: Run) -> Palette:
 
 
 def _list(listed: pd.DataFrame) -> None:
-    def clicked() -> None:
-        for line in st.session_state["evaluate_runs"].selection.rows:
-            choices.put(run=listed["id"].iloc[line])
-
-    st.dataframe(
+    widgets.clickable(
         listed[list(_LISTED)].assign(model=listed["model"].map(current.model_name)),
+        "evaluate_runs",
+        lambda line, _: choices.put(run=line["id"]),
         column_config=_LISTED,
-        hide_index=True,
-        height=min(len(listed), 5) * 35 + 38,
-        row_height=35,
-        key="evaluate_runs",
-        on_select=clicked,
-        selection_mode="single-row",
-        placeholder="",
+        height=min(len(listed), _SHOWN_RUNS) * 35 + 38,
     )
 
 

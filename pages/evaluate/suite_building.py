@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.evaluate import runs
-from pages.parts import navigation, verdicts
+from pages.parts import navigation, verdicts, widgets
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
@@ -46,14 +46,13 @@ def build(existing: list[str]) -> None:
 
 
 def upload(existing: list[str]) -> None:
-    file = st.file_uploader(
+    path = widgets.upload(
         "A suite",
-        ["jsonl"],
-        help="A JSON object on each line: `text`, `pair`, `label`, `category`, `label_source`.",
+        "A JSON object on each line: `text`, `pair`, `label`, `category`, `label_source`.",
+        ("jsonl",),
     )
-    if file is None:
+    if path is None:
         return
-    path = workspace().save_upload(file.name, file.getvalue())
     name = st.text_input("Keep it as", path.stem).strip()
     if st.button("Replace it" if name in existing else "Add the suite", type="primary"):
         workspace().add_suite(path, name)

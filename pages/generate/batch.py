@@ -7,7 +7,7 @@ import streamlit as st
 from flipmap import Classifier, Dataset, Run, Usage
 from flipmap.wording import counted
 from pages.generate import controls, result
-from pages.parts import choices, cost, current, jobs, layout, navigation, run_summary
+from pages.parts import choices, cost, current, jobs, layout, navigation, run_summary, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
@@ -20,13 +20,13 @@ _ROWS = ("rows", "sample")
 def show(data: Dataset, model: str, classifier: Classifier) -> None:
     title = f"Counterfactuals for {data.name} with {current.model_name(model)}"
     rows = _rows(data)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         [method] = controls.methods(several=False)
         asked = controls.scope(data, classifier.labels, [method])
     call = controls.settings([method], asked, None)[method] | rows | {"data": data.name, "model": model}
     if call.get("llm_url") or current.asks_a_server():
         call |= _cost(call, data.version)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         name = st.text_input("Name of the run", key="run_name", placeholder="optional", width=320)
         pressed = st.button("Start the run", type="primary", icon=":material/play_arrow:")
     if pressed:
@@ -49,7 +49,7 @@ def _rows(data: Dataset) -> dict[str, Any]:
     selected = current.rows()
     scopes = {"selected": f"The {counted(len(selected), 'selected row')}"} if selected else {}
     scopes |= {"sample": "A sample", "all": f"All {counted(len(data), 'row')}"}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         scope = st.radio(
             "Rows",
             list(scopes),
@@ -89,7 +89,7 @@ def _finished(run: Run, data: Dataset) -> None:
     rows = ws.export(run)
     with st.container(border=True):
         notice(f"“{run.name}” is finished.", "success")
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with widgets.bar():
             run_summary.figures(run)
             layout.download("Download CSV", rows, run.name, key="batch_csv")
             if st.button("Evaluate this run", type="primary"):

@@ -6,16 +6,14 @@ from typing import Any
 import streamlit as st
 
 from flipmap import Dataset, Settings
-from flipmap.data import EXTENSIONS
 from flipmap.generate.prompts import INSTRUCTIONS, PLACEHOLDERS
 from flipmap.generate.registry import METHODS, default_method
 from flipmap.generate.settings import SETTINGS
 from pages.generate.subject import field_names
-from pages.parts import access, choices, current, llm
-from pages.parts.store import workspace
+from pages.parts import access, choices, current, llm, widgets
 
 _AIMS = {"smallest": "Smallest flip", "meaning": "Changed meaning"}
-_METHOD_HELP = "\n".join(f"- **{name}**: {info.summary}" for name, info in METHODS.items())
+METHOD_HELP = "\n".join(f"- **{name}**: {info.summary}" for name, info in METHODS.items())
 _DEFAULTS = Settings()
 
 
@@ -25,12 +23,12 @@ def methods(*, several: bool) -> list[str]:
     # Setting an LLM changes the default, which a widget takes up only under a new key.
     key = f"{'' if default == _DEFAULTS.method else 'llm_'}method"
     if several:
-        text = f"Choose several to compare them.\n\n{_METHOD_HELP}"
+        text = f"Choose several to compare them.\n\n{METHOD_HELP}"
         return st.multiselect(
             "Methods", list(METHODS), [default], key=f"{key}s", help=text, bind="query-params"
         )
     position = list(METHODS).index(default)
-    return [st.selectbox("Method", list(METHODS), position, key=key, help=_METHOD_HELP, bind="query-params")]
+    return [st.selectbox("Method", list(METHODS), position, key=key, help=METHOD_HELP, bind="query-params")]
 
 
 def scope(data: Dataset, labels: Sequence[str], chosen: Sequence[str]) -> dict[str, Any]:
@@ -51,23 +49,14 @@ def scope(data: Dataset, labels: Sequence[str], chosen: Sequence[str]) -> dict[s
     if data.is_pair:
         names = field_names(data)
         fields = {"pair": names["pair"], "text": names["text"], "both": "Each in turn"}
-        edit = st.selectbox(
-            "Edit",
-            list(fields),
-            format_func=fields.__getitem__,
-            key="edit",
-            help="The other text stays as it is.",
-            bind="query-params",
-        )
-    aim = st.selectbox(
+        edit = widgets.select("Edit", fields, "edit", help="The other text stays as it is.")
+    aim = widgets.select(
         "Aim",
-        list(_AIMS),
-        format_func=_AIMS.__getitem__,
-        key="aim",
+        _AIMS,
+        "aim",
         disabled=not any(METHODS[name].searches for name in chosen),
         help="The smallest flip explains the model. A changed meaning makes training data: editing goes on "
         "until the text really says the target label. For search and refine.",
-        bind="query-params",
     )
     return {"target": target or None, "edit": edit, "aim": aim}
 
@@ -79,7 +68,7 @@ def settings(
     with st.expander("More settings", icon=":material/tune:"):
         searching = _controls("search") if any(METHODS[name].searches for name in chosen) else {}
         prompting = _llm_settings(attribution) if any(METHODS[name].uses_llm for name in chosen) else {}
-        with st.container(horizontal=True, vertical_alignment="bottom"):
+        with widgets.controls():
             seed = st.number_input(
                 "Seed",
                 0,
@@ -134,21 +123,24 @@ def _control(name: str, row: Any) -> Any:
     return row.text_input(**shared) or None
 
 
-def _llm_settings(attribution: str | None) -> dict[str, Any]:
+def llm_options() -> dict[str, Any]:
+    """The sidebar's LLM, as the verbs take it."""
     chosen = llm.chosen()
-    options: dict[str, Any] = {"llm": chosen.name, "llm_url": chosen.url, "api_key": llm.key_for(chosen.url)}
-    options |= _controls("llm")
+    return {"llm": chosen.name, "llm_url": chosen.url, "api_key": llm.key_for(chosen.url)}
+
+
+def _llm_settings(attribution: str | None) -> dict[str, Any]:
+    options = llm_options() | _controls("llm")
     placeholders = "\n".join(f"- `{{{name}}}`: {meaning}" for name, meaning in PLACEHOLDERS.items())
     prompt = st.text_area("Prompt", INSTRUCTIONS, key="prompt", help=placeholders, persist_state="session")
-    own = st.file_uploader(
+    own = widgets.upload(
         "Your own examples for the prompt",
-        list(EXTENSIONS),
         help="An export, or columns text and counterfactual; for pairs, also pair and edited_field.",
     )
     return options | {
         "attribution": attribution,
         "prompt": None if prompt.strip() in ("", INSTRUCTIONS) else prompt,
-        "shots_from": own and workspace().save_upload(own.name, own.getvalue()),
+        "shots_from": own,
         "earlier_flips": st.checkbox(
             "Use earlier verified flips as examples", key="earlier_flips", bind="query-params"
         ),

@@ -7,7 +7,7 @@ import streamlit as st
 
 from flipmap import Classifier, Dataset, Example, Kept, Run, UsageError
 from pages.generate import controls, result, subject
-from pages.parts import current, jobs
+from pages.parts import current, jobs, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 
@@ -17,7 +17,7 @@ _REMEMBERED_EXAMPLES = 50
 
 def show(data: Dataset, model: str, classifier: Classifier, example: Example, row: int | None) -> None:
     prediction, attribution = subject.show(data, classifier, example, row)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         methods = controls.methods(several=True)
         asked = controls.scope(
             data, [label for label in classifier.labels if label != prediction.label], methods

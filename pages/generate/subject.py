@@ -6,20 +6,17 @@ from html import escape
 import streamlit as st
 
 from flipmap import Classifier, Dataset, Example, Prediction, WordScore
+from flipmap.catalog.tables import containing
 from flipmap.models.second_opinion import known_task
 from flipmap.records import Field
 from flipmap.views.prediction import probabilities_html, shaded_html
-from pages.parts import current, jobs
+from pages.parts import current, jobs, widgets
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
 _MOST_MATCHES = 8
-_SHADINGS = {
-    "saliency": "Saliency",
-    "ig": "Integrated gradients",
-    "shap": "SHAP",
-    "occlusion": "Occlusion",
-}
+_SHADINGS_WITHOUT_GRADIENTS = {"occlusion": "Occlusion", "shap": "SHAP"}
+_SHADINGS = {"saliency": "Saliency", "ig": "Integrated gradients"} | _SHADINGS_WITHOUT_GRADIENTS
 
 
 def field_names(data: Dataset) -> dict[Field, str]:
@@ -78,7 +75,7 @@ def type_text(data: Dataset) -> Example | None:
             for field, name in field_names(data).items()
         ]
     if all(text.strip() for text in texts):
-        return Example(*texts)
+        return Example(texts[0], texts[1] if data.is_pair else None)
     notice("Type something in every box, then click outside it.")
     return None
 
@@ -117,35 +114,27 @@ def _search(data: Dataset) -> None:
     if not rows:
         st.caption("No row holds these words.")
     for row in rows:
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with widgets.bar(wrap=False):
             st.button(f"Row {row}", key=f"found-{row}", on_click=current.select_row, args=[row])
             st.text(workspace().example(data, row).joined[:160], width="stretch")
 
 
 @st.cache_resource(max_entries=32, show_spinner=False)
 def _matches(version: str, size: int, wanted: str, _data: Dataset) -> list[int]:
-    texts = _data.frame["text"] + " " + _data.frame["pair"] if _data.is_pair else _data.frame["text"]
-    return [
-        int(row) for row in texts.index[texts.str.contains(wanted, case=False, regex=False)][:_MOST_MATCHES]
-    ]
+    return containing(_data.frame, wanted).index[:_MOST_MATCHES].tolist()
 
 
 def _shading(classifier: Classifier) -> str:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with widgets.bar():
         st.caption(
             "Shaded words matter most, by",
             width="content",
             help="Saliency is the size of the gradient. The other methods are signed: underlined words "
             "in orange speak against the prediction. The cgg and cggv methods use the same choice.",
         )
-        return st.selectbox(
-            "Word importance",
-            list(_SHADINGS) if classifier.has_gradients else ["occlusion", "shap"],
-            format_func=_SHADINGS.__getitem__,
-            key="importance",
-            bind="query-params",
-            width=190,
-            label_visibility="collapsed",
+        offered = _SHADINGS if classifier.has_gradients else _SHADINGS_WITHOUT_GRADIENTS
+        return widgets.select(
+            "Word importance", offered, "importance", width=190, label_visibility="collapsed"
         )
 
 

@@ -5,12 +5,20 @@ import streamlit as st
 
 from flipmap import MapView
 from flipmap.wording import counted
-from pages.parts import current, layout
+from pages.parts import current, layout, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
-_COLUMNS = {"row": "Row", "label": "New label", "source": "By", "note": "Note"}
+_COLUMNS = {
+    "row": "Row",
+    "label": "New label",
+    "source": "By",
+    "note": "Note",
+    "text": "Text",
+    "pair": "Second text",
+    "why_not": "Not applied",
+}
 
 
 def editor(view: MapView, row: int) -> None:
@@ -50,21 +58,7 @@ def show() -> None:
     if "why_not" in table:
         left = counted(table["why_not"].count(), "correction")
         notice(f"The data has changed, and {left} cannot be applied. The last column says why.", "warning")
-
-    def picked() -> None:
-        for position, _ in st.session_state["corrections_table"]["selection"]["cells"]:
-            if pd.notna(row := table["row"].iloc[position]):
-                current.select_row(int(row))
-
-    st.dataframe(
-        table,
-        hide_index=True,
-        column_config={**_COLUMNS, "text": "Text", "pair": "Second text", "why_not": "Not applied"},
-        placeholder="",
-        key="corrections_table",
-        on_select=picked,
-        selection_mode="single-cell",
-    )
+    widgets.clickable(table, "corrections_table", current.select_line, column_config=_COLUMNS)
     st.caption(
         "Click a line to open its row above, and undo it there. One with no new label is only flagged."
     )

@@ -12,15 +12,9 @@ from flipmap.views.dynamics_charts import epochs_chart, histogram
 from flipmap.views.look_alikes import row_html
 from pages.maps import listing, plot
 from pages.maps.opening import DCC_HELP
-from pages.parts import choices, current, navigation
+from pages.parts import choices, current, navigation, widgets
 from pages.parts.errors import guarded
 from pages.parts.text import notice
-
-_MEASURES = {
-    "confidence": listing.CONFIDENCE_HELP,
-    "variability": listing.VARIABILITY_HELP,
-    "correctness": listing.CORRECTNESS_HELP,
-}
 
 
 def show(view: MapView) -> None:
@@ -37,7 +31,7 @@ def show(view: MapView) -> None:
     boxed = replace(wanted, confidence=box.get("confidence"), variability=box.get("variability"))
     _list(view, boxed)
     if len(view.rows(boxed)):
-        for column, (measure, meaning) in zip(st.columns(3), _MEASURES.items(), strict=True):
+        for column, (measure, meaning) in zip(st.columns(3), listing.MEASURES.items(), strict=True):
             column.altair_chart(_histogram(view, boxed, measure), alt=f"Histogram of {measure}")
             column.caption(meaning)
 
@@ -127,7 +121,7 @@ def _filters(view: MapView) -> RowFilter:
 def _marked() -> tuple[int, ...]:
     """The rows of a finding that the user came from, with a way back to all."""
     if rows := current.rows("marked"):
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with widgets.bar():
             st.caption(f"Only the rows of the audit's finding: {len(rows):,}.", width="content")
             st.button("Show all rows", type="tertiary", on_click=lambda: choices.put(marked=None))
     return tuple(rows)
@@ -135,15 +129,12 @@ def _marked() -> tuple[int, ...]:
 
 def _list(view: MapView, wanted: RowFilter) -> None:
     rows = view.rows(wanted)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        place = " in the box" if plot.box() else ""
-        st.subheader(f"{len(rows):,} of {len(view.table):,} rows{place}", anchor=False, width="content")
+    with widgets.bar():
+        listing.heading(view, wanted, "map_export", " in the box" if plot.box() else "")
+        if len(rows) and st.button("Generate for these rows", icon=":material/swap_horiz:"):
+            navigation.generate_for(rows.index.tolist())
         if plot.box():
             st.button("Clear the box", type="tertiary", on_click=plot.clear_box)
-        if len(rows):
-            listing.export(view, wanted, "map_export")
-            if st.button("Generate for these rows", icon=":material/swap_horiz:"):
-                navigation.generate_for(rows.index.tolist())
     if rows.empty:
         notice("No row fits. Loosen a filter" + (", or clear the box." if plot.box() else "."))
     listing.show(view, wanted, "map_rows")

@@ -1,17 +1,21 @@
 """A selection of a map's rows: to read, to pick from and to export."""
 
 import functools
+from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.column_config import NumberColumn, TextColumn
 
 from flipmap import MapView, RowFilter
 from pages.maps.opening import DCC_HELP
-from pages.parts import current, layout
+from pages.parts import current, layout, widgets
 
-CONFIDENCE_HELP = "Confidence is the mean probability of the gold label over the epochs."
-VARIABILITY_HELP = "Variability is the standard deviation of that probability."
-CORRECTNESS_HELP = "Correctness is the share of epochs that predict the gold label."
+MEASURES = {
+    "confidence": "Confidence is the mean probability of the gold label over the epochs.",
+    "variability": "Variability is the standard deviation of that probability.",
+    "correctness": "Correctness is the share of epochs that predict the gold label.",
+}
 MARKS = {
     "mistake": "Wrong answer",
     "dcc": "DCC",
@@ -22,22 +26,18 @@ MARKS = {
 
 _MOST_LISTED = 500
 _LONGEST_TEXT = 2000
-_COLUMNS = {
-    "row": st.column_config.NumberColumn("Row", format="%d", width=55),
-    "rank": st.column_config.NumberColumn("DCC", help=f"Its rank. {DCC_HELP}", width=50),
-    "text": st.column_config.TextColumn("Text", width=270),
-    "pair": st.column_config.TextColumn("Second text", width=220),
-    "label": st.column_config.TextColumn("Label"),
-    "prediction": st.column_config.TextColumn("Prediction", help="Of your unchanged model."),
-    "region": st.column_config.TextColumn("Region"),
-    "confidence": st.column_config.NumberColumn("Confidence", format="%.2f", help=CONFIDENCE_HELP),
-    "variability": st.column_config.NumberColumn("Variability", format="%.2f", help=VARIABILITY_HELP),
-    "agreement": st.column_config.NumberColumn("Agreement", format="%.2f"),
-    **{
-        name: st.column_config.CheckboxColumn(label)
-        for name, label in MARKS.items()
-        if name not in ("dcc", "mistake")
-    },
+_COLUMNS: dict[str, Any] = {
+    "row": NumberColumn("Row", format="%d", width=55),
+    "rank": NumberColumn("DCC", help=f"Its rank. {DCC_HELP}", width=50),
+    "text": TextColumn("Text", width=270),
+    "pair": TextColumn("Second text", width=220),
+    "label": "Label",
+    "prediction": TextColumn("Prediction", help="Of your unchanged model."),
+    "region": "Region",
+    "confidence": NumberColumn("Confidence", format="%.2f", help=MEASURES["confidence"]),
+    "variability": NumberColumn("Variability", format="%.2f", help=MEASURES["variability"]),
+    "agreement": NumberColumn("Agreement", format="%.2f"),
+    **{name: label for name, label in MARKS.items() if name not in ("dcc", "mistake")},
 }
 
 
@@ -47,26 +47,19 @@ def show(view: MapView, wanted: RowFilter, key: str) -> None:
     if not total:
         return
     key = f"{key}_{hash((view, wanted))}"  # Other rows, so the old selection no longer applies.
-
-    def picked() -> None:
-        for position, _ in st.session_state[key]["selection"]["cells"]:
-            current.select_row(int(lines["row"].iloc[position]))
-
-    st.dataframe(
-        lines,
-        height=300 if len(lines) > 8 else "auto",
-        hide_index=True,
-        column_config=_COLUMNS,
-        placeholder="",
-        key=key,
-        on_select=picked,
-        selection_mode="single-cell",
+    widgets.clickable(
+        lines, key, current.select_line, column_config=_COLUMNS, height=300 if len(lines) > 8 else "auto"
     )
     cut = f" These are the first {len(lines):,}; an export has all {total:,}." if total > len(lines) else ""
     st.caption(f"DCCs come first, then the least confident. Click a line to select its row.{cut}")
 
 
-def export(view: MapView, wanted: RowFilter, key: str) -> None:
+def heading(view: MapView, wanted: RowFilter, key: str, place: str = "") -> None:
+    """Into a horizontal container: how many rows there are, and their export."""
+    count = len(view.rows(wanted))
+    st.subheader(f"{count:,} of {len(view.table):,} rows{place}", anchor=False, width="content")
+    if not count:
+        return
     with st.popover("Export", icon=":material/download:"):
         for kind, label in (("csv", "CSV"), ("jsonl", "JSON Lines"), ("parquet", "Parquet")):
             name = f"{view.map.dataset.name}-map"

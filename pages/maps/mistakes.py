@@ -1,30 +1,30 @@
 """The Data Map's second tab: the model's mistakes, each leading to its rows and on to generation."""
 
-from collections.abc import Callable
-
 import pandas as pd
 import streamlit as st
+from streamlit.column_config import NumberColumn
 
 from flipmap import Confusion, MapView, RowFilter
 from flipmap.views.confusion_chart import CELL, READABLE_LABELS, confusion_chart, most_confused
 from pages.maps import explorer, listing, plot
-from pages.parts import current, navigation
+from pages.parts import current, navigation, widgets
 from pages.parts.text import notice
 
 _GOLD, _PREDICTED = "gold", "predicted"
 _MOST_PAIRS = 200
+_FEW_LABELS = 6  # Their matrix fits beside the tables.
 _COLUMNS = {
-    "label": st.column_config.TextColumn("Gold label"),
-    "prediction": st.column_config.TextColumn("Taken for"),
-    "rows": st.column_config.NumberColumn("Rows"),
-    "share": st.column_config.NumberColumn("Share", format="%.2f", help="Of the gold label's rows."),
-    "precision": st.column_config.NumberColumn(
+    "label": "Gold label",
+    "prediction": "Taken for",
+    "rows": "Rows",
+    "share": NumberColumn("Share", format="%.2f", help="Of the gold label's rows."),
+    "precision": NumberColumn(
         "Precision", format="%.2f", help="Of the rows predicted as this label, the share that have it."
     ),
-    "recall": st.column_config.NumberColumn(
+    "recall": NumberColumn(
         "Recall", format="%.2f", help="Of the rows with this label, the share that are predicted as it."
     ),
-    "f1": st.column_config.NumberColumn("F1", format="%.2f", help="The harmonic mean of the two."),
+    "f1": NumberColumn("F1", format="%.2f", help="The harmonic mean of the two."),
 }
 
 
@@ -41,17 +41,15 @@ def show(view: MapView) -> None:
     if current.model() == f"linear:{view.map.dataset.name}":
         st.caption("It was trained on these very rows, so expect it to do worse on new ones.")
     head = st.container()  # Above the matrix, where a click on it is seen to act.
-    few = len(confusion.matrix) <= 6
+    few = len(confusion.matrix) <= _FEW_LABELS
     matrix, tables = st.columns(2, gap="medium") if few else (st.container(), st.container())
     with matrix:
         _matrix(confusion)
     pairs, classes = (tables, tables) if few else tables.columns(2)
     with pairs:
-        _table("Most confused pairs", confusion.pairs.head(_MOST_PAIRS), _pair_clicked)
+        _table("Most confused pairs", confusion.pairs.head(_MOST_PAIRS))
     with classes:
-        _table(
-            "Precision and recall, weakest class first", confusion.classes.sort_values("f1"), _class_clicked
-        )
+        _table("Precision and recall, weakest class first", confusion.classes.sort_values("f1"))
     with head:
         wanted = _choice(view, confusion)
     listing.show(view, wanted, "confusion_rows")
@@ -76,7 +74,7 @@ def _matrix(confusion: Confusion) -> None:
     st.altair_chart(confusion_chart(confusion, labels), key=key, on_select=clicked, alt="Confusion matrix")
 
 
-def _table(title: str, table: pd.DataFrame, on_click: Callable[[pd.Series, str], None]) -> None:
+def _table(title: str, table: pd.DataFrame) -> None:
     st.markdown(f"**{title}**")
     if table.empty:
         st.caption("None: the model gets every row right.")
@@ -87,30 +85,15 @@ def _table(title: str, table: pd.DataFrame, on_click: Callable[[pd.Series, str],
     resets += own != _fresh_key(title)
     key, st.session_state[f"{title}-chose"] = f"{title}-{resets}", (_fresh_key(title), resets)
 
-    def clicked() -> None:
-        for position, column in st.session_state[key]["selection"]["cells"]:
-            on_click(table.iloc[position], column)
-            st.session_state[f"{title}-chose"] = _fresh_key(title), resets
+    def clicked(line: pd.Series, column: str) -> None:
+        # Precision is about the rows that were predicted as a class, and the rest about those that have it.
+        if column == "precision":
+            _choose(None, line["label"])
+        else:
+            _choose(line["label"], line.get("prediction"))
+        st.session_state[f"{title}-chose"] = _fresh_key(title), resets
 
-    st.dataframe(
-        table,
-        height=235 if len(table) > 6 else "auto",
-        hide_index=True,
-        column_config=_COLUMNS,
-        placeholder="",
-        key=key,
-        on_select=clicked,
-        selection_mode="single-cell",
-    )
-
-
-def _pair_clicked(pair: pd.Series, column: str) -> None:
-    _choose(pair["label"], pair["prediction"])
-
-
-def _class_clicked(line: pd.Series, column: str) -> None:
-    """Precision is about the rows that were predicted as the class, and the rest about those that have it."""
-    _choose(*((None, line["label"]) if column == "precision" else (line["label"], None)))
+    widgets.clickable(table, key, clicked, column_config=_COLUMNS, height=235 if len(table) > 6 else "auto")
 
 
 def _choose(gold: str | None, predicted: str | None) -> None:
@@ -140,10 +123,8 @@ def _choice(view: MapView, confusion: Confusion) -> RowFilter:
     wanted = RowFilter(labels=(gold,) if gold else (), predictions=(predicted,) if predicted else ())
     rows = view.rows(wanted)
     to_flip = rows.index[rows["prediction"] != target] if target else rows.index
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader(f"{len(rows):,} of {len(view.table):,} rows", anchor=False, width="content")
-        if len(rows):
-            listing.export(view, wanted, "confusion_export")
+    with widgets.bar():
+        listing.heading(view, wanted, "confusion_export")
         if st.button(
             f"Generate for {len(to_flip):,} of them"
             if len(to_flip) < len(rows)

@@ -8,7 +8,7 @@ from flipmap import MapView
 from flipmap.wording import counted
 from pages.maps import making, settings
 from pages.maps.settings import MapSettings
-from pages.parts import current, jobs, layout, navigation
+from pages.parts import current, jobs, layout, navigation, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -25,15 +25,14 @@ def open_view() -> MapView | None:
     if not data.labels:
         notice(f"A map shows how well each row's label is learnt, and {data.name} has no labels.")
         navigation.link("start", "Choose its label column, or other data")
-    job = jobs.follow(making.job_title())
-    running = job is not None and job.status == "running"
+    running = jobs.is_running(jobs.follow(making.job_title()))
     with jobs.working("Looking for a map"):
         maps = workspace().maps(data, current.model())
     if not maps:
         if not running:
             _first_map()
         return None
-    bar = st.container(horizontal=True, vertical_alignment="center")
+    bar = widgets.bar()
     summary, chosen = bar.container(gap="xxsmall"), None
     with bar.popover("Settings", icon=":material/tune:"), st.container(width=560), guarded(link=False):
         chosen = settings.choose(maps)

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from flipmap.views.look_alikes import example_of
-from pages.parts import current, deleting, layout
+from pages.parts import current, deleting, layout, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -40,7 +40,7 @@ def fields() -> tuple[str, str, str, bool]:
         persist_state="session",
         help="The kind of weakness, such as: Semantic relevance, Logical fallacy, Bias, Artifact.",
     )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         note = st.text_input("Note", placeholder="What misleads the model?", key=f"note_{current.row()}")
         return collection, category, note, st.form_submit_button("Submit", type="primary")
 
@@ -50,7 +50,7 @@ def show() -> None:
     if table.empty:
         notice("Nothing has been submitted yet. What you submit in step 3 is kept here.")
         return
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         names = sorted(set(table["collection"]))
         name = st.selectbox(
             "Show the collection", names, None, placeholder="All", key="collection", bind="query-params"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
 import streamlit as st
 
 from flipmap import Dataset, FlipmapError, Kept, Prompted, UsageError
@@ -129,6 +130,12 @@ def select_results(found: Sequence[Kept]) -> None:
 
 def select_row(number: int | None) -> None:
     choices.put(row=number)
+
+
+def select_line(line: pd.Series, column: str) -> None:
+    """For a click on a table of rows."""
+    if pd.notna(line["row"]):
+        select_row(int(line["row"]))
 
 
 def palette(others: Iterable[str] = ()) -> Palette:

@@ -18,6 +18,7 @@ from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
 _POLL_SECONDS = 1.5
+_MOST_SECONDS = _MOST_MINUTES = 90  # Longer times are given in the next unit.
 _STOPPED = {
     "cancelled": "Cancelled. What was finished is kept.",
     "interrupted": "Interrupted when Flipmap stopped. What was finished is kept.",
@@ -55,6 +56,10 @@ def start(verb: str, title: str, /, **arguments: Any) -> None:
 
 def latest(title: str) -> Job | None:
     return next((job for job in st.session_state.get("jobs", []) if job.title == title), None)
+
+
+def is_running(job: Job | None) -> bool:
+    return job is not None and job.status == "running"
 
 
 def follow(title: str, key: str = "page", *, live: bool = False) -> Job | None:
@@ -127,12 +132,11 @@ def _state(job: Job) -> str:
     state = f"{job.stage}: {job.done:,} of {job.total:,}"
     if (left := job.seconds_left) is None:
         return state
-    if left < 90:
+    if left < _MOST_SECONDS:
         return f"{state}, about {max(left, 1):.0f} s left"
-    return (
-        f"{state}, about {left / 60:.0f} min left"
-        if left < 5400
-        else f"{state}, about {left / 3600:.1f} h left"
+    minutes = left / 60
+    return f"{state}, about " + (
+        f"{minutes:.0f} min left" if minutes < _MOST_MINUTES else f"{minutes / 60:.1f} h left"
     )
 
 

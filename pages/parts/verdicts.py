@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from html import escape
-from typing import Any
+from typing import Any, get_args
 
 import streamlit as st
 
@@ -12,22 +12,14 @@ from flipmap.generate.judging.neighbor_judge import NEIGHBORS
 from flipmap.models.defaults import default_model
 from flipmap.records import Verdict
 from flipmap.views.edits import Line
+from flipmap.views.figures import TERMS
 from flipmap.wording import counted
-from pages.parts import access, cost, current, jobs, llm
+from pages.parts import access, cost, current, jobs, llm, widgets
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
-NAMES: dict[Verdict, str] = {
-    "meaning_changed": "Meaning changed",
-    "model_fooled": "Model fooled",
-    "unclear": "Unclear",
-}
-_MEANINGS = {
-    "meaning_changed": "The new text really has the target label: good training data.",
-    "model_fooled": "The new text still has the original label: a weakness, good for a test suite.",
-    "unclear": "Neither, or the original was misjudged too.",
-}
+NAMES: dict[Verdict, str] = {verdict: TERMS[verdict].title for verdict in get_args(Verdict)}
 _UNTRUSTED = {
     "keep_garbled": ("garbled", "Keep garbled flips", "These flips read badly."),
     "trust_judge": (
@@ -53,11 +45,14 @@ def override(run: str, line: Line, *, key: str) -> None:
     if standing:
         whose = "A weak judge’s opinion" if line["weak_judge"] else "A model’s opinion"
         said = f"{'Your verdict' if is_own else whose}: <b>{escape(NAMES[standing])}</b>"
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with widgets.bar():
         for choice, name in NAMES.items():
             own = is_own and choice == standing
             if st.button(
-                name, key=f"{key}-{choice}", type="primary" if own else "secondary", help=_MEANINGS[choice]
+                name,
+                key=f"{key}-{choice}",
+                type="primary" if own else "secondary",
+                help=TERMS[choice].meaning,
             ):
                 workspace().set_verdict(run, item, choice)
                 st.rerun()
@@ -94,7 +89,7 @@ def judge_panel(run: Run, key: str = "judge") -> None:
             checked = run.judge is not None and run.judge.name == arguments["judge"]
         else:
             checked = check.status == "finished" and arguments.items() <= check.arguments.items()
-        busy = any(job is not None and job.status == "running" for job in (check, judging))
+        busy = jobs.is_running(check) or jobs.is_running(judging)
         _accuracy(asdict(run.judge) if run.judge else None)
         if check and check.result and run.judge and check.result["key"] != run.judge.key:
             _accuracy(check.result)

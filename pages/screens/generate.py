@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.generate import batch, single, subject
-from pages.parts import choices, current, jobs, layout, navigation
+from pages.parts import choices, current, jobs, layout, navigation, widgets
 from pages.parts.errors import guarded
 from pages.parts.navigation import A_ROW, MANY_ROWS, SOURCES, TYPED_TEXT
 from pages.parts.store import workspace
@@ -12,7 +12,7 @@ from pages.parts.text import notice
 layout.header("Generate CF", "Which small, natural edit makes the model change its prediction?")
 data, model = current.dataset(), current.model()
 st.session_state["chosen_source"] = choices.get("source") if choices.get("source") in SOURCES else A_ROW
-with st.container(horizontal=True, vertical_alignment="center"):
+with widgets.bar():
     source = st.segmented_control(
         "What to edit",
         SOURCES,

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.maps import corrections, opening, plot, refine, submissions, understand
-from pages.parts import layout
+from pages.parts import layout, widgets
 from pages.parts.errors import guarded
 
 layout.header("Neighbors", "See why a row is hard from its look-alikes, and write new examples like it.")
@@ -20,9 +20,5 @@ with guarded():
             plot.locate(view, row, tries)
             opening.show_notes(view)
 
-submitted, corrected = st.tabs(["Submissions", "Corrected labels"], key="kept", on_change="rerun")
-for tab, show in ((submitted, submissions.show), (corrected, corrections.show)):
-    if tab.open:
-        with tab, guarded():
-            show()
+widgets.tabs({"Submissions": submissions.show, "Corrected labels": corrections.show}, "kept")
 layout.next_steps(generate="Flip this row's prediction", evaluate="Test models on a collection")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.parts import access, current, layout, navigation
+from pages.parts import access, current, layout, navigation, widgets
 from pages.parts.errors import guarded
 from pages.start import data, housekeeping, model, upload
 
@@ -20,7 +20,7 @@ if current.data_name() == current.SAMPLE:
     if access.given_models():
         what = "First add a labelled file for your model, below."
 with st.container(border=True, key="hero"):
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with widgets.bar():
         st.markdown(
             "### What is wrong with the model?\nThe audit finds bias, brittleness, shortcuts, weak slices "
             f"and wrong labels, each with evidence.  \n{what}",
@@ -30,7 +30,7 @@ with st.container(border=True, key="hero"):
         if st.button("Audit the model", type="primary", icon=":material/troubleshoot:"):
             st.session_state["audit_arrival"] = True
             navigation.go("audit")
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with widgets.bar():
         st.caption("Or look for yourself:", width="content")
         for page, action in _STEPS.items():
             navigation.link(page, action)

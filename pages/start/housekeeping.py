@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from pages.parts import access, choices, current, deleting, jobs
+from pages.parts import access, choices, current, deleting, jobs, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import plain, size
@@ -48,7 +48,7 @@ def _manage(
         shown["model"] = shown["model"].map(current.model_name, na_action="ignore")
     st.dataframe(shown, hide_index=True, placeholder="")
     names, repeated = table["name"], table["name"].duplicated(keep=False)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         named = {key: f"{names[key]} ({key})" if repeated[key] else str(names[key]) for key in table.index}
         chosen = choices.select(kind.capitalize(), named, f"stored_{kind}")
         name = st.text_input("New name", key=f"name-{kind}-{chosen}")

@@ -7,7 +7,7 @@ from flipmap.data.classes import listing
 from flipmap.models.defaults import default_model
 from flipmap.models.kinds import KINDS, prefix_of
 from flipmap.models.one_class import ClassChoice, split_class
-from pages.parts import access, current, jobs, llm
+from pages.parts import access, current, jobs, llm, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
@@ -92,7 +92,7 @@ def _offered(data: Dataset) -> dict[str, str]:
 def own() -> None:
     taken = st.session_state.get("models_taken", 0)  # A new key closes it once a model was named.
     with st.expander("Use your own model", icon=":material/neurology:", key=f"own-model-{taken}"):
-        with st.form("own_model", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.form("own_model", border=False), widgets.controls():
             typed = st.text_input(
                 f"A Hugging Face model's id{' or folder' * access.is_host()}",
                 placeholder="owner/name",

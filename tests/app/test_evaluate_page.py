@@ -11,7 +11,7 @@ from flipmap.errors import LLMError
 
 MODEL = "linear:films"
 CHEAP = {"data": "films", "model": MODEL, "perplexity": "false", "modification": "false"}
-SECTIONS = ["Runs", "Metrics", "Compare", "Faithfulness", "Shortcuts", "Suites", "Retrain", "Report"]
+SECTIONS = ["Runs", "Metrics", "Compare", "Faithfulness", "Shortcuts", "Suites", "Retrain"]
 
 
 @pytest.fixture

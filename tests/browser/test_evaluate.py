@@ -66,6 +66,7 @@ def test_from_a_run_to_verdicts_metrics_a_suite_and_a_report(app, tmp_path):
     expect(app.page.get_by_test_id("stToast")).to_contain_text("my-suite-held-out has")
     app.page.keyboard.press("Escape")
 
+    app.go("Audit")
     section(app, "Report")
     app.page.reload()
     app.click("Write the report")

@@ -185,7 +185,7 @@ def test_files_are_compared_on_their_shared_rows_and_one_row_is_shown(edits, cap
 def test_the_grid_runs_each_combination_that_can_differ(films, llm, capsys):
     grid = ["--methods", "vanilla,cgg", "--shots", "1,2", "--attributions", "occlusion,shap", "--limit", "2"]
     assert main(["grid", films, "--model", toy.MODEL, *grid, *llm, *QUICK]) == 0
-    assert capsys.readouterr().out.count("flip_rate ") == 6
+    assert capsys.readouterr().out.count("Flip rate  ") == 6
     workspace = Workspace()
     made = [workspace.run(run).settings for run in workspace.runs()["id"]]
     assert sorted((s.method, s.shots, s.attribution) for s in made) == [

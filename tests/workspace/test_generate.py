@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 import toy
@@ -173,7 +175,7 @@ def test_a_notebook_goes_from_a_frame_and_a_function_to_diffs(llm):
     rows = flipmap.Workspace().generate(frame, lambda texts: toy.classify(texts), **llm)
     html = flipmap.show(rows)._repr_html_()
     assert type(rows) is pd.DataFrame
-    assert "Row 0: positive → negative" in html
+    assert "Row 0positive → negative" in re.sub("<[^>]*>", "", html)
     assert "<del" in html
     assert "&lt;b&gt;" in html
 

@@ -1,5 +1,7 @@
 """Results side by side with the data that they came from."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from flipmap.data.dataset import Dataset
@@ -27,3 +29,11 @@ def with_data_columns(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
         while renames[name] in taken:
             renames[name] += "_"
     return pd.concat([table, others.rename(columns=renames)], axis="columns")
+
+
+def containing(table: pd.DataFrame, text: str, columns: Sequence[str] = ("text", "pair")) -> pd.DataFrame:
+    """The lines that hold the text in any of these columns, whatever its case."""
+    if not text:
+        return table
+    hits = [table[name].astype("str").str.contains(text, case=False, regex=False) for name in columns]
+    return table[pd.concat(hits, axis="columns").any(axis="columns")]

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from flipmap.cli import options
 from flipmap.cli.options import Args, Commands, Parser, command, names, positive
-from flipmap.cli.output import emit, print_table
+from flipmap.cli.output import emit
 from flipmap.cli.runs import emit_results
-from flipmap.cli.settings import add_settings, settings_options
+from flipmap.cli.settings import add_scope, add_settings, given, settings_options
 from flipmap.generate.settings import ATTRIBUTIONS
 from flipmap.models.caps import describe_cost
 from flipmap.records import Progress, Usage
@@ -71,8 +71,7 @@ def _add_experiment(parser: Parser, methods: str, without: tuple[str, ...]) -> N
     parser.add_argument(
         "--methods", "--method", type=names, default=methods, metavar="X,Y", help=f"default: {methods}"
     )
-    parser.add_argument("--edit", choices=("text", "pair", "both"), help="default: pair, where there is one")
-    parser.add_argument("--target", metavar="LABEL|all", help="default: the model's second choice")
+    add_scope(parser)
     add_settings(parser, without)
     _add_metrics(parser, llm=False)
 
@@ -96,12 +95,12 @@ def _add_metrics(parser: Parser, llm: bool) -> None:
 
 
 def _measures(args: Args) -> dict[str, Any]:
-    chosen = {name: getattr(args, name) for name in ("ceval", "quality", "judge", "llm", "llm_url")}
+    chosen = given(args, "ceval", "quality", "judge", "llm", "llm_url")
     return chosen | {"perplexity": not args.no_perplexity, "modification": not args.no_modification}
 
 
 def _experiment(args: Args) -> dict[str, Any]:
-    chosen = {name: getattr(args, name) for name in ("methods", "edit", "target")}
+    chosen = given(args, "methods", "edit", "target")
     return chosen | options.data_options(args) | settings_options(args) | _measures(args) | options.caps(args)
 
 
@@ -146,50 +145,25 @@ def _compare(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _grid(args: Args, workspace: Workspace, progress: Progress) -> None:
-    model, asked = options.read_model(args, workspace), _experiment(args)
-    table = workspace.grid(
-        args.data,
-        model,
-        shot_counts=args.shot_counts,
-        attributions=args.attributions,
-        progress=progress,
-        **asked,
+    asked = _experiment(args) | given(args, "shot_counts", "attributions")
+    _emit_comparison(
+        workspace.grid(args.data, options.read_model(args, workspace), progress=progress, **asked), args
     )
-    _emit_comparison(table, args)
 
 
 def _faithfulness(args: Args, workspace: Workspace, progress: Progress) -> None:
+    from flipmap.views.evaluation_tables import readable
+
     table = workspace.faithfulness(args.data, train=args.train, progress=progress, **_experiment(args))
-    if args.out:
-        emit(table, args)
-        return
-    table = table[(table["normal_n"] > 0) | (table["reversed_n"] > 0)]
-    cells = {name: with_intervals(table, name, f"{name}_") for name in ("normal", "reversed", "paired_drop")}
-    print_table(
-        table.assign(**cells)[["method", "metric", "normal", "reversed", "drop", "paired_drop"]], len(table)
-    )
+    [shown] = readable(table).values()
+    emit(table if args.out else shown, args, rows=None)
 
 
 def _emit_comparison(table: pd.DataFrame, args: Args) -> None:
-    if args.out:
-        emit(table, args)
-        return
-    table = table[table["n"] > 0].sort_values("metric", key=lambda names: names.factorize()[0], kind="stable")
-    cells = {
-        "mean": with_intervals(table, "mean"),
-        "difference": with_intervals(table, "difference", "difference_"),
-    }
-    who = ["method", "shots", "attribution"] if "method" in table else ["source"]
-    print_table(table.assign(**cells)[["metric", *who, *cells]], len(table))
+    from flipmap.views.evaluation_tables import comparison_lines
 
-
-def with_intervals(table: pd.DataFrame, column: str, prefix: str = "") -> list[str]:
-    """Cells such as `0.920 [0.810, 0.970] n=50`."""
-    lines = table[[column, f"{prefix}n", f"{prefix}low", f"{prefix}high"]].itertuples(index=False)
-    return [
-        f"{value:.3f} [{low:.3f}, {high:.3f}] n={n}".replace(" [nan, nan]", "") if n else ""
-        for value, n, low, high in lines
-    ]
+    shown = table[table["n"] > 0].sort_values("metric", key=lambda names: names.factorize()[0], kind="stable")
+    emit(table if args.out else comparison_lines(shown), args, rows=None)
 
 
 def _counts(value: str) -> list[int]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from flipmap.cli import options
 from flipmap.cli.options import Args, Commands, Parser, command
 from flipmap.cli.runs import add_run, emit_rows
-from flipmap.cli.settings import add_settings, settings_options
+from flipmap.cli.settings import add_scope, add_settings, given, settings_options
 from flipmap.models.caps import describe_cost
 from flipmap.records import Progress, Verdict
 
@@ -22,8 +22,7 @@ def register(commands: Commands) -> None:
     parser = command(commands, "generate", "Find small edits that change the model's prediction.", _generate)
     options.add_data(parser)
     options.add_model(parser)
-    parser.add_argument("--edit", choices=("text", "pair", "both"), help="default: pair, where there is one")
-    parser.add_argument("--target", metavar="LABEL|all", help="default: the model's second choice")
+    add_scope(parser)
     parser.add_argument("--target-column", metavar="COL", help="take each row's target from a column")
     parser.add_argument("--rows", type=_numbers, metavar="N,N", help="only these rows")
     add_settings(parser)
@@ -74,11 +73,13 @@ def _generate(args: Args, workspace: Workspace, progress: Progress) -> None:
     from flipmap.generate.execution import DRAFTING_CAVEAT
 
     dataset, model = options.read_data(args, workspace, progress), options.read_model(args, workspace)
-    asked = settings_options(args) | _given(args, "edit target target_column rows shots_from earlier_flips")
+    asked = settings_options(args) | given(
+        args, "edit", "target", "target_column", "rows", "shots_from", "earlier_flips", "judge"
+    )
     if args.estimate:
-        print(describe_cost(workspace.estimate(dataset, model, judge=args.judge, **asked), DRAFTING_CAVEAT))
+        print(describe_cost(workspace.estimate(dataset, model, **asked), DRAFTING_CAVEAT))
         return
-    asked |= _given(args, "judge name fresh") | options.caps(args)
+    asked |= given(args, "name", "fresh") | options.caps(args)
     rows = workspace.generate(
         dataset, model, hypotheses=dict(args.hypothesis) or None, progress=progress, **asked
     )
@@ -107,10 +108,6 @@ def _judge(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 def _verdict(args: Args, workspace: Workspace, progress: Progress) -> None:
     workspace.set_verdict(args.run_id, args.item, None if args.verdict == "none" else args.verdict)
-
-
-def _given(args: Args, names: str) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in names.split()}
 
 
 def _numbers(value: str) -> list[int]:

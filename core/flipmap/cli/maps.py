@@ -20,6 +20,7 @@ from flipmap.cli.options import (
     read_model,
 )
 from flipmap.cli.output import emit
+from flipmap.cli.settings import given
 from flipmap.errors import UsageError
 from flipmap.records import Progress
 from flipmap.wording import counted
@@ -73,11 +74,21 @@ def _add_map(parser: Parser, thresholds: list[str]) -> None:
 def _map_options(args: Args, workspace: Workspace) -> dict[str, Any]:
     from flipmap.maps.dynamics import Thresholds
 
-    chosen = {name: value for name in _THRESHOLDS if (value := getattr(args, name, None)) is not None}
     return {
-        "thresholds": Thresholds(**chosen),
+        "thresholds": Thresholds(**given(args, *_THRESHOLDS)),
         "model": read_model(args, workspace),
-        **{name: getattr(args, name) for name in ("full", "epochs", "seed", "dynamics", "fresh")},
+        **given(
+            args,
+            "full",
+            "epochs",
+            "seed",
+            "dynamics",
+            "fresh",
+            "neighbors_from",
+            "k",
+            "look_alike",
+            "encoder",
+        ),
         **data_options(args),
     }
 
@@ -96,8 +107,7 @@ def _map(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _dcc(args: Args, workspace: Workspace, progress: Progress) -> None:
-    near = {name: getattr(args, name) for name in ("neighbors_from", "k", "look_alike", "encoder")}
-    table = workspace.dcc(args.data, progress=progress, **near, **_map_options(args, workspace))
+    table = workspace.dcc(args.data, progress=progress, **_map_options(args, workspace))
     _log.info(
         "%s It has %s.\n%s", table.attrs["description"], counted(len(table), "DCC"), table.attrs["summary"]
     )

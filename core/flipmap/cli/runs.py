@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -88,9 +89,7 @@ def _runs(args: Args, workspace: Workspace, progress: Progress) -> None:
 def _export(args: Args, workspace: Workspace, progress: Progress) -> None:
     run = workspace.run(args.run_id)
     if not run.finished:
-        print(
-            f"Warning: {run.id} has {run.done:,} of its {run.total:,} rows.",
-            f"`flipmap resume {run.id}` finishes it.",
-            file=sys.stderr,
+        logging.getLogger("flipmap").warning(
+            f"{run.id} has {run.done:,} of its {run.total:,} rows. `flipmap resume {run.id}` finishes it."
         )
     emit_rows(workspace.export(run, candidates=args.candidates), args)

@@ -28,6 +28,11 @@ def _reading(setting: Setting, default: object) -> dict[str, Any]:
     return {"metavar": setting.metavar, "type": kind, "choices": setting.choices}
 
 
+def add_scope(parser: Parser) -> None:
+    parser.add_argument("--edit", choices=("text", "pair", "both"), help="default: pair, where there is one")
+    parser.add_argument("--target", metavar="LABEL|all", help="default: the model's second choice")
+
+
 def add_settings(parser: Parser, without: tuple[str, ...] = ()) -> None:
     group = parser.add_argument_group("how to generate")
     for name, setting in SETTINGS.items():
@@ -39,6 +44,10 @@ def add_settings(parser: Parser, without: tuple[str, ...] = ()) -> None:
             group.add_argument(flag(name), help=text, **_reading(setting, default))
 
 
+def given(args: Args, *flags: str) -> dict[str, Any]:
+    """Those of these flags that have a value, as keywords for a verb."""
+    return {name: value for name in flags if (value := getattr(args, name, None)) is not None}
+
+
 def settings_options(args: Args) -> dict[str, Any]:
-    """The settings that were given, as keywords for `Workspace.generate`."""
-    return {name: value for name in SETTINGS if (value := getattr(args, name, None)) is not None}
+    return given(args, *SETTINGS)

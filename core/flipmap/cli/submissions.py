@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from flipmap.cli.options import Args, Commands, add_out, command, positive
 from flipmap.cli.output import emit
+from flipmap.cli.settings import given
 from flipmap.errors import UsageError
 from flipmap.records import Example, Progress
 
@@ -65,7 +66,7 @@ def _add(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _correct(args: Args, workspace: Workspace, progress: Progress) -> None:
-    changes = {name: getattr(args, name) for name in _CORRECTABLE if getattr(args, name) is not None}
+    changes = given(args, *_CORRECTABLE)
     if not changes:
         raise UsageError(f"Say what to change, with any of: --{', --'.join(_CORRECTABLE)}.")
     workspace.correct_submission(args.id, **changes)

@@ -55,7 +55,8 @@ def other_label_neighbors(rows: Dataset, pool: Dataset, nearest: Neighbors) -> p
     )
     table = table.loc[is_other.any(axis=1), list(_NEIGHBOR_COLUMNS)].astype(_NEIGHBOR_COLUMNS)
     is_copy = (found[["text", "pair"]].fillna("") == frame[["text", "pair"]].fillna("")).all(axis=1)
-    return table.reindex(frame.index).assign(
+    table = table.reindex(frame.index)
+    return table.assign(
         other_share=is_other.sum(axis=1) / is_real.sum(axis=1).clip(min=1),
         neighbor_is_duplicate=is_copy & is_other.any(axis=1),
     )

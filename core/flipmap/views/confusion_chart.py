@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from flipmap.maps.confusion import Confusion
+from flipmap.views.tooltips import tooltips
 
 CELL = "cell"
 """The name of the chart's selection: the `label` and `prediction` of a clicked cell."""
 
 READABLE_LABELS = 15
+_FEW_LABELS = 4
+_DARK_SHARE = 0.35  # From here on, a cell needs white figures.
 
 
 def most_confused(confusion: Confusion, count: int = READABLE_LABELS) -> list[str]:
@@ -27,7 +30,7 @@ def confusion_chart(confusion: Confusion, labels: list[str]) -> alt.LayerChart:
     names = np.array(labels, object)
     cells = pd.DataFrame({"label": names[down], "prediction": names[across], "rows": counts[down, across]})
     cells["share"] = cells["rows"] / cells["label"].map(confusion.matrix.sum(axis=1))
-    few, readable = len(labels) <= 4, len(labels) <= READABLE_LABELS
+    few, readable = len(labels) <= _FEW_LABELS, len(labels) <= READABLE_LABELS
     axis = alt.Axis(
         labelLimit=170,
         labelFontSize=12 if readable else 9,
@@ -36,14 +39,9 @@ def confusion_chart(confusion: Confusion, labels: list[str]) -> alt.LayerChart:
         grid=not few,
     )
     base = alt.Chart(cells).encode(
-        alt.X("prediction:N", title="Prediction", axis=axis, scale=alt.Scale(domain=labels)),
+        alt.X("prediction:N", title="Prediction", axis=axis).scale(domain=labels),
         alt.Y("label:N", title="Gold label", axis=axis, scale=alt.Scale(domain=labels)),
-        tooltip=[
-            alt.Tooltip("label:N", title="Gold label"),
-            alt.Tooltip("prediction:N", title="Prediction"),
-            alt.Tooltip("rows:Q", title="Rows", format=","),
-            alt.Tooltip("share:Q", title="Of the label's rows", format=".1%"),
-        ],
+        tooltip=tooltips("label", "prediction", rows=",", share=".1%"),
     )
     shade = alt.Color("share:Q", legend=None).scale(type="sqrt", domain=[0, 1], range=["#ECE9FB", "#4636AD"])
     layers = [
@@ -52,7 +50,7 @@ def confusion_chart(confusion: Confusion, labels: list[str]) -> alt.LayerChart:
         .add_params(alt.selection_point(CELL, fields=["label", "prediction"], toggle=False))
     ]
     if readable:
-        ink = alt.when(alt.datum.share > 0.35).then(alt.value("white")).otherwise(alt.value("black"))
+        ink = alt.when(alt.datum.share > _DARK_SHARE).then(alt.value("white")).otherwise(alt.value("black"))
         numbers = base.mark_text(fontSize=14 if few else 11, cursor="pointer")
         layers.append(numbers.encode(alt.Text("rows:Q", format=","), color=ink))
     height = 340 if few else 200 + len(labels) * (26 if readable else 10)

@@ -1,5 +1,6 @@
 """Word diffs as HTML with inline styles. Struck and underlined words read without colour."""
 
+from collections.abc import Iterable
 from html import escape
 
 from flipmap.language import Change, changes, words
@@ -37,6 +38,15 @@ def literal(text: str) -> str:
 def block(html: str) -> str:
     """HTML of a text, with its own spacing and direction."""
     return f'<div dir="auto" style="white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.7">{html}</div>'
+
+
+def tagged(text: str, spans: Iterable[tuple[int, int, str]], tag: str = "span") -> str:
+    """The text with a tag round each span: a start, an end and the tag's attributes, in order of start."""
+    html, position = "", 0
+    for start, end, attributes in spans:
+        html += f"{literal(text[position:start])}<{tag} {attributes}>{literal(text[start:end])}</{tag}>"
+        position = end
+    return html + literal(text[position:])
 
 
 def _marked(before: str, edits: list[Change], *, removed: bool, added: bool) -> str:

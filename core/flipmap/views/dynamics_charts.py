@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.views.palette import GREY, Palette
+from flipmap.views.tooltips import tooltips
 
 _BINS = 20
 _RIVALS = 3
@@ -27,7 +28,7 @@ def histogram(table: pd.DataFrame, measure: str, epochs: int) -> alt.Chart:
         ),
         alt.X2("end"),
         alt.Y("rows:Q", title="Rows (log)").scale(type="symlog").axis(values=ticks, format=",d"),
-        tooltip=[alt.Tooltip("rows:Q", title="Rows", format=",")],
+        tooltip=tooltips(rows=","),
     )
 
 
@@ -42,10 +43,6 @@ def epochs_chart(epochs: pd.DataFrame, gold: str, palette: Palette) -> alt.Chart
         alt.Color("label:N", scale=palette.color_scale(), legend=None),
         alt.Shape("label:N", scale=palette.shape_scale(), legend=None),
         alt.StrokeDash("gold:N", legend=None).scale(domain=[True, False], range=[[1, 0], [3, 3]]),
-        tooltip=[
-            alt.Tooltip("label:N", title="Label"),
-            alt.Tooltip("epoch:O", title="Epoch"),
-            alt.Tooltip("probability:Q", title="Probability", format=".3f"),
-        ],
+        tooltip=tooltips("label", epoch="d", probability=".3f"),
     )
     return drawn

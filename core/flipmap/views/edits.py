@@ -1,17 +1,14 @@
 """One line of a run's table, or one DCC, as a card of HTML."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from flipmap.records import NO_ANSWER, Example
 from flipmap.views.diff import diff_html, literal, text_html
 from flipmap.views.figures import TERMS
-from flipmap.views.look_alikes import example_html
+from flipmap.views.look_alikes import Line as Line
+from flipmap.views.look_alikes import example_html, example_of
 from flipmap.views.palette import Palette
 
-Line = Mapping[Any, Any]
 GARBLED_HTML = (
     '<span style="padding:.05em .6em;border-radius:1em;font-weight:600;background:rgba(230,159,0,.3)">'
     "⚠ Garbled: it reads badly</span>"
@@ -28,7 +25,7 @@ def edit_html(line: Line, palette: Palette, title: str | None = None) -> str:
     if line["garbled"]:
         labels += f" {GARBLED_HTML}"
     facts = literal(" · ".join(_facts(line)))
-    return card(title, labels, facts, "".join(_field(line, field) for field in _fields(line)))
+    return card(title, labels, facts, "".join(_field(line, field) for field in example_of(line).fields))
 
 
 def dcc_html(line: Line, palette: Palette) -> str:
@@ -40,7 +37,7 @@ def dcc_html(line: Line, palette: Palette) -> str:
         f"row {line['neighbor_row']:.0f}, similarity {line['similarity']:.2f} · {line['region']}, "
         f"confidence {line['confidence']:.2f}{' · looks mislabelled' if line['looks_mislabelled'] else ''}"
     )
-    row, other = (Example(*(line[prefix + field] for field in _fields(line))) for prefix in ("", "neighbor_"))
+    row, other = example_of(line), example_of(line, "neighbor_")
     return card(f"Row {line['row']}", labels, facts, beside(row, other))
 
 
@@ -70,10 +67,6 @@ def wrong_original(line: Line) -> str | None:
     return f"the original was misclassified: its gold label is {line['label']}"
 
 
-def _fields(line: Line) -> list[str]:
-    return ["text"] if pd.isna(line["pair"]) else ["text", "pair"]
-
-
 def _field(line: Line, field: str) -> str:
     # A row that was found in the data differs in both texts.
     found = line.get(f"source_{field}") if line["method"] == "dataset" else None
@@ -100,12 +93,7 @@ def _facts(line: Line) -> list[str]:
     if line["truncated"]:
         facts.append("the model reads only the start")
     if pd.notna(line["verdict"]):
-        who = (
-            "a person"
-            if line["verdict_source"] == "person"
-            else "a weak judge"
-            if line["weak_judge"]
-            else "the judge"
-        )
+        judge = "a weak judge" if line["weak_judge"] else "the judge"
+        who = "a person" if line["verdict_source"] == "person" else judge
         facts.append(f"{TERMS[line['verdict']].title.lower()}, says {who}")
     return facts

@@ -3,9 +3,10 @@
 import altair as alt
 import pandas as pd
 
-from flipmap.views.evaluation_tables import group_names, source_names
+from flipmap.views.evaluation_tables import estimate_columns, group_names, source_names
 from flipmap.views.figures import SHARE, TERMS
 from flipmap.views.palette import GREY, Palette
+from flipmap.views.tooltips import tooltips
 
 # Neither is a label's colour.
 _FIRST, _SECOND = "#7F70E8", GREY
@@ -23,53 +24,55 @@ def charted_metrics(table: pd.DataFrame) -> list[str]:
 def comparison_charts(table: pd.DataFrame, metric: str) -> list[alt.LayerChart]:
     """One metric for each run, and its paired differences where the runs share rows."""
     term, lines = TERMS[metric], table.assign(name=source_names(table))[table["metric"] == metric]
-    charts = [_intervals(_part(lines, "mean"), term.title, term.spec)]
-    if len(paired := _part(lines, "difference", "difference_")):
-        charts.append(_intervals(paired, "Paired difference from the first", term.spec, difference=True))
-    return charts
+    means = _intervals(_part(lines, "mean"), term.title, term.spec)
+    return [means, *_paired(lines, "difference", "Paired difference from the first", term.spec)]
 
 
 def faithfulness_charts(table: pd.DataFrame, metric: str) -> list[alt.LayerChart]:
     term, lines = TERMS[metric], table[table["metric"] == metric].rename(columns={"method": "name"})
-    both = [_part(lines, side, f"{side}_").assign(series=side) for side in ("normal", "reversed")]
-    charts = [_intervals(pd.concat(both), term.title, term.spec, Palette(("normal", "reversed")))]
-    if len(paired := _part(lines, "paired_drop", "paired_drop_")):
-        charts.append(_intervals(paired, "Drop on shared rows", term.spec, difference=True))
-    return charts
+    sides = ("normal", "reversed")
+    both = pd.concat(_part(lines, side).assign(series=side) for side in sides)
+    means = _intervals(both, term.title, term.spec, Palette(sides))
+    return [means, *_paired(lines, "paired_drop", "Drop on shared rows", term.spec)]
 
 
 def shortcut_chart(table: pd.DataFrame, palette: Palette) -> alt.LayerChart:
     """The effect of the strongest patterns, in the colour and shape of their labels."""
     top = table.head(_CHARTED_PATTERNS)
     names = top["pattern"] + " (" + top["field"] + ")" if top["field"].nunique() > 1 else top["pattern"]
-    lines = _part(top.assign(name=names), "effect", "effect_").assign(label=top["label"])
+    lines = _part(top.assign(name=names), "effect").assign(label=top["label"])
     return _intervals(lines, "Rise in the label's probability", ".2f", palette, difference=True)
 
 
 def suite_chart(table: pd.DataFrame) -> alt.LayerChart:
-    lines = table.assign(name=group_names(table), second_n=table["n"])
+    lines = table.assign(name=group_names(table))
     if "second_accuracy" not in table:
         return _intervals(_part(lines, "accuracy"), "Accuracy", SHARE)
     both = [
         _part(lines, "accuracy").assign(series="first model"),
-        _part(lines, "second_accuracy", "second_").assign(series="second model"),
+        _part(lines, "second_accuracy").assign(series="second model"),
     ]
     return _intervals(pd.concat(both), "Accuracy", SHARE, Palette(("first model", "second model")))
 
 
 def augmentation_charts(table: pd.DataFrame, test: str) -> list[alt.LayerChart]:
     """Each arm's accuracy on one test set, and its gain on the first arm, which adds nothing."""
-    lines = table[table["test"] == test].assign(name=lambda t: t["arm"], gain_n=lambda t: t["n"])
+    lines = table[table["test"] == test].assign(name=lambda t: t["arm"])
     return [
         _intervals(_part(lines, "accuracy"), "Accuracy", SHARE),
-        _intervals(_part(lines[1:], "gain", "gain_"), "Gain on no additions", SHARE, difference=True),
+        _intervals(_part(lines[1:], "gain"), "Gain on no additions", SHARE, difference=True),
     ]
 
 
-def _part(table: pd.DataFrame, column: str, prefix: str = "") -> pd.DataFrame:
+def _part(table: pd.DataFrame, column: str) -> pd.DataFrame:
     """`name, mean, n, low, high` of one of the table's estimates, where it was measured."""
-    names = {"name": "name", column: "mean", **{prefix + end: end for end in ("n", "low", "high")}}
-    return table[list(names)].rename(columns=names).dropna(subset="mean")
+    return estimate_columns(table, column).assign(name=table["name"]).dropna(subset="mean")
+
+
+def _paired(lines: pd.DataFrame, column: str, title: str, spec: str) -> list[alt.LayerChart]:
+    """The chart of a paired difference, unless the runs share no rows."""
+    paired = _part(lines, column)
+    return [_intervals(paired, title, spec, difference=True)] if len(paired) else []
 
 
 def _intervals(
@@ -79,11 +82,10 @@ def _intervals(
     is_share = spec == SHARE and not difference
     axis = alt.Axis(format=".0%" if is_share else "~%" if spec == SHARE else ",~f", tickCount=5)
     scale = alt.Scale(domain=[0, 1], clamp=True) if is_share else alt.Scale(zero=True)
-    figures = [alt.Tooltip(f"{name}:Q", format=spec) for name in ("mean", "low", "high")]
     base = alt.Chart(lines).encode(
         y=alt.Y("name:N", sort=list(lines["name"].unique()), title=None, axis=alt.Axis(labelLimit=230)),
         color=alt.value(_FIRST),
-        tooltip=["name:N", *figures, "n:Q"],
+        tooltip=tooltips("name", mean=spec, low=spec, high=spec, n=","),
     )
     shape: alt.Shape | alt.ShapeValue = alt.ShapeValue("circle")
     if palette:

@@ -47,6 +47,28 @@ def source_names(table: pd.DataFrame) -> pd.Series:
     return table["method"] + shots.astype("str").fillna("") + by.astype("str").fillna("")
 
 
+def estimate_columns(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """`mean, n, low, high` of the estimate whose mean is in this column.
+
+    The `low` of `gain` is in `gain_low`, and that of `second_accuracy` in `second_low`.
+    Where the table has no such column, it is in `low`.
+    """
+    stem = column.removesuffix("_accuracy")
+    ends = {end: table[f"{stem}_{end}" if f"{stem}_{end}" in table else end] for end in ("n", "low", "high")}
+    return pd.DataFrame({"mean": table[column], **ends})
+
+
+def comparison_lines(table: pd.DataFrame) -> pd.DataFrame:
+    """A line for each metric and run of a comparison or a grid."""
+    columns = {
+        "Metric": [TERMS[name].title for name in table["metric"]],
+        "Run": source_names(table),
+        "Mean": _estimates(table, "mean"),
+        "Difference": _estimates(table, "difference", "+"),
+    }
+    return pd.DataFrame(columns)
+
+
 def _metrics(table: pd.DataFrame) -> Tables:
     meanings = {name: term.meaning for name, term in TERMS.items()}
     if table.attrs["settings"]["ceval"]:
@@ -60,21 +82,19 @@ def _metrics(table: pd.DataFrame) -> Tables:
 
 
 def _comparison(table: pd.DataFrame) -> Tables:
-    table = table.assign(source=source_names(table))
-    first = table["source"].iloc[0]
-
-    def by_source(lines: pd.DataFrame, cells: list[str]) -> pd.DataFrame:
-        wide: pd.DataFrame = lines.assign(cell=cells).pivot(index="metric", columns="source", values="cell")
-        wide = wide.loc[lines["metric"].unique(), lines["source"].unique()].rename_axis(columns=None)
-        wide = wide[(wide != "").any(axis="columns")].rename(index=lambda name: TERMS[name].title)
-        titled: pd.DataFrame = wide.rename(columns={"Metric": "Metric "}).reset_index(names="Metric")
-        return titled
-
-    tables = {"Means, with their 95% intervals": by_source(table, _estimates(table, "mean", ""))}
-    others = table[table["source"] != first]
-    if others["difference_n"].any():
-        cells = _estimates(others, "difference", "difference_", "+")
-        tables[f"Paired differences from {first}, on the rows that count in both"] = by_source(others, cells)
+    lines = comparison_lines(table)
+    runs = lines["Run"].unique()
+    captions = {
+        "Mean": "Means, with their 95% intervals",
+        "Difference": f"Paired differences from {runs[0]}, on the rows that count in both",
+    }
+    tables = {}
+    for column, caption in captions.items():
+        cells = lines[lines[column] != ""]
+        if len(cells):
+            wide = cells.pivot(index="Metric", columns="Run", values=column).rename_axis(columns=None)
+            wide = wide.loc[cells["Metric"].unique(), cells["Run"].unique()].fillna("")
+            tables[caption] = wide.rename(columns={"Metric": "Metric "}).reset_index()
     return tables
 
 
@@ -84,10 +104,10 @@ def _faithfulness(table: pd.DataFrame) -> Tables:
     columns = {
         "Method": table["method"].astype(object).fillna("(classifier)"),
         "Metric": [TERMS[name].title for name in table["metric"]],
-        "Normal": _estimates(table, "normal", "normal_"),
-        "Reversed": _estimates(table, "reversed", "reversed_"),
+        "Normal": _estimates(table, "normal"),
+        "Reversed": _estimates(table, "reversed"),
         "Drop": [figure(drop, f"+{spec}") for drop, spec in zip(table["drop"], specs, strict=True)],
-        "Drop on shared rows": _estimates(table, "paired_drop", "paired_drop_", "+"),
+        "Drop on shared rows": _estimates(table, "paired_drop", "+"),
     }
     return {"Each metric on both classifiers, with 95% intervals": pd.DataFrame(columns)}
 
@@ -102,7 +122,7 @@ def _shortcuts(table: pd.DataFrame) -> Tables:
         "z": table["z"].astype(float).round(1),
         "Significant": ["yes" if significant else "a lead" for significant in table["significant"]],
         "Effect": table["effect"].astype(float).round(3),
-        "95% interval": _intervals(table, "effect_", "+.3f"),
+        "95% interval": _intervals(table, "effect", "+.3f"),
         "Your mark": table["mark"].astype(object).fillna(""),
     }
     return {"Patterns, strongest first": pd.DataFrame(columns)}
@@ -113,13 +133,13 @@ def _suite(table: pd.DataFrame) -> Tables:
         "Cases": group_names(table),
         "n": _figures(table["n"], ","),
         "Accuracy": _figures(table["accuracy"], SHARE),
-        "95% interval": _intervals(table, "", SHARE),
+        "95% interval": _intervals(table, "accuracy", SHARE),
     }
     for other, title in (("second", "Second model"), ("baseline", "Baseline")):
         if f"{other}_accuracy" in table:
             columns |= {
                 title: _figures(table[f"{other}_accuracy"], SHARE),
-                "Its 95% interval": _intervals(table, f"{other}_", SHARE),
+                "Its 95% interval": _intervals(table, f"{other}_accuracy", SHARE),
                 "Fixed": _figures(table["fixed"], ","),
                 "Broken": _figures(table["broken"], ","),
             }
@@ -140,11 +160,11 @@ def _augmentation(table: pd.DataFrame) -> Tables:
         "Arm": table["arm"],
         "Trained on": _figures(table["rows"], ","),
         "Accuracy": _figures(table["accuracy"], SHARE),
-        "95% interval": _intervals(table, "", SHARE),
+        "95% interval": _intervals(table, "accuracy", SHARE),
         "n": _figures(table["n"], ","),
         "Seed SD": _figures(table["seed_sd"], SHARE),
         "Gain": _figures(table["gain"], f"+{SHARE}"),
-        "Its 95% interval": _intervals(table, "gain_", f"+{SHARE}"),
+        "Its 95% interval": _intervals(table, "gain", f"+{SHARE}"),
     }
     if table["gap_closed"].notna().any():
         columns["Gap closed"] = _figures(table["gap_closed"], ".0%")
@@ -155,13 +175,13 @@ def _figures(values: pd.Series, spec: str) -> list[str]:
     return [figure(value, spec) for value in values]
 
 
-def _intervals(table: pd.DataFrame, prefix: str, spec: str) -> list[str]:
-    return [interval(*ends, spec) for ends in zip(table[f"{prefix}low"], table[f"{prefix}high"], strict=True)]
+def _intervals(table: pd.DataFrame, column: str, spec: str) -> list[str]:
+    return [interval(low, high, spec) for _, _, low, high in estimate_columns(table, column).to_numpy()]
 
 
-def _estimates(table: pd.DataFrame, column: str, prefix: str, sign: str = "") -> list[str]:
-    lines = table[["metric", column, f"{prefix}n", f"{prefix}low", f"{prefix}high"]].itertuples(index=False)
-    return [estimate(value, n, low, high, sign + TERMS[name].spec) for name, value, n, low, high in lines]
+def _estimates(table: pd.DataFrame, column: str, sign: str = "") -> list[str]:
+    lines = zip(table["metric"], estimate_columns(table, column).itertuples(index=False), strict=True)
+    return [estimate(mean, n, low, high, sign + TERMS[name].spec) for name, (mean, n, low, high) in lines]
 
 
 _READERS: dict[str, Callable[[pd.DataFrame], Tables]] = {

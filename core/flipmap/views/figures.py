@@ -34,11 +34,13 @@ TERMS = {
     "fluency": Term("Fluency", "An LLM's mark from 1 to 5.", ".2f"),
     "cohesiveness": Term("Cohesiveness", "An LLM's mark from 1 to 5.", ".2f"),
     "quality_unusable_rate": Term("Unusable marks", "Answers with no mark on the scale. They are left out."),
-    "meaning_changed": Term("Meaning changed", "Judged flips that really say the target: training data."),
-    "model_fooled": Term(
-        "Model fooled", "A right prediction went wrong, though the meaning stayed: weaknesses."
+    "meaning_changed": Term(
+        "Meaning changed", "The new text really has the target label: good training data."
     ),
-    "unclear": Term("Unclear", "Judged flips that are neither, as where the original was misjudged."),
+    "model_fooled": Term(
+        "Model fooled", "The new text still has the original label: a weakness, good for a test suite."
+    ),
+    "unclear": Term("Unclear", "The flip is neither of those, as where the original was misjudged."),
     "failure_rate": Term("Failure rate", "Rows that gave no text at all."),
     "seconds": Term("Seconds", "For each row.", ",.2f"),
     "model_calls": Term("Model calls", "Texts that the classifier scored, for each row.", ",.0f"),

@@ -1,34 +1,30 @@
 """A row and its neighbours as HTML, with the words that they share marked."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from flipmap.language import words
 from flipmap.language.content import content_words
 from flipmap.records import Example
-from flipmap.views.diff import diff_html, literal
+from flipmap.views.diff import diff_html, literal, tagged
 from flipmap.views.palette import Palette
 
 BLUE, ORANGE = "#2B7DE0", "#E8820C"
 """Of the neighbours with another label, and of those with the same."""
 
+Line = Mapping[Any, Any]
+"""One line of a table, by column."""
+
 _SHARED = "color:inherit;background:rgba(240,200,0,.3);border-radius:3px;padding:0;font-weight:600"
-_SMALL = "font-size:.85em"
 
 
 def shared_html(text: str, shared: Collection[str]) -> str:
     """The text exactly, with a mark on each word whose case-folded form is in `shared`."""
-    parts, position = [], 0
-    for word in words(text):
-        if word.text.casefold() in shared:
-            parts += [
-                literal(text[position : word.start]),
-                f'<mark style="{_SHARED}">{literal(word.text)}</mark>',
-            ]
-            position = word.end
-    return "".join([*parts, literal(text[position:])])
+    found = (word for word in words(text) if word.text.casefold() in shared)
+    return tagged(text, [(word.start, word.end, f'style="{_SHARED}"') for word in found], "mark")
 
 
 def example_html(example: Example, like: Example | None = None) -> str:
@@ -49,8 +45,10 @@ def suggestion_html(example: Example, row: Example, *, is_edit: bool) -> str:
     return diff_html(row.get(field), example.get(field)) if is_edit else example_html(example)
 
 
-def example_of(row: pd.Series) -> Example:
-    return Example(row["text"], row["pair"] if isinstance(row["pair"], str) else None)
+def example_of(line: Line | pd.Series, prefix: str = "") -> Example:
+    """The text or pair in a line of a table, whose columns' names may start with `prefix`."""
+    pair = line[f"{prefix}pair"]
+    return Example(line[f"{prefix}text"], pair if isinstance(pair, str) else None)
 
 
 def row_html(row: pd.Series, votes: Sequence[str] | None, palette: Palette) -> str:
@@ -63,7 +61,7 @@ def row_html(row: pd.Series, votes: Sequence[str] | None, palette: Palette) -> s
     if isinstance(row["prediction"], str):
         outcome = "right" if row["prediction"] == row["label"] else "wrong"
         facts["Prediction"] = f"{palette.badge(row['prediction'])} {row['probability']:.0%}, {outcome}"
-    facts["Region"] = place_html(row["region"], row["confidence"], row["variability"])
+    facts["Region"] = place_html(row)
     cells = "".join(
         f'<span style="opacity:.7">{name}</span><span>{fact}</span>' for name, fact in facts.items()
     )
@@ -73,15 +71,17 @@ def row_html(row: pd.Series, votes: Sequence[str] | None, palette: Palette) -> s
     )
 
 
-def place_html(region: str, confidence: float, variability: float) -> str:
-    return f"<b>{region}</b>: confidence {confidence:.2f}, variability {variability:.2f}"
+def place_html(place: Line | pd.Series) -> str:
+    wording = "<b>{region}</b>: confidence {confidence:.2f}, variability {variability:.2f}"
+    return wording.format_map(place)
 
 
 def box_html(title: str, neighbors: pd.DataFrame, like: Example, palette: Palette, color: str) -> str:
     """Neighbours in a box of this colour, numbered as their rings on the map are."""
     items = [
         f'<li style="margin:0;padding:.4em 0;border-top:1px solid {color}44;font-size:.92em">'
-        f'<div style="{_SMALL}"><b style="color:{color}">{number}</b>&ensp;{palette.badge(row["label"])} '
+        f'<div style="font-size:.85em"><b style="color:{color}">{number}</b>&ensp;'
+        f"{palette.badge(row['label'])} "
         f'<span style="opacity:.75">row {row["row"]}, similarity {row["similarity"]:.2f}</span>'
         f"{' <b>exact duplicate</b>' if row['duplicate'] else ''}</div>"
         f"{example_html(example_of(row), like)}</li>"

@@ -10,24 +10,15 @@ import pandas as pd
 from flipmap.maps.dynamics import Thresholds
 from flipmap.views.cloud import Cloud, as_points
 from flipmap.views.palette import GREY, Palette
+from flipmap.views.tooltips import tooltips
 
 PICK, BRUSH = "pick", "brush"
 """The names of the chart's selections: a clicked `row`, and ranges of `variability` and `confidence`."""
 
-_FEW_LABELS = 9
+_FEW_LABELS, _FEW_POINTS = 9, 800
 _CLEARANCE = 0.06
 _TINTS = {"easy": "#009E73", "ambiguous": "#E6C800", "hard": "#D53C32"}
-_TOOLTIPS = {
-    "name": alt.Tooltip("name:N", title="Point"),
-    "row": alt.Tooltip("row:Q", title="Row", format="d"),
-    "text": alt.Tooltip("text:N", title="Text"),
-    "pair": alt.Tooltip("pair:N", title="Second text"),
-    "label": alt.Tooltip("label:N", title="Label"),
-    "prediction": alt.Tooltip("prediction:N", title="Prediction"),
-    "region": alt.Tooltip("region:N", title="Region"),
-    "confidence": alt.Tooltip("confidence:Q", title="Confidence", format=".3f"),
-    "variability": alt.Tooltip("variability:Q", title="Variability", format=".3f"),
-}
+_TOLD = ["name", "row", "text", "pair", "label", "prediction", "region"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,15 +109,13 @@ def _density(cells: pd.DataFrame) -> alt.Chart:
 def _points(
     cloud: Cloud, palette: Palette, faded: bool, brush: Mapping[str, Sequence[float]] | None
 ) -> alt.Chart:
-    size, opacity = 75 if len(cloud.points) < 800 else 50, 0.22 if faded else 0.75
+    size, opacity = 75 if len(cloud.points) < _FEW_POINTS else 50, 0.22 if faded else 0.75
     mark = alt.MarkDef("point", filled=True, size=size, opacity=opacity, cursor="pointer")
     chart = _shapes(cloud.points, palette, mark).transform_calculate(name="'Row ' + datum.row")
     chart = chart.add_params(alt.selection_point(PICK, fields=["row"], toggle=False))
     if brush is not None:
-        start: dict[str, Any] = {}
-        if brush:
-            start["value"] = {"x": brush["variability"], "y": brush["confidence"]}
-        chart = chart.add_params(alt.selection_interval(BRUSH, zoom=False, translate=False, **start))
+        start: Any = {"x": brush["variability"], "y": brush["confidence"]} if brush else alt.Undefined
+        chart = chart.add_params(alt.selection_interval(BRUSH, zoom=False, translate=False, value=start))
     if len(palette.labels) > _FEW_LABELS and not faded:
         # So many marks cannot be told apart at a glance, so the label under the pointer stands out.
         hover = alt.selection_point("hover", fields=["label"], on="pointerover", clear="pointerout")
@@ -137,14 +126,7 @@ def _points(
 
 def _rings(groups: Sequence[Ringed], palette: Palette, right: float) -> list[alt.Chart]:
     """All the groups share their layers, since each layer adds to the time of every click."""
-    tables = [
-        as_points(group.rows)
-        .assign(number=numbers, name=[f"{group.name} {n}" for n in numbers], ring=group.color)
-        .dropna(subset="confidence")
-        for group in groups
-        if "confidence" in group.rows and group.rows["confidence"].notna().any()
-        for numbers in [range(1, len(group.rows) + 1)]
-    ]
+    tables = [_numbered(group) for group in groups if group.rows["confidence"].notna().any()]
     if not tables:
         return []
     points = pd.concat(tables, ignore_index=True)
@@ -170,6 +152,14 @@ def _rings(groups: Sequence[Ringed], palette: Palette, right: float) -> list[alt
     ]
 
 
+def _numbered(group: Ringed) -> pd.DataFrame:
+    numbers = range(1, len(group.rows) + 1)
+    points = as_points(group.rows).assign(
+        number=numbers, name=[f"{group.name} {n}" for n in numbers], ring=group.color
+    )
+    return points.dropna(subset="confidence")
+
+
 def _apart(points: pd.DataFrame, right: float) -> pd.DataFrame:
     """The points that lie clear of every earlier one that was kept."""
     kept: dict[int, complex] = {}
@@ -187,5 +177,5 @@ def _shapes(points: pd.DataFrame, palette: Palette, mark: alt.MarkDef) -> alt.Ch
         alt.Shape("label:N", scale=palette.shape_scale(), legend=None),
         alt.Description("name:N"),
         color=color if mark.fill is alt.Undefined else alt.Undefined,
-        tooltip=[tooltip for name, tooltip in _TOOLTIPS.items() if name in points],
+        tooltip=tooltips(*points.columns.intersection(_TOLD), confidence=".3f", variability=".3f"),
     )

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING
@@ -11,40 +10,32 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import altair as alt
 
-Outline = tuple[tuple[float, float], ...]
-
 # Okabe and Ito's colours for colour-blind readers, less black and yellow, and three of Paul Tol's.
 # Each shows on a light and on a dark page.
 COLORS = ("#D55E00", "#1F83C4", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999933", "#AA4499", "#44AA99")
 GREY = "#8A8A94"
 
 
-def _polygon(corners: int, turn: float = 0.0, inner: float = 1.0) -> Outline:
-    """Corners on the unit circle, from the top. Every second one lies at the radius `inner`."""
-    angles = [2 * math.pi * (i / corners + turn) for i in range(corners)]
-    radii = [inner if i % 2 else 1.0 for i in range(corners)]
-    return tuple((r * math.sin(a), -r * math.cos(a)) for a, r in zip(angles, radii, strict=True))
-
-
-def _cross(turn: float) -> Outline:
-    arm = (complex(-0.33, -0.95), complex(0.33, -0.95), complex(0.33, -0.33))
-    points = [point * 1j ** (quarter + 4 * turn) for quarter in range(4) for point in arm]
-    return tuple((point.real, point.imag) for point in points)
-
-
-# Ten shapes and nine colours share no factor, so that ninety labels all differ.
-_OUTLINES = (
-    tuple((0.85 * x, 0.85 * y) for x, y in _polygon(16)),
-    _polygon(3),
-    _polygon(4, 1 / 8),
-    _polygon(4),
-    _cross(0),
-    _polygon(3, 1 / 2),
-    _polygon(10, inner=0.45),
-    _cross(1 / 8),
-    _polygon(3, 1 / 4),
-    _polygon(3, 3 / 4),
-)
+# Each mark as Vega names it, and as a CSS clip path. Ten shapes and nine colours share no factor, so that
+# ninety labels all differ.
+_CLIP_PATHS = {
+    "circle": "circle(43%)",
+    "triangle-up": "polygon(50% 0,93% 75%,7% 75%)",
+    "square": "inset(15%)",
+    "diamond": "polygon(50% 0,100% 50%,50% 100%,0 50%)",
+    "cross": "polygon(33% 2%,67% 2%,67% 33%,98% 33%,98% 67%,67% 67%,67% 98%,33% 98%,33% 67%,2% 67%,2% 33%,"
+    "33% 33%)",
+    "triangle-down": "polygon(50% 100%,7% 25%,93% 25%)",
+    # A star.
+    "M0,-1L.26,-.36L.95,-.31L.43,.14L.59,.81L0,.45L-.59,.81L-.43,.14L-.95,-.31L-.26,-.36Z": "polygon(50% 0,"
+    "63% 32%,98% 35%,71% 57%,79% 90%,50% 72%,21% 90%,29% 57%,2% 35%,37% 32%)",
+    # An X.
+    "M.44,-.9L.9,-.44L.47,0L.9,.44L.44,.9L0,.47L-.44,.9L-.9,.44L-.47,0L-.9,-.44L-.44,-.9L0,-.47Z": "polygon("
+    "72% 5%,95% 28%,73% 50%,95% 72%,72% 95%,50% 73%,28% 95%,5% 72%,27% 50%,5% 28%,28% 5%,50% 27%)",
+    "triangle-right": "polygon(100% 50%,25% 93%,25% 7%)",
+    "triangle-left": "polygon(0 50%,75% 7%,75% 93%)",
+}
+SHAPES = tuple(_CLIP_PATHS)
 
 
 @dataclass(frozen=True)
@@ -63,29 +54,25 @@ class Palette:
         return COLORS[self.labels.index(label) % len(COLORS)] if label in self.labels else GREY
 
     def shape(self, label: str | None) -> str:
-        """An SVG path, which Vega takes as a point's shape."""
-        return "M" + "L".join(f"{x:.2f},{y:.2f}" for x, y in self._outline(label)) + "Z"
+        return SHAPES[self.labels.index(label) % len(SHAPES) if label in self.labels else 0]
 
     def color_scale(self) -> alt.Scale:
-        import altair as alt
-
-        return alt.Scale(domain=list(self.labels), range=[self.color(label) for label in self.labels])
+        return self._scale(self.color)
 
     def shape_scale(self) -> alt.Scale:
+        return self._scale(self.shape)
+
+    def _scale(self, mark: Callable[[str], str]) -> alt.Scale:
         import altair as alt
 
-        return alt.Scale(domain=list(self.labels), range=[self.shape(label) for label in self.labels])
+        return alt.Scale(domain=self.labels, range=list(map(mark, self.labels)))
 
     def badge(self, label: str | None, absent: str = "unlabelled") -> str:
         """HTML: the label's mark and its name."""
         # A clipped box, since Streamlit strips SVG from HTML.
-        corners = ",".join(f"{50 + 50 * x:.0f}% {50 + 50 * y:.0f}%" for x, y in self._outline(label))
         return (
             '<span style="font-weight:600;overflow-wrap:anywhere"><span style="display:inline-block;'
             "width:.85em;height:.85em;margin-right:.3em;vertical-align:-.08em;"
-            f'background:{self.color(label)};clip-path:polygon({corners})"></span>'
+            f'background:{self.color(label)};clip-path:{_CLIP_PATHS[self.shape(label)]}"></span>'
             f"{escape(label) if isinstance(label, str) else absent}</span>"
         )
-
-    def _outline(self, label: str | None) -> Outline:
-        return _OUTLINES[self.labels.index(label) % len(_OUTLINES) if label in self.labels else 0]

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from flipmap.records import Prediction, WordScore
-from flipmap.views.diff import block, literal
+from flipmap.views.diff import block, tagged
 from flipmap.views.palette import Palette
 
 _MOST_BARS = 4
+_FAINTEST, _DARKEST = 0.05, 0.55
+_UNREAD = 'title="The model does not read this far" style="opacity:.45;font-style:italic"'
 
 
 def leading_labels(predictions: Sequence[Prediction], also: Sequence[str] = ()) -> list[str]:
@@ -39,26 +41,18 @@ def shaded_html(text: str, scores: Sequence[WordScore], *, peak: float, read: in
 
     A word that speaks against the prediction is also underlined. Past `read` characters, the text is dimmed.
     """
-    parts, position = [], 0
-    for score in sorted(scores, key=lambda s: s.start):
-        strength = 0.55 * min(abs(score.score) / peak, 1) if peak > 0 else 0
-        style = f"background:rgba(127,112,232,{strength:.2f})"
-        if score.score < 0 and strength > 0.05:
-            style = f"background:rgba(230,159,0,{strength:.2f});text-decoration:underline dotted"
-        parts += [
-            literal(text[position : score.start]),
-            f'<span title="{score.score:.3g}" style="{style};border-radius:3px;padding:1px">'
-            f"{literal(text[score.start : score.end])}</span>",
-        ]
-        position = score.end
-    end = len(text) if read is None else max(read, position)
-    parts.append(literal(text[position:end]))
-    if end < len(text):
-        parts.append(
-            '<span title="The model does not read this far" style="opacity:.45;font-style:italic">'
-            f"{literal(text[end:])}</span>"
-        )
-    return block("".join(parts))
+    spans = [(s.start, s.end, _shade(s.score, peak)) for s in sorted(scores, key=lambda s: s.start)]
+    if read is not None and (unread := max([read, *(score.end for score in scores)])) < len(text):
+        spans.append((unread, len(text), _UNREAD))
+    return block(tagged(text, spans))
+
+
+def _shade(score: float, peak: float) -> str:
+    strength = _DARKEST * min(abs(score) / peak, 1) if peak > 0 else 0
+    style = f"background:rgba(127,112,232,{strength:.2f})"
+    if score < 0 and strength > _FAINTEST:
+        style = f"background:rgba(230,159,0,{strength:.2f});text-decoration:underline dotted"
+    return f'title="{score:.3g}" style="{style};border-radius:3px;padding:1px"'
 
 
 def _bar(label: str, prediction: Prediction, palette: Palette) -> str:

@@ -1,0 +1,88 @@
+"""Controls that several pages use, with the app's usual settings."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from flipmap.data import EXTENSIONS
+from pages.parts.errors import guarded
+from pages.parts.store import workspace
+
+Choice = TypeVar("Choice")
+
+
+def controls() -> DeltaGenerator:
+    """A line of labelled inputs, with buttons level with their boxes."""
+    return st.container(horizontal=True, vertical_alignment="bottom")
+
+
+def bar(*, wrap: bool = True) -> DeltaGenerator:
+    """A line of text and buttons."""
+    return st.container(horizontal=True, vertical_alignment="center", wrap=wrap)
+
+
+def tabs(sections: Mapping[str, Callable[[], None]], key: str) -> None:
+    """Only the open tab is drawn, and the URL says which it is."""
+    for tab, show in zip(
+        st.tabs(list(sections), key=key, bind="query-params"), sections.values(), strict=True
+    ):
+        if tab.open:
+            with tab, guarded():
+                show()
+
+
+def switch(label: str, ways: Mapping[str, Choice], key: str) -> Choice:
+    """A segmented control with no label on show, which starts at the first way."""
+    names = list(ways)
+    return ways[
+        st.segmented_control(
+            label,
+            names,
+            default=names[0],
+            required=True,
+            key=key,
+            bind="query-params",
+            label_visibility="collapsed",
+        )
+    ]
+
+
+def select(label: str, named: Mapping[Choice, str], key: str, **options: Any) -> Choice:
+    """A select box that shows the names and gives the chosen key. The URL keeps the choice."""
+    chosen: Choice = st.selectbox(
+        label, list(named), format_func=named.__getitem__, key=key, bind="query-params", **options
+    )
+    return chosen
+
+
+def clickable(
+    table: pd.DataFrame,
+    key: str,
+    on_click: Callable[[pd.Series, str], None],
+    **options: Any,
+) -> None:
+    """A table. `on_click` gets the line and the column of a clicked cell."""
+
+    def clicked() -> None:
+        for position, column in st.session_state[key]["selection"]["cells"]:
+            on_click(table.iloc[position], column)
+
+    st.dataframe(
+        table,
+        hide_index=True,
+        placeholder="",
+        key=key,
+        on_select=clicked,
+        selection_mode="single-cell",
+        **options,
+    )
+
+
+def upload(label: str, help: str, types: tuple[str, ...] = tuple(EXTENSIONS)) -> Path | None:
+    """The uploaded file, kept in the workspace."""
+    file = st.file_uploader(label, types, help=help)
+    return workspace().save_upload(file.name, file.getvalue()) if file else None
