@@ -4,6 +4,7 @@ import ipaddress
 import json
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -21,8 +22,12 @@ _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip
 
 
 def is_host() -> bool:
-    """Whether the user sits at this machine. Once the app listens to others, everyone is a visitor."""
-    headers = st.context.headers
+    """Whether this tab's user sits at this machine."""
+    return is_local(st.context.headers)
+
+
+def is_local(headers: Mapping[str, str]) -> bool:
+    """Whether a request comes from this machine. Once the app listens to others, everyone is a visitor."""
     if not _is_loopback(st.get_option("server.address")) or any(name in headers for name in _PROXY_HEADERS):
         return False
     return _is_loopback(urlsplit(f"//{headers.get('Host', 'localhost')}").hostname)

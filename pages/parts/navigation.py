@@ -1,6 +1,5 @@
 """The pages, and the ways from one to another."""
 
-import itertools
 from collections.abc import Sequence
 
 import streamlit as st
@@ -18,22 +17,16 @@ _PAGES = {
 }
 A_ROW, TYPED_TEXT, MANY_ROWS = SOURCES = "A row", "Typed text", "Many rows"
 """What Generate CF can edit."""
-_runs = itertools.count()
 
 
 def menu() -> st.Page:
     """Show the pages in the sidebar, and give the one that is open."""
-    page = st.navigation(
+    return st.navigation(
         [
             st.Page(_script(name), title=title, icon=icon, url_path=name, default=name == "start")
             for name, (title, icon) in _PAGES.items()
         ]
     )
-    # A new server looks for its first request in pages/ itself, and covers the page with "Page not found".
-    if next(_runs) == 0 and page.url_path and st.context.url:
-        st.html("<script>window.location.reload()</script>", unsafe_allow_javascript=True)
-        st.stop()
-    return page
 
 
 def link(page: str, label: str) -> None:
@@ -79,5 +72,4 @@ def _joined(rows: Sequence[int]) -> str:
 
 
 def _script(page: str) -> str:
-    # Files directly in pages/ would also be served without app.py.
     return f"pages/screens/{page}.py"

@@ -1,13 +1,11 @@
 import subprocess
 import sys
-import tomllib
 
 import pandas as pd
 import pytest
 from app_driver import APP, labelled, open_page, press, shown
 
 from flipmap import Workspace
-from flipmap.cli import main
 
 
 def upload(app, name, content):
@@ -28,27 +26,6 @@ def test_the_sample_is_ready_before_any_model_code_is_imported():
         [sys.executable, "-c", script], cwd=APP.parent / "tests", capture_output=True, text=True
     )
     assert done.stdout.strip() == "50 set()", done.stderr
-
-
-def test_the_command_sets_what_the_config_file_sets(monkeypatch):
-    def flat(table, prefix=""):
-        for name, value in table.items():
-            if isinstance(value, dict):
-                yield from flat(value, f"{prefix}{name}.")
-            else:
-                yield f"--{prefix}{name}={value}".lower()
-
-    def execve(program, line, environment):
-        lines.append(line)
-        raise SystemExit
-
-    lines = []
-    monkeypatch.setattr("os.execve", execve)
-    with pytest.raises(SystemExit):
-        main(["app"])
-    config = tomllib.loads((APP.parent / ".streamlit" / "config.toml").read_text())
-    assert {flag.lower() for flag in lines[0][5:]} == set(flat(config))
-    assert {"--server.address=127.0.0.1", "--browser.gatherUsageStats=false"} <= set(lines[0])
 
 
 def test_an_upload_asks_for_unknown_columns_and_counts_its_rows():

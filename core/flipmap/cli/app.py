@@ -17,29 +17,14 @@ if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 _PACKAGE = Path(__file__).parents[1]
-# An installed Flipmap has no .streamlit/config.toml beside the script, so the same options are given here.
-_OPTIONS = {
-    "server.showEmailPrompt": "false",
-    "server.fileWatcherType": "none",
-    "server.maxUploadSize": "1024",
-    "browser.gatherUsageStats": "false",
-    "client.showErrorDetails": "none",
-    "client.showErrorLinks": "false",
-    "client.toolbarMode": "viewer",
-    "runner.magicEnabled": "false",
-    "runner.postScriptGC": "false",
-    "theme.baseFontSize": "15",
-    "theme.light.primaryColor": "#5B4BC4",
-    "theme.light.secondaryBackgroundColor": "#F3F3F8",
-    "theme.dark.primaryColor": "#7F70E8",
-    "theme.dark.secondaryBackgroundColor": "#22232E",
-}
 
 
 def register(commands: Commands) -> None:
     parser = command(commands, "app", "Open the app in a browser.", _app)
     parser.add_argument("--port", type=positive, help="default: 8501, or the next one that is free")
-    parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 opens it to other machines")
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="0.0.0.0 opens it to other machines, with a token"
+    )
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     parser.add_argument(
         "--model",
@@ -51,26 +36,18 @@ def register(commands: Commands) -> None:
     add_prompting(parser)
     parser.add_argument("--llm", metavar="NAME", help="the LLM that the app starts with")
     parser.add_argument(
-        "--llm-url", metavar="URL", help="its server: the only one to which visitors can send your key"
+        "--llm-url", metavar="URL", help="its server: the only one that gets FLIPMAP_LLM_API_KEY"
     )
 
 
 def _app(args: Args, workspace: Workspace, progress: Progress) -> int:
     installed = _PACKAGE / "_app" / "app.py"
     script = installed if installed.exists() else _PACKAGE.parents[1] / "app.py"
-    options = _OPTIONS | {"server.address": args.host}
+    line = [sys.executable, "-m", "streamlit", "run", str(script), f"--server.address={args.host}"]
     if args.port:
-        options["server.port"] = str(args.port)
+        line.append(f"--server.port={args.port}")
     if args.no_browser:
-        options["server.headless"] = "true"
-    line = [
-        sys.executable,
-        "-m",
-        "streamlit",
-        "run",
-        str(script),
-        *(f"--{k}={v}" for k, v in options.items()),
-    ]
+        line.append("--server.headless=true")
     # The server and the prompt are for those that take one. Where none does, the flags are refused.
     prompted = [model for model in args.model if is_prompted(model)] or args.model or [""]
     full = {model: with_prompting(model, args) for model in prompted}

@@ -1,16 +1,26 @@
 """The report: one HTML page with no script, which asks for no other file."""
 
 import json
-from collections.abc import Mapping, Sequence
+import logging
+import re
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import resources
 
 import altair as alt
 import jinja2
 import pandas as pd
-import vl_convert
 
 _CHART_WIDTH = 280
+# In JSON: an escaped backslash, which stays, or a character that no SVG may hold.
+_NOT_IN_SVG = re.compile(r"(\\\\)|\\[bf]|\\u00[01].|[\ud800-\udfff\ufffe\uffff]")
+_DRAW = """
+import json, sys, vl_convert
+for spec in sys.stdin.buffer:
+    print(json.dumps(vl_convert.vegalite_to_svg(spec.decode(), allowed_base_urls=[])), flush=True)
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +53,33 @@ class Headline:
 def report_html(title: str, about: str, headline: Headline, sections: Sequence[Section]) -> str:
     source = resources.files("flipmap.views").joinpath("report.html").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
+    charts = _drawn([chart for section in sections for chart in section.charts])
     return template.render(
-        title=title, about=about, headline=headline, sections=sections, svg=_svg, as_json=_as_json
+        title=title,
+        about=about,
+        headline=headline,
+        sections=sections,
+        next_svg=lambda: next(charts, ""),
+        figures=_figures,
+        as_json=_as_json,
     )
 
 
-def _svg(chart: alt.LayerChart) -> str:
+def _drawn(charts: Sequence[alt.LayerChart]) -> Iterator[str]:
+    """The charts as SVG, up to the first fault.
+
+    vl_convert aborts its process on a fault, and under any cap on address space, so it gets one of its own.
+    """
+    specs = "\n".join(map(_spec, charts)).encode()
+    child = subprocess.run([sys.executable, "-P", "-c", _DRAW], input=specs, capture_output=True)
+    if child.returncode:
+        logging.getLogger("flipmap").warning(
+            "Charts could not be drawn, so the report has their figures instead."
+        )
+    return map(json.loads, child.stdout.split(b"\n")[:-1])
+
+
+def _spec(chart: alt.LayerChart) -> str:
     # As in the app, a chart's height includes its axes and its legend.
     spec = {
         "width": _CHART_WIDTH,
@@ -56,7 +87,13 @@ def _svg(chart: alt.LayerChart) -> str:
         "autosize": "fit-y",
         "config": {"view": {"stroke": None}},
     }
-    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    return _NOT_IN_SVG.sub(lambda found: found[1] or "\ufffd", json.dumps(spec, ensure_ascii=False))
+
+
+def _figures(chart: alt.LayerChart) -> list[pd.DataFrame]:
+    """The estimates behind a chart. A map has none."""
+    tables = map(pd.DataFrame, chart.to_dict()["datasets"].values())
+    return [table.round(3).fillna("") for table in tables if "low" in table]
 
 
 def _as_json(settings: Mapping[str, object]) -> str:
