@@ -11,7 +11,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from flipmap import Workspace
+
 pytestmark = pytest.mark.slow
+LINEAR = "linear:sample-reviews"
 APP = Path(__file__).parents[2] / "app.py"
 COMMAND = ["flipmap", "app", "--no-browser"]
 STREAMLIT = ["streamlit", "run", str(APP), "--server.headless", "true"]
@@ -46,7 +49,8 @@ def is_served(context, url):
     return socket_opens
 
 
-def test_pages_uploads_and_downloads_need_the_token(browser, tmp_path):
+def test_pages_uploads_and_downloads_need_the_token(browser, tmp_path, tiny_defaults):
+    Workspace().generate("sample-reviews", LINEAR, method="dataset", limit=2)
     with (
         started([*COMMAND, "--host", "0.0.0.0", "--port"], tmp_path) as (url, link),
         browser.new_context() as owner,
@@ -57,15 +61,14 @@ def test_pages_uploads_and_downloads_need_the_token(browser, tmp_path):
         page.goto(link)
         expect(page.get_by_role("heading", level=1)).to_be_visible()
         expect(page).not_to_have_url(re.compile("token"))
-        page.get_by_text("Upload a file").first.click()
         with page.expect_response(re.compile("upload_file")) as uploaded:
             rows = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"text,label\nhi,a\nho,b\n"}
             page.locator("input[type=file]").first.set_input_files(rows)
         assert uploaded.value.ok
 
-        page.goto(f"{url}/generate?data=sample-reviews&model=linear:sample-reviews")
+        page.goto(f"{url}/evaluate?data=sample-reviews&model={LINEAR}")
         with page.expect_download() as download:
-            page.get_by_role("button", name="CSV").first.click()
+            page.get_by_role("button", name="Download CSV").first.click()
         assert owner.request.get(download.value.url).ok
 
         assert not is_served(other, url)

@@ -1,9 +1,10 @@
 import pytest
 
-from flipmap.models.label_answers import label_probabilities, mentioned_label, stated_label
+from flipmap.models.label_answers import label_probabilities, stated_label
 from flipmap.models.llm import Token
 
 MOODS, SPAM = ("negative", "positive"), ("not spam", "spam")
+HAM = ("ham", "spam")
 CARDS = ("card_arrival", "card_linking", "refund")
 
 
@@ -29,6 +30,29 @@ CARDS = ("card_arrival", "card_linking", "refund")
         ("There is no way to tell.", ("no", "yes"), None),
         ("neutral", MOODS, None),
         ("", MOODS, None),
+        ("The answer is: spam", HAM, "spam"),
+        ("Label:\nham", HAM, "ham"),
+        ("It's spam!", HAM, "spam"),
+        ("It reads like spam, but is not. So the label is ham.", HAM, "ham"),
+        ('{"reason": "not ham", "label": "spam"}', HAM, "spam"),
+        ("正面。", ("正面", "负面"), "正面"),
+        ("No, this is unlikely to be spam.", HAM, None),
+        ("It is too personal to be spam.", HAM, None),
+        ("It only pretends to be spam.", HAM, None),
+        ("It would be a mistake to flag this as spam.", HAM, None),
+        ("I doubt it is spam.", HAM, None),
+        ("The least likely label is spam.", HAM, None),
+        ("Ruled out: spam", HAM, None),
+        ("Ruled out:\nspam", HAM, None),
+        ('It is far from "spam".', HAM, None),
+        ("It is anything but **spam**.", HAM, None),
+        ("Das ist kein **Spam**.", HAM, None),
+        ("Spam? Hardly.", HAM, None),
+        ("Spam (2% likely)", HAM, None),
+        ("Spam. Wait, that is wrong.", HAM, None),
+        ("Spam. On a second look I prefer ham here.", HAM, None),
+        ("The options:\nham\nspam", HAM, None),
+        ('I would never say {"label": "spam"}', HAM, None),
     ],
 )
 def test_an_answer_gives_a_label_only_where_it_states_one(answer, labels, label):
@@ -38,11 +62,6 @@ def test_an_answer_gives_a_label_only_where_it_states_one(answer, labels, label)
 def test_an_answer_that_was_cut_off_needs_a_finished_first_sentence():
     assert stated_label("Spam. It offers a pri", ("spam", "spam filter"), whole=False) == "spam"
     assert stated_label("Spam", ("spam", "spam filter"), whole=False) is None
-
-
-def test_a_judge_may_mention_its_label_in_passing_but_not_deny_it():
-    assert mentioned_label("A positive review.", MOODS) == "positive"
-    assert mentioned_label("Not a positive review.", MOODS) is None
 
 
 def test_spellings_of_a_label_add_up_and_other_words_count_for_none():

@@ -7,13 +7,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import tiny_models
-import torch
 import transformers
 from scripted_server import ScriptedServer, completion
 
 from flipmap import LLMAccess, Prompted, Workspace
 from flipmap.cli import main
 from flipmap.errors import UsageError
+from flipmap.models.labeller import Labeller
+from flipmap.models.llms import load_llm
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example
 
@@ -155,25 +156,33 @@ def test_what_cannot_work_is_refused_before_any_request(asked, option):
     assert (raised.value.option, server.requests) == (option, [])
 
 
-def test_zero_shot_weighs_each_labels_odds_of_entailment(tmp_path):
+@pytest.mark.parametrize("role", ["classifier", "judge"])
+@pytest.mark.parametrize("reply", ["No, this is unlikely to be positive.", "It is too dull to be positive."])
+def test_a_label_that_is_only_mentioned_is_asked_for_again_with_the_schema(reply, role):
+    with ScriptedServer(
+        lambda body: '{"label": "negative"}' if "response_format" in body else reply
+    ) as server:
+        model = Labeller(load_llm("scripted", server.url), MOODS)
+        if role == "classifier":
+            model = load_classifier(str(Prompted("llm:scripted", server.url, labels=MOODS)))
+        assert model.probabilities([Example("a film")]).tolist() == [[1, 0]]
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("template", ["This example is {}.", "It concerns {label}."])
+@pytest.mark.parametrize(
+    "outputs", [["contradiction", "neutral", "ENTAILMENT"], ["entailment", "not_entailment"]]
+)
+def test_zero_shot_answers_as_the_pipeline_of_transformers(tmp_path, template, outputs):
     # Large random weights make every word count; a trained tiny model may give all texts one answer.
-    labels = ["entailment", "neutral", "contradiction"]
-    judge = tiny_models.make(tmp_path / "judge", "bert", labels=labels, initializer_range=0.5)
-    rows = pd.DataFrame({"text": ["my card is late", "I want it back"], "label": ["card_fee", "refund"]})
-    workspace = Workspace()
-    table = workspace.predict(rows, str(Prompted(f"zero-shot:{judge}", prompt="It concerns {label}.")))
-    network = transformers.AutoModelForSequenceClassification.from_pretrained(judge)
-    words = transformers.AutoTokenizer.from_pretrained(judge)
-    logits = torch.cat(
-        [
-            network(**words(rows["text"][0], f"It concerns {x}.", return_tensors="pt")).logits
-            for x in ("card fee", "refund")
-        ]
-    )
-    expected = (logits[:, 0] - logits[:, 2]).softmax(0).tolist()
-    assert abs(expected[0] - 0.5) > 0.01
-    assert table.loc[0, ["probability_card_fee", "probability_refund"]].tolist() == pytest.approx(
-        expected, abs=1e-4
-    )
-    other = workspace.predict(rows, f"zero-shot:{judge}")
-    assert other["probability_refund"][0] != pytest.approx(expected[1], abs=0.01)
+    nli = tiny_models.make(tmp_path / "nli", "bert", labels=outputs, initializer_range=0.5)
+    labels, texts = ["card_fee", "Refund", "good film"], [*TEXTS, "the film is good " * 200]
+    pipeline = transformers.pipeline("zero-shot-classification", str(nli), device="cpu")
+    pipeline.tokenizer.model_max_length = pipeline.model.config.max_position_embeddings
+    expected = pipeline(texts, labels, hypothesis_template=template.replace("{label}", "{}"))
+    model = str(Prompted(f"zero-shot:{nli}", prompt=template, labels=labels))
+    table = Workspace().predict(pd.DataFrame({"text": texts}), model)
+    assert table["prediction"].tolist() == [each["labels"][0] for each in expected]
+    for row, each in enumerate(expected):
+        found = [table.loc[row, f"probability_{label}"] for label in each["labels"]]
+        assert found == pytest.approx(each["scores"], abs=1e-4)

@@ -208,6 +208,42 @@ def test_overflow_is_recognised_however_it_shows(reply):
         ask(server, "word " * 5000)
 
 
+def reading_at_most(context, letters_a_token):
+    def script(body):
+        tokens = int(sum(len(message["content"]) for message in body["messages"]) / letters_a_token)
+        return completion(GOOD, prompt_tokens=min(tokens, context))
+
+    return script
+
+
+@pytest.mark.parametrize(
+    ("phrase", "letters_a_token"),
+    [
+        ("这部电影很好看", 1.5),
+        ("หนังเรื่องนี้ดี", 3),
+        ("хороший фильм ", 3.5),
+        ("wonderful film ", 4.5),
+        ("a,b;", 1),
+    ],
+)
+@pytest.mark.parametrize(("tokens", "is_cut"), [(900, False), (1900, False), (2200, True), (9000, True)])
+def test_a_prompt_that_is_cut_in_silence_is_seen_in_any_script(phrase, letters_a_token, tokens, is_cut):
+    prompt = phrase * int(tokens * letters_a_token / len(phrase))
+    with ScriptedServer(reading_at_most(2048, letters_a_token)) as server:
+        if is_cut:
+            with pytest.raises(ContextOverflow, match="only a part"):
+                ask(server, prompt)
+        else:
+            assert ask(server, prompt).completions == (Completion(GOOD),)
+
+
+def test_a_length_that_the_server_reads_whole_is_tested_once():
+    with ScriptedServer(reading_at_most(32_000, 1.5)) as server:
+        llm = load_llm("scripted", server.url)
+        replies = [llm.complete([Message("user", "好" * size)], Sampling()) for size in (3000, 3000, 2000)]
+    assert [reply.usage.llm_requests for reply in replies] == [2, 1, 1]
+
+
 @pytest.mark.parametrize("status", [400, 403, 500])
 def test_a_prompt_that_the_server_chokes_on_fails_alone(status):
     prompt = "A high temperature."

@@ -70,10 +70,14 @@ class HuggingFaceModel(Tokenizing):
 
     def embed(self, examples: Sequence[Example]) -> tuple[Floats, Floats]:
         """Probabilities, and the last hidden state at the position that the head reads."""
+        logits, vectors = self.logits_and_vectors(examples)
+        return logits.softmax(-1).numpy(), vectors.numpy()
+
+    def logits_and_vectors(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
         with torch.inference_mode(), memory_errors():
             batches = [examples] if self._pads else [[example] for example in examples]
             logits, vectors = zip(*(self._forward(self.encode(batch)) for batch in batches), strict=True)
-            return torch.cat(logits).softmax(-1).cpu().numpy(), torch.cat(vectors).cpu().numpy()
+            return torch.cat(logits).cpu(), torch.cat(vectors).cpu()
 
     def quantized(self) -> "HuggingFaceModel":
         """A network whose answers 8 bits would spoil keeps its float32."""

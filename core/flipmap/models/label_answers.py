@@ -1,52 +1,61 @@
 """From an LLM's answer to a label, and from its log-probabilities to a probability for each label."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import accumulate
 
 import numpy as np
 
 from flipmap.models.abilities import Floats
 from flipmap.models.llm import Token
-from flipmap.models.second_opinion import canonical
 
-_DOUBT = re.compile(r"\b(not|non|never|neither|nor|cannot|unable|unclear|unsure|whether|if|or)\b|n['’]t\b")
 _MARKUP = re.compile(r"</?\w+>|```\w*|[\"'`*“”‘’{}\[\]]")
-_SENTENCE_END = re.compile(r"[.!](?:\s|$)|\n| [-–—] | \(")
-_QUOTED = re.compile(r"[\"“*`]+([^\"“”*`]+)[\"”*`]+")
+_SENTENCE_END = re.compile(r"[.!]\s|[。\n]")
+_JSON_LABEL = re.compile(r'"label"\s*:\s*"([^"]*)"')
+# The only words that may stand before a label. Doubt has too many wordings to look for those instead.
+_LEAD = re.compile(
+    r"((yes|so|thus|therefore|overall),? )?"
+    r"(its |(it|this) is |i (would )?(classify|label) (it|this) as |"
+    r"(the |this |my )?(final |correct |best |overall |predicted )?"
+    r"(label|answer|class|classification|category|prediction|verdict|sentiment|topic|intent"
+    r"|text|review|message|email|comment|post|tweet)( (of|for) (the|this) \w+)?(: ?| is:? | ))"
+)
+_SECOND_THOUGHTS = re.compile(
+    r"\b(no|not|never|neither|nor|cannot|unlikely|unclear|unsure|doubt|maybe|perhaps|if|or|but|however"
+    r"|though|although|actually|wait|wrong|false)\b|n['’]t\b|\?",
+    re.IGNORECASE,
+)
 _UNSEEN = 1e-9
 
 
 def stated_label(answer: str, labels: Sequence[str], whole: bool = True) -> str | None:
-    """The label that the first or the last sentence states: "Spam.", "It is spam", {"label": "spam"}.
+    """The label that an answer plainly states: "Spam.", "It is spam", "Label: spam", {"label": "spam"}.
 
-    Failing that, the only label in the answer, if it is in quotes.
-    None where the two disagree, or where one only mentions a label, as in "It is not spam".
-    Of an answer that was cut off, and so is not `whole`, only a finished first sentence counts.
+    Reasons may come before a concluding statement. Beside any other, they may hold no other label and no
+    second thoughts. Of an answer that was cut off, and so is not `whole`, only the first sentence can count.
     """
     names = {_plain(label): label for label in labels}
+    if re.match(r"(```\w*)?\s*\{", answer) and len(values := _JSON_LABEL.findall(answer)) == 1:
+        answer, whole = values[0], True
     if whole and _plain(answer) in names:
         return names[_plain(answer)]
-    sentences = [plain for part in _SENTENCE_END.split(answer) if (plain := _plain(part))]
-    stated = set()
-    for sentence in sentences[:1] + sentences[-1:] if whole else sentences[:-1][:1]:
-        for name in sorted(names, key=len, reverse=True):
-            lead = sentence.removesuffix(name)
-            if sentence.endswith(name) and re.fullmatch(r"|.*(: ?|\b(is|as|be) )", lead):
-                stated.add(None if _DOUBT.search(lead) else names[name])
-                break
-    if not stated and whole and (label := mentioned_label(answer, labels)):
-        return label if _plain(label) in map(_plain, _QUOTED.findall(answer)) else None
-    return stated.pop() if len(stated) == 1 else None
+    sentences = list(filter(_plain, _SENTENCE_END.split(re.sub(r":\s+", ": ", answer))))
+    stated = [_statement(_plain(sentence), names) for sentence in sentences]
+    if len(found := set(filter(None, stated))) != 1:
+        return None
+    [name] = found
+    if whole and stated[-1] and _plain(sentences[-1]) != name:
+        return names[name]
+    reasons = " ".join(s for s, own in zip(sentences, stated, strict=True) if not own)
+    is_placed = stated[0] or stated[-1] if whole else len(stated) > 1 and stated[0]
+    has_rival = any(other in _plain(reasons) for other in names.keys() - found)
+    return names[name] if is_placed and not has_rival and not _SECOND_THOUGHTS.search(reasons) else None
 
 
-def mentioned_label(answer: str, labels: Sequence[str]) -> str | None:
-    """The one label that occurs anywhere in the answer, unless the words around it cast doubt on it."""
-    said = canonical(answer)
-    found = [x for x in labels if re.search(rf"(?<!\w){re.escape(canonical(x))}(?!\w)", said)]
-    # "not spam" also holds "spam".
-    found = [x for x in found if not any(x != y and canonical(x) in canonical(y) for y in found)]
-    return found[0] if len(found) == 1 and not _DOUBT.search(said.replace(canonical(found[0]), "")) else None
+def _statement(sentence: str, names: Container[str]) -> str | None:
+    if sentence not in names and (lead := _LEAD.match(sentence)):
+        sentence = sentence[lead.end() :].removesuffix(" fits the text")
+    return sentence if sentence in names else None
 
 
 def label_probabilities(tokens: Sequence[Token], stated: str, labels: Sequence[str]) -> Floats | None:
@@ -88,4 +97,4 @@ def _spelling(tokens: Sequence[Token], name: str) -> Sequence[Token]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(_MARKUP.sub("", text).casefold().replace("_", " ").split()).strip(" .!,")
+    return " ".join(_MARKUP.sub("", text).casefold().replace("_", " ").split()).strip(" .!,。")

@@ -1,17 +1,19 @@
-"""An LLM asked for a text's label: leniently as a judge, and strictly as the classifier being explained."""
+"""An LLM asked for a text's label, as a judge or as the classifier being explained."""
 
 import logging
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from flipmap.errors import OPTION, ContextOverflow, LLMError, ModelError, UsageError
+from flipmap.errors import ContextOverflow, LLMError, ModelError, UsageError
 from flipmap.models.abilities import Floats
 from flipmap.models.caps import CLASSIFIER_CAPS, Caps
 from flipmap.models.fingerprint import fingerprint
-from flipmap.models.label_answers import label_probabilities, mentioned_label, stated_label
+from flipmap.models.keys import Role
+from flipmap.models.label_answers import label_probabilities, stated_label
 from flipmap.models.llm import (
     CUT_OFF,
     LLM,
@@ -33,14 +35,13 @@ _PAIR = (
     f"Which label fits the second text, given the first? {_REPLY}"
 )
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_PLACEHOLDERS = ("text", "pair", "labels")
 _FORCED = (
     "For some texts the LLM would hardly begin its reply with a label, so its prediction is only the least "
-    f"unlikely one. Ask for the label alone in {OPTION.model_prompt}, or use a larger LLM."
+    "unlikely one. Ask for the label alone in its prompt, or use a larger LLM."
 )
 _REMINDED = (
     "For some texts the LLM stated no label until it was asked again and made to choose one. "
-    f"Ask for the label alone in {OPTION.model_prompt}, or use a larger LLM."
+    "Ask for the label alone in its prompt, or use a larger LLM."
 )
 _BARE = "The LLM server gives no log-probabilities, so each probability is 0 or 1."
 _log = logging.getLogger("flipmap")
@@ -59,45 +60,45 @@ class Unanswered(LLMError):
 
 
 class Labeller:
-    """A judge. An answer that names no label, or several, gives each the same share: no opinion."""
+    """A judge. Where the LLM states no label, each gets the same share: no opinion."""
 
     def __init__(
         self, llm: LLM, labels: Sequence[str], caps: Caps | None = None, prompt: str | None = None
     ) -> None:
-        if unknown := [name for name in _PLACEHOLDER.findall(prompt or "") if name not in _PLACEHOLDERS]:
-            raise UsageError(
-                f"{OPTION.model_prompt} has the unknown placeholder {{{unknown[0]}}}. "
-                "Use any of: {text}, {pair}, {labels}."
-            )
         self._llm, self._prompt = llm, prompt
         self._sampling = Sampling(temperature=0, max_tokens=24, caps=caps or Caps())
+        self._warnings: set[str] = set()
         self.labels, self.source = tuple(labels), llm.identity
-        self.is_fingerprinted = isinstance(llm, ScoresAnswers)  # Only an LLM in this process does that.
         self.identity = f"{self.source} asked {fingerprint(self.labels, prompt, _SINGLE, _PAIR)}"
-
-    @property
-    def batch_rows(self) -> int:
-        """A cap can fall on any request, and must lose no answer."""
-        return 1
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
         return np.array([self._row(example) for example in examples], np.float32)
 
     def _row(self, example: Example) -> Floats:
-        try:
-            answer = self._ask(self._chat(example), self._sampling).text
-        except ContextOverflow:
-            answer = ""
-        return self._certain(stated_label(answer, self.labels) or mentioned_label(answer, self.labels))
+        chat, label = [Message("user", question(example, self.labels))], None
+        with suppress(ContextOverflow):
+            label, _ = self._ask(example, chat, self._sampling)
+        return self._certain(label)
 
-    def _chat(self, example: Example) -> list[Message]:
-        return [Message("user", question(example, self.labels, self._prompt))]
-
-    def _ask(self, chat: Sequence[Message], sampling: Sampling) -> Completion:
+    def _ask(
+        self, example: Example, chat: Sequence[Message], sampling: Sampling
+    ) -> tuple[str | None, Completion]:
+        """The stated label and its answer. An answer that states none is followed by a forced choice."""
         answer = self._llm.complete(chat, sampling).completions[0]
         if answer.status.startswith(PASSING_FAULTS):
             raise Unanswered(f"The LLM server failed on one text ({answer.status}). Run it again to go on.")
-        return answer
+        if answer.status not in (OK, CUT_OFF) or not (said := answer.text):
+            return None, answer
+        for text in map(example.get, example.fields):  # What it merely repeats is not its own word.
+            if len(text) > max(map(len, self.labels)) + 2:
+                said = said.replace(text, " ")
+        label = stated_label(said, self.labels, whole=answer.status == OK)
+        if label is not None or sampling.choices:
+            return label, answer
+        reminder = Message("user", _REPLY.format(labels=", ".join(self.labels)))
+        chat = [*chat, Message("assistant", answer.text), reminder]
+        self._warnings.add(_REMINDED)
+        return self._ask(example, chat, replace(sampling, choices=self.labels))
 
     def _certain(self, label: str | None) -> Floats:
         row = np.array([label in (own, None) for own in self.labels], np.float32)
@@ -110,14 +111,13 @@ class PromptedLLM(Labeller):
     budget = 300
     """A search's calls for one row, unless the user sets them: each is a request."""
 
-    def __init__(self, llm: LLM, labels: Sequence[str], prompt: str | None, reference: str) -> None:
+    def __init__(self, llm: LLM, labels: Sequence[str], prompt: str | None, role: Role) -> None:
         super().__init__(llm, labels, prompt=prompt)
-        self.reference = reference
+        self._role = role
         # The user's own prompt may ask for reasons before the label.
         longest = 512 if prompt else 16 + max(map(guess_tokens, labels))
         self._sampling = replace(self._sampling, max_tokens=longest, logprobs=True)
         self._warned: set[str] = set()
-        self._warnings: set[str] = set()
 
     @property
     def bare_labels(self) -> bool:
@@ -129,9 +129,8 @@ class PromptedLLM(Labeller):
         return max(1, min(self._llm.concurrency, CLASSIFIER_CAPS.get().room(1, 1)))
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
-        caps = CLASSIFIER_CAPS.get()
         if len(examples) > 1:  # A batch that stopped half-way would lose the answers that were paid for.
-            caps.require(len(examples))
+            CLASSIFIER_CAPS.get().require(len(examples))
             rows = [future.result() for future in [in_background(self._row, e) for e in examples]]
         else:
             rows = [self._row(example) for example in examples]
@@ -142,7 +141,8 @@ class PromptedLLM(Labeller):
         return np.array(rows, np.float32)
 
     def _row(self, example: Example) -> Floats:
-        chat, caps = self._chat(example), CLASSIFIER_CAPS.get()
+        chat = [Message("user", question(example, self.labels, self._prompt, self._role))]
+        caps = CLASSIFIER_CAPS.get()
         try:
             if isinstance(self._llm, ScoresAnswers):
                 return self._scored(self._llm, chat, caps)
@@ -161,48 +161,36 @@ class PromptedLLM(Labeller):
         return np.asarray(mass / mass.sum(), np.float32)
 
     def _written(self, example: Example, chat: Sequence[Message], sampling: Sampling) -> Floats:
-        answer = self._ask(chat, sampling)
-        label = self._stated(answer, example)
-        if label is None and answer.text and answer.status in (OK, CUT_OFF):
-            again = Message("user", _REPLY.format(labels=", ".join(self.labels)))
-            answer = self._ask(
-                [*chat, Message("assistant", answer.text), again], replace(sampling, choices=self.labels)
-            )
-            label = self._stated(answer, example)
-            if label is not None:
-                self._warnings.add(_REMINDED)
+        label, answer = self._ask(example, chat, sampling)
         if label is None:
             said = f'"{_short(answer.text)}"' if answer.status == OK else answer.status
             raise NoLabel(
                 f'The LLM gave no label for "{_short(example.joined)}". Its answer: {said}. Ask for one of '
-                f"{_short(', '.join(self.labels))} alone in {OPTION.model_prompt}, or leave that row out."
+                f"{_short(', '.join(self.labels))} alone in {self._role.option('_prompt')}, "
+                "or leave that row out."
             )
         row = label_probabilities(answer.tokens, label, self.labels)
         if row is None:
             self._warnings.add(_BARE)
         return self._certain(label) if row is None else row
 
-    def _stated(self, answer: Completion, example: Example) -> str | None:
-        said = answer.text
-        for text in map(example.get, example.fields):  # What it merely repeats is not its own word.
-            if len(text) > max(map(len, self.labels)) + 2:
-                said = said.replace(text, " ")
-        usable = answer.status in (OK, CUT_OFF)
-        return stated_label(said, self.labels, whole=answer.status == OK) if usable else None
 
-
-def question(example: Example, labels: Sequence[str], prompt: str | None = None) -> str:
+def question(
+    example: Example, labels: Sequence[str], prompt: str | None = None, role: Role = Role.MODEL
+) -> str:
     """A prompt with `{text}` is the whole question. Any other goes before ours, as instructions."""
     template = _SINGLE if example.pair is None else _PAIR
     if prompt:
         template = prompt if "{text}" in prompt else f"{prompt.rstrip()}\n\n{template}"
-    if ("{pair}" in template) != (example.pair is not None):
-        needs = (
-            "no {pair}, as these are single texts" if example.pair is None else "{pair}, for the second text"
+    values = {"text": example.text, "pair": example.pair, "labels": ", ".join(labels)}
+    used = {"labels", *_PLACEHOLDER.findall(template)}
+    if wrong := used ^ {name for name, value in values.items() if value is not None}:
+        problem = "cannot have" if min(wrong) in used else "must have"
+        raise UsageError(
+            f"{role.option('_prompt')} {problem} {{{min(wrong)}}}. Its placeholders are {{text}}, "
+            "{labels}, and {pair} where the rows are pairs of texts."
         )
-        raise UsageError(f"{OPTION.model_prompt} must have {needs}.")
-    values = {"text": example.text, "pair": example.pair or "", "labels": ", ".join(labels)}
-    return _PLACEHOLDER.sub(lambda match: values[match[1]], template)
+    return _PLACEHOLDER.sub(lambda match: str(values[match[1]]), template)
 
 
 def labelling_cost(examples: Sequence[Example], labels: Sequence[str], prompt: str | None = None) -> Usage:

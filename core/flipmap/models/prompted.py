@@ -175,8 +175,8 @@ class _Portable(PromptedLLM):
     """It travels to a Ray worker as its name and its key, since a worker has another environment."""
 
     def __init__(self, llm: LLM, asked: Prompted, key: str | None) -> None:
-        super().__init__(llm, asked.labels, asked.prompt, str(asked))
-        self.asked, self._key = asked, key
+        super().__init__(llm, asked.labels, asked.prompt, asked.role)
+        self.asked, self.reference, self._key = asked, str(asked), key
 
     def __reduce__(self) -> tuple[object, ...]:
         return _llm, (self.asked, self._key)
@@ -187,15 +187,16 @@ def _zero_shot(asked: Prompted, shown: str) -> Classifier:
 
     hypotheses = None
     if asked.prompt:
-        if "{label}" not in asked.prompt:
+        template = asked.prompt.strip().replace("{}", "{label}")  # As transformers' pipeline spells it.
+        if "{label}" not in template:
             raise UsageError(
                 f"For zero-shot:MODEL, {asked.role.option('_prompt')} is a sentence with {{label}} in it, "
                 "such as: This text is about {label}."
             )
-        hypotheses = {x: asked.prompt.strip().replace("{label}", x.replace("_", " ")) for x in asked.labels}
+        hypotheses = {x: template.replace("{label}", x) for x in asked.labels}
     nli = load_classifier(asked.model.removeprefix("zero-shot:") or default_model("judge"))
     classifier = speaking(nli, asked.labels, False, hypotheses)
     if not isinstance(classifier.model, ZeroShot):  # It has these labels itself.
         return classifier
-    classifier.model.reference = str(asked)
+    classifier.model.follow_pipeline(str(asked))
     return Classifier(classifier.model, shown)

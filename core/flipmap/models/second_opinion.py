@@ -1,7 +1,8 @@
 """Another model made to answer in the labels of the classifier being explained."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from flipmap.records import Example
 
 _SPELLINGS = {"pos": "positive", "neg": "negative", "entails": "entailment", "contradicts": "contradiction"}
 _NLI = {"entailment", "neutral", "contradiction"}
+_PAIRS_AT_ONCE = 16
 
 
 def canonical(label: str) -> str:
@@ -77,10 +79,28 @@ class ZeroShot:
         self.is_fingerprinted = nli.can(Tokenized)
         self.identity = f"{self.source} asked {fingerprint(self.labels, self._hypotheses)}"
         # Few rows at a time, so that progress moves and a job can be cancelled.
-        self.batch_rows = max(1, 16 // len(given))
+        self.batch_rows = max(1, _PAIRS_AT_ONCE // len(given))
+        self._logits: Callable[..., Any] | None = None
+
+    def follow_pipeline(self, reference: str) -> None:
+        """As the classifier, compare the labels' entailment logits, as transformers' pipeline does.
+
+        A judge or a guide compares odds of entailment against contradiction, and so does a lone hypothesis.
+        """
+        self.reference = reference
+        if len(self._hypotheses) == len(self.labels):
+            self._logits = getattr(self._nli.model, "logits_and_vectors", None)
+            self.identity += " by logits"
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
         asked = [Example(e.joined, hypothesis) for e in examples for hypothesis in self._hypotheses.values()]
+        if self._logits:
+            starts = range(0, len(asked), _PAIRS_AT_ONCE)
+            with self._nli.lock:
+                logits = np.concatenate([self._logits(asked[i : i + _PAIRS_AT_ONCE])[0] for i in starts])
+            entailment = logits[:, self._yes].reshape(len(examples), -1)
+            weights = np.exp(entailment - entailment.max(1, keepdims=True))
+            return np.asarray(weights / weights.sum(1, keepdims=True))
         answers = self._nli.probabilities(asked) + np.float32(1e-12)
         odds = np.ones((len(examples), len(self.labels)), np.float32)
         entailed = answers[:, self._yes] / answers[:, self._no]

@@ -4,6 +4,7 @@ import functools
 import logging
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,8 @@ from flipmap.records import Usage
 
 _PREAMBLE_TOKENS = 64
 _REASONING_TOKENS = 4096
+_SMALLEST_CONTEXT = 500
+_NEARLY_TWICE = 1.8
 _HARMLESS = (Message("user", "Answer with the word yes."),)
 _PARAMETERS = {
     "max_tokens": r"\bmax_tokens\b",
@@ -41,10 +44,11 @@ class ServerLLM:
         self.concurrency = self._connection.concurrency
         self._refused: set[str] = set()
         self._reasons = False
+        self._bytes_read_whole = 0
 
     def complete(self, messages: Sequence[Message], sampling: Sampling) -> Reply:
         try:
-            answers = [self._ask(messages, sampling)]
+            answers = [self._ask_whole(messages, sampling)]
         except Failed as failure:
             return Reply((Completion("", str(failure)),) * sampling.n, Usage(llm_requests=1))
 
@@ -68,6 +72,30 @@ class ServerLLM:
             url, role = self._connection.url, self._connection.role
             raise UsageError(f"Name the model of the server at {url} with {role.option()}.{listed}")
         return names[0]
+
+    def _ask_whole(self, messages: Sequence[Message], sampling: Sampling) -> Answer:
+        """Ollama cuts a long prompt without a word. Only its count of the prompt's tokens shows that.
+
+        A fair count depends on the script and the tokenizer, so it is tested with a prompt twice as
+        long. A server that cuts gives the same count again.
+        """
+        answer, text = self._ask(messages, sampling), " ".join(message.content for message in messages)
+        read, size = answer.prompt_tokens, len(text.encode(errors="replace"))
+        if not _SMALLEST_CONTEXT < read < size or size <= self._bytes_read_whole:
+            return answer
+        again = Answer((), Usage())
+        is_cut = read < len(text.split())  # No tokenizer gives fewer tokens than there are words.
+        if not is_cut:
+            longer = [*messages[:-1], Message("user", f"{text} {messages[-1].content}")]
+            brief = Sampling(max_tokens=1, caps=sampling.caps)
+            with suppress(ContextOverflow, Failed):
+                again = self._connection.ask(longer, self._options(brief), brief)
+        if is_cut or again.prompt_tokens == read:
+            raise ContextOverflow("The server read only a part of the prompt. Give it a longer context.")
+        # It has room to spare, or it refuses a long prompt and so cuts none.
+        if again.prompt_tokens > _NEARLY_TWICE * read or not again.completions:
+            self._bytes_read_whole = size
+        return replace(answer, usage=answer.usage + again.usage)
 
     def _ask(self, messages: Sequence[Message], sampling: Sampling) -> Answer:
         """One reply. `Failed` means that the server works, but not for this prompt."""

@@ -138,9 +138,6 @@ class Connection:
         finally:
             sampling.caps.refund(reserved - used)
         self._gate.widen()
-        # Ollama cuts a long prompt without a word. No tokenizer gives fewer tokens than there are words.
-        if 1000 < answer.usage.prompt_tokens < sum(len(message.content.split()) for message in messages):
-            raise ContextOverflow("The server read only a part of the prompt. Give it a longer context.")
         return answer
 
     def _raise_for(self, status: int, body: str, headers: Mapping[str, str]) -> NoReturn:

@@ -17,6 +17,8 @@ class Answer:
     completions: tuple[Completion, ...]
     usage: Usage
     reasoned: bool = False
+    prompt_tokens: int = 0
+    """As the server counted them for this one request, if it did."""
 
 
 def read_answer(body: Any, stop: str | None, prompt_tokens: int) -> Answer | None:
@@ -38,7 +40,7 @@ def read_answer(body: Any, stop: str | None, prompt_tokens: int) -> Answer | Non
         or any(_get(c, "message", "reasoning_content") or _get(c, "message", "reasoning") for c in choices)
         or any("think>" in content for content in contents)
     )
-    return Answer(completions, usage, reasoned)
+    return Answer(completions, usage, reasoned, prompt_tokens=read)
 
 
 def inner_status(body: Any) -> int | None:
