@@ -53,14 +53,12 @@ def test_probabilities_come_from_the_log_probabilities_and_the_prompt_is_the_use
     ]
 
 
-def test_stored_answers_serve_the_same_prompt_and_labels_and_no_other(flipmap):
-    Path("prompt.txt").write_text("Be strict.")
-    counts = []
+def test_another_prompt_or_other_labels_make_another_classifier():
     with ScriptedServer(reads_good) as server:
-        for flags in ("", "", "--model-prompt prompt.txt", "--model-labels negative,positive,neutral"):
-            assert flipmap(f"predict rows.csv {flags}", server) == 0
-            counts.append(len(server.requests))
-    assert counts == [6, 6, 12, 18]
+        settings = [{}, {}, {"prompt": "Be strict."}, {"labels": (*MOODS, "neutral")}]
+        models = [Prompted("llm:scripted", server.url, **{"labels": MOODS} | each) for each in settings]
+        identities = [load_classifier(str(model)).identity for model in models]
+    assert identities[0] == identities[1] and len(set(identities)) == 3
 
 
 def test_an_answer_that_states_no_label_is_an_error_that_quotes_it(flipmap, capsys):
@@ -95,7 +93,7 @@ def test_the_estimate_sends_nothing_and_a_cap_loses_no_answer(flipmap, capsys):
         assert flipmap("predict rows.csv --max-requests 4", server) == 2
         assert len(server.requests) == 4
         assert flipmap("predict rows.csv --max-requests 4", server) == 0
-        assert len(server.requests) == 6
+        assert len(server.requests) == 6 + 2  # It checks that two of the four answers still hold.
 
 
 def test_a_capped_run_is_resumed_with_its_prompt_and_without_a_stored_key(flipmap, monkeypatch, tmp_path):
@@ -127,7 +125,8 @@ def test_a_job_gets_the_typed_key_and_the_cap_and_never_the_environments_key(mon
         assert workspace.wait(job).status == "failed"
         workspace.resume_job(job)
         assert workspace.wait(job).status == "finished"
-    assert [headers["Authorization"] for headers in server.headers] == ["Bearer sk-typed"] * 2 + [None] * 4
+    sent = [headers["Authorization"] for headers in server.headers]
+    assert sent == ["Bearer sk-typed"] * 2 + [None] * (4 + 2)  # The two stored answers are checked again.
 
 
 def test_it_reaches_a_worker_with_its_key(monkeypatch):

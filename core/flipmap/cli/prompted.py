@@ -45,7 +45,7 @@ def _estimate(args: Args, workspace: Workspace, progress: Progress) -> str:
     examples = dataset.examples()
     times, caveat = 1.0, "That is one for each row. Every edited text that is tried takes one more."
     if args.command == "predict":
-        caveat = "Rows that are already classified cost nothing."
+        caveat = "That is one for each row."
     elif is_suite:
         caveat = "That is one for each case."
     elif args.command == "grid":
