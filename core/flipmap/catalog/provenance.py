@@ -10,7 +10,7 @@ from pathlib import Path
 
 from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.datasets import Catalog
-from flipmap.catalog.sources import Sources, stamp
+from flipmap.catalog.sources import Sources, data_stamp, stamp
 from flipmap.data import is_known
 from flipmap.data.dataset import Dataset
 from flipmap.errors import FlipmapError
@@ -79,6 +79,8 @@ class Present:
                 return ""
             case "dataset":
                 return self._datasets.get(thing)
+            case "file" if Path(thing).is_dir():
+                return data_stamp(thing, {})
             case "file" | "model file":
                 return _content(Path(thing))
             case "suite":
@@ -97,7 +99,7 @@ class Present:
         return {
             entry.id: entry.snapshot if state in (None, entry.stamp) else "to be read again"
             for entry in datasets.named(self._store)
-            for state in [stamp(entry.source) if entry.source else None]
+            for state in [data_stamp(entry.source, entry.options)]
         }
 
     def _name(self, kind: Kind, thing: str) -> str:
@@ -157,7 +159,9 @@ class Provenance:
             yield Input("dataset", entry.id, copy or self._sources.reread.get(dataset.version, _ALREADY_OLD))
         elif file := self._sources.files.get((dataset.name, dataset.version)):
             path, state = file
-            yield now.input("file", path) if stamp(path) == state else Input("file", path, _ALREADY_OLD)
+            yield now.input("file", path) if data_stamp(path, {}) == state else Input("file", path, _ALREADY_OLD)
+            if dataset.label_file:
+                yield now.input("file", dataset.label_file)
         labels = now.input("labels", dataset.owner)
         is_current = self._sources.corrected(dataset).frame["label"].equals(dataset.frame["label"])
         yield labels if is_current else labels._replace(version=_ALREADY_OLD)

@@ -17,6 +17,8 @@ from flipmap.catalog.memo import Memo
 from flipmap.data import ReadOptions
 from flipmap.data.corrections import Correction, place, with_corrections
 from flipmap.data.dataset import Dataset
+from flipmap.data.folders import files_in
+from flipmap.data.label_files import label_path
 from flipmap.data.options import DataOptions, Reading
 from flipmap.errors import DataError, UsageError
 from flipmap.records import Progress
@@ -52,7 +54,7 @@ class Sources:
             raise UsageError(
                 f"There is no option {unknown[0]}. Data takes: {', '.join(DataOptions.__annotations__)}."
             )
-        given = {name: value for name, value in options.items() if value is not None}
+        given = {name: str(v) if isinstance(v, Path) else v for name, v in options.items() if v is not None}
         reading = cast(Reading, {name: given[name] for name in Reading.__annotations__ if name in given})
         dataset = self._resolve(data, reading, progress)
         if reading:
@@ -71,13 +73,15 @@ class Sources:
         """Copy the data into the workspace under a name."""
         chosen = {key: value for key, value in options.items() if value is not None}
         origin = self.entry(data)
-        if origin and origin.source and stamp(origin.source):
+        if origin and origin.source and data_stamp(origin.source, origin.options):
             data, chosen = Path(origin.source), origin.options | chosen
         is_file = isinstance(data, Path) or (
             isinstance(data, str) and not origin and not datasets.is_known(data)
         )
-        state = stamp(str(data)) if is_file else None
+        state = data_stamp(str(data), chosen) if is_file else None
         read = self.read(data, cast(DataOptions, chosen), progress)
+        if read.label_file and state:  # So that it is found from any folder.
+            chosen["label"] = read.label_file
         dataset = replace(read, name=name)
         source = str(Path(str(data)).expanduser().absolute()) if state else None
         replaced, key = next(iter(tables.named(self._store, name)), None), self._snapshots.save(dataset)
@@ -120,7 +124,7 @@ class Sources:
             cells = data.frame.dropna(axis="columns", how="all")
             return replace(datasets.load(cells, ReadOptions(**reading), progress), owner=data.owner)
         if isinstance(data, str | Path):
-            state, is_known = stamp(data), isinstance(data, str) and datasets.is_known(data)
+            state, is_known = data_stamp(data, {}), isinstance(data, str) and datasets.is_known(data)
             dataset = _load(data, ReadOptions(**reading), progress)
             if state:
                 self.files[dataset.name, dataset.version] = str(Path(data).expanduser().absolute()), state
@@ -129,7 +133,7 @@ class Sources:
 
     def _named(self, entry: tables.Named, reading: Reading, progress: Progress) -> Dataset:
         """The copy serves until its source changes, and after its source is gone."""
-        state = stamp(entry.source) if entry.source else None
+        state = data_stamp(entry.source, entry.options)
         if entry.source and state:
             options = cast(DataOptions, entry.options | reading)
             if reading:
@@ -145,11 +149,25 @@ def read_like(read: Callable[..., Dataset], data: Data, reading: Mapping[str, An
     """Other data, read with these column choices if they fit it, and else plainly."""
     if isinstance(data, Dataset):
         return read(data)
-    # A split names a part of one file: a model would be trained on the test rows.
-    if shared := {name: choice for name, choice in reading.items() if name != "split"}:
+    # A split and a file of labels belong to one file: a model would be trained on the test rows.
+    own = ("split", "label" if label_path(reading.get("label")) else "")
+    shared = {name: choice for name, choice in reading.items() if name not in own}
+    is_split = reading.get("split") and isinstance(data, str | Path) and stamp(data)
+    for choices in filter(None, [is_split and shared | {"split": "train"}, shared]):
         with suppress(DataError):
-            return read(data, **shared)
+            return read(data, **choices)
     return read(data, class_name=reading.get("class_name"))
+
+
+def data_stamp(path: str | Path | None, reading: Mapping[str, Any]) -> str | None:
+    """The `stamp` of a file or of all in a folder, and of their file of labels. None if one is gone."""
+    label = str(reading.get("label"))
+    labels = label_path(label)
+    if not path or not (state := stamp(path)) or (Path(label).is_absolute() and not labels):
+        return None
+    if (folder := Path(path).expanduser()).is_dir():
+        state = digest([(str(file.relative_to(folder)), stamp(file)) for file in files_in(folder)])
+    return f"{state} {stamp(labels)}" if labels else state
 
 
 def stamp(path: str | Path) -> str | None:
@@ -162,7 +180,8 @@ def stamp(path: str | Path) -> str | None:
 
 
 def _load(source: str | Path, options: ReadOptions, progress: Progress) -> Dataset:
-    key = (str(source), stamp(source) or os.environ.get("FLIPMAP_DATA_DIR"), options)
+    state = data_stamp(source, {}) or os.environ.get("FLIPMAP_DATA_DIR")
+    key = (str(source), state, options, options.label and stamp(options.label))
     return _files.get(key, lambda: datasets.load(source, options, progress))
 
 

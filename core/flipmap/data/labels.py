@@ -68,6 +68,7 @@ def mismatch(
             names = tuple(f"{dataset.file_labels.get(label, label)}=-" for label in lacking)
             advice = f"Merge each into another, as old=new, or leave its rows unlabelled with {_typed(names)}"
             return LabelMismatch(cause, names, advice)
+        cause += f" The names do not match its own ({listing(model_labels)})."
     if len(labels) > max(_MOST_MERGED, len(outputs)):
         return LabelMismatch(
             cause,
