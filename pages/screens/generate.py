@@ -26,8 +26,8 @@ typed = subject.type_text(data) if source == TYPED_TEXT else None
 with guarded():
     with jobs.working("Loading the model"):
         classifier = workspace().classifier(model, data, strict=False)
-    if warning := workspace().label_warning(data, classifier):
-        notice(warning.cause, "warning")
+    if warning := workspace().label_warning(data, classifier, advice=False):
+        notice(warning, "warning")
         st.session_state["check_model"] = True
         navigation.link("start", "Match the labels")
     if source == MANY_ROWS:

@@ -61,8 +61,8 @@ def check() -> None:
         _choose_class(classes)
         return
     else:
-        if warning := ws.label_warning(data, classifier):
-            notice(f"{warning.cause} It is suggested below.", "warning")
+        if warning := ws.label_warning(data, classifier, advice=False):
+            notice(f"{warning} It is suggested below.", "warning")
         else:
             notice(f"The model is ready. It answers: {listing(classifier.labels)}.", "success")
             can_match = data.labels and not KINDS[prefix_of(model)].takes_labels

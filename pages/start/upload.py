@@ -1,12 +1,14 @@
 """Adding a file: its preview, the choice of columns, and what is kept and skipped."""
 
 import re
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import streamlit as st
 
-from flipmap.data import EXTENSIONS, File, Preview, ReadOptions, is_known, preview
+from flipmap.catalog.sources import data_stamp
+from flipmap.data import EXTENSIONS, File, Preview, ReadOptions, is_known, load, preview
 from flipmap.wording import counted
 from pages.parts import access, current, jobs
 from pages.parts.errors import guarded, reworded
@@ -27,15 +29,23 @@ def show() -> None:
 
 
 def _add(source: File | Path, key: str) -> bool:
-    form = _form(source, key)
-    guess = _preview(key, form, source)
+    upload = st.file_uploader("Labels in a second file, one a line (optional)", key=f"labels-{key}")
+    labels = File(upload.name, upload.getvalue()) if upload else None
+    key += upload.file_id if upload else ""
+
+    def look(options: ReadOptions) -> Preview:
+        with jobs.working("Reading the file"):
+            return _preview(key, options, source, labels)
+
+    form = _form(look, key)
+    guess = look(form)
     if not guess.columns:
         _report(guess)
         return False
     st.caption("The first rows, as the file has them")
     st.dataframe(guess.head, height=212, placeholder="")
     options = _columns(guess, form, f"{key}-{form}")
-    read = _preview(key, options, source)
+    read = look(options)
     _report(read)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         stem = re.sub(r"[^\w-]+", " ", source.name.partition(".")[0]).strip(" -")[:90] or "my data"
@@ -48,8 +58,13 @@ def _add(source: File | Path, key: str) -> bool:
         )
     if pressed:
         with jobs.working("Adding the data") as progress:
-            path = workspace().save_upload(source.name, source.data) if isinstance(source, File) else source
-            workspace().add(path, name, progress=progress, **asdict(options))
+            if labels:
+                workspace().add(load(source, options, progress, labels), name)
+            else:
+                path = (
+                    workspace().save_upload(source.name, source.data) if isinstance(source, File) else source
+                )
+                workspace().add(path, name, progress=progress, **asdict(options))
         current.choose_data(name)
     return pressed
 
@@ -60,7 +75,8 @@ def _source(attempt: int) -> tuple[File | Path, str] | None:
         "A file with one text, or a pair of texts, in each row",
         type=list(EXTENSIONS),
         key=f"upload-{attempt}",
-        help="Labels are needed for maps and measures, but not to generate counterfactuals.",
+        help="Or a zip file with a folder of texts for each class. "
+        "Labels are needed for maps and measures, but not to generate counterfactuals.",
     )
     if upload is not None:
         return File(upload.name, upload.getvalue()), upload.file_id
@@ -68,22 +84,16 @@ def _source(attempt: int) -> tuple[File | Path, str] | None:
         typed := st.text_input("Or a path on this machine", key=f"path-{attempt}").strip()
     ):
         path = access.checked_path(typed)
-        status = path.stat() if path.exists() else None
-        return path, f"{path}-{status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns)}"
+        return path, f"{path}-{data_stamp(path, {})}"
     return None
 
 
-def _preview(key: str, options: ReadOptions, source: File | Path) -> Preview:
-    with jobs.working("Reading the file"):
-        return _cached_preview(key, options, source)
-
-
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _cached_preview(key: str, options: ReadOptions, _source: File | Path) -> Preview:
-    return preview(_source, options)
+def _preview(key: str, options: ReadOptions, _source: File | Path, _labels: File | None) -> Preview:
+    return preview(_source, options, labels=_labels)
 
 
-def _form(source: File | Path, key: str) -> ReadOptions:
+def _form(look: Callable[[ReadOptions], Preview], key: str) -> ReadOptions:
     """The options that decide what the columns are. They are drawn first, as they may mend an error."""
     line = st.container(horizontal=True, vertical_alignment="bottom")
     encoding = line.text_input(
@@ -103,11 +113,17 @@ def _form(source: File | Path, key: str) -> ReadOptions:
     form = ReadOptions(
         no_header=no_header or None, encoding=encoding.strip() or None, class_name=class_name.strip() or None
     )
-    found = _preview(key, form, source)
+    found = look(form)
     if len(found.splits) < 2:
         return form
     usual = found.splits[0] if found.columns else None
-    split = place.selectbox("Sheet or part", found.splits, 0 if usual else None, key=f"split-{key}")
+    split = place.selectbox(
+        "Sheet or part",
+        found.splits,
+        0 if found.columns else None,
+        lambda name: name or "(all rows)",
+        key=f"split-{key}",
+    )
     return form if split == usual else replace(form, split=split)
 
 
@@ -126,8 +142,15 @@ def _columns(guess: Preview, form: ReadOptions, key: str) -> ReadOptions:
     found = guess.options
     with st.container(horizontal=True):
         text = column("Text column", found.text, "The text, or the first of a pair.", optional=False)
+        more = st.multiselect(
+            "Join with",
+            guess.columns,
+            key=f"joined-{key}",
+            placeholder="optional",
+            help="More columns of the same text, such as a subject. They are joined in the file's order.",
+        )
         pair = column("Second text column", found.pair, "For pairs, such as an NLI hypothesis.")
-        label = column("Label column", found.label, "A row with nothing, -1 or NaN is kept as unlabelled.")
+        label = column("Label column", found.label, "A row with nothing or NaN is kept as unlabelled.")
     with st.container(horizontal=True):
         names = st.text_input(
             "Label names",
@@ -146,7 +169,7 @@ def _columns(guess: Preview, form: ReadOptions, key: str) -> ReadOptions:
         )
     return replace(
         form,
-        text=text,
+        text=text and ",".join(name for name in guess.columns if name in (text, *more)),
         pair=pair,
         label=label,
         label_names=names.strip() or None,

@@ -57,7 +57,6 @@ class Labels:
     def label_fit(self, name: str, model: ModelSpec) -> LabelFit:
         """How the labels of a named or known dataset fit the model's outputs. It predicts a sample."""
         now, raw = (self._sources.read(name, {"label_names": names}, no_progress) for names in (None, ()))
-        now = self._models.labelled_for(now, model)
         if (raw.frame["label"].isna() & now.frame["label"].notna()).any():
             with suppress(DataError):  # The model or the names in use make -1 a class, so it stays on offer.
                 raw = self._sources.read(name, {"label_names": ["-1=-1"]}, no_progress)

@@ -159,7 +159,11 @@ class Provenance:
             yield Input("dataset", entry.id, copy or self._sources.reread.get(dataset.version, _ALREADY_OLD))
         elif file := self._sources.files.get((dataset.name, dataset.version)):
             path, state = file
-            yield now.input("file", path) if data_stamp(path, {}) == state else Input("file", path, _ALREADY_OLD)
+            yield (
+                now.input("file", path)
+                if data_stamp(path, {}) == state
+                else Input("file", path, _ALREADY_OLD)
+            )
             if dataset.label_file:
                 yield now.input("file", dataset.label_file)
         labels = now.input("labels", dataset.owner)

@@ -4,8 +4,9 @@ import functools
 import logging
 import os
 import weakref
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
@@ -15,12 +16,14 @@ import pandas as pd
 from flipmap import data as datasets
 from flipmap.catalog.memo import Memo
 from flipmap.data import ReadOptions
+from flipmap.data.classes import label_key
 from flipmap.data.corrections import Correction, place, with_corrections
 from flipmap.data.dataset import Dataset
 from flipmap.data.folders import files_in
 from flipmap.data.label_files import label_path
+from flipmap.data.labels import with_minus_one
 from flipmap.data.options import DataOptions, Reading
-from flipmap.errors import DataError, UsageError
+from flipmap.errors import DataError, FlipmapError, UsageError
 from flipmap.records import Progress
 from flipmap.store import datasets as tables
 from flipmap.store import entries, jobs
@@ -32,7 +35,11 @@ from flipmap.wording import counted
 Data = str | Path | pd.DataFrame | Dataset
 """A file, a known dataset, a name given with `add`, a DataFrame, or what `Workspace.dataset` returned."""
 
+ModelLabels = Callable[[Dataset], Iterable[str]]
+
 FILE_SUFFIXES = tuple(f".{extension}" for extension in datasets.EXTENSIONS)
+_model_labels: ContextVar[ModelLabels | None] = ContextVar("model_labels", default=None)
+_with_minus_one = functools.lru_cache(4)(with_minus_one)
 _files: Memo[Dataset] = Memo(4)
 _wholes: weakref.WeakValueDictionary[str, Dataset] = weakref.WeakValueDictionary()
 
@@ -59,6 +66,8 @@ class Sources:
         dataset = self._resolve(data, reading, progress)
         if reading:
             self.readings[dataset.version] = reading
+        if dataset.minus_one_rows and _has_minus_one(dataset):
+            dataset = _with_minus_one(dataset)
         sample, limit = options.get("sample"), options.get("limit")
         if sample is None and limit is None:
             return dataset
@@ -143,6 +152,24 @@ class Sources:
                 return self.remember(entry.name, Path(entry.source), options, progress)
         copy = self._resolve(self._snapshots.load(entry.snapshot), reading, progress)
         return _known_as(copy, entry.name, entry.id)
+
+
+@contextmanager
+def read_for(model_labels: ModelLabels | None) -> Iterator[None]:
+    """Within the block, data is read for some models: its -1 is a label if one of them has that class."""
+    token = _model_labels.set(model_labels)
+    try:
+        yield
+    finally:
+        _model_labels.reset(token)
+
+
+def _has_minus_one(dataset: Dataset) -> bool:
+    ask = _model_labels.get()
+    # Loading a model may read data too. If it fails, the verb that needs the model says why.
+    with read_for(None), suppress(FlipmapError):
+        return ask is not None and "-1" in map(label_key, ask(dataset))
+    return False
 
 
 def read_like(read: Callable[..., Dataset], data: Data, reading: Mapping[str, Any]) -> Dataset:
