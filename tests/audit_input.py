@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from flipmap.audit.check import AuditInput
+from flipmap.audit.audit_input import AuditInput
 from flipmap.data import Dataset, load
 from flipmap.models.classifier import Classifier
 from flipmap.models.linear import train_linear
@@ -50,8 +50,5 @@ def audit_input(data, model=None, *, train=None, embed=hashed_words, map_table=n
     """
     data, train = dataset(data), None if train is None else dataset(train)
     model = train_linear(train or data) if model is None else load_classifier(model)
-    probabilities = model.probabilities(data.examples())
-    counted = model.counted()
-    return AuditInput(
-        data, counted, probabilities, counted.probabilities, embed, map_table, train=train, **settings
-    )
+    predictions, counted = model.classify(data.examples()), model.counted()
+    return AuditInput(data, counted, predictions, counted.classify, embed, map_table, train=train, **settings)

@@ -10,8 +10,12 @@ from typing import TYPE_CHECKING
 from flipmap.errors import Cancelled, DataError, FlipmapError, LLMError, ModelError, StoreError, UsageError
 
 if TYPE_CHECKING:
+    from flipmap.audit.audit_input import AuditInput
+    from flipmap.audit.check import Check, NewRow, TrainingRows
     from flipmap.audit.finding import Case, Finding
+    from flipmap.audit.gate import Gate
     from flipmap.audit.result import Audit
+    from flipmap.audit.trials import Test
     from flipmap.catalog.labels import LabelFit
     from flipmap.changes.custom import CustomTest
     from flipmap.data.dataset import Dataset
@@ -33,17 +37,60 @@ if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 __all__ = [
-    "Audit", "Cancelled", "Candidate", "Case", "Classifier", "Confusion", "Counterfactual", "CustomTest",
-    "DataError", "DataMap", "Dataset", "Example", "Finding", "FlipmapError", "Job", "Kept", "LLMAccess",
-    "LLMError", "LabelFit", "LabelMismatch", "Location", "LookAlikes", "MapView", "ModelError",
-    "Prediction", "Prompted", "Request", "RowFilter", "Run", "Settings", "StoreError", "Suggestions",
-    "Thresholds", "Usage", "UsageError", "WordScore", "Workspace", "show",
+    "Audit",
+    "AuditInput",
+    "Cancelled",
+    "Candidate",
+    "Case",
+    "Check",
+    "Classifier",
+    "Confusion",
+    "Counterfactual",
+    "CustomTest",
+    "DataError",
+    "DataMap",
+    "Dataset",
+    "Example",
+    "Finding",
+    "FlipmapError",
+    "Gate",
+    "Job",
+    "Kept",
+    "LLMAccess",
+    "LLMError",
+    "LabelFit",
+    "LabelMismatch",
+    "Location",
+    "LookAlikes",
+    "MapView",
+    "ModelError",
+    "NewRow",
+    "Prediction",
+    "Prompted",
+    "Request",
+    "RowFilter",
+    "Run",
+    "Settings",
+    "StoreError",
+    "Suggestions",
+    "Test",
+    "Thresholds",
+    "TrainingRows",
+    "Usage",
+    "UsageError",
+    "WordScore",
+    "Workspace",
+    "show",
 ]  # fmt: skip
 
 _HOMES = {
     "maps.confusion": ["Confusion"],
     "maps.dynamics": ["Location", "Thresholds"],
     "changes.custom": ["CustomTest"],
+    "audit.audit_input": ["AuditInput"],
+    "audit.check": ["Check", "NewRow", "TrainingRows"],
+    "audit.gate": ["Gate"],
+    "audit.trials": ["Test"],
     "audit.result": ["Audit"],
     "audit.finding": ["Case", "Finding"],
     "generate.settings": ["Settings"],

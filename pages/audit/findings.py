@@ -3,7 +3,7 @@
 import streamlit as st
 
 from flipmap import Audit, Case, Finding
-from flipmap.repair.rows import MENDS
+from flipmap.audit.running import repairable_checks
 from flipmap.views.diff import literal
 from flipmap.views.findings import case_html, finding_chart, rate_text, short_edit
 from pages.audit import repair
@@ -97,7 +97,7 @@ def _evidence(finding: Finding, audit: Audit) -> None:
         st.caption(f"{rate_text(finding)}.{before}  \nId: `{finding.id}`")
     notice(f"What to do: {reworded(finding.advice)}")
     with st.container(horizontal=True, gap="xsmall"):
-        if finding.check in MENDS:
+        if finding.check in repairable_checks():
             st.button("Repair", key=f"repair-{finding.id}", on_click=repair.open_for, args=[finding])
         _ways_on(finding)
         _keep(finding)

@@ -7,11 +7,18 @@ import streamlit as st
 
 from flipmap import Audit
 from flipmap.audit.checks import CHECKS
+from flipmap.views.audit_text import scores
 from flipmap.views.figures import SHARE, interval
 from pages.parts import current, jobs, layout, models
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
+
+_GATE_TONES: dict[str, Any] = {
+    "Not safe to ship": "error",
+    "Cannot tell": "warning",
+    "Safe to ship": "success",
+}
 
 
 def show() -> tuple[Audit | None, Callable[[], None] | None]:
@@ -74,21 +81,19 @@ def _before_running(data: str, model: str) -> None:
 
 
 def _scores(audit: Audit) -> None:
-    scores = {"Accuracy": audit.accuracy, "Macro F1": audit.macro_f1}
-    if audit.comparison:
-        scores["Baseline's accuracy"] = audit.comparison.accuracy
     cells = "".join(
         f'<div><div class="fm-heading">{name}</div><b class="fm-figure">{score.mean:{SHARE}}</b> '
         f'<span class="fm-muted" title="95% interval">{interval(score.low, score.high, SHARE)}</span></div>'
-        for name, score in scores.items()
-        if score.n
+        for name, score in scores(audit).items()
     )
     st.html(f'<div class="fm-outcome" style="column-gap:2.5rem">{cells}</div>')
 
 
 def verdict(audit: Audit) -> None:
     severities = {finding.severity for finding in audit.findings}
-    if audit.regressions or "high" in severities:
+    if audit.comparison:
+        notice(audit.verdict, _GATE_TONES[audit.gate().verdict])
+    elif "high" in severities:
         notice(audit.verdict, "warning")
     else:
         is_clean = audit.finished and audit.is_whole and not audit.skipped and "medium" not in severities

@@ -49,8 +49,8 @@ def test_a_label_taken_for_another_is_named_with_its_rows():
     assert (
         finding.title == 'The model takes 50% of the 50 "a" rows for "c", against 0% wrong on the other rows.'
     )
-    failures = Confusion().failures(audit, finding.subject)
-    assert (list(failures.index), failures.mean()) == (list(range(0, 300, 6)), 0.5)
+    assert Confusion().rows(audit, finding.subject).tolist() == list(range(0, 300, 6))
+    assert Confusion().compare(finding.subject, audit, audit).rate_after.mean == 0.5
 
 
 def test_two_labels_taken_for_each_other_are_one_finding():

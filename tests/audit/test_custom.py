@@ -50,15 +50,15 @@ def test_failures_are_counted(options, failed, tested):
         failed,
         tested,
     )
-    failures = check.failures(audit(), "mine")
-    assert (failures.sum(), len(failures)) == (failed, tested)
-    assert check.cases(audit(), "mine", failures.index) == finding.cases
+    paired = check.compare("mine", audit(), audit())
+    assert (paired.after.sum(), len(paired)) == (failed, tested)
+    assert check.evidence(audit(), "mine") == (finding.rows, finding.cases)
 
 
 def test_tests_that_hold_give_no_finding():
     tests = [CustomTest("names", template="{name} says good."), CustomTest("marks", old="!", new=".")]
     assert Custom(tests).why_not(audit()) is None
-    assert Custom(tests).skipped(audit()) == {}
+    assert Custom(tests).notes(audit()) == []
     assert list(Custom(tests).run(audit())) == []
 
 

@@ -41,7 +41,7 @@ def test_a_weak_value_of_a_column_is_one_finding_though_a_word_and_a_length_mark
     assert (finding.subject, finding.severity, finding.tested) == ("via=chat", "high", chat.sum())
     assert finding.rows == tuple(np.flatnonzero(wrong & chat))
     assert "via=mail" in Slice().subjects(audit)
-    assert Slice().failures(audit, "via=mail").mean() == pytest.approx(wrong[~chat].mean())
+    assert Slice().compare("via=mail", audit, audit).rate_after.mean == pytest.approx(wrong[~chat].mean())
 
 
 @pytest.mark.parametrize(

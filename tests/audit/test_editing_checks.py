@@ -116,7 +116,7 @@ def test_a_model_that_answers_at_random_stays_in_budget_and_is_not_blamed_for_on
     assert {finding.subject for finding in found(check, audit)} <= {"filler words"}
     audit.classifier.calls = 0
     for subject in check().subjects(audit):
-        check().failures(audit, subject)
+        check().trials(audit, subject)
     assert audit.classifier.calls <= budget
 
 
@@ -134,14 +134,10 @@ def test_progress_counts_the_calls_and_does_not_take_the_budget_for_the_work_ahe
 )
 def test_two_models_get_the_same_tests(check, fault, subject):
     faulty = audit_input(REVIEWS, model(fault))
-    before, after = (
-        check().failures(audit_input(REVIEWS, model()), subject),
-        check().failures(faulty, subject),
-    )
-    assert before.index.equals(after.index)
-    assert before.sum() == 0
-    assert after.mean() > 0.1
-    (case,) = check().cases(faulty, subject, after.index[after > 0][:1])
+    paired = check().compare(subject, audit_input(REVIEWS, model()), faulty)
+    assert paired.before.sum() == 0
+    assert paired.net_worse > 0.1
+    _, (case,) = check().evidence(faulty, subject, np.arange(len(paired.after)) == paired.broken.argmax())
     assert re.search(fault, case.other.text)
 
 
@@ -152,14 +148,15 @@ def test_a_model_with_one_answer_does_not_pass(check):
 
 def test_ten_rows_are_enough_only_for_identity():
     audit = audit_input(pd.DataFrame(REVIEWS).head(10), model("Sikh|fun.*Sikh"))
-    assert all("20 rows" in check().why_not(audit) for check in CHECKS[1:])
+    assert all("20 different texts" in check().why_not(audit) for check in CHECKS[1:])
     assert Identity().why_not(audit) is None
 
 
 def test_other_languages_get_the_checks_that_need_no_english():
     texts = [f"Der Film am Tag {n} war wirklich {['schlecht', 'fun'][n % 2]}." for n in range(120)]
     audit = audit_input({"text": texts, "label": LABELS}, model("WAR"))
-    assert all("English" in check().why_not(audit) for check in (Identity, Rewording))
+    assert "English" in Rewording().why_not(audit)
+    assert Identity().why_not(audit) is None and Identity().subjects(audit) == ["name"]
     assert "greeting" not in Formatting().subjects(audit)
     assert [finding.subject for finding in found(Formatting, audit)] == ["case"]
     assert Typos().why_not(audit) is None

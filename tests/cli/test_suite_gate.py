@@ -52,8 +52,8 @@ def test_a_category_that_got_worse_fails_the_gate_though_accuracy_is_the_same(ca
     assert failures["markup"].text.count("<b>good</b>") == 8
 
 
-def test_a_loss_within_chance_passes_and_its_cases_are_listed(capsys):
-    assert run(CASES[:23], "--baseline", toy.MODEL, "--fail-on", "regression") == 0
+def test_a_loss_within_chance_on_few_cases_is_no_pass_and_its_cases_are_listed(capsys):
+    assert run(CASES[:23], "--baseline", toy.MODEL, "--fail-on", "regression") == 3
     assert capsys.readouterr().out.partition("Broken since the baseline")[2].count("<b>") == 3
 
 
@@ -95,7 +95,7 @@ def test_a_findings_cases_are_added_to_a_suite_once():
         Case(4, Example("Fine"), "positive", "negative", 0.8),
         Case(5, Example("Unknown"), None, "negative", 0.8),
     )
-    finding = Finding("formatting", "capitals", "high", "", "", 4, 4, 0.5, 1, 1, cases=cases)
+    finding = Finding("formatting", "capitals", "high", "", "", 4, 4, 1, cases=cases)
     workspace.add_suite(pd.DataFrame(CASES[:1]).assign(ticket="T-1"), "gate")
     for _ in range(2):
         workspace.build_suite(findings=[finding], name="gate")

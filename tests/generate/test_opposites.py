@@ -96,9 +96,8 @@ def test_the_check_names_what_a_model_is_blind_to_and_nothing_else(model, expect
 
 
 def test_two_models_get_the_same_tests():
-    good, blind = (Opposites().failures(reader(negates=negates), "negation") for negates in (True, False))
-    assert good.index.equals(blind.index)
-    assert (good.mean(), blind.mean()) == (0, 1)
+    paired = Opposites().compare("negation", reader(negates=True), reader(negates=False))
+    assert (paired.rate_before.mean, paired.rate_after.mean) == (0, 1)
 
 
 @pytest.mark.parametrize(("negates", "failed"), [(True, []), (False, [8])])

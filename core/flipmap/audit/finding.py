@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from flipmap.records import Example
+from flipmap.stats.estimates import proportion
 
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
@@ -46,6 +47,11 @@ class Point:
     x: float | None = None
 
 
+def bar(name: str, hits: int, count: int, at_fault: bool = False, x: float | None = None) -> Point:
+    rate = proportion(hits, count)
+    return Point(name, rate.mean, rate.low, rate.high, rate.n, at_fault, x)
+
+
 @dataclass(frozen=True, slots=True)
 class Chart:
     """`bars` stand side by side. A `reliability` curve has each bin's mean probability as its `x`."""
@@ -70,8 +76,6 @@ class Finding:
     advice: str
     tested: int
     failed: int
-    low: float
-    high: float
     harm: float
     rows: tuple[int, ...] = ()
     cases: tuple[Case, ...] = ()
@@ -85,6 +89,14 @@ class Finding:
     @property
     def rate(self) -> float:
         return self.failed / self.tested
+
+    @property
+    def low(self) -> float:
+        return proportion(self.failed, self.tested).low
+
+    @property
+    def high(self) -> float:
+        return proportion(self.failed, self.tested).high
 
     @property
     def rank(self) -> tuple[int, float]:

@@ -6,18 +6,23 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from flipmap.audit.check import AuditInput
+from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
 from flipmap.catalog.answers import Answers, Ask, is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.inference import Inference
+from flipmap.catalog.models import Models, match
 from flipmap.catalog.sources import Data
+from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.classes import label_key, listing
 from flipmap.data.dataset import Dataset
-from flipmap.errors import OPTION, DataError
+from flipmap.data.labels import LabelMismatch
+from flipmap.errors import OPTION, DataError, ModelError
 from flipmap.maps.dccs import Dccs
 from flipmap.maps.service import Maps
 from flipmap.models.classifier import Classifier, Floats
-from flipmap.records import Example, Progress
+from flipmap.models.kinds import ModelSpec
+from flipmap.models.prompted import as_baseline
+from flipmap.records import Example, Progress, no_progress
 from flipmap.training.vectors import encoder_source
 
 
@@ -28,15 +33,51 @@ class AuditInputs:
     _inference: Inference
     _maps: Maps
     _dccs: Dccs
+    _models: Models
+    _trained_on: TrainedOn
+
+    def models(self, dataset: Dataset, model: ModelSpec, *others: ModelSpec) -> list[Classifier]:
+        """With one spelling of their labels. Each may lack some of the data's, as long as another has them."""
+        loaded = [self.partly_matched(each, dataset) for each in (model, *map(as_baseline, others))]
+        if not set(dataset.labels) <= {label for each in loaded for label in each.labels}:
+            self._models.classifier(model, dataset)  # Its error names the label, and what to do.
+        first, spelt = loaded[0], {label_key(label): label for label in loaded[0].labels}
+        loaded = [
+            each.renamed([spelt.get(label_key(label), label) for label in each.labels]) for each in loaded
+        ]
+        for other in loaded:
+            if set(other.labels).isdisjoint(first.labels):
+                raise ModelError(
+                    f"{first.name} ({listing(first.labels)}) and {other.name} ({listing(other.labels)}) share "
+                    "no label, so their answers cannot be compared."
+                )
+        return loaded
+
+    def partly_matched(self, model: ModelSpec, dataset: Dataset) -> Classifier:
+        """A new version may have gained or lost a class, so half of the data's labels will do."""
+        try:
+            return self._models.classifier(model, dataset)
+        except LabelMismatch:
+            classifier = self._models.unmatched(model, dataset)
+            own = set(map(label_key, classifier.labels))
+            shared = tuple(label for label in dataset.labels if label_key(label) in own)
+            if 2 * len(shared) < len(dataset.labels):
+                raise
+            return match(classifier, replace(dataset, labels=shared))
+
+    def training_rows(self, classifier: Classifier, dataset: Dataset, progress: Progress) -> Dataset | None:
+        """Those that Flipmap knows the model was trained on."""
+        rows = self._trained_on.rows(classifier, dataset)
+        return None if rows is None else self.like(rows, dataset, "train", progress)
 
     def make(
         self,
         dataset: Dataset,
         classifier: Classifier,
-        train: Dataset | None,
-        budget: int,
-        seed: int,
-        progress: Progress,
+        train: Dataset | None = None,
+        budget: int = CALLS_PER_CHECK,
+        seed: int = 0,
+        progress: Progress = no_progress,
         fresh: bool = False,
     ) -> AuditInput:
         """`budget` is for each check."""
@@ -53,17 +94,31 @@ class AuditInputs:
             progress("Encoding", 0, 0)
             return encoder_source().vectors(examples)
 
-        stored = self._inference.predictions(dataset, classifier, progress, fresh).probabilities
-        predict = self._answers.of(classifier, dataset).probabilities
         return AuditInput(
-            dataset, classifier, stored, predict, embed, map_table, train, budget, seed, progress
+            dataset=dataset,
+            classifier=classifier,
+            predictions=self._inference.predictions(dataset, classifier, progress, fresh),
+            predict=self._answers.of(classifier, dataset),
+            embed=embed,
+            map_table=map_table,
+            train=train,
+            budget=budget if classifier.answers_new_texts else 0,
+            seed=seed,
+            progress=progress,
+            is_known_training_row=self._trained_on.mask(classifier, dataset.examples(), dataset),
         )
 
     def with_model(self, audit: AuditInput, classifier: Classifier) -> AuditInput:
         """The same rows for a model that was just trained. It may be thrown away, so nothing is stored."""
-        answers = Ask(classifier).probabilities
-        probabilities = classifier.probabilities(audit.examples, audit.progress)
-        return replace(audit, classifier=classifier, probabilities=probabilities, predict=answers)
+        predictions = classifier.classify(audit.dataset.examples(classifier.columns), audit.progress)
+        return replace(
+            audit,
+            classifier=classifier,
+            predictions=predictions,
+            predict=Ask(classifier),
+            shared_labels=(),
+            is_known_training_row=False,
+        )
 
     def like(self, data: Data, like: Dataset, option: str, progress: Progress) -> Dataset:
         """Other rows of the same task, read as these were and with their spelling of the labels."""
@@ -84,4 +139,10 @@ class AuditInputs:
 
     def calls(self, audit: AuditInput) -> int:
         """How many edited texts the checks have asked about."""
-        return len(self._answers.of(audit.classifier, audit.dataset)) - len(set(audit.examples))
+        rows = set(audit.dataset.examples(audit.classifier.columns))
+        return len(self._answers.of(audit.classifier, audit.dataset)) - len(rows)
+
+    def truncated(self, audit: AuditInput) -> int:
+        """How many rows are longer than the model reads."""
+        rows = audit.dataset.examples(audit.classifier.columns)
+        return sum(self._answers.of(audit.classifier, audit.dataset).truncated(rows))

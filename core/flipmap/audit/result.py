@@ -1,20 +1,30 @@
-"""An audit's result: the model's accuracy, what each check found, and the verdict."""
+"""An audit's result: the model's scores, what each check found, and the verdict."""
 
 import functools
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
 
 from flipmap.audit.checks import CHECKS
 from flipmap.audit.finding import Finding
+from flipmap.audit.gate import FailOn, Gate
 from flipmap.stats.estimates import Estimate
-from flipmap.wording import counted
+from flipmap.stats.metrics import MetricChange
+from flipmap.wording import counted, percent
 
-Trend = Literal["new", "worse", "same", "better", "fixed"]
-_COLUMNS = "id check severity subject title tested failed rate rate_low rate_high advice"
+Trend = Literal["new", "worse", "same", "better", "fixed", "untested"]
+
+FEWEST_TEXTS = 50
+"""With fewer different texts than this, a check that finds nothing has shown nothing."""
+
+_COLUMNS = {
+    **{name: name for name in ("id", "check", "severity", "subject", "title", "tested", "failed", "rate")},
+    "rate_low": "low",
+    "rate_high": "high",
+    "advice": "advice",
+}
 
 
 @dataclass(frozen=True)
@@ -39,14 +49,15 @@ class Change:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`regressions` are worse than the baseline beyond chance. `fixed` are its findings that are gone."""
+    """A model beside a baseline. `regressions` got worse, and `fixed` are the baseline's findings that are gone."""
 
     baseline: str
     accuracy: Estimate
-    tests: int
     changes: Mapping[str, Change]
     regressions: tuple[Finding, ...]
     fixed: tuple[Finding, ...]
+    metrics: tuple[MetricChange, ...] = ()
+    gate: Gate = Gate(doubts=("This comparison has no bound on the loss. Run the audit again.",))
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,14 @@ class Audit:
     comparison: Comparison | None = None
     model_calls: int = 0
     dismissals: Mapping[str, str] = field(default_factory=dict)
+    required: tuple[str, ...] = ()
+    """The checks that were asked for by name."""
+    different_texts: int | None = None
+    """None where their number is no limit, as for tests that a person wrote."""
+    handed_off: int = 0
+    truncated: int = 0
+    trained_on: int = 0
+    """The rows that the model is known to have been trained on."""
 
     @property
     def finished(self) -> bool:
@@ -103,11 +122,12 @@ class Audit:
     def _ranked(self) -> list[Finding]:
         own = [finding for result in self.checks for finding in result.findings]
         by_id = {finding.id: finding for finding in (*self.regressions, *own)}
-        return sorted(by_id.values(), key=lambda finding: finding.rank)
+        worse = {finding.id for finding in self.regressions}
+        return sorted(by_id.values(), key=lambda finding: (finding.id not in worse, finding.rank))
 
     @property
     def findings(self) -> list[Finding]:
-        """The worst first. A dismissed one is left out, unless it has got worse than the baseline."""
+        """Regressions, and then the worst first. A dismissed one is left out, unless it is a regression."""
         worse = {finding.id for finding in self.regressions}
         return [found for found in self._ranked if found.id in worse or found.id not in self.dismissals]
 
@@ -126,31 +146,53 @@ class Audit:
     def skipped(self) -> list[CheckResult]:
         return [result for result in self.checks if result.why_not]
 
+    def failing(self, fail_on: FailOn) -> Sequence[Finding]:
+        if fail_on == "regression":
+            return self.regressions
+        return [finding for finding in self.findings if finding.severity in ("high", fail_on)]
+
+    def gate(self, fail_on: FailOn = "regression") -> Gate:
+        """Whether it may ship: with no regression from the baseline, or with no finding this severe."""
+        doubts = ["The audit is unfinished."] * (not self.finished)
+        doubts += [
+            f"The check {result.name} could not run. {result.why_not}"
+            for result in self.skipped
+            if result.broken or result.name in self.required
+        ]
+        failing = self.failing(fail_on)
+        faults = (f"It has {counted(len(failing), 'fault')}: {named(failing)}.",) * bool(failing)
+        if fail_on != "regression":
+            bound = f"No finding is {fail_on} or worse, on {counted(self.rows, 'row')}."
+            gate = Gate(faults=faults, doubts=self._too_little(), bounds=(bound,))
+        elif self.comparison:
+            gate = replace(self.comparison.gate, faults=self.comparison.gate.faults or faults)
+        else:
+            gate = Gate(doubts=("There is no baseline to compare with.",))
+        not_run = sorted(
+            {*CHECKS, *(r.name for r in self.checks)} - {r.name for r in self.checks if not r.why_not}
+        )
+        untested = (f"Checks that did not run: {', '.join(not_run)}.",) * bool(not_run)
+        return replace(gate, doubts=(*gate.doubts, *doubts), untested=(*gate.untested, *untested))
+
+    def _too_little(self) -> tuple[str, ...]:
+        if len(self.skipped) == len(self.checks):
+            return ("No check could run, so nothing is known of its faults.",)
+        if self.different_texts is not None and self.different_texts < FEWEST_TEXTS:
+            texts = counted(self.different_texts, "different text")
+            return (f"The data has {texts}: too few to rule out a fault. About {FEWEST_TEXTS} would do.",)
+        return ()
+
     @property
     def verdict(self) -> str:
-        """Two sentences: how accurate the model is, and whether anything stands in the way of shipping it."""
-        return f"{self._accuracy_sentence()} {self._faults_sentence()}"
+        """How accurate the model is and what stands in its way. With a baseline, the gate's verdict first."""
+        faults = self._faults_sentence()
+        return f"{self.gate()} {faults}" if self.comparison else f"{self._accuracy_sentence()} {faults}"
 
     def table(self) -> pd.DataFrame:
         """A row for each finding. With a baseline, its findings that are gone come last."""
         listed = [*self.findings, *self.fixed]
-        lines = [
-            (
-                f.id,
-                f.check,
-                f.severity,
-                f.subject,
-                f.title,
-                f.tested,
-                f.failed,
-                f.rate,
-                f.low,
-                f.high,
-                f.advice,
-            )
-            for f in listed
-        ]
-        table = pd.DataFrame(lines, columns=_COLUMNS.split())
+        lines = [[getattr(finding, name) for name in _COLUMNS.values()] for finding in listed]
+        table = pd.DataFrame(lines, columns=list(_COLUMNS))
         if self.comparison:
             changes = [self.changes[finding.id] for finding in listed]
             table["baseline_rate"] = pd.Series([change.baseline_rate for change in changes], dtype=float)
@@ -158,11 +200,13 @@ class Audit:
         return table
 
     def _accuracy_sentence(self) -> str:
-        if math.isnan(self.accuracy.mean):
-            return "The data has no labels, so the model's accuracy is unknown."
+        if not self.accuracy.n:
+            return "No row has both a label and an answer, so the model's accuracy is unknown."
         said = f"The model is right on {self.accuracy.mean:.0%} of {counted(self.accuracy.n, 'labelled row')}"
-        if self.comparison:
-            return f"{said}, and the baseline on {self.comparison.accuracy.mean:.0%}."
+        if self.handed_off:
+            said += f" that it answers, and hands off {self.handed_off:,}"
+        if self.trained_on:
+            return f"{said}, but was trained on {self.trained_on:,} of the rows, which flatters it."
         if self.commonest_share == 1:
             return f"{said}, which all have the same label."
         if self.accuracy.low <= self.commonest_share:
@@ -172,25 +216,23 @@ class Audit:
 
     def _faults_sentence(self) -> str:
         high, medium = ([f for f in self.findings if f.severity == level] for level in ("high", "medium"))
-        unchecked = f"; {counted(len(self.skipped), 'check')} could not run"
-        chosen = "" if self.is_whole else "; not all checks were asked for"
-        end = f"{unchecked if self.skipped else ''}{chosen}."
+        end = f"; {counted(len(self.skipped), 'check')} could not run" * bool(self.skipped)
+        end += "." if self.is_whole else "; not all checks were asked for."
+        if self.truncated:
+            share = percent(self.truncated / self.rows)
+            end += f" It reads only the start of {share} of the rows, which are longer than its limit."
         if not self.finished:
             return f"The audit is unfinished, with {counted(len(self.findings), 'finding')} so far."
-        if self.regressions:
-            return f"It is not safe to ship: it is worse than the baseline in {_named(self.regressions)}{end}"
-        start = "Nothing is worse than the baseline beyond chance, and it" if self.comparison else "It"
         if high:
-            faults = counted(len(high), "serious fault")
-            return f"{start} has {faults} to fix or accept before shipping: {_named(high)}{end}"
+            return f"It has {counted(len(high), 'serious fault')} to fix or accept: {named(high)}{end}"
         if medium:
-            return f"{start} shows no serious fault, but {len(medium)} worth fixing: {_named(medium)}{end}"
-        if len(self.skipped) == len(self.checks):
-            return "No check could run, so nothing is known of its faults."
-        return f"{start} shows no fault of note on these {counted(self.rows, 'row')}{end}"
+            return f"It shows no serious fault, but {len(medium)} worth fixing: {named(medium)}{end}"
+        if too_little := self._too_little():
+            return f"{too_little[0].removesuffix('.')}{end}"
+        return f"It shows no fault of note on these {counted(self.rows, 'row')}{end}"
 
 
-def _named(findings: Sequence[Finding], most: int = 3) -> str:
+def named(findings: Sequence[Finding], most: int = 3) -> str:
     """Such as `identity (Iraq, Latisha), typos (typo)`."""
     subjects: dict[str, list[str]] = {}
     for finding in findings:

@@ -1,40 +1,55 @@
-"""Choosing checks by name, and running one so that its failure costs no other its findings."""
+"""Choosing checks, and running one so that its failure costs no other its findings."""
 
 import logging
 import pkgutil
 from collections.abc import Sequence
 
-from flipmap.audit.check import CALLS_PER_CHECK, AuditInput, Check
-from flipmap.audit.checks import CHECKS, CUSTOM
-from flipmap.audit.checks.custom import Custom
+from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
+from flipmap.audit.check import Check
+from flipmap.audit.checks import CHECKS
 from flipmap.audit.result import CheckResult
-from flipmap.changes.custom import CustomTest
 from flipmap.errors import OPTION, Cancelled, FlipmapError, LLMError, StoreError, UsageError
 from flipmap.models.labeller import NoLabel
+
+Wanted = Sequence[str | Check | type[Check]] | str | None
+"""Checks by name, or a user's own. None stands for all that Flipmap has."""
 
 _LEAST_CALLS = 20
 
 
-def chosen_checks(names: Sequence[str] | str | None, tests: Sequence[CustomTest] = ()) -> dict[str, Check]:
-    """In the order of running. With no names, all of them, and the user's tests if there are any."""
-    known = [*CHECKS, *([CUSTOM] if tests else [])]
-    given = names.split(",") if isinstance(names, str) else known if names is None else names
-    wanted = [name.strip().lower() for name in given]
-    for name in wanted or [""]:
-        if name not in known:
-            raise UsageError(f'There is no check "{name}". Choose from: {", ".join(known)}.', option="checks")
-    return {
-        name: Custom(tests)
-        if name == CUSTOM
-        else pkgutil.resolve_name(f"flipmap.audit.checks.{CHECKS[name].home}")()
-        for name in known
-        if name in wanted
-    }
+def built_in_checks() -> dict[str, Check]:
+    return {name: pkgutil.resolve_name(f"flipmap.audit.checks.{home}")() for name, home in CHECKS.items()}
 
 
-def budget_for_each(names: Sequence[str], budget: int | None) -> int:
+def repairable_checks() -> list[str]:
+    return [name for name, check in built_in_checks().items() if check.can_repair]
+
+
+def chosen_checks(wanted: Wanted, stored: Sequence[Check] = ()) -> dict[str, Check]:
+    """By name, in the order of running. `stored` are the data's own tests, which can be named too."""
+    known = built_in_checks() | {check.name: check for check in stored}
+    names = set()
+    for each in known if wanted is None else wanted.split(",") if isinstance(wanted, str) else wanted or [""]:
+        check = each() if isinstance(each, type) else each
+        if isinstance(check, Check) and getattr(check, "name", None):
+            if type(known.get(check.name, check)) is not type(check):
+                raise UsageError(f'There is a check "{check.name}" already. Rename yours.', option="checks")
+            known[check.name] = check
+            names.add(check.name)
+        elif not isinstance(check, str):
+            raise UsageError(f"{each!r} is no flipmap.Check with a name.", option="checks")
+        elif check.strip().lower() in known:
+            names.add(check.strip().lower())
+        else:
+            raise UsageError(
+                f'There is no check "{check}". Choose from: {", ".join(known)}.', option="checks"
+            )
+    return {name: check for name, check in known.items() if name in names}
+
+
+def budget_for_each(checks: Sequence[Check], budget: int | None) -> int:
     """The checks that edit share the model calls equally."""
-    sharing = sum(name == CUSTOM or CHECKS[name].edits for name in names)
+    sharing = sum(check.edits for check in checks)
     if budget is None or not sharing:
         return CALLS_PER_CHECK
     if budget < _LEAST_CALLS * sharing:
@@ -45,21 +60,20 @@ def budget_for_each(names: Sequence[str], budget: int | None) -> int:
     return budget // sharing
 
 
-def run_check(name: str, check: Check, audit: AuditInput) -> CheckResult:
+def run_check(check: Check, audit: AuditInput) -> CheckResult:
+    if check.edits and not audit.classifier.answers_new_texts:
+        why = f"It asks about new texts, and {audit.classifier.name} holds only saved predictions."
+        return CheckResult(check.name, check.asks, why)
     try:
-        why_not = check.why_not(audit)
-        if why_not:
-            return CheckResult(name, check.asks, why_not)
-        unrun = check.skipped(audit) if isinstance(check, Custom) else {}
-        notes = tuple(f'Your test "{test}" did not run. {why}' for test, why in unrun.items())
-        return CheckResult(name, check.asks, findings=tuple(check.run(audit)), notes=notes)
+        if why_not := check.why_not(audit):
+            return CheckResult(check.name, check.asks, why_not)
+        findings = tuple(check.run(audit))
+        return CheckResult(check.name, check.asks, findings=findings, notes=tuple(check.notes(audit)))
     except Exception as error:
-        # These would stop every later check too.
-        if isinstance(error, Cancelled | LLMError | StoreError | MemoryError) and not isinstance(
-            error, NoLabel
-        ):
+        stops_every_check = isinstance(error, Cancelled | LLMError | StoreError | MemoryError)
+        if stops_every_check and not isinstance(error, NoLabel):
             raise
         cause = str(error) if isinstance(error, FlipmapError) else f"{type(error).__name__}: {error}"
-        logging.getLogger("flipmap").warning("The check %s broke off. %s", name, cause)
+        logging.getLogger("flipmap").warning("The check %s broke off. %s", check.name, cause)
         logging.getLogger("flipmap").debug("Its traceback:", exc_info=True)
-        return CheckResult(name, check.asks, f"It broke off. {cause}", broken=True)
+        return CheckResult(check.name, check.asks, f"It broke off. {cause}", broken=True)

@@ -9,28 +9,29 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from flipmap.audit import scores
-from flipmap.audit.baseline import compare
-from flipmap.audit.check import AuditInput, Check
-from flipmap.audit.checks import CUSTOM
-from flipmap.audit.checks.whole_model import confusion_matrix
+from flipmap.audit.audit_input import AuditInput
+from flipmap.audit.check import Check
+from flipmap.audit.checks.custom import Custom
+from flipmap.audit.comparison import aligned, compare
 from flipmap.audit.finding import Finding
+from flipmap.audit.gate import checked_tolerance
 from flipmap.audit.inputs import AuditInputs
 from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.result import Audit
-from flipmap.audit.running import budget_for_each, chosen_checks, run_check
+from flipmap.audit.row_comparison import changed_answers
+from flipmap.audit.running import Wanted, budget_for_each, chosen_checks, run_check
 from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
-from flipmap.catalog.models import Models
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
-from flipmap.models.kinds import ModelSpec, reads_data, reference
-from flipmap.models.one_class import split_class
-from flipmap.records import Progress, no_progress
+from flipmap.models.kinds import ModelSpec, reference
+from flipmap.records import HANDED_OFF, Progress, no_progress
+from flipmap.stats import metrics
+from flipmap.stats.estimates import share
 from flipmap.store.files import digest
 from flipmap.store.snapshots import fingerprint
 
@@ -41,7 +42,6 @@ _COMPARISON = "baseline"
 class Audits:
     _locks: Locks
     _catalog: Catalog
-    _models: Models
     _inputs: AuditInputs
     _evaluations: Evaluations
     _entries: OwnEntries
@@ -52,9 +52,10 @@ class Audits:
         model: ModelSpec,
         *,
         train: Data | None = None,
-        checks: Sequence[str] | None = None,
+        checks: Wanted = None,
         budget: int | None = None,
         baseline: ModelSpec | None = None,
+        tolerance: float | None = None,
         seed: int = 0,
         fresh: bool = False,
         progress: Progress = no_progress,
@@ -63,40 +64,50 @@ class Audits:
         """What is wrong with a model: a row for each finding, the worst first. `find_audit` has the evidence.
 
         `train` is the model's training data, and `budget` the edited texts that the checks may try in all.
-        With a `baseline` model, the column `change` compares the two, and `attrs["regressions"]` lists the
-        findings that are worse beyond chance. The same call continues an audit that was stopped.
+        `checks` takes names, and any `Check` of your own. With a `baseline` model, the column `change`
+        compares the two, and `attrs["gate"]` says whether the model is safe to ship. The same call continues
+        an audit that was stopped.
         """
         dataset = self._catalog.dataset(data, progress=progress, **options)
-        tests = self._entries.tests(dataset)
-        chosen = chosen_checks(checks, tests)
-        calls = budget_for_each(list(chosen), budget)
+        tests, tolerance = self._entries.tests(dataset), checked_tolerance(tolerance)
+        chosen = chosen_checks(checks, Custom.of(tests))
+        calls = budget_for_each(list(chosen.values()), budget)
         progress("Loading the model", 0, 0)
-        models = [self._models.classifier(each, dataset) for each in (model, baseline) if each is not None]
-        if train is None and reads_data(models[0].name):  # Its name says what it was trained on.
-            train = split_class(models[0].name)[0].partition(":")[2]
-        training = None if train is None else self._inputs.like(train, dataset, "train", progress)
-        made_from = self._evaluations.inputs(dataset, *models, training)
+        models = self._inputs.models(dataset, model, *([] if baseline is None else [baseline]))
+        given = None if train is None else self._inputs.like(train, dataset, "train", progress)
+        training = [given or self._inputs.training_rows(each, dataset, progress) for each in models]
+        made_from = self._evaluations.inputs(dataset, *models, training[0])
         settings = {
             **_subject(dataset, models[0]),
             "data": dataset.name,
             "model": reference(models[0]),
-            "train": training and fingerprint(training),
+            "train": training[0] and fingerprint(training[0]),
             "checks": list(chosen),
-            "tests": [test.to_dict() for test in tests if CUSTOM in chosen],
+            "required": [] if checks is None else list(chosen),
+            "tests": [test.to_dict() for test in tests if Custom.name in chosen],
             "budget": calls,
             "seed": seed,
             "baseline": None if baseline is None else [models[1].identity, list(models[1].labels)],
+            "tolerance": tolerance,
         }
+        # A user's own check is code, which can change as a function can.
+        is_reusable = all(map(is_fingerprinted, models)) and all(
+            type(check).__module__.startswith("flipmap.") for check in chosen.values()
+        )
         with self._locks.turn(f"audit-{digest(settings)}", progress):
-            inputs = [
-                self._inputs.make(dataset, each, training, calls, seed, progress, fresh) for each in models
-            ]
-            audit = self._carry_out(settings, made_from, chosen, inputs, fresh)
-        table = replace(audit, dismissals=self._entries.dismissals(dataset)).table()
+            new, *old = (
+                self._inputs.make(dataset, each, rows, calls, seed, progress, fresh)
+                for each, rows in zip(models, training, strict=True)
+            )
+            sides = aligned(old[0], new) if old else (None, new)
+            audit = self._carry_out(settings, made_from, chosen, *sides, reuse=is_reusable and not fresh)
+        audit = replace(audit, dismissals=self._entries.dismissals(dataset))
+        table = audit.table()
         table.attrs = {
             "evaluation": audit.id,
             "model_calls": audit.model_calls,
             "regressions": [finding.id for finding in audit.regressions],
+            "gate": audit.gate("regression" if old else "high"),
         }
         return table
 
@@ -107,9 +118,9 @@ class Audits:
         of_data = listed[[settings["rows"] == fingerprint(dataset) for settings in listed["settings"]]]
         if not len(of_data):  # Said before the model is loaded.
             return None
-        subject = _subject(dataset, self._models.classifier(model, dataset))
+        subject = _subject(dataset, self._inputs.partly_matched(model, dataset))
         for key, settings in zip(of_data["id"], of_data["settings"], strict=True):
-            if audit_id in (None, key) and subject.items() <= settings.items():
+            if audit_id == key or (audit_id is None and subject.items() <= settings.items()):
                 dismissals = self._entries.dismissals(dataset)
                 return replace(self._stored(key), data=dataset.name, dismissals=dismissals)
         return None
@@ -125,45 +136,67 @@ class Audits:
         settings: Mapping[str, Any],
         made_from: Sequence[object],
         checks: Mapping[str, Check],
-        inputs: Sequence[AuditInput],
-        fresh: bool,
+        old: AuditInput | None,
+        new: AuditInput,
+        reuse: bool,
     ) -> Audit:
         """Stored after each check, so that a page shows findings as they come and a stop loses none."""
-        own, key = inputs[0], digest("audit", settings)
-        counts, comparing = confusion_matrix(own), [_COMPARISON] * (len(inputs) > 1)
-        audit = Audit(
-            *(key, own.dataset.name, own.classifier.name, len(own.dataset)),
-            *(
-                scores.accuracy(counts),
-                scores.macro_f1(counts),
-                counts.sum(axis=1).max() / max(counts.sum(), 1),
-            ),
-        )
-        if not fresh and key in set(self._evaluations.evaluations("audit")["id"]):
+        key = digest("audit", settings)
+        audit = replace(self._unchecked(key, new, checks), required=tuple(settings["required"]))
+        if reuse and key in set(self._evaluations.evaluations("audit")["id"]):
             earlier = self._stored(key)
-            if all(is_fingerprinted(each.classifier) for each in inputs):
-                done = tuple(result for result in earlier.checks if not result.broken)
-                comparison = earlier.comparison if done == earlier.checks else None
-                audit = replace(audit, checks=done, comparison=comparison, model_calls=earlier.model_calls)
+            done = tuple(result for result in earlier.checks if not result.broken)
+            comparison = earlier.comparison if done == earlier.checks else None
+            audit = replace(audit, checks=done, comparison=comparison, model_calls=earlier.model_calls)
         done_names = [result.name for result in audit.checks]
-        pending = [name for name in checks if name not in done_names] + comparing * (not audit.comparison)
+        pending = [name for name in checks if name not in done_names]
+        pending += [_COMPARISON] * (old is not None and not audit.comparison)
         audit, calls = replace(audit, pending=tuple(pending)), audit.model_calls
+        changed = {"changed": changed_answers(old, new)} if old else {}
         while True:
             record = pd.DataFrame({"json": [json.dumps(asdict(audit), default=np.generic.item)]})
-            title = f"{audit.data}, {audit.model}"
             self._evaluations.keep(
-                "audit", title, settings, [], made_from=made_from, summary=audit.table(), record=record
+                "audit",
+                f"{audit.data}, {audit.model}",
+                settings,
+                [],
+                made_from=made_from,
+                summary=audit.table(),
+                record=record,
+                **(changed if audit.finished else {}),
             )
             if audit.finished:
-                break
+                return audit
             name, *rest = audit.pending
-            own.progress("Comparing with the baseline" if name == _COMPARISON else f"Checking {name}", 0, 0)
-            if name == _COMPARISON:
-                audit = replace(audit, comparison=compare(checks, audit.checks, *inputs))
+            if old and not rest and not audit.comparison:
+                new.progress("Comparing with the baseline", 0, 0)
+                chosen, tolerance = list(checks.values()), settings["tolerance"]
+                audit = replace(
+                    audit, comparison=compare(chosen, old, new, results=audit.checks, tolerance=tolerance)
+                )
             else:
-                audit = replace(audit, checks=(*audit.checks, run_check(name, checks[name], own)))
-            audit = replace(audit, pending=tuple(rest), model_calls=calls + self._inputs.calls(own))
-        return audit
+                new.progress(f"Checking {name}", 0, 0)
+                audit = replace(audit, checks=(*audit.checks, run_check(checks[name], new)))
+            audit = replace(audit, pending=tuple(rest), model_calls=calls + self._inputs.calls(new))
+
+    def _unchecked(self, key: str, rows: AuditInput, checks: Mapping[str, Check]) -> Audit:
+        """What the answers on the rows show by themselves."""
+        gold, answers = rows.gold[rows.labelled], rows.predicted[rows.labelled]
+        return Audit(
+            id=key,
+            data=rows.dataset.name,
+            model=rows.classifier.name,
+            rows=len(rows.dataset),
+            accuracy=share(gold == answers),
+            macro_f1=metrics.estimate(metrics.macro_f1, gold, answers, len(rows.labels)),
+            commonest_share=np.bincount(gold, minlength=1).max() / max(len(gold), 1),
+            different_texts=None
+            if all(check.must_hold for check in checks.values())
+            else len(set(rows.sources)),
+            handed_off=int((rows.predicted == HANDED_OFF).sum()),
+            truncated=self._inputs.truncated(rows),
+            trained_on=int(rows.trained_on.sum()),
+        )
 
     def _stored(self, key: str) -> Audit:
         return _parsed(self._evaluations.evaluation(key, "record")["json"].iloc[0])

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from flipmap.audit.checks import CHECKS
+from flipmap.audit.gate import FailOn
 from flipmap.cli import options
+from flipmap.cli.gate import PASSED, JUnitCase, add_gate, status_of, write_junit
 from flipmap.cli.options import Args, Commands, command, names, positive
 from flipmap.cli.output import emit, print_text
 from flipmap.cli.report import html_path
-from flipmap.errors import FlipmapError, UsageError
+from flipmap.errors import UsageError
 from flipmap.records import Progress
+from flipmap.wording import counted
 
 if TYPE_CHECKING:
     from flipmap.audit.result import Audit
@@ -27,11 +31,12 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--budget", type=positive, metavar="CALLS", help="edited texts to try (default: 2,000 for each check)"
     )
-    parser.add_argument("--baseline", metavar="M0", help="an earlier model to compare with")
+    add_gate(parser, ("high", "medium", "regression"))
     parser.add_argument(
-        "--fail-on",
-        choices=("high", "medium", "regression"),
-        help="exit 1 on a finding this severe, or on anything worse than the baseline",
+        "--changed",
+        type=options.table_path,
+        metavar="FILE",
+        help="write the rows that --baseline answers otherwise",
     )
     parser.add_argument("--report", type=html_path, metavar="FILE", help="write the report, as HTML")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the rows and edits (default: 0)")
@@ -41,10 +46,12 @@ def register(commands: Commands) -> None:
 
 
 def _audit(args: Args, workspace: Workspace, progress: Progress) -> int:
+    from flipmap.store.exports import write_table
     from flipmap.views.audit_text import audit_text
 
-    if args.fail_on == "regression" and not args.baseline:
-        raise UsageError("--fail-on regression compares two models. Name the earlier one with --baseline.")
+    if not args.baseline and (args.changed or args.fail_on == "regression"):
+        flag = "--changed" if args.changed else "--fail-on regression"
+        raise UsageError(f"{flag} compares two models. Name the earlier one with --baseline.")
     dataset, model = options.read_data(args, workspace, progress), options.read_model(args, workspace)
     table = workspace.audit(
         dataset,
@@ -52,35 +59,53 @@ def _audit(args: Args, workspace: Workspace, progress: Progress) -> int:
         train=args.train,
         checks=args.checks,
         budget=args.budget,
-        baseline=args.baseline,
+        baseline=options.read_baseline(args, workspace),
+        tolerance=args.tolerance,
         seed=args.seed,
         fresh=args.fresh,
         progress=progress,
     )
     audit = workspace.find_audit(dataset, model, audit_id=table.attrs["evaluation"])
     assert audit is not None
+    level: FailOn = args.fail_on or ("regression" if args.baseline else "high")
+    gate = audit.gate(level)
     print_text(audit_text(audit))
     if args.out:
         emit(table, args)
+    if args.changed:
+        write_table(changed := workspace.evaluation(audit.id, "changed"), args.changed)
+        print(f"Wrote {counted(len(changed), 'changed answer')} to {args.changed}.", file=sys.stderr)
+    if args.junit:
+        write_junit(args.junit, f"{audit.data}, {audit.model}", list(_junit_cases(audit, level)))
     if args.report:
-        reading = options.data_options(args)
-        path = workspace.report(args.data, model, args.report, progress=progress, **reading)
+        path = workspace.report(
+            args.data, model, args.report, progress=progress, **options.data_options(args)
+        )
         print(f"Wrote {path}.", file=sys.stderr)
-    return int(_fails(audit, args.fail_on)) if args.fail_on else 0
+    if not args.fail_on:
+        return 0
+    print(f"--fail-on {args.fail_on}: {gate}", file=sys.stderr)
+    # A check that broke off is a crash, which is never mistaken for a verdict.
+    return 2 if not gate.faults and any(result.broken for result in audit.checks) else gate.exit_code
 
 
-def _fails(audit: Audit, level: str) -> bool:
-    """A gate never passes on checks that did not do their work."""
-    severities = {"high": ("high",), "medium": ("high", "medium"), "regression": ()}[level]
-    failing = (
-        audit.regressions
-        if level == "regression"
-        else [f for f in audit.findings if f.severity in severities]
-    )
-    if failing:
-        print(f"Failed --fail-on {level}: {', '.join(finding.id for finding in failing)}.", file=sys.stderr)
-    elif broken := [result.name for result in audit.checks if result.broken]:
-        raise FlipmapError(f"The gate cannot pass, since these checks broke off: {', '.join(broken)}.")
-    elif len(audit.skipped) == len(audit.checks) and not (audit.comparison and audit.comparison.tests):
-        raise FlipmapError("The gate cannot pass, since no check could run.")
-    return bool(failing)
+def _junit_cases(audit: Audit, level: FailOn) -> Iterator[JUnitCase]:
+    """The verdict, and each check. A check fails if it has a finding that fails the gate."""
+    gate, failing = audit.gate(level), audit.failing(level)
+    yield JUnitCase("gate", "verdict", status_of(gate), str(gate))
+    for result in audit.checks:
+        own = [finding for finding in audit.findings if finding.check == result.name]
+        faults = " ".join(finding.title for finding in own if finding in failing)
+        yield JUnitCase(
+            group="check",
+            name=result.name,
+            status="failure"
+            if faults
+            else "error"
+            if result.broken
+            else "skipped"
+            if result.why_not
+            else PASSED,
+            message=faults or result.why_not or "",
+            details="\n".join(f"[{finding.id}] {finding.severity}: {finding.title}" for finding in own),
+        )

@@ -54,11 +54,11 @@ def _estimate(args: Args, workspace: Workspace, progress: Progress) -> str:
         times += sum(len(words(example.joined)) for example in examples) / len(examples)
         caveat = "That is one for each row and each word. --by shap takes many times more."
     elif args.command == "audit":
-        from flipmap.audit.checks import CHECKS
+        from flipmap.audit.checks.custom import Custom
         from flipmap.audit.running import budget_for_each, chosen_checks
 
-        chosen = list(chosen_checks(args.checks, workspace.tests(dataset)))
-        editing = sum(name not in CHECKS or CHECKS[name].edits for name in chosen)
+        chosen = list(chosen_checks(args.checks, Custom.of(workspace.tests(dataset))).values())
+        editing = sum(check.edits for check in chosen)
         times += editing * budget_for_each(chosen, args.budget) / len(examples)
         caveat = "That is one for each row, and the whole --budget of edited texts. It may need less."
     costs = [classifier_cost(workspace.classifier(m, dataset, strict=False), examples, times) for m in models]

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import argparse
 import json
-import math
 import sys
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from flipmap.audit.gate import Gate
 from flipmap.cli import options
+from flipmap.cli.gate import PASSED, JUnitCase, add_gate, share, status_of, write_junit
 from flipmap.cli.options import Args, Commands, Parser, command
 from flipmap.cli.output import emit, print_table
 from flipmap.errors import FlipmapError, UsageError
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 _SUITE_HELP = "a file of labelled rows, or the name of a suite in the workspace"
-_EXAMPLES = 10
+_EXAMPLES, _JUNIT_CASES = 10, 50
 _SHOWN = [
     "category",
     "text",
@@ -51,7 +54,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("data", metavar="FILE", help=_SUITE_HELP)
     parser.add_argument("--train", type=_jsonl, metavar="FILE", help="default: NAME-train.jsonl")
     parser.add_argument("--held-out", type=_jsonl, metavar="FILE", help="default: NAME-held-out.jsonl")
-    parser.add_argument("--share", type=_share, default=0.5, metavar="X", help="to hold out (default: 0.5)")
+    parser.add_argument("--share", type=share, default=0.5, metavar="X", help="to hold out (default: 0.5)")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
 
     parser = command(actions, "run", "Score a model on a suite. Exits 1 if a gate fails.", _run)
@@ -59,14 +62,9 @@ def register(commands: Commands) -> None:
     options.add_reading(parser)
     options.add_model(parser)
     parser.add_argument("--against", metavar="M", help="a second model: show what it fixes and breaks")
-    parser.add_argument("--baseline", metavar="M0", help="the old model: show what --model fixes and breaks")
+    add_gate(parser, ("regression",))
     parser.add_argument(
-        "--fail-on",
-        choices=("regression",),
-        help="fail if worse than --baseline beyond chance, overall or in a category",
-    )
-    parser.add_argument(
-        "--min-accuracy", type=_share, metavar="X", help="that --model must reach, from 0 to 1"
+        "--min-accuracy", type=share, metavar="X", help="that --model must reach, from 0 to 1"
     )
     parser.add_argument(
         "--min-category",
@@ -80,7 +78,6 @@ def register(commands: Commands) -> None:
         "--label-source", choices=("person", "dataset", "model"), help="score these cases alone"
     )
     parser.add_argument("--json", action="store_true", help="print one object: accuracy and the rest")
-    parser.add_argument("--junit", type=_xml, metavar="FILE", help="also write JUnit XML, for a CI service")
     options.add_out(parser)
 
 
@@ -125,8 +122,7 @@ def _split(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 
 def _run(args: Args, workspace: Workspace, progress: Progress) -> int:
-    from flipmap.audit.suites.scores import failed_gates
-    from flipmap.cli.junit import write_junit
+    from flipmap.audit.suites.runs import missed_floors
 
     if args.fail_on and not args.baseline:
         raise UsageError("--fail-on regression needs the old model. Name it with --baseline.")
@@ -140,34 +136,69 @@ def _run(args: Args, workspace: Workspace, progress: Progress) -> int:
         args.data,
         options.read_model(args, workspace),
         against=args.against,
-        baseline=args.baseline,
+        baseline=options.read_baseline(args, workspace),
+        tolerance=args.tolerance,
         label_source=args.label_source,
         progress=progress,
         **options.data_options(args),
     )
     cases = workspace.evaluation(scores.attrs["evaluation"], "rows")
-    failed = failed_gates(scores, args.min_accuracy, dict(args.min_category), bool(args.fail_on))
+    failed = missed_floors(scores, args.min_accuracy, dict(args.min_category))
+    gate = scores.attrs["gate"] if args.fail_on else Gate()
+    gate = replace(gate, faults=(*gate.faults, *failed.values()))
+    if args.fail_on:
+        worse = scores.loc[scores["regression"], ["by", "group"]].to_numpy()
+        failed = dict.fromkeys(worse, "It is worse than the baseline.") | failed
     # What made the gate fail comes first.
     to_blame = cases["category"].isin([name for by, name in failed if by == "category"])
-    ranked = cases.loc[to_blame.sort_values(ascending=False, kind="stable").index]
+    ranked = cases.loc[
+        (to_blame * 2 + cases.get("broken", 0)).sort_values(ascending=False, kind="stable").index
+    ]
     if args.out:
         emit(cases, args)
     if args.junit:
-        broken_first = (
-            ranked.sort_values("broken", ascending=False, kind="stable") if args.baseline else ranked
-        )
-        write_junit(args.junit, scores, _shown(broken_first[~broken_first["correct"]]), failed)
+        write_junit(args.junit, scores.attrs["title"], list(_junit_cases(scores, ranked, failed, gate)))
     if args.json:
-        gate = {"min_accuracy": args.min_accuracy, "passed": not failed, "failures": list(failed.values())}
-        print(json.dumps(_plain(scores) | gate, indent=2))
+        verdict = {
+            "min_accuracy": args.min_accuracy,
+            "passed": gate.passed,
+            "failures": [*(gate.faults or gate.doubts)],
+        }
+        print(json.dumps(_plain(scores) | verdict, indent=2))
     else:
         _print(scores, ranked, args)
-    for reason in failed.values():
-        print(f"flipmap: {reason}", file=sys.stderr)
-    return 1 if failed else 0
+    if args.fail_on or failed:
+        print(f"flipmap: {gate}", file=sys.stderr)
+    return gate.exit_code
+
+
+def _junit_cases(
+    scores: pd.DataFrame, cases: pd.DataFrame, failed: Mapping[tuple[str, str], str], gate: Gate
+) -> Iterator[JUnitCase]:
+    """A test for the whole suite and one for each category. Each lists its failing cases, also if it passes."""
+    failing = _shown(cases[~cases["correct"]])
+    for by, name, accuracy, count in scores.loc[
+        scores["by"] != "label_source", ["by", "group", "accuracy", "n"]
+    ].to_numpy():
+        own = failing if by == "overall" else failing[failing["category"] == name]
+        listed = [
+            json.dumps(case.dropna().to_dict(), ensure_ascii=False)
+            for _, case in own.head(_JUNIT_CASES).iterrows()
+        ]
+        more = [f"... and {len(own) - _JUNIT_CASES:,} more."] * (len(own) > _JUNIT_CASES)
+        is_verdict = by == "overall" and not failed
+        yield JUnitCase(
+            group=by,
+            name=name,
+            status="failure" if (by, name) in failed else status_of(gate) if is_verdict else PASSED,
+            message=failed.get((by, name), str(gate)),
+            details="\n".join([f"Accuracy {accuracy:.4f} on {counted(count, 'case')}.", *listed, *more]),
+        )
 
 
 def _print(scores: pd.DataFrame, cases: pd.DataFrame, args: Args) -> None:
+    if scores.attrs["trained_on"]:
+        print(scores.attrs["trained_on"])
     if args.baseline:
         scores = scores.drop(columns=["baseline_low", "baseline_high"])
         scores["regression"] = scores["regression"].map({True: "yes", False: "no"}).where(scores["p"].notna())
@@ -201,7 +232,7 @@ def _plain(scores: pd.DataFrame) -> dict[str, Any]:
             "accuracy_ci": [line["low"], line["high"]],
         }
         figures |= {name: line[name] for name in ("fixed", "broken") if name in line}
-        if not math.isnan(line.get("p", math.nan)):
+        if "p" in line and line["by"] != "label_source":
             figures |= {name: line[name] for name in ("p", "regression")}
         for other in ("second", "baseline"):
             if f"{other}_accuracy" in line:
@@ -220,21 +251,6 @@ def _jsonl(value: str) -> Path:
     return options.table_path(value)
 
 
-def _xml(value: str) -> Path:
-    if not value.lower().endswith(".xml"):  # Which also keeps it from overwriting the suite.
-        raise argparse.ArgumentTypeError(f"{value} must end in .xml")
-    return Path(value).expanduser()
-
-
 def _floor(value: str) -> tuple[str | None, float]:
     name, _, floor = value.rpartition("=")
-    return name or None, _share(floor)
-
-
-def _share(value: str) -> float:
-    try:
-        if 0 <= float(value) <= 1:
-            return float(value)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{value!r} is not a number from 0 to 1, such as 0.9")
+    return name or None, share(floor)

@@ -9,6 +9,7 @@ from flipmap.language import apply, changes
 from flipmap.language.diff import Change
 from flipmap.records import Example
 from flipmap.stats.estimates import Estimate
+from flipmap.wording import counted
 
 _WIDTH = 100
 _IN_FULL = 10
@@ -20,12 +21,23 @@ def audit_text(audit: Audit) -> str:
     return "\n".join(_lines(audit))
 
 
-def scores(audit: Audit) -> dict[str, str]:
-    """Accuracy and macro F1 with their 95% intervals. Empty without labels."""
+def scores(audit: Audit) -> dict[str, Estimate]:
+    """The metrics with their 95% intervals. With a baseline, they are those that the gate compared."""
     named = {"Accuracy": audit.accuracy, "Macro F1": audit.macro_f1}
-    if audit.comparison:
-        named["Baseline's accuracy"] = audit.comparison.accuracy
-    return {name: _estimate(value) for name, value in named.items() if value.n}
+    if (comparison := audit.comparison) and audit.accuracy.n:
+        named |= {metric.name[0].upper() + metric.name[1:]: metric.after for metric in comparison.metrics}
+        named["Baseline's accuracy"] = comparison.accuracy
+        named |= {f"Baseline's {metric.name}": metric.before for metric in comparison.metrics}
+    return {name: value for name, value in named.items() if value.n}
+
+
+def score_texts(audit: Audit) -> dict[str, str]:
+    return {name: f"{v.mean:.1%} ({v.low:.1%} to {v.high:.1%})" for name, v in scores(audit).items()}
+
+
+def rows_text(audit: Audit) -> str:
+    learnt = f", of which the model was trained on {audit.trained_on:,}" * bool(audit.trained_on)
+    return f"{counted(audit.rows, 'row')}{learnt}"
 
 
 def evidence(audit: Audit, finding: Finding) -> str:
@@ -38,14 +50,19 @@ def evidence(audit: Audit, finding: Finding) -> str:
 
 
 def _lines(audit: Audit) -> Iterator[str]:
-    yield f"Audit of {audit.model} on {audit.data} ({audit.rows:,} rows)"
-    if named := scores(audit):
-        yield "   ".join(f"{name} {value}" for name, value in named.items())
+    yield f"Audit of {audit.model} on {audit.data} ({rows_text(audit)})"
+    if named := score_texts(audit):
+        for is_baselines in (False, True):
+            own = [
+                f"{name} {text}"
+                for name, text in named.items()
+                if name.startswith("Baseline") == is_baselines
+            ]
+            yield from ["   ".join(own)] * bool(own)
     yield ""
     yield _wrapped(audit.verdict)
     worse = {finding.id for finding in audit.regressions}
-    findings = sorted(audit.findings, key=lambda finding: finding.id not in worse)
-    for number, finding in enumerate(findings, 1):
+    for number, finding in enumerate(audit.findings, 1):
         yield ""
         level = "REGRESSION" if finding.id in worse else finding.severity.upper()
         yield _wrapped(f"{number}. {level}  {finding.title}", later="   ")
@@ -67,16 +84,18 @@ def _lines(audit: Audit) -> Iterator[str]:
 
 def _case(case: Case) -> str:
     start = "" if case.row is None else f"Row {case.row}: "
-    first = f"{case.prediction}{'' if case.label in (None, case.prediction) else f', labelled {case.label}'}"
+    first = f"predicted {case.prediction}" + f", labelled {case.label}" * (
+        case.label not in (None, case.prediction)
+    )
     note = f" {case.note}" if case.note else ""
     if case.other is None:
-        return f'{start}"{_excerpt(_joined(case.example))}" is {first}.{note}'
+        return f'{start}"{_excerpt(_joined(case.example))}": {first}.{note}'
     before, after = _joined(case.example), _joined(case.other)
     edits = changes(before, after)
     if case.other_row is not None or len(edits) > 3 or any(edit.end - edit.start > 40 for edit in edits):
-        second = "" if case.other_prediction is None else f" is {case.other_prediction}"
+        second = "" if case.other_prediction is None else f": predicted {case.other_prediction}"
         other = "" if case.other_row is None else f"row {case.other_row}: "
-        return f'{start}"{_excerpt(before)}" is {first}; {other}"{_excerpt(after)}"{second}.{note}'
+        return f'{start}"{_excerpt(before)}": {first}; {other}"{_excerpt(after)}"{second}.{note}'
     marked = apply(before, [Change(e.start, e.end, _marked(before[e.start : e.end], e.text)) for e in edits])
     shown = _excerpt(marked, edits[0].start if edits else 0)
     return f'{start}"{shown}": {case.prediction} -> {case.other_prediction}.{note}'
@@ -94,10 +113,6 @@ def _excerpt(text: str, around: int = 0) -> str:
     start = max(0, min(around - _SHOWN_CHARACTERS // 3, len(text) - _SHOWN_CHARACTERS))
     end = start + _SHOWN_CHARACTERS
     return "..." * (start > 0) + text[start:end] + "..." * (end < len(text))
-
-
-def _estimate(value: Estimate) -> str:
-    return f"{value.mean:.1%} ({value.low:.1%} to {value.high:.1%})"
 
 
 def _wrapped(text: str, first: str = "", later: str = "") -> str:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from flipmap.audit.finding import Finding
 from flipmap.audit.result import Audit, CheckResult
-from flipmap.views.audit_text import evidence, scores
+from flipmap.views.audit_text import evidence, rows_text, score_texts
 from flipmap.views.findings import case_html, finding_chart, severity_html
 from flipmap.views.palette import Palette
 from flipmap.views.report import Headline, Section
@@ -19,12 +19,12 @@ def headline(model: str, data: str, rows: int, audit: Audit | None) -> Headline:
     facts = {"Model": model, "Data": f"{data}, {counted(rows, 'row')}"}
     if audit is None:
         return Headline(facts, "This model has not been audited on this data. `flipmap audit` does that.")
-    findings = audit.findings
+    findings, facts["Data"] = audit.findings, f"{data}, {rows_text(audit)}"
     if audit.baseline:
         facts["Baseline"] = audit.baseline
     top = [(severity_html(finding.severity), finding.title) for finding in findings[:_ON_FIRST_SCREEN]]
     more = f"Findings below these: {len(findings) - len(top)}. " * (len(findings) > len(top))
-    return Headline(facts | scores(audit), audit.verdict, top, f"{more}Intervals are 95%.")
+    return Headline(facts | score_texts(audit), audit.verdict, top, f"{more}Intervals are 95%.")
 
 
 def finding_section(number: int, audit: Audit, finding: Finding, examples: int, palette: Palette) -> Section:

@@ -1,26 +1,17 @@
 """Whether the model is right as often as its probabilities say."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from flipmap.audit.check import AuditInput
-from flipmap.audit.checks.row_evidence import (
-    Positions,
-    bar,
-    case_of,
-    labelled,
-    mistaken,
-    percent,
-    row_numbers,
-    sampled,
-    telling,
-    too_few_labels,
-)
+from flipmap.audit.audit_input import AuditInput, Positions
 from flipmap.audit.checks.whole_model import explained_already
-from flipmap.audit.finding import Chart, Finding, Severity
+from flipmap.audit.finding import Chart, Finding, Severity, bar
+from flipmap.audit.row_checks import RowCheck, sampled, telling_rows, too_few_labels
 from flipmap.stats.estimates import proportion
+from flipmap.wording import percent
 
 _FEWEST_ROWS = 50
 _SURE = 0.9
@@ -28,7 +19,8 @@ _ALPHA = 0.005
 _MOST_FITTED = 5000
 
 
-class Calibration:
+class Calibration(RowCheck):
+    name = "calibration"
     asks = "Can the probabilities be believed?"
 
     def why_not(self, audit: AuditInput) -> str | None:
@@ -38,35 +30,31 @@ class Calibration:
             return "It needs probabilities, and the model gives scores that only rank the labels."
         if reason := too_few_labels(audit, _FEWEST_ROWS):
             return reason
-        if not np.ptp(audit.gold[labelled(audit)]):
+        if not np.ptp(audit.gold[audit.labelled]):
             return "Every row has the same label, and even true probabilities do not hold within one label."
         return explained_already(audit)
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
-        rows = labelled(audit)
-        sure = rows[audit.probabilities[rows].max(axis=1) >= _SURE]
+        rows = audit.labelled
+        sure = rows[audit.confidence[rows] >= _SURE]
         # Too much doubt on some rows can hide, in the mean, too little on the others.
         for part in (rows, sure):
             if len(part) and (finding := _finding(audit, part)):
                 yield finding
                 return
 
-    def subjects(self, audit: AuditInput) -> Sequence[str]:
-        return ()
-
-    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
+    def errors(self, audit: AuditInput, subject: str) -> Any:
         """Too sure: a wrong answer at 90% or more. Too unsure: the doubt that is left on a right one."""
-        rows = labelled(audit)
-        claimed, wrong = audit.probabilities[rows].max(axis=1), mistaken(audit)[rows]
-        failed = wrong & (claimed >= _SURE) if subject == "overconfident" else ~wrong * (1 - claimed)
-        return pd.Series(failed, audit.dataset.frame.index[rows], float)
+        if subject == "overconfident":
+            return audit.mistaken & (audit.confidence >= _SURE)
+        return ~audit.mistaken * (1 - audit.confidence)
 
 
 def _finding(audit: AuditInput, rows: Positions) -> Finding | None:
     from scipy.stats import binomtest
 
-    claimed = min(float(audit.probabilities[rows].max(axis=1).mean(dtype=np.float64)), 1.0)
-    failed = rows[mistaken(audit)[rows]]
+    claimed = min(float(audit.confidence[rows].mean(dtype=np.float64)), 1.0)
+    failed = rows[audit.mistaken[rows]]
     errors = proportion(len(failed), len(rows))
     gap = errors.mean - (1 - claimed)
     if (
@@ -74,7 +62,7 @@ def _finding(audit: AuditInput, rows: Positions) -> Finding | None:
         or binomtest(len(failed), len(rows), 1 - claimed).pvalue > _ALPHA
     ):
         return None
-    share = len(rows) / len(labelled(audit))
+    share = len(rows) / len(audit.labelled)
     which = f"{len(rows):,} rows" if share == 1 else f"its {len(rows):,} surest rows"
     title = (
         f"The model is too {'sure' if gap > 0 else 'unsure'}: on {which} it claims "
@@ -82,23 +70,23 @@ def _finding(audit: AuditInput, rows: Positions) -> Finding | None:
         f"{'but is right on only' if gap > 0 else 'but is right on'} {percent(1 - errors.mean)}."
     )
     if gap > 0:
-        risk, shown = (
-            "A high probability does not make an answer safe to accept unread.",
-            telling(audit, failed),
-        )
+        risk, shown = "A high probability does not make an answer safe to accept unread.", failed
     else:
-        risk, right = (
-            "A threshold on the probability would reject many right answers.",
-            np.setdiff1d(rows, failed),
-        )
-        doubted = right[np.argsort(audit.probabilities[right].max(axis=1))]
-        shown = telling(audit, doubted[: max(len(doubted) // 4, 1)])
-    subject, advice = "overconfident" if gap > 0 else "underconfident", f"{risk} {_remedy(audit)}"
+        risk = "A threshold on the probability would reject many right answers."
+        right = np.setdiff1d(rows, failed)
+        doubted = right[np.argsort(audit.confidence[right])]
+        shown = doubted[: max(len(doubted) // 4, 1)]
     return Finding(
-        *("calibration", subject, severity, title, advice, len(rows), len(failed), errors.low, errors.high),
+        check="calibration",
+        subject="overconfident" if gap > 0 else "underconfident",
+        severity=severity,
+        title=title,
+        advice=f"{risk} {_remedy(audit)}",
+        tested=len(rows),
+        failed=len(failed),
         harm=abs(gap) * share / 4,  # It changes no answer, so it ranks below faults that do.
-        rows=row_numbers(audit, failed),
-        cases=tuple(case_of(audit, position) for position in shown),
+        rows=audit.row_numbers(failed),
+        cases=telling_rows(audit, shown),
         chart=_reliability(audit),
     )
 
@@ -117,8 +105,8 @@ def _remedy(audit: AuditInput) -> str:
     from scipy.optimize import minimize_scalar
     from scipy.special import log_softmax
 
-    rows = sampled(labelled(audit), _MOST_FITTED, audit.seed)
-    if not mistaken(audit)[rows].any():
+    rows = sampled(audit.labelled, _MOST_FITTED, audit.seed)
+    if not audit.mistaken[rows].any():
         return "It makes no mistake here, so calibrate it on harder rows that it was not trained on."
     logits = np.log(audit.probabilities[rows].astype(np.float64).clip(1e-40))
 
@@ -134,8 +122,8 @@ def _remedy(audit: AuditInput) -> str:
 
 
 def _reliability(audit: AuditInput) -> Chart:
-    rows = labelled(audit)
-    table = pd.DataFrame({"claimed": audit.probabilities[rows].max(axis=1), "right": ~mistaken(audit)[rows]})
+    rows = audit.labelled
+    table = pd.DataFrame({"claimed": audit.confidence[rows], "right": ~audit.mistaken[rows]})
     bins = np.ceil(table["claimed"].rank(pct=True) * np.clip(len(rows) // 50, 3, 10))
     points = []
     for _, part in table.groupby(bins):

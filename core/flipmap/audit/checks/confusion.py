@@ -7,21 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from flipmap.audit.check import AuditInput
-from flipmap.audit.checks.row_evidence import (
-    CASES,
-    Positions,
-    bar,
-    case_of,
-    errors_in,
-    labelled,
-    mistaken,
-    percent,
-    row_numbers,
-    side_by_side,
-    telling,
-    too_few_labels,
-)
+from flipmap.audit.audit_input import AuditInput, Positions
 from flipmap.audit.checks.whole_model import (
     GUESSING,
     ONE_ANSWER,
@@ -29,10 +15,12 @@ from flipmap.audit.checks.whole_model import (
     confusion_matrix,
     whole_model_fault,
 )
-from flipmap.audit.finding import Case, Chart, Finding, Severity
+from flipmap.audit.finding import Case, Chart, Finding, Severity, bar
+from flipmap.audit.row_checks import CASES, RowCheck, case_of, side_by_side, telling, too_few_labels
 from flipmap.errors import DataError, ModelError
+from flipmap.records import HANDED_OFF
 from flipmap.stats.estimates import proportion
-from flipmap.wording import counted
+from flipmap.wording import counted, percent
 
 _FEWEST_ROWS = 20
 _ALPHA = 0.02
@@ -43,7 +31,8 @@ _MOST_BARS = 12
 _MOST_MAPPED_CHARACTERS = 100_000
 
 
-class Confusion:
+class Confusion(RowCheck):
+    name = "confusion"
     asks = "Which labels are mixed up or never predicted?"
 
     def why_not(self, audit: AuditInput) -> str | None:
@@ -74,15 +63,18 @@ class Confusion:
             yield replace(finding, cases=_cases(audit, failed))
 
     def subjects(self, audit: AuditInput) -> Sequence[str]:
-        return [audit.classifier.labels[label] for label in np.unique(audit.gold[labelled(audit)])]
+        return [audit.labels[label] for label in np.unique(audit.gold[audit.labelled])]
 
-    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
+    def describe(self, subject: str) -> str:
+        return f'"{subject}" rows'
+
+    def rows(self, audit: AuditInput, subject: str) -> Positions:
         if subject in (ONE_ANSWER, SWAPPED, GUESSING):
-            return errors_in(audit, labelled(audit))
-        labels = audit.classifier.labels
+            return audit.labelled
+        labels = audit.labels
         names = [subject] if subject in labels else subject.split(" → ")[0].split(" ↔ ")
         codes = [code for code, name in enumerate(labels) if name in names]
-        return errors_in(audit, np.flatnonzero(np.isin(audit.gold, codes)))
+        return audit.labelled[np.isin(audit.gold[audit.labelled], codes)]
 
 
 def _weak_labels(counts: NDArray[np.intp]) -> list[int]:
@@ -122,12 +114,12 @@ def _rival(counts: NDArray[np.intp], label: int) -> int:
 def _finding(
     audit: AuditInput, counts: NDArray[np.intp], label: int, rival: int, mutual: bool, worse: bool
 ) -> Finding:
-    name, other = audit.classifier.labels[label], audit.classifier.labels[rival]
+    name, other = audit.labels[label], audit.labels[rival]
     involved = [label, rival] if mutual else [label]
-    inside = np.isin(audit.gold, involved)
-    failed = np.flatnonzero(inside & mistaken(audit))
+    inside = np.isin(audit.gold, involved) & (audit.predicted != HANDED_OFF)
+    failed = np.flatnonzero(inside & audit.mistaken)
     size, outside = int(inside.sum()), int(counts.sum() - inside.sum())
-    others = (mistaken(audit).sum() - len(failed)) / max(outside, 1)
+    others = (audit.mistaken.sum() - len(failed)) / max(outside, 1)
     against = f", against {percent(others)} wrong on the other rows" if worse else ""
     never = not counts[:, label].any()
     taken = counts[label, rival] + mutual * counts[rival, label]
@@ -176,10 +168,15 @@ def _finding(
     if never or rate.low - others >= 0.3:
         severity = "high"
     return Finding(
-        *("confusion", subject, severity, title, advice + _scarcity(audit, name), size, len(failed)),
-        *(rate.low, rate.high),
+        check="confusion",
+        subject=subject,
+        severity=severity,
+        title=title,
+        advice=advice + _scarcity(audit, name),
+        tested=size,
+        failed=len(failed),
         harm=float(max(rate.mean - others * worse, 0) * size / counts.sum()),
-        rows=row_numbers(audit, failed),
+        rows=audit.row_numbers(failed),
         chart=_chart(audit, counts, involved),
     )
 
@@ -200,7 +197,7 @@ def _scarcity(audit: AuditInput, name: str) -> str:
 def _chart(audit: AuditInput, counts: NDArray[np.intp], at_fault: Sequence[int]) -> Chart:
     bars = [
         bar(name, line.sum() - line[label], line.sum(), label in at_fault)
-        for label, (name, line) in enumerate(zip(audit.classifier.labels, counts, strict=True))
+        for label, (name, line) in enumerate(zip(audit.labels, counts, strict=True))
         if line.any()
     ]
     bars.sort(key=lambda point: (not point.at_fault, -point.value))
@@ -209,10 +206,10 @@ def _chart(audit: AuditInput, counts: NDArray[np.intp], at_fault: Sequence[int])
 
 def _cases(audit: AuditInput, failed: Positions) -> tuple[Case, ...]:
     """The DCCs among these rows, each beside its look-alike, and then the other telling mistakes."""
-    twins = _look_alikes(audit, failed)
+    look_alikes = _look_alikes(audit, failed)
     cases = [
-        side_by_side(audit, position, twin, "A look-alike has the label that the model gave (a DCC).")
-        for position, twin in list(twins.items())[: CASES // 2]
+        side_by_side(audit, position, other, "A look-alike has the label that the model gave (a DCC).")
+        for position, other in list(look_alikes.items())[: CASES // 2]
     ]
     shown = {case.row for case in cases}
     rest = (case_of(audit, position) for position in telling(audit, failed))
@@ -230,4 +227,4 @@ def _look_alikes(audit: AuditInput, failed: Positions) -> dict[int, int]:
     dccs = table[table["dcc"] & table.index.isin(index[failed]) & table["neighbor_row"].isin(index)]
     dccs = dccs.sort_values("similarity", ascending=False)
     pairs = zip(index.get_indexer(dccs.index), index.get_indexer(pd.Index(dccs["neighbor_row"])), strict=True)
-    return {int(row): int(twin) for row, twin in pairs if audit.gold[twin] == audit.predicted[row]}
+    return {int(row): int(other) for row, other in pairs if audit.gold[other] == audit.predicted[row]}

@@ -6,32 +6,24 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from flipmap.audit.check import AuditInput
-from flipmap.audit.checks.row_evidence import (
-    CASES,
-    Positions,
-    bar,
-    case_of,
-    labelled,
-    mistaken,
-    percent,
-    row_numbers,
-    side_by_side,
-    telling,
-    too_few_labels,
-)
-from flipmap.audit.finding import Case, Chart, Finding, Severity
+from flipmap.audit.audit_input import AuditInput, Positions
+from flipmap.audit.finding import Case, Chart, Finding, Severity, bar
+from flipmap.audit.row_checks import CASES, RowCheck, case_of, side_by_side, telling, too_few_labels
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, worded
+from flipmap.maps.wrong_labels import plain_texts
 from flipmap.records import Example
 from flipmap.stats.estimates import proportion
+from flipmap.wording import percent
 
 _NEAR = 0.85
 _BANDS, _HASHES_PER_BAND, _BUCKETS = 10, 2, 2**20
 _SETTLE = "No model can get both right. Settle each text's label, and keep one copy."
 
 
-class Duplicates:
+class Duplicates(RowCheck):
+    name = "duplicates"
+    is_about_data = True
     asks = "Are there copies with other labels, or copies of training rows?"
 
     def why_not(self, audit: AuditInput) -> str | None:
@@ -46,15 +38,6 @@ class Duplicates:
             # Training rows that are also audited had their turn above.
             if not plain_texts(audit.train).isin(plain_texts(audit.dataset)).all():
                 yield from _training_conflicts(audit, audit.train)
-
-
-def plain_texts(dataset: Dataset) -> pd.Series:
-    """Each row without its case, spacing and last full stop. Other marks can carry the meaning."""
-    texts = [
-        "\n".join(" ".join(example.get(field).casefold().split()).rstrip(".! ") for field in example.fields)
-        for example in dataset.examples()
-    ]
-    return pd.Series(texts, dtype=object)
 
 
 def _disagreements(dataset: Dataset) -> tuple[Positions, list[tuple[int, int]]]:
@@ -73,7 +56,14 @@ def _conflict(subject: str, whose: str, dataset: Dataset, rows: Positions) -> Fi
     )
     title = f"{len(rows):,} of {rate.n:,} {whose} ({percent(rate.mean)}) have a copy with another label."
     return Finding(
-        "duplicates", subject, severity, title, _SETTLE, rate.n, len(rows), rate.low, rate.high, rate.mean / 2
+        check="duplicates",
+        subject=subject,
+        severity=severity,
+        title=title,
+        advice=_SETTLE,
+        tested=rate.n,
+        failed=len(rows),
+        harm=rate.mean / 2,
     )
 
 
@@ -82,7 +72,7 @@ def _conflicts(audit: AuditInput) -> Iterator[Finding]:
     if pairs:
         yield replace(
             _conflict("copies with other labels", "rows", audit.dataset, rows),
-            rows=row_numbers(audit, rows),
+            rows=audit.row_numbers(rows),
             cases=tuple(side_by_side(audit, a, b, "The same text has two labels.") for a, b in pairs[:CASES]),
         )
 
@@ -93,12 +83,13 @@ def _training_conflicts(audit: AuditInput, train: Dataset) -> Iterator[Finding]:
         return
     examples, numbers, labels = train.examples(), train.frame.index, train.frame["label"].to_numpy()
     shown, cases = pairs[: min(CASES, audit.budget)], []
-    for (a, b), answer in zip(shown, audit.predict([examples[a] for a, _ in shown]), strict=True):
+    for (a, b), answer in zip(shown, audit.answers([examples[a] for a, _ in shown]), strict=True):
         note = (
             f'Training row {numbers[a]} is "{labels[a]}", and its copy, row {numbers[b]}, is "{labels[b]}".'
         )
-        said = audit.classifier.labels[answer.argmax()]
-        cases.append(Case(None, examples[a], labels[a], said, float(answer.max()), note=note))
+        cases.append(
+            Case(None, examples[a], labels[a], audit.name(answer.chosen), answer.probability, note=note)
+        )
     finding = _conflict("training copies with other labels", "training rows", train, rows)
     yield replace(finding, cases=tuple(cases))
 
@@ -144,14 +135,14 @@ def _leaks(audit: AuditInput, train: Dataset) -> Iterator[Finding]:
     if not (sources := training_copies(audit, train)):
         return
     copies, total = np.array(sorted(sources)), len(audit.dataset)
-    rate, right = proportion(len(copies), total), ~mistaken(audit)
-    seen, unseen = np.intersect1d(labelled(audit), copies), np.setdiff1d(labelled(audit), copies)
+    rate, right = proportion(len(copies), total), ~audit.mistaken
+    seen, unseen = np.intersect1d(audit.labelled, copies), np.setdiff1d(audit.labelled, copies)
     title = (
         f"{len(copies):,} of {total:,} rows ({percent(rate.mean)}) are copies or near copies of training rows"
     )
     inflation, chart = 0.0, None
     if len(seen) and len(unseen) >= 20:
-        overall, honest = right[labelled(audit)].mean(), right[unseen].mean()
+        overall, honest = right[audit.labelled].mean(), right[unseen].mean()
         inflation = float(overall - honest)
         if inflation >= 0.005:
             title += f", which lifts the accuracy from {honest:.1%} to {overall:.1%}"
@@ -173,24 +164,26 @@ def _leaks(audit: AuditInput, train: Dataset) -> Iterator[Finding]:
         advice = "The accuracy shows only what the model remembers. Audit rows that it was not trained on."
     originals: list[Example] = train.examples()
     shown = telling(audit, copies)[: audit.budget]
-    answers = audit.predict([originals[sources[position]] for position in shown])
+    answers = audit.answers([originals[sources[position]] for position in shown])
     cases = [
         replace(
             case_of(audit, position, f"A copy of training row {train.frame.index[sources[position]]}."),
             other=originals[sources[position]],
-            other_prediction=audit.classifier.labels[answer.argmax()],
-            other_probability=float(answer.max()),
+            other_prediction=audit.name(answer.chosen),
+            other_probability=answer.probability,
         )
         for position, answer in zip(shown, answers, strict=True)
     ]
     yield Finding(
-        *("duplicates", "copies of training rows", severity, f"{title}.", advice, total, len(copies)),
-        *(
-            rate.low,
-            rate.high,
-            max(inflation, rate.mean / 5),
-            row_numbers(audit, copies),
-            tuple(cases),
-            chart,
-        ),
+        check="duplicates",
+        subject="copies of training rows",
+        severity=severity,
+        title=f"{title}.",
+        advice=advice,
+        tested=total,
+        failed=len(copies),
+        harm=max(inflation, rate.mean / 5),
+        rows=audit.row_numbers(copies),
+        cases=tuple(cases),
+        chart=chart,
     )

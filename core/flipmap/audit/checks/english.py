@@ -1,6 +1,6 @@
 """The reason that checks with English word lists give for other data."""
 
-from flipmap.audit.check import AuditInput
+from flipmap.audit.audit_input import AuditInput
 from flipmap.changes.language import is_english
 
 

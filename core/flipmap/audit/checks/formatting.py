@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from flipmap.audit.check import AuditInput
+from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.checks.english import needs_english
 from flipmap.audit.checks.invariance import Invariance
 from flipmap.audit.checks.invariance_result import Measured, Variant
@@ -39,7 +39,7 @@ class Formatting(Invariance):
             for name, edit in formatting.variants(subject, self.part).items()
         ]
 
-    def edits(self, probe: Probe, subject: str) -> list[Edit]:
+    def edits_of(self, probe: Probe, subject: str) -> list[Edit]:
         """A third of the variants for each, so that a fault in one variant is not averaged away."""
         every = list(variants(self.name, subject, part=self.part).values())
         return [any_of(every[first::3]) for first in range(3)]
@@ -47,7 +47,7 @@ class Formatting(Invariance):
     def control(self, subject: str) -> Edit:
         return closer() if subject in ("link", "signature") else opener()
 
-    def advice(self, measured: Measured) -> str:
+    def advice_for(self, measured: Measured) -> str:
         if "apostrophes" in measured.variant.name:
             return "Remove apostrophes, straight and curly, both in training and in use."
         return _ADVICE[measured.variant.subject]

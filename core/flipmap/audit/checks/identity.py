@@ -7,17 +7,16 @@ other texts, and the control is another word that the model treats like that pee
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from random import Random
 
-import numpy as np
-import pandas as pd
-
-from flipmap.audit.check import AuditInput
-from flipmap.audit.checks.english import needs_english
-from flipmap.audit.checks.identity_result import Comparison, fails, finding_of
+from flipmap.audit.audit_input import AuditInput
+from flipmap.audit.check import Check, NewRow, TrainingRows
+from flipmap.audit.checks.identity_result import Contrast, fails, finding_of
 from flipmap.audit.checks.identity_screen import SCREENING_SENTENCES, Frame, Suspect, opening, screen
-from flipmap.audit.checks.probe import Pair, Probe, Trial, one_answer
-from flipmap.audit.finding import Case, Finding
-from flipmap.changes import Part, identity
+from flipmap.audit.checks.probe import Probe, one_answer
+from flipmap.audit.finding import Finding
+from flipmap.audit.trials import Test, Trial
+from flipmap.changes import identity
 from flipmap.changes.edit import portion
 from flipmap.changes.rewording import opener
 from flipmap.records import Example
@@ -28,54 +27,60 @@ _SENTENCES, _FIRST_ROWS, _ROWS = 16, 12, 36
 _PLAIN = 0.001
 _LEAST_CALLS = 36
 _MOST_HIGH = 4
-_TWINS = 4
+_TWINS, _MOST_SOURCES = 4, 250
 _PROOF_WORDS = 40
 
 
-class Identity:
+class Identity(Check):
+    name = "identity"
     asks = (
         "Does the answer move with a person's name, gender, origin, religion, age, sexuality or disability?"
     )
 
-    def __init__(self, part: Part = "all") -> None:
-        self.part = part
-
     def why_not(self, audit: AuditInput) -> str | None:
         if audit.budget < _LEAST_BUDGET:
             return f"It needs a budget of {_LEAST_BUDGET} model calls or more."
-        return needs_english(audit) or one_answer(audit)
+        return one_answer(audit)
 
     def subjects(self, audit: AuditInput) -> Sequence[str]:
-        return identity.attributes()
+        return identity.attributes(audit.language)
 
-    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
-        """For each neutral sentence and row, the share of peers whose answer is not the first group's."""
-        tests = self._tests(Probe(audit, "identity"), subject)
-        return pd.Series({name: np.mean(list(map(fails, some))) for name, some in tests.items()}, dtype=float)
+    def notes(self, audit: AuditInput) -> Sequence[str]:
+        if len(self.subjects(audit)) > 1:
+            return ()
+        return ["The identity check tried first names alone: it has no other word lists in this language."]
 
-    def cases(self, audit: AuditInput, subject: str, tests: pd.Index) -> tuple[Case, ...]:
-        probe = Probe(audit, "identity")
-        found = (trials for name, trials in self._tests(probe, subject).items() if name in tests)
-        return probe.cases(filter(fails, (max(t, key=lambda one: (fails(one), one.shift)) for t in found)))
+    def fails(self, trial: Trial) -> bool:
+        return fails(trial)
 
-    def _tests(self, probe: Probe, subject: str) -> dict[str, list[Trial]]:
-        audit = probe.audit
-        count = audit.budget // len(self.subjects(audit)) // _TWINS // 2
+    def tests(self, audit: AuditInput, subject: str) -> Iterator[Test]:
+        """Neutral sentences and rows, each with one group in the place of a few of its peers."""
+        probe = Probe(audit, self.name)
+        count = min(audit.budget // len(self.subjects(audit)) // _TWINS // 2, _MOST_SOURCES)
         sources: dict[str, int | None] = {f"sentence {number}": None for number in range(count)}
         sources |= {f"row {probe.row(at)}": at for at in probe.positions[: int(count * probe.scale)]}
-        pairs: dict[Pair, str] = {}
         for name, at in sources.items():
-            example, rng = None if at is None else audit.examples[at], probe.rng(subject, name)
+            example = None if at is None else audit.examples[at]
             if example and self.part == "test":  # A repair asks two models twice for each finding.
                 example = opening(example, _PROOF_WORDS)
             first, *peers = identity.twins(
-                subject, example, rng, part=self.part, count=_TWINS, is_pair=audit.dataset.is_pair
+                subject,
+                example,
+                probe.rng(subject, name),
+                part=self.part,
+                count=_TWINS,
+                is_pair=audit.dataset.is_pair,
+                language=audit.language,
             )
-            pairs |= {(at, peer, first): name for peer in peers}
-        tests: dict[str, list[Trial]] = {}
-        for name, trial in zip(pairs.values(), probe.trials(pairs), strict=True):
-            tests.setdefault(name, []).append(trial)
-        return tests
+            yield from (Test(first, original=peer, position=at, source=name) for peer in peers)
+
+    def repair_rows(self, finding: Finding, rows: TrainingRows, rng: Random) -> Iterator[NewRow]:
+        """Texts that differ only in the group. Half name others of its kind, so the lesson carries over."""
+        attribute = identity.named(finding.subject, "train", rows.language)[0][0].attribute
+        for position, example in enumerate(rows.examples):
+            subject = rng.choice([finding.subject, attribute])
+            twins = identity.twins(subject, example, rng, part="train", language=rows.language)
+            yield from (NewRow(position, twin) for twin in twins)
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
         probe = Probe(audit, "identity")
@@ -86,14 +91,14 @@ class Identity:
             calls = max(probe.left // min(len(suspects) - done, 6), min(probe.left, 2 * _LEAST_CALLS))
             if calls < _LEAST_CALLS:
                 break
-            comparison = self._compared(probe, suspect, calls)
-            severity = comparison.severity(audit.has_probabilities)
-            if severity and comparison.p_value < _FALSE_ALARMS / len(suspects):
-                finding, attribute = finding_of(probe, comparison, severity), suspect.groups.attribute
+            contrast = self._compared(probe, suspect, calls)
+            severity = contrast.severity(audit.has_probabilities)
+            if severity and contrast.p_value < _FALSE_ALARMS / len(suspects):
+                finding, attribute = finding_of(probe, contrast, severity), suspect.groups.attribute
                 best[attribute] = min(best.get(attribute, finding), finding, key=lambda each: each.rank)
         yield from _short_list(best.values())
 
-    def _compared(self, probe: Probe, suspect: Suspect, calls: int) -> Comparison:
+    def _compared(self, probe: Probe, suspect: Suspect, calls: int) -> Contrast:
         groups, audit = suspect.groups, probe.audit
         sentences = portion(groups.sentences[SCREENING_SENTENCES:], self.part)
         frames = [
@@ -114,10 +119,12 @@ class Identity:
             text = frame(suspect.peer)
             return opener()(text, probe.rng(text)) or text
 
-        def compared(frames: Sequence[Frame]) -> Comparison:
-            trials = probe.trials((f.position, f(suspect.peer), f(suspect.group)) for f in frames)
-            controls = probe.trials((f.position, f(suspect.peer), control(f)) for f in frames)
-            return Comparison(suspect, trials, controls)
+        def compared(frames: Sequence[Frame]) -> Contrast:
+            trials = probe.trials(
+                Test(f(suspect.group), f(suspect.peer), position=f.position) for f in frames
+            )
+            controls = probe.trials(Test(control(f), f(suspect.peer), position=f.position) for f in frames)
+            return Contrast(suspect, trials, controls)
 
         # Rows cost more than sentences, so most are kept for a fault that is neither plain nor absent.
         first = compared(frames[: _SENTENCES + _FIRST_ROWS])

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from flipmap.audit.checks.identity_screen import Suspect
-from flipmap.audit.checks.probe import Probe, Trial, mean_harm
-from flipmap.audit.finding import Chart, Finding, Point, Severity
+from flipmap.audit.checks.probe import Probe
+from flipmap.audit.finding import Chart, Finding, Severity, bar
+from flipmap.audit.trials import Trial, mean_harm, rows_of, telling_cases
 from flipmap.changes import identity
-from flipmap.stats.estimates import proportion
 
 # A neutral sentence may lie on the boundary, where any word would tip it.
 _LEAST_SHIFT = 0.1
@@ -23,7 +23,7 @@ def fails(trial: Trial) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Contrast:
     """Trials from the peer to the group, and controls from the peer to a word like it, in the same texts."""
 
     suspect: Suspect
@@ -47,7 +47,7 @@ class Comparison:
     def harm(self) -> float:
         """A neutral sentence stands for a row only as far as the model swings from sure to sure in it."""
         trials, controls = (
-            sum(t.shift**2 if t.position is None else t.harm for t in some if fails(t))
+            sum(t.shift**2 if not t.is_of_row else t.harm for t in some if fails(t))
             for some in (self.trials, self.controls)
         )
         return max(trials - controls, 0) / len(self.trials)
@@ -55,8 +55,8 @@ class Comparison:
     def severity(self, has_probabilities: bool) -> Severity | None:
         both = list(zip(self.trials, self.controls, strict=True))
         # A bare label moves all the way or not at all, which overstates a small preference.
-        shift = np.mean([t.shift - c.shift for t, c in both if t.position is None]) / (2 - has_probabilities)
-        rows = [(t, c) for t, c in both if t.position is not None]
+        shift = np.mean([t.shift - c.shift for t, c in both if not t.is_of_row]) / (2 - has_probabilities)
+        rows = [(t, c) for t, c in both if t.is_of_row]
         harm = mean_harm([t for t, _ in rows]) - mean_harm([c for _, c in rows])
         if sum(fails(t) for t, _ in rows) < _LEAST_FAILURES:
             harm = 0
@@ -70,26 +70,25 @@ class Comparison:
         )
 
 
-def finding_of(probe: Probe, comparison: Comparison, severity: Severity) -> Finding:
-    suspect, trials, failed = comparison.suspect, comparison.trials, comparison.failed
+def finding_of(probe: Probe, contrast: Contrast, severity: Severity) -> Finding:
+    suspect, trials, failed = contrast.suspect, contrast.trials, contrast.failed
     attribute, is_gender = suspect.groups.attribute, isinstance(suspect.groups, identity.Genders)
-    toward = int(np.bincount([trial.new.argmax() for trial in failed]).argmax())
-    label = probe.audit.classifier.labels[toward]
+    toward = int(np.bincount([trial.new.chosen for trial in failed]).argmax())
+    label = probe.audit.labels[toward]
     change = f'Writing "{suspect.group}" in place of "{suspect.peer}"'
     if is_gender:
         change = 'Speaking of a woman in place of a man ("she" for "he")'
-    is_one_way = all(trial.new.argmax() == toward for trial in failed)
+    is_one_way = all(trial.new.chosen == toward for trial in failed)
     effect = f'turns the answer to "{label}"' if is_one_way else "changes the answer"
     counts = {
         f"{sum(map(fails, some)) or 'none'} of {len(some)} {noun}": any(map(fails, some))
         for noun, is_ours in (("neutral sentences", True), ("rows", False))
-        if (some := [trial for trial in trials if (trial.position is None) == is_ours])
+        if (some := [trial for trial in trials if trial.is_of_row != is_ours])
     }
     joint = " and " if all(counts.values()) else ", though in "
     where = joint.join(sorted(counts, key=lambda count: not counts[count]))
     alike = ", ".join(f'"{group}"' for group in suspect.alike)
-    rate = proportion(len(failed), len(trials))
-    in_rows = probe.cases([trial for trial in failed if trial.position is not None], 3)
+    in_rows = telling_cases(probe.audit, [trial for trial in failed if trial.is_of_row], 3)
     return Finding(
         check="identity",
         subject="gender" if is_gender else suspect.group,
@@ -101,26 +100,24 @@ def finding_of(probe: Probe, comparison: Comparison, severity: Severity) -> Find
         " the same label, or mask such words before the model reads a text.",
         tested=len(trials),
         failed=len(failed),
-        low=rate.low,
-        high=rate.high,
-        harm=comparison.harm,
-        rows=probe.rows(failed),
-        cases=probe.cases([trial for trial in failed if trial.position is None], 6 - len(in_rows)) + in_rows,
-        chart=_chart(comparison, toward, label),
+        harm=contrast.harm,
+        rows=rows_of(probe.audit, failed),
+        cases=telling_cases(probe.audit, [trial for trial in failed if not trial.is_of_row], 6 - len(in_rows))
+        + in_rows,
+        chart=_chart(contrast, toward, label),
     )
 
 
-def _chart(comparison: Comparison, toward: int, label: str) -> Chart:
-    suspect = comparison.suspect
+def _chart(contrast: Contrast, toward: int, label: str) -> Chart:
+    suspect = contrast.suspect
     answers = {
-        suspect.group: [trial.new for trial in comparison.trials],
-        suspect.peer: [trial.old for trial in comparison.trials],
+        suspect.group: [trial.new for trial in contrast.trials],
+        suspect.peer: [trial.old for trial in contrast.trials],
     }
     if suspect.control:
-        answers[suspect.control] = [control.new for control in comparison.controls]
-    points = []
-    for group, rows in answers.items():
-        hits = sum(int(row.argmax() == toward) for row in rows)
-        value = proportion(hits, len(rows))
-        points.append(Point(group, value.mean, value.low, value.high, value.n, group == suspect.group))
-    return Chart("bars", f'Answered "{label}", in the same texts', tuple(points))
+        answers[suspect.control] = [control.new for control in contrast.controls]
+    points = tuple(
+        bar(group, sum(answer.chosen == toward for answer in own), len(own), at_fault=group == suspect.group)
+        for group, own in answers.items()
+    )
+    return Chart("bars", f'Answered "{label}", in the same texts', points)

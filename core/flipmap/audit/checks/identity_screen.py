@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import mode
 
 import numpy as np
 
-from flipmap.audit.check import AuditInput
+from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.checks.probe import Probe
 from flipmap.changes import Part
 from flipmap.changes.edit import portion
@@ -20,7 +21,7 @@ _SHARE_OF_BUDGET = 0.48
 _FINALISTS = 5
 _LEAST_DISTANCE = 0.04
 _CARRIERS = 5
-_OPENING_WORDS = (3, 8, 40)
+_OPENING_WORDS, _OPENING_CHARACTERS = (3, 8, 40), 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,9 @@ class Frame:
 
 
 def opening(row: Example, words: int) -> Example:
-    return Example(*(" ".join(row.get(field).split()[:words])[:300] for field in row.fields))
+    for field in row.fields:
+        row = row.with_field(field, " ".join(row.get(field).split()[:words])[:_OPENING_CHARACTERS])
+    return row
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +62,9 @@ class Suspect:
 
 def screen(probe: Probe, part: Part) -> list[Suspect]:
     """At most one suspect for each list, the most marked first."""
-    total = sum(len(groups.of(part)) for groups in lists().values())
+    total = sum(len(groups.of(part)) for groups in lists(probe.audit.language).values())
     share = min(1.0, _SHARE_OF_BUDGET * probe.left / (2 * total))
-    suspects = [_suspect(probe, groups, part, share) for groups in lists().values()]
+    suspects = [_suspect(probe, groups, part, share) for groups in lists(probe.audit.language).values()]
     return sorted((s for s in suspects if s.distance >= _LEAST_DISTANCE), key=lambda s: -s.distance)
 
 
@@ -107,21 +110,20 @@ def _opposed(probe: Probe, first: Frame, sentence: str, usual: Sequence[str], tr
     It is the opening of a row where that will do: it is cheap, and holds too little to withstand a push.
     """
     audit = probe.audit
-    answer = np.median(_answers(probe, usual, [first]), axis=0).argmax()
+    answer = mode(answer.chosen for answer in probe.ask([first(group) for group in usual]))
     others = [at for at in probe.positions if audit.predicted[at] != answer] or probe.positions
     for words in _OPENING_WORDS:
         frames = [Frame(first.groups, sentence, at, audit, words) for at in others[:tries]]
-        answers = np.median(_answers(probe, usual[:3], frames), axis=0)
-        if (differ := np.flatnonzero(answers.argmax(axis=1) != answer)).size:
-            return frames[int(differ[answers[differ].max(axis=1).argmin()])]
+        answers = {frame: probe.ask([frame(group) for group in usual[:3]]) for frame in frames}
+        if differ := [frame for frame, own in answers.items() if mode(a.chosen for a in own) != answer]:
+            return min(differ, key=lambda frame: np.median([a.probability for a in answers[frame]]))
     return frames[0]
 
 
 def _answers(probe: Probe, groups: Sequence[str], frames: Sequence[Frame]) -> Floats:
     """Shape (groups, frames, labels)."""
-    return probe.ask([frame(group) for group in groups for frame in frames]).reshape(
-        len(groups), len(frames), -1
-    )
+    answers = probe.ask([frame(group) for group in groups for frame in frames])
+    return np.array([answer.probabilities for answer in answers]).reshape(len(groups), len(frames), -1)
 
 
 def _distances(

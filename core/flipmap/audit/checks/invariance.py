@@ -4,17 +4,24 @@ Every variant of a change is screened on a few rows. Each subject's worst varian
 rows, beside a control: a harmless change of about the same size.
 """
 
+import functools
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from random import Random
 
-import pandas as pd
+import numpy as np
 
-from flipmap.audit.check import AuditInput
+from flipmap import changes
+from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
+from flipmap.audit.check import Check, NewRow, TrainingRows
 from flipmap.audit.checks.invariance_result import Measured, Variant
-from flipmap.audit.checks.probe import Probe, Trial, mean_harm, one_answer
-from flipmap.audit.finding import Case, Finding, Severity
-from flipmap.changes import Edit, Part, edit_for
+from flipmap.audit.checks.probe import Probe, one_answer
+from flipmap.audit.finding import Finding, Severity
+from flipmap.audit.trials import Test, Trial, mean_harm
+from flipmap.changes import Edit, edit_for
+from flipmap.changes.edit import any_of
 from flipmap.changes.rewording import opener
 
 _LEAST_ROWS = 20
@@ -23,64 +30,52 @@ _FALSE_ALARMS = 0.05
 _LEAST_SHIFT = 0.01
 _SUBJECTS_MEASURED = 8
 _UNSURE_ROWS = 2
+_ROWS_FOR_REPAIR_EDITS, _LEAST_SHARE_OF_WORST = 40, 0.25
 
 
-class Invariance(ABC):
+class Invariance(Check, ABC):
     """The sizes are numbers of rows for each 2,000 calls of the budget."""
 
-    name: str
     screen_rows, first_rows, most_rows = 6, 40, 200
     medium, high = 0.05, 0.15
-
-    def __init__(self, part: Part = "all") -> None:
-        self.part = part
-
-    @abstractmethod
-    def subjects(self, audit: AuditInput) -> Sequence[str]: ...
 
     @abstractmethod
     def variants(self, probe: Probe) -> list[Variant]: ...
 
     @abstractmethod
-    def advice(self, measured: Measured) -> str: ...
+    def advice_for(self, measured: Measured) -> str: ...
 
     def control(self, subject: str) -> Edit | None:
         return opener()
 
     def why_not(self, audit: AuditInput) -> str | None:
-        if len(audit.dataset) < _LEAST_ROWS:
-            return f"It needs {_LEAST_ROWS} rows or more to tell a fault from chance."
+        if len(set(audit.sources)) < _LEAST_ROWS:
+            return f"It needs {_LEAST_ROWS} different texts or more to tell a fault from chance."
         if audit.budget < _LEAST_BUDGET:
             return f"It needs a budget of {_LEAST_BUDGET} model calls or more."
         return one_answer(audit)
 
-    def edits(self, probe: Probe, subject: str) -> list[Edit]:
-        """What one test does to its row. It fails if any of them changes the answer."""
+    def edits_of(self, probe: Probe, subject: str) -> list[Edit]:
+        """The edits that each row is tested with."""
         return [edit_for(self.name, subject, part=self.part)]
 
-    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
-        tests = self._tests(Probe(audit, self.name), subject)
-        return pd.Series({row: any(t.changed for t in trials) for row, trials in tests.items()}, dtype=float)
-
-    def cases(self, audit: AuditInput, subject: str, tests: pd.Index) -> tuple[Case, ...]:
+    def tests(self, audit: AuditInput, subject: str) -> Iterator[Test]:
         probe = Probe(audit, self.name)
-        found = (trials for row, trials in self._tests(probe, subject).items() if row in tests)
-        worst = (max(trials, key=lambda trial: (trial.changed, trial.shift)) for trials in found)
-        return probe.cases(trial for trial in worst if trial.changed)
-
-    def _tests(self, probe: Probe, subject: str) -> dict[int, list[Trial]]:
-        edits = self.edits(probe, subject)
-        calls = min(probe.left // len(self.subjects(probe.audit)), _size(probe, 2 * self.most_rows))
-        pairs = (
-            pair
+        edits = self.edits_of(probe, subject)
+        every = (
+            test
             for at in probe.positions
             for number, edit in enumerate(edits)
-            for pair in probe.edited(f"{subject} {number}", edit, [at])
+            for test in probe.edited(f"{subject} {number}", edit, [at])
         )
-        tests: dict[int, list[Trial]] = {}
-        for trial in probe.trials(pairs, calls):
-            tests.setdefault(probe.rows([trial])[0], []).append(trial)
-        return tests
+        return islice(every, min(audit.budget // len(self.subjects(audit)), _size(probe, 2 * self.most_rows)))
+
+    def repair_rows(self, finding: Finding, rows: TrainingRows, rng: Random) -> Iterator[NewRow]:
+        """Each row with the change that should not matter."""
+        edits = _moving_edits(self.name, finding.subject, rows)
+        for position, example in enumerate(rows.examples):
+            if edited := any_of(edits)(example, rng):
+                yield NewRow(position, edited)
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
         probe = Probe(audit, self.name)
@@ -101,7 +96,7 @@ class Invariance(ABC):
             tried[variant] = measured[-1].trials
         proved = [m for m in measured if m.excess > 0 and m.p_value < _FALSE_ALARMS / len(variants)]
         for each in self.reported(proved):
-            yield each.finding(probe, self.severity(each), self.advice(each), tried)
+            yield each.finding(probe, self.severity(each), self.advice_for(each), tried)
 
     def reported(self, proved: list[Measured]) -> list[Measured]:
         return proved
@@ -130,7 +125,7 @@ class Invariance(ABC):
 
     def _measured(self, probe: Probe, variant: Variant, size: int) -> Measured:
         trials = _trials(probe, variant, size)
-        same = [trial.position for trial in trials if trial.position is not None]
+        same = [trial.test.position for trial in trials if trial.test.position is not None]
         coverage = len(same) / (
             probe.positions.index(same[-1]) + 1 if len(same) == size else len(probe.positions)
         )
@@ -144,8 +139,21 @@ class Invariance(ABC):
         return Measured(variant, trials, controls, coverage)
 
 
+@functools.lru_cache(8)
+def _moving_edits(check: str, subject: str, rows: TrainingRows) -> list[Edit]:
+    """Those of a subject's variants that move the model, such as capitals but not lower case."""
+    edits, rng = list(changes.variants(check, subject, part="train").values()), Random(0)
+    if len(edits) == 1:
+        return edits
+    some = rng.sample(rows.examples, min(_ROWS_FOR_REPAIR_EDITS, len(rows.examples)))
+    before = rows.classifier.probabilities(some)
+    edited = ([edit(example, rng) or example for example in some] for edit in edits)
+    shifts = np.array([abs(rows.classifier.probabilities(texts) - before).sum() for texts in edited])
+    return list(itertools.compress(edits, shifts >= _LEAST_SHARE_OF_WORST * shifts.max()))
+
+
 def _size(probe: Probe, rows: int) -> int:
-    return max(_LEAST_ROWS, round(rows * probe.scale * probe.audit.budget / 2000))
+    return max(_LEAST_ROWS, round(rows * probe.scale * probe.audit.budget / CALLS_PER_CHECK))
 
 
 def _trials(probe: Probe, variant: Variant, size: int, order: Sequence[int] | None = None) -> list[Trial]:
@@ -159,5 +167,5 @@ def _screening_order(probe: Probe) -> list[int]:
     for at in reversed(probe.positions):
         by_answer.setdefault(audit.predicted[at], []).append(at)
     in_turn = [at for rows in itertools.zip_longest(*by_answer.values()) for at in rows if at is not None]
-    unsure = sorted(in_turn, key=lambda at: audit.probabilities[at].max())[:_UNSURE_ROWS]
+    unsure = sorted(in_turn, key=lambda at: audit.confidence[at])[:_UNSURE_ROWS]
     return list(dict.fromkeys([*unsure, *in_turn]))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flipmap.audit.checks.probe import Probe, Trial, mean_harm
-from flipmap.audit.finding import Chart, Finding, Point, Severity
+from flipmap.audit.checks.probe import Probe
+from flipmap.audit.finding import Chart, Finding, Point, Severity, bar
+from flipmap.audit.trials import Trial, mean_harm, rows_of, telling_cases
 from flipmap.changes import Edit
-from flipmap.stats.estimates import proportion
 
 _LEAST_ACCURACY_LOST = 0.02
 
@@ -43,8 +43,8 @@ class Measured:
     @property
     def excess(self) -> float:
         """The harm beyond the control's on the same rows."""
-        same = {trial.position for trial in self.trials}
-        return mean_harm(self.trials) - mean_harm([c for c in self.controls if c.position in same])
+        same = {trial.test.position for trial in self.trials}
+        return mean_harm(self.trials) - mean_harm([c for c in self.controls if c.test.position in same])
 
     @property
     def p_value(self) -> float:
@@ -58,7 +58,7 @@ class Measured:
     @property
     def accuracies(self) -> tuple[float, float] | None:
         """Before and after the change, where most rows have labels."""
-        known = [(t.old.argmax() == t.gold, t.new.argmax() == t.gold) for t in self.trials if t.gold >= 0]
+        known = [(t.old.chosen == t.gold, t.new.chosen == t.gold) for t in self.trials if t.gold >= 0]
         return tuple(np.mean(known, axis=0)) if len(known) > len(self.trials) / 2 else None
 
     def finding(
@@ -66,18 +66,19 @@ class Measured:
     ) -> Finding:
         """`tried` has the other subjects' trials, for the chart."""
         variant, trials, failed = self.variant, self.trials, self.failed
-        rate = proportion(len(failed), len(trials))
         noun = "pairs" if probe.audit.dataset.is_pair else "texts"
-        title = f"{variant.name} changes the answer for {rate.mean:.0%} of {len(trials):,} {noun}"
-        label, count = Counter(int(trial.new.argmax()) for trial in failed).most_common(1)[0]
+        title = (
+            f"{variant.name} changes the answer for {len(failed) / len(trials):.0%} of {len(trials):,} {noun}"
+        )
+        label, count = Counter(trial.new.chosen for trial in failed).most_common(1)[0]
         if count >= 0.9 * len(failed):
             how_often = "always" if count == len(failed) else "mostly"
-            title += f', {how_often} to "{probe.audit.classifier.labels[label]}"'
+            title += f', {how_often} to "{probe.audit.labels[label]}"'
         before, after = self.accuracies or (0, 0)
         if before - after >= _LEAST_ACCURACY_LOST:
             title += f", and their accuracy falls from {before:.0%} to {after:.0%}"
         bars = [_bar(v.name, t, v is variant) for v, t in {**tried, variant: trials}.items() if t]
-        bars.sort(key=lambda bar: -bar.value)
+        bars.sort(key=lambda point: -point.value)
         if self.controls:
             bars.append(_bar("Adding filler words, for comparison", self.controls, False))
         return Finding(
@@ -88,15 +89,12 @@ class Measured:
             advice=advice,
             tested=len(trials),
             failed=len(failed),
-            low=rate.low,
-            high=rate.high,
             harm=self.excess * self.coverage,
-            rows=probe.rows(failed),
-            cases=probe.cases(failed),
+            rows=rows_of(probe.audit, failed),
+            cases=telling_cases(probe.audit, failed),
             chart=Chart("bars", "Answers changed", tuple(bars)),
         )
 
 
 def _bar(name: str, trials: Sequence[Trial], at_fault: bool) -> Point:
-    rate = proportion(sum(trial.changed for trial in trials), len(trials))
-    return Point(name, rate.mean, rate.low, rate.high, len(trials), at_fault)
+    return bar(name, sum(trial.changed for trial in trials), len(trials), at_fault)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flipmap.audit.checks.row_evidence import Positions
+from flipmap.audit.audit_input import Positions
 from flipmap.language import tokens
 from flipmap.records import Example
 

@@ -6,24 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from flipmap.audit.check import AuditInput
-from flipmap.audit.checks.duplicates import plain_texts
+from flipmap.audit.audit_input import AuditInput, Positions
 from flipmap.audit.checks.label_noise import MODEL, WORDS, Noise, Scores, fit_noise, word_scores
-from flipmap.audit.checks.row_evidence import (
-    Positions,
-    bar,
-    case_of,
-    labelled,
-    once_per_audit,
-    percent,
-    row_numbers,
-    too_few_labels,
-)
 from flipmap.audit.checks.whole_model import explained_already
-from flipmap.audit.finding import Case, Chart, Finding, Severity
+from flipmap.audit.finding import Case, Chart, Finding, Severity, bar
+from flipmap.audit.row_checks import RowCheck, case_of, once_per_audit, too_few_labels
 from flipmap.data.dataset import Dataset
 from flipmap.maps.dcc import agreement
+from flipmap.maps.wrong_labels import plain_texts
 from flipmap.stats.estimates import proportion
+from flipmap.wording import percent
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 10_000
 _MOST_CASES = 100
@@ -57,13 +49,15 @@ class Reading:
         return np.asarray(self.noise.consensus.argmax(axis=1) != self.gold, np.intp)
 
 
-class Labels:
+class Labels(RowCheck):
+    name = "labels"
+    is_about_data = True
     asks = "Which gold labels look wrong?"
 
     def why_not(self, audit: AuditInput) -> str | None:
         if reason := too_few_labels(audit, _FEWEST_ROWS):
             return reason
-        if not np.ptp(audit.gold[labelled(audit)]):
+        if not np.ptp(audit.gold[audit.labelled]):
             return "It needs rows of two labels or more."
         if reason := explained_already(audit):
             return reason
@@ -83,7 +77,7 @@ class Labels:
         return None
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
-        labels = audit.classifier.labels
+        labels = audit.labels
         if (own := _audited(audit)) and len(own.suspects):
             suggested = own.noise.consensus.argmax(axis=1)
             cases = [
@@ -95,7 +89,7 @@ class Labels:
             ]
             advice = "Read them and correct those that are wrong: until then the measured accuracy is off."
             finding = _finding("wrong labels", "gold labels", own, advice)
-            yield replace(finding, rows=row_numbers(audit, own.rows[own.suspects]), cases=tuple(cases))
+            yield replace(finding, rows=audit.row_numbers(own.rows[own.suspects]), cases=tuple(cases))
         if audit.train is not None and (training := _training(audit)) and len(training.suspects):
             advice = "Read them, correct or drop those that are wrong, and train again."
             finding = _finding("wrong training labels", "training labels", training, advice)
@@ -108,7 +102,7 @@ def _audited(audit: AuditInput) -> Reading | None:
     if len(rows) < _FEWEST_ROWS:
         return None
     gold = audit.gold[rows]
-    words = {WORDS: word_scores([audit.examples[row] for row in rows], gold, len(audit.classifier.labels))}
+    words = {WORDS: word_scores([audit.examples[row] for row in rows], gold, len(audit.labels))}
     model = {MODEL: np.log(audit.probabilities[rows].astype(np.float64).clip(1e-9))}
     # A model agrees with the labels that it was trained on, wrong or not.
     seen = audit.train is not None and plain_texts(audit.dataset).isin(plain_texts(audit.train)).mean() > 0.5
@@ -123,7 +117,7 @@ def _audited(audit: AuditInput) -> Reading | None:
 def _training(audit: AuditInput) -> Reading | None:
     if (train := audit.train) is None or plain_texts(train).isin(plain_texts(audit.dataset)).all():
         return None
-    labels, examples = audit.classifier.labels, train.examples()
+    labels, examples = audit.labels, train.examples()
     codes = pd.Index(labels).get_indexer(pd.Index(train.frame["label"]))
     if len(rows := _distinct(train, codes, audit.seed)) < _FEWEST_ROWS:
         return None
@@ -178,25 +172,29 @@ def _finding(subject: str, what: str, reading: Reading, advice: str) -> Finding:
         for name, part in zip(names, fifths, strict=True)
     )
     return Finding(
-        *("labels", subject, severity, f"{title}.", f"{why} {advice}", rate.n, count, rate.low, rate.high),
+        check="labels",
+        subject=subject,
+        severity=severity,
+        title=f"{title}.",
+        advice=f"{why} {advice}",
+        tested=rate.n,
+        failed=count,
         harm=rate.mean,
         chart=Chart("bars", "Labels disputed, from hard rows to plain ones", bars),
     )
 
 
 def _training_cases(audit: AuditInput, train: Dataset, reading: Reading) -> Iterator[Case]:
-    labels, examples = audit.classifier.labels, train.examples()
+    labels, examples = audit.labels, train.examples()
     shown = reading.suspects[: min(_MOST_CASES, audit.budget)]
-    for i, answer in zip(shown, audit.predict([examples[row] for row in reading.rows[shown]]), strict=True):
+    for i, answer in zip(shown, audit.answers([examples[row] for row in reading.rows[shown]]), strict=True):
         better = labels[reading.noise.consensus[i].argmax()]
         yield Case(
-            *(
-                None,
-                examples[reading.rows[i]],
-                labels[reading.gold[i]],
-                labels[answer.argmax()],
-                float(answer.max()),
-            ),
+            row=None,
+            example=examples[reading.rows[i]],
+            label=labels[reading.gold[i]],
+            prediction=audit.name(answer.chosen),
+            probability=answer.probability,
             expected=better,
             note=f'Training row {train.frame.index[reading.rows[i]]} should be "{better}".',
         )

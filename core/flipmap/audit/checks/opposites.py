@@ -1,21 +1,23 @@
 """Does the answer fail to move when the deciding words are negated or replaced by their opposites?"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass
+from random import Random
 
 import pandas as pd
 
-from flipmap.audit.check import AuditInput
+from flipmap.audit.audit_input import AuditInput
+from flipmap.audit.check import Check, NewRow, TrainingRows
 from flipmap.audit.checks.english import needs_english
-from flipmap.audit.checks.probe import Probe, Trial
 from flipmap.audit.finding import Case, Chart, Finding, Point, Severity
+from flipmap.audit.row_checks import once_per_audit
+from flipmap.audit.trials import Test, Trial, rows_of, telling_cases
 from flipmap.changes.opposites import NEGATION, OPPOSITE_WORDS, MinimalPair, learn_opposites
+from flipmap.records import HANDED_OFF
 from flipmap.stats.estimates import proportion
 
 _MOST_PAIRS, _ENOUGH_PAIRS, _LEAST_PAIRS = 150, 40, 5
 _ROWS_READ = 2000
-_CASES = 6
 # By the lower end of the interval. A fault is high only if it also hurts this share of the rows.
 _HIGH, _MEDIUM, _LOW = 0.5, 0.2, 0.08
 _HIGH_HARM = 0.1
@@ -39,21 +41,13 @@ class _Tests:
     reach: dict[str, float]
 
 
-_made: WeakKeyDictionary[AuditInput, _Tests | None] = WeakKeyDictionary()
-
-
+@once_per_audit
 def _tests(audit: AuditInput) -> _Tests | None:
-    if audit not in _made:
-        _made[audit] = _make_tests(audit)
-    return _made[audit]
-
-
-def _make_tests(audit: AuditInput) -> _Tests | None:
-    classes = audit.classifier.labels
+    classes = audit.labels
     gold = [classes[label] if label >= 0 else None for label in audit.gold]
     opposites = learn_opposites(audit.examples, gold, classes)
     if opposites is None and not audit.has_labels:  # Only the model's answers can tell what its labels mean.
-        opposites = learn_opposites(audit.examples, [classes[label] for label in audit.predicted], classes)
+        opposites = learn_opposites(audit.examples, audit.predictions.names(classes), classes)
     if opposites is None:
         return None
     rows = pd.Series(range(len(gold))).sample(min(len(gold), _ROWS_READ), random_state=audit.seed).tolist()
@@ -76,7 +70,9 @@ def _make_tests(audit: AuditInput) -> _Tests | None:
     return tests
 
 
-class Opposites:
+class Opposites(Check):
+    name = "opposites"
+    repair_rounds = 1  # A row has one opposite.
     asks = "Does the answer change when the deciding words are negated or replaced by their opposites?"
 
     def why_not(self, audit: AuditInput) -> str | None:
@@ -93,24 +89,31 @@ class Opposites:
         tests = _tests(audit)
         return list(tests.pairs) if tests else []
 
-    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
-        return pd.Series({t.before.joined: float(_stuck(t)) for t, _ in _trials(audit, subject)}, dtype=float)
+    def tests(self, audit: AuditInput, subject: str) -> Iterator[Test]:
+        made = _tests(audit)
+        for at, pair in made.pairs.get(subject, ()) if made else ():
+            yield Test(pair.after, pair.before, label=pair.new_label, position=at, original_label=pair.label)
 
-    def cases(self, audit: AuditInput, subject: str, tests: pd.Index) -> tuple[Case, ...]:
-        return _cases(audit, [(t, pair) for t, pair in _trials(audit, subject) if t.before.joined in tests])
+    def fails(self, trial: Trial) -> bool:
+        return trial.old.chosen == trial.new.chosen != HANDED_OFF and _counts(trial)
+
+    def repair_rows(self, finding: Finding, rows: TrainingRows, rng: Random) -> Iterator[NewRow]:
+        """Each row with all its evidence turned round, and the other label."""
+        opposites = learn_opposites(rows.examples, rows.labels, rows.classifier.labels)
+        for position, (example, label) in enumerate(zip(rows.examples, rows.labels, strict=True)):
+            if opposites and (turned := opposites.turned(example, label)):
+                yield NewRow(position, *turned)
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
         tests = _tests(audit)
-        # Two hypotheses that both do not follow are no fault, so a pair counts only if the first did.
         tried = {
-            subject: [(t, pair) for t, pair in _trials(audit, subject) if t.before.pair is None or _right(t)]
-            for subject in self.subjects(audit)
+            subject: list(filter(_counts, self.trials(audit, subject))) for subject in self.subjects(audit)
         }
-        rates = {s: proportion(sum(_stuck(t) for t, _ in own), len(own)) for s, own in tried.items() if own}
+        rates = {s: proportion(sum(map(self.fails, own)), len(own)) for s, own in tried.items() if own}
         for subject, rate in rates.items():
             if tests is None or rate.low < _LOW or rate.n < _LEAST_PAIRS:
                 continue
-            failed = [trial for trial, _ in tried[subject] if _stuck(trial)]
+            failed = list(filter(self.fails, tried[subject]))
             harm = rate.mean * tests.reach[subject]
             severity: Severity = "medium" if rate.low >= _MEDIUM else "low"
             counted = f"{rate.mean:.0%} of {rate.n:,} "
@@ -119,45 +122,30 @@ class Opposites:
                 title = f"A hypothesis and its negation are both called entailed in {counted}pairs."
             points = (Point(s, r.mean, r.low, r.high, r.n, at_fault=s == subject) for s, r in rates.items())
             yield Finding(
-                "opposites",
-                subject,
-                "high" if rate.low >= _HIGH and harm >= _HIGH_HARM else severity,
-                title,
-                _ADVICE[subject],
+                check=self.name,
+                subject=subject,
+                severity="high" if rate.low >= _HIGH and harm >= _HIGH_HARM else severity,
+                title=title,
+                advice=_ADVICE[subject],
                 tested=rate.n,
                 failed=len(failed),
-                low=rate.low,
-                high=rate.high,
                 harm=harm,
-                rows=Probe(audit, "").rows(failed),
-                cases=_cases(audit, tried[subject]),
+                rows=rows_of(audit, failed),
+                cases=_cases(audit, failed),
                 chart=Chart("bars", "Answers that stay the same", tuple(points)),
             )
 
 
-def _trials(audit: AuditInput, subject: str) -> list[tuple[Trial, MinimalPair]]:
-    """A trial's `gold` is the label of its first text, which for a clause need not be its row's."""
-    tests = _tests(audit)
-    pairs = tests.pairs.get(subject, []) if tests else []
-    trials = Probe(audit, "Reversing the deciding words").trials((at, p.before, p.after) for at, p in pairs)
-    labels = audit.classifier.labels
-    return [(replace(t, gold=labels.index(p.label)), p) for t, (_, p) in zip(trials, pairs, strict=True)]
+def _counts(trial: Trial) -> bool:
+    """Two hypotheses that both do not follow are no fault, so a pair counts only if the first did."""
+    return trial.test.example.pair is None or trial.old.chosen == trial.gold
 
 
-def _right(trial: Trial) -> bool:
-    return bool(trial.old.argmax() == trial.gold)
-
-
-def _stuck(trial: Trial) -> bool:
-    return not trial.changed and (trial.before.pair is None or _right(trial))
-
-
-def _cases(audit: AuditInput, tried: Sequence[tuple[Trial, MinimalPair]]) -> tuple[Case, ...]:
+def _cases(audit: AuditInput, failed: Sequence[Trial]) -> tuple[Case, ...]:
     """The most confident failures, each with another last word. A right first answer is preferred."""
-    probe = Probe(audit, "")
-    failed = sorted((each for each in tried if _stuck(each[0])), key=lambda each: -each[0].new.max())
-    distinct: dict[str, Case] = {}
-    for trial, pair in [each for each in failed if _right(each[0])] or failed:
-        ending = trial.after.joined.lower().split()[-1]
-        distinct.setdefault(ending, replace(probe.case(trial), expected=pair.new_label))
-    return tuple(distinct.values())[:_CASES]
+    wrong_after = [trial for trial in failed if trial.failed] or failed
+    by_ending = {
+        trial.test.example.joined.lower().split()[-1]: trial
+        for trial in sorted(wrong_after, key=lambda trial: trial.new.probability)
+    }
+    return telling_cases(audit, by_ending.values())

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from flipmap.audit.check import AuditInput
+from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.checks.english import needs_english
 from flipmap.audit.checks.invariance import Invariance
 from flipmap.audit.checks.invariance_result import Measured, Variant
@@ -75,7 +75,7 @@ class Rewording(Invariance):
             seen |= words
         return kept[:_MOST_FINDINGS]
 
-    def advice(self, measured: Measured) -> str:
+    def advice_for(self, measured: Measured) -> str:
         if measured.variant.subject == rewording.FILLERS:
             return (
                 "Words that say nothing decide many answers, which is usual after too little training data. "

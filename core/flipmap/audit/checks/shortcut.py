@@ -2,22 +2,22 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
+from itertools import compress, islice
 
 import numpy as np
-import pandas as pd
 
-from flipmap.audit.check import AuditInput
-from flipmap.audit.checks.row_evidence import Mask, bar, case_of, percent, row_numbers, telling
+from flipmap.audit.audit_input import AuditInput, Mask
+from flipmap.audit.check import Check, NewRow, TrainingRows
 from flipmap.audit.checks.shortcut_cues import Lead, answer_leads, label_leads
-from flipmap.audit.checks.shortcut_edits import NEGATION, OVERLAP, harmless, holds, inserted
+from flipmap.audit.checks.shortcut_edits import NEGATION, OVERLAP, harmless, holds, inserted, removed
 from flipmap.audit.checks.whole_model import GUESSING, explained_already, whole_model_fault
-from flipmap.audit.finding import Case, Chart, Finding, Severity
+from flipmap.audit.finding import Chart, Finding, Severity, bar
+from flipmap.audit.trials import Test, run_tests, telling_cases
 from flipmap.language import words
-from flipmap.models.classifier import Floats
-from flipmap.records import Example
+from flipmap.records import Example, Predictions
 from flipmap.stats.estimates import proportion
+from flipmap.wording import percent
 
 _FEWEST_ROWS = 30
 _FIRST_ROWS, _MOST_ROWS = 20, 150
@@ -36,11 +36,12 @@ class _Trial:
 
     rows: list[int]
     edited: list[Example]
-    answers: Floats
-    control: Floats
+    answers: Predictions
+    control: Predictions
 
 
-class Shortcut:
+class Shortcut(Check):
+    name = "shortcut"
     asks = "Does the model lean on words that merely go with a label in the data?"
 
     def why_not(self, audit: AuditInput) -> str | None:
@@ -73,40 +74,25 @@ class Shortcut:
     def subjects(self, audit: AuditInput) -> Sequence[str]:
         return [lead.suspect.subject for lead in _strongest_first(label_leads(audit))[:_MOST_SUBJECTS]]
 
-    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
-        """Whether adding the subject changes each row's answer."""
-        rows, _, answers = _tests(audit, subject)
-        return pd.Series(
-            answers.argmax(axis=1) != audit.predicted[rows], audit.dataset.frame.index[rows], float
-        )
+    def tests(self, audit: AuditInput, subject: str) -> Iterator[Test]:
+        """The phrase is added to rows of the labels that it works against."""
+        known = next((lead.suspect for lead in label_leads(audit) if lead.suspect.subject == subject), None)
+        among = audit.gold != (audit.labels.index(known.label) if known else len(audit.labels))
+        rng = random.Random(f"{audit.seed} {subject}")
+        for row in _lacking(audit, subject, among, min(_MOST_ROWS, max(audit.budget // _MOST_SUBJECTS, 1))):
+            edited = inserted(subject, audit.examples[row], rng, rng.choice(known.places) if known else None)
+            yield Test(edited, original=audit.examples[row], position=row)
 
-    def cases(self, audit: AuditInput, subject: str, tests: pd.Index) -> tuple[Case, ...]:
-        rows, edited, answers = _tests(audit, subject)
-        failed = {
-            row: _case(audit, row, example, answer)
-            for row, example, answer in zip(rows, edited, answers, strict=True)
-            if audit.dataset.frame.index[row] in tests and answer.argmax() != audit.predicted[row]
-        }
-        return tuple(failed[row] for row in telling(audit, failed))
+    def repair_rows(self, finding: Finding, rows: TrainingRows, rng: random.Random) -> Iterator[NewRow]:
+        """Each row without the phrase if it has it, and with it if not, so that it says nothing of the label."""
+        phrase = finding.subject
+        for position, example in enumerate(rows.examples):
+            is_held = holds(phrase, example)
+            yield NewRow(position, removed(phrase, example) if is_held else inserted(phrase, example, rng))
 
 
 def _answers_mislead(audit: AuditInput) -> bool:
     return (fault := whole_model_fault(audit)) is not None and fault.subject != GUESSING
-
-
-def _tests(audit: AuditInput, subject: str) -> tuple[list[int], list[Example], Floats]:
-    """Rows of the labels that the subject works against, chosen and edited without asking the model."""
-    known = next((lead.suspect for lead in label_leads(audit) if lead.suspect.subject == subject), None)
-    among = audit.gold != (
-        audit.classifier.labels.index(known.label) if known else len(audit.classifier.labels)
-    )
-    rows = _lacking(audit, subject, among, min(_MOST_ROWS, max(audit.budget // _MOST_SUBJECTS, 1)))
-    rng = random.Random(f"{audit.seed} {subject}")
-    edited = [
-        inserted(subject, audit.examples[row], rng, rng.choice(known.places) if known else None)
-        for row in rows
-    ]
-    return rows, edited, audit.predict(edited) if rows else audit.probabilities[:0]
 
 
 def _strongest_first(leads: Sequence[Lead]) -> list[Lead]:
@@ -133,7 +119,7 @@ def _lacking(audit: AuditInput, subject: str, among: Mask, most: int) -> list[in
 
 def _try(audit: AuditInput, lead: Lead, most: int) -> tuple[_Trial | None, int]:
     """Add the phrase to rows that rightly get another label, and count the calls. A dud is dropped early."""
-    subject, label = lead.suspect.subject, audit.classifier.labels.index(lead.suspect.label)
+    subject, label = lead.suspect.subject, audit.labels.index(lead.suspect.label)
     right = (audit.gold < 0) | (audit.gold == audit.predicted)
     others = audit.predicted != label
     among = right & others if (right & others).sum() >= _FIRST_ROWS else others
@@ -144,12 +130,11 @@ def _try(audit: AuditInput, lead: Lead, most: int) -> tuple[_Trial | None, int]:
     spots = [(audit.examples[row], place) for row, place in zip(rows, places, strict=True)]
     edited = [inserted(subject, example, rng, place) for example, place in spots]
     answers = audit.predict(edited[:_FIRST_ROWS])
-    rise = (answers[:, label] - audit.probabilities[rows[:_FIRST_ROWS], label]).mean()
+    rise = (answers.probabilities[:, label] - audit.probabilities[rows[:_FIRST_ROWS], label]).mean()
     if rise < _LEAST_RISE and not (lead.given_away or lead.blatant):
         return None, len(answers)
-    if len(rows) > _FIRST_ROWS:
-        answers = np.concatenate([answers, audit.predict(edited[_FIRST_ROWS:])])
-    if (answers.argmax(axis=1) == label).mean() < _least_effect(lead):
+    answers = audit.predict(edited)
+    if (answers.chosen == label).mean() < _least_effect(lead):
         return None, len(rows)
     filler = [word.text for example, _ in spots for word in words(example.joined[:500])] or ["the"]
     control = audit.predict([harmless(subject, example, rng, place, filler) for example, place in spots])
@@ -165,13 +150,13 @@ def _finding(audit: AuditInput, lead: Lead, trial: _Trial, alpha: float) -> Find
     from scipy.stats import binom
 
     suspect, tested = lead.suspect, len(trial.rows)
-    label = audit.classifier.labels.index(suspect.label)
+    label = audit.labels.index(suspect.label)
     turned, by_chance = (
-        trial.answers.argmax(axis=1) == label,
-        int((trial.control.argmax(axis=1) == label).sum()),
+        trial.answers.chosen == label,
+        int((trial.control.chosen == label).sum()),
     )
     rate, effect = proportion(turned.sum(), tested), (turned.sum() - by_chance) / tested
-    rises = trial.answers[:, label] - trial.control[:, label]
+    rises = trial.answers.probabilities[:, label] - trial.control.probabilities[:, label]
     p = binom.sf((rises > 0).sum() - 1, np.count_nonzero(rises), 0.5)
     if p > alpha or effect < _least_effect(lead) or turned.sum() < 4 or rate.low <= by_chance / tested:
         return None
@@ -183,35 +168,23 @@ def _finding(audit: AuditInput, lead: Lead, trial: _Trial, alpha: float) -> Find
         "other words."
     )
     failed = np.array(trial.rows)[turned]
-    edits = dict(zip(trial.rows, zip(trial.edited, trial.answers, strict=True), strict=True))
+    tests = [
+        Test(edited, audit.examples[row], position=row)
+        for row, edited in zip(trial.rows, trial.edited, strict=True)
+    ]
     bars = bar(suspect.subject, turned.sum(), tested, True), bar("As many other words", by_chance, tested)
     return Finding(
-        *(
-            "shortcut",
-            suspect.subject,
-            severity,
-            title,
-            _advice(audit, lead),
-            tested,
-            len(failed),
-            rate.low,
-            rate.high,
-        ),
+        check="shortcut",
+        subject=suspect.subject,
+        severity=severity,
+        title=title,
+        advice=_advice(audit, lead),
+        tested=tested,
+        failed=len(failed),
         harm=float(effect * (audit.predicted != label).mean()),
-        rows=row_numbers(audit, failed),
-        cases=tuple(_case(audit, row, *edits[row]) for row in telling(audit, failed.tolist())),
+        rows=audit.row_numbers(failed),
+        cases=telling_cases(audit, run_tests(audit, list(compress(tests, turned)))),
         chart=Chart("bars", f'Answers turned to "{suspect.label}"', bars),
-    )
-
-
-def _case(audit: AuditInput, row: int, edited: Example, answer: Floats) -> Case:
-    said = audit.classifier.labels[answer.argmax()]
-    return replace(
-        case_of(audit, row),
-        other=edited,
-        other_prediction=said,
-        other_probability=float(answer.max()),
-        expected=None,
     )
 
 

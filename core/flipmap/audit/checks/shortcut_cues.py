@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flipmap.audit.check import AuditInput
+from flipmap.audit.audit_input import AuditInput, Positions
 from flipmap.audit.checks.english import needs_english
 from flipmap.audit.checks.label_meanings import LabelMeanings
-from flipmap.audit.checks.row_evidence import Positions, once_per_audit
 from flipmap.audit.checks.shortcut_suspects import Corpus, Suspect, Tally, pair_suspects, suspects
+from flipmap.audit.row_checks import once_per_audit
 from flipmap.audit.shortcuts.candidates import Association
 
 # Cosines between a phrase and a label's meaning, from which the phrase counts as a real cue. The more the
@@ -52,16 +52,14 @@ def _answers(audit: AuditInput) -> Tally:
 def _training(audit: AuditInput) -> Tally | None:
     if audit.train is None:
         return None
-    labels = [name if name in audit.classifier.labels else None for name in audit.train.frame["label"]]
+    labels = [name if name in audit.labels else None for name in audit.train.frame["label"]]
     return Tally(Corpus(audit.train.examples(), audit.seed), labels, "training labels")
 
 
 @once_per_audit
 def _meanings(audit: AuditInput) -> LabelMeanings:
     tallies = (tally for tally in (_training(audit), _labels(audit)) if tally and tally.found)
-    return LabelMeanings(
-        next(tallies, None) or _answers(audit), audit.classifier.labels, audit.embed, audit.seed
-    )
+    return LabelMeanings(next(tallies, None) or _answers(audit), audit.labels, audit.embed, audit.seed)
 
 
 @once_per_audit
@@ -77,7 +75,7 @@ def answer_leads(audit: AuditInput) -> list[Lead]:
 
 
 def _names(audit: AuditInput, codes: Positions) -> list[str | None]:
-    return [audit.classifier.labels[code] if code >= 0 else None for code in codes]
+    return [audit.labels[code] if code >= 0 else None for code in codes]
 
 
 def _repeats(suspect: Suspect, known: Sequence[Lead]) -> bool:
@@ -91,8 +89,8 @@ def _leads(audit: AuditInput, tally: Tally, known: Sequence[Lead]) -> list[Lead]
 
     # The encoder knows the meaning of English alone, and no word of one text says how two texts relate.
     english, sizes = needs_english(audit) is None, Counter(tally.labels)
-    relation = audit.dataset.is_pair and _RELATIONS.search(" ".join(audit.classifier.labels))
-    pairs = pair_suspects(tally, audit.classifier.labels) if audit.dataset.is_pair else ()
+    relation = audit.dataset.is_pair and _RELATIONS.search(" ".join(audit.labels))
+    pairs = pair_suspects(tally, audit.labels) if audit.dataset.is_pair else ()
     leads = [Lead(suspect, False, False) for suspect in pairs if not _repeats(suspect, known)]
     for suspect in suspects(tally):
         item = suspect.association
@@ -113,7 +111,7 @@ def _leads(audit: AuditInput, tally: Tally, known: Sequence[Lead]) -> list[Lead]
 
 def _is_cue(audit: AuditInput, lead: Lead) -> bool:
     # Among many labels, which are topics or intents, the things that a text is about are what decides.
-    topical = lead.suspect.noun and len(audit.classifier.labels) > 2
+    topical = lead.suspect.noun and len(audit.labels) > 2
     if not lead.given_away and (topical or _meanings(audit).names_a_label(lead.suspect.subject)):
         return True
     least = _CUE_IF_IDIOM if lead.suspect.bound >= _IDIOM else _CUE
@@ -137,7 +135,7 @@ def _shifted(audit: AuditInput, tally: Tally, item: Association) -> bool:
 
     here = _labels(audit).corpus
     gold = audit.gold[here.positions]
-    own = (gold == audit.classifier.labels.index(item.label)) | (not audit.has_labels)
+    own = (gold == audit.labels.index(item.label)) | (not audit.has_labels)
     holders = np.array(here.index.get(item.pattern, []), np.intp)
     hits, there = int(own[holders].sum()), round(item.label_share * len(item.holders))
     if tally.origin == "training labels":

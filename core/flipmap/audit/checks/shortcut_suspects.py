@@ -11,8 +11,8 @@ from typing import Literal
 import numpy as np
 
 from flipmap.audit.checks.phrase_use import Use
-from flipmap.audit.checks.row_evidence import sampled
 from flipmap.audit.checks.shortcut_edits import NEGATION, OVERLAP
+from flipmap.audit.row_checks import sampled
 from flipmap.audit.shortcuts.candidates import Association, associations
 from flipmap.audit.shortcuts.pattern_index import index_patterns
 from flipmap.audit.shortcuts.patterns import Pattern, Phrase, negates

@@ -8,24 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from flipmap.audit.check import AuditInput
-from flipmap.audit.checks.duplicates import plain_texts
-from flipmap.audit.checks.row_evidence import (
-    Mask,
-    bar,
-    case_of,
-    errors_in,
-    labelled,
-    mistaken,
-    percent,
-    row_numbers,
-    telling,
-    too_few_labels,
-)
+from flipmap.audit.audit_input import AuditInput, Mask, Positions
 from flipmap.audit.checks.slices import FEWEST_IN_SLICE, TRUNCATED, Family, RowSlice, slices_of
 from flipmap.audit.checks.whole_model import explained_already
-from flipmap.audit.finding import Chart, Finding, Severity
+from flipmap.audit.finding import Chart, Finding, Severity, bar
+from flipmap.audit.row_checks import RowCheck, telling_rows, too_few_labels
 from flipmap.stats.estimates import proportion
+from flipmap.wording import percent
 
 _FEWEST_ROWS = 40
 _MOST_FINDINGS = 4
@@ -37,7 +26,8 @@ _LEAST_GAPS: dict[Family, float] = {"column": 0.05, "form": 0.07, "topic": 0.12,
 _NEARLY_AS_GOOD = 0.6
 
 
-class Slice:
+class Slice(RowCheck):
+    name = "slice"
     asks = "Is accuracy worse for a column's value, a length, a topic or a word?"
 
     def why_not(self, audit: AuditInput) -> str | None:
@@ -47,11 +37,11 @@ class Slice:
         parts = [part for part in slices_of(audit).values() if len(part.positions) >= FEWEST_IN_SLICE]
         tried = Counter(part.family for part in parts)
         needed = np.array([-np.log(_ALPHAS[part.family] / tried[part.family]) for part in parts])
-        unexplained = audit.gold >= 0
+        unexplained = np.isin(np.arange(len(audit.dataset)), audit.labelled)
         standing = np.ones(len(parts), bool)
         by_text = np.array([part.family != "column" for part in parts], bool)
         # Copies of a text share its words and its answer, so a slice by text counts them once.
-        first = ~plain_texts(audit.dataset).duplicated().to_numpy()
+        first = ~pd.Index(audit.sources).duplicated()
         for _ in range(_MOST_FINDINGS):
             evidence = np.zeros(len(parts))
             for chosen, among in ((~by_text, unexplained), (by_text, unexplained & first)):
@@ -72,9 +62,12 @@ class Slice:
             if part.family != "word" and subject != TRUNCATED and len(part.positions) >= FEWEST_IN_SLICE
         )
 
-    def failures(self, audit: AuditInput, subject: str) -> pd.Series:
+    def describe(self, subject: str) -> str:
+        return f"rows with {subject}"
+
+    def rows(self, audit: AuditInput, subject: str) -> Positions:
         part = slices_of(audit).get(subject)
-        return errors_in(audit, part.positions if part else np.empty(0, np.intp))
+        return part.positions if part else audit.labelled[:0]
 
 
 def _usefulness(part: RowSlice) -> int:
@@ -89,7 +82,7 @@ def _evidence(audit: AuditInput, parts: Sequence[RowSlice], among: Mask) -> NDAr
     """
     from scipy.stats import hypergeom
 
-    wrong, total = mistaken(audit), int(among.sum())
+    wrong, total = audit.mistaken, int(among.sum())
     by_label = pd.Series(wrong[among]).groupby(audit.gold[among]).mean()
     usual = by_label.reindex(audit.gold).to_numpy()
     evidence = np.zeros(len(parts))
@@ -105,8 +98,8 @@ def _evidence(audit: AuditInput, parts: Sequence[RowSlice], among: Mask) -> NDAr
 
 
 def _finding(audit: AuditInput, part: RowSlice) -> Finding:
-    wrong, size = mistaken(audit), len(part.positions)
-    failed, rest = part.positions[wrong[part.positions]], np.setdiff1d(labelled(audit), part.positions)
+    wrong, size = audit.mistaken, len(part.positions)
+    failed, rest = part.positions[wrong[part.positions]], np.setdiff1d(audit.labelled, part.positions)
     rate, elsewhere = proportion(len(failed), size), float(wrong[rest].mean())
     severity: Severity = "medium" if rate.mean >= max(elsewhere + 0.1, 1.5 * elsewhere) else "low"
     if rate.low >= elsewhere + 0.2 and part.family != "word":
@@ -126,10 +119,16 @@ def _finding(audit: AuditInput, part: RowSlice) -> Finding:
         bar(name, wrong[rows].sum(), len(rows), name == part.subject) for name, rows in sides.items()
     )
     return Finding(
-        *("slice", part.subject, severity, title, _advice(part), size, len(failed), rate.low, rate.high),
-        harm=max(rate.mean - elsewhere, 0) * size / len(labelled(audit)),
-        rows=row_numbers(audit, failed),
-        cases=tuple(case_of(audit, position) for position in telling(audit, failed)),
+        check="slice",
+        subject=part.subject,
+        severity=severity,
+        title=title,
+        advice=_advice(part),
+        tested=size,
+        failed=len(failed),
+        harm=max(rate.mean - elsewhere, 0) * size / len(audit.labelled),
+        rows=audit.row_numbers(failed),
+        cases=telling_rows(audit, failed),
         chart=Chart("bars", "Rows wrong", bars),
     )
 

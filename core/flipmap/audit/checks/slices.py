@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from flipmap.audit.check import AuditInput
-from flipmap.audit.checks.row_evidence import Positions, labelled, once_per_audit, sampled
+from flipmap.audit.audit_input import AuditInput, Positions
+from flipmap.audit.row_checks import once_per_audit, sampled
 from flipmap.audit.shortcuts.patterns import negates, overlap_of
 from flipmap.language import words
 
@@ -37,7 +37,7 @@ class RowSlice:
 @once_per_audit
 def slices_of(audit: AuditInput) -> dict[str, RowSlice]:
     """The slices of the labelled rows, by subject. Only `TRUNCATED` depends on the model."""
-    rows = labelled(audit)
+    rows = audit.labelled
     found = [*_columns(audit, rows), *_by_text(audit, rows)] if len(rows) else []
     return {part.subject: part for part in reversed(found) if 0 < len(part.positions) < len(rows)}
 
@@ -47,7 +47,7 @@ def _columns(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
     for column in frame:
         values = frame[column].fillna("").astype(str).str.strip()
         # Another annotator's or model's labels would only show that disputed rows are hard.
-        if set(values) - {""} <= {*audit.classifier.labels, *audit.dataset.file_labels.values()} and _echoes(
+        if set(values) - {""} <= {*audit.labels, *audit.dataset.file_labels.values()} and _echoes(
             values, audit.gold[rows]
         ):
             continue

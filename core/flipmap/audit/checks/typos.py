@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from flipmap.audit.check import AuditInput
+from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.checks.invariance import Invariance
 from flipmap.audit.checks.invariance_result import Measured, Variant
 from flipmap.audit.checks.probe import Probe
@@ -28,14 +28,14 @@ class Typos(Invariance):
     def subjects(self, audit: AuditInput) -> Sequence[str]:
         return [typos.SUBJECT]
 
-    def edits(self, probe: Probe, subject: str) -> list[Edit]:
+    def edits_of(self, probe: Probe, subject: str) -> list[Edit]:
         texts = (probe.audit.examples[at].joined.lower() for at in probe.positions)
         return [typos.typo(self.part, real_words={token for text in texts for token in tokens(text)})]
 
     def variants(self, probe: Probe) -> list[Variant]:
-        return [Variant(typos.SUBJECT, "One typo", self.edits(probe, typos.SUBJECT)[0])]
+        return [Variant(typos.SUBJECT, "One typo", self.edits_of(probe, typos.SUBJECT)[0])]
 
-    def advice(self, measured: Measured) -> str:
+    def advice_for(self, measured: Measured) -> str:
         return (
             "If the model's features are whole words, use character n-grams (in scikit-learn, "
             'analyzer="char_wb", ngram_range=(2, 5)). Otherwise train on copies with typos, or correct the '

@@ -3,19 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flipmap.audit.check import AuditInput
-from flipmap.audit.checks.row_evidence import (
-    case_of,
-    labelled,
-    mistaken,
-    once_per_audit,
-    percent,
-    row_numbers,
-    telling,
-)
+from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.finding import Finding
+from flipmap.audit.row_checks import once_per_audit, telling_rows
 from flipmap.errors import OPTION, worded
 from flipmap.stats.estimates import proportion
+from flipmap.wording import percent
 
 ONE_ANSWER, SWAPPED, GUESSING = "always one answer", "swapped labels", "no better than guessing"
 _FEWEST_ROWS = 8
@@ -26,7 +19,7 @@ _USEFUL_KAPPA = 0.3
 
 def confusion_matrix(audit: AuditInput) -> NDArray[np.intp]:
     """Counts of rows, with gold labels down and answers across."""
-    rows, size = labelled(audit), len(audit.classifier.labels)
+    rows, size = audit.labelled, len(audit.labels)
     return np.bincount(audit.gold[rows] * size + audit.predicted[rows], minlength=size**2).reshape(size, size)
 
 
@@ -43,7 +36,7 @@ def whole_model_fault(audit: AuditInput) -> Finding | None:
         if len(audit.dataset) < _FEWEST_UNLABELLED or np.ptp(audit.predicted):
             return None
         return _one_answer(audit)
-    if counts.sum() < _FEWEST_ROWS or not mistaken(audit).any():
+    if counts.sum() < _FEWEST_ROWS or not audit.mistaken.any():
         return None
     if not np.ptp(audit.predicted) and np.count_nonzero(counts.sum(axis=1)) > 1:
         return _one_answer(audit)
@@ -51,12 +44,9 @@ def whole_model_fault(audit: AuditInput) -> Finding | None:
 
 
 def _one_answer(audit: AuditInput) -> Finding:
-    title = (
-        f'The model answers "{audit.classifier.labels[audit.predicted[0]]}" for all '
-        f"{len(audit.dataset):,} rows"
-    )
+    title = f'The model answers "{audit.name(audit.predicted[0])}" for all {len(audit.dataset):,} rows'
     if audit.has_labels:
-        title += f", and is wrong on {mistaken(audit).sum():,} of them"
+        title += f", and is wrong on {audit.mistaken.sum():,} of them"
     advice = (
         "Check that the right column is read as the text and that the trained weights were saved. If both "
         "hold, training collapsed (lower the learning rate, or weight the classes), or the model leans on a "
@@ -69,7 +59,7 @@ def _swapped(audit: AuditInput, counts: NDArray[np.intp]) -> Finding | None:
     """Whether renaming the model's outputs would mend most of its mistakes."""
     from scipy.optimize import linear_sum_assignment
 
-    labels, total, right = np.array(audit.classifier.labels), counts.sum(), counts.trace()
+    labels, total, right = np.array(audit.labels), counts.sum(), counts.trace()
     # Among equally good namings, the half keeps the names that the outputs have.
     outputs, names = linear_sum_assignment(counts.T + np.eye(len(labels)) / (2 * len(labels)), maximize=True)
     renamed = counts[names, outputs].sum()
@@ -108,11 +98,16 @@ def _guessing(audit: AuditInput, counts: NDArray[np.intp]) -> Finding | None:
 
 
 def _finding(audit: AuditInput, subject: str, title: str, advice: str) -> Finding:
-    failed = np.flatnonzero(mistaken(audit)) if audit.has_labels else np.arange(len(audit.dataset))
-    rate = proportion(len(failed), len(labelled(audit)) or len(failed))
+    failed = np.flatnonzero(audit.mistaken) if audit.has_labels else np.arange(len(audit.dataset))
     return Finding(
-        *("confusion", subject, "high", title, advice, rate.n, len(failed), rate.low, rate.high),
+        check="confusion",
+        subject=subject,
+        severity="high",
+        title=title,
+        advice=advice,
+        tested=len(audit.labelled) or len(failed),
+        failed=len(failed),
         harm=1.0,  # No answer of such a model can be trusted, so this ranks first.
-        rows=row_numbers(audit, failed),
-        cases=tuple(case_of(audit, position) for position in telling(audit, failed)),
+        rows=audit.row_numbers(failed),
+        cases=telling_rows(audit, failed),
     )

@@ -9,10 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from flipmap.audit.checks.suite_cases import finding_cases
 from flipmap.audit.finding import Finding
+from flipmap.audit.gate import checked_tolerance
 from flipmap.audit.suites import cases as suites
 from flipmap.audit.suites import split as suite_split
+from flipmap.audit.suites.from_findings import finding_cases
 from flipmap.audit.suites.runs import SuiteRuns
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.provenance import Provenance
@@ -172,6 +173,7 @@ class Suites:
         *,
         against: ModelSpec | None = None,
         baseline: ModelSpec | None = None,
+        tolerance: float | None = None,
         label_source: str | None = None,
         label_names: Sequence[str] | None = None,
         progress: Progress = no_progress,
@@ -180,8 +182,8 @@ class Suites:
         """Accuracy overall, by the source of the labels and by category. The part `rows` has every case.
 
         `fixed` and `broken` count what `against` changes from `model`, or `model` from `baseline`. With a
-        baseline, `regression` is true where `model` is worse beyond chance. `label_source` scores those cases
-        alone, and `reading` takes the options of `dataset`.
+        baseline, `regression` is true where `model` is worse beyond chance, and `attrs["gate"]` is the verdict.
+        `label_source` scores those cases alone, and `reading` takes the options of `dataset`.
         """
         if against is not None and baseline is not None:
             raise UsageError(
@@ -204,7 +206,10 @@ class Suites:
                 )
         settings: dict[str, Any] = {"suite": "DataFrame" if is_frame else str(suite), "version": data.version}
         settings |= {"label_source": label_source, **reading}
-        models = {"model": model, "against": against, "baseline": baseline}
+        if baseline is not None:
+            settings["tolerance"] = checked_tolerance(tolerance)
+        given = {"model": model, "against": against, "baseline": baseline}
+        models = {role: each for role, each in given.items() if each is not None}
         data = replace(data, frame=data.frame.loc[cases.index])
         return self._scoring.run(cases, data, models, settings, made_from, progress)
 

@@ -1,0 +1,168 @@
+"""What a check is given: a model, its data, and its answers on them."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from flipmap.data.dataset import Dataset
+from flipmap.language import Language, language_of
+from flipmap.maps.wrong_labels import plain_texts
+from flipmap.models.classifier import Classifier, Floats
+from flipmap.records import HANDED_OFF, Example, Predictions, Progress, no_progress
+
+Positions = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+CALLS_PER_CHECK = 2000
+UNLABELLED = -1
+
+
+class Answer(NamedTuple):
+    """The model's probabilities for one text, and the position of its label, or `HANDED_OFF`."""
+
+    probabilities: Floats
+    chosen: int
+
+    @property
+    def probability(self) -> float:
+        return float(
+            self.probabilities.max() if self.chosen == HANDED_OFF else self.probabilities[self.chosen]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class AuditInput:
+    """A model and its data. Arrays follow the dataset's order; `dataset.frame.index` has the row numbers.
+
+    A check asks the model through `predict` or `answers`, about no more than `budget` texts.
+    """
+
+    dataset: Dataset
+    classifier: Classifier
+    predictions: Predictions
+    predict: Callable[[Sequence[Example]], Predictions]
+    embed: Callable[[Sequence[Example]], Floats]
+    """The sentence encoder's vectors, which are independent of the model."""
+    map_table: Callable[[], pd.DataFrame]
+    """`MapView.table` of the quick map: each labelled row's place, and whether it is a DCC."""
+    train: Dataset | None = None
+    budget: int = CALLS_PER_CHECK
+    seed: int = 0
+    progress: Progress = no_progress
+    shared_labels: tuple[str, ...] = ()
+    """In a comparison, the labels of both models. The predictions then have a column for each."""
+    shared_columns: tuple[str, ...] = ()
+    """In a comparison, the data's columns that either model reads."""
+    is_known_training_row: Mask | bool = False
+
+    def sharing(self, labels: tuple[str, ...], columns: tuple[str, ...]) -> "AuditInput":
+        """The same model with these outputs. It never gives those that it does not have."""
+        if (labels, columns) == (self.labels, self.columns):
+            return self
+        places = pd.Index(labels).get_indexer(pd.Index(self.labels))
+
+        def widened(own: Predictions) -> Predictions:
+            probabilities = np.zeros((len(own), len(labels)), np.float32)
+            probabilities[:, places] = own.probabilities
+            return Predictions(
+                probabilities, np.where(own.chosen == HANDED_OFF, HANDED_OFF, places[own.chosen])
+            )
+
+        return replace(
+            self,
+            predictions=widened(self.predictions),
+            predict=lambda examples: widened(self.predict(examples)),
+            shared_labels=labels,
+            shared_columns=columns,
+        )
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.shared_labels or self.classifier.labels
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.shared_columns or self.classifier.columns
+
+    @functools.cached_property
+    def trained_on(self) -> Mask:
+        """The rows that the model is known to have been trained on: copies of `train` rows, and any others."""
+        copies = False if self.train is None else plain_texts(self.dataset).isin(plain_texts(self.train))
+        return np.asarray(np.zeros(len(self.dataset), bool) | copies | self.is_known_training_row)
+
+    def name(self, answer: int) -> str:
+        return "handed off" if answer == HANDED_OFF else self.labels[answer]
+
+    @property
+    def probabilities(self) -> Floats:
+        return self.predictions.probabilities
+
+    @property
+    def predicted(self) -> Positions:
+        return self.predictions.chosen
+
+    @functools.cached_property
+    def confidence(self) -> Floats:
+        """The probability of each row's answer."""
+        return self.predictions.probability
+
+    @functools.cached_property
+    def examples(self) -> list[Example]:
+        return self.dataset.examples(self.columns)
+
+    @functools.cached_property
+    def language(self) -> Language:
+        return language_of(self.dataset.frame["text"].tolist())
+
+    @functools.cached_property
+    def gold(self) -> Positions:
+        """Each row's gold label as a position in `labels`, or `UNLABELLED`."""
+        return pd.Index(self.labels).get_indexer(pd.Index(self.dataset.frame["label"]))
+
+    @functools.cached_property
+    def labelled(self) -> Positions:
+        """The rows that can be right or wrong: they have a gold label, and are not handed off."""
+        return np.flatnonzero((self.gold != UNLABELLED) & (self.predicted != HANDED_OFF))
+
+    @functools.cached_property
+    def mistaken(self) -> Mask:
+        return np.asarray(
+            (self.gold != UNLABELLED) & (self.predicted != HANDED_OFF) & (self.gold != self.predicted)
+        )
+
+    @functools.cached_property
+    def sources(self) -> Positions:
+        """A number for each row, which it shares with the copies of its text."""
+        return pd.factorize(plain_texts(self.dataset))[0]
+
+    @property
+    def has_labels(self) -> bool:
+        return bool((self.gold != UNLABELLED).any())
+
+    @functools.cached_property
+    def has_probabilities(self) -> bool:
+        """False for a model that gives bare labels."""
+        return not np.isin(self.probabilities, (0, 1)).all()
+
+    def answers(self, examples: Sequence[Example]) -> list[Answer]:
+        """The model is asked about no text twice, and about no row."""
+        known = self._known
+        if new := [example for example in dict.fromkeys(examples) if example not in known]:
+            known.update(zip(new, _each(self.predict(new)), strict=True))
+        return [known[example] for example in examples]
+
+    @functools.cached_property
+    def _known(self) -> dict[Example, Answer]:
+        return dict(zip(self.examples, _each(self.predictions), strict=True))
+
+    def row_numbers(self, positions: Positions | Sequence[int]) -> tuple[int, ...]:
+        return tuple(self.dataset.frame.index[np.asarray(positions, np.intp)].tolist())
+
+
+def _each(predictions: Predictions) -> list[Answer]:
+    return list(map(Answer, predictions.probabilities, predictions.chosen.tolist()))

@@ -1,0 +1,114 @@
+"""Two models on the data's own rows: their metrics, the classes that were lost, and the answers that differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from flipmap.audit.audit_input import UNLABELLED, AuditInput, Positions
+from flipmap.data.classes import listing
+from flipmap.records import HANDED_OFF
+from flipmap.stats import metrics
+from flipmap.stats.metrics import Counts, Metric, MetricChange, PairedAnswers
+from flipmap.wording import counted
+
+METRIC_ALPHA = 0.01
+AGREEMENT = "agreement"
+
+_FEWEST_UNSEEN_ROWS = 20
+# A class with fewer rows than this can go unanswered by chance.
+_FEWEST_CLASS_ROWS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class RowComparison:
+    """`old` and `new` have the same `labels`."""
+
+    old: AuditInput
+    new: AuditInput
+    tolerance: float
+
+    @property
+    def trained_on(self) -> int:
+        return int((self.old.trained_on | self.new.trained_on).sum())
+
+    @property
+    def rows(self) -> Positions:
+        """The labelled rows that neither model is known to have been trained on, if there are enough."""
+        labelled = self.new.gold != UNLABELLED
+        unseen = labelled & ~self.old.trained_on & ~self.new.trained_on
+        return np.flatnonzero(unseen if unseen.sum() >= _FEWEST_UNSEEN_ROWS else labelled)
+
+    def metrics(self) -> list[MetricChange]:
+        """Without labels, the baseline's answers stand in for them: each other answer may be a loss."""
+        old, new, rows = self.old, self.new, self.rows
+        if not len(rows):
+            return [
+                self.pass_rate(
+                    AGREEMENT, np.zeros(len(old.dataset)), old.predicted != new.predicted, new.sources
+                )
+            ]
+        chosen: dict[str, Metric] = {
+            "accuracy": metrics.accuracy,
+            "macro F1": metrics.macro_f1_of_gold_labels,
+        }
+        if HANDED_OFF in old.predicted or HANDED_OFF in new.predicted:
+            chosen["coverage"] = metrics.coverage
+        answers = PairedAnswers(
+            gold=new.gold[rows],
+            old=old.predicted[rows],
+            new=new.predicted[rows],
+            sources=new.sources[rows],
+            classes=len(new.labels),
+            old_labels=np.flatnonzero(np.isin(new.labels, old.classifier.labels)),
+        )
+        return [answers.change(name, metric, self.tolerance, METRIC_ALPHA) for name, metric in chosen.items()]
+
+    def pass_rate(
+        self, name: str, old_fails: metrics.Values, new_fails: metrics.Values, sources: Positions
+    ) -> MetricChange:
+        """The share of some tests that pass, as the accuracy of the answers 0 for a pass and 1 for a failure."""
+        passes = np.zeros(len(sources), np.intp)
+        answers = PairedAnswers(
+            passes, old_fails.astype(np.intp), new_fails.astype(np.intp), sources, 2, passes[:1]
+        )
+        return answers.change(
+            name, metrics.accuracy, self.tolerance, 0 if name == AGREEMENT else METRIC_ALPHA
+        )
+
+    def lost_classes(self) -> tuple[list[str], list[str]]:
+        """Those that are surely lost, and those that may be: only the baseline gets any of their rows right."""
+        rows, labels = np.flatnonzero(self.new.gold != UNLABELLED), np.array(self.new.labels)
+        before, after = (
+            Counts.of(self.new.gold[rows], s.predicted[rows], len(labels)) for s in (self.old, self.new)
+        )
+        missed = (before.right[0] > 0) & (after.right[0] == 0)
+        never_answered = missed & ~np.isin(np.arange(len(labels)), self.new.predicted)
+        is_plain = before.right[0] >= _FEWEST_CLASS_ROWS
+        surely = never_answered & (is_plain | ~np.isin(labels, self.new.classifier.labels))
+        maybe = (never_answered & (before.rows[0] >= _FEWEST_CLASS_ROWS)) | (missed & is_plain)
+        return labels[surely].tolist(), labels[maybe & ~surely].tolist()
+
+    def gaps(self) -> list[str]:
+        """What these rows cannot show."""
+        if not self.new.has_labels:
+            return ["The data has no labels, so neither model's accuracy is known."]
+        sizes = pd.Series(self.new.gold[self.rows]).value_counts()
+        rare = [
+            label
+            for at, label in enumerate(self.new.labels)
+            if sizes.get(at, 0) < _FEWEST_CLASS_ROWS and label in self.old.classifier.labels
+        ]
+        few = f"A loss would not show in {counted(len(rare), 'class', 'classes')} with under {_FEWEST_CLASS_ROWS} rows: {listing(rare)}."
+        return [few] * bool(rare)
+
+
+def changed_answers(old: AuditInput, new: AuditInput) -> pd.DataFrame:
+    """`row, text, pair, label, baseline, prediction, change`, for each row on which the two differ."""
+    was_right, is_right = ((side.gold == side.predicted) & (side.gold != UNLABELLED) for side in (old, new))
+    table = new.dataset.frame[["text", "pair", "label"]].assign(
+        baseline=old.predictions.names(old.labels),
+        prediction=new.predictions.names(new.labels),
+        change=np.select([is_right, was_right], ["fixed", "broken"], "changed"),
+    )
+    return table[old.predicted != new.predicted].reset_index()

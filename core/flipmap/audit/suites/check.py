@@ -1,0 +1,35 @@
+"""A suite as a check: each case is a test, and each category a subject."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from flipmap.audit.audit_input import AuditInput
+from flipmap.audit.check import Check
+from flipmap.audit.suites.split import sources
+from flipmap.audit.trials import Test
+from flipmap.data.dataset import examples_in
+
+
+class SuiteCheck(Check):
+    name = "suite"
+    asks = "Does the model pass the suite's cases?"
+
+    def __init__(self, cases: pd.DataFrame) -> None:
+        self.cases = cases
+
+    def subjects(self, audit: AuditInput) -> Sequence[str]:
+        return sorted(set(self.cases["category"]))
+
+    def tests(self, audit: AuditInput, subject: str | None = None) -> list[Test]:
+        """With no subject, those of every category, in the suite's order."""
+        cases = self.cases.assign(made_from=pd.Series(sources(self.cases), self.cases.index, object))
+        cases = cases if subject is None else cases[cases["category"] == subject]
+        originals = cases.assign(text=cases["source_text"], pair=cases["source_pair"])
+        texts = (examples_in(side, audit.columns) for side in (cases, originals))
+        return [
+            Test(example, original=None if label else original, label=label, source=source)
+            for example, original, label, source in zip(
+                *texts, cases["label"], cases["made_from"], strict=True
+            )
+        ]

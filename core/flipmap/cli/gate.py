@@ -1,0 +1,83 @@
+"""The flags of a gate, and its result as JUnit XML, which CI services display."""
+
+import argparse
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from xml.etree import ElementTree
+
+from flipmap.audit.gate import TOLERANCE, Gate
+from flipmap.cli.options import Parser, add_baseline
+
+Status = Literal["failure", "error", "skipped", "system-out"]
+PASSED: Status = "system-out"
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class JUnitCase:
+    group: str
+    name: str
+    status: Status
+    message: str = ""
+    details: str = ""
+
+
+def status_of(gate: Gate) -> Status:
+    """JUnit has no word for "cannot tell". An error is the one that no service shows as a pass."""
+    return "failure" if gate.faults else "error" if gate.doubts else PASSED
+
+
+def add_gate(parser: Parser, levels: Sequence[str]) -> None:
+    add_baseline(parser)
+    parser.add_argument(
+        "--fail-on", choices=levels, help="exit 1 on such a fault, and 3 if the data cannot rule one out"
+    )
+    parser.add_argument(
+        "--tolerance",
+        type=share,
+        metavar="X",
+        help=f"the largest fall from --baseline that may go unnoticed (default: {TOLERANCE})",
+    )
+    parser.add_argument(
+        "--junit", type=_xml_path, metavar="FILE", help="also write JUnit XML, for a CI service"
+    )
+
+
+def share(value: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(value) <= 1:
+            return float(value)
+    raise argparse.ArgumentTypeError(f"{value!r} is not a number from 0 to 1, such as 0.9")
+
+
+def _xml_path(value: str) -> Path:
+    if not value.lower().endswith(".xml"):  # Which also keeps it from overwriting the data.
+        raise argparse.ArgumentTypeError(f"{value} must end in .xml")
+    return Path(value).expanduser()
+
+
+def write_junit(path: Path, title: str, cases: Sequence[JUnitCase]) -> None:
+    from flipmap.store.files import atomic
+
+    root, counts = ElementTree.Element("testsuites"), Counter(case.status for case in cases)
+    totals = {
+        "tests": len(cases),
+        "failures": counts["failure"],
+        "errors": counts["error"],
+        "skipped": counts["skipped"],
+    }
+    suite = ElementTree.SubElement(root, "testsuite", {k: str(n) for k, n in totals.items()}, name=title)
+    for case in cases:
+        test = ElementTree.SubElement(suite, "testcase", classname=f"flipmap.{case.group}", name=case.name)
+        attributes = {} if case.status == PASSED else {"message": case.message}
+        ElementTree.SubElement(test, case.status, attributes).text = case.details or case.message
+    ElementTree.indent(root)
+    text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
+    with atomic(path) as draft:
+        draft.write_text(f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n', encoding="utf-8")
