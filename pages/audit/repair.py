@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from flipmap import Audit, Finding
-from flipmap.repair.rows import MENDS
+from flipmap.audit.running import repairable_checks
 from flipmap.views.findings import added_row_html
 from pages.audit import proof
 from pages.evaluate import results, rows
@@ -26,15 +26,16 @@ def show(audit: Audit | None) -> None:
     if not (ticked := _findings(audit)):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        others = [name for name in current.dataset_names() if name != data.name]
         train = st.selectbox(
             "Train on",
-            [name for name in current.dataset_names() if name != data.name],
-            None,
+            others,
+            next((at for at, name in enumerate(others) if model == f"linear:{name}"), None),
             placeholder="This data, less a fifth for the proof",
             key="repair_train",
             bind="query-params",
             width=340,
-            help="Best is the data that the model learnt from. The audited data then serves as the proof.",
+            help="Choose the data that the model was trained on. The audited data then serves as the proof.",
         )
         call: dict[str, Any] = {"train": train or data.name, "test": train and data.name}
         call |= {"model": model, "findings": ticked}
@@ -74,7 +75,8 @@ def open_for(finding: Finding) -> None:
 
 
 def _findings(audit: Audit) -> list[str]:
-    mendable = [finding for finding in audit.findings if finding.check in MENDS]
+    checks = repairable_checks()
+    mendable = [finding for finding in audit.findings if finding.check in checks]
     usual = ".".join(finding.id for finding in mendable if finding.severity != "low")
     ticked = [f.id for f in mendable if f.id in (choices.get("mend") or usual).split(".")]
     st.subheader("Findings to repair", anchor=False)
@@ -86,7 +88,7 @@ def _findings(audit: Audit) -> list[str]:
                 plain(finding.title), key=f"mend-{finding.id}", on_change=choices.put, kwargs={"mend": then}
             )
     if not mendable:
-        notice(f"There is no finding that new rows can mend. They can mend: {', '.join(MENDS)}.")
+        notice(f"There is no finding that new rows can mend. They can mend: {', '.join(checks)}.")
     elif len(mendable) < len(audit.findings):
         st.caption("New rows cannot mend the other findings. Each says what to do in their place.")
     return ticked

@@ -60,6 +60,10 @@ class Check:
     """Whether its findings are faults of the data, which are never regressions."""
     repair_rounds = 4
     """How often a repair may call `repair_rows`, each time with other random edits."""
+    corrects_answers = False
+    """Whether the model learnt its fault from data, so a fine-tuning needs the rows that it gets wrong."""
+    reverses_labels = False
+    """Whether `repair_rows` turns whole texts round, to another label. They then serve all its findings."""
     part: Part = "all"
     """The part of the word lists that it uses. A repair trains with one part, and tests with the other."""
 
@@ -113,6 +117,14 @@ class Check:
     def repair_rows(self, finding: Finding, rows: TrainingRows, rng: Random) -> Iterable[NewRow]:
         """New training rows that teach a model not to have this finding."""
         return ()
+
+    def written_twins(self, finding: Finding, audit: AuditInput, rng: Random) -> Iterable[Sequence[Example]]:
+        """Sets of its own texts that should get one answer. A fine-tuning takes as many as it needs."""
+        return ()
+
+    def without_cue(self, finding: Finding, example: Example) -> Example:
+        """The text without whatever the finding says that the model should not lean on."""
+        return example
 
     @property
     def can_repair(self) -> bool:

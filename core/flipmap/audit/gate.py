@@ -9,7 +9,7 @@ Verdict = Literal["Not safe to ship", "Cannot tell", "Safe to ship"]
 FailOn = Literal["high", "medium", "regression"]
 
 TOLERANCE = 0.05
-_EXIT_CODES: dict[Verdict, int] = {"Not safe to ship": 1, "Cannot tell": 3, "Safe to ship": 0}
+EXIT_CODES: dict[Verdict, int] = {"Not safe to ship": 1, "Cannot tell": 3, "Safe to ship": 0}
 
 
 def checked_tolerance(tolerance: float | None) -> float:
@@ -41,7 +41,7 @@ class Gate:
 
     @property
     def exit_code(self) -> int:
-        return _EXIT_CODES[self.verdict]
+        return EXIT_CODES[self.verdict]
 
     @property
     def reasons(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
-from flipmap.catalog.answers import Answers, Ask, is_fingerprinted
+from flipmap.catalog.answers import Answers, is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.inference import Inference
 from flipmap.catalog.models import Models, match
@@ -106,18 +106,6 @@ class AuditInputs:
             seed=seed,
             progress=progress,
             is_known_training_row=self._trained_on.mask(classifier, dataset.examples(), dataset),
-        )
-
-    def with_model(self, audit: AuditInput, classifier: Classifier) -> AuditInput:
-        """The same rows for a model that was just trained. It may be thrown away, so nothing is stored."""
-        predictions = classifier.classify(audit.dataset.examples(classifier.columns), audit.progress)
-        return replace(
-            audit,
-            classifier=classifier,
-            predictions=predictions,
-            predict=Ask(classifier),
-            shared_labels=(),
-            is_known_training_row=False,
         )
 
     def like(self, data: Data, like: Dataset, option: str, progress: Progress) -> Dataset:

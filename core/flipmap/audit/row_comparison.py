@@ -9,7 +9,7 @@ from flipmap.audit.audit_input import UNLABELLED, AuditInput, Positions
 from flipmap.data.classes import listing
 from flipmap.records import HANDED_OFF
 from flipmap.stats import metrics
-from flipmap.stats.metrics import Counts, Metric, MetricChange, PairedAnswers
+from flipmap.stats.metrics import Counts, Metric, MetricChange, PairedAnswers, Values
 from flipmap.wording import counted
 
 METRIC_ALPHA = 0.01
@@ -65,7 +65,7 @@ class RowComparison:
         return [answers.change(name, metric, self.tolerance, METRIC_ALPHA) for name, metric in chosen.items()]
 
     def pass_rate(
-        self, name: str, old_fails: metrics.Values, new_fails: metrics.Values, sources: Positions
+        self, name: str, old_fails: Values, new_fails: Values, sources: Positions
     ) -> MetricChange:
         """The share of some tests that pass, as the accuracy of the answers 0 for a pass and 1 for a failure."""
         passes = np.zeros(len(sources), np.intp)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 from flipmap.cli import options
@@ -27,7 +28,8 @@ def register(commands: Commands) -> None:
     options.add_out(parser)
 
 
-def _repair(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _repair(args: Args, workspace: Workspace, progress: Progress) -> int:
+    from flipmap.audit.gate import EXIT_CODES
     from flipmap.views.report_repair import readable_proof
 
     table = workspace.repair(
@@ -44,3 +46,6 @@ def _repair(args: Args, workspace: Workspace, progress: Progress) -> None:
     print_table(readable_proof(table))
     if args.out:
         emit(table, args)
+    if line := table.attrs["gate_command"]:
+        print(f"To gate the new model on other rows: {line}", file=sys.stderr)
+    return 0 if table.attrs["model"] else EXIT_CODES.get(table.attrs["gate"], 0)

@@ -2,12 +2,8 @@
 
 import functools
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
-import joblib
 import numpy as np
-from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
@@ -21,44 +17,34 @@ from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.fingerprint import fingerprint
 from flipmap.models.kinds import Context
-from flipmap.records import Example, Field
+from flipmap.records import Example
 
 
 class LinearModel:
     """Each field has its own words. The labels are sorted."""
 
     is_fingerprinted = True
+    kept = None
 
     def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
-        self._fields = examples[0].fields
-        self.vectorizers = [
-            TfidfVectorizer(analyzer=_terms, sublinear_tf=True).fit([e.get(f) for e in examples])
-            for f in self._fields
+        self._is_pair = examples[0].pair is not None
+        fields = [
+            make_pipeline(
+                FunctionTransformer(_part, kw_args={"position": position}),
+                TfidfVectorizer(analyzer=_terms, sublinear_tf=True),
+            )
+            for position in range(len(examples[0].fields))
         ]
-        self.regression = LogisticRegression(C=10, max_iter=1000).fit(self._features(examples), labels)
-        self.labels = tuple(str(label) for label in self.regression.classes_)
+        self.estimator = make_pipeline(make_union(*fields), LogisticRegression(C=10, max_iter=1000))
+        self.estimator.fit(self.features(examples), labels)
+        self.labels = tuple(str(label) for label in self.estimator.classes_)
         self.identity = f"linear:{fingerprint(examples, labels)}"
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
-        return np.asarray(self.regression.predict_proba(self._features(examples)), np.float32)
+        return np.asarray(self.estimator.predict_proba(self.features(examples)), np.float32)
 
-    def _features(self, examples: Sequence[Example]) -> Any:
-        def column(field: Field) -> list[str]:
-            return [e.get(field) if len(self._fields) == 2 else e.joined for e in examples]
-
-        parts = [v.transform(column(f)) for v, f in zip(self.vectorizers, self._fields, strict=True)]
-        return sparse.hstack(parts, format="csr")
-
-
-def save_linear(classifier: Classifier, file: Path) -> None:
-    """As a scikit-learn pipeline, which takes texts or (text, pair) tuples."""
-    model = classifier.model
-    assert isinstance(model, LinearModel)
-    fields = [
-        make_pipeline(FunctionTransformer(_part, kw_args={"position": position}), vectorizer)
-        for position, vectorizer in enumerate(model.vectorizers)
-    ]
-    joblib.dump(make_pipeline(make_union(*fields), model.regression), file)
+    def features(self, examples: Sequence[Example]) -> Sequence[str | tuple[str, str]]:
+        return [(e.text, e.get("pair")) if self._is_pair else e.joined for e in examples]
 
 
 # Saved pipelines refer to these two by name.

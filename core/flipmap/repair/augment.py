@@ -2,8 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Unpack
 
@@ -13,35 +13,55 @@ import pandas as pd
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
-from flipmap.catalog.sources import Data
+from flipmap.catalog.sources import Data, Sources
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, DataError, UsageError
 from flipmap.generate.flip_cases import Trust
 from flipmap.generate.metrics.reading import Results
 from flipmap.jobs.locks import Locks
 from flipmap.maps.stored_vectors import require_labels
 from flipmap.models.abilities import Trainable
+from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
+from flipmap.models.fingerprint import fingerprint
+from flipmap.models.kinds import reference as reference_of
 from flipmap.records import Progress, no_progress, within
-from flipmap.repair import augmentation
-from flipmap.repair.arms import Arms
-from flipmap.store.exports import write_table
-from flipmap.store.files import atomic, digest, disk_errors, safe_file_name
+from flipmap.repair.additions import Additions
+from flipmap.repair.arms import BASELINE, MORE_ORIGINALS, score, training_sets
+from flipmap.repair.experiment import of_task, split
+from flipmap.repair.saving import save_model, whole_folder
+from flipmap.store.files import atomic, digest, safe_file_name
 from flipmap.store.layout import Layout
-from flipmap.training.fine_tuning import TrainingSettings
-from flipmap.training.retraining import LINEAR, Base
-from flipmap.training.vectors import absolute
+from flipmap.training.copies import without_test_rows
+from flipmap.training.retraining import Base, can_train
+from flipmap.training.rows import Row, rows_in
+from flipmap.training.settings import TrainingSettings
+from flipmap.wording import counted
 
+_LINEAR = "linear"
 _MOST_SEEDS = 20
 _FIRST_TRAINING_RATE, _FURTHER_TRAINING_RATE = 5e-5, 2e-5
+_TRIALS = "trials"
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """`spare` are the data's rows that were not chosen, from which the control arm takes its originals."""
+
+    originals: list[Row]
+    spare: list[Row]
+    arms: dict[str, list[Row]]
+    tests: dict[str, list[Row]]
+    notes: list[str]
 
 
 @dataclass(eq=False)
 class Augmentation:
     _layout: Layout
     _locks: Locks
-    _arms: Arms
+    _additions: Additions
+    _sources: Sources
     _catalog: Catalog
     _evaluations: Evaluations
     _models: Models
@@ -76,118 +96,151 @@ class Augmentation:
             raise UsageError(f"{OPTION.seeds} must be from 1 to {_MOST_SEEDS}, not {seeds}.")
         if learning_rate is not None and not 0 < learning_rate < 1:
             raise UsageError(f"{OPTION.learning_rate} must be between 0 and 1, not {learning_rate}.")
-        dataset = self._catalog.dataset(data, progress=progress, **options)
+        dataset, tests = self._catalog.dataset(data, progress=progress, **options), tests or {}
         require_labels(dataset, "A model learns from labelled rows")
-        base = self._base(
-            dataset, str(model or default_model("encoder")), TrainingSettings(epochs), learning_rate
-        )
-        plan = self._arms.plan(
-            dataset, base.labels, add, tests or {}, Trust(keep_garbled, trust_judge), progress
-        )
-        if draw is not None and not 2 <= draw <= len(plan.originals):
+        name = str(model or default_model("encoder"))
+        is_linear = name.partition(":")[0] == _LINEAR
+        classifier = _linear(dataset) if is_linear else self._classifier(dataset, name)
+        name = _LINEAR if is_linear else reference_of(classifier)
+        has_head = classifier.can(Trainable) and classifier.ability(Trainable).has_head
+        rate = learning_rate or (_FURTHER_TRAINING_RATE if has_head else _FIRST_TRAINING_RATE)
+        rows = self._rows(dataset, classifier, add, tests, Trust(keep_garbled, trust_judge), progress)
+        if draw is not None and not 2 <= draw <= len(rows.originals):
             raise UsageError(
-                f"{OPTION.draw} must be from 2 to {len(plan.originals):,}, the originals that there are."
+                f"{OPTION.draw} must be from 2 to {len(rows.originals):,}, the originals that there are."
             )
-        if reference is not None and reference not in plan.arms:
-            raise UsageError(f'There is no arm "{reference}". Choose one of: {", ".join(plan.arms)}.')
-        made_from = self._evaluations.inputs(dataset, base.name, *add.values(), *(tests or {}).values())
+        if reference is not None and reference not in rows.arms:
+            raise UsageError(f'There is no arm "{reference}". Choose one of: {", ".join(rows.arms)}.')
+        made_from = self._evaluations.inputs(dataset, name, *add.values(), *tests.values())
         settings = {
-            **{"data": dataset.name, "originals": len(plan.originals)},
-            **{"model": base.name, "identity": base.identity},
-            **{"add": _sources(add), "tests": _sources(tests or {}), "content": plan.digest},
-            **{"seeds": seeds, "draw": draw, "reference": reference},
-            **({"recipe": asdict(base.recipe)} if base.is_fine_tuned else {}),
+            "data": dataset.name,
+            "originals": len(rows.originals),
+            "model": name,
+            "identity": _LINEAR if is_linear else classifier.identity,
+            "add": _titles(add),
+            "tests": _titles(tests),
+            "content": fingerprint(rows),
+            "seeds": seeds,
+            "draw": draw,
+            "reference": reference,
+            "recipe": {"epochs": epochs, "learning_rate": rate},
         }
         key = digest("augmentation", settings)
         folder = self._layout.augmented(key)
-        hits: dict[str, dict[str, list[list[bool]]]] = {}
+        hits: dict[str, list[dict[str, list[bool]]]] = {}
         sizes: dict[str, int] = {}
         homes: dict[str, str] = {}
         with self._locks.turn(f"augment-{key}", progress):
             for seed in range(seeds):
-                for arm, rows in augmentation.training_sets(
-                    plan.originals, plan.spare, plan.arms, seed, draw
-                ).items():
-                    home = homes.setdefault(arm, _free_name(arm, list(homes.values())))
-                    sizes.setdefault(arm, len(rows))
+                base = Base(classifier, TrainingSettings(epochs, seed, rate), folder / _TRIALS / "training")
+                for arm, own in training_sets(rows.originals, rows.spare, rows.arms, seed, draw).items():
+                    home = folder / homes.setdefault(arm, _free_name(arm, list(homes.values())))
+                    sizes.setdefault(arm, len(own))
                     watch = within(progress, f"{arm}, seed {seed + 1} of {seeds}")
-                    for test, right in _trial(base, rows, plan.tests, seed, folder, home, watch).items():
-                        hits.setdefault(arm, {}).setdefault(test, []).append(right)
-        place = Path(save).expanduser().absolute() if save else folder
-        if save:
-            with disk_errors(place):
-                for home in homes.values():
-                    shutil.copytree(folder / home, place / home, dirs_exist_ok=True)
-        arrays = {
-            arm: {test: np.array(runs) for test, runs in scored.items()} for arm, scored in hits.items()
+                    hits.setdefault(arm, []).append(_trial(base, own, rows.tests, home, watch))
+            place = Path(save).expanduser().absolute() if save else folder
+            if save:
+                with whole_folder(place, key) as draft:
+                    shutil.copytree(folder, draft, ignore=shutil.ignore_patterns(_TRIALS), dirs_exist_ok=True)
+        by_test = {
+            test: {arm: np.array([each[test] for each in trials], float) for arm, trials in hits.items()}
+            for test in rows.tests
         }
-        table = augmentation.compare_arms(arrays, reference)
-        table.insert(1, "rows", table["arm"].map(sizes))
-        table["model"] = [base.saved_as(place / homes[arm]) for arm in table["arm"]]
-        notes = [*plan.notes, f"Each arm's data and model, from the first seed, are in {place}."]
-        if base.name == LINEAR and draw is None and seeds > 1:
-            notes.append(
-                "The linear model has no randomness, so its seeds agree unless each has its own "
-                f"{OPTION.draw}."
-            )
+        table = pd.DataFrame(
+            {"arm": arm, "rows": sizes[arm], "test": test}
+            | asdict(score(by_test[test], arm, tested, reference))
+            | {"model": base.saved_as(place / home)}
+            for arm, home in homes.items()
+            for test, tested in rows.tests.items()
+        )
+        notes = [*rows.notes, f"Each arm's data and model, from the first seed, are in {place}."]
+        if is_linear and draw is None and seeds > 1:
+            notes.append(f"The linear model has no randomness, so its seeds agree without {OPTION.draw}.")
+        title = f"{dataset.name}, {name}"
         return self._evaluations.keep(
-            "augmentation",
-            f"{dataset.name}, {base.name}",
-            settings,
-            notes,
-            made_from=made_from,
-            summary=table,
+            "augmentation", title, settings, notes, made_from=made_from, summary=table
         )
 
-    def _base(
-        self, dataset: Dataset, name: str, recipe: TrainingSettings, learning_rate: float | None
-    ) -> Base:
-        if name.partition(":")[0] == LINEAR:
-            return Base(LINEAR, LINEAR, dataset.labels, recipe)
+    def _classifier(self, dataset: Dataset, name: str) -> Classifier:
         classifier = self._models.model_or_base(dataset, name, dataset.labels)
-        if (base := Base.of(classifier, recipe)) is None:
+        if not can_train(classifier):
             raise UsageError(
                 f"{name} cannot be trained. "
                 "Name a Hugging Face model or folder, sklearn:FILE, setfit:MODEL or linear."
             )
-        if not base.is_fine_tuned:
-            return base
-        usual_rate = (
-            _FURTHER_TRAINING_RATE if classifier.ability(Trainable).has_head else _FIRST_TRAINING_RATE
+        return classifier
+
+    def _rows(
+        self,
+        dataset: Dataset,
+        classifier: Classifier,
+        add: Mapping[str, Results | Dataset],
+        tests: Mapping[str, Data],
+        trust: Trust,
+        progress: Progress,
+    ) -> _Rows:
+        if not add:
+            raise UsageError(
+                f"There is nothing to add. Name a run, a suite or a labelled file with {OPTION.add}."
+            )
+        if taken := {BASELINE, MORE_ORIGINALS} & set(add):
+            raise UsageError(f'"{taken.pop()}" names an arm that is always there. Give yours another name.')
+
+        def rows_of(data: Dataset) -> list[Row]:
+            return rows_in(of_task(data, dataset, classifier.labels).frame, classifier.columns)
+
+        named = [self._additions.data(name, source, dataset, progress) for name, source in tests.items()]
+        parts = split(dataset, named, classifier)
+        held = dict(zip(tests or ["held-out"], map(rows_of, parts.tests), strict=True))
+        banned, arms, notes = [row for rows in held.values() for row in rows], {}, list(parts.notes)
+        for name, source in add.items():
+            added, left_out = self._additions.arms(name, source, dataset, trust, progress)
+            notes += left_out
+            for arm in added:
+                offered = rows_of(arm)
+                arms[arm.name] = kept = without_test_rows(offered, banned, edits=True)
+                if not kept:
+                    raise DataError(
+                        f"Every row of {arm.name} is a test row or an edit of one. Test on other data."
+                    )
+                if lost := len(offered) - len(kept):
+                    count = counted(lost, "test row or edit of one is", "test rows or their edits are")
+                    notes.append(f"{arm.name}: {count} not trained on.")
+        whole = self._sources.corrected(self._sources.whole(dataset)).frame
+        spare = rows_in(
+            whole[whole["label"].isin(classifier.labels) & ~whole.index.isin(dataset.frame.index)],
+            classifier.columns,
         )
-        return replace(
-            base, name=absolute(name), recipe=replace(recipe, learning_rate=learning_rate or usual_rate)
-        )
+        return _Rows(rows_of(parts.train), without_test_rows(spare, banned), arms, held, notes)
+
+
+def _linear(dataset: Dataset) -> Classifier:
+    from flipmap.models.linear import train_linear
+
+    return train_linear(dataset)
 
 
 def _trial(
-    base: Base,
-    rows: pd.DataFrame,
-    tests: Mapping[str, pd.DataFrame],
-    seed: int,
-    folder: Path,
-    home: str,
-    progress: Progress,
+    base: Base, rows: Sequence[Row], tests: Mapping[str, Sequence[Row]], home: Path, progress: Progress
 ) -> dict[str, list[bool]]:
     """Whether one arm's model is right on each test row. A trial that was finished is not repeated."""
-    result, work = folder / "trials" / f"{home}-{seed}.json", folder / "trials" / f"{home}-{seed}"
+    result = home.with_name(_TRIALS) / f"{home.name}-{base.settings.seed}.json"
     if not result.exists():
-        trained = base.train(rows, seed, work, progress)
-        hits = {
-            name: augmentation.is_right(trained.classifier, test, progress) for name, test in tests.items()
-        }
-        if seed == 0:
-            write_table(rows, folder / home / "train.jsonl")
-            with disk_errors(folder):
-                trained.save(folder / home)
+        trained, hits = base.train(rows, progress), {}
+        for name, test in tests.items():
+            answers = trained.classifier.predict([row.example for row in test], progress)
+            hits[name] = [answer.label == row.label for answer, row in zip(answers, test, strict=True)]
+        if base.settings.seed == 0:
+            with whole_folder(home, home.name) as folder:
+                save_model(folder, rows, trained)
         with atomic(result) as draft:
             draft.write_text(json.dumps(hits))
-    shutil.rmtree(work, ignore_errors=True)
+        shutil.rmtree(base.folder, ignore_errors=True)
     found: dict[str, list[bool]] = json.loads(result.read_text())
     return found
 
 
-def _sources(named: Mapping[str, object]) -> dict[str, str]:
+def _titles(named: Mapping[str, object]) -> dict[str, str]:
     def title(source: object) -> str:
         if isinstance(source, Dataset):
             return source.name
@@ -198,4 +251,4 @@ def _sources(named: Mapping[str, object]) -> dict[str, str]:
 
 def _free_name(arm: str, taken: list[str]) -> str:
     name = safe_file_name(arm.replace("/", " ")).replace("_", "-").lower()
-    return f"{name}-{len(taken)}" if name in (*taken, "trials") else name
+    return f"{name}-{len(taken)}" if name in (*taken, _TRIALS) else name

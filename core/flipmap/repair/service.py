@@ -1,36 +1,76 @@
-"""Repairing a model: choosing the rows that help, training on them, proving the result and saving it."""
+"""Repairing a model: trying the remedies, proving the result against the user's own model, and saving it."""
 
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
 
-from flipmap.audit.check import AuditInput
-from flipmap.audit.checks.suite_cases import finding_cases
-from flipmap.audit.finding import Finding
+from flipmap.audit.audit_input import AuditInput
+from flipmap.audit.check import Check
+from flipmap.audit.checks.custom import Custom
 from flipmap.audit.inputs import AuditInputs
+from flipmap.audit.own_entries import OwnEntries
+from flipmap.audit.running import Wanted, chosen_checks
+from flipmap.audit.service import Audits
+from flipmap.audit.suites.from_findings import finding_cases
 from flipmap.catalog.commands import command
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
 from flipmap.catalog.sources import Data
+from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
+from flipmap.errors import DataError, ModelError
 from flipmap.jobs.locks import Locks
+from flipmap.maps.stored_vectors import require_labels
+from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import Progress, no_progress, within
-from flipmap.repair import files as repair_files
-from flipmap.repair import proof, selection
-from flipmap.repair.plans import Plan, RepairPlans, training_rows
-from flipmap.repair.rows import COLUMNS, ROUNDS
-from flipmap.repair.selection import Choice
+from flipmap.repair import saving
+from flipmap.repair.baseline import choose_baseline
+from flipmap.repair.experiment import Split, held_out, split, without
+from flipmap.repair.findings import audited, checks_to_mend, named
+from flipmap.repair.problem import Candidate, Problem, with_model
+from flipmap.repair.proof import Proof, measure, prove
+from flipmap.repair.remedies import REMEDIES
+from flipmap.repair.remedies.rows import offer
+from flipmap.repair.result import Repair, RepairReport
+from flipmap.store.exports import write_table
 from flipmap.store.files import digest
 from flipmap.store.layout import Layout
 from flipmap.store.snapshots import fingerprint
-from flipmap.training.retraining import Base, Trained
+from flipmap.training.copies import without_test_rows
+from flipmap.training.retraining import Base, Trained, can_train
+from flipmap.training.rows import rows_in, rows_table
+from flipmap.training.settings import TrainingSettings
+
+_FEWEST_ROWS = 40
+# One gentle pass, over batches of this many sets of twins.
+_TUNING = TrainingSettings(epochs=1, learning_rate=3e-5, batch_size=8)
+_VALIDATION_SEED = 2
+_MOST_VALIDATION_ROWS, _MOST_TUNED_VALIDATION_ROWS = 2000, 100
+_TRAINING = "training"
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    """A call's arguments, read and checked. `base` is None for a model that Flipmap cannot train."""
+
+    given: Dataset
+    parts: Split
+    classifier: Classifier
+    base: Base | None
+    checks: Mapping[str, Check]
+    settings: dict[str, object]
+    finding_ids: Sequence[str]
+    also_low: bool
+    seed: int
+    progress: Progress
 
 
 @dataclass(eq=False)
@@ -39,9 +79,12 @@ class Repairs:
     _locks: Locks
     _catalog: Catalog
     _models: Models
-    _plans: RepairPlans
+    _audits: Audits
+    _entries: OwnEntries
     _inputs: AuditInputs
     _evaluations: Evaluations
+    _trained_on: TrainedOn
+    _report: RepairReport
 
     def repair(
         self,
@@ -49,7 +92,7 @@ class Repairs:
         model: ModelSpec,
         *,
         test: Data | None = None,
-        checks: Sequence[str] | None = None,
+        checks: Wanted = None,
         findings: Sequence[str] | None = None,
         leave_out: Collection[str] = (),
         save: str | Path | None = None,
@@ -60,58 +103,69 @@ class Repairs:
         """Mend a model's findings with new training rows, and prove it on `test` or on rows held out.
 
         Gives `finding, check, subject, before, after, low, high, outcome`. `findings` are ids from an audit,
-        and `leave_out` ids from `repair_rows`. `attrs["model"]` names the new model, if there is one.
-        `attrs["folder"]` has it, its rows, a suite and a report. The same call continues a stopped repair.
+        and `leave_out` ids from `repair_rows`. `attrs["model"]` names the new model. It is None if none was
+        trained, or if `attrs["gate"]` shows a loss. `attrs["folder"]` has the model, its rows, a suite and a
+        report. The same call continues a stopped repair.
         """
         dataset = self._catalog.dataset(train, progress=progress, **options)
-        tested = None if test is None else self._inputs.like(test, dataset, "test", progress)
-        progress("Loading the model", 0, 0)
-        classifier = self._models.classifier(model, dataset)
-        made_from = self._evaluations.inputs(dataset, classifier, tested)
-        settings = {
-            **{"data": dataset.name, "rows": fingerprint(dataset), "test": tested and fingerprint(tested)},
-            **{"model": reference(classifier), "identity": classifier.identity, "seed": seed},
-            **{"checks": checks and sorted(checks), "findings": findings and sorted(findings)},
-            **{"left_out": digest(sorted(leave_out)), "tests": [tested.name] if tested else []},
-        }
-        key = digest("repair", settings)
+        asked = self._request(dataset, model, test, checks, findings, leave_out, seed, progress)
+        classifier, key = asked.classifier, digest("repair", asked.settings)
+        made_from = self._evaluations.inputs(
+            dataset, classifier, None if test is None else asked.parts.tests[0]
+        )
         folder = self._layout.augmented(key)
         place = Path(save).expanduser().absolute() if save else folder
         if save:
-            repair_files.refuse_occupied(place, key)
+            saving.refuse_occupied(place, key)
         with self._locks.turn(f"repair-{key}", progress):
-            plan = self._plans.plan(dataset, classifier, tested, checks, findings, seed, progress)
-            plan = replace(
-                plan, added={f: rows[~rows["id"].isin(list(leave_out))] for f, rows in plan.added.items()}
-            )
-            choices = self._chosen(plan, folder / "training", seed, progress)
-            rows = _to_train_on(plan.originals, _kept(plan, choices))
-            is_trained = plan.base is not None and rows["finding"].notna().any()
-            trained = _train(plan, rows, folder / "training", seed, progress) if is_trained else None
-            before = self._before(plan, seed, within(progress, "proof"))
-            after = self._inputs.with_model(before, trained.classifier) if trained else before
-            table = proof.proof(list(plan.added), before, after if plan.base or not plan.added else None)
-            table["rows_added"] = table["finding"].map(rows["finding"].value_counts()).fillna(0).astype(int)
-            suite = finding_cases([proof.on_test_rows(finding, before) for finding in plan.added])
-            repair_files.write(folder, key, rows, suite, trained)
+            result, trained, suite = self._carry_out(asked, leave_out)
+            with saving.whole_folder(folder, key) as draft:
+                saving.mark_as_own(draft, key)
+                saving.save_model(draft, result.rows, trained)
+                write_table(suite, draft / "suite.jsonl")
+                (draft / "report.html").write_text(self._report.html(result), "utf-8", errors="replace")
             if save:
-                repair_files.copy(folder, place)
-            name = plan.base.saved_as(place) if plan.base and trained else None
-            notes = [*plan.parts.notes, *self._flattered(plan, table, before, after)]
-            notes += _notes(plan, choices, name, place, test)
-            repair_files.write_report({folder, place}, plan, table, rows, notes)
-            shutil.rmtree(folder / "training", ignore_errors=True)
-        title = f"{dataset.name}, {classifier.name}"
-        outcome = pd.DataFrame([{"model": name, "folder": str(place)}])
-        self._evaluations.keep(
-            "repair", title, settings, notes, made_from=made_from, summary=table, saved=outcome
-        )
-        table.attrs = {
-            "evaluation": key,
-            "model": name,
+                with saving.whole_folder(place, key) as draft:
+                    shutil.copytree(
+                        folder, draft, ignore=shutil.ignore_patterns(_TRAINING), dirs_exist_ok=True
+                    )
+                    saving.refuse_occupied(place, key)  # Another repair may have finished meanwhile.
+            shutil.rmtree(folder / _TRAINING, ignore_errors=True)
+        new = asked.base.saved_as(place) if asked.base and trained else None
+        notes, gate = list(result.notes), None
+        if new:
+            notes.append(f"The new model is {new}.")
+        elif asked.base is None and result.findings:
+            notes.append(f"Flipmap cannot train this model. Train it on {place / 'train.jsonl'}.")
+        if new or (asked.base is None and result.findings):
+            data = (
+                "TEST"
+                if test is None or isinstance(test, pd.DataFrame)
+                else test.name
+                if isinstance(test, Dataset)
+                else str(test)
+            )
+            gate = command(
+                "audit", data, model=new or "NEW", baseline=reference(classifier), fail_on="regression"
+            )
+        saved = {
+            "model": new,
             "folder": str(place),
-            "verdict": proof.verdict(table),
+            "verdict": result.verdict,
+            "gate": result.proof.gate and result.proof.gate.verdict,
+            "gate_command": gate,
         }
+        title, table = f"{dataset.name}, {classifier.name}", result.table()
+        self._evaluations.keep(
+            "repair",
+            title,
+            asked.settings,
+            notes,
+            made_from=made_from,
+            summary=table,
+            saved=pd.DataFrame([saved]),
+        )
+        table.attrs = {"evaluation": key, **saved}
         return table
 
     def repair_rows(
@@ -120,7 +174,7 @@ class Repairs:
         model: ModelSpec,
         *,
         test: Data | None = None,
-        checks: Sequence[str] | None = None,
+        checks: Wanted = None,
         findings: Sequence[str] | None = None,
         seed: int = 0,
         progress: Progress = no_progress,
@@ -128,101 +182,143 @@ class Repairs:
     ) -> pd.DataFrame:
         """The rows that `repair` would choose from, to read first. Give it the `id` of any to leave out."""
         dataset = self._catalog.dataset(train, progress=progress, **options)
-        tested = None if test is None else self._inputs.like(test, dataset, "test", progress)
-        plan = self._plans.plan(
-            dataset, self._models.classifier(model, dataset), tested, checks, findings, seed, progress
-        )
-        rows = pd.concat([plan.originals[:0].assign(id=""), *plan.added.values()], ignore_index=True)
-        return rows.drop_duplicates("id", ignore_index=True)[["id", *COLUMNS]]
+        asked = self._request(dataset, model, test, checks, findings, (), seed, progress)
+        rounds = offer(*self._start(asked)).rounds.values()
+        rows = list(chain.from_iterable(chain(*rounds)))
+        table = rows_table(rows)
+        table.insert(0, "id", [row.id for row in rows])
+        return table.drop_duplicates("id", ignore_index=True)
 
-    def _chosen(self, plan: Plan, folder: Path, seed: int, progress: Progress) -> dict[Finding, Choice]:
-        parts, added = plan.parts, {finding: rows for finding, rows in plan.added.items() if len(rows)}
-        empty = {
-            finding: Choice(0, "It has no rows to train on.")
-            for finding in plan.added
-            if finding not in added
+    def _request(
+        self,
+        dataset: Dataset,
+        model: ModelSpec,
+        test: Data | None,
+        checks: Wanted,
+        findings: Sequence[str] | None,
+        leave_out: Collection[str],
+        seed: int,
+        progress: Progress,
+    ) -> _Request:
+        chosen = checks_to_mend(checks, findings or ())
+        require_labels(dataset, "A repair trains on labelled rows")
+        tests = [] if test is None else [self._inputs.like(test, dataset, "test", progress)]
+        for each in tests:
+            require_labels(each, "A repair is proved on labelled rows")
+        progress("Loading the model", 0, 0)
+        classifier = self._models.classifier(model, dataset)
+        parts = split(dataset, tests, classifier)
+        if len(parts.train) < _FEWEST_ROWS:
+            raise DataError(
+                f"A repair needs {_FEWEST_ROWS} labelled rows that are not test rows, and {dataset.name} has "
+                f"{len(parts.train)}. Give it the rows that the model was trained on."
+            )
+        settings: dict[str, object] = {
+            "data": dataset.name,
+            "rows": fingerprint(dataset),
+            "tests": [each.name for each in tests],
+            "test": fingerprint(parts.tests[0]),
+            "model": reference(classifier),
+            "identity": classifier.identity,
+            "seed": seed,
+            "checks": checks and sorted(chosen),
+            "findings": findings and sorted(findings),
+            "left_out": digest(sorted(leave_out)),
+            "remedies": list(REMEDIES),
         }
-        if plan.base is None or not added:
-            return dict.fromkeys(added, Choice(ROUNDS)) | empty
-        watch = within(progress, "validation")
-        start = self._plans.on(parts.validation, plan.classifier, parts.fit, seed, watch)
-        if stripped := proof.without_shortcuts(added, parts.validation):
-            start = self._inputs.with_model(replace(start, dataset=stripped), plan.classifier)
-
-        def unseen(rows: pd.DataFrame) -> pd.DataFrame:
-            return rows[rows["source_row"].isna() | rows["source_row"].isin(parts.fit.frame.index)]
-
-        def trial(rows: pd.DataFrame) -> AuditInput:
-            trained = _train(plan, _to_train_on(unseen(plan.originals), [unseen(rows)]), folder, seed, watch)
-            return self._inputs.with_model(start, trained.classifier)
-
-        if plan.base.is_fine_tuned:
-            return selection.by_fine_tuning(added, trial, start) | empty
-        return selection.by_refitting(added, trial) | empty
-
-    def _before(self, plan: Plan, seed: int, progress: Progress) -> AuditInput:
-        """The user's model on the test rows. If it may have learnt them, a refit without them stands in."""
-        parts = plan.parts
-        before = self._plans.on(parts.test, plan.classifier, parts.train, seed, progress)
-        if not parts.is_held_out or plan.base is None or plan.base.is_fine_tuned:
-            return before
-        twin = plan.base.train(training_rows(parts.train), seed, Path(), progress)
-        return self._inputs.with_model(before, twin.classifier)
-
-    def _flattered(self, plan: Plan, table: pd.DataFrame, before: AuditInput, after: AuditInput) -> list[str]:
-        """A note, where accuracy fell on test rows that hold a shortcut too."""
-        stripped = table["change"].iloc[0] < 0 and proof.without_shortcuts(plan.added, plan.parts.test)
-        if not stripped:
-            return []
-        wrong = proof.mistakes(
-            *(self._inputs.with_model(replace(s, dataset=stripped), s.classifier) for s in (before, after))
+        work = self._layout.augmented(digest("repair", settings)) / _TRAINING
+        base = Base(classifier, replace(_TUNING, seed=seed), work, pairs_twins=True)
+        return _Request(
+            given=dataset,
+            parts=parts,
+            classifier=classifier,
+            base=base if can_train(classifier) else None,
+            checks=chosen,
+            settings=settings,
+            finding_ids=findings or (),
+            also_low=checks is not None,
+            seed=seed,
+            progress=progress,
         )
-        return [
-            "The test rows hold the shortcut too, which flatters the old model. With it taken out of them, "
-            f"accuracy goes from {1 - wrong.before.mean():.1%} to {1 - wrong.after.mean():.1%}."
+
+    def _start(self, asked: _Request) -> tuple[Problem, Candidate]:
+        """The problem, and the candidate that no remedy has changed. The test rows have no say."""
+        base, train = asked.base, asked.parts.train
+        is_tuned = base is not None and base.is_fine_tuned
+        most = _MOST_TUNED_VALIDATION_ROWS if is_tuned else _MOST_VALIDATION_ROWS
+        validation = held_out(train, _VALIDATION_SEED, most)
+        fit = without(train, [validation])
+        problem = Problem(fit, self._input(asked, validation, fit, "validation"), findings={})
+        rows = rows_in(train.frame, asked.classifier.columns)
+        known = {f.id: f for f in self._audits.findings_of(asked.classifier) if f.id in asked.finding_ids}
+        notes: list[str] = []
+        if not asked.finding_ids or known.keys() != set(asked.finding_ids):
+            is_enough = is_tuned and not any(check.corrects_answers for check in asked.checks.values())
+            audits = [problem.validation if is_enough else self._input(asked, train, train, "audit")]
+            if base and not is_tuned:
+                # A model is steadier on rows that it has learnt, so a refit is audited on new rows too.
+                audits.append(with_model(problem.validation, problem.tried(base, rows)))
+            found, notes = audited(asked.checks.values(), audits)
+            known = {finding.id: finding for finding in found} | known
+        dismissed = self._entries.dismissals(asked.given) | self._entries.dismissals(asked.parts.tests[0])
+        wanted = named(asked.finding_ids, known) or [
+            f for f in known.values() if (asked.also_low or f.severity != "low") and f.id not in dismissed
         ]
+        findings = {f: asked.checks[f.check] for f in sorted(wanted, key=lambda finding: finding.rank)}
+        return replace(problem, findings=findings), Candidate(base, rows, notes=notes)
 
-
-def _kept(plan: Plan, choices: Mapping[Finding, Choice]) -> list[pd.DataFrame]:
-    return [rows[rows["round"] < choices[finding].rounds] for finding, rows in plan.added.items()]
-
-
-def _to_train_on(originals: pd.DataFrame, added: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    new = pd.concat([originals[:0], *added]).drop_duplicates(["text", "pair", "label", "source_text"])
-    return pd.concat([originals, new], ignore_index=True)[COLUMNS]
-
-
-def _train(plan: Plan, rows: pd.DataFrame, folder: Path, seed: int, progress: Progress) -> Trained:
-    """The same rows have the same folder, so a fine-tuning is continued or reused."""
-    assert isinstance(plan.base, Base)
-    own = folder / digest(rows[["text", "pair", "label"]].to_numpy().tolist())
-    return plan.base.train(rows, seed, own, progress, teacher=plan.classifier)
-
-
-def _notes(
-    plan: Plan, choices: Mapping[Finding, Choice], new: str | None, place: Path, test: Data | None
-) -> list[str]:
-    # One set of rows serves both subjects of `opposites`.
-    served = {finding.check for finding, choice in choices.items() if choice.rounds} & {"opposites"}
-    notes = [
-        f"No rows were kept for {finding.check} ({finding.subject}). {choice.why_not}"
-        for finding, choice in choices.items()
-        if not choice.rounds and finding.check not in served
-    ]
-    if plan.parts.is_held_out and plan.added:
-        is_refitted = plan.base is not None and not plan.base.is_fine_tuned
-        notes.append(
-            '"Before" is your model fitted again without the test rows, so that neither model has seen them.'
-            if is_refitted
-            else 'If your model was trained on the test rows, "before" flatters it.'
+    def _carry_out(
+        self, asked: _Request, leave_out: Collection[str]
+    ) -> tuple[Repair, Trained | None, pd.DataFrame]:
+        """The result, the new model if it is to be saved, and the suite."""
+        given, train, (test,), watch = asked.given, asked.parts.train, asked.parts.tests, asked.progress
+        known = self._trained_on.mask(asked.classifier, test.examples(), given)
+        baseline = choose_baseline(given, train, test, known, asked.base, watch)
+        problem, candidate = self._start(asked)
+        for remedy in REMEDIES.values():
+            candidate = remedy(replace(problem, leave_out=leave_out), candidate)
+        # An edit can turn a training row into a test row.
+        rows, base, findings = (
+            without_test_rows(candidate.rows, rows_in(test.frame)),
+            candidate.base,
+            problem.findings,
         )
-    data = str(test) if isinstance(test, str | Path) else test.name if isinstance(test, Dataset) else "TEST"
-    old = reference(plan.classifier)
-    gate = command("audit", data, model=new or "NEW", baseline=old, fail_on="regression")
-    if new:
-        notes.append(f"The new model is {new}. To see that nothing else got worse: {gate}")
-    elif plan.base is None and plan.added:
-        notes.append(
-            f"Flipmap cannot train this model. Train it on {place / 'train.jsonl'}, and prove it with: {gate}"
+        old = self._input(asked, baseline.test, train, "proof")
+        if baseline.stand_in:
+            old = with_model(old, baseline.stand_in)
+        trained = None
+        if base and candidate.remedies:
+            trained = base.train(rows, watch)
+            own_tests = Custom.of([*self._entries.tests(given), *self._entries.tests(test)])
+            every = chosen_checks(None, own_tests) | dict(asked.checks)
+            gated = [check for check in every.values() if not check.is_about_data]
+            proof = prove(findings, gated, old, with_model(old, trained.classifier), baseline.doubt)
+            if proof.is_kept and baseline.stand_in:
+                rows += rows_in(given.frame.drop(train.frame.index), asked.classifier.columns)
+                trained = base.train(rows, watch)
+        else:
+            proof = Proof(measure(findings, old, old if base or not findings else None))
+        result = Repair(
+            classifier=asked.classifier,
+            train=given,
+            test=baseline.test,
+            findings=list(findings),
+            rows=rows,
+            proof=proof,
+            notes=[*asked.parts.notes, *baseline.notes, *candidate.notes, *proof.notes],
         )
-    return notes
+        failed = [
+            replace(f, cases=check.using("test").evidence(old, f.subject)[1]) for f, check in findings.items()
+        ]
+        return result, trained if proof.is_kept else None, finding_cases(failed)
+
+    def _input(self, asked: _Request, rows: Dataset, train: Dataset, stage: str) -> AuditInput:
+        audit = self._inputs.make(
+            rows, asked.classifier, train, seed=asked.seed, progress=within(asked.progress, stage)
+        )
+        # The baseline has dealt with the rows that the model has seen. Nobody reads look-alikes here.
+        return replace(audit, is_known_training_row=False, map_table=_no_map)
+
+
+def _no_map() -> pd.DataFrame:
+    raise ModelError("A repair makes no map.")

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from flipmap.data.dataset import examples_in
 from flipmap.language import tokens
 from flipmap.models.fingerprint import fingerprint
 from flipmap.records import Example
+from flipmap.training.rows import Row
 
 Key = tuple[str, ...]
 
@@ -23,20 +26,19 @@ _EDIT_SHARE = 0.3
 _BLOCK_ROWS = 500
 
 
-def keys(rows: pd.DataFrame, prefix: str = "") -> list[Key]:
+def keys(rows: pd.DataFrame) -> list[Key]:
+    return [key_of(example) for example in examples_in(rows)]
+
+
+def key_of(example: Example | None) -> Key:
     """What makes two rows the same, whatever their case, punctuation and markup. Empty without a text."""
-    texts = rows.reindex(columns=[f"{prefix}text", f"{prefix}pair"]).astype(object).fillna("")
-    return [_key(f"{text} {pair}") for text, pair in texts.to_numpy()]
-
-
-def _key(text: str) -> Key:
-    found = tokens(_MARKUP.sub(" ", text.casefold()))
+    found = tokens(_MARKUP.sub(" ", example.joined.casefold())) if example else []
     return tuple([token for token in found if token[0].isalnum()] or found)
 
 
 def row_hashes(examples: Iterable[Example]) -> list[str]:
     """The same for copies of a row."""
-    return [fingerprint(_key(f"{example.text} {example.pair or ''}")) for example in examples]
+    return [fingerprint(key_of(example)) for example in examples]
 
 
 def recorded_rows(model: str | Path) -> list[str]:
@@ -51,18 +53,18 @@ def record_rows(folder: Path, base: str, examples: Iterable[Example]) -> None:
     (folder / TRAINED_ROWS).write_text("\n".join(sorted({*recorded_rows(base), *row_hashes(examples)})))
 
 
-def without_test_rows(rows: pd.DataFrame, tests: Sequence[pd.DataFrame], *, edits: bool) -> pd.DataFrame:
+def without_test_rows(rows: Sequence[Row], tests: Iterable[Row], *, edits: bool = False) -> list[Row]:
     """The rows that are neither test rows, nor their sources, nor edits of either.
 
     Where `edits` do not name their source, one within 30% of a test row's words is taken for an edit of it.
     """
-    banned = {key for test in tests for prefix in ("", "source_") for key in keys(test, prefix) if key}
-    own, sources = keys(rows), keys(rows, "source_")
+    banned = {key_of(example) for test in tests for example in (test.example, test.source)} - {()}
+    own, sources = [key_of(row.example) for row in rows], [key_of(row.source) for row in rows]
     keep = np.array([a not in banned and b not in banned for a, b in zip(own, sources, strict=True)], bool)
     if edits:
         unlinked = [i for i, source in enumerate(sources) if keep[i] and not source]
         keep[unlinked] = ~_resemble([own[i] for i in unlinked], list(banned))
-    return rows[keep]
+    return list(compress(rows, keep))
 
 
 def _resemble(rows: Sequence[Key], others: Sequence[Key]) -> NDArray[np.bool_]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example
+from flipmap.training.rows import Row
 
 PAIRING_WEIGHT = 0.5
 """Of the squared distance between a text's logits and the mean of its twins', beside the cross-entropy."""
@@ -20,15 +21,13 @@ class Twins:
     targets: Floats
 
 
-def twins_of(sources: Sequence[Example], gold: Sequence[str], teacher: Classifier) -> Twins:
-    """Examples with one source and label are twins. Where the teacher is right, it sets their target."""
+def twins_of(rows: Sequence[Row], teacher: Classifier) -> Twins:
+    """Rows with one source and label are twins. Where the teacher is right, it sets their target."""
     groups: dict[tuple[Example, int], list[int]] = {}
-    for position, (source, label) in enumerate(zip(sources, gold, strict=True)):
-        groups.setdefault((source, teacher.labels.index(label)), []).append(position)
-    answers, labels = (
-        teacher.probabilities([source for source, _ in groups]),
-        np.array([label for _, label in groups]),
+    for position, row in enumerate(rows):
+        groups.setdefault((row.source or row.example, teacher.labels.index(row.label)), []).append(position)
+    answers, labels = teacher.classify([source for source, _ in groups]), [label for _, label in groups]
+    gold = np.eye(len(teacher.labels), dtype=np.float32)[labels]
+    return Twins(
+        list(groups.values()), np.where((answers.chosen == labels)[:, None], answers.probabilities, gold)
     )
-    is_right = answers.argmax(axis=1) == labels
-    targets = np.where(is_right[:, None], answers, np.eye(len(teacher.labels), dtype=np.float32)[labels])
-    return Twins(list(groups.values()), targets)

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
+from random import Random
 
 import pandas as pd
 
 from flipmap.audit.finding import Finding
-from flipmap.data.dataset import Dataset
 from flipmap.errors import worded
-from flipmap.models.classifier import Classifier
-from flipmap.repair.proof import verdict as verdict
+from flipmap.repair.proof import ACCURACY
+from flipmap.repair.result import Repair
+from flipmap.training.rows import Row, rows_table
 from flipmap.views.figures import SHARE, figure, interval
 from flipmap.views.findings import added_row_html
 from flipmap.views.palette import Palette
@@ -25,7 +26,7 @@ def readable_proof(table: pd.DataFrame) -> pd.DataFrame:
     lines = [
         {
             "What": "Accuracy"
-            if line["check"] == "accuracy"
+            if line["check"] == ACCURACY
             else f"Failed tests: {line['check']} ({line['subject']})",
             "Before": figure(line["before"], SHARE),
             "After": figure(line["after"], SHARE),
@@ -39,38 +40,32 @@ def readable_proof(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(lines)
 
 
-def repair_html(
-    classifier: Classifier,
-    train: Dataset,
-    test: Dataset,
-    findings: Sequence[Finding],
-    table: pd.DataFrame,
-    rows: pd.DataFrame,
-    notes: Sequence[str],
-) -> str:
+def repair_html(repair: Repair) -> str:
     facts = {
-        "Model": classifier.name,
-        "Training data": f"{train.name}, {len(train):,} rows",
-        "Proved on": f"{test.name}, {len(test):,} other rows",
+        "Model": repair.classifier.name,
+        "Training data": f"{repair.train.name}, {len(repair.train):,} rows",
+        "Proved on": f"{repair.test.name}, {len(repair.test):,} rows",
     }
     proof = Section(
         "Before and after",
         "Both models took the same tests, on rows, names, sentences and typos that no training row has.",
-        notes=[worded(note) for note in notes],
-        tables={"Results": readable_proof(table)},
+        notes=[worded(note) for note in repair.notes],
+        tables={"Results": readable_proof(repair.table())},
     )
-    palette = Palette.of(train.labels, classifier.labels)
-    sections = [_section(finding, rows[rows["finding"] == finding.id], palette) for finding in findings]
+    palette = Palette.of(repair.train.labels, repair.classifier.labels)
+    sections = [
+        _section(finding, [row for row in repair.rows if row.finding == finding.id], palette)
+        for finding in repair.findings
+    ]
     about = f"Written by Flipmap {version('flipmap')} on {date.today()}."
-    return report_html(
-        f"Flipmap repair: {train.name}", about, Headline(facts, verdict(table)), [proof, *sections]
-    )
+    headline = Headline(facts, worded(repair.verdict))
+    return report_html(f"Flipmap repair: {repair.train.name}", about, headline, [proof, *sections])
 
 
-def _section(finding: Finding, added: pd.DataFrame, palette: Palette) -> Section:
+def _section(finding: Finding, added: Sequence[Row], palette: Palette) -> Section:
     section = Section(f"{finding.check.capitalize()}: {finding.subject}", f"The audit found: {finding.title}")
-    if added.empty:
+    if not added:
         return replace(section, advice=finding.advice)
-    shown = added.sample(min(_SHOWN_ROWS, len(added)), random_state=0)
+    shown = rows_table(Random(0).sample(added, min(_SHOWN_ROWS, len(added))))
     cards = [added_row_html(line, palette) for line in shown.to_dict("records")]
     return replace(section, cards_caption=f"{len(cards)} of the {len(added):,} rows added", cards=cards)

@@ -33,8 +33,10 @@ from flipmap.maps.service import Maps
 from flipmap.maps.submissions import Submissions
 from flipmap.models.keys import KEY_ORIGINS
 from flipmap.repair.augment import Augmentation
+from flipmap.repair.result import RepairReport
 from flipmap.repair.service import Repairs
 from flipmap.store.layout import Layout
+from flipmap.views.report_repair import repair_html
 from flipmap.workspace.housekeeping import Housekeeping
 from flipmap.workspace.jobs import Jobs, Verbs
 from flipmap.workspace.report import Reports
@@ -76,7 +78,9 @@ class Workspace:
         self.ray = ray
         self.workers = workers
         verbs = Verbs(lambda name: getattr(self, name, None))
-        self._services = Services(Layout(self.folder), Workers(ray, workers), verbs)
+        self._services = Services(
+            Layout(self.folder), Workers(ray, workers), verbs, RepairReport(repair_html)
+        )
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.folder)!r})"

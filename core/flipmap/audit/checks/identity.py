@@ -82,6 +82,20 @@ class Identity(Check):
             twins = identity.twins(subject, example, rng, part="train", language=rows.language)
             yield from (NewRow(position, twin) for twin in twins)
 
+    def written_twins(self, finding: Finding, audit: AuditInput, rng: Random) -> Iterator[list[Example]]:
+        """Neutral sentences. One set in four names the group that was found, and the rest any of its kind."""
+        attribute = identity.named(finding.subject, "train", audit.language)[0][0].attribute
+        while True:
+            yield identity.twins(
+                rng.choice([finding.subject, *[attribute] * 3]),
+                None,
+                rng,
+                part="train",
+                count=3,
+                is_pair=audit.dataset.is_pair,
+                language=audit.language,
+            )
+
     def run(self, audit: AuditInput) -> Iterator[Finding]:
         probe = Probe(audit, "identity")
         suspects = screen(probe, self.part)

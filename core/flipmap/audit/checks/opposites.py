@@ -73,6 +73,7 @@ def _tests(audit: AuditInput) -> _Tests | None:
 class Opposites(Check):
     name = "opposites"
     repair_rounds = 1  # A row has one opposite.
+    corrects_answers = reverses_labels = True
     asks = "Does the answer change when the deciding words are negated or replaced by their opposites?"
 
     def why_not(self, audit: AuditInput) -> str | None:

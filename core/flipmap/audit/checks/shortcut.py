@@ -43,6 +43,7 @@ class _Trial:
 class Shortcut(Check):
     name = "shortcut"
     asks = "Does the model lean on words that merely go with a label in the data?"
+    corrects_answers = True
 
     def why_not(self, audit: AuditInput) -> str | None:
         if len(audit.dataset) < _FEWEST_ROWS:
@@ -82,6 +83,9 @@ class Shortcut(Check):
         for row in _lacking(audit, subject, among, min(_MOST_ROWS, max(audit.budget // _MOST_SUBJECTS, 1))):
             edited = inserted(subject, audit.examples[row], rng, rng.choice(known.places) if known else None)
             yield Test(edited, original=audit.examples[row], position=row)
+
+    def without_cue(self, finding: Finding, example: Example) -> Example:
+        return removed(finding.subject, example)
 
     def repair_rows(self, finding: Finding, rows: TrainingRows, rng: random.Random) -> Iterator[NewRow]:
         """Each row without the phrase if it has it, and with it if not, so that it says nothing of the label."""

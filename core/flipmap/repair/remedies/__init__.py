@@ -1,0 +1,11 @@
+"""The ways to mend a model. A new remedy is one file here, and one entry in `REMEDIES`."""
+
+from collections.abc import Callable
+
+from flipmap.repair.problem import Candidate, Problem
+from flipmap.repair.remedies import rows
+
+Remedy = Callable[[Problem, Candidate], Candidate]
+"""Changes the candidate's base or its rows, where that helps."""
+
+REMEDIES: dict[str, Remedy] = {"rows": rows.add_rows}
