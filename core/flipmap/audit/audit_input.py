@@ -91,7 +91,7 @@ class AuditInput:
 
     @functools.cached_property
     def trained_on(self) -> Mask:
-        """The rows that the model is known to have been trained on: copies of `train` rows, and any others."""
+        """The rows that the model is known to have been trained on, such as copies of `train` rows."""
         copies = False if self.train is None else plain_texts(self.dataset).isin(plain_texts(self.train))
         return np.asarray(np.zeros(len(self.dataset), bool) | copies | self.is_known_training_row)
 

@@ -52,7 +52,7 @@ def compare(
     metrics: Sequence[MetricChange] | None = None,
     tolerance: float = TOLERANCE,
 ) -> Comparison:
-    """Audits both models, unless the `results` of the new one are given. `metrics` are by default the rows'."""
+    """Audits both models, unless the new one's `results` are given. `metrics` default to the rows'."""
     old, new = aligned(old, new)
     rows = RowComparison(old, new, tolerance)
     results = [run_check(check, new) for check in checks] if results is None else results
@@ -166,7 +166,7 @@ def _is_broken(own_test: Paired) -> bool:
 
 
 def _baseline_is_free_of(paired: Paired | None) -> bool:
-    """Whether a fault that the baseline's audit does not name is really absent, and not just below its bar."""
+    """Whether a fault that the baseline's audit does not name is absent, and not just below its bar."""
     return (
         paired is None
         or paired.p_worse <= _SINGLE_ALPHA
@@ -181,7 +181,7 @@ def _with_significant(
     overall: float,
     found: set[Subject],
 ) -> list[Subject]:
-    """`worse`, and the subjects that are worse beyond chance. Those that fail on much the same rows count once."""
+    """`worse`, and the subjects that are worse beyond chance. Those with much the same rows count once."""
     kept = list(dict.fromkeys(worse))
     for of_rows in (True, False):
         family = {s: paired for s, paired in tests.items() if isinstance(testers[s[0]], RowCheck) == of_rows}
@@ -241,7 +241,8 @@ def _regression(check: Check, subject: str, paired: Paired, new: AuditInput) -> 
         check=check.name,
         subject=subject,
         severity="high" if paired.rise.low >= _HIGH_RISE else "medium",
-        title=f"The model fails {percent(after)} of {count:,} {check.describe(subject)}, against {percent(before)} for the baseline.",
+        title=f"The model fails {percent(after)} of {count:,} {check.describe(subject)}, "
+        f"against {percent(before)} for the baseline.",
         advice=_ADVICE,
         tested=count,
         failed=failed,
@@ -260,7 +261,8 @@ def _metric_regression(metric: MetricChange, compared: RowComparison) -> Finding
         check=metric.name.lower().replace(" ", "_"),
         subject="all rows",
         severity="high" if fall >= compared.tolerance else "medium",
-        title=f"Its {metric.name} fell from {metric.before.mean:.1%} to {metric.after.mean:.1%}, beyond chance.",
+        title=f"Its {metric.name} fell from {metric.before.mean:.1%} to {metric.after.mean:.1%}, "
+        "beyond chance.",
         advice=_ADVICE,
         tested=count,
         failed=round((1 - metric.after.mean) * count),
@@ -272,7 +274,8 @@ def _metric_regression(metric: MetricChange, compared: RowComparison) -> Finding
 
 def _bound(metric: MetricChange) -> str:
     if metric.name == AGREEMENT:
-        return f"The models differ on {1 - metric.after.mean:.1%} of the rows: at most {metric.most_lost:.1%} of new ones."
+        differ = 1 - metric.after.mean
+        return f"The models differ on {differ:.1%} of the rows: at most {metric.most_lost:.1%} of new ones."
     side = "at most {:.1f} points lower" if metric.most_lost > 0 else "at least {:.1f} points higher"
     figures = f"{metric.after.mean:.1%} against {metric.before.mean:.1%}"
     return f"Its {metric.name} is {figures}: {side.format(abs(metric.most_lost) * 100)}."

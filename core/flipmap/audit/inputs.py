@@ -37,7 +37,7 @@ class AuditInputs:
     _trained_on: TrainedOn
 
     def models(self, dataset: Dataset, model: ModelSpec, *others: ModelSpec) -> list[Classifier]:
-        """With one spelling of their labels. Each may lack some of the data's, as long as another has them."""
+        """With one spelling of their labels. Each may lack some of the data's, if another has them."""
         loaded = [self.partly_matched(each, dataset) for each in (model, *map(as_baseline, others))]
         if not set(dataset.labels) <= {label for each in loaded for label in each.labels}:
             self._models.classifier(model, dataset)  # Its error names the label, and what to do.
@@ -48,8 +48,8 @@ class AuditInputs:
         for other in loaded:
             if set(other.labels).isdisjoint(first.labels):
                 raise ModelError(
-                    f"{first.name} ({listing(first.labels)}) and {other.name} ({listing(other.labels)}) share "
-                    "no label, so their answers cannot be compared."
+                    f"{first.name} ({listing(first.labels)}) and {other.name} ({listing(other.labels)}) "
+                    "share no label, so their answers cannot be compared."
                 )
         return loaded
 

@@ -19,6 +19,7 @@ Trend = Literal["new", "worse", "same", "better", "fixed", "untested"]
 FEWEST_TEXTS = 50
 """With fewer different texts than this, a check that finds nothing has shown nothing."""
 
+_NO_BOUND = Gate(doubts=("This comparison has no bound on the loss. Run the audit again.",))
 _COLUMNS = {
     **{name: name for name in ("id", "check", "severity", "subject", "title", "tested", "failed", "rate")},
     "rate_low": "low",
@@ -49,7 +50,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A model beside a baseline. `regressions` got worse, and `fixed` are the baseline's findings that are gone."""
+    """`regressions` are worse than the baseline. `fixed` are its findings that are gone."""
 
     baseline: str
     accuracy: Estimate
@@ -57,7 +58,7 @@ class Comparison:
     regressions: tuple[Finding, ...]
     fixed: tuple[Finding, ...]
     metrics: tuple[MetricChange, ...] = ()
-    gate: Gate = Gate(doubts=("This comparison has no bound on the loss. Run the audit again.",))
+    gate: Gate = _NO_BOUND
 
 
 @dataclass(frozen=True)

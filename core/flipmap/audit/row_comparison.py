@@ -1,6 +1,7 @@
-"""Two models on the data's own rows: their metrics, the classes that were lost, and the answers that differ."""
+"""Two models on the data's own rows: their metrics, lost classes, and the answers that differ."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,7 @@ from flipmap.audit.audit_input import UNLABELLED, AuditInput, Positions
 from flipmap.data.classes import listing
 from flipmap.records import HANDED_OFF
 from flipmap.stats import metrics
-from flipmap.stats.metrics import Counts, Metric, MetricChange, PairedAnswers, Values
-from flipmap.wording import counted
+from flipmap.stats.metrics import Counts, Metric, MetricChange, PairedAnswers
 
 METRIC_ALPHA = 0.01
 AGREEMENT = "agreement"
@@ -64,10 +64,8 @@ class RowComparison:
         )
         return [answers.change(name, metric, self.tolerance, METRIC_ALPHA) for name, metric in chosen.items()]
 
-    def pass_rate(
-        self, name: str, old_fails: Values, new_fails: Values, sources: Positions
-    ) -> MetricChange:
-        """The share of some tests that pass, as the accuracy of the answers 0 for a pass and 1 for a failure."""
+    def pass_rate(self, name: str, old_fails: Any, new_fails: Any, sources: Positions) -> MetricChange:
+        """The share of tests that pass, as the accuracy of the answers 0 for a pass and 1 for a failure."""
         passes = np.zeros(len(sources), np.intp)
         answers = PairedAnswers(
             passes, old_fails.astype(np.intp), new_fails.astype(np.intp), sources, 2, passes[:1]
@@ -77,7 +75,7 @@ class RowComparison:
         )
 
     def lost_classes(self) -> tuple[list[str], list[str]]:
-        """Those that are surely lost, and those that may be: only the baseline gets any of their rows right."""
+        """Those that are surely lost, and those that may be. Only the baseline gets their rows right."""
         rows, labels = np.flatnonzero(self.new.gold != UNLABELLED), np.array(self.new.labels)
         before, after = (
             Counts.of(self.new.gold[rows], s.predicted[rows], len(labels)) for s in (self.old, self.new)
@@ -99,16 +97,16 @@ class RowComparison:
             for at, label in enumerate(self.new.labels)
             if sizes.get(at, 0) < _FEWEST_CLASS_ROWS and label in self.old.classifier.labels
         ]
-        few = f"A loss would not show in {counted(len(rare), 'class', 'classes')} with under {_FEWEST_CLASS_ROWS} rows: {listing(rare)}."
-        return [few] * bool(rare)
+        few = f"classes with under {_FEWEST_CLASS_ROWS} rows: {listing(rare)}"
+        return [f"A loss would not show in {few}."] * bool(rare)
 
 
 def changed_answers(old: AuditInput, new: AuditInput) -> pd.DataFrame:
     """`row, text, pair, label, baseline, prediction, change`, for each row on which the two differ."""
     was_right, is_right = ((side.gold == side.predicted) & (side.gold != UNLABELLED) for side in (old, new))
-    table = new.dataset.frame[["text", "pair", "label"]].assign(
-        baseline=old.predictions.names(old.labels),
-        prediction=new.predictions.names(new.labels),
+    table: pd.DataFrame = new.dataset.frame[["text", "pair", "label"]].assign(
+        baseline=np.array(old.predictions.names(old.labels), object),
+        prediction=np.array(new.predictions.names(new.labels), object),
         change=np.select([is_right, was_right], ["fixed", "broken"], "changed"),
     )
-    return table[old.predicted != new.predicted].reset_index()
+    return table.loc[old.predicted != new.predicted].reset_index()

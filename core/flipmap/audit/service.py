@@ -100,7 +100,7 @@ class Audits:
                 for each, rows in zip(models, training, strict=True)
             )
             sides = aligned(old[0], new) if old else (None, new)
-            audit = self._carry_out(settings, made_from, chosen, *sides, reuse=is_reusable and not fresh)
+            audit = self._carry_out(settings, made_from, chosen, *sides, is_reusable and not fresh)
         audit = replace(audit, dismissals=self._entries.dismissals(dataset))
         table = audit.table()
         table.attrs = {

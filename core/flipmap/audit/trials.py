@@ -41,7 +41,8 @@ class Test:
 class Trial:
     """The answers for a test's original (`old`) and its text (`new`). With no original they are the same.
 
-    `gold` is the position of the original's label, and `expected` that of the test's. Either may be `UNLABELLED`.
+    `gold` is the position of the original's label, and `expected` that of the test's. Either may be
+    `UNLABELLED`.
     """
 
     test: Test

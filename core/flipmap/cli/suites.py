@@ -175,7 +175,7 @@ def _run(args: Args, workspace: Workspace, progress: Progress) -> int:
 def _junit_cases(
     scores: pd.DataFrame, cases: pd.DataFrame, failed: Mapping[tuple[str, str], str], gate: Gate
 ) -> Iterator[JUnitCase]:
-    """A test for the whole suite and one for each category. Each lists its failing cases, also if it passes."""
+    """A test for the whole suite and one for each category. Each lists its failing cases."""
     failing = _shown(cases[~cases["correct"]])
     for by, name, accuracy, count in scores.loc[
         scores["by"] != "label_source", ["by", "group", "accuracy", "n"]

@@ -2,8 +2,8 @@
 
 Labels are positions from 0. A row that is handed off is no error: it counts in `coverage` alone.
 
-Bounds come from the Bayesian bootstrap with one more row, the worst that could have been missed (Gaffke 2005).
-For a share this is the Clopper-Pearson bound, so a few rows that show no harm do not pass for proof.
+Bounds come from the Bayesian bootstrap with one more row, the worst that could have been missed
+(Gaffke 2005). For a share this is the Clopper-Pearson bound, so a few rows that show no harm are no proof.
 """
 
 from collections.abc import Callable

@@ -88,7 +88,7 @@ class Shortcut(Check):
         return removed(finding.subject, example)
 
     def repair_rows(self, finding: Finding, rows: TrainingRows, rng: random.Random) -> Iterator[NewRow]:
-        """Each row without the phrase if it has it, and with it if not, so that it says nothing of the label."""
+        """Each row without the phrase if it has it, and with it if not, so that it marks no label."""
         phrase = finding.subject
         for position, example in enumerate(rows.examples):
             is_held = holds(phrase, example)

@@ -87,10 +87,10 @@ class SuiteRuns:
 
 
 def _answered(rows: pd.DataFrame, check: SuiteCheck, audit: AuditInput, prefix: str) -> pd.DataFrame:
-    """With `prediction` and `correct`. A case with no label is correct if its answer is `source_prediction`."""
+    """With `prediction` and `correct`. A case with no label must get its `source_prediction`."""
     trials = run_tests(audit, check.tests(audit))
     names = {HANDED_OFF: None, **dict(enumerate(audit.labels))}
-    columns = {"prediction": [names[trial.new.chosen] for trial in trials]}
+    columns: dict[str, Any] = {"prediction": [names[trial.new.chosen] for trial in trials]}
     if rows["label"].isna().any():
         columns["source_prediction"] = [trial.test.original and names[trial.old.chosen] for trial in trials]
     correct = [not check.fails(trial) for trial in trials]
@@ -98,8 +98,8 @@ def _answered(rows: pd.DataFrame, check: SuiteCheck, audit: AuditInput, prefix: 
 
 
 def _paired(rows: pd.DataFrame) -> Paired:
-    failed = (1 - rows[column].to_numpy(float) for column in ("baseline_correct", "correct"))
-    return Paired(*failed, sources=pd.factorize(pd.Series(sources(rows), dtype=object))[0])
+    before, after = (1 - rows[column].to_numpy(float) for column in ("baseline_correct", "correct"))
+    return Paired(before, after, pd.factorize(pd.Series(sources(rows), dtype=object))[0])
 
 
 def _compared(rows: pd.DataFrame, old: AuditInput, new: AuditInput, tolerance: float) -> Comparison:

@@ -182,7 +182,7 @@ class Suites:
         """Accuracy overall, by the source of the labels and by category. The part `rows` has every case.
 
         `fixed` and `broken` count what `against` changes from `model`, or `model` from `baseline`. With a
-        baseline, `regression` is true where `model` is worse beyond chance, and `attrs["gate"]` is the verdict.
+        baseline, `regression` is true where `model` is worse beyond chance, and `attrs["gate"]` the verdict.
         `label_source` scores those cases alone, and `reading` takes the options of `dataset`.
         """
         if against is not None and baseline is not None:
