@@ -7,6 +7,7 @@ import streamlit as st
 
 from flipmap import Audit, Finding
 from flipmap.audit.running import repairable_checks
+from flipmap.catalog.tables import containing
 from flipmap.views.findings import added_row_html
 from pages.audit import proof
 from pages.evaluate import results, rows
@@ -102,7 +103,7 @@ def _prune(added: pd.DataFrame, left_out: set[str]) -> None:
         text = st.text_input(
             "Containing", key="repair_text", bind="query-params", icon=":material/search:", width=340
         )
-        found = rows.containing(added, text, ("text", "pair", "source_text", "source_pair"))
+        found = containing(added, text, ("text", "pair", "source_text", "source_pair"))
         if text:
             st.button(f"Leave out these {len(found):,}", on_click=toggle, args=[set(found["id"]), True])
         if left_out:

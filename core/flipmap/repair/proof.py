@@ -87,7 +87,7 @@ def prove(
     It is kept if it passes. Where the gate cannot tell, it is kept unless it looks less accurate.
     """
     comparison = compare(checks, old, new)
-    listed = {finding for finding, change in comparison.changes.items() if change.trend != "fixed"}
+    listed = {finding for finding, change in comparison.changes.items() if change.change != "fixed"}
     lines = [
         replace(line, outcome="better") if line.outcome == "fixed" and line.finding in listed else line
         for line in measure(findings, old, new)
