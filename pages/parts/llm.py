@@ -154,8 +154,8 @@ def _grant() -> None:
 
 
 def _may_use_hosts_key(url: str) -> bool:
-    given = os.environ.get("FLIPMAP_APP_LLM_URL")
-    return origin(url) == origin(given) if given else access.is_host()
+    given = os.environ.get("FLIPMAP_APP_LLM_URL", "")
+    return access.is_host() or origin(url) == origin(given)
 
 
 def _address_changed() -> None:

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scripted_server import Raw, ScriptedServer
 
-from flipmap import LLMAccess, Prompted, Workspace
+from flipmap import LLMAccess, Prompted, UsageError, Workspace
 from flipmap.cli import main
 from flipmap.models.keys import key_for, origin
 from flipmap.models.prompted import as_baseline
@@ -77,6 +77,14 @@ def test_a_judge_and_marks_on_another_server_leave_the_runs_server_without_their
     assert flipmap(f"evaluate run-1 --quality --llm other --llm-url {b.url}") == 0
     assert flipmap("judge run-1 --judge llm:third") == 0
     assert (keys(a), keys(b)) == ({None}, {"sk-for-b"})
+
+
+def test_one_key_cannot_judge_the_runs_of_two_servers(servers):
+    for server in servers:
+        assert flipmap(f"{GENERATE} --llm-url {server.url}") == 0
+    with pytest.raises(UsageError, match="--llm-url"):
+        Workspace().compare(["run-1", "run-2"], judge="llm:other", api_key="sk-for-a")
+    assert [keys(server) for server in servers] == [{None}, {None}]
 
 
 def test_the_flag_moves_a_key_to_another_server(servers, monkeypatch):

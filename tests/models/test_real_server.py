@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import openai
 import pandas as pd
 import pytest
 from transformers import GenerationConfig
@@ -96,7 +97,7 @@ def test_each_suggestion_is_new_or_is_accounted_for(served, tiny_defaults, tiny_
     assert len(found.examples) + sum(int(note.split()[1]) for note in found.notes) == 2
 
 
-def test_the_llm_classifies_as_it_does_in_this_process(served, tmp_path):
+def test_the_llm_classifies_as_the_server_answers_and_as_it_does_in_this_process(served, tmp_path):
     rows = pd.DataFrame({"text": ["The food was wonderful.", "It was a terrible, boring film."]})
     rows.assign(label=["positive", "negative"]).to_csv(tmp_path / "rows.csv", index=False)
     (tmp_path / "prompt.txt").write_text(
@@ -116,3 +117,13 @@ def test_the_llm_classifies_as_it_does_in_this_process(served, tmp_path):
     assert main([*map(str, line), "--out", str(tmp_path / "local.csv")]) == 0
     remote, local = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("served", "local"))
     assert remote["prediction"].tolist() == local["prediction"].tolist()
+    client, prompt = (
+        openai.OpenAI(base_url=served["llm_url"], api_key="none"),
+        (tmp_path / "prompt.txt").read_text(),
+    )
+    for text, label in zip(rows["text"], remote["prediction"], strict=True):
+        chat = [{"role": "user", "content": prompt.format(text=text)}]
+        reply = client.chat.completions.create(
+            model=served["llm"], messages=chat, temperature=0, max_tokens=32
+        )
+        assert label in reply.choices[0].message.content.lower()

@@ -23,7 +23,7 @@ from flipmap.jobs.chunks import chunks_by_length, paced
 from flipmap.jobs.locks import Locks
 from flipmap.jobs.workers import Workers
 from flipmap.models.abilities import Tokenized
-from flipmap.models.caps import CLASSIFIER_CAPS, Caps
+from flipmap.models.caps import CLASSIFIER_CAPS
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.threads import obey_cancel
 from flipmap.records import Example, Prediction, Predictions, Progress, no_progress
@@ -54,7 +54,7 @@ def are_close(one: ArrayLike, other: ArrayLike) -> bool:
 
 def sample(items: Sequence[Item]) -> list[Item]:
     """Those to ask again before a stopped command goes on. They leave half of a cap for new work."""
-    affordable = (CLASSIFIER_CAPS.get() or Caps()).room(2, 1) or 1
+    affordable = CLASSIFIER_CAPS.get().room(2, 1) or 1
     size = min(math.ceil(math.sqrt(len(items))), _LARGEST_SAMPLE, affordable)
     return random.Random(len(items)).sample(items, size)
 

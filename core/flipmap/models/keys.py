@@ -76,9 +76,10 @@ class KeyOrigins:
 
     def of(self, role: Role) -> str | None:
         record = self._record(role)
-        with suppress(OSError):
-            return self._origins.get(record) or record.read_text()
-        return None
+        if not self._origins.get(record):  # Once read, it holds here even if another command moves the key.
+            with suppress(OSError):
+                self._origins[record] = record.read_text()
+        return self._origins.get(record)
 
     def _record(self, role: Role) -> Path:
         key = os.fsencode(os.environ.get(role.variable, "").strip())
@@ -91,7 +92,7 @@ KEY_ORIGINS = KeyOrigins()
 def key_for(url: str, api_key: str | None, role: Role = Role.LLM) -> str:
     """The key to send to `url`, or an empty one. An `api_key` of None is looked for in the environment."""
     if api_key is None:
-        if not KEY_ORIGINS.of(role):
+        if KEY_ORIGINS.of(role) is None:
             KEY_ORIGINS.bind(role, url)
         variables = [each.variable for each in (role, *Role) if KEY_ORIGINS.of(each) == origin(url)]
         if origin(url) == OPENAI:

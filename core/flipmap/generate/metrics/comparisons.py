@@ -8,12 +8,13 @@ from typing import Unpack
 import pandas as pd
 
 from flipmap.catalog.evaluations import Evaluations
-from flipmap.errors import UsageError
+from flipmap.errors import OPTION, UsageError
 from flipmap.generate.metrics import comparison
 from flipmap.generate.metrics.measures import MetricOptions
 from flipmap.generate.metrics.reading import Measured, ResultReader, Results
 from flipmap.generate.metrics.service import Metrics
 from flipmap.models.caps import Caps
+from flipmap.models.keys import origin
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import Progress, no_progress
 from flipmap.training.copies import keys
@@ -39,6 +40,12 @@ class Comparisons:
         """`source, metric, mean, n, low, high`, and each source's paired `difference` from the first one."""
         if isinstance(sources, str) or len(sources) < 2:
             raise UsageError("A comparison needs two runs or files, or more. For one, use `evaluate`.")
+        if api_key and not options.get("llm_url"):  # An LLM judge is then on each run's own server.
+            runs = filter(None, (self._reader.read(each, {}, False).run for each in sources))
+            if len({origin(run.settings.llm_url) for run in runs if run.settings.llm_url}) > 1:
+                raise UsageError(
+                    f"These runs used several servers. Name that of the key with {OPTION.llm_url}."
+                )
         caps = Caps(max_requests, max_tokens)
         made = [
             self._metrics.measured(each, model, None, options, api_key, caps, progress) for each in sources

@@ -7,6 +7,7 @@ import os
 import random
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any, NoReturn
 
 import openai
@@ -104,7 +105,6 @@ class Connection:
         prompt = guess_prompt_tokens(messages)
         longest = options.get("max_tokens") or options.get("max_completion_tokens") or sampling.max_tokens
         reserved, used = prompt * 3 // 2 + options.get("n", 1) * longest, 0
-        turns = [{"role": message.role, "content": message.content} for message in messages]
         if self._fatal:
             raise LLMError(self._fatal)
         timeout = self._timeout or 60 + longest / 10
@@ -119,7 +119,7 @@ class Connection:
 
         sampling.caps.take(reserved)
         try:
-            response = await_turn(self.url, in_background(post, turns), timeout)
+            response = await_turn(self.url, in_background(post, list(map(asdict, messages))), timeout)
             body = _parsed(response.text)
             answer = read_answer(body, sampling.stop, prompt)
             if answer is None and (status := inner_status(body)):
