@@ -77,7 +77,7 @@ def test_an_estimator_predicts_as_it_does_itself_with_or_without_probabilities(l
     estimator = fitted(last, NLI["premise"][:99] + " " + NLI["hypothesis"][:99], NLI["label"][:99])
     found = Workspace().predict("sample-nli", estimator)["prediction"]
     assert found.tolist() == estimator.predict(NLI["premise"] + " " + NLI["hypothesis"]).tolist()
-    assert load_classifier(estimator).from_margins == isinstance(last, LinearSVC)
+    assert load_classifier(estimator).from_margins == isinstance(last, LinearSVC | SVC)
 
 
 def test_an_estimators_own_threshold_decides():
@@ -121,7 +121,7 @@ def test_a_function_may_give_bare_labels(names):
     [
         (lambda: [float("nan"), 0.5], r"answered \[nan, 0.5\]"),
         (lambda: [0.2, 0.3, 0.5], r"answered \[0.2, 0.3, 0.5\]"),
-        (lambda: None, "answered None"),
+        (lambda: "sure", "answered .sure."),
         (lambda: 1 / 0, "raised ZeroDivisionError"),
         (sys.exit, "raised SystemExit"),
     ],

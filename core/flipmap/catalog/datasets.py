@@ -59,9 +59,9 @@ class Catalog:
             table["label_source"] = table["row"].map(sources).fillna(table.get("label_source", "dataset"))
         return table
 
-    def example(self, data: Data, row: int) -> Example:
-        """The text or pair of one row."""
-        return example_at(self.dataset(data), row)
+    def example(self, data: Data, row: int, columns: Sequence[str] = ()) -> Example:
+        """The text or pair of one row. For a classifier to answer it, pass that one's `columns`."""
+        return example_at(self.dataset(data), row, columns)
 
     def datasets(self) -> pd.DataFrame:
         """The named datasets: `name, rows, source, bytes`. `attrs["renamed"]` maps old names to new."""

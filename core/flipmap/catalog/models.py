@@ -89,7 +89,7 @@ class Models:
         # The data may be read without labels, but never the training rows.
         choices = {role: choice for role, choice in reading.items() if (role, choice) != ("label", "")}
         read = functools.partial(read_like, self._catalog.dataset, reading=choices)
-        classifier = load_classifier(model, read=read, **naming)
+        classifier = load_classifier(model, read=read, dataset=dataset, **naming)
         if not is_fingerprinted(classifier):  # Without the single predictions that an earlier verb cached.
             classifier = classifier.around(classifier.model).renamed(classifier.labels)
         if reference(classifier).startswith(UNLOADABLE):
@@ -97,12 +97,18 @@ class Models:
         return classifier
 
     def again(
-        self, name: str, identity: str, labels: Sequence[str], reading: Mapping[str, Any], result: str
+        self,
+        name: str,
+        identity: str,
+        labels: Sequence[str],
+        reading: Mapping[str, Any],
+        result: str,
+        dataset: Dataset | None = None,
     ) -> Classifier:
         """The classifier behind a stored result, if it is still the same one. `name` is its `reference`."""
         if name.startswith(UNLOADABLE) and identity not in self.functions:
             raise ModelError(f"{result} explains a Python function of another process. Call the verb there.")
-        classifier = self.load(self.functions.get(identity, name), reading, data_labels=labels)
+        classifier = self.load(self.functions.get(identity, name), reading, dataset, data_labels=labels)
         if classifier.identity != identity:
             raise ModelError(f"{name} has changed since {result} was made. Generate a new run with it.")
         return classifier.renamed(labels)

@@ -8,6 +8,8 @@ import pandas as pd
 from flipmap.errors import DataError
 from flipmap.records import Example
 
+OWN_NAMES = ("row", "text", "pair", "label", "votes")
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -56,6 +58,16 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def other_column(self, name: str) -> str | None:
+        """What the frame calls one of the file's other columns, if it has that one."""
+        name = f"file_{name}" if name.casefold() in OWN_NAMES else name
+        return name if name in self.frame else None
+
+    def other_names(self) -> list[str]:
+        """What the file calls its other columns."""
+        plain = {name: name.removeprefix("file_") for name in self.frame if name not in OWN_NAMES}
+        return [short if short.casefold() in OWN_NAMES else name for name, short in plain.items()]
 
     def examples(self, columns: Sequence[str] = ()) -> list[Example]:
         """Examples that a classifier is to answer need its `columns`."""

@@ -90,7 +90,11 @@ class Drafter:
         question = Question(
             request.edited(text), request.field, request.original.label, request.target, tuple(words)
         )
-        tried = [replace(c, text=c.text.removeprefix(head).removesuffix(tail)) for c in feedback if c.label]
+        tried = [
+            replace(c, text=c.text.removeprefix(head).removesuffix(tail))
+            for c in feedback
+            if c.target_probability is not None
+        ]
         sampling = Sampling(
             n,
             settings.temperature,

@@ -277,7 +277,9 @@ class Execution:
             is_pair=asked.is_pair,
             own=asked.own_pairs(),
             earlier=results.closest_flips(self._store, asked.classifier.identity, asked.is_pair, limit),
-            rows=[] if asked.dataset is None else self._sources.whole(asked.dataset).examples(),
+            rows=[]
+            if asked.dataset is None
+            else self._sources.whole(asked.dataset).examples(asked.classifier.columns),
         )
 
     def expected_usage(self, inputs: MethodInputs, tasks: Sequence[Task]) -> Usage:

@@ -60,7 +60,7 @@ class MethodInputs:
         opposites = (
             learn_opposites([example], [None], prediction.labels) if self.data is None else self._opposites
         )
-        return opposites.turned(example, prediction.label) if opposites else None
+        return opposites.turned(example, prediction.ranking[0]) if opposites else None
 
     def runner_up(self, example: Example, prediction: Prediction) -> str:
         """The default target: the model's second choice, or where it has none, the nearest other class."""
@@ -77,7 +77,9 @@ class MethodInputs:
 
     @functools.cached_property
     def _nearness(self) -> Nearness:
-        return Nearness(self.classifier, [] if self.data is None else self.data.examples())
+        return Nearness(
+            self.classifier, [] if self.data is None else self.data.examples(self.classifier.columns)
+        )
 
 
 def build_method(inputs: MethodInputs) -> Method:

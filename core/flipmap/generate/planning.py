@@ -88,7 +88,7 @@ def tasks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Tas
         dataset = replace(dataset, frame=dataset.frame.loc[list(scope.rows)])
     column = scope.target_column
     targets = [scope.target] * len(dataset) if column is None else _targets_in(column, dataset, classifier)
-    rows = zip(dataset.frame.index.tolist(), dataset.examples(), targets, strict=True)
+    rows = zip(dataset.frame.index.tolist(), dataset.examples(classifier.columns), targets, strict=True)
     return tasks(rows, scope, len(classifier.labels))
 
 

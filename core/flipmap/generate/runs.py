@@ -108,7 +108,8 @@ class Runs:
         """The classifier that a run explains, if it is still the same one."""
         run = self.run(run)
         identity = run.recipe.revisions["classifier"]
-        return self._models.again(run.model, identity, run.labels, run.recipe.reading, run.id)
+        dataset = self._snapshots.load(run.snapshot) if run.snapshot else None
+        return self._models.again(run.model, identity, run.labels, run.recipe.reading, run.id, dataset)
 
     def export(
         self, run: str | Run, out: str | Path | None = None, *, candidates: bool = False

@@ -102,7 +102,10 @@ class SingleRows:
         if not text.strip():
             raise UsageError("The edited text is empty. Write something to score.")
         classifier = self._models.classifier_for(model, data)
-        request = replace(request, original=classifier.verify(request.example))
+        example = request.example
+        if data is not None and request.row is not None and classifier.columns:  # A run stores only texts.
+            example = self._catalog.example(data, request.row, classifier.columns)
+        request = replace(request, example=example, original=classifier.verify(example))
         if not request.targets or request.target not in classifier.labels:
             raise UsageError(f"The target must be one of the model's labels: {', '.join(classifier.labels)}.")
         if request.target == request.original.label:

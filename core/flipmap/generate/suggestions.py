@@ -69,6 +69,7 @@ class Suggester:
         if kinds is not None:
             settings = Settings(alternatives=min(n, _MOST_EDITS), kinds=tuple(kinds), seed=seed)
             inputs = MethodInputs(view.map.classifier(), settings, data=view.neighborhood.pool.dataset)
+            example = example_at(view.map.dataset, row, inputs.classifier.columns)
             return suggest_edits(inputs, example, label, other["label"].tolist())
         shown = [example_at(view.neighborhood.pool.dataset, neighbor) for neighbor in same["row"]]
         return suggest(load_llm(llm, llm_url, api_key), example, label, shown, n=n, seed=seed)

@@ -32,7 +32,8 @@ class Task:
         if target is None:
             target = inputs.runner_up(self.example, original)
         elif isinstance(target, int):
-            target = [label for label in original.labels if label != original.label][target]
+            left_out = original.label or original.ranking[-1]  # A hand-off has one more than it has tasks.
+            target = [label for label in original.labels if label != left_out][target]
         return Request(self.example, original, (target,) if target else (), self.field, self.row)
 
 

@@ -227,7 +227,7 @@ def _placed(view: MapView, table: pd.DataFrame) -> pd.DataFrame:
     is_paid = data_map.record.with_model and prefix_of(str(data_map.record.model)) == "llm"
     if table.empty or is_paid or not data_map.can_place:
         return view.table[_PLACE].iloc[:0]
-    probabilities = data_map.score([example_at(pool, row) for row in table["row"]])
+    probabilities = data_map.score([example_at(pool, row, data_map.columns) for row in table["row"]])
     places = coordinates(
         probabilities, pd.Index(data_map.record.labels).get_indexer(pd.Index(table["label"]))
     )

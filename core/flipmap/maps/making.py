@@ -27,7 +27,7 @@ from flipmap.maps.training import MapTraining, TrainingRows
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.kinds import ModelSpec
-from flipmap.records import Progress
+from flipmap.records import HANDED_OFF, Predictions, Progress
 from flipmap.store import maps
 from flipmap.store.database import Store
 from flipmap.store.layout import Layout
@@ -147,11 +147,12 @@ class MapMaker:
             return False
         if classifier is None or is_fingerprinted(classifier):
             return True
-        then = Dynamics.load(self._layout.map(record.id) / DYNAMICS_FILE).predicted
-        return are_close(self._predicted(rows, classifier, progress), then)
+        then = Dynamics.load(self._layout.map(record.id) / DYNAMICS_FILE).answers
+        now = self._predicted(rows, classifier, progress)
+        return np.array_equal(now.chosen, then.chosen) and are_close(now.probabilities, then.probabilities)
 
-    def _predicted(self, rows: TrainingRows, classifier: Classifier, progress: Progress) -> Floats:
-        return self._inference.predictions(rows.dataset, classifier, progress).probabilities[rows.positions]
+    def _predicted(self, rows: TrainingRows, classifier: Classifier, progress: Progress) -> Predictions:
+        return self._inference.predictions(rows.dataset, classifier, progress)[rows.positions]
 
     def _finish(
         self,
@@ -161,16 +162,20 @@ class MapMaker:
         probabilities: Floats,
         progress: Progress,
     ) -> None:
-        predicted = np.empty((len(rows.positions), 0), np.float32)
+        predicted, chosen = (
+            np.empty((len(rows.positions), 0), np.float32),
+            np.full(len(rows.positions), HANDED_OFF),
+        )
         if classifier and record.model_labels:
             if classifier.can(Trainable):  # Neighbours will need the vectors, and this pass gives both.
                 self._vectors.of(rows.dataset, classifier_source(classifier), progress)
-            predicted = self._predicted(rows, classifier, progress)
+            answers = self._predicted(rows, classifier, progress)
+            predicted, chosen = answers.probabilities, answers.chosen
         if record.with_model:
             probabilities = averaged(probabilities, sharpened(predicted, sharpness(predicted, rows.gold)))
         labels = rows.labelled.frame["label"].fillna("")
         made_with = np.array(labels.tolist(), np.str_)
-        dynamics = Dynamics(labels.index.to_numpy(), rows.gold, made_with, probabilities, predicted)
+        dynamics = Dynamics(labels.index.to_numpy(), rows.gold, made_with, probabilities, predicted, chosen)
         dynamics.save(self._layout.map(record.id) / DYNAMICS_FILE)
 
     @contextmanager

@@ -16,7 +16,7 @@ from flipmap.maps.dynamics import Ints
 from flipmap.maps.stand_in import sharpened, sharpness
 from flipmap.models.abilities import Refittable
 from flipmap.models.classifier import Classifier, Floats
-from flipmap.models.kinds import Context, reads_data
+from flipmap.models.kinds import reads_data
 from flipmap.records import Example
 
 
@@ -82,18 +82,12 @@ class Refitter:
             return self._classifier.ability(Refittable).features(examples)
 
     def _fit_estimator(self, half: Ints) -> Callable[[Any], Floats]:
-        from flipmap.models.answers import Answers
-        from flipmap.models.estimator import answers_of
-        from flipmap.models.refitting import fitted_clone
+        from flipmap.models.refitting import clone_predictions, fitted_clone
 
         labels = [self._classifier.labels[label] for label in self._gold[half]]
         estimator = fitted_clone(self._classifier, _some(self._features, half), labels, self._seed)
-
-        def answer(features: Any) -> Floats:
-            rows = answers_of(estimator, features).tolist()
-            return Answers("A refit", rows[:4], estimator.classes_, Context()).table(rows)[0]
-
-        return answer
+        original, present = self._classifier.ability(Refittable), np.unique(self._gold[half])
+        return lambda features: clone_predictions(original, estimator, features).probabilities[:, present]
 
     def _fit_linear(self, half: Ints) -> Callable[[Any], Floats]:
         from flipmap.models.linear import LinearModel

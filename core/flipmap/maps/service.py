@@ -215,7 +215,7 @@ class Maps:
         if self._is_trained_on(record, dataset):
             return self._models.classifier(name, dataset)
         reading = self._sources.readings.get(dataset.version, {})
-        return self._models.again(name, identity, record.model_labels, reading, "The map")
+        return self._models.again(name, identity, record.model_labels, reading, "The map", dataset)
 
     def _is_trained_on(self, record: MapRecord, dataset: Dataset) -> bool:
         """Such a model changes with every corrected label, and the map that is being read must not vanish."""

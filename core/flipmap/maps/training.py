@@ -103,7 +103,7 @@ class MapTraining:
         progress: Progress,
     ) -> Floats:
         """Only their answers are kept, since a stored estimator would be a pickle."""
-        refitter = Refitter(model, rows.labelled.examples(), rows.gold, recipe.seed)
+        refitter = Refitter(model, rows.labelled.examples(model.columns), rows.gold, recipe.seed)
         paths = [folder / f"refit-{number + 1}.npy" for number in range(recipe.epochs)]
         for number, path in enumerate(paths):
             if not path.exists():

@@ -5,7 +5,7 @@ Hold the classifier's `lock` while calling a model directly.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -40,6 +40,12 @@ class Deciding(Protocol):
     """Chooses its own answer, which may be another than the most probable label, or none."""
 
     def classify(self, examples: Sequence[Example]) -> Predictions: ...
+
+
+def answered(model: Model, examples: Sequence[Example]) -> Predictions:
+    """The model's own answers. One that makes no decision answers with its most probable label."""
+    own: Callable[[Sequence[Example]], Predictions] | None = getattr(model, "classify", None)
+    return own(examples) if own else Predictions.highest(model.probabilities(examples))
 
 
 @runtime_checkable
@@ -113,6 +119,8 @@ class Refittable(Protocol):
     """Ends in a scikit-learn estimator: a saved pipeline, or the head of a SetFit model."""
 
     estimator: Any
+    kept: int | None
+    """The position of the one class that stands against the rest, if any does."""
 
     def features(self, examples: Sequence[Example]) -> Any:
         """What the estimator takes for these examples."""

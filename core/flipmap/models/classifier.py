@@ -13,13 +13,13 @@ import numpy as np
 
 from flipmap.errors import ModelError
 from flipmap.models.abilities import (
-    Deciding,
     Differentiable,
     Embedding,
     Model,
     Quantizable,
     Tokenized,
     Trainable,
+    answered,
 )
 from flipmap.models.abilities import Floats as Floats
 from flipmap.models.lock import FairLock
@@ -144,18 +144,15 @@ class Classifier:
 
     def probabilities(self, examples: Sequence[Example], progress: Progress = no_progress) -> Floats:
         """Shape (examples, labels). The answers are those of `classify`, and not always the highest here."""
-        result = np.empty((len(examples), len(self.labels)), np.float32)
-        for rows, batch in self._run(self.model.probabilities, examples, "Predicting", progress):
-            result[rows] = batch
-        return result
+        return self.classify(examples, progress).probabilities
 
     def classify(self, examples: Sequence[Example], progress: Progress = no_progress) -> Predictions:
         """The model's own answers, with its probabilities."""
-        if not self.can(Deciding):
-            return Predictions.highest(self.probabilities(examples, progress))
         probabilities = np.empty((len(examples), len(self.labels)), np.float32)
         chosen = np.empty(len(examples), np.intp)
-        for rows, batch in self._run(self.ability(Deciding).classify, examples, "Predicting", progress):
+        for rows, batch in self._run(
+            functools.partial(answered, self.model), examples, "Predicting", progress
+        ):
             probabilities[rows], chosen[rows] = batch.probabilities, batch.chosen
         return Predictions(probabilities, chosen)
 

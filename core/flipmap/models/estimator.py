@@ -1,5 +1,6 @@
 """A scikit-learn estimator that takes texts, and `sklearn:FILE`."""
 
+import copy
 import logging
 import sys
 import warnings
@@ -8,20 +9,32 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import ModelError
+from flipmap.models.answers import Answer, AnswerReader, as_rows
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
+from flipmap.models.columns import TableInput
 from flipmap.models.fingerprint import file_digest
-from flipmap.models.function import FunctionModel
+from flipmap.models.function import FunctionModel, named
 from flipmap.models.kinds import Context
-from flipmap.records import Example
+from flipmap.records import Example, Predictions
 
 
 class EstimatorModel(FunctionModel):
-    """Its `predict_proba`, else the softmax of its `decision_function`, else the labels from `predict`."""
+    """It answers with its `predict`. Its scores are those of `predict_proba`, else of `decision_function`.
 
+    One that takes a DataFrame can answer once `for_data` has told it where its columns are.
+    """
+
+    columns: tuple[str, ...] = ()
+    layout = ""
     _joins_pairs: bool | None = None
+    _takes_table = False
+    _input: TableInput | None = None
+    _refusal = ""
 
     @property
     def estimator(self) -> Any:
@@ -29,21 +42,52 @@ class EstimatorModel(FunctionModel):
 
     @property
     def from_margins(self) -> bool:
-        return _method(self.estimator) == "decision_function"
+        return _score_method(self.estimator) == "decision_function"
+
+    def for_data(self, dataset: Dataset) -> "EstimatorModel":
+        """The model that reads this data's rows. Texts under other names go where they went before."""
+        is_foreign = self._input is not None and set(self._input.names).isdisjoint(dataset.text_columns)
+        if not self._takes_table or is_foreign:
+            return self
+        model = copy.copy(self)
+        model._input = TableInput(self.estimator, dataset, self.name)
+        model.columns, model.layout = model._input.columns, model._input.layout
+        if self._refusal and (error := model._failure(examples_in(dataset.frame.head(3), model.columns))):
+            raise ModelError(f"{self._refusal} Given a DataFrame instead, {error.template}", option="model")
+        return model
 
     def features(self, examples: Sequence[Example]) -> Any:
-        columns = list(getattr(self.estimator, "feature_names_in_", ()))
-        if columns:
-            import pandas as pd
+        if not self._takes_table:
+            return [e.joined if e.pair is None or self._joins(e) else (e.text, e.pair) for e in examples]
+        if self._input is None:
+            if self._refusal:
+                raise ModelError(self._refusal, option="model")
+            is_pair = any(example.pair is not None for example in examples)
+            return self.for_data(Dataset("a text without data", "", pd.DataFrame(), (), is_pair)).features(
+                examples
+            )
+        return self._input.table(examples)
 
-            return pd.DataFrame([[e.get(field) for field in e.fields] for e in examples], columns=columns)
-        return [e.joined if e.pair is None or self._joins(e) else (e.text, e.pair) for e in examples]
+    def _probe(self) -> tuple[list[Any], list[Example]]:
+        """No fixed text makes a row of a table, so there its classes show the form of its answers."""
+        if not hasattr(self.estimator, "feature_names_in_"):
+            try:
+                return super()._probe()
+            except ModelError as error:  # A step of the user's own may pick columns, and name none.
+                if hasattr(self.estimator, "n_features_in_") or not hasattr(self.estimator, "classes_"):
+                    raise
+                self._refusal = error.template
+        self._takes_table = True
+        count = len(getattr(self.estimator, "classes_", ()))
+        scores = [1 / count] * count if count and _score_method(self.estimator) else None
+        is_multi_label = count and (self._names() is None or _is_multi_label(self.estimator))
+        return [Answer(scores, [0] * count if is_multi_label else None)], [Example("")]
 
     def _joins(self, example: Example) -> bool:
         """A vectorizer takes one string, and so gets a pair as one."""
         if self._joins_pairs is None:
             try:
-                self.estimator.predict([(example.text, example.pair)])
+                answers_of(self.estimator, [(example.text, example.pair)])
                 self._joins_pairs = False
             except (AttributeError, TypeError, ValueError):
                 self._joins_pairs = True
@@ -62,31 +106,50 @@ class EstimatorModel(FunctionModel):
         return answers_of(self.estimator, self.features(examples))
 
 
-def answers_of(estimator: Any, features: Any) -> Any:
+def answers_of(estimator: Any, features: Any) -> list[Any]:
+    from sklearn.pipeline import Pipeline
+
+    if type(estimator) is Pipeline:  # So that the texts are vectorized once for both questions.
+        for _, step in estimator.steps[:-1]:
+            features = features if step in (None, "passthrough") else step.transform(features)
+        return answers_of(estimator.steps[-1][1], features)
+    if not hasattr(estimator, "predict"):
+        return list(map(Answer, _scores(estimator, features)))
+    labels = as_rows(estimator.predict(features))
+    if _score_method(estimator) is None:  # What it gives may have any of a function's forms.
+        return labels
+    return list(map(Answer, _scores(estimator, features), labels))
+
+
+def predictions_of(estimator: Any, features: Any) -> Predictions:
+    """Of a fitted estimator, in the order of its `classes_`."""
+    rows = answers_of(estimator, features)
+    return AnswerReader("The estimator", rows[:1], estimator.classes_, Context()).predictions(rows)[0]
+
+
+def _scores(estimator: Any, features: Any) -> list[Any]:
     from scipy.special import expit, softmax
 
-    method = _method(estimator)
-    answers = getattr(estimator, method)(features)
+    method = str(_score_method(estimator))
+    scores = getattr(estimator, method)(features)
     if method == "decision_function":
-        is_multi_label = getattr(_last_step(estimator), "multilabel_", False)
-        return expit(answers) if answers.ndim == 1 or is_multi_label else softmax(answers, axis=1)
-    if isinstance(answers, list) and np.ndim(answers[0]) == 2:  # A table for each of several labels.
-        return np.stack([table[:, -1] for table in answers], axis=1)
-    return answers
+        scores = np.asarray(scores)
+        scores = expit(scores) if scores.ndim == 1 or _is_multi_label(estimator) else softmax(scores, axis=1)
+    elif isinstance(scores, list) and np.ndim(scores[0]) == 2:  # A table for each of several labels.
+        scores = np.stack([table[:, -1] for table in scores], axis=1)
+    return as_rows(scores)
 
 
-def _method(estimator: Any) -> str:
-    last = _last_step(estimator)
-    # With a threshold of its own, or scores for pairs of classes, the highest value is not its answer.
-    has_threshold = type(last).__name__ in ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
-    if not has_threshold and hasattr(estimator, "predict_proba"):
+def _score_method(estimator: Any) -> str | None:
+    if hasattr(estimator, "predict_proba"):
         return "predict_proba"
-    votes = hasattr(last, "break_ties") and not last.break_ties and len(last.classes_) > 2
-    return (
-        "predict"
-        if has_threshold or votes or not hasattr(estimator, "decision_function")
-        else "decision_function"
-    )
+    last = _last_step(estimator)
+    scores_pairs = getattr(last, "decision_function_shape", "") == "ovo" and len(last.classes_) > 2
+    return "decision_function" if hasattr(estimator, "decision_function") and not scores_pairs else None
+
+
+def _is_multi_label(estimator: Any) -> bool:
+    return bool(getattr(_last_step(estimator), "multilabel_", False))
 
 
 def _last_step(estimator: Any) -> Any:
@@ -96,14 +159,14 @@ def _last_step(estimator: Any) -> Any:
 
 
 def load(name: str, context: Context) -> Classifier:
-    from flipmap.models.objects import named
-
     file = Path(name.removeprefix("sklearn:")).expanduser()
     if not (version := file_digest(file)):
         raise ModelError(
             f"There is no file {file} to read. Save the model with joblib.dump().", option="model"
         )
-    return named(cached(("sklearn", version), lambda: _unpickled(file)), name, version, context)
+    return named(
+        EstimatorModel, cached(("sklearn", version), lambda: _unpickled(file)), name, version, context
+    )
 
 
 def _unpickled(file: Path) -> Any:

@@ -1,6 +1,7 @@
 """A SetFit model (Tunstall et al. 2022): a sentence encoder and a small head. And `setfit:MODEL`."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +11,7 @@ from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
 from flipmap.models.estimator import answers_of
 from flipmap.models.fingerprint import file_digest
-from flipmap.models.function import FunctionModel
+from flipmap.models.function import FunctionModel, named
 from flipmap.models.kinds import Context
 from flipmap.records import Example
 
@@ -41,13 +42,13 @@ class SetFitClassifier(FunctionModel):
 
     def _ask(self, examples: Sequence[Example]) -> Any:
         if hasattr(self, "estimator"):
-            return answers_of(self.estimator, self.features(examples))
+            names = dict(zip(self.estimator.classes_, self._names() or self.estimator.classes_, strict=False))
+            answers = answers_of(self.estimator, self.features(examples))
+            return [replace(a, label=names[a.label]) if isinstance(a.label, Hashable) else a for a in answers]
         return self.function.predict_proba([e.joined for e in examples], show_progress_bar=False)
 
 
 def load(name: str, context: Context) -> Classifier:
-    from flipmap.models.objects import named
-
     model = name.removeprefix("setfit:")
     hub.require_extra("setfit", name)
     if not (head := file_digest(hub.fetch(model, is_encoder=True) / hub.SETFIT_HEAD)):
@@ -55,7 +56,9 @@ def load(name: str, context: Context) -> Classifier:
             f"{model} has no {hub.SETFIT_HEAD}, so it is no trained SetFit model.", option="model"
         )
     version = f"{hub.identity(model)} {head}"
-    return named(cached(("setfit", version), lambda: _opened(model)), name, version, context)
+    return named(
+        SetFitClassifier, cached(("setfit", version), lambda: _opened(model)), name, version, context
+    )
 
 
 def _opened(name: str) -> Any:

@@ -1,18 +1,26 @@
 """Any Python function as a classifier."""
 
 import inspect
+import uuid
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from flipmap.data.classes import label_key
 from flipmap.errors import ModelError
-from flipmap.models.answers import Answers
-from flipmap.models.classifier import Floats
+from flipmap.models.answers import AnswerReader, as_rows
+from flipmap.models.cache import cached
+from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.fingerprint import fingerprint
 from flipmap.models.kinds import UNLOADABLE, Context, prefix_of
-from flipmap.records import Example
+from flipmap.models.lock import FairLock
+from flipmap.records import Example, Predictions
 
 _PROBES = ("This is good.", "This is not what I asked for.", "Two dogs run on the beach.")
+
+_seen: dict[int, tuple[str, FairLock]] = {}
+"""For each live object, by its id: a version that no other shares, and the lock for calling it."""
+_kept: list[object] = []
 
 
 class RowFailed(ModelError):
@@ -31,13 +39,14 @@ class FunctionModel:
     """
 
     def __init__(self, function: Any, name: str, version: str, context: Context) -> None:
-        self.function, self.name, self.version, self.context = function, name, version, context
+        self.function, self.name, self.version = function, name, version
+        self.context = Context(context.labels, context.choice)  # Without the workspace, which no worker has.
         self.reference = None if prefix_of(name) else f"{UNLOADABLE}{name}"
         probe, examples = self._probe()
-        self._answers = answers = Answers(name, probe, self._names(), context)
+        self._answers = answers = AnswerReader(name, probe, self._names(), context)
         self.labels: tuple[str, ...] = answers.labels
-        self.bare_labels = answers.bare
-        seen: list[object] = [self._table(probe, examples).round(5).tolist()]
+        self.bare_labels, self.kept = answers.bare, answers.kept
+        seen: list[object] = [self._predictions(probe, examples).probabilities.round(5).tolist()]
         if answers.kept is not None:
             seen.append((answers.kept, answers.outputs[answers.kept]))
         if answers.is_told:
@@ -45,15 +54,14 @@ class FunctionModel:
         self.identity = f"{self._title()}@{fingerprint(version, *seen)}"
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
+        return self.classify(examples).probabilities
+
+    def classify(self, examples: Sequence[Example]) -> Predictions:
         try:
             rows = self._call(examples)
         except ModelError as error:
             raise self._culprit(examples) or error from error.__cause__
-        return self._table(rows, examples)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A worker only answers: it has no workspace to read from."""
-        return vars(self) | {"context": Context()}
+        return self._predictions(rows, examples)
 
     def _title(self) -> str:
         return self.name
@@ -84,9 +92,7 @@ class FunctionModel:
 
     def _call(self, examples: Sequence[Example]) -> list[Any]:
         try:
-            rows = self._ask(examples)
-            rows = rows.to_dict("records") if hasattr(rows, "columns") else rows
-            rows = list(rows.tolist() if hasattr(rows, "tolist") else rows)
+            rows = as_rows(self._ask(examples))
         except (Exception, SystemExit) as error:
             raise ModelError(f"{self.name} raised {type(error).__name__}: {error}.") from error
         if len(rows) != len(examples):
@@ -108,15 +114,49 @@ class FunctionModel:
             return error
         return None
 
-    def _table(self, rows: list[Any], examples: Sequence[Example]) -> Floats:
-        table, unusable = self._answers.table(rows)
+    def _predictions(self, rows: list[Any], examples: Sequence[Example]) -> Predictions:
+        found, unusable = self._answers.predictions(rows)
         if unusable:
             raise _failed(
                 examples[unusable[0]],
                 f"{self.name} answered {rows[unusable[0]]!r:.150}, "
                 f"but must give each text {self._answers.expected()}.",
             )
-        return table
+        return found
+
+
+def named(kind: type[FunctionModel], function: Any, name: str, version: str, context: Context) -> Classifier:
+    """Its fixed texts are asked once in a process, so one that answers at random keeps its identity."""
+    key = _known(function)[0], name, version, context.labels, context.choice
+    return _classifier(cached(key, lambda: _probed(kind, function, name, version, context)))
+
+
+def unnamed(kind: type[FunctionModel], function: Any, name: str, context: Context) -> Classifier:
+    """No other process can load it, so it counts as new in each. It may have been fitted again since."""
+    return _classifier(_probed(kind, function, name, _known(function)[0], context))
+
+
+def _probed(
+    kind: type[FunctionModel], function: Any, name: str, version: str, context: Context
+) -> FunctionModel:
+    with _known(function)[1]:
+        return kind(function, name, version, context)
+
+
+def _classifier(model: FunctionModel) -> Classifier:
+    classifier = Classifier(model, f"{model.name}{model.context.choice or ''}")
+    classifier.lock = _known(model.function)[1]
+    return classifier
+
+
+def _known(function: Any) -> tuple[str, FairLock]:
+    owner = getattr(function, "__self__", function)  # A bound method is a new object at each look-up.
+    if id(owner) not in _seen:
+        try:
+            weakref.finalize(owner, _seen.pop, id(owner), None)
+        except TypeError:  # It has no weak reference. While it lives, no other object gets its id.
+            _kept.append(owner)
+    return _seen.setdefault(id(owner), (uuid.uuid4().hex, FairLock()))
 
 
 def _failed(example: Example, cause: str) -> RowFailed:

@@ -41,13 +41,15 @@ class Context:
     """The class to keep, for a multi-label model."""
     read: Callable[[str], Dataset] | None = None
     """Finds DATA by the names that a workspace knows."""
+    dataset: Dataset | None = None
+    """The data that the model is to answer for."""
 
 
 @dataclass(frozen=True)
 class Kind:
     loader: str
     """A function of the whole name and a `Context`, as `module:function`. It is imported on first use."""
-    follows: Literal["MODEL", "FILE", "DATA", "NAME", "module:name"]
+    follows: Literal["MODEL", "FILE", "DATA", "NAME", "COLUMN", "module:name"]
     """What stands after the prefix."""
     runs_code: bool = False
     """Loading it can run any code, so it is never named in a browser."""
@@ -69,6 +71,7 @@ KINDS = {
     "sklearn": Kind("estimator:load", "FILE", runs_code=True),
     "setfit": Kind("few_shot:load", "MODEL", runs_code=True, is_large=True),
     "python": Kind("objects:load", "module:name", runs_code=True),
+    "saved": Kind("saved:load", "COLUMN"),
     "llm": Kind("prompted:load", "NAME", takes_labels=True),
     "zero-shot": Kind("prompted:load", "MODEL", takes_labels=True),
 }

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from flipmap.errors import OPTION, ModelError
 from flipmap.models.classifier import Classifier
+from flipmap.models.estimator import EstimatorModel
 from flipmap.models.kinds import Context, ModelSpec, kind_of
 from flipmap.models.objects import from_object, with_class
 from flipmap.models.one_class import ClassChoice, OneClass, split_class
@@ -23,10 +24,12 @@ def load_classifier(
     class_name: str | None = None,
     data_labels: Sequence[str] = (),
     read: Callable[[str], Dataset] | None = None,
+    dataset: Dataset | None = None,
 ) -> Classifier:
     """`labels` names the model's outputs, in order. `class_name` keeps one of them, against the rest.
 
     `data_labels` serve a model that has no labels of its own, and `read` finds the DATA of `linear:DATA`.
+    A model that reads columns finds them in `dataset`.
     """
     is_named = isinstance(spec, str | Path)
     name, choice = split_class(str(spec) if is_named else spec.name if isinstance(spec, Classifier) else "")
@@ -36,13 +39,17 @@ def load_classifier(
             class_name, ClassChoice(class_name).position(labels, name or "The model") if labels else None
         )
         data_labels, labels = labels or data_labels, None
-    context = Context(tuple(labels or data_labels or (choice.labels if choice else ())), choice, read)
+    context = Context(
+        tuple(labels or data_labels or (choice.labels if choice else ())), choice, read, dataset
+    )
     if not is_named:
         classifier = with_class(spec, choice) if isinstance(spec, Classifier) else from_object(spec, context)
     elif (kind := kind_of(name)).takes_labels:
         return kind.load(str(spec), context)
     else:
         classifier = kind.load(name, context)
+    if dataset is not None and isinstance(classifier.model, EstimatorModel):
+        classifier = classifier.around(classifier.model.for_data(dataset)).renamed(classifier.labels)
     if choice and split_class(classifier.name)[1] is None:
         classifier = _one_class(classifier, choice)
     if labels is None:

@@ -2,27 +2,20 @@
 
 import importlib
 import sys
-import uuid
-import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from flipmap.errors import ModelError
-from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
 from flipmap.models.estimator import EstimatorModel
+from flipmap.models.few_shot import SetFitClassifier
 from flipmap.models.fingerprint import fingerprint
-from flipmap.models.function import FunctionModel
+from flipmap.models.function import FunctionModel, named, unnamed
 from flipmap.models.kinds import Context
-from flipmap.models.lock import FairLock
 from flipmap.models.one_class import ClassChoice
 from flipmap.records import Example
-
-_seen: dict[int, tuple[str, FairLock]] = {}
-"""For each live object, by its id: a version that no other shares, and the lock for calling it."""
-_kept: list[object] = []
 
 
 class PipelineModel(FunctionModel):
@@ -60,19 +53,12 @@ def load(name: str, context: Context) -> Classifier:
         ) from error
     file = getattr(sys.modules[module], "__file__", None)
     version = fingerprint(Path(file).read_bytes()) if file else ""
-    return named(found, name, version, context)
-
-
-def named(function: Any, name: str, version: str, context: Context) -> Classifier:
-    """Its fixed texts are asked once in a process, so one that answers at random keeps its identity."""
-    key = _known(function)[0], name, version, context.labels, context.choice
-    return _classifier(cached(key, lambda: _probed(function, name, version, context)))
+    return named(_class_for(found, name), found, name, version, context)
 
 
 def from_object(model: Any, context: Context) -> Classifier:
-    """No other process can load it, so it counts as new in each. It may have been fitted again since."""
     name = getattr(model, "__name__", type(model).__name__)
-    return _classifier(_probed(model, name, _known(model)[0], context))
+    return unnamed(_class_for(model, name), model, name, context)
 
 
 def with_class(classifier: Classifier, choice: ClassChoice | None) -> Classifier:
@@ -81,18 +67,7 @@ def with_class(classifier: Classifier, choice: ClassChoice | None) -> Classifier
     if not choice or not isinstance(old, FunctionModel) or old.context.choice:
         return classifier
     choice = replace(choice, output=choice.position(classifier.labels, old.name))
-    return named(old.function, old.name, old.version, replace(old.context, choice=choice))
-
-
-def _probed(function: Any, name: str, version: str, context: Context) -> FunctionModel:
-    with _known(function)[1]:
-        return _class_for(function, name)(function, name, version, context)
-
-
-def _classifier(model: FunctionModel) -> Classifier:
-    classifier = Classifier(model, f"{model.name}{model.context.choice or ''}")
-    classifier.lock = _known(model.function)[1]
-    return classifier
+    return named(type(old), old.function, old.name, old.version, replace(old.context, choice=choice))
 
 
 def _class_for(model: Any, name: str) -> type[FunctionModel]:
@@ -100,8 +75,6 @@ def _class_for(model: Any, name: str) -> type[FunctionModel]:
     if "TextClassificationPipeline" in ancestors:
         return PipelineModel
     if "SetFitModel" in ancestors:
-        from flipmap.models.few_shot import SetFitClassifier
-
         return SetFitClassifier
     if ancestors & {"PreTrainedModel", "PeftModel"} or type(model).__module__.startswith("transformers.pipe"):
         raise ModelError(
@@ -114,13 +87,3 @@ def _class_for(model: Any, name: str) -> type[FunctionModel]:
     if hasattr(model, "predict") or hasattr(model, "predict_proba"):
         return EstimatorModel
     raise ModelError(f"{name} is not a function, an estimator or a pipeline.", option="model")
-
-
-def _known(function: Any) -> tuple[str, FairLock]:
-    owner = getattr(function, "__self__", function)  # A bound method is a new object at each look-up.
-    if id(owner) not in _seen:
-        try:
-            weakref.finalize(owner, _seen.pop, id(owner), None)
-        except TypeError:  # It has no weak reference. While it lives, no other object gets its id.
-            _kept.append(owner)
-    return _seen.setdefault(id(owner), (uuid.uuid4().hex, FairLock()))

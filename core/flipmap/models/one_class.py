@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 from flipmap.errors import OPTION, ModelError
+from flipmap.models.abilities import Floats, Model, answered
+from flipmap.records import HANDED_OFF, Predictions
 
 if TYPE_CHECKING:
-    from flipmap.models.abilities import Floats, Model
     from flipmap.records import Example
 
 _SUFFIX = re.compile(r"\?class=([^?&]+)(?:&output=(\d+))?$")
@@ -80,8 +81,15 @@ def needs_class(model: str, labels: Sequence[str]) -> NeedsClass:
     return error
 
 
+def against_the_rest(chosen: Any, output: int) -> Any:
+    """1 where the model chose this output, and 0 where it chose another. A hand-off stays one."""
+    merged = (chosen == output).astype(chosen.dtype)
+    merged[chosen == HANDED_OFF] = HANDED_OFF
+    return merged
+
+
 class OneClass:
-    """A model whose probabilities add up to 1, with all classes but one merged."""
+    """A model whose probabilities add up to 1, with all classes but one merged. Its answers stay its own."""
 
     def __init__(self, model: Model, choice: ClassChoice, output: int) -> None:
         self._model, self._output = model, output
@@ -89,11 +97,15 @@ class OneClass:
         self.identity = f"{model.identity}#{output}"
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
-        table = self._model.probabilities(examples)
+        return self.classify(examples).probabilities
+
+    def classify(self, examples: Sequence[Example]) -> Predictions:
+        found = answered(self._model, examples)
+        table = found.probabilities
         merged = table[:, [self._output] * 2]
         # A sum keeps the small values that 1 - p would round away.
         merged[:, 0] = table[:, : self._output].sum(1) + table[:, self._output + 1 :].sum(1)
-        return merged
+        return Predictions(merged, against_the_rest(found.chosen, self._output))
 
     def __getattr__(self, name: str) -> Any:
         """It reads texts as the model does. Its gradients and its head would be those of other labels."""
@@ -106,6 +118,8 @@ class OneClass:
             "is_fingerprinted",
             "bare_labels",
             "from_margins",
+            "columns",
+            "only_saved",
         ):
             return getattr(self._model, name)
         raise AttributeError(name)

@@ -9,40 +9,64 @@ from typing import Any
 
 import joblib
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
 
 from flipmap.errors import ModelError
 from flipmap.models.abilities import Floats, Refittable
-from flipmap.models.answers import Answers
 from flipmap.models.classifier import Classifier
-from flipmap.models.estimator import answers_of
-from flipmap.models.kinds import Context
-from flipmap.records import Example
+from flipmap.models.estimator import predictions_of
+from flipmap.records import HANDED_OFF, Example, Predictions
 
 
 class _Refitted:
-    def __init__(
-        self, original: Refittable, estimator: Any, labels: Sequence[str], some: Sequence[Example]
-    ) -> None:
-        self._features, self._estimator = original.features, estimator
-        self.labels, self.identity = tuple(labels), uuid.uuid4().hex
-        self._answers = Answers("The refitted model", self._ask(some), estimator.classes_, Context())
-        self.bare_labels = self._answers.bare
+    def __init__(self, classifier: Classifier, estimator: Any) -> None:
+        self._original, self._estimator = classifier.ability(Refittable), estimator
+        self.labels, self.identity = classifier.labels, uuid.uuid4().hex
+        self.bare_labels, self.from_margins = not classifier.gives_probabilities, classifier.from_margins
+        self.columns, self.layout = classifier.columns, classifier.layout
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
-        return self._answers.table(self._ask(examples))[0]
+        return self.classify(examples).probabilities
 
-    def _ask(self, examples: Sequence[Example]) -> list[Any]:
-        return list(answers_of(self._estimator, self._features(examples)).tolist())
+    def classify(self, examples: Sequence[Example]) -> Predictions:
+        return clone_predictions(self._original, self._estimator, self._original.features(examples))
+
+
+def clone_predictions(original: Refittable, estimator: Any, features: Any) -> Predictions:
+    """A clone's answers, in the order of the original's labels. It may have been fitted on only some."""
+    found, classes = predictions_of(estimator, features), _classes(original)
+    positions = np.array([*map(classes.index, estimator.classes_), HANDED_OFF])
+    probabilities = np.zeros((len(found), len(classes)), np.float32)
+    probabilities[:, positions[:-1]] = found.probabilities
+    return Predictions(probabilities, positions[found.chosen])
+
+
+def _classes(original: Refittable) -> list[Any]:
+    """What the estimator calls each label. With one class against the rest, another stands for the rest."""
+    classes = list(original.estimator.classes_)
+    return classes if original.kept is None else [classes[original.kept == 0], classes[original.kept]]
+
+
+def _thawed(estimator: Any) -> Any:
+    """A clone in which no classifier is frozen, as one under a threshold often is: it would learn nothing."""
+    if isinstance(estimator, FrozenEstimator):
+        return _thawed(estimator.estimator)
+    frozen = {
+        name: _thawed(part)
+        for name, part in estimator.get_params().items()
+        if isinstance(part, FrozenEstimator) and is_classifier(part)
+    }
+    return clone(estimator).set_params(**frozen)
 
 
 def fitted_clone(classifier: Classifier, features: Any, labels: Sequence[str], seed: int) -> Any:
     """A copy of the classifier's estimator, fitted from the start on its `features` of some examples."""
     original = classifier.ability(Refittable)
     try:
-        classes = dict(zip(classifier.labels, original.estimator.classes_, strict=True))
-        estimator = clone(original.estimator)
+        classes = dict(zip(classifier.labels, _classes(original), strict=True))
+        estimator = _thawed(original.estimator)
         unseeded = [
             name
             for name, value in estimator.get_params().items()
@@ -83,4 +107,4 @@ def refit(
         whole.model_head = estimator
         whole.save_pretrained(folder / "model")
 
-    return Classifier(_Refitted(original, estimator, classifier.labels, examples[:4]), classifier.name), save
+    return Classifier(_Refitted(classifier, estimator), classifier.name), save

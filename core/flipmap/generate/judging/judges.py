@@ -27,7 +27,7 @@ _CHECKED_ROWS = 40
 class Flip:
     before: Example
     after: Example
-    original_label: str
+    original_label: str | None
     target_label: str
 
 
@@ -114,6 +114,8 @@ def check_judge(judge: Classifier, dataset: Dataset, rows: int = _CHECKED_ROWS) 
 
 
 def _verdict(flip: Flip, before: str | None, after: str | None) -> Verdict:
+    if before is None:
+        return "unclear"
     if before == flip.original_label and after == flip.target_label:
         return "meaning_changed"
     return "model_fooled" if before == after == flip.original_label else "unclear"
@@ -126,7 +128,7 @@ def _opinions(
     distinct = list(dict.fromkeys(examples))
     predictions = judge.predict(distinct, lambda _, done, total: progress("Judging", done, total))
     return {
-        example: p.label if p.probability > p.of(p.runner_up) else None
+        example: p.label if p.probability != p.of(p.runner_up) else None
         for example, p in zip(distinct, predictions, strict=True)
     }
 

@@ -133,10 +133,9 @@ class Experiments:
         return self._comparisons.keep("faithfulness", title, pd.DataFrame(lines), made, snapshot=source)
 
     def _correct(self, dataset: Dataset, model: ModelSpec) -> pd.Series:
-        table = dataset.frame[["label"]].assign(
-            prediction=[p.label for p in self._models.classifier(model, dataset).predict(dataset.examples())]
-        )
-        return (table["label"] == table["prediction"])[table["label"].notna()]
+        classifier, gold = self._models.classifier(model, dataset), dataset.frame["label"]
+        said = classifier.classify(dataset.examples(classifier.columns)).names(classifier.labels)
+        return gold.eq(said)[gold.notna()]
 
     def _run_measured(
         self,

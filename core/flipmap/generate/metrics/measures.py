@@ -55,9 +55,8 @@ class Measures:
             if not ceval:
                 put("original_perplexity", rows, self._perplexities(metrics.originals(rows), progress))
         if options.get("modification", True) and (classifier := self._explained(made)):
-            places: list[tuple[Example, Any]] = [
-                *zip(metrics.originals(written), written["edited_field"], strict=True)
-            ]
+            originals = made.for_model(classifier, metrics.originals(written), written["row"])
+            places: list[tuple[Example, Any]] = [*zip(originals, written["edited_field"], strict=True)]
             important = self._important_words(classifier, places, made, progress)
             put(
                 "modification_rate",
@@ -119,7 +118,13 @@ class Measures:
                 important_words(explain(classifier, row, by, seed=seed), field, share) for row, field in batch
             ]
 
-        measure: tuple[object, ...] = ("important words", classifier.identity, by, share, seed)
+        measure: tuple[object, ...] = (
+            "important words",
+            classifier.identity + classifier.layout,
+            by,
+            share,
+            seed,
+        )
         if not is_fingerprinted(classifier):  # They hold for as long as the run does.
             measure += (made.run.id if made.run else uuid.uuid4(),)
         return self._evaluations.once(measure, places, take, "Finding important words", progress, chunk=1)

@@ -1,7 +1,7 @@
 """Reading a run, a file or a DataFrame as one table of counterfactuals."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,9 @@ import pandas as pd
 
 from flipmap.catalog.provenance import Provenance
 from flipmap.catalog.sources import stamp
+from flipmap.catalog.tables import at_rows
 from flipmap.data import read_table
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import UsageError
 from flipmap.generate.metrics.result_files import read_results
 from flipmap.generate.metrics.results import with_flips
@@ -18,7 +20,7 @@ from flipmap.generate.runs import Runs
 from flipmap.generate.settings import Settings
 from flipmap.language import distance
 from flipmap.models.classifier import Classifier
-from flipmap.records import OK
+from flipmap.records import OK, Example
 from flipmap.store import results, runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
@@ -43,6 +45,7 @@ class Measured:
     classifier: Classifier | None = None
     notes: list[str] = field(default_factory=list)
     inputs: list[Input] = field(default_factory=list)
+    dataset: Dataset | None = None
 
     @property
     def settings(self) -> Settings:
@@ -55,6 +58,13 @@ class Measured:
             return known.labels
         named = (self.table[f"{which}_label"].dropna() for which in ("original", "new", "target"))
         return sorted({label for labels in named for label in labels})
+
+    def for_model(self, classifier: Classifier, examples: list[Example], rows: pd.Series) -> list[Example]:
+        """Examples with the other cells of these rows of the run's data, where the classifier reads any."""
+        if self.dataset is None or not classifier.columns:
+            return examples
+        cells = examples_in(at_rows(self.dataset.frame, rows), classifier.columns)
+        return [replace(example, columns=row.columns) for example, row in zip(examples, cells, strict=True)]
 
 
 @dataclass(eq=False)
@@ -86,6 +96,7 @@ class ResultReader:
         tries = ([*dict.fromkeys(c.text for c in r.candidates if c.status == OK)] for r in records)
         table = table.assign(
             example=pd.Series([record.example for record in records], table.index, object),
+            source_row=pd.Series([record.source_row for record in records], table.index, "Int64"),
             diversity=pd.Series(
                 [diversity(t[:_DIVERSE_CANDIDATES], measure) for t in tries], table.index, float
             ),
@@ -93,7 +104,8 @@ class ResultReader:
         generation = {"data": run.recipe.data, "model": run.model, **asdict(run.settings)}
         notes = [] if run.finished else [f"{run.id} is unfinished: {len(table):,} of {run.total:,} results."]
         origin = {"source": run.id, "generation": generation}
-        return Measured(run.name, table, origin, run, notes=notes, inputs=inputs)
+        dataset = self._snapshots.load(run.snapshot) if run.snapshot else None
+        return Measured(run.name, table, origin, run, notes=notes, inputs=inputs, dataset=dataset)
 
     def inputs_of(self, run: Run) -> list[Input]:
         """Gold labels say which originals were wrong, and so bear on the verdicts."""

@@ -84,7 +84,9 @@ class Metrics:
     def _classifier(self, model: ModelSpec, made: Measured) -> Classifier:
         """One that has no labels of its own gets those of the results."""
         named = made.table.filter(["label", "original_label", "target_label"]).stack().dropna()
-        return self._models.load(model, {}, data_labels=made.run.labels if made.run else sorted(set(named)))
+        return self._models.load(
+            model, {}, made.dataset, data_labels=made.run.labels if made.run else sorted(set(named))
+        )
 
     def _measuring_cost(self, made: Measured, model: ModelSpec | None, options: MetricOptions) -> Usage:
         usage, judge, url = Usage(), _judge_name(options), options.get("llm_url")
@@ -166,7 +168,11 @@ class Metrics:
             made.notes.append(
                 f"Where no target is named it is the runner-up label. With {OPTION.ceval} any change counts."
             )
-        before, after = metrics.originals(table), metrics.edited(table[table["counterfactual"].notna()])
+        written = table[table["counterfactual"].notna()]
+        # A counterfactual that was found in the data is a row of its own.
+        rows = written["source_row"].fillna(written["row"]) if made.run else written["row"]
+        before = made.for_model(classifier, metrics.originals(table), table["row"])
+        after = made.for_model(classifier, metrics.edited(written), rows)
         predicted = self._answers.of(classifier).classify([*before, *after], progress).each(classifier.labels)
         made.table = results.rescored(
             table, predicted[: len(before)], predicted[len(before) :], classifier.labels
