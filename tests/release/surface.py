@@ -1,4 +1,4 @@
-"""Everything that a program can name in Flipmap, as plain values. surface.json holds this for the release."""
+"""The verbs and the commands, as plain values. surface.json holds this for the release."""
 
 import argparse
 import inspect

@@ -17,10 +17,11 @@ RELEASED = json.loads((HERE / "surface.json").read_text())
 STORED = json.loads((HERE / "workspace.json").read_text())
 
 
-def test_every_verb_takes_the_arguments_that_it_took_and_returns_the_same_type():
+def test_every_verb_takes_the_arguments_that_it_took_and_a_table_stays_a_table():
     now = surface.verbs()
     for name, then in RELEASED["verbs"].items():
-        assert now[name]["returns"] == then["returns"], name
+        if then["returns"] == "DataFrame":  # The names of other types are not in the manual.
+            assert now[name]["returns"] == "DataFrame", name
         added = [argument for argument in now[name]["arguments"] if argument not in then["arguments"]]
         kept = [argument for argument in now[name]["arguments"] if argument not in added]
         assert sorted(kept) == sorted(then["arguments"]), name

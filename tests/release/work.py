@@ -1,4 +1,4 @@
-"""Calls whose results the release stored in workspace.zip. That file is never made again."""
+"""Calls whose results the release of format 1 stored in workspace.zip. That file is never made again."""
 
 MODEL = "linear:reviews"
 FUNCTION = "python:release_model:classify"

@@ -220,3 +220,10 @@ def test_a_run_and_a_job_see_the_corrections_of_their_own_data_alone(workspace, 
     assert workspace.wait(job).status == "finished"
     workspace.correct_label("mine", 0, "negative")
     assert workspace.export("run-1")["label"].tolist() == ["negative"]
+
+
+def test_a_correction_holds_for_one_class_against_the_rest(workspace, tmp_path):
+    file = write(tmp_path / "topics.csv", [("A", "sport"), ("B", "money"), ("C", "art")])
+    workspace.correct_label(file, 1, "art")
+    assert labels(workspace, file, class_name="art") == ["not art", "art", "art"]
+    assert labels(workspace, file, class_name="money") == ["not money"] * 3

@@ -4,7 +4,7 @@ import functools
 import random
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -72,6 +72,12 @@ class Store:
     def frame(self, sql: str, parameters: Sequence[object] = ()) -> pd.DataFrame:
         with self.reading() as connection:
             return connection.execute(sql, parameters).df()
+
+    def put(self, table: str, columns: Mapping[str, Any]) -> None:
+        """Add rows, in the place of any with the same primary key. A single value fills its column."""
+        frame = pd.DataFrame(columns)
+        with self.transaction() as connection:
+            insert(connection, table, frame, replace=True)
 
     def _create(self) -> None:
         """Build the file under another name, so that a killed process leaves no half-made database."""
@@ -156,3 +162,10 @@ def insert(connection: Connection, table: str, frame: pd.DataFrame, *, replace: 
     connection.register("incoming", frame)
     connection.execute(f"INSERT {'OR REPLACE ' * replace}INTO {table} BY NAME SELECT * FROM incoming")
     connection.unregister("incoming")
+
+
+def dicts(connection: Connection, sql: str, parameters: Sequence[object]) -> list[dict[str, Any]]:
+    """A query's rows, by column name."""
+    cursor = connection.execute(sql, parameters)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]

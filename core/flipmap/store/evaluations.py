@@ -10,7 +10,7 @@ import pandas as pd
 
 from flipmap.errors import UsageError, worded
 from flipmap.store import inputs
-from flipmap.store.database import Store, insert
+from flipmap.store.database import Store
 from flipmap.store.exports import table_bytes
 from flipmap.store.inputs import Input
 from flipmap.store.names import Names
@@ -24,21 +24,10 @@ def measured(store: Store, measure: str, items: Sequence[str]) -> dict[str, Any]
     return {item: json.loads(value) for item, value in store.rows(sql, [measure, " ".join(items)])}
 
 
-def all_measured(store: Store, measure: str) -> dict[str, Any]:
-    found = store.rows("SELECT item, value FROM measures WHERE measure = ?", [measure])
-    return {item: json.loads(value) for item, value in found}
-
-
 def save_measures(store: Store, measure: str, values: Mapping[str, Any]) -> None:
-    frame = pd.DataFrame(
-        {"measure": measure, "item": list(values), "value": map(json.dumps, values.values())}
+    store.put(
+        "measures", {"measure": measure, "item": list(values), "value": map(json.dumps, values.values())}
     )
-    with store.transaction() as connection:
-        insert(connection, "measures", frame, replace=True)
-
-
-def forget_measures(store: Store, measure: str) -> None:
-    store.execute("DELETE FROM measures WHERE measure = ?", [measure])
 
 
 def save(

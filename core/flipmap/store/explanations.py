@@ -4,17 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 
-import pandas as pd
-
 from flipmap.records import WordScore
-from flipmap.store.database import Store, insert
+from flipmap.store.database import Store
 
 
 def add(store: Store, version: str, key: str, scores: Mapping[int, Sequence[WordScore]]) -> None:
     words = [json.dumps([astuple(score) for score in row]) for row in scores.values()]
-    frame = pd.DataFrame({"version": version, "key": key, "row": list(scores), "words": words})
-    with store.transaction() as connection:
-        insert(connection, "explanations", frame, replace=True)
+    store.put("explanations", {"version": version, "key": key, "row": list(scores), "words": words})
 
 
 def stored(store: Store, version: str, key: str) -> dict[int, list[WordScore]]:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from flipmap.errors import worded
-from flipmap.store.database import Store
+from flipmap.store.database import Store, dicts
 from flipmap.store.names import Names, strings
 
 Status = Literal["running", "finished", "failed", "cancelled", "interrupted"]
@@ -152,9 +152,8 @@ def select(store: Store, job: str | None = None) -> list[Job]:
     """One job, or all of them, newest first."""
     with store.reading() as connection:
         names = Names(connection)
-        cursor = connection.execute("FROM jobs WHERE $1 IS NULL OR id = $1 ORDER BY started DESC", [job])
-        columns = [column[0] for column in cursor.description]
-        return [_job(dict(zip(columns, row, strict=True)), names) for row in cursor.fetchall()]
+        rows = dicts(connection, "FROM jobs WHERE $1 IS NULL OR id = $1 ORDER BY started DESC", [job])
+    return [_job(row, names) for row in rows]
 
 
 def _job(row: dict[str, Any], names: Names) -> Job:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -10,13 +10,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from flipmap.maps.dynamics import Ints
 from flipmap.models.classifier import Floats
 from flipmap.records import Predictions
 from flipmap.store import jobs
 from flipmap.store.database import Store
 from flipmap.store.files import atomic
-from flipmap.store.names import Names
+from flipmap.store.names import Names, stored
+from flipmap.store.runs import with_tuples
 from flipmap.training.vectors import VectorSource
 
 Kind = Literal["quick", "proxy", "refit", "full", "imported"]
@@ -44,7 +44,7 @@ class MapRecord:
     identity: str | None
     model_labels: tuple[str, ...]
     with_model: bool = False
-    """Each checkpoint is averaged with the user's model. The release's proxy maps are not."""
+    """Each checkpoint is averaged with the user's model. Format 1's proxy maps are not."""
     recorded_epochs: tuple[int, ...] = ()
     """The numbers in an imported map's file names, where some are missing."""
 
@@ -56,12 +56,12 @@ class Dynamics:
     `gold` is the output that places the row, for as long as the data gives it the label in `made_with`.
     """
 
-    rows: Ints
-    gold: Ints
+    rows: NDArray[np.int64]
+    gold: NDArray[np.int64]
     made_with: NDArray[np.str_]
     probabilities: Floats
     predicted: Floats
-    chosen: Ints | None = None
+    chosen: NDArray[np.int64] | None = None
     """The model's own answers. A map of format 1 or 2 has none, and shows the most probable labels."""
 
     @property
@@ -87,7 +87,7 @@ def rows_key(rows: NDArray[np.generic]) -> str:
 def use(store: Store, record: MapRecord) -> None:
     """Add the map, or make it the most recent one. It keeps a name that the user gave it."""
     with store.transaction() as connection:
-        stored = json.dumps(Names(connection).with_ids(asdict(record)))
+        text = stored(connection, record)
         connection.execute(
             "INSERT INTO maps VALUES (?,?,?,?,?,?)"
             " ON CONFLICT DO UPDATE SET used = excluded.used, record = excluded.record",
@@ -96,7 +96,7 @@ def use(store: Store, record: MapRecord) -> None:
                 record.name,
                 record.version,
                 record.selection,
-                stored,
+                text,
                 datetime.now(UTC).replace(tzinfo=None),
             ],
         )
@@ -123,7 +123,5 @@ def delete(store: Store, map_id: str) -> None:
 
 
 def _record(name: str, text: str) -> MapRecord:
-    values = json.loads(
-        text, object_hook=lambda d: {k: tuple(v) if isinstance(v, list) else v for k, v in d.items()}
-    )
+    values = json.loads(text, object_hook=with_tuples)
     return MapRecord(**values | {"name": name, "base": values["base"] and VectorSource(**values["base"])})

@@ -3,7 +3,9 @@
 In a stored string, an id stands between two marks where the name stood, as in `linear:<dataset-3>`.
 """
 
+import json
 import re
+from dataclasses import asdict
 from typing import Any, Literal
 
 from flipmap.models.kinds import DATA_KINDS
@@ -70,6 +72,11 @@ class Names:
 def read(store: Store) -> Names:
     with store.reading() as connection:
         return Names(connection)
+
+
+def stored(connection: Connection, record: Any) -> str:
+    """A dataclass as JSON, with ids in the place of names."""
+    return json.dumps(Names(connection).with_ids(asdict(record)))
 
 
 def strings(value: Any) -> set[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from flipmap.generate.drafts import SERVER_FAILED
 from flipmap.models.llm import PASSING_FAULTS
 from flipmap.records import Candidate, Counterfactual, Example, Prediction, Request, Usage
-from flipmap.store.database import Connection, Store, insert
+from flipmap.store.database import Connection, Store, dicts, insert
 from flipmap.store.runs import Run
 from flipmap.store.verdicts import PERSON
 
@@ -89,8 +89,8 @@ def records(store: Store, run: Run, chosen: Sequence[int] | None = None) -> dict
     where = "WHERE run = $1 AND ($2::INTEGER[] IS NULL OR item IN (SELECT unnest($2::INTEGER[])))"
     parameters = [run.id, None if chosen is None else [int(item) for item in chosen]]
     with store.reading() as connection:
-        results = _dicts(connection, f"FROM results {where} ORDER BY item", parameters)
-        rows = _dicts(connection, f"FROM candidates {where} ORDER BY item, position", parameters)
+        results = dicts(connection, f"FROM results {where} ORDER BY item", parameters)
+        rows = dicts(connection, f"FROM candidates {where} ORDER BY item, position", parameters)
     candidates = defaultdict(list)
     for row in rows:
         candidates[row["item"]].append(Candidate(**{f.name: row[f.name] for f in fields(Candidate)}))
@@ -202,12 +202,6 @@ def _record(row: dict[str, Any], labels: tuple[str, ...], candidates: list[Candi
             name: row[name] for name in ("method", "distance", "status", "prompt", "source_row", "similarity")
         },
     )
-
-
-def _dicts(connection: Connection, sql: str, parameters: Sequence[object]) -> list[dict[str, Any]]:
-    cursor = connection.execute(sql, parameters)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
 def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -11,7 +11,7 @@ from flipmap.records import Example, Field, Shot
 from flipmap.store import inputs
 from flipmap.store.database import Store
 from flipmap.store.inputs import Input
-from flipmap.store.names import Names
+from flipmap.store.names import Names, stored
 
 
 @dataclass(frozen=True)
@@ -109,11 +109,11 @@ class Run:
 
 def create(store: Store, key: str, name: str, snapshot: str | None, recipe: Recipe, total: int | None) -> Run:
     with store.transaction() as connection:
-        stored = json.dumps(Names(connection).with_ids(asdict(recipe)))
+        text = stored(connection, recipe)
         [(run,)] = connection.execute(
             "INSERT INTO runs (key, name, snapshot, model_identity, recipe, total)"
             " VALUES (?,?,?,?,?,?) RETURNING id",
-            [key, name, snapshot, recipe.revisions["classifier"], stored, total],
+            [key, name, snapshot, recipe.revisions["classifier"], text, total],
         ).fetchall()
     return find(store, run)[0]
 
@@ -139,15 +139,15 @@ def repoint(store: Store, run: Run, now: Recipe, made_from: Iterable[Input]) -> 
     """Record a run's inputs, and the names by which `now` finds its data and its model."""
     recipe = replace(run.recipe, data=now.data, model=now.model, reading=now.reading, owner=now.owner)
     with store.transaction() as connection:
-        stored = json.dumps(Names(connection).with_ids(asdict(recipe)))
-        connection.execute("UPDATE runs SET recipe = ? WHERE id = ?", [stored, run.id])
+        text = stored(connection, recipe)
+        connection.execute("UPDATE runs SET recipe = ? WHERE id = ?", [text, run.id])
         inputs.note(connection, run.id, made_from)
 
 
 def set_judge(store: Store, run: str, judge: Judging) -> None:
     with store.transaction() as connection:
-        stored = json.dumps(Names(connection).with_ids(asdict(judge)))
-        connection.execute("UPDATE runs SET judge = ? WHERE id = ?", [stored, run])
+        text = stored(connection, judge)
+        connection.execute("UPDATE runs SET judge = ? WHERE id = ?", [text, run])
 
 
 def delete(store: Store, run: str) -> None:

@@ -5,18 +5,16 @@ from collections.abc import Mapping
 import pandas as pd
 
 from flipmap.records import Verdict
-from flipmap.store.database import Store, insert
+from flipmap.store.database import Store
 from flipmap.store.runs import Run
 
 PERSON = "person"
 
 
 def add(store: Store, run: str, judge: str, verdicts: Mapping[int, Verdict]) -> None:
-    frame = pd.DataFrame(
-        {"run": run, "item": list(verdicts), "judge": judge, "verdict": list(verdicts.values())}
+    store.put(
+        "verdicts", {"run": run, "item": list(verdicts), "judge": judge, "verdict": list(verdicts.values())}
     )
-    with store.transaction() as connection:
-        insert(connection, "verdicts", frame, replace=True)
 
 
 def withdraw(store: Store, run: str, item: int) -> None:
