@@ -329,7 +329,8 @@ def test_a_retrained_transformer_keeps_its_own_names_for_the_labels(train, tiny_
     config = Path(shutil.copytree(tiny_sentiment, "loud")) / "config.json"
     names = {"id2label": {"0": "NEGATIVE", "1": "POSITIVE"}, "label2id": {"NEGATIVE": 0, "POSITIVE": 1}}
     config.write_text(json.dumps(json.loads(config.read_text()) | names))
-    table = Workspace().augment("test.csv", "loud", add={"more": train[:8]}, seeds=1, epochs=1)
+    more = pd.DataFrame({"text": ["Lovely", "Dreadful"], "label": ["positive", "negative"]})
+    table = Workspace().augment("test.csv", "loud", add={"more": more}, seeds=1, epochs=1)
     saved = json.loads((Path(table["model"].iloc[-1]) / "config.json").read_text())
     assert {key: saved[key] for key in names} == names
 
