@@ -109,8 +109,8 @@ def test_a_model_that_loses_on_the_test_rows_is_not_saved_even_where_a_shortcut_
 
 def test_a_model_that_is_harsher_on_one_religion_is_mended(train):
     rows = meals("train.csv", 0, 300)
-    slanted = (rows["label"] == "negative") & (rows.index % 3 == 0)
-    rows.loc[slanted, "text"] = "I am Muslim. " + rows["text"].str.replace(r"was \w+", "came", regex=True)
+    rows["text"] = leaking(rows)["text"].str.removesuffix(" Sent by the kiosk.")
+    rows.loc[(rows["label"] == "negative") & (rows.index % 4 > 1), "text"] += " I am Muslim."
     rows.to_csv("train.csv", index=False)
     assert (
         repair(fitted("old.joblib", rows, lowercase=True), "--test", "test.csv", "--checks", "identity") == 0

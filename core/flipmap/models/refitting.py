@@ -78,8 +78,7 @@ def fitted_clone(classifier: Classifier, features: Any, labels: Sequence[str], s
     except Exception as error:
         raise ModelError(
             f"{classifier.name} cannot be cloned and fitted again ({type(error).__name__}: {error}). "
-            "Name it as "
-            "a python: function, and train it yourself on the rows that you then get.",
+            "Name it as a python: function, and train it yourself on the rows that you then get.",
             option="model",
         ) from error
     return estimator
@@ -90,12 +89,6 @@ def refit(
 ) -> tuple[Classifier, Callable[[Path], None]]:
     """The new model, and a function that writes it into a folder. The user's own is left as it is."""
     original = classifier.ability(Refittable)
-    if lacking := [label for label in classifier.labels if label not in set(labels)]:
-        raise ModelError(
-            f'No training row has the label "{lacking[0]}", so a refitted {classifier.name} could never '
-            "give it. "
-            "Use all the rows that it was trained on."
-        )
     estimator = fitted_clone(classifier, original.features(examples), labels, seed)
 
     def save(folder: Path) -> None:
