@@ -1,5 +1,7 @@
 """Each API key reaches the one server that it was given for."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from scripted_server import Raw, ScriptedServer
@@ -37,6 +39,35 @@ def keys(server):
     sent = {headers["Authorization"] for headers in server.headers}
     server.headers.clear()
     return {key and key.removeprefix("Bearer ") for key in sent}
+
+
+@pytest.fixture(params=["audit rows.csv --checks calibration", "suite run suite.jsonl"])
+def comparing(request, servers):
+    a, _ = servers
+    pd.read_csv("rows.csv").to_json("suite.jsonl", orient="records", lines=True)
+    return f"{request.param} --model llm:new --model-url {a.url}"
+
+
+def test_a_baseline_has_its_own_server_prompt_and_key(servers, comparing, monkeypatch):
+    a, b = servers
+    monkeypatch.setenv("FLIPMAP_MODEL_API_KEY", "sk-model")
+    monkeypatch.setenv("FLIPMAP_LLM_API_KEY", "sk-writer")
+    assert flipmap(f"{comparing} --baseline llm:old?url={b.url}") == 0
+    assert (keys(a), keys(b)) == ({"sk-model"}, {None})
+    monkeypatch.setenv("FLIPMAP_BASELINE_API_KEY", "sk-baseline")
+    Path("old.txt").write_text("Be strict.")
+    assert flipmap(f"{comparing} --baseline llm:old --baseline-url {b.url} --baseline-prompt old.txt") == 0
+    assert (keys(a), keys(b)) == ({"sk-model"}, {"sk-baseline"})
+    assert ["Be strict." in str(each.requests[-1]) for each in servers] == [False, True]
+
+
+def test_the_estimate_and_the_cap_count_the_baseline(servers, comparing, capsys):
+    a, b = servers
+    line = f"{comparing} --baseline llm:old --baseline-url {b.url}"
+    assert flipmap(f"{line} --estimate") == 0
+    assert "about 12 LLM requests" in capsys.readouterr().out and not a.requests + b.requests
+    assert flipmap(f"{line} --max-requests 9") == 2
+    assert (len(a.requests) + len(b.requests), bool(b.requests)) == (9, True)
 
 
 def test_the_writers_key_goes_to_the_classifier_only_on_the_same_server(servers, monkeypatch):

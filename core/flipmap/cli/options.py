@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast, get_args
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeGuard, cast, get_args
 
 from flipmap.data.options import DataOptions
 from flipmap.errors import UsageError, flag
@@ -167,7 +167,7 @@ def read_baseline(args: Args, workspace: Workspace) -> str | None:
     return with_prompting(args.baseline, args, Role.BASELINE)
 
 
-def is_prompted(model: object) -> bool:
+def is_prompted(model: object) -> TypeGuard[str]:
     return str(model).startswith(("llm:", "zero-shot:"))
 
 
