@@ -17,7 +17,7 @@ from search_rows import router
 from sklearn.linear_model import LogisticRegression
 
 from flipmap import data as datasets
-from flipmap.generate.judging.judges import check_judge, load_judge
+from flipmap.generate.judging.judges import check_judge
 from flipmap.generate.judging.neighbor_judge import NeighborVote
 from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.registry import METHODS
@@ -25,9 +25,11 @@ from flipmap.generate.search.sensitive import groups_in
 from flipmap.generate.settings import Settings
 from flipmap.generate.shots import choose_shots
 from flipmap.models.classifier import Classifier
+from flipmap.models.defaults import default_model
 from flipmap.models.encoder import load_encoder
 from flipmap.models.linear import train_linear
 from flipmap.models.loading import load_classifier
+from flipmap.models.second_opinion import speaking
 from flipmap.records import Example, Field
 
 SNLI, IMDB = "cad/NLI/original/test.tsv", "cad/sentiment/orig/test.tsv"
@@ -91,9 +93,11 @@ def searched(name: str) -> list[Row]:
 
 def judge_for(is_pair: bool) -> Classifier:
     if is_pair:
-        return load_judge(None, ("contradiction", "entailment", "neutral"), True, settings=DEFAULTS)
+        return speaking(
+            load_classifier(default_model("judge")), ("contradiction", "entailment", "neutral"), True
+        )
     hypotheses = {"positive": "The reviewer liked the movie."}
-    return load_judge(None, ("negative", "positive"), False, settings=DEFAULTS, hypotheses=hypotheses)
+    return speaking(load_classifier(default_model("judge")), ("negative", "positive"), False, hypotheses)
 
 
 def ticket_judge() -> Callable[[list[Example]], list[str]]:

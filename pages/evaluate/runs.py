@@ -8,12 +8,11 @@ import streamlit as st
 from flipmap import Run
 from flipmap.views.figures import TERMS
 from flipmap.views.palette import Palette
-from flipmap.wording import counted
 from pages.evaluate import results, rows
 from pages.parts import choices, current, jobs, layout, navigation, run_summary, verdicts, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
-from pages.parts.text import notice, plain
+from pages.parts.text import notice
 
 _FIRST_ROWS = 20
 _SHOWN_RUNS = 5
@@ -129,15 +128,5 @@ def _headline(run: Run, table: pd.DataFrame) -> None:
             count = f"{counts.get(verdict, 0):,}" if len(counts) else None
             st.metric(TERMS[verdict].title, count, help=TERMS[verdict].meaning)
     if judge := run.judge:
-        about = f"Verdicts are the opinion of {current.model_name(judge.name)}, unless a person gave them."
-        if judge.accuracy is not None:
-            about += f" It was right on {judge.accuracy:.0%} of {counted(judge.rows, 'labelled row')}."
-        st.caption(plain(about))
-        if judge.failed:
-            notice(
-                "This judge failed its check, so its verdicts stay out of suites and training rows.",
-                "warning",
-            )
-        elif judge.warning:
-            notice("This judge could not be checked, so do not trust its verdicts.", "warning")
+        layout.notes(note.replace(judge.name, current.model_name(judge.name)) for note in judge.notes)
     run_summary.show(table)

@@ -1,7 +1,6 @@
 """Verdicts: a judge's opinion on request, its accuracy first, and a person's last word."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from html import escape
 from typing import Any, get_args
 
@@ -11,6 +10,7 @@ from flipmap import Run, UsageError
 from flipmap.generate.judging.neighbor_judge import NEIGHBORS
 from flipmap.models.defaults import default_model
 from flipmap.records import Verdict
+from flipmap.store.runs import Judging
 from flipmap.views.edits import Line
 from flipmap.views.figures import TERMS
 from flipmap.wording import counted
@@ -90,9 +90,10 @@ def judge_panel(run: Run, key: str = "judge") -> None:
         else:
             checked = check.status == "finished" and arguments.items() <= check.arguments.items()
         busy = jobs.is_running(check) or jobs.is_running(judging)
-        _accuracy(asdict(run.judge) if run.judge else None)
+        if run.judge:
+            describe(run.judge)
         if check and check.result and run.judge and check.result["key"] != run.judge.key:
-            _accuracy(check.result)
+            describe(Judging(**check.result))
             notice(f"The verdicts shown are still those of {current.model_name(run.judge.name)}.")
         if url := arguments["llm_url"]:
             usage = workspace().estimate_judging(run, arguments["judge"], llm_url=url)
@@ -116,14 +117,11 @@ def judge_panel(run: Run, key: str = "judge") -> None:
                 jobs.start("judge", judge_title, api_key=api_key, **arguments)
 
 
-def _accuracy(judge: dict[str, Any] | None) -> None:
-    if judge is None:
-        return
-    name, accuracy = current.model_name(judge["name"]), judge["accuracy"]
-    if accuracy is not None:
-        notice(f"The judge, {name}, gets {accuracy:.0%} of {judge['rows']} of your labelled rows right.")
-    if judge["warning"]:
-        notice(reworded(judge["warning"].replace(judge["name"], name)), "warning")
+def describe(judge: Judging) -> None:
+    """How far the judge can be trusted."""
+    for note in judge.notes:
+        said = reworded(note.replace(judge.name, current.model_name(judge.name)))
+        notice(said, "warning" if note == judge.warning else "info")
 
 
 def _chosen_judge(run: Run, key: str) -> dict[str, Any]:

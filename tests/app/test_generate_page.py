@@ -41,7 +41,7 @@ def test_a_judge_shows_its_accuracy_first_and_a_person_overrides_it():
     app = open_detail(press(open_page("generate", **LINEAR), "Generate"), "judge")
     assert labelled(app.button, "Judge the flips").disabled
     finish_jobs(press(app, "Check the judge"))
-    assert "of 40 of your labelled rows right" in shown(app)
+    assert "on 40 of your labelled rows" in shown(app)
     assert "No verdict yet" in shown(app)
     finish_jobs(press(app, "Judge the flips"))
     assert "A weak judge’s opinion" in shown(app)

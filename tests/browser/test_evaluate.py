@@ -31,7 +31,7 @@ def test_from_a_run_to_verdicts_metrics_a_suite_and_a_report(app, tmp_path):
 
     app.unfold("Judge the flips")
     app.click("Check the judge")
-    expect(app.main.get_by_text("of 24 of your labelled rows right")).to_be_visible()
+    expect(app.main.get_by_text("on 24 of your labelled rows").first).to_be_visible()
     app.click("Judge the flips")
     expect(app.main.get_by_text("A weak judge’s opinion")).to_have_count(10)
 

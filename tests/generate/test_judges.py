@@ -4,8 +4,11 @@ from scripted_server import ScriptedServer
 
 from flipmap import data as datasets
 from flipmap.errors import ModelError, UsageError
-from flipmap.generate.judging.judges import Flip, check_judge, load_judge, refuse_guides, verdicts
+from flipmap.generate.judging.judges import Flip, check_judge, refuse_guides, verdicts
 from flipmap.generate.settings import Settings
+from flipmap.models.classifier import Classifier
+from flipmap.models.labeller import Labeller
+from flipmap.models.llms import load_llm
 from flipmap.models.loading import load_classifier
 from flipmap.models.second_opinion import speaking
 from flipmap.records import Example
@@ -25,6 +28,10 @@ def entails_by_last_word(texts, hypotheses):
         0.8 if (h or "?").split()[-1].strip(".") in t else 0.1 for t, h in zip(texts, hypotheses, strict=True)
     ]
     return [{"entailment": p, "neutral": 0.1, "contradiction": 0.9 - p} for p in yes]
+
+
+def llm_judge(name, url):
+    return Classifier(Labeller(load_llm(name, url), LABELS), "llm")
 
 
 def flip(before, after):
@@ -62,7 +69,7 @@ def test_an_llm_answer_that_names_no_label_leaves_the_verdict_unclear():
         return "Negative." if "bad" in question else "Positive" if "good" in question else "Who knows?"
 
     with ScriptedServer(reply) as server:
-        judge = load_judge("llm", LABELS, False, settings=Settings(llm="judge", llm_url=server.url))
+        judge = llm_judge("judge", server.url)
         assert verdicts(judge, [flip("bad", "good"), flip("bad", "odd")]) == ["meaning_changed", "unclear"]
 
 
@@ -88,4 +95,4 @@ def test_a_model_that_guided_the_edits_may_not_judge_them(tiny_defaults, tiny_se
         refuse_guides(other, explained, Settings(aim="meaning"))
     settings = Settings("refine", llm="writer", llm_url="http://127.0.0.1:9/v1")
     with pytest.raises(UsageError, match="wrote these edits"):
-        refuse_guides(load_judge("llm", LABELS, False, settings=settings), explained, settings)
+        refuse_guides(llm_judge(settings.llm, settings.llm_url), explained, settings)

@@ -48,7 +48,7 @@ def test_an_nli_judge_tells_a_changed_meaning(monkeypatch):
         Workspace().generate("four", "linear:four", **asked)
     app = open_page("evaluate", data="four", model="linear:four", run="run-1")
     finish_jobs(press(app, "Check the judge"))
-    assert "gets 100% of 4 of your labelled rows right" in shown(app)
+    assert "accuracy of 100% on 4 of your labelled rows" in shown(app)
     finish_jobs(press(app, "Judge the flips"))
     assert Workspace().export("run-1")["verdict"].tolist() == ["meaning_changed"]
 

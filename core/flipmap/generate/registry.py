@@ -62,14 +62,6 @@ METHODS = {
 }
 
 
-def method_info(name: str) -> MethodInfo:
-    if name not in METHODS:
-        raise UsageError(
-            f'There is no method "{name}". Choose one of: {", ".join(METHODS)}.', option="method"
-        )
-    return METHODS[name]
-
-
 def uses_llm(method: str) -> bool:
     """False for a name that is no method, such as that of a person's edits."""
     return method in METHODS and METHODS[method].uses_llm
@@ -85,7 +77,10 @@ def samples_of(settings: Settings) -> int:
 
 
 def check_method(settings: Settings) -> None:
-    info = method_info(settings.method)
+    if (info := METHODS.get(settings.method)) is None:
+        raise UsageError(
+            f'There is no method "{settings.method}". Choose one of: {", ".join(METHODS)}.', option="method"
+        )
     if settings.aim != "smallest" and not info.searches:
         raise UsageError(
             f"{settings.method} has no aims. Use {OPTION.aim} {settings.aim} with search or refine."

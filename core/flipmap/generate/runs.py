@@ -11,6 +11,7 @@ from flipmap.catalog.models import Models
 from flipmap.catalog.provenance import Provenance
 from flipmap.catalog.sources import Sources
 from flipmap.catalog.tables import at_rows, with_data_columns
+from flipmap.data.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.generate.metrics.results import with_gold
 from flipmap.jobs.locks import Locks
@@ -27,8 +28,22 @@ from flipmap.store.runs import Run
 from flipmap.store.snapshots import Snapshots
 
 _RUN_COLUMNS = [
-    *("id", "name", "status", "data", "model", "method", "aim", "rows", "total"),
-    *("flip_rate", "distance", "judge", "seconds", "bytes", "created", "skipped"),
+    "id",
+    "name",
+    "status",
+    "data",
+    "model",
+    "method",
+    "aim",
+    "rows",
+    "total",
+    "flip_rate",
+    "distance",
+    "judge",
+    "seconds",
+    "bytes",
+    "created",
+    "skipped",
 ]
 _FOUND_IN_DATA = ["source_row", "similarity", "source_text", "source_pair"]
 
@@ -64,37 +79,33 @@ class Runs:
             )
         return next((match for match in found if match.id == wanted), found[0])
 
-    def _run_status(self, run: Run) -> str:
-        if run.finished:
-            return "finished"
-        return "running" if self._locks.busy(run.id) else "stopped"
+    def dataset(self, run: Run) -> Dataset | None:
+        """The rows that a run was made on. A run of typed text may have none."""
+        return self._snapshots.load(run.snapshot, run.recipe.owner) if run.snapshot else None
 
     def rows(self, run: str | Run) -> pd.DataFrame:
         """The winner for each row, target and field, as `generate` gives them. `item` numbers them."""
         run = self.run(run)
-        frame = _rows(self, run.id, run.created, run.done, run.seconds).copy(deep=False)
+        frame = _results(self._store, run.id, run.created, run.done, run.seconds).copy(deep=False)
+        if run.settings.method != "dataset":
+            frame = frame.drop(columns=_FOUND_IN_DATA)
         standing = verdicts.standing(self._store, run)
         if len(standing):
             frame[["verdict", "verdict_source"]] = standing.reindex(frame["item"]).set_axis(frame.index)
             frame["weak_judge"] = frame["verdict_source"].isin(["model"]) & bool(
                 run.judge and run.judge.failed
             )
-        frame = with_gold(self._with_labels(run, frame), run.labels)
+        frame = with_gold(self._beside_data(run, frame), run.labels)
         frame.attrs = {"run": run.id}
         return frame
 
-    def _run_candidates(self, run: str | Run) -> pd.DataFrame:
-        """Every try, failed ones too. Their labels come from batches: only a winner is scored again alone."""
-        run = self.run(run)
-        tries = _beside_data(self._snapshots, run, results.candidate_table(self._store, run.id))
-        return self._with_labels(run, tries)
-
-    def _with_labels(self, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
-        """Gold labels may have been corrected since the run. Typed text has none."""
-        if run.snapshot is None:
-            return frame
-        gold = self._sources.corrected(self._snapshots.load(run.snapshot, run.recipe.owner)).frame[["label"]]
-        return frame.assign(label=at_rows(gold, frame["row"])["label"])
+    def _beside_data(self, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
+        """With each row's gold label, which may have been corrected since, and the data's other columns."""
+        frame = frame.astype({name: "Int64" for name in ("row", "distance", "source_row") if name in frame})
+        if (dataset := self.dataset(run)) is None:
+            return frame.assign(label=None)
+        gold = at_rows(self._sources.corrected(dataset).frame[["label"]], frame["row"])
+        return with_data_columns(frame.assign(label=gold["label"]), dataset)
 
     def run_record(self, run: str | Run, item: int) -> Counterfactual:
         """A row of `export` as a record, with its probabilities, candidates and prompt."""
@@ -108,14 +119,23 @@ class Runs:
         """The classifier that a run explains, if it is still the same one."""
         run = self.run(run)
         identity = run.recipe.revisions["classifier"]
-        dataset = self._snapshots.load(run.snapshot) if run.snapshot else None
-        return self._models.again(run.model, identity, run.labels, run.recipe.reading, run.id, dataset)
+        return self._models.again(
+            run.model, identity, run.labels, run.recipe.reading, run.id, self.dataset(run)
+        )
 
     def export(
         self, run: str | Run, out: str | Path | None = None, *, candidates: bool = False
     ) -> pd.DataFrame:
-        """A run's rows, or all its candidates, written to `out` if that is given."""
-        frame = self._run_candidates(run) if candidates else self.rows(run)
+        """A run's rows, or all its candidates, written to `out` if that is given.
+
+        Candidates were labelled in batches. Only a winner is scored again alone.
+        """
+        run = self.run(run)
+        frame = (
+            self._beside_data(run, results.candidate_table(self._store, run.id))
+            if candidates
+            else self.rows(run)
+        )
         if out is not None:
             write_table(frame, out)
         return frame
@@ -134,30 +154,24 @@ class Runs:
                     option="name",
                 )
 
-    def _summary(self, run: Run) -> list[object]:
-        recipe = run.recipe
-        return [
-            *(run.id, run.name, self._run_status(run), recipe.data, without_settings(recipe.model)),
-            *(recipe.settings.method, recipe.settings.aim, run.done, run.total),
-            *(run.flip_rate, run.distance),
-            *(run.judge and run.judge.name, run.seconds, run.bytes, run.created, run.skipped),
-        ]
+    def _summary(self, run: Run) -> dict[str, object]:
+        unfinished = "running" if not run.finished and self._locks.busy(run.id) else "stopped"
+        return vars(run) | {
+            "status": "finished" if run.finished else unfinished,
+            "data": run.recipe.data,
+            "model": without_settings(run.model),
+            "method": run.settings.method,
+            "aim": run.settings.aim,
+            "rows": run.done,
+            "flip_rate": run.flip_rate,
+            "distance": run.distance,
+            "judge": run.judge and run.judge.name,
+        }
 
 
 @functools.lru_cache(4)
-def _rows(runs: Runs, run_id: str, created: datetime, done: int, seconds: float) -> pd.DataFrame:
+def _results(store: Store, run_id: str, created: datetime, done: int, seconds: float) -> pd.DataFrame:
     """Each result adds to `done`, or to `seconds` if it replaces one, so these tell if this is stale."""
-    run = runs.run(run_id)
-    frame = results.table(runs._store, run.id)
-    if run.settings.method != "dataset":
-        frame = frame.drop(columns=_FOUND_IN_DATA)
+    frame = results.table(store, run_id)
     frame.insert(list(frame.columns).index("status"), "verdict", None)
-    frame = frame.assign(verdict_source=None, weak_judge=False, original_correct=None)
-    return _beside_data(runs._snapshots, run, frame)
-
-
-def _beside_data(snapshots: Snapshots, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
-    """With a place for the gold label, and then the data's other columns."""
-    frame = frame.astype({name: "Int64" for name in ("row", "distance", "source_row") if name in frame})
-    frame = frame.assign(label=None)
-    return frame if run.snapshot is None else with_data_columns(frame, snapshots.load(run.snapshot))
+    return frame.assign(verdict_source=None, weak_judge=False, original_correct=None)

@@ -12,15 +12,16 @@ from flipmap.errors import OPTION, UsageError
 from flipmap.generate.drafts import classifying_cost
 from flipmap.generate.execution import Execution, RunRequest
 from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
-from flipmap.generate.judging.service import Judges, announce
+from flipmap.generate.judging.service import Judges, is_served, judging_cost
 from flipmap.generate.method import MethodInputs
 from flipmap.generate.metrics.quality import rating_cost
 from flipmap.generate.planning import tasks_of
 from flipmap.generate.runs import Runs
 from flipmap.generate.settings import Settings
 from flipmap.jobs.workers import Workers
-from flipmap.models.caps import Caps, spending
+from flipmap.models.caps import Caps, announce_cost, spending
 from flipmap.models.kinds import ModelSpec
+from flipmap.models.labeller import labelling_cost
 from flipmap.models.prompted import offline
 from flipmap.records import Progress, Usage, no_progress
 from flipmap.store import jobs, results, runs
@@ -89,19 +90,19 @@ class Generation:
         # Before the run, so that a judge that cannot serve shows now and not after it.
         second = None
         if judge is not None:
-            choice = JudgeChoice(judge, hypotheses, None, api_key, caps)
+            choice = JudgeChoice(judge, hypotheses, api_key=api_key, caps=caps)
             columns = self._execution.reading(asked)
             second = self._loader.load(choice, classifier, asked.is_pair, asked.settings, columns, progress)
         with spending(caps):
             run = self._execution.open_run(asked, progress, len(tasks), name, fresh)
             if second is not None:
-                announce(
+                announce_cost(
                     self._judges.estimate_judging(run, judge)
                     if run.finished
                     else self._judge_ahead(judge, asked),
                     "These are the judge's, at most.",
                 )
-                judging = self._judges.appoint(run, second, hypotheses, progress)
+                judging = self._judges.appoint(run, second, progress)
             self._execution.execute(run, classifier, tasks, api_key, caps, progress)
         if second is not None:
             self._judges.judge_flips(run, second, judging, progress)
@@ -179,9 +180,12 @@ class Generation:
 
     def _judge_ahead(self, judge: str | None, asked: RunRequest) -> Usage:
         """What the judge would cost if every task gave a flip."""
-        texts = [task.example for task in asked.tasks]
+        if not is_served(judge, asked.settings.llm_url):
+            return Usage()
+        texts, labels = [task.example for task in asked.tasks], asked.classifier.labels
         data = None if asked.dataset is None else self._sources.whole(asked.dataset)
-        return self._judges.judging_cost(judge, asked.settings, asked.classifier.labels, data, texts, texts)
+        # The originals stand in for the edits, which are yet to be made.
+        return judging_cost(labels, data, texts) + labelling_cost(texts, labels)
 
     def _caps(self, requests: int | None, tokens: int | None) -> Caps:
         if self._workers.ray and (requests is not None or tokens is not None):

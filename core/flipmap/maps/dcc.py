@@ -50,13 +50,11 @@ def other_label_neighbors(rows: Dataset, pool: Dataset, nearest: Neighbors) -> p
     is_other = is_real & (labels != frame[["label"]].to_numpy())
     first = np.arange(len(frame)), is_other.argmax(axis=1)
     found = pool.frame.iloc[nearest.positions[first]].reset_index().set_axis(frame.index)
-    table: pd.DataFrame = found.add_prefix("neighbor_").assign(
-        similarity=nearest.similarities[first].clip(max=1)
-    )
+    table = found.add_prefix("neighbor_").assign(similarity=nearest.similarities[first].clip(max=1))
     table = table.loc[is_other.any(axis=1), list(_NEIGHBOR_COLUMNS)].astype(_NEIGHBOR_COLUMNS)
     is_copy = (found[["text", "pair"]].fillna("") == frame[["text", "pair"]].fillna("")).all(axis=1)
-    table = table.reindex(frame.index)
-    return table.assign(
+    whole: pd.DataFrame = table.reindex(frame.index)
+    return whole.assign(
         other_share=is_other.sum(axis=1) / is_real.sum(axis=1).clip(min=1),
         neighbor_is_duplicate=is_copy & is_other.any(axis=1),
     )

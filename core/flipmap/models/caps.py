@@ -1,5 +1,6 @@
 """A cap on what a run may ask of an LLM."""
 
+import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -74,6 +75,12 @@ def spending(caps: Caps) -> Iterator[None]:
         yield
     finally:
         CLASSIFIER_CAPS.reset(token)
+
+
+def announce_cost(usage: Usage, caveat: str = "") -> None:
+    """Before the first request, tell the user what a server will be asked for."""
+    if usage.llm_requests:
+        logging.getLogger("flipmap").info(describe_cost(usage, caveat, str))
 
 
 def describe_cost(usage: Usage, caveat: str = "", word: Callable[[str], str] = worded) -> str:

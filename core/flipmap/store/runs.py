@@ -60,6 +60,17 @@ class Judging:
         """It was checked and found too weak. One that could not be checked has a warning, too."""
         return self.accuracy is not None and self.warning is not None
 
+    @property
+    def summary(self) -> str:
+        said = f"Unless a person gave them, the verdicts are the opinion of {self.name}"
+        if self.accuracy is None:
+            return f"{said}."
+        return f"{said}, which has an accuracy of {self.accuracy:.0%} on {self.rows} of your labelled rows."
+
+    @property
+    def notes(self) -> list[str]:
+        return [self.summary, self.warning] if self.warning else [self.summary]
+
 
 @dataclass(frozen=True)
 class Run:

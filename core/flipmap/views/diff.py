@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from html import escape
 
 from flipmap.language import Change, changes, words
+from flipmap.records import Example
 
 _CONTEXT_WORDS = 10
 _LEAST_FOLDED = 15
@@ -73,4 +74,12 @@ def _folded(text: str, keep_start: bool, keep_end: bool) -> str:
         f'cursor:pointer;{_MARK};font-size:.85em;background:rgba(128,128,128,.18)">'
         f"… {len(hidden):,} unchanged words …</summary>{literal(text[start:end])}</details>"
         f"{literal(text[end:])}"
+    )
+
+
+def edited_html(before: Example, after: Example) -> str:
+    """Each text of an example as a diff."""
+    return "".join(
+        f'<div style="opacity:.75">{text_html(old)}</div>' if old == new else diff_html(old, new)
+        for old, new in ((before.get(field), after.get(field)) for field in before.fields)
     )

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from flipmap.generate.metrics.summary import edited_example
 from flipmap.records import NO_ANSWER, Example
-from flipmap.views.diff import diff_html, literal, text_html
+from flipmap.views.diff import edited_html, literal
 from flipmap.views.figures import TERMS
 from flipmap.views.look_alikes import Line as Line
 from flipmap.views.look_alikes import example_html, example_of
@@ -25,7 +26,9 @@ def edit_html(line: Line, palette: Palette, title: str | None = None) -> str:
     if line["garbled"]:
         labels += f" {GARBLED_HTML}"
     facts = literal(" · ".join(_facts(line)))
-    return card(title, labels, facts, "".join(_field(line, field) for field in example_of(line).fields))
+    before = example_of(line)
+    after = edited_example(before, line) if isinstance(line["counterfactual"], str) else before
+    return card(title, labels, facts, edited_html(before, after))
 
 
 def dcc_html(line: Line, palette: Palette) -> str:
@@ -65,15 +68,6 @@ def wrong_original(line: Line) -> str | None:
     if pd.notna(line["new_label"]) and line["new_label"] == line["label"]:
         return "the original was misclassified, and this edit leads to its gold label"
     return f"the original was misclassified: its gold label is {line['label']}"
-
-
-def _field(line: Line, field: str) -> str:
-    # A row that was found in the data differs in both texts.
-    found = line.get(f"source_{field}") if line["method"] == "dataset" else None
-    new = line["counterfactual"] if field == line["edited_field"] else found
-    if isinstance(new, str):
-        return diff_html(line[field], new)
-    return f'<div style="opacity:.75">{text_html(line[field])}</div>'
 
 
 def _facts(line: Line) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from flipmap.audit.finding import Case, Chart, Finding
 from flipmap.language import changes
 from flipmap.records import Example
-from flipmap.views.diff import diff_html, literal, text_html
+from flipmap.views.diff import edited_html, literal
 from flipmap.views.edits import Line, beside, card
 from flipmap.views.figures import SHARE, interval
 from flipmap.views.look_alikes import example_html
@@ -124,11 +124,3 @@ def added_row_html(line: Line, palette: Palette) -> str:
 
 def _answer(label: str, probability: float | None, palette: Palette) -> str:
     return palette.badge(label) + ("" if probability is None else f" {probability:.0%}")
-
-
-def edited_html(before: Example, after: Example) -> str:
-    """Each text of an example as a diff."""
-    return "".join(
-        f'<div style="opacity:.75">{text_html(old)}</div>' if old == new else diff_html(old, new)
-        for old, new in ((before.get(field), after.get(field)) for field in before.fields)
-    )

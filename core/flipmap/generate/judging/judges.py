@@ -1,6 +1,6 @@
 """Did a flip change the meaning, or fool the model? The opinion of a judge that took no part in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from flipmap.data import Dataset, select
@@ -9,14 +9,12 @@ from flipmap.generate.helpers import helper_models
 from flipmap.generate.registry import uses_llm
 from flipmap.generate.settings import Settings
 from flipmap.models import hub
-from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
-from flipmap.models.defaults import default_model
-from flipmap.models.labeller import Labeller
-from flipmap.models.llms import llm_identity, load_llm
+from flipmap.models.llms import llm_identity
 from flipmap.models.loading import load_classifier
-from flipmap.models.second_opinion import canonical, source, speaking
+from flipmap.models.second_opinion import canonical, source
 from flipmap.records import Example, Progress, Verdict, no_progress
+from flipmap.store.runs import Judging
 from flipmap.wording import counted
 
 _TRUSTED_ACCURACY = 0.75
@@ -29,35 +27,6 @@ class Flip:
     after: Example
     original_label: str | None
     target_label: str
-
-
-@dataclass(frozen=True, slots=True)
-class JudgeCheck:
-    """The judge's accuracy on labelled rows, or None where there are none."""
-
-    accuracy: float | None
-    rows: int
-    warning: str | None
-
-
-def load_judge(
-    name: str | None,
-    labels: Sequence[str],
-    is_pair: bool,
-    *,
-    settings: Settings,
-    api_key: str | None = None,
-    hypotheses: Mapping[str, str] | None = None,
-    caps: Caps | None = None,
-) -> Classifier:
-    """An NLI model, a second classifier, `llm` for the LLM of the settings, or `llm:NAME` for another one."""
-    kind, _, llm_name = (name or "").partition(":")
-    if kind == "llm":
-        llm = load_llm(llm_name or settings.llm, settings.llm_url, api_key)
-        return Classifier(Labeller(llm, labels, caps), name or kind)
-    return speaking(
-        load_classifier(name or default_model("judge"), data_labels=labels), labels, is_pair, hypotheses
-    )
 
 
 def refuse_guides(judge: Classifier, classifier: Classifier, settings: Settings) -> None:
@@ -93,13 +62,13 @@ def checked_rows(
     return [(e, spelt[label]) for e, label in zip(sample.examples(), sample.frame["label"], strict=True)]
 
 
-def check_judge(judge: Classifier, dataset: Dataset, rows: int = _CHECKED_ROWS) -> JudgeCheck:
+def check_judge(judge: Classifier, dataset: Dataset, rows: int = _CHECKED_ROWS) -> Judging:
     """Try the judge on the `checked_rows`."""
     sample = checked_rows(dataset, judge.labels, rows)
     if not sample:
         lacks = "none of the model's labels" if dataset.labels else "no labels"
-        return JudgeCheck(
-            None, 0, f"{dataset.name} has {lacks}, so nothing shows whether this judge is any good."
+        return unchecked(
+            judge, f"{dataset.name} has {lacks}, so nothing shows whether this judge is any good."
         )
     opinions = _opinions(judge, [example for example, _ in sample], no_progress)
     right = sum(opinions[example] == label for example, label in sample)
@@ -110,7 +79,11 @@ def check_judge(judge: Classifier, dataset: Dataset, rows: int = _CHECKED_ROWS) 
             "for this task, so do not trust its verdicts. They stay out of suites and training rows. Choose "
             "another judge, or give the verdicts yourself."
         )
-    return JudgeCheck(accuracy, len(sample), warning)
+    return Judging(judge.identity, judge.name, accuracy, len(sample), warning)
+
+
+def unchecked(judge: Classifier, why: str) -> Judging:
+    return Judging(judge.identity, judge.name, accuracy=None, rows=0, warning=why)
 
 
 def _verdict(flip: Flip, before: str | None, after: str | None) -> Verdict:

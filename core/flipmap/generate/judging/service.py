@@ -9,24 +9,21 @@ from typing import cast, get_args
 import pandas as pd
 
 from flipmap.catalog.sources import Sources
-from flipmap.data.dataset import Dataset
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.data.options import DataOptions
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.generate.judging import judges
 from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
 from flipmap.generate.metrics import summary as metrics
 from flipmap.generate.runs import Runs
-from flipmap.generate.settings import Settings
-from flipmap.models.caps import Caps, describe_cost
+from flipmap.models.caps import Caps, announce_cost
 from flipmap.models.classifier import Classifier
 from flipmap.models.labeller import Unanswered, labelling_cost
 from flipmap.records import Example, Progress, Usage, Verdict, no_progress
 from flipmap.store import results, verdicts
 from flipmap.store import runs as table
 from flipmap.store.database import Store
-from flipmap.store.files import digest
 from flipmap.store.runs import Judging, Run
-from flipmap.store.snapshots import Snapshots
 from flipmap.wording import counted
 
 _JUDGED_AT_ONCE = 8
@@ -36,7 +33,6 @@ _log = logging.getLogger("flipmap")
 @dataclass(eq=False)
 class Judges:
     _store: Store
-    _snapshots: Snapshots
     _sources: Sources
     _loader: JudgeLoader
     _runs: Runs
@@ -54,11 +50,9 @@ class Judges:
         progress: Progress = no_progress,
     ) -> Judging:
         """Measure a judge's accuracy on some labelled rows. No flip is judged, and no verdict changes."""
-        run = self._runs.run(run)
         choice = JudgeChoice(judge, hypotheses, llm_url, api_key, Caps(max_requests, max_tokens))
-        model = self.judge_of(run, choice, progress)
-        announce(self.estimate_judging(run, judge, llm_url=llm_url, check_only=True))
-        return self.appoint(run, model, hypotheses, progress)
+        announce_cost(self.estimate_judging(run, judge, llm_url=llm_url, check_only=True))
+        return self.consult(self._runs.run(run), choice, progress, check_only=True)
 
     def judge(
         self,
@@ -77,11 +71,9 @@ class Judges:
         `judge` is an NLI model, another classifier, `neighbors:DATA`, or `llm:NAME`, here or at `llm_url`.
         For an NLI model, `hypotheses` has a sentence for each label, which its texts entail.
         """
-        run = self._runs.run(run)
         choice = JudgeChoice(judge, hypotheses, llm_url, api_key, Caps(max_requests, max_tokens))
-        model = self.judge_of(run, choice, progress)
-        announce(self.estimate_judging(run, judge, llm_url=llm_url))
-        self.judge_flips(run, model, self.appoint(run, model, hypotheses, progress), progress)
+        announce_cost(self.estimate_judging(run, judge, llm_url=llm_url))
+        self.consult(self._runs.run(run), choice, progress)
         return self._runs.rows(run)
 
     def estimate_judging(
@@ -89,14 +81,12 @@ class Judges:
     ) -> Usage:
         """At most what `judge`, or `check_judge` alone, would ask of an LLM server. Nothing is sent."""
         run = self._runs.run(run)
-        settings = replace(run.settings, llm_url=llm_url or run.settings.llm_url)
-        if not settings.llm_url:
+        if not is_served(judge, llm_url or run.settings.llm_url):
             return Usage()
         rows = self._runs.rows(run).loc[:, :"label"]
         flips = rows[rows["flipped"]]
-        texts = [] if check_only or flips.empty else [*metrics.originals(flips), *metrics.edited(flips)]
-        data = None if run.snapshot is None else self._data_of(run)
-        return self.judging_cost(judge, settings, run.labels, data, texts)
+        texts = [] if check_only or flips.empty else [*examples_in(flips), *metrics.edited(flips)]
+        return judging_cost(run.labels, self._data_of(run), texts)
 
     def set_verdict(self, run: str | Run, item: int, verdict: Verdict | None) -> None:
         """A person's verdict, which stands above any judge's. None takes it back."""
@@ -114,70 +104,48 @@ class Judges:
                 f'There is no verdict "{verdict}". Choose one of: {", ".join(get_args(Verdict))}.'
             )
 
-    def judge_of(self, run: Run, choice: JudgeChoice, progress: Progress) -> Classifier:
+    def consult(self, run: Run, choice: JudgeChoice, progress: Progress, check_only: bool = False) -> Judging:
+        """Load a judge, check it, and have it give each flip a verdict."""
         progress("Loading the judge", 0, 0)
-        first = next(iter(results.records(self._store, run, [0]).values()), None)
-        is_pair = first.request.example.pair is not None if first else self._data_of(run).is_pair
-        classifier = self._runs.classifier(run)
-        return self._loader.load(choice, classifier, is_pair, run.settings, run.recipe.reading, progress)
-
-    def judging_cost(
-        self,
-        judge: str | None,
-        settings: Settings,
-        labels: Sequence[str],
-        checked_on: Dataset | None,
-        texts: Sequence[Example],
-        unwritten: Sequence[Example] = (),
-    ) -> Usage:
-        """`unwritten` stand for edits that are yet to be made."""
-        if (judge or "").partition(":")[0] != "llm" or not settings.llm_url:
-            return Usage()
-        check = (
-            [] if checked_on is None else [example for example, _ in judges.checked_rows(checked_on, labels)]
-        )
-        return labelling_cost([*dict.fromkeys([*check, *texts]), *unwritten], labels)
-
-    def _data_of(self, run: Run) -> Dataset:
-        """Without the labels that the classifier lacks, which no judge could get right."""
-        if run.snapshot is None:
+        if not run.done and run.snapshot is None:
             raise UsageError(f"{run.id} has no results yet. Generate some first.")
-        data = self._sources.whole(self._snapshots.load(run.snapshot, run.recipe.owner))
+        first, data = results.records(self._store, run, [0]).get(0), self._runs.dataset(run)
+        is_pair = first.request.example.pair is not None if first else data is not None and data.is_pair
+        judge = self._loader.load(
+            choice, self._runs.classifier(run), is_pair, run.settings, run.recipe.reading, progress
+        )
+        judging = self.appoint(run, judge, progress)
+        if not check_only:
+            self.judge_flips(run, judge, judging, progress)
+        return judging
+
+    def _data_of(self, run: Run) -> Dataset | None:
+        """Without the labels that the classifier lacks, which no judge could get right."""
+        if (sample := self._runs.dataset(run)) is None:
+            return None
+        data = self._sources.whole(sample)
         # A run keeps only its sample, which is often too few rows for a check.
         with suppress(FlipmapError):
             named = self._sources.read(
                 str(run.recipe.data), cast(DataOptions, run.recipe.reading), no_progress
             )
-            data = (
-                replace(named, owner=data.owner)
-                if named.version == data.version and len(named) > len(data)
-                else data
-            )
+            if named.version == data.version and len(named) > len(data):
+                data = replace(named, owner=data.owner)
         data = self._sources.corrected(data)
         gold = data.frame["label"]
         return replace(data, frame=data.frame.assign(label=gold.where(gold.isin(run.labels), None)))
 
-    def appoint(
-        self, run: Run, judge: Classifier, hypotheses: Mapping[str, str] | None, progress: Progress
-    ) -> Judging:
+    def appoint(self, run: Run, judge: Classifier, progress: Progress) -> Judging:
         """The judge's check. It becomes the run's judge, unless another's verdicts would then be hidden."""
-        key = digest(judge.identity, judge.labels, dict(hypotheses or {}))
         judging = run.judge
-        if judging is None or judging.key != key:
-            judging = Judging(key, judge.name, None, 0, "There are no labelled rows to check the judge on.")
-            if run.snapshot is not None:
-                progress("Checking the judge", 0, 0)
-                check = self._loader.check(judge, self._data_of(run))
-                judging = Judging(key, judge.name, check.accuracy, check.rows, check.warning)
+        if judging is None or judging.key != judge.identity:
+            if (data := self._data_of(run)) is None:
+                judging = judges.unchecked(judge, "There are no labelled rows to check the judge on.")
+            else:
+                judging = self._loader.check(judge, data, progress)
             if not verdicts.standing(self._store, run)["verdict_source"].eq("model").any():
                 table.set_judge(self._store, run.id, judging)
-        if judging.accuracy is not None:
-            _log.info(
-                f"The judge, {judging.name}, has an accuracy of {judging.accuracy:.0%} on {judging.rows} of "
-                "your labelled rows. Its verdicts are a model's opinion."
-            )
-        if judging.warning:
-            _log.warning(judging.warning)
+        announce_check(judging)
         return judging
 
     def judge_flips(self, run: Run, judge: Classifier, judging: Judging, progress: Progress) -> None:
@@ -214,7 +182,18 @@ class Judges:
         progress("Judging", len(pending), len(pending))
 
 
-def announce(usage: Usage, caveat: str = "") -> None:
-    """Before the first request, tell the user what a server will be asked for."""
-    if usage.llm_requests:
-        _log.info(describe_cost(usage, caveat, str))
+def announce_check(judging: Judging) -> None:
+    _log.info(judging.summary)
+    if judging.warning:
+        _log.warning(judging.warning)
+
+
+def is_served(judge: str | None, llm_url: str | None) -> bool:
+    """Whether this judge is an LLM on a server, whose requests may cost money."""
+    return bool(llm_url) and (judge or "").partition(":")[0] == "llm"
+
+
+def judging_cost(labels: Sequence[str], checked_on: Dataset | None, texts: Sequence[Example]) -> Usage:
+    """What a served judge is asked for its check and for these texts."""
+    checked = [] if checked_on is None else judges.checked_rows(checked_on, labels)
+    return labelling_cost(list(dict.fromkeys([*(example for example, _ in checked), *texts])), labels)

@@ -10,8 +10,8 @@ import pandas as pd
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.errors import OPTION, UsageError
 from flipmap.generate.metrics import comparison
-from flipmap.generate.metrics.measures import MetricOptions
-from flipmap.generate.metrics.reading import Measured, ResultReader, Results
+from flipmap.generate.metrics.measures import Measuring, MetricOptions
+from flipmap.generate.metrics.reading import ResultReader, Results, ResultSet
 from flipmap.generate.metrics.service import Metrics
 from flipmap.models.caps import Caps
 from flipmap.models.keys import origin
@@ -46,13 +46,11 @@ class Comparisons:
                 raise UsageError(
                     f"These runs used several servers. Name that of the key with {OPTION.llm_url}."
                 )
-        caps = Caps(max_requests, max_tokens)
-        made = [
-            self._metrics.measured(each, model, None, options, api_key, caps, progress) for each in sources
-        ]
+        measuring = Measuring.of(options, api_key, Caps(max_requests, max_tokens))
+        made = [self._metrics.measured(source, measuring, progress, model) for source in sources]
         names = source_names(made)
         table = comparison.compared(
-            [each.table for each in made], [{"source": name} for name in names], options.get("ceval", False)
+            [each.table for each in made], [{"source": name} for name in names], measuring.ceval
         )
         apart = [name for name in names[1:] if not table["difference_n"][table["source"] == name].any()]
         notes = [f"{name} shares no row with {names[0]}, so it has no paired differences." for name in apart]
@@ -67,7 +65,7 @@ class Comparisons:
         parts = []
         for name, each in zip(source_names(made), made, strict=True):
             table = each.table.loc[[key == wanted[0] for key in keys(each.table)]]
-            parts.append(table.drop(columns=["example", "source"], errors="ignore").assign(source=name))
+            parts.append(table.drop(columns="source", errors="ignore").assign(source=name))
         table = pd.concat(parts, ignore_index=True)
         return table[["source", *table.columns.drop("source")]]
 
@@ -76,7 +74,7 @@ class Comparisons:
         kind: str,
         title: str,
         table: pd.DataFrame,
-        made: Sequence[Measured],
+        made: Sequence[ResultSet],
         notes: Sequence[str] = (),
         **settings: object,
     ) -> pd.DataFrame:
@@ -91,6 +89,6 @@ class Comparisons:
         )
 
 
-def source_names(made: Sequence[Measured]) -> list[str]:
+def source_names(made: Sequence[ResultSet]) -> list[str]:
     titles = Counter(each.title for each in made)
     return [m.title if titles[m.title] == 1 else f"{m.title} ({n})" for n, m in enumerate(made, 1)]

@@ -1,7 +1,7 @@
 """The costly measures of single texts. None is taken twice, whichever run or file holds the text."""
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -9,17 +9,19 @@ import pandas as pd
 
 from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.evaluations import Evaluations
-from flipmap.errors import FlipmapError
-from flipmap.generate.judging.judges import Flip, verdicts
+from flipmap.data.dataset import examples_in
+from flipmap.errors import FlipmapError, UsageError
+from flipmap.generate.judging.loading import JudgeChoice
 from flipmap.generate.metrics import quality
 from flipmap.generate.metrics import summary as metrics
-from flipmap.generate.metrics.reading import Measured
+from flipmap.generate.metrics.reading import ResultSet
 from flipmap.generate.runs import Runs
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
+from flipmap.models.keys import check_url
 from flipmap.models.llms import llm_identity, load_llm
-from flipmap.records import Example, Field, Progress, Usage, Verdict
+from flipmap.records import Example, Field, Progress, Usage
 
 
 class MetricOptions(TypedDict, total=False):
@@ -34,28 +36,62 @@ class MetricOptions(TypedDict, total=False):
     llm_url: str | None
 
 
+_OPTIONS = list(MetricOptions.__annotations__)
+
+
+@dataclass(frozen=True)
+class Measuring:
+    """`MetricOptions` with their defaults, and the key and the caps of an LLM."""
+
+    api_key: str | None
+    caps: Caps
+    ceval: bool = False
+    perplexity: bool = True
+    modification: bool = True
+    quality: bool = False
+    judge: str | None = None
+    llm: str | None = None
+    llm_url: str | None = None
+
+    @staticmethod
+    def of(options: Mapping[str, Any], api_key: str | None = None, caps: Caps | None = None) -> "Measuring":
+        if unknown := options.keys() - _OPTIONS:
+            raise UsageError(f"There is no option {min(unknown)}. Use: {', '.join(_OPTIONS)}.")
+        if url := options.get("llm_url"):
+            check_url(url)  # It is stored with the result, and might hold a key.
+        return Measuring(api_key, caps or Caps(), **options)
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """What is stored with the result."""
+        return {name: value for name in _OPTIONS if (value := getattr(self, name)) is not None}
+
+    @property
+    def judge_choice(self) -> JudgeChoice:
+        """The judge "llm" is the LLM that was named here, and only failing that the run's own."""
+        name = f"llm:{self.llm}" if self.judge == "llm" and self.llm else self.judge
+        return JudgeChoice(name, llm_url=self.llm_url, api_key=self.api_key, caps=self.caps)
+
+
 @dataclass(eq=False)
 class Measures:
     _evaluations: Evaluations
     _runs: Runs
 
-    def add_to(
-        self, made: Measured, options: MetricOptions, api_key: str | None, caps: Caps, progress: Progress
-    ) -> None:
+    def add_to(self, made: ResultSet, options: Measuring, progress: Progress) -> None:
         """Put the measures that the options ask for into the table."""
-        table, ceval = made.table, options.get("ceval", False)
-        written = table[table["counterfactual"].notna()]
+        table, written = made.table, made.written
 
         def put(column: str, rows: pd.DataFrame, values: Iterable[Any]) -> None:
             table[column] = pd.Series(list(values), rows.index, object)
 
-        if options.get("perplexity", True):
-            rows = written if ceval else table[table["flipped"]]
+        if options.perplexity:
+            rows = written if options.ceval else table[table["flipped"]]
             put("perplexity", rows, self._perplexities(metrics.edited(rows), progress))
-            if not ceval:
-                put("original_perplexity", rows, self._perplexities(metrics.originals(rows), progress))
-        if options.get("modification", True) and (classifier := self._explained(made)):
-            originals = made.for_model(classifier, metrics.originals(written), written["row"])
+            if not options.ceval:
+                put("original_perplexity", rows, self._perplexities(examples_in(rows), progress))
+        if options.modification and (classifier := self._explained(made)):
+            originals = made.for_model(classifier, examples_in(written), written["row"])
             places: list[tuple[Example, Any]] = [*zip(originals, written["edited_field"], strict=True)]
             important = self._important_words(classifier, places, made, progress)
             put(
@@ -63,9 +99,10 @@ class Measures:
                 written,
                 map(metrics.modification_rate, important, written["counterfactual"]),
             )
-        if options.get("quality"):
-            llm = (options.get("llm"), options.get("llm_url"), api_key)
-            marks = [m or None for m in self._qualities(list(written["counterfactual"]), llm, caps, progress)]
+        if options.quality:
+            marks = [
+                mark or None for mark in self._qualities(list(written["counterfactual"]), options, progress)
+            ]
             put("quality_unusable", written, [mark is None for mark in marks])
             for name in metrics.QUALITIES:
                 put(name, written, [mark and mark[name] for mark in marks])
@@ -75,7 +112,7 @@ class Measures:
                     + " A larger LLM keeps to the form better." * (2 * unusable > len(marks))
                 )
 
-    def _explained(self, made: Measured) -> Classifier | None:
+    def _explained(self, made: ResultSet) -> Classifier | None:
         """The classifier whose important words the modification rate counts, if it is at hand."""
         if made.classifier or made.run is None:
             return made.classifier
@@ -104,7 +141,7 @@ class Measures:
         self,
         classifier: Classifier,
         places: Sequence[tuple[Example, Field]],
-        made: Measured,
+        made: ResultSet,
         progress: Progress,
     ) -> list[list[str]]:
         """The words that `cgg` lists under these settings."""
@@ -126,36 +163,18 @@ class Measures:
             seed,
         )
         if not is_fingerprinted(classifier):  # They hold for as long as the run does.
-            measure += (made.run.id if made.run else uuid.uuid4(),)
+            measure += (made.run.id if made.run else uuid.uuid4().hex,)
         return self._evaluations.once(measure, places, take, "Finding important words", progress, chunk=1)
 
-    def verdicts(self, judge: Classifier, flips: pd.DataFrame, progress: Progress) -> list[Verdict]:
-        texts = metrics.originals(flips), metrics.edited(flips)
-        return verdicts(judge, list(map(Flip, *texts, flips["original_label"], flips["new_label"])), progress)
+    def _qualities(self, texts: Sequence[str], options: Measuring, progress: Progress) -> list[Any]:
+        def take(batch: list[str]) -> Iterable[object]:
+            return quality.rate(load_llm(options.llm, options.llm_url, options.api_key), batch, options.caps)
 
-    def _qualities(
-        self,
-        texts: Sequence[str],
-        llm: tuple[str | None, str | None, str | None],
-        caps: Caps,
-        progress: Progress,
-    ) -> list[dict[str, float] | None]:
-        """`llm` is a name, an address and a key."""
-        return self._evaluations.once(
-            _quality_measure(*llm[:2]),
-            texts,
-            lambda batch: quality.rate(load_llm(*llm), batch, caps),
-            "Rating texts",
-            progress,
-        )
+        return self._evaluations.once(_quality_measure(options), texts, take, "Rating texts", progress)
 
-    def qualities_cost(self, texts: Sequence[str], llm: str | None, url: str | None) -> Usage:
-        return (
-            quality.rating_cost(self._evaluations.unmeasured(_quality_measure(llm, url), texts))
-            if url
-            else Usage()
-        )
+    def qualities_cost(self, texts: Sequence[str], options: Measuring) -> Usage:
+        return quality.rating_cost(self._evaluations.unmeasured(_quality_measure(options), texts))
 
 
-def _quality_measure(llm: str | None, url: str | None) -> tuple[str, ...]:
-    return "quality", llm_identity(llm, url), quality.PROMPT
+def _quality_measure(options: Measuring) -> tuple[str, ...]:
+    return "quality", llm_identity(options.llm, options.llm_url), quality.PROMPT

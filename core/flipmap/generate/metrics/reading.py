@@ -26,7 +26,6 @@ from flipmap.store.database import Store
 from flipmap.store.files import digest
 from flipmap.store.inputs import Input
 from flipmap.store.runs import Run
-from flipmap.store.snapshots import Snapshots
 
 Results = str | Path | pd.DataFrame
 """A run's id or name, or a file or a DataFrame of counterfactuals."""
@@ -35,7 +34,7 @@ _DIVERSE_CANDIDATES = 10
 
 
 @dataclass
-class Measured:
+class ResultSet:
     """A table of counterfactuals on its way to the metrics. `origin` holds what reproduces it."""
 
     title: str
@@ -50,6 +49,11 @@ class Measured:
     @property
     def settings(self) -> Settings:
         return self.run.settings if self.run else Settings()
+
+    @property
+    def written(self) -> pd.DataFrame:
+        """The results that have a counterfactual."""
+        return self.table[self.table["counterfactual"].notna()]
 
     @property
     def labels(self) -> Sequence[str]:
@@ -70,11 +74,10 @@ class Measured:
 @dataclass(eq=False)
 class ResultReader:
     _store: Store
-    _snapshots: Snapshots
     _provenance: Provenance
     _runs: Runs
 
-    def read(self, source: Results, columns: dict[str, str | None], ceval: bool = False) -> Measured:
+    def read(self, source: Results, columns: dict[str, str | None], ceval: bool = False) -> ResultSet:
         measure = ceval_distance if ceval else distance
         if not self._names_run(source):
             inputs = [] if isinstance(source, pd.DataFrame) else self._provenance.inputs([Path(source)])
@@ -85,18 +88,16 @@ class ResultReader:
                 title, where = Path(source).name, str(Path(source).expanduser().absolute())
             origin = {"source": where, "columns": {role: name for role, name in columns.items() if name}}
             table = with_flips(read_results(cells, title, columns, measure, ceval), ceval)
-            return Measured(title, table, origin, inputs=inputs)
+            return ResultSet(title, table, origin, inputs=inputs)
         run = self._runs.run(str(source))
         inputs = self.inputs_of(run)
         # The data's own columns follow `label`, and could pass for measures.
         table = self._runs.rows(run).loc[:, :"label"]
         if table.empty:
             raise UsageError(f"{run.id} has no results yet. `flipmap resume {run.id}` makes them.")
-        records = list(results.records(self._store, run, list(table["item"])).values())
+        records = results.records(self._store, run, list(table["item"])).values()
         tries = ([*dict.fromkeys(c.text for c in r.candidates if c.status == OK)] for r in records)
         table = table.assign(
-            example=pd.Series([record.example for record in records], table.index, object),
-            source_row=pd.Series([record.source_row for record in records], table.index, "Int64"),
             diversity=pd.Series(
                 [diversity(t[:_DIVERSE_CANDIDATES], measure) for t in tries], table.index, float
             ),
@@ -104,15 +105,15 @@ class ResultReader:
         generation = {"data": run.recipe.data, "model": run.model, **asdict(run.settings)}
         notes = [] if run.finished else [f"{run.id} is unfinished: {len(table):,} of {run.total:,} results."]
         origin = {"source": run.id, "generation": generation}
-        dataset = self._snapshots.load(run.snapshot) if run.snapshot else None
-        return Measured(run.name, table, origin, run, notes=notes, inputs=inputs, dataset=dataset)
+        return ResultSet(
+            run.name, table, origin, run, notes=notes, inputs=inputs, dataset=self._runs.dataset(run)
+        )
 
     def inputs_of(self, run: Run) -> list[Input]:
         """Gold labels say which originals were wrong, and so bear on the verdicts."""
         inputs = self._provenance.inputs([run.id])
-        if run.snapshot:
-            owner = self._snapshots.load(run.snapshot, run.recipe.owner).owner
-            inputs.append(self._provenance.present().input("labels", owner))
+        if (dataset := self._runs.dataset(run)) is not None:
+            inputs.append(self._provenance.present().input("labels", dataset.owner))
         return inputs
 
     def _names_run(self, source: Results) -> bool:

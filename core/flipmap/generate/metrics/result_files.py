@@ -7,8 +7,8 @@ import pandas as pd
 
 from flipmap.data.columns import column_key
 from flipmap.errors import OPTION, DataError
-from flipmap.generate.metrics.summary import diversity, edited
-from flipmap.records import OK, Example, Verdict
+from flipmap.generate.metrics.summary import diversity
+from flipmap.records import OK, Verdict
 
 _NAMES = {
     "text": ("text", "orig_premise", "orig_text", "original", "original_text", "premise", "sentence1"),
@@ -23,8 +23,15 @@ _NAMES = {
     "target_probability": ("target_probability", "predict_contrast_prob"),
 }
 _AS_THEY_ARE = (
-    *("row", "method", "edited_field", "verdict", "status", "source_text", "source_pair"),
-    *("verdict_source", "kinds"),
+    "row",
+    "method",
+    "edited_field",
+    "verdict",
+    "status",
+    "source_text",
+    "source_pair",
+    "verdict_source",
+    "kinds",
 )
 _MARKS = ("garbled", "weak_judge")
 _NUMBERS = ("probability_change", "seconds", "model_calls", "prompt_tokens", "completion_tokens")
@@ -87,8 +94,7 @@ def _tidied(table: pd.DataFrame, name: str, measure: Callable[[str, str], int]) 
         table[role] = pd.to_numeric(table[role], errors="coerce")
     for role in _MARKS:
         table[role] = table[role].astype(str).str.lower().isin(["true", "1"])
-    is_pair = table["pair"].notna().any()
-    texts = ["text", "pair"] if is_pair else ["text"]
+    texts = ["text", "pair"] if table["pair"].notna().any() else ["text"]
     table = table.fillna({**dict.fromkeys(texts, ""), "edited_field": texts[-1]})
     if strange := set(table["edited_field"]) - set(texts):
         raise DataError(f'{name} has the edited_field "{min(strange)}". It must be {" or ".join(texts)}.')
@@ -99,19 +105,7 @@ def _tidied(table: pd.DataFrame, name: str, measure: Callable[[str, str], int]) 
         diversity([text for text in both if isinstance(text, str)], measure)
         for both in zip(table["counterfactual"], table.pop("second"), strict=True)
     ]
-    return _with_found_rows(table, bool(is_pair)).drop(columns=["source_text", "source_pair"])
-
-
-def _with_found_rows(table: pd.DataFrame, is_pair: bool) -> pd.DataFrame:
-    """A pair that the `dataset` method found differs in both texts, and `counterfactual` holds only one."""
-    made = table[table["counterfactual"].notna()]
-    found = made[made["method"].isin(["dataset"]) & made["source_text"].notna()]
-    if not is_pair or found.empty:
-        return table
-    examples = dict(zip(made.index, edited(made), strict=True))
-    whole = map(Example, found["source_text"], found["source_pair"].fillna(""))
-    examples.update(zip(found.index, whole, strict=True))
-    return table.assign(example=pd.Series(examples, dtype=object))
+    return table
 
 
 def _no_column(name: str, wanted: str, role: str, cells: pd.DataFrame) -> DataError:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 import pandas as pd
 
 from flipmap.data.classes import label_key
-from flipmap.data.dataset import Dataset
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import OPTION, DataError
-from flipmap.generate.metrics.summary import edited, originals
+from flipmap.generate.metrics.summary import edited
 from flipmap.records import Prediction
 
 
@@ -82,7 +82,7 @@ def with_distances(table: pd.DataFrame, measure: Callable[[str, str], int]) -> p
     made = table[table["counterfactual"].notna()]
     found = [
         sum(measure(old.get(f), new.get(f)) for f in old.fields if old.get(f) != new.get(f))
-        for old, new in zip(originals(made), edited(made), strict=True)
+        for old, new in zip(examples_in(made), edited(made), strict=True)
     ]
     return table.assign(distance=pd.Series(found, made.index, "Int64"))
 

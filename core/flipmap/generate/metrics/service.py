@@ -1,7 +1,6 @@
 """The verb that measures a run's counterfactuals, or another tool's."""
 
-import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Unpack
 
 import pandas as pd
@@ -10,30 +9,27 @@ from flipmap.catalog.answers import Answers
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
 from flipmap.catalog.tables import with_data_columns
+from flipmap.data.dataset import examples_in
 from flipmap.errors import OPTION, UsageError
+from flipmap.generate.judging.judges import Flip, verdicts
 from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
-from flipmap.generate.judging.service import Judges, announce
+from flipmap.generate.judging.service import Judges, announce_check, is_served, judging_cost
 from flipmap.generate.metrics import results
 from flipmap.generate.metrics import summary as metrics
-from flipmap.generate.metrics.measures import Measures, MetricOptions
-from flipmap.generate.metrics.reading import Measured, ResultReader, Results
+from flipmap.generate.metrics.measures import Measures, Measuring, MetricOptions
+from flipmap.generate.metrics.reading import ResultReader, Results, ResultSet
 from flipmap.generate.runs import Runs
 from flipmap.language import distance
-from flipmap.models.caps import Caps
+from flipmap.models.caps import Caps, announce_cost
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
-from flipmap.models.llms import check_url
 from flipmap.models.prompted import classifier_cost
 from flipmap.records import Progress, Usage, no_progress
-from flipmap.store.snapshots import Snapshots
 from flipmap.wording import counted
-
-_log = logging.getLogger("flipmap")
 
 
 @dataclass(eq=False)
 class Metrics:
-    _snapshots: Snapshots
     _answers: Answers
     _evaluations: Evaluations
     _loader: JudgeLoader
@@ -59,12 +55,12 @@ class Metrics:
 
         `columns` names a file's `text`, `pair`, `counterfactual` and `target_label`, where they are unusual.
         """
-        caps = Caps(max_requests, max_tokens)
-        made = self.measured(source, model, columns, options, api_key, caps, progress)
-        summary = metrics.summarise(made.table, options.get("ceval", False))
-        rows = metrics.completed(made.table).drop(columns="example", errors="ignore")
-        if made.run and made.run.snapshot:
-            rows = with_data_columns(rows, self._snapshots.load(made.run.snapshot))
+        measuring = Measuring.of(options, api_key, Caps(max_requests, max_tokens))
+        made = self.measured(source, measuring, progress, model, columns)
+        summary = metrics.summarise(made.table, measuring.ceval)
+        rows = metrics.completed(made.table)
+        if made.dataset is not None:
+            rows = with_data_columns(rows, made.dataset)
         return self._evaluations.keep(
             "metrics", made.title, made.origin, made.notes, made_from=made.inputs, summary=summary, rows=rows
         )
@@ -78,58 +74,44 @@ class Metrics:
         **options: Unpack[MetricOptions],
     ) -> Usage:
         """At most what `evaluate` has yet to ask of an LLM server. Nothing is sent."""
-        made = self._reader.read(source, columns or {}, options.get("ceval", False))
-        return self._measuring_cost(made, model, options)
+        measuring = Measuring.of(options)
+        return self._cost(self._reader.read(source, columns or {}, measuring.ceval), model, measuring)
 
-    def _classifier(self, model: ModelSpec, made: Measured) -> Classifier:
+    def _classifier(self, model: ModelSpec, made: ResultSet) -> Classifier:
         """One that has no labels of its own gets those of the results."""
         named = made.table.filter(["label", "original_label", "target_label"]).stack().dropna()
         return self._models.load(
             model, {}, made.dataset, data_labels=made.run.labels if made.run else sorted(set(named))
         )
 
-    def _measuring_cost(self, made: Measured, model: ModelSpec | None, options: MetricOptions) -> Usage:
-        usage, judge, url = Usage(), _judge_name(options), options.get("llm_url")
-        written = made.table[made.table["counterfactual"].notna()]
-        if options.get("quality"):
-            usage += self._measures.qualities_cost(list(written["counterfactual"]), options.get("llm"), url)
+    def _cost(self, made: ResultSet, model: ModelSpec | None, options: Measuring) -> Usage:
+        usage, written = Usage(), made.written
+        if options.quality and options.llm_url:
+            usage += self._measures.qualities_cost(list(written["counterfactual"]), options)
         if model is not None:
             classifier = self._classifier(model, made)
-            usage += classifier_cost(classifier, [*metrics.originals(written), *metrics.edited(written)])
-        if judge and model is not None:  # Which texts flip this model is not known yet.
-            labels = classifier.labels
-            usage += self._judges.judging_cost(
-                judge,
-                replace(made.settings, llm_url=url or made.settings.llm_url),
-                labels,
-                results.labelled_originals(made.table, made.title, labels),
-                [*metrics.originals(written), *metrics.edited(written)],
-            )
-        elif judge and made.run:
-            usage += self._judges.estimate_judging(made.run, judge, llm_url=url)
+            texts = [*examples_in(written), *metrics.edited(written)]
+            usage += classifier_cost(classifier, texts)
+            if is_served(options.judge, options.llm_url or made.settings.llm_url):
+                # Every text counts, since it is not known yet which of them flip this model.
+                checked_on = results.labelled_originals(made.table, made.title, classifier.labels)
+                usage += judging_cost(classifier.labels, checked_on, texts)
+        elif made.run:
+            usage += self._judges.estimate_judging(made.run, options.judge, llm_url=options.llm_url)
         return usage
 
     def measured(
         self,
         source: Results,
-        model: ModelSpec | None,
-        columns: dict[str, str | None] | None,
-        options: MetricOptions,
-        api_key: str | None,
-        caps: Caps,
+        options: Measuring,
         progress: Progress,
-    ) -> Measured:
-        if unknown := sorted(set(options) - set(MetricOptions.__annotations__)):
-            raise UsageError(
-                f"There is no option {unknown[0]}. Use: {', '.join(MetricOptions.__annotations__)}."
-            )
-        if url := options.get("llm_url"):
-            check_url(url)  # It is stored with the result, and might hold a key.
-        ceval = options.get("ceval", False)
+        model: ModelSpec | None = None,
+        columns: dict[str, str | None] | None = None,
+    ) -> ResultSet:
+        ceval = options.ceval
         made = self._reader.read(source, columns or {}, ceval)
-        announce(self._measuring_cost(made, model, options))
-        made.origin |= {"ceval": ceval, "perplexity": True, "modification": True, "quality": False}
-        made.origin |= {name: value for name, value in options.items() if value is not None}
+        announce_cost(self._cost(made, model, options))
+        made.origin |= options.settings
         if model is not None:
             self._rescore(made, self._classifier(model, made), progress)
         elif not made.run:
@@ -137,41 +119,51 @@ class Metrics:
         if model is not None or ceval:
             made.table = results.with_flips(made.table, ceval)
         made.table = _with_sizes(made.table, ceval)
-        if options.get("judge"):
-            self._add_verdicts(made, _judge_choice(options, api_key, caps), progress)
+        if options.judge:
+            self._add_verdicts(made, options.judge_choice, progress)
         made.table = results.with_gold(made.table, made.labels)
         if skipped := int(made.table["skipped"].sum()):
             count = counted(
                 skipped, "result already had the target, and is", "results already had the target, and are"
             )
             made.notes.append(f"{made.title}: {count} skipped in every figure.")
-        self._measures.add_to(made, options, api_key, caps, progress)
+        self._measures.add_to(made, options, progress)
         return made
 
-    def _add_verdicts(self, made: Measured, choice: JudgeChoice, progress: Progress) -> None:
+    def _add_verdicts(self, made: ResultSet, choice: JudgeChoice, progress: Progress) -> None:
         """A run keeps its verdicts, unless they are about the flips of another model."""
         if made.classifier:
-            judge = self._checked_judge(made, made.classifier, choice, progress)
+            rows = results.labelled_originals(made.table, made.title, made.labels)
+            judge = self._loader.load(choice, made.classifier, rows.is_pair, made.settings, {}, progress)
+            announce_check(check := self._loader.check(judge, rows, progress))
+            made.notes += check.notes
             flips = made.table[made.table["flipped"]]
-            found = pd.Series(self._measures.verdicts(judge, flips, progress), flips.index, object)
-            made.table = made.table.assign(verdict=found, verdict_source=found.where(found.isna(), "model"))
+            asked = map(
+                Flip, examples_in(flips), metrics.edited(flips), flips["original_label"], flips["new_label"]
+            )
+            found = pd.Series(verdicts(judge, list(asked), progress), flips.index, object)
+            made.table = made.table.assign(
+                verdict=found,
+                verdict_source=found.where(found.isna(), "model"),
+                weak_judge=made.table["flipped"] & check.failed,
+            )
         elif run := made.run:
-            judge = self._judges.judge_of(run, choice, progress)
-            self._judges.judge_flips(run, judge, self._judges.appoint(run, judge, None, progress), progress)
+            self._judges.consult(run, choice, progress)
             made.inputs = self._reader.inputs_of(run)
-            judged = self._runs.rows(run)
-            made.table = made.table.assign(**judged[["verdict", "verdict_source", "weak_judge"]])
+            made.table = made.table.assign(
+                **self._runs.rows(run)[["verdict", "verdict_source", "weak_judge"]]
+            )
 
-    def _rescore(self, made: Measured, classifier: Classifier, progress: Progress) -> None:
+    def _rescore(self, made: ResultSet, classifier: Classifier, progress: Progress) -> None:
         table = made.table
         if table["target_label"].isna().any() and len(classifier.labels) > 2:
             made.notes.append(
                 f"Where no target is named it is the runner-up label. With {OPTION.ceval} any change counts."
             )
-        written = table[table["counterfactual"].notna()]
+        written = made.written
         # A counterfactual that was found in the data is a row of its own.
-        rows = written["source_row"].fillna(written["row"]) if made.run else written["row"]
-        before = made.for_model(classifier, metrics.originals(table), table["row"])
+        rows = written["source_row"].fillna(written["row"]) if "source_row" in written else written["row"]
+        before = made.for_model(classifier, examples_in(table), table["row"])
         after = made.for_model(classifier, metrics.edited(written), rows)
         predicted = self._answers.of(classifier).classify([*before, *after], progress).each(classifier.labels)
         made.table = results.rescored(
@@ -181,41 +173,19 @@ class Metrics:
         made.inputs += self._evaluations.inputs(classifier)
         made.origin["model"] = reference(classifier)
 
-    def _checked_judge(
-        self, made: Measured, classifier: Classifier, choice: JudgeChoice, progress: Progress
-    ) -> Classifier:
-        """The judge, after telling the user how it does on the originals that have a gold label."""
-        rows = results.labelled_originals(made.table, made.title, classifier.labels)
-        judge = self._loader.load(choice, classifier, rows.is_pair, made.settings, {}, progress)
-        progress("Checking the judge", 0, 0)
-        check = self._loader.check(judge, rows)
-        note = f"The verdicts are the opinion of {judge.name}"
-        if check.accuracy is None:
-            note += ", whose accuracy is unknown. A column `label` would show it, on rows new to it."
-        else:
-            note += f", which has an accuracy of {check.accuracy:.0%} on {check.rows} of your labelled rows."
-        _log.info(note)
-        if check.warning:
-            _log.warning(check.warning)
-        made.notes += filter(None, [note, check.warning])
-        made.table["weak_judge"] = made.table["flipped"] & (
-            check.accuracy is not None and bool(check.warning)
-        )
-        return judge
 
-
-def _check_predictions(made: Measured, options: MetricOptions) -> None:
+def _check_predictions(made: ResultSet, options: Measuring) -> None:
     """Whether a file can be measured without a model."""
     table = made.table
-    if options.get("judge"):
+    if options.judge:
         raise UsageError(
             f"A judge needs the labels of the classifier that is explained. Name it with {OPTION.model}."
         )
-    if table["counterfactual"].notna().any() and table[["original_label", "new_label"]].isna().all().any():
+    if len(made.written) and table[["original_label", "new_label"]].isna().all().any():
         raise UsageError(
             f"{made.title} holds no predictions. Name the classifier to explain with {OPTION.model}."
         )
-    if not options.get("ceval") and table["target_label"].isna().all():
+    if not options.ceval and table["target_label"].isna().all():
         made.notes.append(f"{made.title} names no targets, so any change of label counts as a flip.")
 
 
@@ -228,13 +198,3 @@ def _with_sizes(table: pd.DataFrame, ceval: bool) -> pd.DataFrame:
         probability_change=change.fillna(table.get("probability_change", change)),
         tokens=table["prompt_tokens"] + table["completion_tokens"],
     )
-
-
-def _judge_choice(options: MetricOptions, api_key: str | None, caps: Caps) -> JudgeChoice:
-    return JudgeChoice(_judge_name(options), None, options.get("llm_url"), api_key, caps)
-
-
-def _judge_name(options: MetricOptions) -> str | None:
-    """The judge "llm" is the LLM that was named here, and only failing that the run's own."""
-    judge, llm = options.get("judge"), options.get("llm")
-    return f"llm:{llm}" if judge == "llm" and llm else judge

@@ -5,7 +5,7 @@ The table has the columns of `flipmap generate --out`, and any of the per-row me
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from statistics import fmean
@@ -14,6 +14,7 @@ from typing import Any, get_args
 import Levenshtein
 import pandas as pd
 
+from flipmap.data.dataset import examples_in
 from flipmap.errors import UsageError
 from flipmap.language import distance, words
 from flipmap.records import Example, Verdict
@@ -112,19 +113,19 @@ def summarise(table: pd.DataFrame, ceval: bool = False) -> pd.DataFrame:
     return pd.DataFrame({"metric": name, **asdict(found)} for name, found in estimates(table, ceval).items())
 
 
-def originals(table: pd.DataFrame) -> list[Example]:
-    return [
-        Example(text, None if pd.isna(pair) else pair)
-        for text, pair in zip(table["text"], table["pair"], strict=True)
-    ]
+originals = examples_in
 
 
 def edited(table: pd.DataFrame) -> list[Example]:
     """The whole new example of each row, all of which must have a counterfactual."""
-    if "example" in table:  # A run has them: one that was found in the data differs in both texts.
-        return list(table["example"])
-    rows = zip(originals(table), table["edited_field"], table["counterfactual"], strict=True)
-    return [example.with_field(field, text) for example, field, text in rows]
+    return list(map(edited_example, examples_in(table), table.to_dict("records")))
+
+
+def edited_example(original: Example, line: Mapping[Any, Any]) -> Example:
+    """A pair that the `dataset` method found differs in both texts, and `counterfactual` holds only one."""
+    if line.get("method") == "dataset" and isinstance(line.get("source_pair"), str):
+        return Example(line["source_text"], line["source_pair"])
+    return original.with_field(line["edited_field"], line["counterfactual"])
 
 
 def modification_rate(important: Sequence[str], counterfactual: str) -> float | None:
