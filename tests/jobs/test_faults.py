@@ -9,6 +9,7 @@ from collections import Counter
 from types import SimpleNamespace
 
 import pandas as pd
+import psutil
 import pytest
 import toy
 from scripted_server import ScriptedServer
@@ -162,6 +163,15 @@ def cluster():
     ray = pytest.importorskip("ray")
     yield {"ray": "local", "workers": 2}
     ray.shutdown()
+
+
+@pytest.mark.slow
+def test_a_local_cluster_listens_on_loopback_alone_and_has_no_dashboard(tmp_path, cluster):
+    Workspace(**cluster).predict(toy.reviews(tmp_path / "films.csv", 2), toy.MODEL)
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    addresses = {c.laddr.ip for p in processes for c in p.net_connections() if c.status == "LISTEN"}
+    assert {address.removeprefix("::ffff:") for address in addresses} == {"127.0.0.1"}
+    assert not [part for p in processes for part in p.cmdline() if part.endswith("dashboard.py")]
 
 
 @pytest.mark.slow

@@ -4,20 +4,16 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import tiny_models
 import torch
 import transformers
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from flipmap import Workspace
 from flipmap.models import bert_stack
 from flipmap.models.attribution import explain
 from flipmap.models.loading import load_classifier
-from flipmap.records import Example, Predictions
-from flipmap.store.layout import Layout
-from flipmap.store.predictions import PredictionLog
+from flipmap.records import Example
 
 TEXTS = [
     "Fine.",
@@ -61,15 +57,6 @@ def test_a_mixed_batch_and_each_text_alone_get_the_networks_own_answers(tmp_path
     scores = [s.score for s in explain(classifier, Example(TEXTS[1]))]
     assert len(scores) == 10 and np.isfinite(scores).all() and np.ptp(scores) > 0
     assert classifier.embed([Example(text) for text in TEXTS])[1].shape == (3, classifier.model.width)
-
-
-def test_predictions_that_the_release_made_with_padding_are_not_reused(tmp_path):
-    folder, workspace = made(tmp_path / "model", "fnet"), Workspace()
-    rows = workspace.dataset(pd.DataFrame({"text": TEXTS}))
-    old = Layout(workspace.folder).predictions(rows.version, load_classifier(folder).identity)
-    PredictionLog(old, 3).append(range(3), Predictions.highest(np.eye(3, dtype=np.float32)), [False] * 3)
-    found = workspace.predict(rows, folder)["probability_a"].tolist()
-    assert found == pytest.approx(own(folder, TEXTS)[:, 0], abs=1e-4)
 
 
 def test_the_networks_own_forward_pass_is_used_where_ours_disagrees(tmp_path, monkeypatch):

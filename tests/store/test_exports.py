@@ -13,7 +13,7 @@ from flipmap.errors import StoreError, UsageError
 from flipmap.records import Predictions
 from flipmap.store.exports import table_bytes, write_table
 from flipmap.store.files import checked_name
-from flipmap.store.predictions import PredictionLog
+from flipmap.store.predictions import PredictionLog, packed, unpacked
 
 AWKWARD = ["=1+1", "'=1", "-2 stars", "@you", "+1", "007", "NA", "a\rb", 'one\n"two"', "x\u2028y", "é 😀"]
 
@@ -65,11 +65,12 @@ def test_a_name_cannot_be_a_path(name):
 
 
 def test_half_a_prediction_left_by_a_kill_is_dropped(tmp_path):
-    log = PredictionLog(tmp_path / "log.bin", classes=2)
-    log.append([5], Predictions.highest(np.array([[0.25, 0.75]], np.float32)), [True])
+    log = PredictionLog(tmp_path / "log", classes=2)
+    log.append(packed([5], Predictions(np.array([[0.25, 0.75]], np.float32), np.array([0])), [True]))
     with log.path.open("ab") as file:
         file.write(b"torn")
-    log.append([2], Predictions.highest(np.array([[1, 0]], np.float32)), [False])
-    stored = log.read()
-    assert stored["row"].tolist() == [2, 5]
-    assert stored["probabilities"].tolist() == [[1, 0], [0.25, 0.75]]
+    assert list(log.read()) == [5]
+    log.append(packed([2], Predictions(np.array([[1, 0]], np.float32), np.array([-1])), [False]))
+    stored, truncated = unpacked(log.read(), [2, 5], classes=2)
+    assert (stored.chosen.tolist(), truncated) == ([-1, 0], [False, True])
+    assert stored.probabilities.tolist() == [[1, 0], [0.25, 0.75]]

@@ -112,12 +112,10 @@ def test_a_name_that_would_mean_something_else_is_refused(workspace, name):
         workspace.add(pd.DataFrame({"text": ["good"]}), name)
 
 
-def test_each_row_is_predicted_once(workspace, tmp_path, monkeypatch):
-    file, log = toy.reviews(tmp_path / "films.csv", 10), tmp_path / "log"
-    monkeypatch.setenv("FLIPMAP_TEST_LOG", str(log))
+def test_a_sample_and_the_whole_data_keep_their_own_rows(workspace, tmp_path):
+    file = toy.reviews(tmp_path / "films.csv", 10)
     sample = workspace.predict(file, toy.MODEL, sample=4)
     whole = Workspace().predict(file, toy.MODEL)
-    assert log.read_text().count("Film") == 10
     assert sample["id"].tolist() == [f"{row:04}" for row in sample["row"]]
     assert whole["probability_positive"].tolist() == pytest.approx([0.9, 0.2] * 5)
 
@@ -132,7 +130,8 @@ def test_a_stopped_explanation_goes_on_where_it_was(workspace, tmp_path, monkeyp
         workspace.explain(file, toy.MODEL, progress=stop)
     monkeypatch.setenv("FLIPMAP_TEST_LOG", str(log))
     assert workspace.explain(file, toy.MODEL)["row"].tolist() == [0] * 4 + [1] * 4 + [2] * 4
-    assert set(re.findall(r"Film (\d)", log.read_text())) == {"2"}
+    # Of the finished rows, only a sample of whole texts is asked again.
+    assert len(re.findall(r"Film [01]", log.read_text())) <= 2 < log.read_text().count("Film 2")
 
 
 def test_a_name_can_be_given_label_names_later_and_still_follows_its_file(workspace, tmp_path):

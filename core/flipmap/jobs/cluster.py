@@ -9,9 +9,9 @@ import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
-from unittest import mock
 from urllib.parse import urlsplit
 
 from flipmap.errors import OPTION, FlipmapError, ModelError, UsageError
@@ -31,6 +31,11 @@ Result = TypeVar("Result")
 _RETRIES = 3
 _CLIENT_PORT = 10001
 _CORES_PER_WORKER = 4
+_LOOPBACK = "127.0.0.1"
+_LOCAL_SETTINGS = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+_NO_PORT = -1
+"""Even with no dashboard, Ray starts its server, which asks the cloud providers' metadata addresses where it
+is running. With a port that cannot be bound, Ray goes on without it."""
 _starting = threading.Lock()
 
 
@@ -102,32 +107,44 @@ def _result(finished: Any) -> Any:
 
 
 def _connect(address: str, workers: int | None) -> None:
-    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     _actors.cache_clear()
+    start = functools.partial(ray.init, address, logging_level=logging.CRITICAL, log_to_driver=False)
     try:
-        if address != "local":
-            # Ray itself would go on knocking for minutes.
-            where = urlsplit(address if "//" in address else f"//{address}")
-            if address != "auto":
-                socket.create_connection((where.hostname, where.port or _CLIENT_PORT), timeout=5).close()
-            ray.init(address, **quiet)
+        if address == "local":
+            with _on_loopback():
+                cores = max(workers or 2, os.cpu_count() or 1)
+                start(num_cpus=cores, include_dashboard=False, dashboard_port=_NO_PORT)
             return
-        # Left to itself, Ray listens on every interface. And even with statistics and the dashboard off,
-        # it starts an API server that asks the cloud providers' metadata addresses where it is running.
-        private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-        with (
-            mock.patch.dict(os.environ, private),
-            mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-            mock.patch("ray._private.node.Node.start_api_server"),
-        ):
-            ray.init(
-                "local", num_cpus=max(workers or 2, os.cpu_count() or 1), include_dashboard=False, **quiet
-            )
+        if address != "auto":  # Ray itself would go on knocking for minutes.
+            where = urlsplit(address if "//" in address else f"//{address}")
+            socket.create_connection((where.hostname, where.port or _CLIENT_PORT), timeout=5).close()
+        start()
     except (OSError, ValueError, RuntimeError) as error:
         raise UsageError(
             f"No Ray cluster answers at {address} ({error}). Check it with `ray status`, "
             f"or use {OPTION.ray} local."
         ) from error
+
+
+@contextmanager
+def _on_loopback() -> Iterator[None]:
+    """Left to itself, Ray listens on every interface.
+
+    Its processes read the variable that forbids that, but this one read it when Ray was imported.
+    """
+    variables, find_address = dict(os.environ), ray.util.get_node_ip_address
+    os.environ.update(_LOCAL_SETTINGS)
+    ray.util.get_node_ip_address = lambda address=None: _LOOPBACK
+    try:
+        yield
+    finally:
+        ray.util.get_node_ip_address = find_address
+        for name in _LOCAL_SETTINGS.keys() - variables.keys():
+            del os.environ[name]
+        os.environ.update(variables)
+    if ray.nodes()[0]["NodeManagerAddress"] != _LOOPBACK:
+        ray.shutdown()
+        raise UsageError(f"This version of Ray would listen on the network. Leave out {OPTION.ray} local.")
 
 
 @functools.cache

@@ -2,15 +2,17 @@
 
 import json
 import os
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import torch
+from accelerate.utils import patch_environment
+from safetensors.torch import save_file
 from torch.utils.data import DataLoader, Sampler
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_pt_utils import get_length_grouped_indices
@@ -22,7 +24,7 @@ from flipmap.models.memory import is_out_of_memory
 from flipmap.models.pretrained import TORCH_STATE
 from flipmap.records import Example, Progress
 from flipmap.training.settings import TrainingSettings
-from flipmap.training.snapshot import restore_snapshot, save_snapshot, snapshot_note, whole
+from flipmap.training.snapshot import restore_snapshot, save_snapshot, snapshot_note
 from flipmap.training.twins import PAIRING_WEIGHT, Twins
 
 _SECONDS_BETWEEN_SNAPSHOTS = 25.0
@@ -61,7 +63,7 @@ def train(
         }
 
     snapshot = scratch / "snapshot.safetensors"
-    with TORCH_STATE, _chosen_device():
+    with TORCH_STATE, _chosen_device(), tempfile.TemporaryDirectory() as resume:
         trainer = _Trainer(
             [max(lengths[position] for position in group) for group in groups],
             model=model.network,
@@ -72,12 +74,12 @@ def train(
             callbacks=[_Keeper(snapshot, after_epoch, progress)],
         )
         trainer.remove_callback(PrinterCallback)
-        state = snapshot_note(snapshot)
-        resume = scratch / f"process-{trainer.args.process_index}"
-        if state is not None:
-            with whole(resume / "trainer_state.json") as path:
-                path.write_text(state)
-        trainer.train(resume_from_checkpoint=None if state is None else str(resume))
+        if state := snapshot_note(snapshot):
+            # The Trainer would unpickle whatever lies in a checkpoint. So it gets a new one that holds only
+            # how far it was, and `_Keeper` restores the weights and the optimizer.
+            Path(resume, "trainer_state.json").write_text(state)
+            save_file({}, Path(resume, "model.safetensors"))
+        trainer.train(resume_from_checkpoint=state and resume)
         trainer.accelerator.wait_for_everyone()
 
 
@@ -93,7 +95,7 @@ def _numbered_gpu() -> torch.device | None:
 
 def _chosen_device() -> AbstractContextManager[Any]:
     gpu = _numbered_gpu()
-    return mock.patch.dict(os.environ, ACCELERATE_TORCH_DEVICE=str(gpu)) if gpu else nullcontext()
+    return patch_environment(ACCELERATE_TORCH_DEVICE=str(gpu)) if gpu else nullcontext()
 
 
 class _Arguments(TrainingArguments):  # type: ignore[misc]
@@ -169,11 +171,6 @@ class _Trainer(Trainer):  # type: ignore[misc]
                     ) from None
                 self.pieces *= 2
                 model.zero_grad()
-
-    def _load_nothing(self, *_: object) -> None:
-        """These steps of resuming would unpickle whatever lies in the folder. `_Keeper` does their work."""
-
-    _load_from_checkpoint = _load_optimizer_and_scheduler = _load_scaler = _load_rng_state = _load_nothing
 
 
 class _EpochOrder(Sampler[int]):
