@@ -34,7 +34,7 @@ def films(tmp_path):
 
 @pytest.fixture
 def changing(monkeypatch):
-    """A module with the toy model, which is wrong on texts that hold `wrong_on`, and counts what it is asked."""
+    """A module with the toy model. It is wrong on texts that hold `wrong_on`, and counts what is asked."""
     module = ModuleType("changing")
     module.wrong_on, module.asked = "nothing", Counter()
 
@@ -110,6 +110,13 @@ def test_a_fingerprinted_model_is_asked_once_unless_fresh(films, monkeypatch):
     assert not asked
     workspace.predict(films, model, fresh=True)
     assert len(asked) == ROWS
+
+
+def test_the_check_of_numbered_labels_asks_no_row_twice(films, changing):
+    changing.scores = lambda texts: [answer["positive"] for answer in changing.classify(texts)]
+    rows = pd.read_csv(films).assign(label=[1, 0] * (ROWS // 2))
+    Workspace().predict(rows, "python:changing:scores")
+    assert list(changing.asked.values()) == [1] * ROWS
 
 
 def test_a_changed_server_is_asked_again(films, server, tmp_path):

@@ -51,10 +51,10 @@ def test_a_killed_prediction_goes_on_where_it_was(tmp_path, fuse, monkeypatch):
     rows = pd.read_csv(out)
     assert rows["row"].tolist() == list(range(350))
     assert rows["prediction"].tolist() == rows["label"].tolist()
-    assert (tmp_path / "log").read_text().count("Film") == 350
+    assert 350 < (tmp_path / "log").read_text().count("Film") <= 350 + 19  # The sample is a square root.
 
 
-def test_ctrl_c_says_how_to_go_on_and_no_saved_row_is_predicted_again(tmp_path, monkeypatch, capsys):
+def test_ctrl_c_says_how_to_go_on_and_only_a_sample_is_predicted_again(tmp_path, monkeypatch, capsys):
     def interrupted(texts):
         if any("FUSE" in text for text in texts) and not seen["stops"]:
             seen["stops"] += 1
@@ -68,7 +68,7 @@ def test_ctrl_c_says_how_to_go_on_and_no_saved_row_is_predicted_again(tmp_path, 
     assert main(line) == 130
     assert "the same command continues it" in capsys.readouterr().err
     assert main(line) == 0
-    assert list(seen.values()) == [1] * 151
+    assert len(seen) == 151 < seen.total() <= 151 + 13  # The sample is a square root.
 
 
 def test_a_killed_run_loses_no_row_and_doubles_none(tmp_path, tmp_shots):

@@ -80,6 +80,16 @@ def test_slow_vectors_are_saved_as_often(tmp_path, clock, tiny_encoder, monkeypa
 
 
 def test_a_fast_model_soon_gets_whole_chunks(clock):
-    found = list(chunks.paced(sum, range(300), [range(100), range(100, 200), range(200, 300)]))
-    assert [len(piece) for piece, _ in found][-2:] == [100, 100]
+    found = list(chunks.paced(sum, range(300), lambda: 100))
+    assert [len(piece) for piece, _ in found] == [1, 4, 16, 64, 100, 100, 15]
     assert sum(total for _, total in found) == sum(range(300))
+
+
+def test_long_texts_after_short_ones_come_in_smaller_pieces(clock):
+    def work(lengths):
+        clock.now += sum(lengths) / 1000
+
+    lengths = [5000] * 50 + [10] * 1000
+    pieces = [piece for piece, _ in chunks.paced(work, lengths, lambda: 100, length=int)]
+    assert sorted(itertools.chain(*pieces)) == list(range(len(lengths)))
+    assert max(sum(lengths[position] for position in piece) for piece in pieces) <= 10_000

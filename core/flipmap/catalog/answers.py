@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from flipmap.data.dataset import Dataset
-from flipmap.jobs.chunks import chunks_by_length, paced
+from flipmap.jobs.chunks import CHUNK_ROWS, characters, paced
 from flipmap.jobs.locks import Locks
 from flipmap.jobs.workers import Workers
 from flipmap.models.abilities import Tokenized
@@ -71,7 +71,7 @@ class Ask:
         self._classifier, self._workers, self._log = classifier, workers or Workers(None, None), log
         self._known: Packed = log.read() if log else {}
         self._wanted: set[int] = set()
-        self._pace = 1
+        self._room = 0
 
     def __len__(self) -> int:
         """How many distinct examples it has been asked about."""
@@ -98,6 +98,16 @@ class Ask:
         answers = packed(keys_of(examples), predictions, truncated)
         self._add({key: answer for key, answer in answers.items() if key not in self._known})
 
+    def forget(self) -> None:
+        """Drop the answers so far, stored ones too."""
+        self._known = {}
+        if self._log:
+            self._log.clear()
+
+    def _most(self) -> int:
+        """One batch of the model's, which shrinks near a cap, so that the cap loses no paid answer."""
+        return min(self._workers.chunk_rows(), getattr(self._classifier.model, "batch_rows", CHUNK_ROWS))
+
     def _add(self, answers: Packed) -> None:
         if self._log:
             self._log.append(answers)
@@ -113,11 +123,11 @@ class Ask:
             return
         done = len(wanted) - len(missing)
         progress("Predicting", done, len(wanted))
-        chunks = chunks_by_length(self._classifier, missing, self._workers.chunk_rows())
         work = functools.partial(_asked, self._classifier)
-        for piece, answers in paced(work, missing, chunks, self._workers.spread, self._pace):
+        for piece, answers in paced(work, missing, self._most, self._workers.spread, characters, self._room):
             self._add(answers)
-            self._pace, done = max(self._pace, len(piece)), done + len(piece)
+            self._room = max(self._room, sum(characters(missing[position]) for position in piece))
+            done += len(piece)
             progress("Predicting", done, len(wanted))
             obey_cancel.get()()
 
@@ -138,11 +148,15 @@ class _AskAgain(Ask):
     ) -> None:
         super().__init__(classifier, workers, log)
         self._stopped, self._known = self._known, {}
-        self._own, self._earlier, self._seen, self._on_change = log, earlier, earlier.read(), on_change
+        self._earlier, self._seen, self._on_change = earlier, earlier.read(), on_change
 
     def finish(self) -> None:
         self._earlier.append({key: answer for key, answer in self._known.items() if key not in self._seen})
-        self._own.clear()
+        self.forget()
+
+    def forget(self) -> None:
+        super().forget()
+        self._stopped = {}
 
     def _add(self, answers: Packed) -> None:
         super()._add(answers)
@@ -157,11 +171,10 @@ class _AskAgain(Ask):
             # Not logged yet: after another stop, they would vouch for the answers that they contradict.
             now = _asked(self._classifier, again)
             if now and self._agree(now, self._stopped):
-                self._known |= self._stopped
+                self._known, self._stopped = self._stopped, {}
             else:
-                self._own.clear()
+                self.forget()
                 self._add(now)
-            self._stopped = {}
         super()._complete(wanted, progress)
 
     def _agree(self, now: Packed, then: Packed) -> bool:
@@ -207,17 +220,19 @@ class Answers:
         key = self._layout.predictions(version, classifier.identity + classifier.layout)
         if key not in running.asks:
             rows = dataset and rows_key(dataset.frame.index.to_numpy())
-            opened = self._opened(classifier, key, digest(running.name, rows), fresh)
+            opened = self._opened(classifier, key, digest(running.name, rows))
             running.asks[key] = running.enter_context(opened)
-        return running.asks[key]
+        ask = running.asks[key]
+        ask.labels = classifier.labels  # Its outputs may have been renamed since.
+        if fresh:
+            ask.forget()
+        return ask
 
     @contextmanager
-    def _opened(self, classifier: Classifier, path: Path, work: str, fresh: bool) -> Iterator[Ask]:
+    def _opened(self, classifier: Classifier, path: Path, work: str) -> Iterator[Ask]:
         classes = len(classifier.labels)
         lasting = PredictionLog(path, classes)
         if is_fingerprinted(classifier):
-            if fresh:
-                lasting.clear()
             yield Ask(classifier, self._workers, lasting)
             return
         own = PredictionLog(path.with_stem(f"{path.stem}-{work}"), classes)
@@ -226,8 +241,6 @@ class Answers:
             yield Ask(classifier, self._workers)
             return
         try:
-            if fresh:
-                own.clear()
             ask = _AskAgain(classifier, self._workers, own, lasting, lambda: self._outdate(classifier))
             yield ask
             ask.finish()

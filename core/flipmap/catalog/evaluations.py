@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from flipmap.catalog.provenance import Provenance
-from flipmap.jobs.chunks import commit_as_they_come, paced
+from flipmap.jobs.chunks import paced
 from flipmap.records import Progress
 from flipmap.store import dependents, entries, jobs
 from flipmap.store import evaluations as tables
@@ -118,23 +118,15 @@ class Evaluations:
         name, keys = digest(*measure), [digest(repr(item)) for item in items]
         values = tables.measured(self._store, name, keys)
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in values}
-        # Like lengths need little padding.
-        pending = sorted(missing, key=lambda key: len(repr(missing[key])))
-
-        def save(found: dict[int, Any]) -> None:
-            taken = {pending[position]: value for position, value in found.items()}
-            tables.save_measures(self._store, name, {k: v for k, v in taken.items() if v != {}})
-            values.update(taken)
-
+        pending, done = list(missing), 0
         if pending:
-            progress(stage, 0, len(pending))
-            chunks = [range(len(pending))[first : first + chunk] for first in range(0, len(pending), chunk)]
-            pieces = paced(take, [missing[key] for key in pending], chunks)
-            commit_as_they_come(
-                (each for piece, found in pieces for each in zip(piece, found, strict=True)),
-                save,
-                lambda count: progress(stage, count, len(pending)),
-            )
+            progress(stage, done, len(pending))
+        for piece, found in paced(take, list(missing.values()), lambda: chunk, length=lambda x: len(repr(x))):
+            taken = {pending[position]: value for position, value in zip(piece, found, strict=True)}
+            tables.save_measures(self._store, name, {k: v for k, v in taken.items() if v != {}})
+            values |= taken
+            done += len(piece)
+            progress(stage, done, len(pending))
         return [values[key] for key in keys]
 
     def unmeasured(self, measure: Sequence[object], items: Iterable[Item]) -> list[Item]:

@@ -2,12 +2,12 @@
 
 import functools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from flipmap.catalog.answers import is_fingerprinted
+from flipmap.catalog.answers import Answers, is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.sources import Data, Sources, read_like
 from flipmap.data.classes import label_key
@@ -26,6 +26,7 @@ from flipmap.models.checkpoint import NoHead
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import KINDS, UNLOADABLE, ModelSpec, is_checkpoint, prefix_of, reference
 from flipmap.models.loading import load_classifier
+from flipmap.records import Example, Predictions
 from flipmap.training.vectors import absolute, load_base
 
 
@@ -37,6 +38,7 @@ class _Warning(str):
 class Models:
     _sources: Sources
     _catalog: Catalog
+    _answers: Answers
     functions: dict[str, Classifier] = field(default_factory=dict, init=False)
     """The models that were passed as objects, by identity, which their runs could not load again."""
     _label_warnings: dict[object, LabelMismatch | None] = field(default_factory=dict, init=False)
@@ -120,7 +122,7 @@ class Models:
         """
         key = (dataset.version, dataset.labels, len(dataset), classifier.identity)
         if key not in self._label_warnings:
-            self._label_warnings[key] = found = _mapping_advice(classifier, dataset)
+            self._label_warnings[key] = found = _mapping_advice(classifier, dataset, self._answers)
             if found:
                 logging.getLogger("flipmap").warning(found.template)
         found = self._label_warnings[key]
@@ -165,11 +167,13 @@ def match(classifier: Classifier, dataset: Dataset, strict: bool = True) -> Clas
     return classifier.renamed(names or [spelling.get(label_key(name), name) for name in classifier.labels])
 
 
-def _mapping_advice(classifier: Classifier, dataset: Dataset) -> LabelMismatch | None:
+def _mapping_advice(classifier: Classifier, dataset: Dataset, answers: Answers) -> LabelMismatch | None:
     if not dataset.labels or _is_told_labels(classifier):
         return None
     if match_labels(dataset, classifier.labels):
-        return better_mapping(dataset, classifier.labels, answers_of(classifier))
+        # Through the command's answers, since it will want those of these rows again.
+        predict = answers_of(classifier, lambda rows: answers.of(classifier, dataset)(rows))
+        return better_mapping(dataset, classifier.labels, predict)
     # With more classes than the model has, a best fit is rarely worth its predictions.
     why = _mismatch(classifier, dataset, ask=len(dataset.labels) <= len(classifier.labels))
     return LabelMismatch(f"Going on without matching the labels. {why.cause}", why.suggestion, why.advice)
@@ -185,5 +189,5 @@ def _is_told_labels(classifier: Classifier) -> bool:
     return kind is not None and kind.takes_labels
 
 
-def answers_of(classifier: Classifier) -> Predict:
-    return lambda rows: classifier.classify(rows.examples(classifier.columns)).chosen.tolist()
+def answers_of(classifier: Classifier, ask: Callable[[list[Example]], Predictions] | None = None) -> Predict:
+    return lambda rows: (ask or classifier.classify)(rows.examples(classifier.columns)).chosen.tolist()

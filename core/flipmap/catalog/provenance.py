@@ -1,7 +1,6 @@
 """What a result is made from, and whether it is still current."""
 
 import functools
-import hashlib
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,6 +15,7 @@ from flipmap.data.dataset import Dataset
 from flipmap.errors import FlipmapError
 from flipmap.models import kinds
 from flipmap.models.classifier import Classifier
+from flipmap.models.fingerprint import file_digest
 from flipmap.models.one_class import split_class
 from flipmap.store import datasets, inputs, names, runs
 from flipmap.store.database import Store
@@ -198,14 +198,8 @@ def _content(path: Path) -> str | None:
     """A file's hash. A folder of weights is too large to read for this, so sizes and times stand for it."""
     try:
         if not path.is_dir():
-            return _hash(path, stamp(path))
+            return file_digest(path)[:16] or None
         files = sorted((file.name, file.stat()) for file in path.iterdir() if file.is_file())
         return digest([(name, status.st_size, status.st_mtime_ns) for name, status in files])
     except OSError:
         return None
-
-
-@functools.lru_cache(256)
-def _hash(path: Path, state: str | None) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -262,8 +262,7 @@ class Execution:
         # At most half a chunk, as the other half may be waiting for its commit.
         size = _TASKS_PER_SERVER if settings.llm_url else _TASKS_PER_WORKER
         size = max(1, min(size, self._workers.chunk_rows() // 2))
-        chunks = [range(len(pending))[first : first + size] for first in range(0, len(pending), size)]
-        pieces = paced(generator, pending, chunks, self._workers.spread)
+        pieces = paced(generator, pending, lambda: size, self._workers.spread)
         return (answer for _, answers in pieces for answer in answers)
 
     def shots(self, asked: RunRequest) -> tuple[Shot, ...]:

@@ -1,13 +1,12 @@
 """Model work cut into pieces that are small enough to lose."""
 
+import bisect
 import functools
-import math
+import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from flipmap.models.abilities import Tokenized
-from flipmap.models.classifier import Classifier
 from flipmap.records import Example
 
 Item = TypeVar("Item")
@@ -17,50 +16,43 @@ Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[tuple[int, Any
 CHUNK_ROWS = 100
 CHUNK_SECONDS = 10.0
 _COMMIT_SECONDS = 4.0
-_CHUNK_TOKENS = 8192
-_MEASURED_AT_ONCE = 2048
+_GROWTH = 4
+"""How many times larger than the last one a piece may be."""
 
 
-def chunks_by_length(
-    classifier: Classifier, examples: Sequence[Example], most: int = CHUNK_ROWS
-) -> list[list[int]]:
-    """Positions in chunks of limited rows and tokens. Rows of one length go together, to save padding."""
-    lengths = _lengths(classifier, examples)
-    most = min(most, getattr(classifier.model, "batch_rows", most))  # So that a cap loses no paid answer.
-    chunks: list[list[int]] = []
-    for position in sorted(range(len(examples)), key=lengths.__getitem__):
-        if chunks and len(chunks[-1]) < min(most, _CHUNK_TOKENS // max(lengths[position], 1)):
-            chunks[-1].append(position)
-        else:
-            chunks.append([position])
-    return chunks
+def characters(example: Example) -> int:
+    return len(example.joined)
 
 
 def paced(
     work: Callable[[list[Item]], Result],
     items: Sequence[Item],
-    chunks: Iterable[Sequence[int]],
+    most: Callable[[], int],
     spread: Spread = lambda work, pieces: enumerate(map(work, pieces)),
-    size: int = 1,
+    length: Callable[[Item], int] = lambda item: 1,
+    room: float = 0,
 ) -> Iterator[tuple[list[int], Result]]:
-    """`work` on the items at each chunk's positions, in pieces of about ten seconds at the latest pace.
+    """`work` on pieces of at `most` so many items, which take about ten seconds at the latest pace.
 
-    Gives each piece's positions and result. The first has `size` rows: one, unless the pace is known.
+    Gives each piece's positions and result. Items of like `length` go together, which saves padding.
+    `room` is the length in all that the first piece may have, where the pace is known.
     """
+    lengths = [length(item) or 1 for item in items]
+    order = sorted(range(len(items)), key=lengths.__getitem__)
     handed_out: list[list[int]] = []
 
     def pieces() -> Iterator[list[Item]]:
-        for chunk in chunks:
-            rest = list(chunk)
-            while rest:
-                handed_out.append(rest[:size])
-                del rest[:size]
-                yield [items[position] for position in handed_out[-1]]
+        first = 0
+        while some := order[first : first + most()]:
+            totals = list(itertools.accumulate(lengths[position] for position in some))
+            handed_out.append(piece := some[: bisect.bisect(totals, room) or 1])
+            first += len(piece)
+            yield [items[position] for position in piece]
 
     for number, (result, seconds) in spread(functools.partial(_timed, work), pieces()):
-        fitting = math.ceil(len(handed_out[number]) * CHUNK_SECONDS / max(seconds, 1e-6))
-        size = min(fitting, 4 * size)
-        yield handed_out[number], result
+        piece = handed_out[number]
+        room = sum(lengths[at] for at in piece) * CHUNK_SECONDS / max(seconds, CHUNK_SECONDS / _GROWTH)
+        yield piece, result
 
 
 def _timed(work: Callable[[Item], Result], piece: Item) -> tuple[Result, float]:
@@ -87,12 +79,3 @@ def commit_as_they_come(
     finally:  # Ctrl-C, cancel and a dead server lose nothing that was finished.
         if waiting:
             commit(waiting)
-
-
-def _lengths(classifier: Classifier, examples: Sequence[Example]) -> list[int]:
-    if not classifier.can(Tokenized):
-        return [1] * len(examples)
-    windows = (
-        examples[first : first + _MEASURED_AT_ONCE] for first in range(0, len(examples), _MEASURED_AT_ONCE)
-    )
-    return [length for window in windows for length in classifier.tokens_read(window)]

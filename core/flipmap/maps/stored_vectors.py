@@ -2,7 +2,6 @@
 
 import functools
 import shutil
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from flipmap.catalog.answers import Answers
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, DataError
-from flipmap.jobs.chunks import chunks_by_length, paced
+from flipmap.jobs.chunks import characters, paced
 from flipmap.jobs.workers import Workers
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
@@ -60,10 +59,10 @@ class Vectors:
         progress("Encoding", done, len(rows))
         everything = dataset.examples()
         examples = [everything[position] for position in missing]
-        chunks = _chunks(source, examples, self._workers.chunk_rows())
         ask = self._answers.of(source.classifier(), dataset) if source.kind == "classifier" else None
         work = functools.partial(_encode, source)
-        for piece, (vectors, scores) in paced(work, examples, chunks, self._workers.spread):
+        pieces = paced(work, examples, self._workers.chunk_rows, self._workers.spread, characters)
+        for piece, (vectors, scores) in pieces:
             positions = missing[piece]
             if ask is not None and scores:
                 ask.keep(
@@ -83,13 +82,6 @@ def own_source(classifier: Classifier) -> VectorSource:
 def require_labels(dataset: Dataset, reason: str) -> None:
     if not dataset.frame["label"].notna().any():
         raise DataError(f"{reason}, and {dataset.name} has no labels. Name their column with {OPTION.label}.")
-
-
-def _chunks(source: VectorSource, examples: Sequence[Example], most: int) -> list[list[int]]:
-    if source.kind != "encoder":
-        return chunks_by_length(source.classifier(), examples, most)
-    order = sorted(range(len(examples)), key=lambda i: len(examples[i].joined))
-    return [order[first : first + most] for first in range(0, len(order), most)]
 
 
 def _encode(source: VectorSource, examples: list[Example]) -> tuple[Floats, tuple[Floats, list[bool]] | None]:

@@ -1,13 +1,10 @@
 """Where models run, and at which precision."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import torch
 
 from flipmap.errors import UsageError
-from flipmap.models.memory import is_out_of_memory
 
 _DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 
@@ -40,14 +37,3 @@ def batch_tokens() -> int:
     if chosen.type == "cuda":
         return min(65_536, max(2048, int(torch.cuda.get_device_properties(chosen).total_memory) >> 20))
     return 4096 if chosen.type == "mps" else 1024
-
-
-@contextmanager
-def memory_errors() -> Iterator[None]:
-    """Raise MemoryError for each device's own way of saying so, since a caller can then halve the batch."""
-    try:
-        yield
-    except RuntimeError as error:
-        if is_out_of_memory(error):
-            raise MemoryError(str(error)) from None
-        raise

@@ -14,7 +14,7 @@ from transformers.models.auto import modeling_auto
 
 from flipmap.models import bert_stack, int8, pretrained
 from flipmap.models.abilities import Floats
-from flipmap.models.device import batch_tokens, memory_errors
+from flipmap.models.device import batch_tokens
 from flipmap.models.tokenizing import Tokenizing
 from flipmap.records import Example
 
@@ -74,7 +74,7 @@ class HuggingFaceModel(Tokenizing):
         return logits.softmax(-1).numpy(), vectors.numpy()
 
     def logits_and_vectors(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
-        with torch.inference_mode(), memory_errors():
+        with torch.inference_mode():
             batches = [examples] if self._pads else [[example] for example in examples]
             logits, vectors = zip(*(self._forward(self.encode(batch)) for batch in batches), strict=True)
             return torch.cat(logits).cpu(), torch.cat(vectors).cpu()

@@ -12,8 +12,9 @@ from transformers import AutoTokenizer
 from flipmap.errors import OPTION, FlipmapError, ModelError
 from flipmap.models import hub
 from flipmap.models.adapters import load_merged
-from flipmap.models.device import device, memory_errors
+from flipmap.models.device import device
 from flipmap.models.lock import FairLock
+from flipmap.models.memory import is_out_of_memory
 
 TORCH_STATE = FairLock()
 """Held while loading, which patches torch, and for each training step, which seeds its global generator."""
@@ -27,16 +28,16 @@ def opening(name: str) -> Iterator[Path]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        with TORCH_STATE, memory_errors():
+        with TORCH_STATE:
             yield folder
     except FlipmapError:
         raise
-    except MemoryError as error:
-        raise ModelError(
-            f"There is too little memory to load {name}. Close other programs, choose a smaller model, "
-            "or set FLIPMAP_DEVICE=cpu if the GPU is full."
-        ) from error
     except Exception as error:
+        if is_out_of_memory(error):
+            raise ModelError(
+                f"There is too little memory to load {name}. Close other programs, choose a smaller model, "
+                "or set FLIPMAP_DEVICE=cpu if the GPU is full."
+            ) from error
         if "trust_remote_code" in str(error):
             raise ModelError(
                 f"{name} needs code from its own repository, which Flipmap never runs. "

@@ -12,7 +12,7 @@ from transformers import AutoModelForCausalLM
 from flipmap.errors import OPTION, ContextOverflow, LLMError, ModelError
 from flipmap.models import hub, pretrained
 from flipmap.models.caps import Caps
-from flipmap.models.device import helper_dtype, memory_errors
+from flipmap.models.device import helper_dtype
 from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling, through_stop
 from flipmap.models.local_llm.decoders import (
     BatchDecoder,
@@ -25,6 +25,7 @@ from flipmap.models.local_llm.decoders import (
 from flipmap.models.local_llm.packing import pack
 from flipmap.models.local_llm.sampler import Distribution, likelihoods, sample
 from flipmap.models.lock import FairLock
+from flipmap.models.memory import is_out_of_memory
 from flipmap.records import Usage
 
 _CACHED_BYTES = 512 * 2**20
@@ -56,9 +57,11 @@ class LocalLLM:
         prompt = self._prompt(messages, sampling.start, sampling.max_tokens)
         sampling.caps.take(len(prompt) + sampling.n * sampling.max_tokens)
         try:
-            with torch.inference_mode(), memory_errors():
+            with torch.inference_mode():
                 answers = self._sample(messages, prompt, sampling)
-        except MemoryError:
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
             advice = f"Lower {OPTION.samples}, or choose a smaller {OPTION.llm}."
             raise LLMError(f"The LLM ran out of memory. {advice}") from None
         written = sum(map(len, answers))
@@ -75,7 +78,7 @@ class LocalLLM:
             paths = [self._encode(answer) for answer in answers]
         prompt = self._prompt(messages, "", max(map(len, paths)))
         caps.take(len(prompt))
-        with torch.inference_mode(), memory_errors():
+        with torch.inference_mode():
             decoder, logits = self._read_prompt(messages, prompt)
             with self._lock:
                 return likelihoods(decoder, logits[0], paths)
