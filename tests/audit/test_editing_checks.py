@@ -11,6 +11,7 @@ from flipmap.audit.checks.identity import Identity
 from flipmap.audit.checks.probe import Probe
 from flipmap.audit.checks.rewording import Rewording
 from flipmap.audit.checks.typos import Typos
+from flipmap.audit.trials import Test
 from flipmap.records import Example
 
 CHECKS = [Identity, Formatting, Typos, Rewording]
@@ -165,5 +166,5 @@ def test_other_languages_get_the_checks_that_need_no_english():
 def test_an_edit_beyond_what_the_model_reads_is_not_a_test(tiny_sentiment):
     probe = Probe(audit_input(pd.DataFrame(REVIEWS).head(4), tiny_sentiment), "formatting")
     long = Example("good " * 600)
-    assert not probe.is_read((0, long, replace(long, text=long.text + "Cheers")))
-    assert probe.is_read((0, long, replace(long, text="Hello, " + long.text)))
+    assert not probe.is_read(Test(replace(long, text=long.text + "Cheers"), long))
+    assert probe.is_read(Test(replace(long, text="Hello, " + long.text), long))

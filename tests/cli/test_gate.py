@@ -24,13 +24,15 @@ def __getattr__(name):
     return _reader(word, [f"c{n}" for n in range(int(classes))])
 """
 NAMES = """
+import re
+
 TURKISH = {turkish!r}
 
 def old(texts):
     return [{{"ja": float("gut" in t), "nein": float("gut" not in t)}} for t in texts]
 
 def new(texts):
-    return old(["" if TURKISH & set(t.replace(".", " ").split()) else t for t in texts])
+    return old(["" if TURKISH & set(re.findall(r"\\w+", t)) else t for t in texts])
 """
 
 
@@ -204,6 +206,18 @@ def test_rows_that_a_model_was_trained_on_are_no_evidence(capsys):
     table[:370].to_csv("train.csv", index=False)
     assert gate("--train", "train.csv") == 3
     assert "trained on 370" in capsys.readouterr().out.splitlines()[0]
+
+
+def test_a_far_better_model_is_not_blamed_for_being_less_steady_than_one_that_barely_reads():
+    write((0, 0, 0, 150), (1, 0, 1, 140), (1, 1, 1, 10))
+    table = pd.read_csv("rows.csv")
+
+    def reader(texts):  # It needs one word spelt right, in a tenth of the rows.
+        is_c1 = ["c1 " in t[7:] and ("number" in t or not t.endswith("0")) for t in texts]
+        return [{"c0": float(not said), "c1": float(said)} for said in is_c1]
+
+    found = Workspace().audit(table, reader, baseline="python:written:old_2", checks=["typos"])
+    assert found.attrs["gate"].passed
 
 
 def test_a_check_of_ones_own_is_audited_and_gated():

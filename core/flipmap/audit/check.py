@@ -56,6 +56,8 @@ class Check:
     """Whether it asks the model about new texts, and so gets a share of the budget."""
     must_hold = False
     """Whether its tests are a person's demands. The gate then fails on any that is newly broken."""
+    is_about_accuracy = False
+    """Whether its failures matter only as lost accuracy, so that a gain in accuracy can make up for them."""
     is_about_data = False
     """Whether its findings are faults of the data, which are never regressions."""
     repair_rounds = 4

@@ -1,15 +1,16 @@
 """The one comparison of two models on the same tests. It serves the gate, suites and a repair's proof."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from flipmap.audit.audit_input import AuditInput
-from flipmap.audit.check import HIGH_FAILURE_RATE, Check
+from flipmap.audit.check import Check
 from flipmap.audit.checks.confusion import Confusion
 from flipmap.audit.finding import Chart, Finding, bar
 from flipmap.audit.gate import TOLERANCE, Gate
+from flipmap.audit.regressions import BEYOND_OVERALL, Subject, SubjectTests
 from flipmap.audit.result import Change, CheckResult, Comparison, Trend, named
 from flipmap.audit.row_checks import RowCheck, telling_rows
 from flipmap.audit.row_comparison import AGREEMENT, METRIC_ALPHA, RowComparison
@@ -17,23 +18,10 @@ from flipmap.audit.running import run_check
 from flipmap.data.classes import listing
 from flipmap.stats.estimates import share
 from flipmap.stats.metrics import MetricChange
-from flipmap.stats.paired import Paired, worse_beyond_chance
-from flipmap.wording import counted, percent
+from flipmap.wording import percent
 
-Subject = tuple[str, str]
-"""A check's name, and one of its subjects."""
-
-# The chance of a false alarm that classes and slices share, and the same again for all other tests.
-_FAMILY_ALPHA = 0.015
-# For one comparison that needs no correction: a user's own test, or a finding that has ruled out chance.
-_SINGLE_ALPHA = 0.05
-# Two seeds of one recipe truly differ by a little, which enough tests would show.
-_LEAST_RISE = 0.05
-# A fall in accuracy shows in every class and slice. Only one that falls this much more is named beside it.
-_BEYOND_OVERALL = 1.5
-_SAME_CAUSE = 0.7
-_MOST_FOR_A_CHECK = 3
 _HIGH_RISE = 0.1
+_ADVICE = "Read the cases that the baseline passed, and look for what changed in the data or the training."
 
 
 def aligned(old: AuditInput, new: AuditInput) -> tuple[AuditInput, AuditInput]:
@@ -55,151 +43,112 @@ def compare(
     """Audits both models, unless the new one's `results` are given. `metrics` default to the rows'."""
     old, new = aligned(old, new)
     rows = RowComparison(old, new, tolerance)
-    results = [run_check(check, new) for check in checks] if results is None else results
-    shared = [check for check in checks if old.classifier.answers_new_texts or not check.edits]
-    old_results = [run_check(check, old) for check in shared]
-    now, then = (
-        {(f.check, f.subject): f for r in side for f in r.findings} for side in (results, old_results)
-    )
-
-    ran = {result.name for result in (*results, *old_results) if not result.why_not}
-    usable = [check for check in shared if new.classifier.answers_new_texts or not check.edits]
-    # A class can be lost whichever checks were asked for.
-    testers = {check.name: check for check in (Confusion(), *(c for c in usable if c.name in ran))}
-    tests = {
-        (name, subject): paired
-        for name, check in testers.items()
-        if not check.is_about_data
-        for subject in dict.fromkeys([*(s for of, s in (*now, *then) if of == name), *check.subjects(new)])
-        if len(paired := check.compare(subject, old, new))
-    }
-
     metrics = rows.metrics() if metrics is None else metrics
-    fallen = [metric for metric in metrics if metric.p_worse <= METRIC_ALPHA and metric.name != AGREEMENT]
-    lost, maybe_lost = rows.lost_classes()
-    newly_high = [
-        subject
-        for subject, finding in now.items()
-        if finding.severity == "high"
-        and subject not in then
-        and subject[0] in testers
-        and not testers[subject[0]].is_about_data
-        and _baseline_is_free_of(tests.get(subject))
-    ]
-    worse = [
-        *((Confusion.name, label) for label in lost),
-        *(
-            subject
-            for subject, paired in tests.items()
-            if testers[subject[0]].must_hold and _is_broken(paired)
-        ),
-        *newly_high,
-    ]
-    overall = max((metric.before.mean - metric.after.mean for metric in fallen), default=0)
-    regressions = {
-        subject: now.get(subject) or _regression(testers[subject[0]], subject[1], tests[subject], new)
-        for subject in _with_significant(worse, tests, testers, overall, set(now))
-        if subject in now or subject in tests
-    }
-    changes = {
-        finding.id: _change(finding, then.get(subject), tests.get(subject), subject in regressions)
-        for subject, finding in (now | regressions).items()
-    }
-    of_metrics = [_metric_regression(metric, rows) for metric in fallen]
-    changes |= {f.id: Change(1 - m.before.mean, "worse") for f, m in zip(of_metrics, fallen, strict=True)}
+    results = [run_check(check, new) for check in checks] if results is None else results
+    can_edit = old.classifier.answers_new_texts and new.classifier.answers_new_texts
+    shared = [check for check in checks if can_edit or not check.edits]
+    old_results = [run_check(check, old) for check in shared]
+    tests = _tested(shared, old, new, old_results, results)
 
-    checked = {result.name for result in results if not result.why_not}
-    fixed = [
-        _as_fixed(finding, tests.get(subject))
-        for subject, finding in then.items()
-        if subject not in now
-        and subject[0] in checked
-        and (subject not in tests or tests[subject].outcome == "fixed")
-    ]
-    changes |= {finding.id: Change(then[finding.check, finding.subject].rate, "fixed") for finding in fixed}
+    fallen = _fallen(metrics)
+    lost, maybe_lost = rows.lost_classes()
+    lost_subjects = [(Confusion.name, label) for label in lost]
+    fall = max((metric.fall for metric in fallen), default=0)
+    worse = {
+        subject: tests.new_findings.get(subject) or _regression(tests, subject, new)
+        for subject in tests.worse(lost_subjects, fall=fall, gain=max(-metrics[0].fall, 0))
+        if subject in tests.new_findings or subject in tests.paired
+    }
+    of_metrics = {_metric_regression(metric, rows): metric for metric in fallen}
+    fixed = _fixed(tests, ran={result.name for result in results if not result.why_not})
+    changes = {f.id: _change(f, tests, s, s in worse) for s, f in {**tests.new_findings, **worse}.items()}
+    changes |= {f.id: Change(1 - metric.before.mean, "worse") for f, metric in of_metrics.items()}
+    changes |= {f.id: Change(tests.old_findings[f.check, f.subject].rate, "fixed") for f in fixed}
 
     faults = [finding.title for finding in of_metrics]
-    faults += [f"It never answers {listing(lost)}, which the baseline gets right."] * bool(lost)
-    others = [
-        finding
-        for (name, subject), finding in regressions.items()
-        if (name, subject) not in worse[: len(lost)]
+    if lost:
+        faults.append(f"It never answers {listing(lost)}, which the baseline gets right.")
+    if others := [finding for subject, finding in worse.items() if subject not in lost_subjects]:
+        faults.append(f"It is worse than the baseline in {named(others)}.")
+    gaps = rows.gaps()
+    if left_out := [check.name for check in checks if check not in shared]:
+        gaps.append(f"Saved predictions cannot take the tests of {', '.join(left_out)}.")
+    doubts = [
+        *rows.doubts(),
+        *(_doubt(metric, tolerance) for metric in metrics if metric.most_lost > tolerance),
     ]
-    faults += [f"It is worse than the baseline in {named(others)}."] * bool(others)
-    not_compared = [check.name for check in checks if check not in shared]
-    gaps = rows.gaps() + [f"The baseline could not take the tests of {', '.join(not_compared)}."] * bool(
-        not_compared
-    )
-    doubts = [_doubt(metric, tolerance) for metric in metrics if metric.most_lost > tolerance]
-    doubts += [
-        f"It gets no row of {listing(maybe_lost)} right, and the baseline does. Add rows of it."
-    ] * bool(maybe_lost)
+    if maybe_lost:
+        doubts.append(f"It gets no row of {listing(maybe_lost)} right, and the baseline does. Add such rows.")
     doubts += [
         f"The check {r.name} could not audit the baseline. {r.why_not}" for r in old_results if r.broken
     ]
-    if (old.trained_on | new.trained_on)[rows.rows].any():
-        doubts.insert(
-            0, f"A model was trained on {rows.trained_on:,} of these rows. Use rows that are new to both."
-        )
-    elif rows.trained_on:
-        gaps.append(f"The scores leave out {counted(rows.trained_on, 'row')} that a model was trained on.")
     return Comparison(
         baseline=old.classifier.name,
         accuracy=share(~old.mistaken[old.labelled]),
         changes=changes,
-        regressions=(*of_metrics, *regressions.values()),
-        fixed=tuple(fixed),
+        regressions=(*of_metrics, *worse.values()),
+        fixed=fixed,
         metrics=tuple(metrics),
         gate=Gate(
             faults=tuple(faults),
-            doubts=tuple(doubts + gaps * bool(doubts)),
+            doubts=tuple(doubts and doubts + gaps),
             bounds=tuple(map(_bound, metrics)),
             untested=tuple(gaps),
         ),
     )
 
 
-def _is_broken(own_test: Paired) -> bool:
-    """It held before and fails now, or it fails clearly more often."""
-    is_new = own_test.rate_before.mean == 0 < own_test.rate_after.mean
-    return is_new or own_test.p_worse <= _SINGLE_ALPHA or own_test.net_worse >= HIGH_FAILURE_RATE
-
-
-def _baseline_is_free_of(paired: Paired | None) -> bool:
-    """Whether a fault that the baseline's audit does not name is absent, and not just below its bar."""
-    return (
-        paired is None
-        or paired.p_worse <= _SINGLE_ALPHA
-        or paired.rate_before.mean <= paired.rate_after.mean / 2
+def _tested(
+    checks: Sequence[Check],
+    old: AuditInput,
+    new: AuditInput,
+    old_results: Sequence[CheckResult],
+    new_results: Sequence[CheckResult],
+) -> SubjectTests:
+    """Put each check's subjects, and those of either model's findings, to both models."""
+    then, now = (
+        {(f.check, f.subject): f for r in side for f in r.findings} for side in (old_results, new_results)
     )
+    ran = {result.name for result in (*old_results, *new_results) if not result.why_not}
+    # A class can be lost whichever checks were asked for.
+    comparable = {
+        c.name: c for c in (Confusion(), *(c for c in checks if c.name in ran)) if not c.is_about_data
+    }
+    paired = {
+        (name, subject): results
+        for name, check in comparable.items()
+        for subject in dict.fromkeys([*(s for of, s in (*now, *then) if of == name), *check.subjects(new)])
+        if len(results := check.compare(subject, old, new))
+    }
+    return SubjectTests(checks=comparable, old_findings=then, new_findings=now, paired=paired)
 
 
-def _with_significant(
-    worse: Sequence[Subject],
-    tests: Mapping[Subject, Paired],
-    testers: Mapping[str, Check],
-    overall: float,
-    found: set[Subject],
-) -> list[Subject]:
-    """`worse`, and the subjects that are worse beyond chance. Those with much the same rows count once."""
-    kept = list(dict.fromkeys(worse))
-    for of_rows in (True, False):
-        family = {s: paired for s, paired in tests.items() if isinstance(testers[s[0]], RowCheck) == of_rows}
-        least = max(_LEAST_RISE, _BEYOND_OVERALL * overall * of_rows)
-        for subject in sorted(worse_beyond_chance(family, _FAMILY_ALPHA), key=lambda s: s not in found):
-            paired, peers = tests[subject], [peer for peer in kept if peer[0] == subject[0] and peer in tests]
-            broken = paired.sources[paired.broken]
-            repeats = of_rows and any(
-                np.isin(broken, tests[peer].sources[tests[peer].broken]).mean() > _SAME_CAUSE
-                for peer in peers
-            )
-            is_news = subject in found or (len(peers) < _MOST_FOR_A_CHECK and not repeats)
-            if paired.net_worse >= least and is_news and subject not in kept:
-                kept.append(subject)
-    return kept
+def _fallen(metrics: Sequence[MetricChange]) -> list[MetricChange]:
+    """Those that fell beyond chance. A second is named only if it fell clearly further than the first."""
+    worse = [metric for metric in metrics if metric.p_worse <= METRIC_ALPHA and metric.name != AGREEMENT]
+    return [metric for metric in worse if metric is worse[0] or metric.fall >= BEYOND_OVERALL * worse[0].fall]
 
 
-def _change(finding: Finding, earlier: Finding | None, paired: Paired | None, is_worse: bool) -> Change:
+def _fixed(tests: SubjectTests, ran: Collection[str]) -> tuple[Finding, ...]:
+    """The baseline's findings that are gone, with the new model's figures where it took the same tests."""
+    fixed = []
+    for subject, finding in tests.old_findings.items():
+        paired = tests.paired.get(subject)
+        if (
+            subject not in tests.new_findings
+            and finding.check in ran
+            and (not paired or paired.outcome == "fixed")
+        ):
+            gone = replace(finding, title=f"No longer found. With the baseline: {finding.title}", advice="")
+            gone = replace(gone, failed=0, rows=(), cases=(), chart=None)
+            if paired:
+                gone = replace(gone, tested=len(paired), failed=round(paired.rate_after.mean * len(paired)))
+            fixed.append(gone)
+    return tuple(fixed)
+
+
+def _change(finding: Finding, tests: SubjectTests, subject: Subject, is_worse: bool) -> Change:
+    earlier, paired = tests.old_findings.get(subject), tests.paired.get(subject)
     rate = earlier.rate if earlier else None
     # The paired tests give the baseline's rate only if they measure what the finding does.
     if paired is not None and rate is None and finding.low <= paired.rate_after.mean <= finding.high:
@@ -214,25 +163,9 @@ def _change(finding: Finding, earlier: Finding | None, paired: Paired | None, is
     return Change(rate, trend)
 
 
-def _as_fixed(finding: Finding, paired: Paired | None) -> Finding:
-    """A finding of the baseline that is gone, with the new model's figures where it took the same tests."""
-    return replace(
-        finding,
-        title=f"No longer found. With the baseline: {finding.title}",
-        advice="",
-        tested=finding.tested if paired is None else len(paired),
-        failed=0 if paired is None else round(paired.rate_after.mean * len(paired)),
-        rows=(),
-        cases=(),
-        chart=None,
-    )
-
-
-_ADVICE = "Read the cases that the baseline passed, and look for what changed in the data or the training."
-
-
-def _regression(check: Check, subject: str, paired: Paired, new: AuditInput) -> Finding:
+def _regression(tests: SubjectTests, of: Subject, new: AuditInput) -> Finding:
     """One that the new model's own audit does not report."""
+    check, subject, paired = tests.checks[of[0]], of[1], tests.paired[of]
     before, after, count = paired.rate_before.mean, paired.rate_after.mean, len(paired)
     rows, cases = check.evidence(new, subject, paired.broken)
     failed = int(np.ceil(round(after * count, 6)))
@@ -256,7 +189,7 @@ def _regression(check: Check, subject: str, paired: Paired, new: AuditInput) -> 
 def _metric_regression(metric: MetricChange, compared: RowComparison) -> Finding:
     old, new, rows = compared.old, compared.new, compared.rows
     broken = rows[(old.predicted == old.gold)[rows] & (new.predicted != new.gold)[rows]]
-    fall, count = metric.before.mean - metric.after.mean, metric.after.n
+    fall, count = metric.fall, metric.after.n
     return Finding(
         check=metric.name.lower().replace(" ", "_"),
         subject="all rows",

@@ -123,14 +123,17 @@ class Audit:
     def _ranked(self) -> list[Finding]:
         own = [finding for result in self.checks for finding in result.findings]
         by_id = {finding.id: finding for finding in (*self.regressions, *own)}
-        worse = {finding.id for finding in self.regressions}
-        return sorted(by_id.values(), key=lambda finding: (finding.id not in worse, finding.rank))
+        return sorted(by_id.values(), key=lambda finding: finding.rank)
 
     @property
     def findings(self) -> list[Finding]:
-        """Regressions, and then the worst first. A dismissed one is left out, unless it is a regression."""
+        """The worst first. A dismissed one is left out, unless it is a regression."""
         worse = {finding.id for finding in self.regressions}
         return [found for found in self._ranked if found.id in worse or found.id not in self.dismissals]
+
+    @property
+    def regressions_first(self) -> list[Finding]:
+        return sorted(self.findings, key=lambda finding: finding not in self.regressions)
 
     @property
     def dismissed(self) -> list[tuple[Finding, str]]:
@@ -186,8 +189,10 @@ class Audit:
     @property
     def verdict(self) -> str:
         """How accurate the model is and what stands in its way. With a baseline, the gate's verdict first."""
-        faults = self._faults_sentence()
-        return f"{self.gate()} {faults}" if self.comparison else f"{self._accuracy_sentence()} {faults}"
+        faults = "" if self.regressions else self._faults_sentence()
+        return (
+            f"{self.gate()} {faults}".strip() if self.comparison else f"{self._accuracy_sentence()} {faults}"
+        )
 
     def table(self) -> pd.DataFrame:
         """A row for each finding. With a baseline, its findings that are gone come last."""

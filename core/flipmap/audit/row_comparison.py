@@ -11,6 +11,7 @@ from flipmap.data.classes import listing
 from flipmap.records import HANDED_OFF
 from flipmap.stats import metrics
 from flipmap.stats.metrics import Counts, Metric, MetricChange, PairedAnswers
+from flipmap.wording import counted
 
 METRIC_ALPHA = 0.01
 AGREEMENT = "agreement"
@@ -87,6 +88,11 @@ class RowComparison:
         maybe = (never_answered & (before.rows[0] >= _FEWEST_CLASS_ROWS)) | (missed & is_plain)
         return labels[surely].tolist(), labels[maybe & ~surely].tolist()
 
+    def doubts(self) -> list[str]:
+        if not (self.old.trained_on | self.new.trained_on)[self.rows].any():
+            return []
+        return [f"A model was trained on {self.trained_on:,} of these rows. Use rows that are new to both."]
+
     def gaps(self) -> list[str]:
         """What these rows cannot show."""
         if not self.new.has_labels:
@@ -98,7 +104,12 @@ class RowComparison:
             if sizes.get(at, 0) < _FEWEST_CLASS_ROWS and label in self.old.classifier.labels
         ]
         few = f"classes with under {_FEWEST_CLASS_ROWS} rows: {listing(rare)}"
-        return [f"A loss would not show in {few}."] * bool(rare)
+        gaps = [f"A loss would not show in {few}."] * bool(rare)
+        if self.trained_on and not self.doubts():
+            gaps.append(
+                f"The scores leave out {counted(self.trained_on, 'row')} that a model was trained on."
+            )
+        return gaps
 
 
 def changed_answers(old: AuditInput, new: AuditInput) -> pd.DataFrame:

@@ -147,8 +147,8 @@ def _run(args: Args, workspace: Workspace, progress: Progress) -> int:
     gate = scores.attrs["gate"] if args.fail_on else Gate()
     gate = replace(gate, faults=(*gate.faults, *failed.values()))
     if args.fail_on:
-        worse = scores.loc[scores["regression"], ["by", "group"]].to_numpy()
-        failed = dict.fromkeys(worse, "It is worse than the baseline.") | failed
+        for by, name in scores.loc[scores["regression"], ["by", "group"]].to_numpy():
+            failed.setdefault((by, name), "It is worse than the baseline.")
     # What made the gate fail comes first.
     to_blame = cases["category"].isin([name for by, name in failed if by == "category"])
     ranked = cases.loc[

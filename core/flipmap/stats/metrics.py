@@ -130,6 +130,10 @@ class MetricChange:
     most_lost: float
     rows_needed: int | None = None
 
+    @property
+    def fall(self) -> float:
+        return self.before.mean - self.after.mean
+
 
 @dataclass(frozen=True, eq=False)
 class PairedAnswers:

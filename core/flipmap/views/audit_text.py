@@ -62,7 +62,7 @@ def _lines(audit: Audit) -> Iterator[str]:
     yield ""
     yield _wrapped(audit.verdict)
     worse = {finding.id for finding in audit.regressions}
-    for number, finding in enumerate(audit.findings, 1):
+    for number, finding in enumerate(audit.regressions_first, 1):
         yield ""
         level = "REGRESSION" if finding.id in worse else finding.severity.upper()
         yield _wrapped(f"{number}. {level}  {finding.title}", later="   ")

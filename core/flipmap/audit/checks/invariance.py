@@ -36,6 +36,7 @@ _ROWS_FOR_REPAIR_EDITS, _LEAST_SHARE_OF_WORST = 40, 0.25
 class Invariance(Check, ABC):
     """The sizes are numbers of rows for each 2,000 calls of the budget."""
 
+    is_about_accuracy = True
     screen_rows, first_rows, most_rows = 6, 40, 200
     medium, high = 0.05, 0.15
 

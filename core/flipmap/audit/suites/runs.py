@@ -77,7 +77,7 @@ class SuiteRuns:
             "suite",
             f"{title}, {settings['model']}",
             settings,
-            [*notes, *([str(comparison.gate)] if comparison else [])],
+            notes,
             made_from=made_from,
             summary=_scores(counted, prefix, comparison),
             rows=rows.assign(trained_on=trained_on) if notes else rows,
