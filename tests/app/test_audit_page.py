@@ -1,12 +1,12 @@
 """The models are functions with a planted fault, so that each finding is known beforehand."""
 
 import json
+import random
 import threading
 
 import joblib
 import pandas as pd
 import pytest
-import toy
 from app_driver import finish_jobs, labelled, open_page, press, shown
 from scripted_server import ScriptedServer
 from sklearn.feature_extraction.text import CountVectorizer
@@ -192,14 +192,25 @@ def test_a_repair_trains_on_the_pruned_rows_and_its_model_is_audited_against_the
     assert labelled(press(app.run(), "Use the new model").selectbox, "Baseline model").value == model
 
 
-def test_a_repair_that_was_proved_on_this_data_is_gated_with_one_click(workspace, tmp_path, monkeypatch):
-    train = workspace.add(toy.reviews(tmp_path / "train.csv", 200), "all").iloc[100:]
-    workspace.add(train[["text", "label"]], "train")
+def test_a_repair_on_data_that_the_model_was_not_trained_on_shows_the_loss_and_offers_no_model(
+    workspace, monkeypatch
+):
+    def tickets(first, count):
+        rng = random.Random(first)
+        texts = [f"Ticket {first + n} is about topic{n % 12}word{rng.randrange(15)}" for n in range(count)]
+        return pd.DataFrame({"text": texts, "label": [f"topic {n % 12}" for n in range(count)]})
+
+    rows = tickets(0, 1200)
     pipeline = make_pipeline(CountVectorizer(lowercase=False), LogisticRegression())
-    joblib.dump(pipeline.fit(train["text"], train["label"]), tmp_path / "cased.joblib")
-    model = f"sklearn:{tmp_path / 'cased.joblib'}"
+    joblib.dump(pipeline.fit(rows["text"], rows["label"]), workspace.folder / "router.joblib")
+    model = f"sklearn:{workspace.folder / 'router.joblib'}"
     monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model]))
+    workspace.add(tickets(2000, 240), "films")
     workspace.audit("films", model, checks=["formatting"])
-    workspace.repair("train", model, test="films", checks=["formatting"])
-    app = finish_jobs(press(audit_page(model=model, part="Repair"), "Gate it against the old model"))
-    assert "and the baseline on 100%" in shown(app)
+    app = finish_jobs(
+        press(press(audit_page(model=model, part="Repair"), "Write the rows"), "Train and prove")
+    )
+    assert "Not safe to ship. Keep your model" in shown(app)
+    assert any("films is not what your model was trained on" in note.value for note in app.caption)
+    assert app.dataframe[0].value.iloc[0][["Before", "Outcome"]].tolist() == ["100.0%", "worse"]
+    assert "Use the new model" not in [button.label for button in app.button]

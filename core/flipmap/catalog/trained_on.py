@@ -47,7 +47,9 @@ class TrainedOn:
             if reads_data(classifier.name):
                 return self._catalog.dataset_like(_location(classifier), like)
             for file in self._training_files(path) if path else ():
-                rows = self._catalog.dataset(file)
+                rows = self._catalog.dataset(
+                    file, text="text", pair="pair" if like.is_pair else None, label="label"
+                )
                 if "label_source" in rows.frame:  # Else the file is not Flipmap's.
                     return rows
         return None

@@ -10,10 +10,11 @@ from flipmap.audit.finding import Finding
 from flipmap.data.dataset import Dataset
 from flipmap.models.classifier import Classifier
 from flipmap.repair.proof import Proof
+from flipmap.stats.paired import Outcome
 from flipmap.training.rows import Row
 from flipmap.wording import counted
 
-_OUTCOMES = {
+_OUTCOMES: dict[Outcome, str] = {
     "fixed": "fixed",
     "better": "better",
     "same": "unchanged within chance",

@@ -1,7 +1,7 @@
 """Repairing a model: trying the remedies, proving the result against the user's own model, and saving it."""
 
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -59,13 +59,18 @@ _TRAINING = "training"
 
 @dataclass(frozen=True, eq=False)
 class _Request:
-    """A call's arguments, read and checked. `base` is None for a model that Flipmap cannot train."""
+    """A call's arguments, read and checked. `base` is None for a model that Flipmap cannot train.
+
+    `checks` are those to mend, and `gated` those by which the two models are compared.
+    """
 
     given: Dataset
     parts: Split
     classifier: Classifier
     base: Base | None
     checks: Mapping[str, Check]
+    gated: Sequence[Check]
+    dismissed: Collection[str]
     settings: dict[str, object]
     finding_ids: Sequence[str]
     also_low: bool
@@ -138,17 +143,11 @@ class Repairs:
         elif asked.base is None and result.findings:
             notes.append(f"Flipmap cannot train this model. Train it on {place / 'train.jsonl'}.")
         if new or (asked.base is None and result.findings):
-            data = (
-                "TEST"
-                if test is None or isinstance(test, pd.DataFrame)
-                else test.name
-                if isinstance(test, Dataset)
-                else str(test)
-            )
+            data = str(test) if isinstance(test, str | Path) else "TEST"
             gate = command(
                 "audit", data, model=new or "NEW", baseline=reference(classifier), fail_on="regression"
             )
-        saved = {
+        saved: dict[Hashable, object] = {
             "model": new,
             "folder": str(place),
             "verdict": result.verdict,
@@ -213,6 +212,9 @@ class Repairs:
                 f"A repair needs {_FEWEST_ROWS} labelled rows that are not test rows, and {dataset.name} has "
                 f"{len(parts.train)}. Give it the rows that the model was trained on."
             )
+        dismissed = {finding for each in (dataset, *tests) for finding in self._entries.dismissals(each)}
+        own_tests = [own for each in (dataset, *tests) for own in self._entries.tests(each)]
+        gated = chosen_checks(None, Custom.of(own_tests)) | chosen
         settings: dict[str, object] = {
             "data": dataset.name,
             "rows": fingerprint(dataset),
@@ -224,6 +226,7 @@ class Repairs:
             "checks": checks and sorted(chosen),
             "findings": findings and sorted(findings),
             "left_out": digest(sorted(leave_out)),
+            "entries": digest(sorted(dismissed), [own.to_dict() for own in own_tests]),
             "remedies": list(REMEDIES),
         }
         work = self._layout.augmented(digest("repair", settings)) / _TRAINING
@@ -234,6 +237,8 @@ class Repairs:
             classifier=classifier,
             base=base if can_train(classifier) else None,
             checks=chosen,
+            gated=[check for check in gated.values() if not check.is_about_data],
+            dismissed=dismissed,
             settings=settings,
             finding_ids=findings or (),
             also_low=checks is not None,
@@ -260,9 +265,10 @@ class Repairs:
                 audits.append(with_model(problem.validation, problem.tried(base, rows)))
             found, notes = audited(asked.checks.values(), audits)
             known = {finding.id: finding for finding in found} | known
-        dismissed = self._entries.dismissals(asked.given) | self._entries.dismissals(asked.parts.tests[0])
         wanted = named(asked.finding_ids, known) or [
-            f for f in known.values() if (asked.also_low or f.severity != "low") and f.id not in dismissed
+            f
+            for f in known.values()
+            if (asked.also_low or f.severity != "low") and f.id not in asked.dismissed
         ]
         findings = {f: asked.checks[f.check] for f in sorted(wanted, key=lambda finding: finding.rank)}
         return replace(problem, findings=findings), Candidate(base, rows, notes=notes)
@@ -278,21 +284,15 @@ class Repairs:
         for remedy in REMEDIES.values():
             candidate = remedy(replace(problem, leave_out=leave_out), candidate)
         # An edit can turn a training row into a test row.
-        rows, base, findings = (
-            without_test_rows(candidate.rows, rows_in(test.frame)),
-            candidate.base,
-            problem.findings,
-        )
+        rows = without_test_rows(candidate.rows, rows_in(test.frame))
+        base, findings = candidate.base, problem.findings
         old = self._input(asked, baseline.test, train, "proof")
         if baseline.stand_in:
             old = with_model(old, baseline.stand_in)
         trained = None
         if base and candidate.remedies:
             trained = base.train(rows, watch)
-            own_tests = Custom.of([*self._entries.tests(given), *self._entries.tests(test)])
-            every = chosen_checks(None, own_tests) | dict(asked.checks)
-            gated = [check for check in every.values() if not check.is_about_data]
-            proof = prove(findings, gated, old, with_model(old, trained.classifier), baseline.doubt)
+            proof = prove(findings, asked.gated, old, with_model(old, trained.classifier), baseline.doubt)
             if proof.is_kept and baseline.stand_in:
                 rows += rows_in(given.frame.drop(train.frame.index), asked.classifier.columns)
                 trained = base.train(rows, watch)

@@ -60,7 +60,8 @@ class Selection:
     def _by_fine_tuning(self, offered: Rounds) -> Choice:
         """For a model that is slow to train: all findings at once. A check's stand or fall together."""
         rows = {finding: list(chain(*rounds)) for finding, rounds in offered.items()}
-        model, reasons = self._trial(list(chain(*rows.values()))), {}
+        model = self._trial(list(chain(*rows.values())))
+        reasons: dict[Finding, str] = {}
         for check in {finding.check for finding in rows}:
             own = [finding for finding in rows if finding.check == check]
             tests = [self._tests(finding, self._start, model) for finding in own]
