@@ -2,8 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,7 +18,6 @@ from flipmap.data.labels import (
     lacks_only_names,
     match_labels,
     mismatch,
-    with_minus_one,
 )
 from flipmap.errors import OPTION, ModelError
 from flipmap.models.checkpoint import NoHead
@@ -28,10 +26,6 @@ from flipmap.models.kinds import KINDS, UNLOADABLE, ModelSpec, is_checkpoint, pr
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example, Predictions
 from flipmap.training.vectors import absolute, load_base
-
-
-class _Warning(str):
-    cause: str
 
 
 @dataclass(eq=False)
@@ -126,19 +120,10 @@ class Models:
             if found:
                 logging.getLogger("flipmap").warning(found.template)
         found = self._label_warnings[key]
-        if found is None:
-            return None
-        warning = _Warning(found if advice else found.cause)
-        warning.cause = found.cause
-        return warning
+        return None if found is None else str(found) if advice else found.cause
 
-    def labelled_for(self, dataset: Dataset, *models: ModelSpec | None) -> Dataset:
-        """The data as these models are measured on it: -1 is a label if one of them has that class."""
-        for model in filter(None, models if dataset.minus_one_rows else ()):
-            with suppress(NoHead):
-                if "-1" in map(label_key, self.unmatched(model, dataset).labels):
-                    return with_minus_one(dataset)
-        return dataset
+    def labels_of(self, models: Iterable[ModelSpec], dataset: Dataset) -> list[str]:
+        return [label for model in models for label in self.unmatched(model, dataset).labels]
 
     def classifier_for(self, model: ModelSpec, data: Data | None) -> Classifier:
         return self.classifier(model, None if data is None else self._catalog.dataset(data), strict=False)

@@ -180,7 +180,7 @@ def read_like(read: Callable[..., Dataset], data: Data, reading: Mapping[str, An
     own = ("split", "label" if label_path(reading.get("label")) else "")
     shared = {name: choice for name, choice in reading.items() if name not in own}
     is_split = reading.get("split") and isinstance(data, str | Path) and stamp(data)
-    for choices in filter(None, [is_split and shared | {"split": "train"}, shared]):
+    for choices in filter(None, [shared | {"split": "train"} if is_split else {}, shared]):
         with suppress(DataError):
             return read(data, **choices)
     return read(data, class_name=reading.get("class_name"))

@@ -141,7 +141,7 @@ def _refuse_rival(table: Table, label: str, others: Mapping[str, str]) -> None:
         both = both[(both != "").all(axis="columns")].drop_duplicates()
         ours, theirs = set(both[label]), set(both[column])
         if ours <= theirs or theirs <= ours:
-            differs = (both[label] != both[column]).any()
+            differs = not both[label].equals(both[column])
         else:  # Other names for the same classes pair up one to one.
             differs = (is_truth or (is_label and is_scored)) and len(both) > min(len(ours), len(theirs))
         if differs and not _TRUTH.fullmatch(column_key(label)):

@@ -54,7 +54,7 @@ def unpacked(file: File) -> File:
 def text_stream(file: File, encoding: str | None, notes: list[str]) -> io.TextIOWrapper:
     """The file as text with its own line ends: Unicode, or else `encoding`, by default Windows-1252."""
     check_limit("lines", line_count(file), file.name)
-    used = json.detect_encoding(file.data)
+    used: str = json.detect_encoding(file.data)
     cure = f"correct that line or name the encoding with {OPTION.encoding}."
     fault = _fault(file, used)
     if fault and used == "utf-8":
