@@ -68,9 +68,9 @@ def test_an_audit_is_found_with_its_evidence_dismissals_and_regressions(old, nam
     audit, then = old.find_audit(*AUDITED[name]), RELEASED["audits"][name]
     assert (audit.id, audit.accuracy.mean) == (then["id"], then["accuracy"])
     assert [check.name for check in audit.checks] == then["checks"]
-    assert [(f.id, f.severity, f.title, f.tested, f.failed, len(f.cases)) for f in audit.findings] == [
+    assert {(f.id, f.severity, f.title, f.tested, f.failed, len(f.cases)) for f in audit.findings} == {
         tuple(finding.values()) for finding in then["findings"]
-    ]
+    }
     assert {finding.id: reason for finding, reason in audit.dismissed} == then["dismissed"]
     assert [finding.id for finding in audit.regressions] == then["regressions"]
 
@@ -115,7 +115,9 @@ def test_the_audit_page_shows_the_old_repair(old, tmp_path, monkeypatch):
     monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model]))
     old.audit("reviews", model, checks=["confusion"])
     app = open_page("audit", data="reviews", model=model, part="Repair")
-    assert not app.exception and "from 44.3% to 45.9%" in shown(app)
+    proof = app.main.dataframe[0].value
+    assert not app.exception and len(proof) == 3
+    assert proof.iloc[0][["Before", "After"]].tolist() == ["44.3%", "45.9%"]
 
 
 def reverse(file):

@@ -78,8 +78,8 @@ def add_model(parser: Parser, *, required: bool = True) -> None:
         "--model",
         metavar="M",
         required=required,
-        help="a Hugging Face id or folder, or linear:DATA, linear-reversed:DATA, sklearn:FILE, setfit:MODEL, "
-        "python:module:name, llm:NAME or zero-shot:MODEL",
+        help="a Hugging Face id or folder, or linear:DATA, linear-reversed:DATA, sklearn:FILE[,FILE], "
+        "spacy:FOLDER, setfit:MODEL, python:module:name, llm:NAME or zero-shot:MODEL",
     )
     parser.add_argument(
         "--model-labels", type=names, metavar="A,B,C", help="names for the model's outputs, in its order"

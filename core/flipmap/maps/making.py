@@ -19,7 +19,7 @@ from flipmap.errors import OPTION, DataError, UsageError
 from flipmap.jobs.locks import Locks
 from flipmap.maps import imported
 from flipmap.maps.data_map import DYNAMICS_FILE
-from flipmap.maps.records import imported_record, released_proxy, trained_records
+from flipmap.maps.records import imported_record, trained_records
 from flipmap.maps.refits import CannotRefit
 from flipmap.maps.stand_in import averaged, sharpened, sharpness
 from flipmap.maps.stored_vectors import Vectors, own_source, require_labels
@@ -63,7 +63,7 @@ class MapMaker:
         if unlabelled := len(dataset) - len(rows.positions):
             _log.info("%s no label, and so no region.", counted(unlabelled, "row has", "rows have"))
         records = trained_records(rows, classifier, recipe, full)
-        older = [released_proxy(rows, classifier, recipe, full)] if records[0].with_model else []
+        older = maps.format_1_proxies(self._store, records[-1], rows.dataset)
         stored = [record for record in records + older if not fresh and self.is_finished(record)]
         try:
             return self._train((stored or records)[0], rows, classifier, fresh, progress)

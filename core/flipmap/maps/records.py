@@ -29,11 +29,6 @@ def trained_records(
     return [replace(_trained(rows, model, recipe, k, full, _AVERAGED), with_model=True) for k in kinds]
 
 
-def released_proxy(rows: TrainingRows, model: Classifier, recipe: TrainingSettings, full: bool) -> MapRecord:
-    """The first version of a proxy map, which is still found where it is stored but never made."""
-    return _trained(replace(rows, labels=rows.dataset.labels), model, recipe, "proxy", full)
-
-
 def imported_record(
     rows: TrainingRows, model: Classifier | None, probabilities: Floats, recorded_epochs: tuple[int, ...]
 ) -> MapRecord:

@@ -1,11 +1,8 @@
-"""A scikit-learn estimator that takes texts, and `sklearn:FILE`."""
+"""A scikit-learn estimator as a classifier."""
 
 import copy
 import logging
-import sys
-import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +11,8 @@ import pandas as pd
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import ModelError
 from flipmap.models.answers import Answer, AnswerReader, as_rows
-from flipmap.models.cache import cached
-from flipmap.models.classifier import Classifier
 from flipmap.models.columns import TableInput
-from flipmap.models.fingerprint import file_digest
-from flipmap.models.function import FunctionModel, named
+from flipmap.models.function import FunctionModel
 from flipmap.models.kinds import Context
 from flipmap.records import Example, Predictions
 
@@ -156,43 +150,3 @@ def _last_step(estimator: Any) -> Any:
     if hasattr(estimator, "best_estimator_"):
         return _last_step(estimator.best_estimator_)
     return _last_step(estimator.steps[-1][1]) if hasattr(estimator, "steps") else estimator
-
-
-def load(name: str, context: Context) -> Classifier:
-    file = Path(name.removeprefix("sklearn:")).expanduser()
-    if not (version := file_digest(file)):
-        raise ModelError(
-            f"There is no file {file} to read. Save the model with joblib.dump().", option="model"
-        )
-    return named(
-        EstimatorModel, cached(("sklearn", version), lambda: _unpickled(file)), name, version, context
-    )
-
-
-def _unpickled(file: Path) -> Any:
-    import joblib
-
-    if str(Path.cwd()) not in sys.path:  # A pipeline's own steps live in the user's modules.
-        sys.path.append(str(Path.cwd()))
-    try:
-        with warnings.catch_warnings(record=True) as raised:
-            estimator = joblib.load(file)
-    except (Exception, SystemExit) as error:
-        raise ModelError(
-            f"{file} cannot be opened ({type(error).__name__}: {error}). It must come from joblib or "
-            "pickle, and any function or class of yours in it must be in a module that can be imported here.",
-            option="model",
-        ) from error
-    if other := next(
-        (v for w in raised if (v := getattr(w.message, "original_sklearn_version", None))), None
-    ):
-        logging.getLogger("flipmap").warning(
-            f"{file} was saved by scikit-learn {other}, and may answer differently with this version."
-        )
-    if not hasattr(estimator, "predict") and not hasattr(estimator, "predict_proba"):
-        raise ModelError(
-            f"{file} holds a {type(estimator).__name__}, not a classifier. Save the vectorizer and the "
-            "classifier as one: joblib.dump(make_pipeline(vectorizer, classifier), FILE).",
-            option="model",
-        )
-    return estimator

@@ -34,9 +34,11 @@ _NEVER_LOADED = re.compile(
 # Without one of these, a model may load and answer differently.
 _LOADED = ("config", "adapter", "modules", "tokenizer", "sentence", "generation", "chat", "added", "special")
 _ANSWER_SECONDS = 8
-_PICKLES = (".joblib", ".pkl", ".pickle")
+_PICKLES = (".joblib", ".pkl", ".pickle", ".skops")
 _MODULES = "modules.json"
 ADAPTER = "adapter_config.json"
+MLFLOW = "MLmodel"
+SPACY = "config.cfg"
 SETFIT_HEAD = "model_head.pkl"
 _asked: set[Path] = set()
 """Folders about which this process has asked the hub already."""
@@ -63,16 +65,18 @@ def fetch(name: str, *, is_encoder: bool = False) -> Path:
     A hub id may end in `@REVISION`.
     """
     folder = Path(name).expanduser()
-    if name and folder.is_dir():
-        if not any((folder / file).is_file() for file in ("config.json", _MODULES, ADAPTER)):
-            raise ModelError(f"{name} has no config.json. Name a folder written by save_pretrained().")
+    if name and any((folder / file).is_file() for file in ("config.json", _MODULES, ADAPTER)):
         return folder
-    if folder.suffix in _PICKLES:
+    is_spacy = (folder / SPACY).is_file()
+    if is_spacy or folder.suffix in _PICKLES or (folder / MLFLOW).is_file():
+        library, prefix = ("spaCy", "spacy") if is_spacy else ("scikit-learn", "sklearn")
         raise ModelError(
-            f"{name} looks like a saved scikit-learn model. Opening one can run code: if you trust it, "
-            f"name it sklearn:{name}",
+            f"{name} looks like a saved {library} model. Opening one can run code: if you trust it, "
+            f"name it {prefix}:{name}",
             option="model",
         )
+    if name and folder.is_dir():
+        raise ModelError(f"{name} has no config.json. Name a folder written by save_pretrained().")
     if folder.is_file():
         raise ModelError(f"{name} is a file. Name the folder written by save_pretrained().", option="model")
     repository, _, revision = name.partition("@")

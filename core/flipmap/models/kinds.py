@@ -49,7 +49,7 @@ class Context:
 class Kind:
     loader: str
     """A function of the whole name and a `Context`, as `module:function`. It is imported on first use."""
-    follows: Literal["MODEL", "FILE", "DATA", "NAME", "COLUMN", "module:name"]
+    follows: Literal["MODEL", "FILE", "FOLDER", "DATA", "NAME", "COLUMN", "module:name"]
     """What stands after the prefix."""
     runs_code: bool = False
     """Loading it can run any code, so it is never named in a browser."""
@@ -68,8 +68,9 @@ KINDS = {
     "": CHECKPOINT,
     "linear": Kind("linear:load", "DATA"),
     "linear-reversed": Kind("linear:load", "DATA"),
-    "sklearn": Kind("estimator:load", "FILE", runs_code=True),
+    "sklearn": Kind("estimator_files:load", "FILE", runs_code=True),
     "setfit": Kind("few_shot:load", "MODEL", runs_code=True, is_large=True),
+    "spacy": Kind("spacy_model:load", "FOLDER", runs_code=True),
     "python": Kind("objects:load", "module:name", runs_code=True),
     "saved": Kind("saved:load", "COLUMN"),
     "llm": Kind("prompted:load", "NAME", takes_labels=True),
@@ -112,12 +113,20 @@ def reference(classifier: Classifier) -> str:
     prefix = prefix_of(classifier.name)
     if prefix not in KINDS:
         return f"{UNLOADABLE}{classifier.name}"
-    if KINDS[prefix].follows not in ("MODEL", "FILE", "DATA"):
+    if KINDS[prefix].follows not in ("MODEL", "FILE", "FOLDER", "DATA"):
         return classifier.name
     name, choice = split_class(classifier.name)
     start = f"{prefix}:" if prefix else ""
-    rest = name.removeprefix(start)
-    return f"{start}{Path(rest).expanduser().absolute() if _exists(rest) else rest}{choice or ''}"
+    paths = [Path(p).expanduser().absolute() if _exists(p) else p for p in paths_in(name.removeprefix(start))]
+    return f"{start}{','.join(map(str, paths))}{choice or ''}"
+
+
+def paths_in(text: str) -> list[str]:
+    """The paths in `A,B`. A comma may also be part of a path that exists."""
+    pieces = text.split(",")
+    end = next((end for end in range(len(pieces), 0, -1) if _exists(",".join(pieces[:end]))), 1)
+    rest = ",".join(pieces[end:])
+    return [",".join(pieces[:end]), *(paths_in(rest) if rest else [])]
 
 
 def _exists(path: str) -> bool:

@@ -15,6 +15,7 @@ from flipmap.models.fingerprint import fingerprint
 from flipmap.models.function import FunctionModel, named, unnamed
 from flipmap.models.kinds import Context
 from flipmap.models.one_class import ClassChoice
+from flipmap.models.spacy_model import SpacyModel
 from flipmap.records import Example
 
 
@@ -74,6 +75,8 @@ def _class_for(model: Any, name: str) -> type[FunctionModel]:
     ancestors = {base.__name__ for base in type(model).__mro__}
     if "TextClassificationPipeline" in ancestors:
         return PipelineModel
+    if "Language" in ancestors and hasattr(model, "pipe_names"):
+        return SpacyModel
     if "SetFitModel" in ancestors:
         return SetFitClassifier
     if ancestors & {"PreTrainedModel", "PeftModel"} or type(model).__module__.startswith("transformers.pipe"):

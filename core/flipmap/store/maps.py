@@ -10,13 +10,15 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from flipmap.data.dataset import Dataset
 from flipmap.models.classifier import Floats
 from flipmap.records import Predictions
 from flipmap.store import jobs
 from flipmap.store.database import Store
-from flipmap.store.files import atomic
+from flipmap.store.files import atomic, digest
 from flipmap.store.names import Names, stored
 from flipmap.store.runs import with_tuples
+from flipmap.store.snapshots import fingerprint
 from flipmap.training.vectors import VectorSource
 
 Kind = Literal["quick", "proxy", "refit", "full", "imported"]
@@ -112,6 +114,13 @@ def records(store: Store, version: str | None = None) -> list[MapRecord]:
         ).fetchall()
     found = [_record(name, text) for name, text in rows]
     return [replace(record, model=names.with_names(record.model)) for record in found]
+
+
+def format_1_proxies(store: Store, wanted: MapRecord, dataset: Dataset) -> list[MapRecord]:
+    """The stored map that format 1 made for the same request. Its id was made from other parts."""
+    key = fingerprint(dataset), wanted.base and wanted.base.identity, wanted.full, wanted.epochs, wanted.seed
+    older = digest(key, "proxy", dataset.labels, wanted.identity, wanted.model_labels)
+    return [record for record in records(store, dataset.version) if record.id == older]
 
 
 def rename(store: Store, map_id: str, name: str) -> None:

@@ -1,0 +1,230 @@
+"""`sklearn:FILE`: an estimator from the files that teams save, whole or in parts."""
+
+import logging
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from flipmap.data.classes import listing
+from flipmap.errors import ModelError
+from flipmap.models import hub
+from flipmap.models.cache import cached
+from flipmap.models.classifier import Classifier
+from flipmap.models.estimator import EstimatorModel
+from flipmap.models.fingerprint import file_digest
+from flipmap.models.function import named
+from flipmap.models.kinds import Context, paths_in
+
+_CUT_OFF = re.compile(r"thresh|cut_?off", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Saved:
+    """`labels` name the estimator's outputs, where a label encoder was saved with it."""
+
+    estimator: Any
+    labels: tuple[str, ...] = ()
+
+
+def load(name: str, context: Context) -> Classifier:
+    files = [_model_file(Path(path).expanduser()) for path in paths_in(name.removeprefix("sklearn:"))]
+    if missing := [file for file in files if not file_digest(file)]:
+        raise ModelError(
+            f"There is no file {missing[0]} to read. Save the model with joblib.dump().", option="model"
+        )
+    version = " ".join(map(file_digest, files))
+    saved = cached(("sklearn", version), lambda: _assembled(name, _contents(name, files)))
+    if saved.labels and (choice := context.choice):
+        context = replace(context, choice=replace(choice, output=choice.position(saved.labels, name)))
+    try:
+        classifier = named(EstimatorModel, saved.estimator, name, version, context)
+    except ModelError as error:
+        if not isinstance(error.__cause__, ValueError) or not hasattr(saved.estimator, "n_features_in_"):
+            raise
+        raise ModelError(
+            f"{name} takes {saved.estimator.n_features_in_:,} numbers and not a text, so its vectorizer is "
+            f"missing. Name both files: sklearn:VECTORIZER,{name.removeprefix('sklearn:')}",
+            option="model",
+        ) from error
+    return classifier.renamed(saved.labels) if saved.labels and not context.choice else classifier
+
+
+def _model_file(path: Path) -> Path:
+    """In an MLflow folder, the file that holds the model. Code that was logged with it can be imported."""
+    if not path.is_dir():
+        return path
+    import yaml
+
+    try:
+        flavor = yaml.safe_load((path / hub.MLFLOW).read_bytes())["flavors"]["sklearn"]
+        file: Path = path / flavor["pickled_model"]
+    except (OSError, yaml.YAMLError, KeyError, TypeError) as error:
+        raise ModelError(
+            f"{path} is a folder with no {hub.MLFLOW} file that names a scikit-learn model. Name the model's "
+            "file, or load it in a function and use python:module:function.",
+            option="model",
+        ) from error
+    _search_for_modules(path / (flavor.get("code") or ""))
+    return file
+
+
+def _search_for_modules(folder: Path) -> None:
+    if str(folder.absolute()) not in sys.path:
+        sys.path.append(str(folder.absolute()))
+
+
+def _contents(name: str, files: Sequence[Path]) -> list[Any]:
+    """What each file holds. A `.py` file stands in for the notebook or script that saved the others."""
+    _search_for_modules(Path.cwd())  # A pipeline's own steps live in the user's modules.
+    main, contents = sys.modules["__main__"], []
+    try:
+        for file in sorted(files, key=lambda file: file.suffix != ".py"):
+            if file.suffix == ".py":
+                sys.modules["__main__"] = _module_in(file.absolute())
+            else:
+                contents.append(_unpickled(file))
+    except ModelError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise ModelError(_why_unreadable(name, file, error), option="model") from error
+    finally:
+        sys.modules["__main__"] = main
+    return contents
+
+
+def _module_in(file: Path) -> ModuleType:
+    """Run by its path, since a model and its baseline may each have a file of this name."""
+    _search_for_modules(file.parent)
+    module = ModuleType(file.stem)
+    module.__file__ = str(file)
+    # Under its name, a repaired model that uses it can be saved.
+    if getattr(sys.modules.setdefault(file.stem, module), "__file__", None) == str(file):
+        sys.modules[file.stem] = module
+    exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    return module
+
+
+def _unpickled(file: Path) -> Any:
+    import joblib
+
+    with warnings.catch_warnings(record=True) as raised:
+        if file.suffix == ".skops":  # MLflow's default. Whoever names sklearn: trusts the file.
+            hub.require_extra("skops", str(file))
+            import skops.io
+
+            content = skops.io.load(file, trusted=skops.io.get_untrusted_types(file=file))
+        else:
+            content = joblib.load(file)
+    if other := next(
+        (v for w in raised if (v := getattr(w.message, "original_sklearn_version", None))), None
+    ):
+        logging.getLogger("flipmap").warning(
+            f"{file} was saved by scikit-learn {other}, and may answer differently with this version."
+        )
+    return content
+
+
+def _why_unreadable(name: str, file: Path, error: BaseException) -> str:
+    lookup = error.__context__ or error  # pickle puts its own error in the place of Python's.
+    if isinstance(lookup, AttributeError) and lookup.obj is sys.modules["__main__"]:
+        files = [path for path in paths_in(name.removeprefix("sklearn:")) if not path.endswith(".py")]
+        return (
+            f"{file} uses {lookup.name}, which was defined in the notebook or script that saved it, and is "
+            f"not in the file. Copy the definition of {lookup.name}, with all that it uses, into a file such "
+            f"as model_steps.py, and name that too: sklearn:{','.join([*files, 'model_steps.py'])}"
+        )
+    if isinstance(error, ModuleNotFoundError):
+        cure = "Install that package. If it is a module of yours, run the command in its folder."
+    else:
+        cure = "It must come from joblib, pickle or skops, with library versions that match these."
+    return f"{file} cannot be opened ({type(error).__name__}: {error}). {cure}"
+
+
+def _parts(content: Any, key: str) -> Iterator[tuple[str, Any]]:
+    """What a dict, tuple or list holds, at any depth, each under the nearest key."""
+    if isinstance(content, Mapping) and not _CUT_OFF.search(key):
+        for name, part in content.items():
+            yield from _parts(part, str(name))
+    elif isinstance(content, list | tuple):
+        for part in content:
+            yield from _parts(part, key)
+    else:
+        yield key, content
+
+
+def _assembled(name: str, contents: Sequence[Any]) -> _Saved:
+    """One estimator from the one classifier, and the steps, cut-off and label encoder beside it."""
+    from sklearn.pipeline import make_pipeline
+
+    parts = [part for content in contents for part in _parts(content, type(content).__name__)]
+    classifiers = [(key, part) for key, part in parts if _is_classifier(part)]
+    if len(classifiers) > 1:
+        raise ModelError(
+            f"{name} holds several classifiers: {listing([key for key, _ in classifiers])}. Save the one to "
+            "test by itself, or combine them in a function and use python:module:function.",
+            option="model",
+        )
+    if not classifiers:
+        raise ModelError(
+            f"{name} holds a {listing([type(part).__name__ for part in contents])}, not a "
+            "classifier. Name a vectorizer together with its classifier: sklearn:VECTORIZER,CLASSIFIER",
+            option="model",
+        )
+    [(_, classifier)] = classifiers
+    beside = [part for _, part in parts if hasattr(part, "transform") and hasattr(part, "fit")]
+    steps = [part for part in beside if not hasattr(part, "classes_") and part is not classifier]
+    encoders = [part for part in beside if hasattr(part, "classes_") and part is not classifier]
+    # A pipeline that starts from texts needs no copy of its vectorizer in front.
+    is_whole = hasattr(classifier, "steps") and not hasattr(classifier, "n_features_in_")
+    estimator = _with_cut_off(name, classifier, parts)
+    if steps and not is_whole:
+        steps.sort(key=lambda step: not hasattr(step, "build_analyzer"))
+        estimator = make_pipeline(*steps, estimator)
+    return _Saved(estimator, _decoded(classifier, encoders))
+
+
+def _is_classifier(part: Any) -> bool:
+    """A clustering step also predicts, but has no classes."""
+    predicts = hasattr(part, "predict") or hasattr(part, "predict_proba")
+    return predicts and (hasattr(part, "classes_") or not hasattr(part, "transform"))
+
+
+def _is_cut_off(key: str, part: Any) -> bool:
+    return bool(_CUT_OFF.search(key)) and part is not None and not hasattr(part, "fit")
+
+
+def _with_cut_off(name: str, classifier: Any, parts: Sequence[tuple[str, Any]]) -> Any:
+    """A number that is saved as a threshold is the probability from which the second class is answered."""
+    from sklearn.model_selection import FixedThresholdClassifier
+
+    found = [(key, part) for key, part in parts if _is_cut_off(key, part)]
+    if not found:
+        return classifier
+    (key, cut_off), *more = found
+    is_binary = len(getattr(classifier, "classes_", ())) == 2 and hasattr(classifier, "predict_proba")
+    if more or not is_binary or not isinstance(cut_off, float) or not 0 < cut_off < 1:
+        raise ModelError(
+            f'{name} holds "{key}", and does not say how it is applied. Apply it in a function, and use '
+            "python:module:function.",
+            option="model",
+        )
+    logging.getLogger("flipmap").info(
+        f'{name} holds "{key}", so it answers {classifier.classes_[1]} from a probability of {cut_off:g}.'
+    )
+    decided = FixedThresholdClassifier(classifier, threshold=cut_off, response_method="predict_proba")
+    decided.estimator_ = classifier
+    return decided
+
+
+def _decoded(classifier: Any, encoders: Sequence[Any]) -> tuple[str, ...]:
+    """The names that the one label encoder has for the numbers that the classifier was fitted on."""
+    numbers = getattr(classifier, "classes_", [None])
+    if len(encoders) != 1 or not all(isinstance(number, Integral) for number in numbers):
+        return ()
+    return tuple(str(encoders[0].classes_[number]) for number in numbers)
