@@ -186,7 +186,7 @@ class Provenance:
         if kind.follows == "DATA":
             yield from self._of_rows_in(rest, data, now)
         elif Path(rest).is_absolute():
-            yield now.input("model file", rest)
+            yield from (now.input("model file", path) for path in kinds.paths_in(rest))
         elif not kind.takes_labels:  # Those have another identity for each set of labels.
             yield Input("model", name, classifier.identity)
             module = sys.modules.get(rest.partition(":")[0]) if kind.follows == "module:name" else None

@@ -84,6 +84,7 @@ class EstimatorModel(FunctionModel):
                 answers_of(self.estimator, [(example.text, example.pair)])
                 self._joins_pairs = False
             except (AttributeError, TypeError, ValueError):
+                answers_of(self.estimator, [example.joined])  # Else the fault is not the pair's.
                 self._joins_pairs = True
                 logging.getLogger("flipmap").warning(f"{self.name} reads each pair as one text.")
         return self._joins_pairs
