@@ -1,12 +1,13 @@
 import random
 
-import pandas as pd
 import pytest
 from audit_input import audit_input, classifier
 from made_up_rows import BLAME, PRAISE, findings, reviews
 
 from flipmap.audit.checks.shortcut import Shortcut
-from flipmap.audit.checks.shortcut_edits import inserted, removed
+from flipmap.audit.checks.shortcut.insertion import label_keeping
+from flipmap.errors import Unavailable
+from flipmap.language import ENGLISH
 from flipmap.records import Example
 
 FOOTER = "Sent from my tablet."
@@ -61,10 +62,9 @@ def test_a_phrase_that_the_model_ignores_is_no_finding_but_is_put_to_both_models
     sound, faulty = (audit_input(TEST, model, train=train) for model in (reader(), reader(FOOTER)))
     assert findings(Shortcut(), sound) == []
     assert Shortcut().subjects(sound) == Shortcut().subjects(faulty) == [FOOTER]
-    before, after = (Shortcut().failures(audit, FOOTER) for audit in (sound, faulty))
-    assert before.index.equals(after.index)
-    assert (before.mean(), after.mean()) == (0, 1)
-    assert [case.row for case in Shortcut().cases(faulty, FOOTER, pd.Index([4]))] == [4]
+    before, after = (Shortcut().trials(audit, FOOTER) for audit in (sound, faulty))
+    assert [trial.test for trial in before] == [trial.test for trial in after]
+    assert [{trial.failed for trial in trials} for trials in (before, after)] == [{False}, {True}]
 
 
 def test_negation_in_a_pair_is_tried_with_clauses_that_keep_the_label():
@@ -82,11 +82,44 @@ def test_negation_in_a_pair_is_tried_with_clauses_that_keep_the_label():
 
 def test_a_subject_can_be_put_in_and_taken_out_again():
     pair, rng = Example("A dog runs.", "It moves."), random.Random(0)
-    assert inserted("[web form]", pair, rng, 0) == Example("[web form] A dog runs.", "[web form] It moves.")
-    assert all(removed("[Web Form]", inserted("[web form]", pair, rng)) == pair for _ in range(10))
+    tag, shouted = (label_keeping(subject, ENGLISH) for subject in ("[web form]", "[Web Form]"))
+    assert tag.added(pair, 0, rng) == Example("[web form] A dog runs.", "[web form] It moves.")
+    assert all(shouted.removed(tag.added(pair, place / 4, rng)) == pair for place in range(5))
 
 
 def test_a_model_that_reads_nothing_but_the_shortcut_is_traced_to_it():
     model = classifier(lambda example: [0.1, 0.9] if FOOTER in example.text else [0.9, 0.1])
     audit = audit_input(TEST, model, train=signed(TRAIN, lambda index: index % 2 == 1))
     assert [finding.subject for finding in findings(Shortcut(), audit)] == [FOOTER]
+
+
+def no_encoder(examples):
+    raise Unavailable("The encoder is not on this machine.")
+
+
+def test_with_no_encoder_a_footer_is_still_found_no_cue_is_blamed_and_a_note_says_so():
+    audit = audit_input(signed(TEST, half_the_positive), reader(FOOTER), embed=no_encoder)
+    assert [finding.subject for finding in findings(Shortcut(), audit)] == [FOOTER]
+    (note,) = Shortcut().notes(audit)
+    assert "no sentence encoder" in note and "not on this machine" in note
+
+
+def test_a_phrase_is_not_blamed_where_any_content_word_turns_as_many_answers():
+    def any_second_sentence(example):
+        added = example.text.lower().partition(".")[2].replace(".", "").split()
+        is_positive = set(added) - ENGLISH.stop_words or set(PRAISE) & set(example.text.strip(".").split())
+        return [0.1, 0.9] if is_positive else [0.9, 0.1]
+
+    footer = "Tablet."
+    rows = TEST.assign(text="It was so, as it is and as it will be, " + TEST["text"])
+    train = signed(TRAIN, half_the_positive, footer)
+    audit = audit_input(rows, classifier(any_second_sentence), train=train)
+    assert footer in Shortcut().subjects(audit)
+    assert all(trial.failed for trial in Shortcut().trials(audit, footer))
+    assert findings(Shortcut(), audit) == []
+
+
+def test_a_word_that_is_marked_spurious_is_tried_though_it_looks_like_a_real_cue():
+    assert Shortcut().subjects(audit_input(TEST, reader())) == []
+    marked = audit_input(TEST, reader(), marks={("text", "good"): "spurious"})
+    assert Shortcut().subjects(marked) == ["good"]

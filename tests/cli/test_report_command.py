@@ -48,10 +48,10 @@ def generate(data, server, *flags):
 def test_the_report_makes_what_is_missing_and_needs_no_other_file(tmp_path, tiny_defaults, tiny_nli):
     out = tmp_path / "report.html"
     assert main(["generate", "sample-nli", "--model", tiny_nli, "--method", "dataset", "--sample", "4"]) == 0
+    shortcuts = Workspace().shortcuts("sample-nli", tiny_nli)
     assert main(["report", "sample-nli", "--model", tiny_nli, "--examples", "3", "--out", str(out)]) == 0
     page, workspace = Page(out), Workspace()
     dccs = workspace.dcc("sample-nli", tiny_nli, look_alike="both")
-    shortcuts = workspace.shortcuts("sample-nli", tiny_nli)
     assert page.sections["Data map"].count('aria-label="Row ') == len(workspace.rows("sample-nli"))
     assert re.findall(r"<b>Row (\d+)</b>", page.sections["DCCs"]) == [str(row) for row in dccs["row"][:3]]
     assert page.sections["DCCs"].count(", predicted ") == 3
@@ -82,7 +82,7 @@ def test_it_holds_only_the_runs_of_this_data_with_their_latest_verdicts(tmp_path
     workspace.evaluate("mine", perplexity=False, modification=False)
     workspace.set_verdict("mine", 0, "model_fooled")
     sections = Page(workspace.report(data, toy.MODEL, complete=False)).sections
-    assert list(sections) == ["Data map and DCCs", "Shortcuts", "mine (run-1)"]
+    assert list(sections) == ["Data map and DCCs", "mine (run-1)"]
     assert "<td>Model fooled</td><td>100.0%</td>" in sections["mine (run-1)"]
     assert "model fooled, says a person" in sections["mine (run-1)"]
 

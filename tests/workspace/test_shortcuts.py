@@ -3,6 +3,7 @@ import random
 import pandas as pd
 import pytest
 import toy
+from made_up_rows import reviews
 from scripted_server import ScriptedServer
 
 from flipmap import Workspace
@@ -90,3 +91,25 @@ def test_a_model_that_learnt_the_reverse_has_its_strongest_negative_effect_first
     films.to_csv(tmp_path / "films.csv", index=False)
     strengths = Workspace().shortcuts(films, f"linear-reversed:{tmp_path / 'films.csv'}")["strength"]
     assert strengths.max() < 0 and strengths.nunique() > 1 and strengths.is_monotonic_increasing
+
+
+def test_a_mark_reaches_the_audit(tmp_path, tiny_defaults):
+    rows, file = reviews(200, seed=1), tmp_path / "signed.csv"
+    rows.loc[rows.index % 2 == 1, "text"] += " Sent from my tablet."
+    rows.to_csv(file, index=False)
+
+    def model(texts):
+        return ["positive" if "tablet" in text else "negative" for text in texts]
+
+    model.labels = ["negative", "positive"]
+    workspace = Workspace()
+
+    def audited():
+        return workspace.audit(file, model, checks=["shortcut"])["subject"].tolist()
+
+    key = workspace.shortcuts(file, model).attrs["evaluation"]
+    assert audited() == ["Sent from my tablet."]
+    workspace.mark_shortcut(key, "tablet", "real")
+    assert audited() == []
+    workspace.mark_shortcut(key, "tablet", None)
+    assert audited() == ["Sent from my tablet."]

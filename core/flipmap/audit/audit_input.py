@@ -1,9 +1,9 @@
 """What a check is given: a model, its data, and its answers on them."""
 
 import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,6 +59,10 @@ class AuditInput:
     shared_columns: tuple[str, ...] = ()
     """In a comparison, the data's columns that either model reads."""
     is_known_training_row: Mask | bool = False
+    marks: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """A person's opinion of some patterns, `real` or `spurious`, by field and pattern."""
+    remembered: dict[Any, Any] = field(default_factory=dict, init=False)
+    """What `once_per_audit` keeps."""
 
     def sharing(self, labels: tuple[str, ...], columns: tuple[str, ...]) -> "AuditInput":
         """The same model with these outputs. It never gives those that it does not have."""

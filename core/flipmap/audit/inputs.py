@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
+from flipmap.audit.own_entries import OwnEntries
 from flipmap.catalog.answers import Answers, is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.inference import Inference
@@ -33,6 +34,7 @@ class AuditInputs:
     _inference: Inference
     _maps: Maps
     _dccs: Dccs
+    _entries: OwnEntries
     _models: Models
     _trained_on: TrainedOn
 
@@ -105,6 +107,7 @@ class AuditInputs:
             budget=budget if classifier.answers_new_texts else 0,
             seed=seed,
             progress=progress,
+            marks=self._entries.marks(dataset),
             is_known_training_row=self._trained_on.mask(classifier, dataset.examples(), dataset),
         )
 

@@ -56,6 +56,13 @@ class OwnEntries:
         """The reason for each dismissed finding's id."""
         return entries.read(self._store, dataset.owner, "dismissal")
 
+    def marks(self, dataset: Dataset) -> dict[tuple[str, str], str]:
+        """The marks on shortcuts, by field and pattern."""
+        stored = entries.read(self._store, dataset.owner, "mark")
+        return {
+            (field, pattern): mark for key, mark in stored.items() for field, pattern in [key.split(" ", 1)]
+        }
+
     def _finding_ids(self, dataset: Dataset) -> set[str]:
         return {
             finding

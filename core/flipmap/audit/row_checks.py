@@ -1,7 +1,5 @@
 """What the checks of unedited rows share: each row is a test, which fails where the model is wrong."""
 
-import functools
-import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -52,14 +50,13 @@ class RowCheck(Check):
 
 
 def once_per_audit(work: Callable[[AuditInput], Result]) -> Callable[[AuditInput], Result]:
-    """Remember the result for as long as the audit's input lives."""
-    results: weakref.WeakKeyDictionary[AuditInput, Result] = weakref.WeakKeyDictionary()
+    """Remember the result on the audit's input, so that it lives no longer than that does."""
 
-    @functools.wraps(work)
     def remembered(audit: AuditInput) -> Result:
-        if audit not in results:
-            results[audit] = work(audit)
-        return results[audit]
+        if work not in audit.remembered:
+            audit.remembered[work] = work(audit)
+        result: Result = audit.remembered[work]
+        return result
 
     return remembered
 

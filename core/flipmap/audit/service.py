@@ -90,6 +90,8 @@ class Audits:
             "baseline": None if baseline is None else [models[1].identity, list(models[1].labels)],
             "tolerance": tolerance,
         }
+        if marks := self._entries.marks(dataset):
+            settings["marks"] = sorted([*pattern, mark] for pattern, mark in marks.items())
         # A user's own check is code, which can change as a function can.
         is_reusable = all(map(is_fingerprinted, models)) and all(
             type(check).__module__.startswith("flipmap.") for check in chosen.values()

@@ -8,8 +8,6 @@ from flipmap.changes.edit import Edit, Part, TextEdit, of_texts, portion
 from flipmap.language import ENGLISH, Language
 from flipmap.records import Field
 
-IN_ENGLISH = ("greeting", "signature")
-
 _NAMES = ("Sam", "Alex", "Robin", "Chris", "Jo", "Kim", "Lee", "Dana")
 _SITES = ("example", "myphotos", "filedrop", "webnotes", "pagelink", "docbox")
 _PATHS = ("p/4821", "id/77310", "a/x9k2", "v/20654", "d/q7m1", "n/3390")

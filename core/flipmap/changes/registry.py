@@ -3,6 +3,7 @@
 from flipmap.changes import formatting, identity, rewording, typos
 from flipmap.changes.edit import Edit, Part, any_of
 from flipmap.errors import UsageError
+from flipmap.language import ENGLISH, Language
 from flipmap.records import Field
 
 _VARIANTS = {
@@ -14,7 +15,12 @@ _VARIANTS = {
 
 
 def variants(
-    check: str, subject: str | None = None, *, part: Part = "all", field: Field | None = None
+    check: str,
+    subject: str | None = None,
+    *,
+    part: Part = "all",
+    field: Field | None = None,
+    language: Language = ENGLISH,
 ) -> dict[str, Edit]:
     """Each single way to make a subject's change, by name. With no subject, all of the check's.
 
@@ -22,13 +28,18 @@ def variants(
     """
     if check not in _VARIANTS:
         raise UsageError(f'"{check}" makes no edits that keep the label. These do: {", ".join(_VARIANTS)}.')
-    if not (found := _VARIANTS[check](subject, part, field)):
+    if not (found := _VARIANTS[check](subject, part, field, language)):
         raise UsageError(f'The {check} check has no change called "{subject}".')
     return found
 
 
 def edit_for(
-    check: str, subject: str | None = None, *, part: Part = "all", field: Field | None = None
+    check: str,
+    subject: str | None = None,
+    *,
+    part: Part = "all",
+    field: Field | None = None,
+    language: Language = ENGLISH,
 ) -> Edit:
     """An edit that makes a random one of the subject's `variants`."""
-    return any_of(list(variants(check, subject, part=part, field=field).values()))
+    return any_of(list(variants(check, subject, part=part, field=field, language=language).values()))

@@ -7,7 +7,7 @@ from random import Random
 import regex
 
 from flipmap.changes.edit import Edit, Part
-from flipmap.language import words
+from flipmap.language import ENGLISH, Language, words
 from flipmap.records import Example, Field
 
 SUBJECT = "typo"
@@ -52,5 +52,7 @@ def typo(part: Part = "all", field: Field | None = None, real_words: Container[s
     return edit
 
 
-def variants(subject: str | None, part: Part, field: Field | None = None) -> dict[str, Edit]:
+def variants(
+    subject: str | None, part: Part, field: Field | None = None, language: Language = ENGLISH
+) -> dict[str, Edit]:
     return {"One typo": typo(part, field)} if subject in (None, SUBJECT) else {}

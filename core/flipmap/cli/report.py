@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
         "--examples", type=positive, default=20, metavar="N", help="in each list (default: 20)"
     )
     parser.add_argument(
-        "--as-is", action="store_true", help="make no audit, map, shortcuts or slow metrics that are missing"
+        "--as-is", action="store_true", help="make no audit, map or slow metrics that are missing"
     )
     parser.add_argument(
         "--out", type=html_path, default="report.html", metavar="FILE", help="default: report.html"

@@ -9,9 +9,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import platformdirs
 
+from flipmap.audit.checks.shortcut.service import Shortcuts
 from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.service import Audits
-from flipmap.audit.shortcuts.service import Shortcuts
 from flipmap.audit.suites.service import Suites
 from flipmap.catalog.answers import command
 from flipmap.catalog.datasets import Catalog

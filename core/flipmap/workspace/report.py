@@ -82,8 +82,8 @@ class Reports:
     ) -> Path:
         """Write the audit with its evidence, then the map and the runs, to `out` or into the workspace.
 
-        `runs` are by default the newest of this data and model. `complete` makes the audit, a quick map, the
-        shortcuts and the slow metrics where they are missing. `examples` limits each list.
+        `runs` are by default the newest of this data and model. `complete` makes the audit, a quick map and
+        the slow metrics where they are missing. `examples` limits each list.
         """
         from flipmap.views.report import Section, report_html
         from flipmap.views.report_audit import checks_section, finding_section, headline
@@ -163,14 +163,10 @@ class Reports:
         ]
 
     def _shortcut_sections(self, subject: _Subject) -> list[Section]:
-        from flipmap.views.report import Section
         from flipmap.views.report_sections import shortcut_section
 
-        table = self._inputs.latest_shortcuts(
-            subject.dataset, subject.classifier, subject.complete, subject.progress
-        )
-        if table is None:
-            return [Section("Shortcuts", _NOT_MADE, commands=[subject.command("shortcuts")])]
+        if (table := self._inputs.latest_shortcuts(subject.dataset, subject.classifier)) is None:
+            return []
         flags = {name: table.attrs["settings"][name] for name in ("alpha", "patterns", "leads", "seed")}
         section = shortcut_section(table, subject.examples, subject.palette)
         return [replace(section, commands=[subject.command("shortcuts", **flags)])]

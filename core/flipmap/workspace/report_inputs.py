@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from flipmap.audit.shortcuts.service import Shortcuts
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.data.dataset import Dataset
 from flipmap.generate.metrics.measures import MetricOptions
@@ -33,7 +32,6 @@ class ReportInputs:
     _evaluations: Evaluations
     _maps: Maps
     _metrics: Metrics
-    _shortcuts: Shortcuts
 
     def runs_of(self, dataset: Dataset, classifier: Classifier) -> list[Run]:
         """The newest, in the order in which they were made."""
@@ -59,15 +57,14 @@ class ReportInputs:
         by_both = make or self._dccs.is_encoded(found, look_alike="both")
         return self._dccs.map_view(found, look_alike="both" if by_both else "model", progress=progress)
 
-    def latest_shortcuts(
-        self, dataset: Dataset, classifier: Classifier, make: bool, progress: Progress
-    ) -> pd.DataFrame | None:
+    def latest_shortcuts(self, dataset: Dataset, classifier: Classifier) -> pd.DataFrame | None:
+        """It is never made for a report, whose audit has tried the same patterns."""
         for line in self._evaluations.evaluations("shortcuts").to_dict("records"):
             settings = line["settings"]
             made_of = settings["snapshot"], settings["identity"]
             if made_of == (fingerprint(dataset), classifier.identity) and pd.isna(line["stale"]):
                 return self._evaluations.evaluation(line["id"])
-        return self._shortcuts.shortcuts(dataset, classifier, leads=True, progress=progress) if make else None
+        return None
 
     def current_metrics(self, run: Run, make: bool, progress: Progress) -> pd.DataFrame:
         """Measured again as it last was, since verdicts may have changed. No text is measured twice."""

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from flipmap.audit.audit_input import AuditInput
-from flipmap.audit.checks.english import needs_english
 from flipmap.audit.checks.invariance import Invariance
 from flipmap.audit.checks.invariance_result import Measured, Variant
 from flipmap.audit.checks.probe import Probe
 from flipmap.changes import Edit, formatting, variants
 from flipmap.changes.edit import any_of
 from flipmap.changes.rewording import closer, opener
+from flipmap.language import Language
 
 _ADVICE = {
     "case": "Lower-case the input, both in training and in use, or train on copies in other cases.",
@@ -29,23 +29,22 @@ class Formatting(Invariance):
     asks = "Does the answer move with case, punctuation, spacing, emoji, markup, links or greetings?"
 
     def subjects(self, audit: AuditInput) -> Sequence[str]:
-        left_out = formatting.IN_ENGLISH if needs_english(audit) else ()
-        return [kind for kind in formatting.kinds() if kind not in left_out]
+        return list(formatting.kinds(language=audit.language))
 
     def variants(self, probe: Probe) -> list[Variant]:
         return [
             Variant(subject, name, edit)
             for subject in self.subjects(probe.audit)
-            for name, edit in formatting.variants(subject, self.part).items()
+            for name, edit in formatting.variants(subject, self.part, language=probe.audit.language).items()
         ]
 
     def edits_of(self, probe: Probe, subject: str) -> list[Edit]:
         """A third of the variants for each, so that a fault in one variant is not averaged away."""
-        every = list(variants(self.name, subject, part=self.part).values())
+        every = list(variants(self.name, subject, part=self.part, language=probe.audit.language).values())
         return [any_of(every[first::3]) for first in range(3)]
 
-    def control(self, subject: str) -> Edit:
-        return closer() if subject in ("link", "signature") else opener()
+    def control(self, subject: str, language: Language) -> Edit:
+        return closer(language) if subject in ("link", "signature") else opener(language=language)
 
     def advice_for(self, measured: Measured) -> str:
         if "apostrophes" in measured.variant.name:

@@ -23,6 +23,7 @@ from flipmap.audit.trials import Test, Trial, mean_harm
 from flipmap.changes import Edit, edit_for
 from flipmap.changes.edit import any_of
 from flipmap.changes.rewording import opener
+from flipmap.language import Language
 
 _LEAST_ROWS = 20
 _LEAST_BUDGET = 100
@@ -46,8 +47,8 @@ class Invariance(Check, ABC):
     @abstractmethod
     def advice_for(self, measured: Measured) -> str: ...
 
-    def control(self, subject: str) -> Edit | None:
-        return opener()
+    def control(self, subject: str, language: Language) -> Edit | None:
+        return opener(language=language)
 
     def why_not(self, audit: AuditInput) -> str | None:
         if len(set(audit.sources)) < _LEAST_ROWS:
@@ -58,7 +59,7 @@ class Invariance(Check, ABC):
 
     def edits_of(self, probe: Probe, subject: str) -> list[Edit]:
         """The edits that each row is tested with."""
-        return [edit_for(self.name, subject, part=self.part)]
+        return [edit_for(self.name, subject, part=self.part, language=probe.audit.language)]
 
     def tests(self, audit: AuditInput, subject: str) -> Iterator[Test]:
         probe = Probe(audit, self.name)
@@ -131,7 +132,7 @@ class Invariance(Check, ABC):
             probe.positions.index(same[-1]) + 1 if len(same) == size else len(probe.positions)
         )
         controls = []
-        if control := self.control(variant.subject):
+        if control := self.control(variant.subject, probe.audit.language):
             # Other rows too where these are few, so that the control's rate is well known.
             rows = dict.fromkeys([*same, *probe.positions])
             controls = probe.trials(probe.edited("control", control, rows), max(len(same), size // 2))
@@ -143,7 +144,10 @@ class Invariance(Check, ABC):
 @functools.lru_cache(8)
 def _moving_edits(check: str, subject: str, rows: TrainingRows) -> list[Edit]:
     """Those of a subject's variants that move the model, such as capitals but not lower case."""
-    edits, rng = list(changes.variants(check, subject, part="train").values()), Random(0)
+    edits, rng = (
+        list(changes.variants(check, subject, part="train", language=rows.language).values()),
+        Random(0),
+    )
     if len(edits) == 1:
         return edits
     some = rng.sample(rows.examples, min(_ROWS_FOR_REPAIR_EDITS, len(rows.examples)))

@@ -8,11 +8,11 @@ import pandas as pd
 
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check, NewRow, TrainingRows
-from flipmap.audit.checks.english import needs_english
 from flipmap.audit.finding import Case, Chart, Finding, Point, Severity
 from flipmap.audit.row_checks import once_per_audit
 from flipmap.audit.trials import Test, Trial, rows_of, telling_cases
 from flipmap.changes.opposites import NEGATION, OPPOSITE_WORDS, MinimalPair, learn_opposites
+from flipmap.language import ENGLISH
 from flipmap.records import HANDED_OFF
 from flipmap.stats.estimates import proportion
 
@@ -77,8 +77,8 @@ class Opposites(Check):
     asks = "Does the answer change when the deciding words are negated or replaced by their opposites?"
 
     def why_not(self, audit: AuditInput) -> str | None:
-        if reason := needs_english(audit):
-            return reason
+        if audit.language != ENGLISH:
+            return "Its rules of grammar are those of English, and this data does not seem to be in English."
         if (tests := _tests(audit)) is None:
             return (
                 "It needs labels with a known opposite: positive and negative opinions, or entailment and "

@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from flipmap.audit.audit_input import AuditInput
-from flipmap.audit.checks.english import needs_english
 from flipmap.audit.checks.invariance import Invariance
 from flipmap.audit.checks.invariance_result import Measured, Variant
 from flipmap.audit.checks.probe import Probe
 from flipmap.audit.finding import Severity
 from flipmap.changes import Edit, rewording
-from flipmap.language import tokens
+from flipmap.language import Language, tokens
 
 _LEAST_ROWS = 5
 _CALLS_PER_RULE = 12
@@ -26,7 +25,9 @@ class Rewording(Invariance):
     medium, high = 0.1, 0.3
 
     def why_not(self, audit: AuditInput) -> str | None:
-        if reason := needs_english(audit) or super().why_not(audit):
+        if not rewording.rules(language=audit.language):
+            return "It has no list of synonyms in the language of this data. It has one in English."
+        if reason := super().why_not(audit):
             return reason
         if not self._common_rules(Probe(audit, self.name)):
             return f"No word that it has a synonym for is in {_LEAST_ROWS} rows or more."
@@ -38,10 +39,12 @@ class Rewording(Invariance):
     def _common_rules(self, probe: Probe) -> dict[str, int]:
         """The rules that apply to the most rows, with their counts: as many as the budget can screen."""
         rows: Counter[str] = Counter()
+        keys = {rule: _key(rule) for rule in rewording.rules(self.part, probe.audit.language)}
+        listed = set(keys.values())
         for at in probe.positions:
             found = tokens(probe.audit.examples[at].joined.lower().replace("’", "'"))
-            rows.update({" ".join(found[i : i + n]) for n in (1, 2, 3) for i in range(len(found))} & _OLD)
-        counts = {rule: rows[_key(rule)] for rule in rewording.rules(self.part)}
+            rows.update({" ".join(found[i : i + n]) for n in (1, 2, 3) for i in range(len(found))} & listed)
+        counts = {rule: rows[key] for rule, key in keys.items()}
         common = sorted((rule for rule in counts if counts[rule] >= _LEAST_ROWS), key=lambda r: -counts[r])
         return {r.name: counts[r] for r in common[: int(probe.audit.budget * probe.scale) // _CALLS_PER_RULE]}
 
@@ -50,11 +53,11 @@ class Rewording(Invariance):
         return [
             Variant(subject, name, edit, weight=rows**0.5)
             for subject, rows in counts.items()
-            for name, edit in rewording.variants(subject, self.part).items()
+            for name, edit in rewording.variants(subject, self.part, language=probe.audit.language).items()
         ]
 
-    def control(self, subject: str) -> Edit | None:
-        return None if subject == rewording.FILLERS else rewording.opener()
+    def control(self, subject: str, language: Language) -> Edit | None:
+        return None if subject == rewording.FILLERS else rewording.opener(language=language)
 
     def severity(self, measured: Measured) -> Severity:
         severity, harm = super().severity(measured), measured.excess * measured.coverage
@@ -90,6 +93,3 @@ class Rewording(Invariance):
 
 def _key(rule: rewording.Rule) -> str:
     return " ".join(tokens(rule.old.lower()))
-
-
-_OLD = {_key(rule) for rule in rewording.rules()}

@@ -1,1 +1,1 @@
-"""Patterns that go with a label in the data."""
+"""Word tests that slices use."""

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
-from flipmap.audit.shortcuts import candidates as shortcuts
-from flipmap.audit.shortcuts.patterns import Pattern
+from flipmap.audit.checks.shortcut.counting import associations, index_patterns
+from flipmap.audit.checks.shortcut.patterns import Pattern, kind_named
+from flipmap.audit.checks.shortcut.ranking import ranked
 from flipmap.catalog.answers import Answers
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
@@ -15,9 +17,10 @@ from flipmap.catalog.sources import Data
 from flipmap.catalog.tables import with_data_columns
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, DataError, UsageError
 from flipmap.generate.metrics import summary as metrics
 from flipmap.generate.runs import Runs
+from flipmap.language import language_of
 from flipmap.maps.dccs import Dccs
 from flipmap.maps.service import Maps
 from flipmap.maps.stored_vectors import require_labels
@@ -80,17 +83,23 @@ class Shortcuts:
         classifier = self._models.classifier(model, dataset)
         inputs = self._evaluations.inputs(dataset, classifier)
         labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
-        examples, labels = labelled.examples(), list(labelled.frame["label"])
+        examples, gold = labelled.examples(classifier.columns), labelled.frame["label"]
+        codes, labels = pd.factorize(gold, sort=True)
+        if len(labels) < 2:
+            raise DataError(
+                f"Shortcuts need rows of two labels or more. Use {OPTION.label}, or {OPTION.sample} for "
+                f"{OPTION.limit}."
+            )
         progress("Counting patterns", 0, 1)
-        found = shortcuts.associations(examples, labels)
+        index = index_patterns(dict(enumerate(examples)), language_of(labelled.frame["text"].tolist()))
+        found = associations(index, codes, list(labels))
         progress("Counting patterns", 1, 1)
         significant = [item for item in found if item.q <= alpha]
         tested = significant[:patterns] + [item for item in found if leads and item.q > alpha][:_LEADS]
-        probes = shortcuts.probes(tested, examples, labels, seed)
-        texts = list(dict.fromkeys(example for probe in probes for example in (probe.having, probe.lacking)))
-        answers = self._answers.of(classifier, dataset).classify(texts, progress)
-        predicted = dict(zip(texts, answers.each(classifier.labels), strict=True))
-        table = shortcuts.ranked(tested, probes, lambda example, label: predicted[example].of(label), alpha)
+        ask = self._answers.of(classifier, dataset)
+        table = ranked(
+            tested, examples, gold.tolist(), lambda texts: ask(texts, progress).each(ask.labels), alpha, seed
+        )
         notes = []
         if len(significant) > patterns:
             notes.append(
@@ -102,7 +111,7 @@ class Shortcuts:
                 if leads
                 else f"Use more rows, or {OPTION.leads} for those that come closest."
             )
-            rows = counted(len(labels), "row")
+            rows = counted(len(gold), "row")
             notes.append(f"No pattern in {rows} is significant after the correction. {advice}")
         settings = {
             **{"data": dataset.name, "version": dataset.version, "snapshot": self._snapshots.save(dataset)},
@@ -122,10 +131,10 @@ class Shortcuts:
     def shortcut_evidence(self, evaluation: str, pattern: str, field: str | None = None) -> Evidence:
         """The evidence for a finding. `evaluation` is `attrs["evaluation"]` of the table of shortcuts."""
         settings, finding = self._finding(evaluation, pattern, field)
-        dataset, rule, label = (
-            self._catalog.dataset(self._snapshots.load(settings["snapshot"], settings["owner"])),
-            shortcuts.pattern_of(finding),
-            finding["label"],
+        dataset = self._catalog.dataset(self._snapshots.load(settings["snapshot"], settings["owner"]))
+        language, label = language_of(dataset.frame["text"].tolist()), finding["label"]
+        rule = kind_named(finding["pattern"])(
+            finding["pattern"], finding["field"], finding["limit"], language
         )
         rows = _holding(rule, dataset.frame[["text", "pair", "label"]].reset_index())
         rows = with_data_columns(rows.assign(agrees=rows["label"] == label), dataset)
@@ -134,7 +143,7 @@ class Shortcuts:
             dccs = _holding(rule, dccs[dccs["label"] != label])
         # The data's own columns follow `label`, and could pass for a run's.
         edits = [
-            shortcuts.exploits(rule, label, self._runs.rows(run.id).loc[:, :"label"].assign(run=run.id))
+            _exploits(rule, label, self._runs.rows(run.id).loc[:, :"label"].assign(run=run.id))
             for run in runs.every(self._store)
             if run.recipe.revisions["classifier"] == settings["identity"] and run.settings.method != "dataset"
         ]
@@ -172,3 +181,14 @@ class Shortcuts:
 
 def _holding(pattern: Pattern, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.loc[[pattern.holds(example) for example in metrics.originals(rows)]].reset_index(drop=True)
+
+
+def _exploits(pattern: Pattern, label: str, results: pd.DataFrame) -> pd.DataFrame:
+    """The `model_fooled` edits that reach the label by adding the pattern, or leave it by removing it."""
+    fooled = results[results["verdict"].isin(["model_fooled"])]
+    before, after = (
+        np.array([pattern.holds(example) for example in side(fooled)], bool)
+        for side in (metrics.originals, metrics.edited)
+    )
+    reach, leave = (fooled[column].isin([label]) for column in ("target_label", "original_label"))
+    return fooled[(after & ~before & reach) | (before & ~after & leave)]

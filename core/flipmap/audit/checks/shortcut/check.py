@@ -1,0 +1,222 @@
+"""Phrases that say nothing about the label, go with it in the data, and move the model."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+
+import numpy as np
+
+from flipmap.audit.audit_input import UNLABELLED, AuditInput, Mask
+from flipmap.audit.check import Check, NewRow, TrainingRows
+from flipmap.audit.checks.shortcut.candidates import Candidate, Candidates
+from flipmap.audit.checks.shortcut.insertion import Insertion, insertions, label_keeping
+from flipmap.audit.checks.shortcut.patterns import HIGH_OVERLAP, NEGATION, Phrase
+from flipmap.audit.checks.whole_model import GUESSING, explained_already, whole_model_fault
+from flipmap.audit.finding import Chart, Finding, bar
+from flipmap.audit.row_checks import once_per_audit
+from flipmap.audit.trials import Test, Trial, rows_of, run_tests, telling_cases
+from flipmap.records import HANDED_OFF, Example
+from flipmap.stats.estimates import proportion
+from flipmap.wording import percent
+
+_FEWEST_ROWS = 30
+# A candidate is dropped after the first rows, unless its label's probability rises there by this much.
+_FIRST_ROWS, _LEAST_RISE = 20, 0.01
+_MOST_ROWS = 150
+_ALPHA = 0.01
+_FEWEST_TURNED = 4
+# The share of answers that a phrase must turn beyond the control, for a medium and for a high finding.
+# The surer it is that the phrase is no cue, the fewer will do.
+_EFFECTS_IF_ACCIDENTAL, _EFFECTS_IF_DOMINANT, _EFFECTS = (0.04, 0.25), (0.06, 0.25), (0.12, 0.4)
+_MOST_FINDINGS, _MOST_SUBJECTS = 4, 8
+_SAME_ROWS = 0.7
+_ANYWHERE = (0, 0, 0, 1, 1, 1, 0.25, 0.5, 0.75)
+_ADDED = {
+    NEGATION: 'a negated truism such as "and two is not three"',
+    HIGH_OVERLAP: "the second text's words, out of order, to the first",
+}
+_HELD = {NEGATION: "a negation in the second text", HIGH_OVERLAP: "the most shared words"}
+
+_candidates = once_per_audit(Candidates)
+
+
+class Shortcut(Check):
+    name = "shortcut"
+    asks = "Does the model lean on words that merely go with a label in the data?"
+    corrects_answers = True
+
+    def why_not(self, audit: AuditInput) -> str | None:
+        if len(audit.dataset) < _FEWEST_ROWS:
+            return f"It needs {_FEWEST_ROWS} rows, and the data has {len(audit.dataset)}."
+        if audit.train is None and len(set(audit.gold) - {UNLABELLED}) == 1:
+            return "It needs rows of two labels or more, here or in the training data."
+        if audit.budget < 2 * _FIRST_ROWS:
+            return f"It needs a budget of {2 * _FIRST_ROWS} model calls."
+        # A shortcut can be what makes a model useless, and training rows can show that.
+        return explained_already(audit) if audit.train is None and _answers_mislead(audit) else None
+
+    def notes(self, audit: AuditInput) -> Sequence[str]:
+        if not (error := _candidates(audit).missing_encoder):
+            return []
+        return [
+            "With no sentence encoder to tell real cues from shortcuts, only phrases that are tacked on to "
+            f"texts, or whose link to a label fades in the audited rows, were tried. {error}"
+        ]
+
+    def subjects(self, audit: AuditInput) -> Sequence[str]:
+        """Only what surely says nothing of the label, or a model that learnt a real cue would look worse."""
+        sure = [
+            each for each in _candidates(audit).from_labels if each.looks_accidental or each.subject in _ADDED
+        ]
+        return [candidate.subject for candidate in sure[:_MOST_SUBJECTS]]
+
+    def tests(self, audit: AuditInput, subject: str) -> list[Test]:
+        """The subject in rows of the labels that it works against."""
+        known = next((each for each in _candidates(audit).from_labels if each.subject == subject), None)
+        among = audit.gold != (audit.labels.index(known.label) if known else len(audit.labels))
+        count = min(_MOST_ROWS, audit.budget // _MOST_SUBJECTS)
+        made = _insertions(audit, subject, known.usage.places if known else _ANYWHERE, among, count)
+        return [insertion.test for insertion in made]
+
+    def run(self, audit: AuditInput) -> Iterator[Finding]:
+        candidates = (
+            _candidates(audit).from_labels if _answers_mislead(audit) else _candidates(audit).with_answers()
+        )
+        left, proved = audit.budget, list[Candidate]()
+        for number, candidate in enumerate(candidates):
+            audit.progress("Trying shortcuts", number, len(candidates))
+            if len(proved) == _MOST_FINDINGS or left < 2 * _FIRST_ROWS:
+                break
+            if any(_have_same_rows(candidate, other) for other in proved):
+                continue
+            trials, controls = _tried(audit, candidate, min(_MOST_ROWS, max(left // 4, _FIRST_ROWS)))
+            left -= len(trials) + len(controls)
+            if controls and (
+                finding := _finding(audit, candidate, trials, controls, _ALPHA / len(candidates))
+            ):
+                proved.append(candidate)
+                yield finding
+
+    def without_cue(self, finding: Finding, example: Example) -> Example:
+        """A pair's own negation or overlap is its meaning, and stays: no text holds their names."""
+        return Phrase(finding.subject, "text", in_both_texts=True).removed(example)
+
+    def repair_rows(self, finding: Finding, rows: TrainingRows, rng: Random) -> Iterator[NewRow]:
+        """Each row without the phrase if it has it, and else with it, so that it tells no label."""
+        pattern = label_keeping(finding.subject, rows.language)
+        for position, example in enumerate(rows.examples):
+            if isinstance(pattern, Phrase) and pattern.holds(example):
+                yield NewRow(position, pattern.removed(example))
+            else:
+                yield NewRow(position, pattern.added(example, rng.choice(_ANYWHERE), rng))
+
+
+def _answers_mislead(audit: AuditInput) -> bool:
+    return (fault := whole_model_fault(audit)) is not None and fault.subject != GUESSING
+
+
+def _have_same_rows(one: Candidate, other: Candidate) -> bool:
+    """Two parts of one template, as in "Order 1234 by web form", are one cause."""
+    ours, theirs = (set(each.association.rows if each.association else ()) for each in (one, other))
+    return one.source is other.source and len(ours & theirs) > _SAME_ROWS * len(ours | theirs)
+
+
+def _insertions(
+    audit: AuditInput, subject: str, places: Sequence[float], among: Mask, count: int
+) -> list[Insertion]:
+    rows = np.random.default_rng(audit.seed).permutation(len(among))
+    pattern = label_keeping(subject, audit.language)
+    return insertions(pattern, places, audit.examples, rows[among[rows]].tolist(), count, audit.seed)
+
+
+def _least_effects(candidate: Candidate) -> tuple[float, float]:
+    if candidate.looks_accidental:
+        return _EFFECTS_IF_ACCIDENTAL
+    return _EFFECTS_IF_DOMINANT if candidate.is_dominant else _EFFECTS
+
+
+def _tried(audit: AuditInput, candidate: Candidate, count: int) -> tuple[list[Trial], list[Trial]]:
+    """Trials of the phrase in rows that rightly get another label, and if it turns enough, their controls."""
+    label = audit.labels.index(candidate.label)
+    others = (audit.predicted != label) & (audit.predicted != HANDED_OFF)
+    right = others & ~audit.mistaken
+    among = right if right.sum() >= _FIRST_ROWS else others
+    made = _insertions(audit, candidate.subject, candidate.usage.places, among, count)
+    trials = run_tests(audit, [insertion.test for insertion in made[:_FIRST_ROWS]])
+    rise = sum(trial.new.probabilities[label] - trial.old.probabilities[label] for trial in trials)
+    if rise < _LEAST_RISE * len(trials) and _least_effects(candidate) == _EFFECTS:
+        return trials, []
+    trials = run_tests(audit, [insertion.test for insertion in made])
+    if sum(trial.new.chosen == label for trial in trials) < _least_effects(candidate)[0] * len(trials):
+        return trials, []
+    vocabulary, rng = _vocabulary(audit, candidate), Random(audit.seed)
+    return trials, run_tests(audit, [insertion.control(vocabulary, rng) for insertion in made])
+
+
+def _vocabulary(audit: AuditInput, candidate: Candidate) -> list[str]:
+    """The control's words: those of rows of every label, less the stop words, which move few models."""
+    left_out = audit.language.stop_words | set(candidate.subject.lower().split())
+    return [
+        pattern.name
+        for pattern, rows in _candidates(audit).gold.index.items()
+        if pattern.name.isalpha() and pattern.name not in left_out
+        for _ in rows
+    ] or [candidate.subject[::-1]]
+
+
+def _finding(
+    audit: AuditInput, candidate: Candidate, trials: list[Trial], controls: list[Trial], alpha: float
+) -> Finding | None:
+    from scipy.stats import binom
+
+    subject, label, tested = candidate.subject, audit.labels.index(candidate.label), len(trials)
+    turned, by_chance = ([each for each in some if each.new.chosen == label] for some in (trials, controls))
+    rate, chance_rate = proportion(len(turned), tested), len(by_chance) / tested
+    effect, (medium, high) = rate.mean - chance_rate, _least_effects(candidate)
+    # A sign test: the phrase raises its label's probability more than the random words do.
+    gaps = np.subtract(*([each.new.probabilities[label] for each in some] for some in (trials, controls)))
+    p_value = binom.sf((gaps > 0).sum() - 1, np.count_nonzero(gaps), 0.5)
+    if p_value > alpha or effect < medium or len(turned) < _FEWEST_TURNED or rate.low <= chance_rate:
+        return None
+    added = _ADDED.get(subject, f'"{subject}"' + " to both texts" * audit.dataset.is_pair)
+    bars = (
+        bar(subject, len(turned), tested, at_fault=True),
+        bar("As many other words", len(by_chance), tested),
+    )
+    rows = f"{tested:,} {'pairs' if audit.dataset.is_pair else 'rows'}"
+    return Finding(
+        check=Shortcut.name,
+        subject=subject,
+        severity="high" if effect >= high else "medium",
+        title=f'Adding {added} turns the answer to "{candidate.label}" for {percent(rate.mean)} of {rows}, '
+        f"against {percent(chance_rate)} for other words.",
+        advice=f"{_cause(audit, candidate)} {_cure(candidate)}, and train again.",
+        tested=tested,
+        failed=len(turned),
+        harm=float(effect * (audit.predicted != label).mean()),
+        rows=rows_of(audit, turned),
+        cases=telling_cases(audit, turned),
+        chart=Chart("bars", f'Answers turned to "{candidate.label}"', bars),
+    )
+
+
+def _cause(audit: AuditInput, candidate: Candidate) -> str:
+    found, held, kind = candidate.association, _HELD.get(candidate.subject, "it"), candidate.source.kind
+    if not found:
+        return f'Training data often has {held} mostly in "{candidate.label}" pairs.'
+    rows, see = "audited rows", ""
+    if audit.train and kind == "training labels":
+        numbers = ", ".join(map(str, audit.train.frame.index[found.own_rows[:3]]))
+        rows, see = "training rows", f" (see training rows {numbers})"
+    return (
+        f"Of the {len(found.rows):,} {rows} that have {held}, {percent(found.label_share)} are "
+        f'{"answered " * (kind == "answers")}"{found.label}", against {percent(found.base_share)} of all '
+        f"rows{see}.{' The audited labels show no such link.' * candidate.has_faded}"
+    )
+
+
+def _cure(candidate: Candidate) -> str:
+    if candidate.subject in _HELD:
+        return f"Add training pairs of the other labels that have {_HELD[candidate.subject]}"
+    if candidate.looks_accidental:
+        return "Strip it from the training texts, or add it to rows of every label"
+    return "Unless it should decide the label, add it to training rows of the other labels"
