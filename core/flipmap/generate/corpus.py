@@ -11,6 +11,7 @@ import numpy as np
 import regex
 
 from flipmap.data.dataset import Dataset
+from flipmap.maps.neighbors import unit
 from flipmap.models.classifier import Floats
 from flipmap.models.encoder import load_encoder
 from flipmap.records import Example
@@ -20,6 +21,8 @@ _ROWS_OF_A_CLASS = 300
 _ENCODED_ROWS = 60
 _NEAREST_ROWS = 3
 _LEAST_PHRASES = 10
+_CONTEXT_CHARACTERS = 30  # Enough for the word beside an edit.
+_SMOOTHING = 20  # With little data, nothing is surprising.
 # Data is narrow if its next word is new with less than this chance. A new word then counts so many times.
 _NARROW, _OFF_TOPIC = 0.03, 1.7
 _WORD = regex.compile(r"\w+(?:'\w+)*")
@@ -40,8 +43,7 @@ class Corpus:
         self._count = characters = 0
         for i in random.Random(0).sample(range(len(texts)), len(texts)):
             label = labels[i]
-            is_kept = label is not None and len(self.rows[label]) < _ROWS_OF_A_CLASS
-            if label is not None and is_kept:
+            if label is not None and len(self.rows[label]) < _ROWS_OF_A_CLASS:
                 self.rows[label].append(texts[i])
             if characters < _MOST_CHARACTERS:
                 found = plain_words(texts[i])
@@ -62,7 +64,11 @@ class Corpus:
     def novelty(self, before: str, new: str, after: str) -> float:
         """In nats, how unlike the data new words are between two texts. Data on any topic gives little."""
         own = plain_words(new)
-        run = [*plain_words(before[-30:])[-1:], *own, *plain_words(after[:30])[:1]]
+        run = [
+            *plain_words(before[-_CONTEXT_CHARACTERS:])[-1:],
+            *own,
+            *plain_words(after[:_CONTEXT_CHARACTERS])[:1],
+        ]
         unseen = (
             sum(word not in self._words for word in own),
             sum(p not in self._pairs for p in pairwise(run)),
@@ -71,7 +77,7 @@ class Corpus:
 
     def opens_set_phrase(self, word: str, after: str) -> bool:
         """Whether narrow data seldom has the word without the next, as "top" in "top up"."""
-        pair = word.lower(), "".join(plain_words(after[:30])[:1])
+        pair = word.lower(), "".join(plain_words(after[:_CONTEXT_CHARACTERS])[:1])
         return self._is_narrow and self._pairs[pair] > max(_LEAST_PHRASES, self._words[pair[0]] / 2)
 
     def _leanings(self, label: str) -> dict[str, float]:
@@ -106,9 +112,10 @@ def corpus_of(data: Dataset | None) -> Corpus:
 
 def _surprise(counts: Counter[str] | Counter[tuple[str, str]]) -> float:
     """At an unseen item, whose chance is the share of items seen once (Good 1953)."""
-    return -math.log((sum(count == 1 for count in counts.values()) + 20) / (counts.total() + 20))
+    return -math.log(
+        (sum(count == 1 for count in counts.values()) + _SMOOTHING) / (counts.total() + _SMOOTHING)
+    )
 
 
 def _unit_vectors(texts: Sequence[str]) -> Floats:
-    vectors = load_encoder(quick=True).embed([Example(text) for text in texts])
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
+    return unit(load_encoder(quick=True).embed([Example(text) for text in texts]))

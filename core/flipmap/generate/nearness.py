@@ -10,6 +10,7 @@ import regex
 
 from flipmap.generate.corpus import Corpus
 from flipmap.language import sentences
+from flipmap.maps.neighbors import unit
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.encoder import load_encoder
 from flipmap.records import HANDED_OFF, Example
@@ -36,7 +37,7 @@ class Nearness:
         self._classes = np.concatenate([range(len(names)), chosen[answered]])
         self._vectors = _vectors(self._texts, {})
         self._vectors[[not text for text in self._texts]] = 0
-        self._centres = _unit(np.array([self._vectors[self._classes == i].sum(0) for i in range(len(names))]))
+        self._centres = unit(np.array([self._vectors[self._classes == i].sum(0) for i in range(len(names))]))
 
     def cosines(self, texts: Sequence[str], cache: dict[str, Floats]) -> Floats:
         """Shape (texts, labels). `cache` keeps sentences' vectors, so that an edit costs one sentence."""
@@ -58,8 +59,4 @@ def _vectors(texts: Sequence[str], cache: dict[str, Floats]) -> Floats:
     parts = [[sentence.text for sentence in sentences(text)] or [text] for text in texts]
     new = sorted({part for own in parts for part in own} - cache.keys())
     cache.update(zip(new, load_encoder(quick=True).embed([Example(part) for part in new]), strict=True))
-    return _unit(np.array([np.sum([cache[part] for part in own], axis=0) for own in parts]))
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
+    return unit(np.array([np.sum([cache[part] for part in own], axis=0) for own in parts]))

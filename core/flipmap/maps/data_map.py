@@ -59,17 +59,12 @@ class DataMap:
     def notes(self, thresholds: Thresholds) -> list[str]:
         """What a reader of the regions must know."""
         notes = map_wording.notes(self.record, int(self.relabelled.sum()))
-        if len(moved := self.regions_of_other_seed(thresholds)) and self.other_seed:
-            notes.append(map_wording.seed_note(len(moved), self.record.rows, self.other_seed.record.seed))
-        return notes
-
-    def regions_of_other_seed(self, thresholds: Thresholds) -> pd.Series:
-        """For the rows that `other_seed` puts in another region, that region."""
         other = self.other_seed
-        if other is None or not np.array_equal(other.dynamics.made_with, self.dynamics.made_with):
-            return pd.Series(dtype="str")
-        ours, theirs = (regions(_places(each), thresholds) for each in (self, other))
-        return theirs[theirs != ours]
+        if other and np.array_equal(other.dynamics.made_with, self.dynamics.made_with):
+            ours, theirs = (regions(_places(each), thresholds) for each in (self, other))
+            if moved := int((ours != theirs).sum()):
+                notes.append(map_wording.seed_note(moved, self.record.rows, other.record.seed))
+        return notes
 
     @property
     def can_place(self) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.catalog.datasets import Catalog, example_at
+from flipmap.catalog.inference import as_example
 from flipmap.catalog.memo import Memo
 from flipmap.catalog.sources import Data
 from flipmap.data.classes import label_key, listing
@@ -23,6 +24,7 @@ from flipmap.maps.dynamics import Location, Thresholds, coordinates, locate, reg
 from flipmap.maps.neighborhood import Encoded, Neighborhood
 from flipmap.maps.service import Maps
 from flipmap.maps.stored_vectors import Vectors, require_labels
+from flipmap.maps.submissions import require_shape
 from flipmap.maps.view import MapView
 from flipmap.maps.wrong_labels import mislabelled_rows
 from flipmap.models.kinds import ModelSpec, prefix_of
@@ -78,14 +80,14 @@ class Dccs:
 
         It makes the map as `map` does, unless `map_id` names one. The other arguments are `map_view`'s.
         """
-        check_count(f"{OPTION.k}", k, _MOST_NEIGHBORS)
+        check_count(OPTION.k, k, _MOST_NEIGHBORS)
         look_alike = checked_look_alike(look_alike, encoder)
         dataset = self._catalog.dataset(data, progress=progress, **options)
         # Before the long work, so that a slip shows at once.
         pool = None if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
         if map_id is None:
             made = self._maps.make(
-                data, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress, options
+                dataset, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress
             )
         elif found := self._maps.find_map(dataset, map_id=map_id):
             made = found
@@ -120,7 +122,7 @@ class Dccs:
         Rows look alike by the vectors of the `model` (the default), of their `text`, or `both`. `encoder`
         names the sentence encoder for the text, and makes `text` the default.
         """
-        check_count(f"{OPTION.k}", k, _MOST_NEIGHBORS)
+        check_count(OPTION.k, k, _MOST_NEIGHBORS)
         limits, dataset = thresholds or Thresholds(), data_map.labelled
         pool = dataset if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
         space = data_map.space(look_alike, encoder)
@@ -163,13 +165,11 @@ class Dccs:
         self, data_map: DataMap, example: Example | str, label: str, thresholds: Thresholds | None = None
     ) -> Location:
         """Where an example with this label lies, by the saved checkpoints and with no training."""
-        example = Example(example) if isinstance(example, str) else example
+        example = as_example(example)
         labels = data_map.record.labels
         if label not in labels:
             raise UsageError(f'This map has no label "{label}". It has: {listing(labels)}.')
-        if data_map.dataset.is_pair != (example.pair is not None):
-            wanted = "two texts" if data_map.dataset.is_pair else "one text"
-            raise UsageError(f"The rows of this map have {wanted}. Give the example {wanted} too.")
+        require_shape(example, data_map.dataset)
         return locate(data_map.score([example])[:, 0], labels.index(label), thresholds or Thresholds())
 
     def _neighborhood(

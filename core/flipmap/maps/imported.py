@@ -48,6 +48,8 @@ def incomplete(epochs: Sequence[int]) -> tuple[int, ...]:
 
 
 def read_dynamics(files: dict[int, Path], progress: Progress = no_progress) -> Recorded:
+    from scipy.special import softmax
+
     (first_epoch, first_path), *_ = files.items()
     first = _read_epoch(first_path, first_epoch)
     epochs: list[Floats] = []
@@ -64,7 +66,7 @@ def read_dynamics(files: dict[int, Path], progress: Progress = no_progress) -> R
                     f"{path.name} and {first_path.name} differ in the gold label or the number of logits of "
                     f"guid {guid}. Keep only one training's files in the folder."
                 )
-        epochs.append(_softmax([lines[guid][0] for guid in first]))
+        epochs.append(softmax([lines[guid][0] for guid in first], axis=1).astype(np.float32))
         progress("Reading epochs", len(epochs), len(files))
     return Recorded(list(first), np.array([gold for _, gold in first.values()]), np.stack(epochs))
 
@@ -152,9 +154,3 @@ def _unknown(guid: str, problem: str) -> DataError:
 def _text(value: object) -> str:
     """7, 7.0 and "7" are one id."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
-def _softmax(logits: list[list[float]]) -> Floats:
-    values = np.array(logits)
-    powers = np.exp(values - values.max(axis=1, keepdims=True))
-    return np.asarray(powers / powers.sum(axis=1, keepdims=True), np.float32)

@@ -4,8 +4,8 @@ import functools
 import hashlib
 import logging
 import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -68,9 +68,8 @@ class Maps:
         `attrs["summary"]` has the model's own accuracy and the size of each region.
         An unlabelled row, or one that the dynamics lack, has no coordinates and no region.
         """
-        made = self.make(
-            data, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress, options
-        )
+        dataset = self._catalog.dataset(data, progress=progress, **options)
+        made = self.make(dataset, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress)
         for note in made.notes(limits := thresholds or Thresholds()):
             logging.getLogger("flipmap").warning(note)
         return made.export(made.every_row(limits), limits)
@@ -80,16 +79,15 @@ class Maps:
     ) -> DataMap | None:
         """The map with this id, else the last one made of these rows with this model or with none."""
         dataset = self._catalog.dataset(data)
-        for record in (finished := self._finished(dataset)):
-            if record.id == map_id if map_id else self._made_with(record, dataset, model):
-                return self._opened(record, dataset, finished)
+        for found in self._finished(dataset):
+            if found.record.id == map_id if map_id else self._made_with(found.record, dataset, model):
+                return found
         return None
 
     def maps(self, data: Data, model: ModelSpec | None = None) -> list[DataMap]:
         """Every map that `find_map` could give, the most recent first."""
         dataset = self._catalog.dataset(data)
-        finished = self._finished(dataset)
-        return [self._opened(r, dataset, finished) for r in finished if self._made_with(r, dataset, model)]
+        return [found for found in self._finished(dataset) if self._made_with(found.record, dataset, model)]
 
     def full_map_cost(self, data: Data, model: ModelSpec, *, epochs: int = 6) -> Cost:
         """Roughly the time and disk that `map(full=True)` needs here. It loads the model and times it."""
@@ -114,7 +112,7 @@ class Maps:
             raise ModelError(
                 f"A refit map keeps no model. Make the map with {OPTION.full} to get a classifier."
             )
-        if record.kind == "imported" or record.base is None:
+        if record.base is None:
             raise UsageError("An imported map has no checkpoints. Use the model that your training saved.")
         if not self._maker.is_finished(record):
             raise UsageError(f'"{record.name}" is unfinished. Repeat its `flipmap map` command to finish it.')
@@ -139,18 +137,9 @@ class Maps:
     def checkpoints(self) -> pd.DataFrame:
         """A row for each map, finished or not: `id, name, kind, model, rows, epochs, finished, bytes`."""
         rows = [
-            (
-                r.id,
-                r.name,
-                r.kind,
-                r.model,
-                r.rows,
-                r.epochs,
-                (folder / DYNAMICS_FILE).exists(),
-                size_of(folder),
-            )
-            for r in maps.records(self._store)
-            for folder in [self._layout.map(r.id)]
+            asdict(record)
+            | {"finished": self._maker.is_finished(record), "bytes": size_of(self._layout.map(record.id))}
+            for record in maps.records(self._store)
         ]
         return pd.DataFrame(rows, columns=_LISTED)
 
@@ -170,20 +159,18 @@ class Maps:
 
     def make(
         self,
-        data: Data,
+        dataset: Dataset,
         model: ModelSpec | None,
         full: bool,
         recipe: TrainingSettings,
         dynamics: str | Path | None,
         fresh: bool,
         progress: Progress,
-        options: DataOptions,
     ) -> DataMap:
         if dynamics is not None and full:
             raise UsageError(
                 f"{OPTION.dynamics} imports a map and {OPTION.full} trains one. Choose one of them."
             )
-        dataset = self._catalog.dataset(data, progress=progress, **options)
         if dynamics is not None:
             whole = self._sources.whole(dataset)
             record = self._maker.imported(dataset, whole, model, Path(dynamics).expanduser(), progress)
@@ -193,21 +180,19 @@ class Maps:
             )
         else:
             record = self._maker.trained(dataset, model, recipe, full, fresh, progress)
-        made = self._opened(record, dataset, self._finished(dataset))
+        [made] = (found for found in self._finished(dataset) if found.record.id == record.id)
         jobs.finished_elsewhere(self._store, record.id, made.attrs)
         return made
 
-    def _opened(self, record: MapRecord, dataset: Dataset, others: Sequence[MapRecord] = ()) -> DataMap:
+    def _opened(self, record: MapRecord, dataset: Dataset) -> DataMap:
         folder = self._layout.map(record.id)
-        twin = next((other for other in others if _differs_in_seed_alone(other, record)), None)
         return DataMap(
             record,
             dataset,
             folder,
             (folder / DYNAMICS_FILE).stat().st_mtime_ns,
             tuple(row for row, _ in dataset.uncorrected),
-            self._opened(twin, dataset) if twin else None,
-            functools.partial(self._model_of, record, dataset),
+            _model=functools.partial(self._model_of, record, dataset),
         )
 
     def _model_of(self, record: MapRecord, dataset: Dataset) -> Classifier:
@@ -222,13 +207,17 @@ class Maps:
         is_named = record.model in [f"{kind}:{dataset.name}" for kind in DATA_KINDS]
         return is_named and self._catalog.dataset(dataset.name).version == dataset.version
 
-    def _finished(self, dataset: Dataset) -> list[MapRecord]:
+    def _finished(self, dataset: Dataset) -> Iterator[DataMap]:
+        """The maps of these very rows, the most recent first."""
         selection = maps.rows_key(dataset.frame.index.to_numpy())
-        return [
-            record
+        stored = [
+            self._opened(record, dataset)
             for record in maps.records(self._store, dataset.version)
             if record.selection == selection and self._maker.is_finished(record)
         ]
+        for found in stored:
+            others = (other for other in stored if _differs_in_seed_alone(other.record, found.record))
+            yield replace(found, other_seed=next(others, None))
 
     def _made_with(self, record: MapRecord, dataset: Dataset, model: ModelSpec | None) -> bool:
         """A transformer is known by its name and files, so that asking loads and downloads nothing."""

@@ -2,11 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
+from typing import Any
 
 import pandas as pd
 
 from flipmap.catalog.datasets import Catalog, example_at
+from flipmap.catalog.inference import as_example
 from flipmap.catalog.sources import Data
+from flipmap.data.dataset import Dataset
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.maps.dynamics import Location
 from flipmap.records import Example
@@ -41,16 +44,21 @@ class Submissions:
 
         `category` is free text, such as Bias or Artifact. With `data`, the label must be one of that data's.
         """
-        text, pair = (example, None) if isinstance(example, str) else (example.text, example.pair)
-        row = None if source_row is None else int(source_row)
+        example, row = as_example(example), None if source_row is None else int(source_row)
         entry = Submission(
-            collection, text, pair, label, category, note, label_source, text_source, None, row
+            collection,
+            example.text,
+            example.pair,
+            label,
+            category,
+            note,
+            label_source,
+            text_source,
+            source_row=row,
         )
         if data is not None:
             dataset = self._catalog.dataset(data)
-            if dataset.is_pair != (pair is not None):
-                wanted = "two texts" if dataset.is_pair else "one text"
-                raise UsageError(f"The rows of {dataset.name} have {wanted}. Give the example {wanted} too.")
+            require_shape(example, dataset)
             if row is not None:
                 example_at(dataset, row)
             entry = replace(
@@ -104,16 +112,17 @@ class Submissions:
         old = table.get(self._store, int(number))
         if pair is not None and old.pair is None:
             raise UsageError(f"Submission {number} is a single text, so it has no second text to correct.")
-        new = replace(
-            old,
-            text=old.text if text is None else text,
-            pair=old.pair if pair is None else pair,
-            category=old.category if category is None else category,
-            note=old.note if note is None else note,
-            collection=old.collection if collection is None else collection,
-        )
+        changes: dict[str, Any] = {
+            "text": text,
+            "pair": pair,
+            "label": label,
+            "category": category,
+            "note": note,
+            "collection": collection,
+        }
+        new = replace(old, **{name: value for name, value in changes.items() if value is not None})
         if label is not None:
-            new = replace(new, label=label, label_source="person")
+            new = replace(new, label_source="person")
         if (new.text, new.pair) != (old.text, old.pair):
             new = replace(new, text_source="person")
         if (new.text, new.pair, new.label) != (old.text, old.pair, old.label):
@@ -124,6 +133,12 @@ class Submissions:
         """A collection goes with its last example."""
         table.get(self._store, int(number))
         table.remove(self._store, int(number))
+
+
+def require_shape(example: Example, dataset: Dataset) -> None:
+    if dataset.is_pair != (example.pair is not None):
+        wanted = "two texts" if dataset.is_pair else "one text"
+        raise UsageError(f"The rows of {dataset.name} have {wanted}. Give the example {wanted} too.")
 
 
 def _checked(entry: Submission) -> Submission:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from flipmap.catalog.tables import containing
 from flipmap.errors import UsageError
 from flipmap.maps.confusion import Confusion, confusion, mistakes, summary
 from flipmap.maps.data_map import DataMap
-from flipmap.maps.dynamics import REGIONS, Thresholds
+from flipmap.maps.dynamics import Thresholds
 from flipmap.maps.neighborhood import Neighborhood
 from flipmap.training.vectors import LookAlike
 from flipmap.wording import counted
@@ -52,17 +53,9 @@ class MapView:
         return self.table[self.table["dcc"]].sort_values("rank")
 
     @functools.cached_property
-    def region_sizes(self) -> dict[str, int]:
-        return {region: int((self.table["region"] == region).sum()) for region in REGIONS}
-
-    @functools.cached_property
     def summary(self) -> str:
         """The unchanged model's accuracy, and the size of each region."""
         return summary(self.table)
-
-    @functools.cached_property
-    def regions_of_other_seed(self) -> pd.Series:
-        return self.map.regions_of_other_seed(self.thresholds)
 
     @functools.cached_property
     def confusion(self) -> Confusion | None:
@@ -74,7 +67,7 @@ class MapView:
     def notes(self) -> tuple[str, ...]:
         """What a reader of the DCCs must know."""
         unvoted, doubtful = self.table["agreement"].isna().sum(), self.table["looks_mislabelled"].sum()
-        twins = int((self.table["conflict"] | self.table["neighbor_is_duplicate"]).sum())
+        copies = int((self.table["conflict"] | self.table["neighbor_is_duplicate"]).sum())
         whose = "The data has" if unvoted == len(self.table) else counted(unvoted, "row has", "rows have")
         marked = f" {counted(int(doubtful), 'row is', 'rows are')} marked as looking mislabelled."
         notes = [
@@ -83,7 +76,7 @@ class MapView:
                 f"{whose} no annotators' votes, so the agreement filter could not be applied and a DCC may "
                 f"just have a wrong label.{marked if doubtful else ''}",
             ),
-            (twins, f"{counted(twins, 'row has', 'rows have')} an exact duplicate with another label."),
+            (copies, f"{counted(copies, 'row has', 'rows have')} an exact duplicate with another label."),
         ]
         return (*(note for count, note in notes if count), *self.map.notes(self.thresholds))
 
@@ -131,7 +124,4 @@ def _filtered(view: MapView, wanted: RowFilter) -> pd.DataFrame:
     masks = [table[column].isin(values) for column, values in choices.items() if values]
     masks += [table[column].between(*ends) for column, ends in ranges.items() if ends]
     masks += [mistakes(table) if mark == "mistake" else table[mark] for mark in wanted.marks]
-    if wanted.text:
-        text, pair = (table[f].str.contains(wanted.text, case=False, regex=False) for f in ("text", "pair"))
-        masks.append(text | pair)
-    return table[np.logical_and.reduce(masks)] if masks else table
+    return containing(table[np.logical_and.reduce(masks)] if masks else table, wanted.text)
