@@ -44,7 +44,7 @@ def generate(tmp_path, server):
         (["compare", "run-1", "run-1", *QUICK, "--llm", "other", "--judge", "llm", "--quality"], 12),
     ],
 )
-def test_the_cost_comes_first_and_a_capped_command_goes_on_without_asking_twice(
+def test_the_cost_comes_first_and_a_capped_command_goes_on_after_a_sample(
     tmp_path, server, capsys, line, requests
 ):
     assert main(generate(tmp_path, server)) == 0
@@ -60,7 +60,8 @@ def test_the_cost_comes_first_and_a_capped_command_goes_on_without_asking_twice(
     assert said.index(f"about {requests} LLM requests") < said.index("cap of 3 LLM requests")
     assert len(server.requests) == 3
     assert main(line) == 0
-    assert len(server.requests) == requests
+    # Two of the judge's three answers are asked again, to see that it is the same judge.
+    assert len(server.requests) == requests + 2 * ("--judge" in line)
 
 
 def test_a_run_and_its_judge_share_one_estimate_and_one_cap(tmp_path, server, capsys):
@@ -70,7 +71,7 @@ def test_a_run_and_its_judge_share_one_estimate_and_one_cap(tmp_path, server, ca
     assert main([*line, "--max-requests", "10"]) == 2
     assert len(server.requests) == 10
     assert main(line) == 0
-    assert len(server.requests) == 12
+    assert len(server.requests) == 12 + 2  # And a sample of the four originals.
     assert set(Workspace().export("run-1")["verdict"]) == {"meaning_changed"}
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from flipmap.catalog.provenance import Provenance
-from flipmap.jobs.chunks import paced
+from flipmap.jobs.chunks import commit_as_they_come
 from flipmap.records import Progress
 from flipmap.store import dependents, entries, jobs
 from flipmap.store import evaluations as tables
@@ -118,15 +118,21 @@ class Evaluations:
         name, keys = digest(*measure), [digest(repr(item)) for item in items]
         values = tables.measured(self._store, name, keys)
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in values}
-        pending, done = list(missing), 0
+        # Like lengths need little padding.
+        pending = sorted(missing, key=lambda key: len(repr(missing[key])))
+
+        def taken() -> Iterator[Any]:
+            for first in range(0, len(pending), chunk):
+                yield from take([missing[key] for key in pending[first : first + chunk]])
+
+        def save(found: dict[int, Any]) -> None:
+            new = {pending[position]: value for position, value in found.items()}
+            tables.save_measures(self._store, name, {k: v for k, v in new.items() if v != {}})
+            values.update(new)
+
         if pending:
-            progress(stage, done, len(pending))
-        for piece, found in paced(take, list(missing.values()), lambda: chunk, length=lambda x: len(repr(x))):
-            taken = {pending[position]: value for position, value in zip(piece, found, strict=True)}
-            tables.save_measures(self._store, name, {k: v for k, v in taken.items() if v != {}})
-            values |= taken
-            done += len(piece)
-            progress(stage, done, len(pending))
+            progress(stage, 0, len(pending))
+        commit_as_they_come(enumerate(taken()), save, lambda count: progress(stage, count, len(pending)))
         return [values[key] for key in keys]
 
     def unmeasured(self, measure: Sequence[object], items: Iterable[Item]) -> list[Item]:

@@ -69,7 +69,13 @@ class Labeller:
         self._sampling = Sampling(temperature=0, max_tokens=24, caps=caps or Caps())
         self._warnings: set[str] = set()
         self.labels, self.source = tuple(labels), llm.identity
+        self.is_fingerprinted = isinstance(llm, ScoresAnswers)  # Only an LLM in this process does that.
         self.identity = f"{self.source} asked {fingerprint(self.labels, prompt, _SINGLE, _PAIR)}"
+
+    @property
+    def batch_rows(self) -> int:
+        """A cap can fall on any request, and must lose no answer."""
+        return 1
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
         return np.array([self._row(example) for example in examples], np.float32)
