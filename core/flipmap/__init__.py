@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from flipmap.generate.settings import Settings
     from flipmap.generate.single import Kept
     from flipmap.generate.suggestions import Suggestions
-    from flipmap.maps.confusion import Confusion
     from flipmap.maps.data_map import DataMap
     from flipmap.maps.dccs import LookAlikes
     from flipmap.maps.dynamics import Location, Thresholds
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from flipmap.models.classifier import Classifier
     from flipmap.models.prompted import LLMAccess, Prompted
     from flipmap.records import Candidate, Counterfactual, Example, Prediction, Request, Usage, WordScore
+    from flipmap.stats.confusion import Confusion
     from flipmap.store.jobs import Job
     from flipmap.store.runs import Run
     from flipmap.views.notebook import show
@@ -84,7 +84,7 @@ __all__ = [
 ]  # fmt: skip
 
 _HOMES = {
-    "maps.confusion": ["Confusion"],
+    "stats.confusion": ["Confusion"],
     "maps.dynamics": ["Location", "Thresholds"],
     "changes.custom": ["CustomTest"],
     "audit.audit_input": ["AuditInput"],

@@ -7,7 +7,8 @@ import pytest
 from flipmap.changes import edit_for, formatting, rewording, twins, typos, variants
 from flipmap.changes.identity import attributes, lists
 from flipmap.errors import UsageError
-from flipmap.language import ANY_LANGUAGE, ENGLISH, language_of
+from flipmap.language import ANY_LANGUAGE, ENGLISH, language_of, record
+from flipmap.language.negation import negations
 from flipmap.records import Example
 
 REVIEW = Example("The film was very good, and I didn't want it to end.")
@@ -150,3 +151,16 @@ def test_any_language_has_first_names_alone_and_each_once():
     assert len(set(names)) == len(names)
     for seed in range(40):
         assert len(set(twins("name", None, Random(seed), is_pair=True, language=ANY_LANGUAGE))) == 2
+
+
+def test_a_folder_of_word_lists_adds_a_language(tmp_path, monkeypatch):
+    monkeypatch.setattr(record, "LISTS", tmp_path)
+    (tmp_path / "de").mkdir()
+    (tmp_path / "de" / "synonyms.txt").write_text("paket, päckchen\n", encoding="utf-8")
+    (tmp_path / "de" / "words.toml").write_text('greetings = ["Guten Tag,"]\n[negations]\nnicht = ""\n')
+    row = Example("Das Paket ist nicht gekommen, und niemand antwortet mir.")
+    german = language_of([row.text])
+    assert edited("rewording", "synonyms", row.text, language=german).text.startswith("Das Päckchen ist")
+    assert edited("formatting", "greeting", row.text, language=german).text == f"Guten Tag, {row.text}"
+    assert "signature" not in formatting.kinds(language=german)
+    assert [word.text for word in negations(row.text, german)] == ["nicht"]

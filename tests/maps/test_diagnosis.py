@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from flipmap.language.content import content_words
-from flipmap.maps.confusion import summary
 from flipmap.maps.diagnosis import diagnosis
+from flipmap.maps.summary import summary
 
 
 def rows(label, *texts, similarity=0.5):

@@ -4,8 +4,8 @@ import pytest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from flipmap.errors import UsageError
-from flipmap.maps.confusion import confusion
 from flipmap.maps.dynamics import Thresholds, locate
+from flipmap.stats.confusion import confusion
 
 
 def place(gold_probabilities, **thresholds):

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flipmap.maps.confusion import confusion
 from flipmap.maps.dynamics import Thresholds
 from flipmap.records import Example
+from flipmap.stats.confusion import confusion
 from flipmap.views.cloud import Cloud
 from flipmap.views.confusion_chart import confusion_chart, most_confused
 from flipmap.views.dynamics_charts import epochs_chart, histogram

@@ -55,7 +55,7 @@ def _predict(args: Args, workspace: Workspace, progress: Progress) -> None:
 
 def _print_scores(table: pd.DataFrame) -> None:
     """Nothing where the labels are missing, or are those of another task."""
-    from flipmap.maps.confusion import confusion
+    from flipmap.stats.confusion import confusion
 
     rows = table[table["label"].notna()]
     if not all(f"probability_{label}" in table for label in rows["label"].unique()):

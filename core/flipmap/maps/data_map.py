@@ -13,11 +13,11 @@ from flipmap.catalog.tables import with_data_columns
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import UsageError
 from flipmap.maps import wording as map_wording
-from flipmap.maps.confusion import summary
 from flipmap.maps.dcc import agreement, conflicts
 from flipmap.maps.dynamics import Thresholds, coordinates, regions
 from flipmap.maps.refits import Refit, Refitter
 from flipmap.maps.stand_in import averaged, sharpened, sharpness
+from flipmap.maps.summary import summary
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example
 from flipmap.store.maps import Dynamics, MapRecord

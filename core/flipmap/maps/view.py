@@ -8,10 +8,11 @@ import pandas as pd
 
 from flipmap.catalog.tables import containing
 from flipmap.errors import UsageError
-from flipmap.maps.confusion import Confusion, confusion, mistakes, summary
 from flipmap.maps.data_map import DataMap
 from flipmap.maps.dynamics import Thresholds
 from flipmap.maps.neighborhood import Neighborhood
+from flipmap.maps.summary import mistakes, summary
+from flipmap.stats.confusion import Confusion, confusion
 from flipmap.training.vectors import LookAlike
 from flipmap.wording import counted
 

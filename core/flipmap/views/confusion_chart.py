@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from flipmap.maps.confusion import Confusion
+from flipmap.stats.confusion import Confusion
 from flipmap.views.tooltips import tooltips
 
 CELL = "cell"

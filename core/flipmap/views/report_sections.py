@@ -7,8 +7,8 @@ import altair as alt
 import pandas as pd
 
 from flipmap.generate.metrics.run_summary import RunSummary
-from flipmap.maps.confusion import summary
 from flipmap.maps.dynamics import Thresholds
+from flipmap.maps.summary import summary
 from flipmap.views import evaluation_charts as charts
 from flipmap.views.cloud import Cloud
 from flipmap.views.edits import dcc_html, edit_html

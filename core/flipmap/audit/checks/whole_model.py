@@ -7,6 +7,7 @@ from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.finding import Finding
 from flipmap.audit.row_checks import once_per_audit, telling_rows
 from flipmap.errors import OPTION, worded
+from flipmap.stats.confusion import confusion_counts
 from flipmap.stats.estimates import proportion
 from flipmap.wording import percent
 
@@ -19,8 +20,7 @@ _USEFUL_KAPPA = 0.3
 
 def confusion_matrix(audit: AuditInput) -> NDArray[np.intp]:
     """Counts of rows, with gold labels down and answers across."""
-    rows, size = audit.labelled, len(audit.labels)
-    return np.bincount(audit.gold[rows] * size + audit.predicted[rows], minlength=size**2).reshape(size, size)
+    return confusion_counts(audit.gold[audit.labelled], audit.predicted[audit.labelled], len(audit.labels))
 
 
 def explained_already(audit: AuditInput) -> str | None:

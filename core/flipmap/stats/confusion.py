@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from flipmap.maps.dynamics import REGIONS
-from flipmap.wording import counted
+from flipmap.stats.metrics import Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,31 +52,12 @@ def confusion(gold: pd.Series, predicted: pd.Series, labels: Sequence[str]) -> C
     gold, predicted = gold[predicted.notna()], predicted.dropna()
     names = list(dict.fromkeys([*labels, *gold.unique(), *predicted.unique()]))
     down, across = pd.Index(names, name="label"), pd.Index(names, name="prediction")
-    codes = down.get_indexer(pd.Index(gold)), across.get_indexer(pd.Index(predicted))
-    cells = np.ravel_multi_index(codes, (len(names), len(names)))
-    counts = np.bincount(cells, minlength=len(names) ** 2).reshape(len(names), -1)
+    counts = confusion_counts(
+        down.get_indexer(pd.Index(gold)), across.get_indexer(pd.Index(predicted)), len(names)
+    )
     return Confusion(pd.DataFrame(counts, down, across))
 
 
-def summary(table: pd.DataFrame) -> str:
-    """Of a map's rows. Training can learn at once what the model gets wrong: those do not count as easy."""
-    is_right, is_wrong = table["prediction"] == table["label"], mistakes(table)
-    names = table["region"].mask(is_wrong & (table["region"] == "easy"), "wrong but soon learnt")
-    sizes = {
-        "easy": 0,
-        "wrong but soon learnt": 0,
-        "ambiguous": 0,
-        "hard": 0,
-    } | names.value_counts().to_dict()
-    regions = ", ".join(f"{size:,} {name}" for name, size in sizes.items() if size or name in REGIONS)
-    if table["prediction"].isna().all():
-        return f"Rows: {regions}."
-    is_right = is_right[table["prediction"].notna()]
-    right = f"{is_right.sum():,} of {counted(len(is_right), 'row')} right ({is_right.mean():.1%})"
-    if handed_off := len(table) - len(is_right):
-        right += f", and hands off {handed_off:,}"
-    return f"The model gets {right}. Rows: {regions}."
-
-
-def mistakes(table: pd.DataFrame) -> pd.Series:
-    return table["prediction"].notna() & (table["prediction"] != table["label"])
+def confusion_counts(gold: Ints, answers: Ints, classes: int) -> Ints:
+    """Labels are positions from 0. Gold labels go down, and answers across."""
+    return np.bincount(gold * classes + answers, minlength=classes**2).reshape(classes, classes)
