@@ -137,7 +137,13 @@ class Overlap(Pattern):
 
 
 def kind_named(name: str) -> type[Pattern]:
-    kinds = {NEGATION: Negation, LONG: Length, SHORT: Length, HIGH_OVERLAP: Overlap, LOW_OVERLAP: Overlap}
+    kinds: dict[str, type[Pattern]] = {
+        NEGATION: Negation,
+        LONG: Length,
+        SHORT: Length,
+        HIGH_OVERLAP: Overlap,
+        LOW_OVERLAP: Overlap,
+    }
     return kinds.get(name, Phrase)
 
 
