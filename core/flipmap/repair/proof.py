@@ -80,13 +80,22 @@ def measure(findings: Mapping[Finding, Check], old: AuditInput, new: AuditInput 
 
 
 def prove(
-    findings: Mapping[Finding, Check], checks: Sequence[Check], old: AuditInput, new: AuditInput, doubt: str
+    findings: Mapping[Finding, Check],
+    checks: Sequence[Check],
+    old: AuditInput,
+    new: AuditInput,
+    *,
+    doubt: str,
+    is_slow: bool,
 ) -> Proof:
     """The new model takes the gate of `audit --baseline`, with all the `checks`.
 
+    A model that `is_slow` takes no edits but those of the checks that it mends, and the user's own tests.
     It is kept if it passes. Where the gate cannot tell, it is kept unless it looks less accurate.
     """
-    comparison = compare(checks, old, new)
+    mended = {finding.check for finding in findings}
+    skipped = [c.name for c in checks if is_slow and c.edits and not c.must_hold and c.name not in mended]
+    comparison = compare([check for check in checks if check.name not in skipped], old, new)
     listed = {finding for finding, change in comparison.changes.items() if change.change != "fixed"}
     lines = [
         replace(line, outcome="better") if line.outcome == "fixed" and line.finding in listed else line
@@ -97,7 +106,9 @@ def prove(
     looks_worse = (loss > TOLERATED_LOSS and round(loss * lines[0].tested) > 1) or any(
         metric.before.mean - metric.after.mean > TOLERANCE for metric in comparison.metrics
     )
-    notes = []
+    notes = [f"To save time, the gate left out {', '.join(skipped)}. Run them before you ship."] * bool(
+        skipped
+    )
     if loss > 0 and (stripped := without_cues(old, findings)) is not old:
         wrong = mistakes(stripped, without_cues(new, findings))
         notes.append(

@@ -292,7 +292,8 @@ class Repairs:
         trained = None
         if base and candidate.remedies:
             trained = base.train(rows, watch)
-            proof = prove(findings, asked.gated, old, with_model(old, trained.classifier), baseline.doubt)
+            new = with_model(old, trained.classifier)
+            proof = prove(findings, asked.gated, old, new, doubt=baseline.doubt, is_slow=base.is_fine_tuned)
             if proof.is_kept and baseline.stand_in:
                 rows += rows_in(given.frame.drop(train.frame.index), asked.classifier.columns)
                 trained = base.train(rows, watch)
