@@ -17,12 +17,9 @@ def show() -> None:
         "map, the edits and the settings that reproduce them.",
     )
     data, model, listed = current.dataset(), current.model(), workspace().runs()
-    named = runs.names(listed[listed["rows"] > 0])
     with st.container(horizontal=True):
-        chosen = st.multiselect(
-            "Runs",
-            list(named),
-            format_func=named.__getitem__,
+        chosen = runs.several(
+            listed,
             key="reported",
             persist_state="session",
             placeholder="The newest of this data and model",

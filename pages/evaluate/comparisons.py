@@ -29,21 +29,10 @@ def show() -> None:
     elif (listed := workspace().runs()).empty:
         runs.offer_first()
     else:
-        way(_chosen_runs(listed))
-
-
-def _chosen_runs(listed: pd.DataFrame) -> list[str]:
-    named = runs.names(listed[listed["rows"] > 0])
-    newest = [run for run in runs.own(listed) if run in named][:2][::-1]
-    return st.multiselect(
-        "Runs",
-        list(named),
-        newest,
-        format_func=named.__getitem__,
-        key=f"compared-{newest}",  # New runs make a new widget, which opens on them.
-        persist_state="session",
-        help="The others are set against the first.",
-    )
+        newest = runs.own(listed[listed["rows"] > 0])[:2][::-1]
+        # New runs make a new widget, which opens on them.
+        key, meaning = f"compared-{newest}", "The others are set against the first."
+        way(runs.several(listed, newest, key=key, persist_state="session", help=meaning))
 
 
 def _whole_runs(chosen: list[str]) -> None:

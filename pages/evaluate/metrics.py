@@ -1,8 +1,8 @@
 """How good are these counterfactuals? Of a run, or of another tool's file."""
 
+from functools import partial
 from pathlib import Path
 
-import pandas as pd
 import streamlit as st
 
 from flipmap.data import read_table
@@ -11,6 +11,10 @@ from pages.parts import current, jobs, layout, widgets
 from pages.parts.store import workspace
 from pages.parts.text import plain
 
+_FILE_HELP = (
+    "A column of originals and one of counterfactuals. CEval's result files and Flipmap's own exports are "
+    "read as they are. A file with no predictions must be scored by the model."
+)
 _COLUMNS = {
     "text": "Original",
     "pair": "Second text",
@@ -23,52 +27,36 @@ def show() -> None:
     results.question(
         "How good are these counterfactuals?", "Every mean comes with its count and its 95% interval."
     )
-    table = widgets.switch("Measure", {"A run": _of_run, "A file": _of_file}, "measure")()
+    is_file = widgets.switch("Measure", {"A run": False, "A file": True}, "measure")
+    source: str | Path | None
+    if is_file:
+        source = widgets.upload("Counterfactuals from another tool", _FILE_HELP)
+        columns, title = _columns(source) if source else None, "Measuring a file"
+    elif (listed := workspace().runs()).empty:
+        runs.offer_first()
+        return
+    else:
+        run = runs.choose(listed)
+        source, columns, title = run.id if run.done else None, None, f"Measuring {run.id}"
+    measures = options.priced_measures([source] if source else [], columns)
+    rescore = st.checkbox(
+        f"Score the texts with {plain(current.model_name(current.model()))}",
+        help="That model then decides what flipped. Otherwise the stored predictions do.",
+    )
+    if results.asked("Measure", title, ready=source is not None):
+        model = current.model() if rescore else None
+        jobs.start("evaluate", title, source=source, model=model, columns=columns, **measures)
+    table = results.pick(
+        "metrics",
+        lambda settings: "generation" not in settings if is_file else settings["source"] == source,
+        "Measure it again: only what is new takes time.",
+    )
     if table is not None:
         results.tables(table)
-        store, key = workspace(), table.attrs["evaluation"]
-        name = f"measures {table.attrs['title']}"
+        rows = partial(workspace().evaluation, table.attrs["evaluation"], "rows")
         layout.download(
-            "Download each row's measures", lambda: store.evaluation(key, "rows"), name, key="measures"
+            "Download each row's measures", rows, f"measures {table.attrs['title']}", key="measures"
         )
-
-
-def _of_run() -> pd.DataFrame | None:
-    listed = workspace().runs()
-    if listed.empty:
-        runs.offer_first()
-        return None
-    run = runs.choose(listed)
-    measures = options.priced_measures([run.id] if run.done else [])
-    model, title = _scorer(), f"Measuring {run.id}"
-    if results.asked("Measure", title, ready=run.done > 0):
-        jobs.start("evaluate", title, source=run.id, model=model, **measures)
-    cure = "Measure it again: only what is new takes time."
-    return results.pick("metrics", lambda settings: settings["source"] == run.id, cure)
-
-
-def _of_file() -> pd.DataFrame | None:
-    path = widgets.upload(
-        "Counterfactuals from another tool",
-        help="A column of originals and one of counterfactuals. CEval's result files and Flipmap's own "
-        "exports are read as they are. A file with no predictions must be scored by the model.",
-    )
-    columns = _columns(path) if path else {}
-    measures = options.priced_measures([path] if path else [], columns)
-    model, title = _scorer(), "Measuring a file"
-    if results.asked("Measure", title, ready=path is not None):
-        jobs.start("evaluate", title, source=path, model=model, columns=columns, **measures)
-    return results.pick("metrics", lambda settings: "generation" not in settings)
-
-
-def _scorer() -> str | None:
-    model = current.model()
-    meaning = "That model then decides what flipped. Otherwise the stored predictions do."
-    return (
-        model
-        if st.checkbox(f"Score the texts with {plain(current.model_name(model))}", help=meaning)
-        else None
-    )
 
 
 def _columns(path: Path) -> dict[str, str | None]:

@@ -7,12 +7,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from flipmap import Usage
 from flipmap.generate.registry import METHODS
 from flipmap.views.evaluation_charts import charted_metrics
 from flipmap.views.figures import TERMS
 from pages.generate.controls import METHOD_HELP, llm_options
-from pages.parts import cost, current, jobs, widgets
+from pages.parts import cost, current, widgets
 from pages.parts.store import workspace
 
 _MEASURES = {
@@ -49,11 +48,11 @@ def priced_measures(
     chosen = measures()
     if not chosen.get("llm_url"):
         return chosen
-    if st.button("Estimate the cost", disabled=not sources):
-        asked = {name: value for name, value in chosen.items() if name != "api_key"}
-        with jobs.working("Estimating"):
-            costs = [workspace().estimate_measures(source, columns=columns, **asked) for source in sources]
-        cost.expect(sum(costs, Usage()))
+    asked = {name: value for name, value in chosen.items() if name != "api_key"}
+    if sources:
+        cost.offer_estimate(
+            workspace().estimate_measures(source, columns=columns, **asked) for source in sources
+        )
     return chosen | cost.caps()
 
 
@@ -80,12 +79,9 @@ def experiment(runs: Sequence[dict[str, Any]], model: str, rows: int) -> dict[st
                 f"A local LLM writes {len(drafted) * rows:,} results, which takes seconds each on a CPU."
             )
         return chosen
-    if st.button("Estimate the cost"):
-        shared = {name: chosen[name] for name in ("llm", "llm_url", "quality")}
-        with jobs.working("Estimating"):
-            data = current.dataset()
-            costs = [workspace().estimate(data, model, sample=rows, **shared, **each) for each in runs]
-        cost.expect(sum(costs, Usage()), "That is for all the runs; more if the server ignores n.")
+    shared = {name: chosen[name] for name in ("llm", "llm_url", "quality")}
+    costs = (workspace().estimate(current.dataset(), model, sample=rows, **shared, **each) for each in runs)
+    cost.offer_estimate(costs, "That is for all the runs; more if the server ignores n.")
     return chosen | cost.caps(scope=" for each run")
 
 

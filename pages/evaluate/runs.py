@@ -1,5 +1,6 @@
 """The list of runs, and the one that is open."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -76,6 +77,14 @@ def offer_first(why: str = "There are no runs yet. A run holds the counterfactua
 def names(listed: pd.DataFrame) -> dict[str, str]:
     """By id. Two runs may have the same name."""
     return {run: f"{name} ({run})" for run, name in zip(listed["id"], listed["name"], strict=True)}
+
+
+def several(listed: pd.DataFrame, chosen: Sequence[str] = (), **options: Any) -> list[str]:
+    """A choice among the runs that have results, which starts with those of `chosen`."""
+    named = names(listed[listed["rows"] > 0])
+    return st.multiselect(
+        "Runs", list(named), [run for run in chosen if run in named], format_func=named.__getitem__, **options
+    )
 
 
 def own(listed: pd.DataFrame) -> list[str]:

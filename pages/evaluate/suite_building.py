@@ -14,14 +14,10 @@ def build(existing: list[str]) -> None:
         runs.offer_first()
         navigation.link("neighbors", "Or write examples of your own")
         return
-    named = runs.names(listed)
-    own = runs.own(listed)
     with st.container(horizontal=True):
-        chosen = st.multiselect(
-            "Runs",
-            list(named),
-            own[:1],
-            format_func=named.__getitem__,
+        chosen = runs.several(
+            listed,
+            runs.own(listed)[:1],
             help="A flip that changed the meaning expects its target. One that fooled the model expects "
             "the gold label, and enters only if the model had that right before the edit.",
         )
@@ -31,12 +27,15 @@ def build(existing: list[str]) -> None:
         name = st.text_input("Name of the suite", "my-suite").strip()
     unjudged = [
         run
-        for run in chosen
-        if workspace().export(run)["verdict"].isna().all() and workspace().run(run).flips
+        for run in map(workspace().run, chosen)
+        if run.flips and workspace().export(run)["verdict"].isna().all()
     ]
     if unjudged:
-        notice(f"The flips of {named[unjudged[0]]} have no verdicts yet. Judge them first.", "warning")
-        verdicts.judge_panel(workspace().run(unjudged[0]))
+        notice(
+            f"The flips of {unjudged[0].name} ({unjudged[0].id}) have no verdicts yet. Judge them first.",
+            "warning",
+        )
+        verdicts.judge_panel(unjudged[0])
     trust = verdicts.trust_boxes(chosen)
     label = "Replace the suite" if name in existing else "Build the suite"
     if st.button(label, type="primary", disabled=bool(unjudged) or not (chosen or submitted)):

@@ -10,8 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from flipmap import data as datasets
+from flipmap.data import read_table
+from flipmap.data.columns import column_key
+from flipmap.data.dataset import examples_in
 from flipmap.errors import DataError
+from flipmap.generate.metrics.result_files import read_results
+from flipmap.generate.metrics.summary import edited
 from flipmap.generate.settings import Settings
 from flipmap.language import distance
 from flipmap.models.classifier import Classifier
@@ -22,7 +26,10 @@ Pair = tuple[Example, Example]
 """An example, and the same with one field edited."""
 
 _MOST_PAIRS = 300
-_MOST_ROWS = 1500
+_FEWEST_ROWS, _MOST_ROWS = 20, 1500
+_SPARE_PAIRS = 3
+# The built-in pairs suit a classifier if this share of them flip it, and reach this share of its labels.
+_SUITING_SHARE = 0.6
 _MOST_PAID_ROWS = 100  # For a classifier that is an LLM on a server.
 _MOST_CHARACTERS = 80_000
 # A label that is this far ahead does not depend on the batch that it was scored in.
@@ -59,7 +66,9 @@ def choose_shots(
             pairs = _edits_of(_built_in(), field, is_pair)
             built_in = _flips(classifier, pairs, field)
             labels = {shot.label_after for shot in built_in}
-            suits = len(built_in) >= 0.6 * len(pairs) and len(labels) >= 0.6 * len(classifier.labels)
+            suits = len(built_in) >= _SUITING_SHARE * len(pairs) and len(labels) >= _SUITING_SHARE * len(
+                classifier.labels
+            )
             if not suits or len(shots) + len(built_in) < settings.shots:
                 shots += _flips(classifier, _close_pairs(classifier, rows, field, settings), field)
             if suits or len(shots) <= settings.shots:
@@ -83,25 +92,13 @@ def shots_for(request: Request, pool: Sequence[Shot], count: int) -> list[Shot]:
 
 def read_pairs(path: str | Path) -> list[Pair]:
     """The user's own examples, from a file with the columns of an export."""
-    dataset = datasets.load(path)
-    columns = {str(name).strip().lower(): values for name, values in dataset.frame.items()}
-    if "counterfactual" not in columns:
+    cells = read_table(path)
+    if "counterfactual" not in map(column_key, cells.columns):
         raise DataError(
-            f'{path} has no column "counterfactual". Examples need the columns text and counterfactual; '
-            "for pairs, also pair and edited_field."
+            f"{path} needs the columns text and counterfactual; for pairs, also pair and edited_field."
         )
-    default = "pair" if dataset.is_pair else "text"
-    fields = columns.get("edited_field", [default] * len(dataset))
-    pairs = []
-    for row, (example, field, text) in enumerate(
-        zip(dataset.examples(), fields, columns["counterfactual"], strict=True)
-    ):
-        if not isinstance(text, str) or not text.strip():
-            continue
-        if field not in example.fields:
-            raise DataError(f'Row {row} of {path} has the edited_field "{field}". Write "{default}" there.')
-        pairs.append((example, example.with_field(field, text)))
-    return pairs
+    table = read_results(cells, str(path), {}, distance, ceval=False).dropna(subset="counterfactual")
+    return list(zip(examples_in(table), edited(table), strict=True))
 
 
 def _edits_of(pairs: Sequence[Pair], field: Field, is_pair: bool) -> list[Pair]:
@@ -152,7 +149,9 @@ def _close_pairs(
     drawn = random.Random(settings.seed).sample(rows, min(len(rows), most))
     usable = [row for row in dict.fromkeys(drawn) if row.get(field).strip()]
     usable.sort(key=lambda row: len(row.joined))
-    usable = usable[: max(20, int(np.cumsum([len(r.joined) for r in usable]).searchsorted(_MOST_CHARACTERS)))]
+    usable = usable[
+        : max(_FEWEST_ROWS, int(np.cumsum([len(r.joined) for r in usable]).searchsorted(_MOST_CHARACTERS)))
+    ]
     if len(usable) < 2:
         return []
     labels = classifier.classify(usable).chosen
@@ -163,7 +162,7 @@ def _close_pairs(
     for after in np.argsort(-similarity.max(axis=1), kind="stable"):
         before = usable[similarity[after].argmax()]
         # Some are spare: a row is not shown itself, and in a pair the other text may undo the flip.
-        if taken[labels[after]] < settings.shots + 3:
+        if taken[labels[after]] < settings.shots + _SPARE_PAIRS:
             taken[labels[after]] += 1
             pairs.append((before, before.with_field(field, usable[after].get(field))))
     return sorted(pairs, key=lambda pair: distance(pair[0].get(field), pair[1].get(field)))

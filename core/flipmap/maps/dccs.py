@@ -87,7 +87,7 @@ class Dccs:
         pool = None if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
         if map_id is None:
             made = self._maps.make(
-                dataset, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress
+                dataset, model, progress, full, TrainingSettings(epochs, seed), dynamics, fresh
             )
         elif found := self._maps.find_map(dataset, map_id=map_id):
             made = found

@@ -69,7 +69,7 @@ class Maps:
         An unlabelled row, or one that the dynamics lack, has no coordinates and no region.
         """
         dataset = self._catalog.dataset(data, progress=progress, **options)
-        made = self.make(dataset, model, full, TrainingSettings(epochs, seed), dynamics, fresh, progress)
+        made = self.make(dataset, model, progress, full, TrainingSettings(epochs, seed), dynamics, fresh)
         for note in made.notes(limits := thresholds or Thresholds()):
             logging.getLogger("flipmap").warning(note)
         return made.export(made.every_row(limits), limits)
@@ -161,11 +161,11 @@ class Maps:
         self,
         dataset: Dataset,
         model: ModelSpec | None,
-        full: bool,
-        recipe: TrainingSettings,
-        dynamics: str | Path | None,
-        fresh: bool,
         progress: Progress,
+        full: bool = False,
+        recipe: TrainingSettings | None = None,
+        dynamics: str | Path | None = None,
+        fresh: bool = False,
     ) -> DataMap:
         if dynamics is not None and full:
             raise UsageError(
@@ -179,7 +179,7 @@ class Maps:
                 f"A map needs a model. Name one with {OPTION.model}, or import a map with {OPTION.dynamics}."
             )
         else:
-            record = self._maker.trained(dataset, model, recipe, full, fresh, progress)
+            record = self._maker.trained(dataset, model, recipe or TrainingSettings(), full, fresh, progress)
         [made] = (found for found in self._finished(dataset) if found.record.id == record.id)
         jobs.finished_elsewhere(self._store, record.id, made.attrs)
         return made

@@ -58,7 +58,7 @@ class Jobs:
 
         The arguments are stored so that the job can be resumed. The key is not.
         """
-        call = self._verb(verb)
+        self._verb(verb)
         description = self._plain(arguments)
         if verb == "generate" and arguments.get("name") is not None:
             self._generation.refuse_name(**arguments)
@@ -66,7 +66,7 @@ class Jobs:
         if api_key is not None:  # So that a resumed job never sends the host's own key in its place.
             description["api_key"] = ""
         job = digest(verb, names.read(self._store).with_ids(description))
-        self._launch(job, verb, title, description, lambda **extra: call(**arguments, **extra), api_key)
+        self._launch(job, verb, title, description, lambda: arguments, api_key)
         return job
 
     def resume_job(self, job: str, *, api_key: str | None = None, **caps: Unpack[NewCaps]) -> None:
@@ -79,19 +79,14 @@ class Jobs:
             raise UsageError(f"This job cannot go on. {found.obsolete} Start it again if you need it.")
         if unknown := caps.keys() - NewCaps.__annotations__.keys():
             raise UsageError(f"A resumed job keeps its {min(unknown)}. Only its caps can change.")
-        call = self._verb(found.verb)
         # Once it has a run, that run is continued under whatever name it has now.
         spent = ("fresh", "name") if found.work else ("fresh",)
         stored = {name: value for name, value in found.arguments.items() if name not in spent}
-        taken = {*stored, *inspect.signature(call).parameters}
+        taken = {*stored, *inspect.signature(self._verb(found.verb)).parameters}
         stored |= {name: cap for name, cap in caps.items() if name in taken}
         arguments = {name: value for name, value in stored.items() if name != "api_key"}
-
-        def revived(**extra: Any) -> Any:
-            return call(**self._revived(arguments), **extra)
-
         key = stored.get("api_key") if api_key is None else api_key
-        self._launch(job, found.verb, found.title, stored, revived, key)
+        self._launch(job, found.verb, found.title, stored, lambda: self._revived(arguments), key)
 
     def cancel_job(self, job: str) -> None:
         """Ask a job to stop, from any process. What it has finished is kept."""
@@ -154,27 +149,30 @@ class Jobs:
         verb: str,
         title: str,
         description: dict[str, Any],
-        call: Callable[..., Any],
+        arguments: Callable[[], dict[str, Any]],
         api_key: str | None,
     ) -> None:
-        takes_key = api_key is not None and "api_key" in inspect.signature(self._verb(verb)).parameters
+        """`arguments` is called in the job's thread, since it may have to load a model."""
+        call = self._verb(verb)
+        takes_key = api_key is not None and "api_key" in inspect.signature(call).parameters
 
         def work(progress: Progress) -> Any:
-            result = call(progress=progress, **({"api_key": api_key} if takes_key else {}))
+            result = call(**arguments(), progress=progress, **({"api_key": api_key} if takes_key else {}))
             if isinstance(result, pd.DataFrame):
                 return {name: value for name, value in result.attrs.items() if name != "stale"}
             if isinstance(result, Judging):
                 return asdict(result)
             return result if isinstance(result, dict | str | Path) else None
 
-        def live(release: Callable[[], None]) -> None:
+        if (lock := self._locks.claim(f"job-{job}")) is None:
+            return
+
+        def live() -> None:
             try:
                 run_job(self._store, job, work, api_key)
             finally:
-                release()
+                lock.release()
 
-        if (lock := self._locks.claim(f"job-{job}")) is None:
-            return
         try:
             table.begin(self._store, job, verb, title, description)
         except BaseException:
@@ -182,9 +180,7 @@ class Jobs:
             raise
         # The context holds an LLM classifier's caps and typed key, which are never stored.
         context = contextvars.copy_context()
-        threading.Thread(
-            target=context.run, args=[live, lock.release], name=f"flipmap-{verb}", daemon=True
-        ).start()
+        threading.Thread(target=context.run, args=[live], name=f"flipmap-{verb}", daemon=True).start()
 
     def _plain(self, value: Any) -> Any:
         """An argument as JSON. Data is copied into the workspace, where a later process finds it."""
