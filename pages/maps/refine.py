@@ -134,7 +134,7 @@ def _editor(view: MapView, row: int, work: RowWork) -> None:
         raise UsageError(f"This is row {row} itself. Change it, or use a suggestion, and then submit.")
     # A label that the map was not trained on has no place, but can still be submitted.
     placeable = data_map.can_place and label in data_map.record.labels
-    location = _placed(view, work, example, label) if place or (submit and placeable) else None
+    location = _placed(view, row, work, example, label) if place or (submit and placeable) else None
     if _is_last_try(work, example, label):
         with outcome:
             _outcome(len(work.tries), work.tries[-1].location.under(view.thresholds))
@@ -157,10 +157,12 @@ def _is_last_try(work: RowWork, example: Example, label: str) -> bool:
     return any((last.example, last.label) == (example, label) for last in work.tries[-1:])
 
 
-def _placed(view: MapView, work: RowWork, example: Example, label: str) -> Location:
+def _placed(view: MapView, row: int, work: RowWork, example: Example, label: str) -> Location:
     if not _is_last_try(work, example, label):
         with jobs.working("Asking the checkpoints"):
-            work.tries.append(Try(example, label, workspace().place(view.map, example, label)))
+            cells = workspace().example(view.map.dataset, row, view.map.columns).columns
+            location = workspace().place(view.map, replace(example, columns=cells), label)
+            work.tries.append(Try(example, label, location))
     return work.tries[-1].location.under(view.thresholds)
 
 

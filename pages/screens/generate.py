@@ -33,7 +33,7 @@ with guarded():
     if source == MANY_ROWS:
         batch.show(data, model, classifier)
     elif row is not None:
-        single.show(data, model, classifier, workspace().example(data, row), row)
+        single.show(data, model, classifier, workspace().example(data, row, classifier.columns), row)
     elif typed is not None:
         single.show(data, model, classifier, typed, None)
 st.session_state["section"] = "Runs"  # Evaluate opens on what was made here.

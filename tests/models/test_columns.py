@@ -149,6 +149,16 @@ def test_edits_keep_their_rows_cells_in_a_run_and_afterwards(tmp_path, tiny_defa
     assert scores["flip_rate"] == made["flipped"].mean()
 
 
+def test_a_suite_of_a_runs_flips_keeps_their_rows_cells(tiny_defaults):
+    workspace = Workspace()
+    made = workspace.generate(DESK, MIXED, rows=range(8), method="search", **READ)
+    for item in made["item"][made["flipped"]]:
+        workspace.set_verdict(made.attrs["run"], item, "meaning_changed")
+    suite = workspace.build_suite(runs=[made.attrs["run"]], keep_garbled=True)
+    assert suite["postcode"].tolist() == DESK["postcode"][suite["source_row"]].tolist()
+    assert workspace.run_suite(suite, MIXED)["accuracy"][0] == 1
+
+
 def test_a_map_refits_the_pipeline_on_the_same_columns(caplog):
     made = Workspace().map(DESK, MIXED, epochs=2, **READ)
     assert made["prediction"].tolist() == MIXED.predict(DESK).tolist()

@@ -110,6 +110,13 @@ def test_a_function_may_name_only_its_best_labels(form):
     assert [each.label for each in two] == BASE.predict(ROWS["text"][:2]).tolist()
 
 
+@pytest.mark.parametrize("form", ["the best two", "fastText's best 1", "fastText's best 2"])
+@pytest.mark.parametrize("name", NAMES)
+def test_one_class_of_a_function_that_names_only_its_best_labels(form, name):
+    found = Workspace().predict(ROWS, lambda texts: FORMS[form](ranked(texts)), class_name=name)
+    assert (found["prediction"] == name).tolist() == (BASE.predict(ROWS["text"]) == name).tolist()
+
+
 @pytest.mark.parametrize("wrapper", [list, pd.Series, np.array])
 def test_a_function_that_abstains_hands_the_row_off(wrapper):
     expected = abstains(ROWS["text"])
@@ -126,6 +133,10 @@ def test_predict_counts_hand_offs_apart_from_errors(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert f"hands off {said.isna().sum()} of {len(ROWS)} rows" in printed
     assert f"Accuracy {(said == ROWS['label'])[said.notna()].mean():.1%}" in printed
+
+
+def test_hand_offs_do_not_make_bare_labels_pass_for_probabilities():
+    assert Workspace().audit(ROWS, abstains, checks=["calibration"]).empty
 
 
 def test_a_map_shows_hand_offs_and_the_models_own_labels():

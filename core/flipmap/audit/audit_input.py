@@ -151,7 +151,7 @@ class AuditInput:
     @functools.cached_property
     def has_probabilities(self) -> bool:
         """False for a model that gives bare labels."""
-        return not np.isin(self.probabilities, (0, 1)).all()
+        return not np.isin(self.probabilities[self.predicted != HANDED_OFF], (0, 1)).all()
 
     def answers(self, examples: Sequence[Example]) -> list[Answer]:
         """The model is asked about no text twice, and about no row."""

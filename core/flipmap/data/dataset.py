@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from flipmap.data.table import cell_text
 from flipmap.errors import DataError
 from flipmap.records import Example
 
@@ -79,6 +80,7 @@ class Dataset:
 def examples_in(rows: pd.DataFrame, columns: Sequence[str] = ()) -> list[Example]:
     """Of any table with `text` and `pair`. A made-up row has no cells in `columns`, and carries none."""
     names = [name for name in columns if name in rows]
+    rows = rows.assign(**{name: rows[name].map(cell_text, na_action="ignore") for name in names})
     return [
         Example(
             text,

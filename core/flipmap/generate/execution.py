@@ -188,6 +188,7 @@ class Execution:
             asked.scope,
             reading=self.reading(asked),
             owner=dataset.owner if dataset else "",
+            columns=classifier.columns,
         )
 
     def reading(self, asked: RunRequest) -> dict[str, Any]:

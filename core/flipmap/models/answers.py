@@ -1,8 +1,8 @@
 """Reading what a function answers: probabilities, its best labels, a bare label, or None."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -36,13 +36,23 @@ class Answer:
 class AnswerReader:
     """The labels of a function's answers, learnt from a few of them.
 
-    `names` are the function's own names for its outputs, if it has any.
+    `names` are the function's own names for its outputs, if it has any. `more` gives further answers, where
+    these cannot tell a model's few best labels from all the labels of a multi-label one.
     """
 
-    def __init__(self, model: str, some: list[Any], names: Sequence[Any] | None, context: Context) -> None:
+    def __init__(
+        self,
+        model: str,
+        some: list[Any],
+        names: Sequence[Any] | None,
+        context: Context,
+        more: Callable[[], list[Any]] = list,
+    ) -> None:
         self._model, self._choice, self._told = model, context.choice, context.labels
         self._own = None if names is None else [str(name) for name in names]
-        first = [answer for answer in map(self._read, some) if answer != Answer(label=None)]
+        first = self._answered(some)
+        if any(isinstance(a.scores, dict) and len(a.scores) > 1 and _total(a) < 1 - _ROUNDING for a in first):
+            first += self._answered(more())
         self.bare = all(answer.scores is None for answer in first)
         self.is_told = False
         """Whether the labels had to come from the user or the data."""
@@ -51,9 +61,8 @@ class AnswerReader:
         self._positions = {label_key(label): i for i, label in enumerate(self.outputs)}
         self.labels, self.kept = self.outputs, None
         table = self._table(first).probabilities
-        self._is_multi_label = any(isinstance(answer.label, list) for answer in first) or bool(
-            ((table >= 0) & (table <= 1)).all() and not _adds_up(table).all()
-        )
+        are_apart = not self._is_partial and ((table >= 0) & (table <= 1)).all() and not _adds_up(table).all()
+        self._is_multi_label = bool(are_apart) or any(isinstance(answer.label, list) for answer in first)
         if self._choice:
             self.labels = self._choice.labels
             self.kept = self._choice.position(self.outputs, model, self._is_multi_label)
@@ -82,6 +91,9 @@ class AnswerReader:
             return f"one of the labels {listing(self.outputs)} (name them all with {OPTION.model_labels})"
         total = ", adding up to 1" if self.kept is None else ""
         return f"one probability for each of {listing(self.outputs)}{total}"
+
+    def _answered(self, rows: list[Any]) -> list[Answer]:
+        return [answer for answer in map(self._read, rows) if answer != Answer(label=None)]
 
     def _read(self, row: Any) -> Answer:
         match row := _plain(row):
@@ -118,7 +130,7 @@ class AnswerReader:
             return False
         most = max(len(answer.scores) for answer in first)
         named = {label_key(label) for answer in first for label in answer.scores}
-        totals = [sum(score for score in answer.scores.values() if np.isreal(score)) for answer in first]
+        totals = list(map(_total, first))
         known = set(map(label_key, self._own or self._told))
         lacks_some = len(named) > most or (named < known and min(totals) < 1 - _ROUNDING)
         return most == 1 or (lacks_some and max(totals) <= 1 + _SUM_TOLERANCE)
@@ -164,13 +176,15 @@ class AnswerReader:
             try:
                 if answer.label is not ... and not isinstance(answer.label, list):
                     own[row] = self._position(answer.label, has_scores=answer.scores is not None)
+                elif self._is_partial:  # The labels that it leaves out never win.
+                    own[row] = self._position(max(answer.scores, key=answer.scores.get))
                 if answer.scores is not None:
                     self._fill(values, answer.scores)
                 elif own[row] == HANDED_OFF:
                     values[:] = 1 / len(values)
                 else:
                     values[own[row]] = 1
-            except (IndexError, KeyError, TypeError, ValueError):
+            except (AttributeError, IndexError, KeyError, TypeError, ValueError):
                 values[:] = np.nan
         found = Predictions.highest(table)
         found.chosen[list(own)] = list(own.values())
@@ -237,6 +251,10 @@ def _paired(labels: Any, scores: Any) -> Answer:
     if isinstance(scores, int | float):
         return Answer(None if labels is None else {_name(labels): scores}, labels)
     return Answer(scores, labels)
+
+
+def _total(answer: Answer) -> float:
+    return sum(float(score) for score in answer.scores.values() if isinstance(score, Real))
 
 
 def _plain(value: Any) -> Any:

@@ -44,7 +44,10 @@ class SetFitClassifier(FunctionModel):
         if hasattr(self, "estimator"):
             names = dict(zip(self.estimator.classes_, self._names() or self.estimator.classes_, strict=False))
             answers = answers_of(self.estimator, self.features(examples))
-            return [replace(a, label=names[a.label]) if isinstance(a.label, Hashable) else a for a in answers]
+            return [
+                replace(a, label=names[a.label]) if isinstance(getattr(a, "label", []), Hashable) else a
+                for a in answers
+            ]
         return self.function.predict_proba([e.joined for e in examples], show_progress_bar=False)
 
 

@@ -17,6 +17,7 @@ from flipmap.models.lock import FairLock
 from flipmap.records import Example, Predictions
 
 _PROBES = ("This is good.", "This is not what I asked for.", "Two dogs run on the beach.")
+_PROBED_ROWS = 32
 
 _seen: dict[int, tuple[str, FairLock]] = {}
 """For each live object, by its id: a version that no other shares, and the lock for calling it."""
@@ -43,7 +44,9 @@ class FunctionModel:
         self.context = Context(context.labels, context.choice)  # Without the workspace, which no worker has.
         self.reference = None if prefix_of(name) else f"{UNLOADABLE}{name}"
         probe, examples = self._probe()
-        self._answers = answers = AnswerReader(name, probe, self._names(), context)
+        self._answers = answers = AnswerReader(
+            name, probe, self._names(), context, lambda: self._of_some_rows(context)
+        )
         self.labels: tuple[str, ...] = answers.labels
         self.bare_labels, self.kept = answers.bare, answers.kept
         seen: list[object] = [self._predictions(probe, examples).probabilities.round(5).tolist()]
@@ -89,6 +92,10 @@ class FunctionModel:
                     "return a row for each.",
                     option="model",
                 ) from as_texts.__cause__
+
+    def _of_some_rows(self, context: Context) -> list[Any]:
+        examples = [] if context.dataset is None else context.dataset.examples()
+        return self._call(examples[:: len(examples) // _PROBED_ROWS + 1]) if examples else []
 
     def _call(self, examples: Sequence[Example]) -> list[Any]:
         try:

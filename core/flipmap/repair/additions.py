@@ -34,13 +34,17 @@ class Additions:
         """
         if isinstance(source, Dataset) or not self._holds_results(source):
             return [self.data(name, source, like, progress)], []
-        table = self._reader.read(source, {}).table
+        made = self._reader.read(source, {})
         arms = {
-            f"{name}: all flips": all_flips(table, trust),
-            f"{name}: meaning changed": meaning_changed(table, trust),
+            f"{name}: all flips": all_flips(made.table, trust),
+            f"{name}: meaning changed": meaning_changed(made.table, trust),
         }
         notes = [note for arm, flips in arms.items() for note in flips.notes(arm)]
-        if added := [replace(like, name=arm, frame=f.cases) for arm, f in arms.items() if len(f.cases)]:
+        if added := [
+            replace(like, name=arm, frame=made.cases_with_cells(f.cases))
+            for arm, f in arms.items()
+            if len(f.cases)
+        ]:
             return added, notes
         advice = notes[0] if notes else "Name a run, or the export of one, that has some."
         raise DataError(f"{name} has no flips to add. {advice}")

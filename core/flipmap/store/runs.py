@@ -43,6 +43,8 @@ class Recipe:
     whole: str | None = None
     owner: str = ""
     """That of its data, whose label corrections count."""
+    columns: tuple[str, ...] = ()
+    """Those of the data that the model reads beside the texts."""
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,9 @@ import pandas as pd
 from flipmap.audit.audit_input import AuditInput, Positions
 from flipmap.audit.finding import Case, Chart, Finding, Severity, bar
 from flipmap.audit.row_checks import CASES, RowCheck, case_of, side_by_side, telling, too_few_labels
-from flipmap.data.dataset import Dataset
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import OPTION, worded
 from flipmap.maps.wrong_labels import plain_texts
-from flipmap.records import Example
 from flipmap.stats.estimates import proportion
 from flipmap.wording import percent
 
@@ -81,7 +80,11 @@ def _training_conflicts(audit: AuditInput, train: Dataset) -> Iterator[Finding]:
     rows, pairs = _disagreements(train)
     if not pairs:
         return
-    examples, numbers, labels = train.examples(), train.frame.index, train.frame["label"].to_numpy()
+    examples, numbers, labels = (
+        examples_in(train.frame, audit.columns),
+        train.frame.index,
+        train.frame["label"].to_numpy(),
+    )
     shown, cases = pairs[: min(CASES, audit.budget)], []
     for (a, b), answer in zip(shown, audit.answers([examples[a] for a, _ in shown]), strict=True):
         note = (
@@ -162,7 +165,7 @@ def _leaks(audit: AuditInput, train: Dataset) -> Iterator[Finding]:
     advice = "Remove them from the audited data, or split the two files again with all copies on one side."
     if rate.mean > 0.9:
         advice = "The accuracy shows only what the model remembers. Audit rows that it was not trained on."
-    originals: list[Example] = train.examples()
+    originals = examples_in(train.frame, audit.columns)
     shown = telling(audit, copies)[: audit.budget]
     answers = audit.answers([originals[sources[position]] for position in shown])
     cases = [

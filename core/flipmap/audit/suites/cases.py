@@ -20,10 +20,10 @@ LABEL_SOURCES = ("person", "dataset", "model")
 """In falling order of trust."""
 
 
-def merged(parts: Sequence[pd.DataFrame], extra: Sequence[str] = ()) -> pd.DataFrame:
-    """One case for each example. Of two, the more trusted label stays. `extra` are more columns to keep."""
+def merged(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One case for each example. Of two, the more trusted label stays."""
     cases = pd.concat(
-        [part.reindex(columns=[*COLUMNS, *extra]).astype(object) for part in parts], ignore_index=True
+        [pd.DataFrame(columns=COLUMNS), *(part.astype(object) for part in parts)], ignore_index=True
     )
     by_trust = cases.sort_values("label_source", key=lambda s: s.map(LABEL_SOURCES.index), kind="stable")
     # A text that must agree with two sources is two cases.
@@ -100,8 +100,14 @@ def checked(cases: pd.DataFrame, name: str) -> pd.DataFrame:
     cases = cases.reindex(columns=[*COLUMNS, *cases.columns.difference(COLUMNS, sort=False)]).astype(object)
     blank = cases.map(lambda value: isinstance(value, str) and not value)
     is_pair = bool((cases["pair"].notna() & ~blank["pair"]).any())
-    # An empty text is still a text.
-    cases = cases.mask(blank.assign(text=False, pair=blank["pair"] & (not is_pair)))
+    # An empty text is still a text, and a model may tell an empty cell of its own from none.
+    cases = cases.mask(
+        blank.assign(
+            **dict.fromkeys(cases.columns.drop(COLUMNS), False),
+            text=False,
+            pair=blank["pair"] & (not is_pair),
+        )
+    )
     cases = cases.fillna({"category": "uncategorised", "label_source": "dataset"})
     is_text = cases.map(lambda value: isinstance(value, str))
     faults = {

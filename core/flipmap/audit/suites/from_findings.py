@@ -16,13 +16,15 @@ def finding_cases(findings: Iterable[Finding]) -> pd.DataFrame:
         for case in finding.cases
         if case.other or case.expected or case.label
     ]
-    return pd.DataFrame(cases, columns=COLUMNS, dtype=object)
+    table = pd.DataFrame(cases, dtype=object)
+    return table.reindex(columns=[*COLUMNS, *table.columns.difference(COLUMNS)])
 
 
 def _case(case: Case) -> dict[str, object]:
     tested, source = (case.other, case.example) if case.other else (case.example, None)
     label = case.expected if case.other else case.expected or case.label
     return {
+        **dict(tested.columns),
         "text": tested.text,
         "pair": tested.pair,
         "label": label,

@@ -18,7 +18,8 @@ from flipmap.audit.suites.runs import SuiteRuns
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.provenance import Provenance
 from flipmap.data import read_table
-from flipmap.data.dataset import Dataset
+from flipmap.data.dataset import OWN_NAMES, Dataset
+from flipmap.data.table import cell_text
 from flipmap.errors import OPTION, DataError, UsageError, worded
 from flipmap.generate.flip_cases import FlipCases, Trust, settled
 from flipmap.generate.metrics.reading import ResultReader
@@ -75,27 +76,27 @@ class Suites:
             )
         now = self._provenance.present()
         made_from = [now.input("collection", collection) for collection in collections]
-        parts = [self._submissions.cases(collection) for collection in collections]
+        parts = [
+            self._submissions.cases(collection).reindex(columns=suites.COLUMNS) for collection in collections
+        ]
         notes: list[str] = []
         for run in map(self._runs.run, runs):
             flips, versions = self._judged_flips(run, Trust(keep_garbled, trust_judge))
             parts.append(flips.cases)
             made_from += versions
             notes += flips.notes(run.name)
-        own_columns: list[str] = []
         if findings:
             parts.append(finding_cases(findings))
             if parts[-1].empty:
                 raise UsageError("These findings have no example whose right answer is known. Choose others.")
             if name is not None and (name := checked_name(name)) in self.suites():
                 parts.insert(0, self.suite(name))
-                own_columns = list(parts[0].columns.drop(suites.COLUMNS))
                 made_from += now.recorded.get(self.id_of(name), [])
         if len({example.pair is None for part in parts for example in originals(part)}) > 1:
             raise UsageError("Some of these cases are pairs and some are single texts. Make a suite of each.")
         if notes and all(part.empty for part in parts):
             raise DataError(f"The suite would have no cases. {' '.join(notes)}")
-        cases = self._saved(suites.merged(parts, own_columns), name, made_from)
+        cases = self._saved(suites.merged(parts), name, made_from)
         for note in notes:
             _log.warning(note)
         cases.attrs = {"notes": list(map(worded, notes)), "note_templates": notes}
@@ -110,7 +111,10 @@ class Suites:
             )
         # A flip that changed the meaning expects its target, whatever the gold label.
         kinds = ("verdicts", "labels") if verdicts.isin(["model_fooled", "unclear"]).any() else ("verdicts",)
-        return settled(made.table, trust), [each for each in made.inputs if each.kind in kinds]
+        flips = settled(made.table, trust)
+        return replace(flips, cases=made.cases_with_cells(flips.cases)), [
+            each for each in made.inputs if each.kind in kinds
+        ]
 
     def suite(self, suite: Suite) -> pd.DataFrame:
         """`text, pair, label, category, label_source`, and each case's source row where it has one.
@@ -227,7 +231,10 @@ class Suites:
             raise UsageError(
                 f'The suite has the label "{odd.iloc[0]}", which means unlabelled. Mend or remove its lines.'
             )
-        return data
+        others = cases.drop(columns=[*suites.COLUMNS, *OWN_NAMES], errors="ignore").map(
+            cell_text, na_action="ignore"
+        )
+        return replace(data, frame=data.frame.join(others.set_axis(data.frame.index)))
 
     def _trained_on(self) -> set[Example]:
         seen: set[Example] = set()

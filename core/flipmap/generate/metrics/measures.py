@@ -91,7 +91,7 @@ class Measures:
             if not options.ceval:
                 put("original_perplexity", rows, self._perplexities(examples_in(rows), progress))
         if options.modification and (classifier := self._explained(made)):
-            originals = made.for_model(classifier, examples_in(written), written["row"])
+            originals = made.with_cells(classifier.columns, examples_in(written), written["row"])
             places: list[tuple[Example, Any]] = [*zip(originals, written["edited_field"], strict=True)]
             important = self._important_words(classifier, places, made, progress)
             put(

@@ -63,11 +63,18 @@ class ResultSet:
         named = (self.table[f"{which}_label"].dropna() for which in ("original", "new", "target"))
         return sorted({label for labels in named for label in labels})
 
-    def for_model(self, classifier: Classifier, examples: list[Example], rows: pd.Series) -> list[Example]:
-        """Examples with the other cells of these rows of the run's data, where the classifier reads any."""
-        if self.dataset is None or not classifier.columns:
+    def cases_with_cells(self, cases: pd.DataFrame) -> pd.DataFrame:
+        """Cases made from a run's flips, with the cells of their source row that its model reads."""
+        if self.run is None or self.dataset is None:
+            return cases
+        names = [name for name in self.run.recipe.columns if name not in cases]
+        return cases.join(at_rows(self.dataset.frame[names], cases["source_row"]))
+
+    def with_cells(self, columns: Sequence[str], examples: list[Example], rows: pd.Series) -> list[Example]:
+        """Examples with the other cells of these rows of the run's data, for a model that reads any."""
+        if self.dataset is None or not columns:
             return examples
-        cells = examples_in(at_rows(self.dataset.frame, rows), classifier.columns)
+        cells = examples_in(at_rows(self.dataset.frame, rows), columns)
         return [replace(example, columns=row.columns) for example, row in zip(examples, cells, strict=True)]
 
 

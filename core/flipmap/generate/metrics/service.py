@@ -163,8 +163,8 @@ class Metrics:
         written = made.written
         # A counterfactual that was found in the data is a row of its own.
         rows = written["source_row"].fillna(written["row"]) if "source_row" in written else written["row"]
-        before = made.for_model(classifier, examples_in(table), table["row"])
-        after = made.for_model(classifier, metrics.edited(written), rows)
+        before = made.with_cells(classifier.columns, examples_in(table), table["row"])
+        after = made.with_cells(classifier.columns, metrics.edited(written), rows)
         predicted = self._answers.of(classifier).classify([*before, *after], progress).each(classifier.labels)
         made.table = results.rescored(
             table, predicted[: len(before)], predicted[len(before) :], classifier.labels

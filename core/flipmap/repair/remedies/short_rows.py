@@ -23,7 +23,7 @@ def short_rows(rows: Sequence[Row], classifier: Classifier, most: int, rng: Rand
             parts.append((row, row.example))
         else:
             parts += [
-                (row, Example(each.text))
+                (row, row.example.with_field("text", each.text))
                 for each in sentences(row.example.text)
                 if len(words(each.text)) in _SENTENCE_WORDS
             ]
