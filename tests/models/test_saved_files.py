@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 
+import cloudpickle
 import joblib
 import pytest
 from sklearn.decomposition import TruncatedSVD
@@ -180,6 +181,26 @@ def test_two_models_each_get_their_own_file_of_steps(workspace, rows, tmp_path, 
         expected[f"sklearn:{folder}/model.joblib,{folder}/steps.py"] = run_notebook(rows, steps)
     monkeypatch.chdir(tmp_path)
     assert {model: answers(workspace, model) for model in expected} == expected
+
+
+@pytest.mark.parametrize("kind", ["lambda", "notebook", "encoder"])
+def test_a_model_from_such_files_is_trained_again_and_saved(workspace, rows, pipeline, kind, tmp_path):
+    model, train = "sklearn:model.joblib", rows[:200]
+    if kind == "notebook":
+        run_notebook(rows, STEPS)
+        (tmp_path / "retrained_steps.py").write_text(STEPS)
+        model += ",retrained_steps.py"
+    elif kind == "lambda":
+        pipeline.set_params(tfidfvectorizer__preprocessor=lambda text: text.lower())
+        (tmp_path / "model.joblib").write_bytes(cloudpickle.dumps(pipeline))
+    else:
+        encoder = LabelEncoder().fit(train["label"])
+        joblib.dump(
+            (*pipeline.fit(train["text"], encoder.transform(train["label"])), encoder), "model.joblib"
+        )
+    arms = workspace.augment(train, model, add={"more": rows[200:250]}, tests={"rest": rows[250:]}, seeds=1)
+    saved = workspace.predict(rows[250:], arms["model"].iloc[-1])
+    assert (saved["prediction"] == saved["label"]).mean() == pytest.approx(arms["accuracy"].iloc[-1])
 
 
 def categorizer(rows, factory, labels):

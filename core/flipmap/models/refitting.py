@@ -2,11 +2,13 @@
 
 import copy
 import uuid
+import pickle
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import joblib
 import numpy as np
 from sklearn.base import clone, is_classifier
@@ -94,7 +96,10 @@ def refit(
     def save(folder: Path) -> None:
         whole = getattr(original, "function", original.estimator)
         if whole is original.estimator:
-            joblib.dump(estimator, folder / "model.joblib")
+            try:
+                joblib.dump(estimator, folder / "model.joblib")
+            except pickle.PicklingError:  # It holds a lambda or a notebook's function, as MLflow saves them.
+                (folder / "model.joblib").write_bytes(cloudpickle.dumps(estimator))
             return
         whole = copy.copy(whole)
         whole.model_head = estimator
