@@ -25,6 +25,8 @@ class EstimatorModel(FunctionModel):
 
     columns: tuple[str, ...] = ()
     layout = ""
+    label_encoder: Any = None
+    """What was saved with the estimator to name its numbered classes."""
     _joins_pairs: bool | None = None
     _takes_table = False
     _input: TableInput | None = None

@@ -5,11 +5,11 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from flipmap.data.classes import listing
 from flipmap.errors import ModelError
@@ -24,14 +24,6 @@ from flipmap.models.kinds import Context, paths_in
 _CUT_OFF = re.compile(r"thresh|cut_?off", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class _Saved:
-    """`labels` name the estimator's outputs, where a label encoder was saved with it."""
-
-    estimator: Any
-    labels: tuple[str, ...] = ()
-
-
 def load(name: str, context: Context) -> Classifier:
     files = [_model_file(Path(path).expanduser()) for path in paths_in(name.removeprefix("sklearn:"))]
     if missing := [file for file in files if not file_digest(file)]:
@@ -39,20 +31,22 @@ def load(name: str, context: Context) -> Classifier:
             f"There is no file {missing[0]} to read. Save the model with joblib.dump().", option="model"
         )
     version = " ".join(map(file_digest, files))
-    saved = cached(("sklearn", version), lambda: _assembled(name, _contents(name, files)))
-    if saved.labels and (choice := context.choice):
-        context = replace(context, choice=replace(choice, output=choice.position(saved.labels, name)))
+    estimator, encoder = cached(("sklearn", version), lambda: _assembled(name, _contents(name, files)))
+    labels = [] if encoder is None else [str(encoder.classes_[number]) for number in estimator.classes_]
+    if labels and (choice := context.choice):
+        context = replace(context, choice=replace(choice, output=choice.position(labels, name)))
     try:
-        classifier = named(EstimatorModel, saved.estimator, name, version, context)
+        classifier = named(EstimatorModel, estimator, name, version, context)
     except ModelError as error:
-        if not isinstance(error.__cause__, ValueError) or not hasattr(saved.estimator, "n_features_in_"):
+        if not isinstance(error.__cause__, ValueError) or not hasattr(estimator, "n_features_in_"):
             raise
         raise ModelError(
-            f"{name} takes {saved.estimator.n_features_in_:,} numbers and not a text, so its vectorizer is "
+            f"{name} takes {estimator.n_features_in_:,} numbers and not a text, so its vectorizer is "
             f"missing. Name both files: sklearn:VECTORIZER,{name.removeprefix('sklearn:')}",
             option="model",
         ) from error
-    return classifier.renamed(saved.labels) if saved.labels and not context.choice else classifier
+    cast(EstimatorModel, classifier.model).label_encoder = encoder
+    return classifier.renamed(labels) if labels and not context.choice else classifier
 
 
 def _model_file(path: Path) -> Path:
@@ -158,8 +152,8 @@ def _parts(content: Any, key: str) -> Iterator[tuple[str, Any]]:
         yield key, content
 
 
-def _assembled(name: str, contents: Sequence[Any]) -> _Saved:
-    """One estimator from the one classifier, and the steps, cut-off and label encoder beside it."""
+def _assembled(name: str, contents: Sequence[Any]) -> tuple[Any, Any]:
+    """The one classifier with the steps and the cut-off beside it, and the label encoder of its numbers."""
     from sklearn.pipeline import make_pipeline
 
     parts = [part for content in contents for part in _parts(content, type(content).__name__)]
@@ -186,7 +180,8 @@ def _assembled(name: str, contents: Sequence[Any]) -> _Saved:
     if steps and not is_whole:
         steps.sort(key=lambda step: not hasattr(step, "build_analyzer"))
         estimator = make_pipeline(*steps, estimator)
-    return _Saved(estimator, _decoded(classifier, encoders))
+    is_numbered = all(isinstance(each, Integral) for each in getattr(classifier, "classes_", [None]))
+    return estimator, encoders[0] if is_numbered and len(encoders) == 1 else None
 
 
 def _is_classifier(part: Any) -> bool:
@@ -220,11 +215,3 @@ def _with_cut_off(name: str, classifier: Any, parts: Sequence[tuple[str, Any]]) 
     decided = FixedThresholdClassifier(classifier, threshold=cut_off, response_method="predict_proba")
     decided.estimator_ = classifier
     return decided
-
-
-def _decoded(classifier: Any, encoders: Sequence[Any]) -> tuple[str, ...]:
-    """The names that the one label encoder has for the numbers that the classifier was fitted on."""
-    numbers = getattr(classifier, "classes_", [None])
-    if len(encoders) != 1 or not all(isinstance(number, Integral) for number in numbers):
-        return ()
-    return tuple(str(encoders[0].classes_[number]) for number in numbers)

@@ -1,8 +1,8 @@
 """Fitting a copy of a scikit-learn estimator, or of a SetFit model's head, on other rows."""
 
 import copy
-import uuid
 import pickle
+import uuid
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -96,10 +96,12 @@ def refit(
     def save(folder: Path) -> None:
         whole = getattr(original, "function", original.estimator)
         if whole is original.estimator:
+            encoder = getattr(original, "label_encoder", None)
+            saved = estimator if encoder is None else {"model": estimator, "label_encoder": encoder}
             try:
-                joblib.dump(estimator, folder / "model.joblib")
+                joblib.dump(saved, folder / "model.joblib")
             except pickle.PicklingError:  # It holds a lambda or a notebook's function, as MLflow saves them.
-                (folder / "model.joblib").write_bytes(cloudpickle.dumps(estimator))
+                (folder / "model.joblib").write_bytes(cloudpickle.dumps(saved))
             return
         whole = copy.copy(whole)
         whole.model_head = estimator
