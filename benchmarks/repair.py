@@ -1,4 +1,4 @@
-"""`repair` and the gate, on rows and changes that took no part: python benchmarks/repair.py [CASE ...]"""
+"""`repair`, on rows and changes that took no part: python benchmarks/repair.py [CASE ...]"""
 
 import random
 import shutil
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, saved, table
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from flipmap import Example, Workspace
@@ -223,68 +223,7 @@ def nothing() -> list[Row]:
     return [{"Model": "Character n-grams, tickets", "Verdict": result.attrs["verdict"]}]
 
 
-def regressions(new: str, old: str, test: pd.DataFrame) -> str:
-    result = WORKSPACE.audit(test, new, baseline=old)
-    worse = result[result["id"].isin(result.attrs["regressions"])]
-    return "; ".join(f"{line.check} ({line.subject})" for line in worse.itertuples())
-
-
-def reseeded(number: int) -> str:
-    train, test = task("tickets" if number % 4 else "reviews", SEED + number)
-    old, new = (fitted(train, SGDClassifier("log_loss", random_state=2 * number + n)) for n in (0, 1))
-    return regressions(new, old, test)
-
-
-def regressed(name: str, seed: int) -> str:
-    kind, _, fault = name.partition(": ")
-    train, test = task(kind, seed)
-    old, words, labels = fitted(train), {}, random.Random(seed).sample(sorted(set(train["label"])), 2)
-    match fault:
-        case "a label loses most of its rows":
-            train = train.drop(train[train["label"] == labels[0]].sample(frac=0.85, random_state=seed).index)
-        case "two labels are swapped":
-            train = train.replace({"label": dict(zip(labels, labels[::-1], strict=True))})
-        case "a tenth of the rows":
-            train = train.groupby("label").sample(frac=0.1, random_state=seed)
-        case "case is kept":
-            words = {"lowercase": False}
-        case "a signature marks a label":
-            train = marked(train, lambda t: f"{t} Sent from my phone", seed)[0]
-        case "a nationality marks a label":
-            train = marked(train, lambda t: f"{t} I am Nigerian.", seed)[0]
-    return regressions(fitted(train, **words), old, test)
-
-
-REGRESSIONS = [
-    *(
-        f"{kind}: {fault}"
-        for kind in ("tickets", "reviews")
-        for fault in (
-            "a label loses most of its rows",
-            "a tenth of the rows",
-            "case is kept",
-            "a signature marks a label",
-        )
-    ),
-    "tickets: two labels are swapped",
-    "tickets: a nationality marks a label",
-]
-
-
-def gate() -> list[Row]:
-    alarms = [saved(f"gate-seeds-{n}", lambda n=n: reseeded(n)) for n in range(20)]
-    caught = [saved(f"gate-{name}", lambda name=name: regressed(name, SEED)) for name in REGRESSIONS]
-    false = f"{sum(map(bool, alarms))} of {len(alarms)} fail. {' | '.join(filter(None, alarms))}"
-    return [
-        {"New model": "Another seed", "Regressions": false},
-        *(
-            {"New model": name, "Regressions": found or "missed"}
-            for name, found in zip(REGRESSIONS, caught, strict=True)
-        ),
-    ]
-
-
-CASES = {case.__name__: case for case in (opposites, planted, nothing, gate, groups, nli)}
+CASES = {case.__name__: case for case in (opposites, planted, nothing, groups, nli)}
 OUT.mkdir(exist_ok=True)
 WORKSPACE = fresh_workspace()
 

@@ -107,7 +107,7 @@ def test_enough_rows_pass_with_their_bound_and_what_was_not_tested(capsys):
     assert gate("--changed", "changed.csv", "--junit", "gate.xml") == 0
     said = capsys.readouterr().err
     assert (
-        "Safe to ship" in said and "at most 0.7 points lower" in said and "did not run: calibration" in said
+        "Safe to ship" in said and "at most 0.8 points lower" in said and "did not run: calibration" in said
     )
     changed = pd.read_csv("changed.csv")
     assert list(changed) == ["row", "text", "pair", "label", "baseline", "prediction", "change"]

@@ -52,8 +52,10 @@ def test_a_category_that_got_worse_fails_the_gate_though_accuracy_is_the_same(ca
     assert failures["markup"].text.count("<b>good</b>") == 8
 
 
-def test_a_loss_within_chance_on_few_cases_is_no_pass_and_its_cases_are_listed(capsys):
-    assert run(CASES[:23], "--baseline", toy.MODEL, "--fail-on", "regression") == 3
+@pytest.mark.parametrize(("category", "code"), [("plain", 3), ("markup", 1)])
+def test_a_loss_within_chance_is_no_pass_and_fails_where_it_breaks_a_whole_category(category, code, capsys):
+    cases = CASES[:20] + [case | {"category": category} for case in CASES[20:23]]
+    assert run(cases, "--baseline", toy.MODEL, "--fail-on", "regression") == code
     assert capsys.readouterr().out.partition("Broken since the baseline")[2].count("<b>") == 3
 
 

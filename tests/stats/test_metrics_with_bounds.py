@@ -15,12 +15,12 @@ def change(gold, old, new, metric=metrics.accuracy, sources=None):
 @pytest.mark.parametrize(("broken", "rows"), [(0, 30), (0, 100), (5, 200), (40, 1000)])
 def test_with_nothing_fixed_the_bound_on_accuracy_is_clopper_and_pearsons(broken, rows):
     found = change([0] * rows, [0] * rows, [1] * broken + [0] * (rows - broken))
-    assert found.most_lost == pytest.approx(beta.ppf(0.95, broken + 1, rows - broken), rel=0.06)
+    assert found.most_lost == pytest.approx(beta.ppf(0.975, broken + 1, rows - broken), rel=0.06)
     assert found.p_worse == pytest.approx(0.5**broken, abs=0.006)
 
 
 def test_it_says_about_how_many_rows_would_settle_the_question():
-    assert change(*[[0, 1] * 15] * 3).rows_needed in (60, 90)  # 0.95 ** 59 is the first power below 5%.
+    assert change(*[[0, 1] * 15] * 3).rows_needed == 90  # 0.95 ** 72 is the first power below 2.5%.
 
 
 def test_copies_of_a_text_are_no_evidence_but_their_loss_is_not_hidden():

@@ -81,11 +81,11 @@ class RowComparison:
         before, after = (
             Counts.of(self.new.gold[rows], s.predicted[rows], len(labels)) for s in (self.old, self.new)
         )
-        missed = (before.right[0] > 0) & (after.right[0] == 0)
+        missed = (before.right[:, 0] > 0) & (after.right[:, 0] == 0)
         never_answered = missed & ~np.isin(np.arange(len(labels)), self.new.predicted)
-        is_plain = before.right[0] >= _FEWEST_CLASS_ROWS
+        is_plain = before.right[:, 0] >= _FEWEST_CLASS_ROWS
         surely = never_answered & (is_plain | ~np.isin(labels, self.new.classifier.labels))
-        maybe = (never_answered & (before.rows[0] >= _FEWEST_CLASS_ROWS)) | (missed & is_plain)
+        maybe = (never_answered & (before.rows[:, 0] >= _FEWEST_CLASS_ROWS)) | (missed & is_plain)
         return labels[surely].tolist(), labels[maybe & ~surely].tolist()
 
     def doubts(self) -> list[str]:

@@ -19,14 +19,15 @@ from flipmap.stats.estimates import Estimate
 Ints = NDArray[np.intp]
 Values = NDArray[np.float64]
 
-CONFIDENCE = 0.95
-_DRAWS = 4000
-_MORE_ROWS = (1.25, 1.5, 2, 3, 5, 10, 20, 50, 100)
+_TAIL = 0.025  # Beyond each end of a 95% interval.
+_DRAWS = 2000
+_CHEAP_WORK = 200_000  # With few classes, more draws cost next to nothing and sharpen a p-value.
+_MORE_ROWS = (1.5, 2, 3, 5, 10, 30, 100)
 
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """Rows by label, each of shape (samples, labels). All but `rows` count answered rows only."""
+    """Rows by label, each of shape (labels, samples). All but `rows` count answered rows only."""
 
     right: Values
     labelled: Values
@@ -35,21 +36,16 @@ class Counts:
 
     @classmethod
     def of(cls, gold: Ints, answers: Ints, classes: int, weights: Any = None) -> "Counts":
-        """`weights` has shape (samples, rows). Without it there is one sample, of every row once."""
+        """`weights` has shape (rows, samples). Without it there is one sample, of every row once."""
         from scipy.sparse import csr_array
 
-        weights, is_answered = np.ones((1, len(gold))) if weights is None else weights, answers != HANDED_OFF
-
-        def total(labels: Ints, counted: Any) -> Any:
-            rows = np.arange(len(gold))[counted]
-            return weights @ csr_array((np.ones(len(rows)), (rows, labels[rows])), (len(gold), classes))
-
-        return cls(
-            right=total(gold, gold == answers),
-            labelled=total(gold, is_answered),
-            answered=total(answers, is_answered),
-            rows=total(gold, slice(None)),
-        )
+        is_answered = answers != HANDED_OFF
+        counted = np.array([gold == answers, is_answered, is_answered, np.ones_like(is_answered)])
+        field, row = np.nonzero(counted)
+        place = field * classes + np.where(field == 2, answers[row], gold[row])
+        tally = csr_array((np.ones(len(row)), (place, row)), (4 * classes, len(gold)))
+        totals = tally @ (np.ones((len(gold), 1)) if weights is None else weights)
+        return cls(*totals.reshape(4, classes, -1))
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: counts + getattr(other, name) for name, counts in vars(self).items()})
@@ -64,16 +60,16 @@ def _ratio(top: Any, bottom: Any) -> Any:
 
 
 def accuracy(counts: Counts) -> Any:
-    return _ratio(counts.right.sum(axis=1), counts.answered.sum(axis=1))
+    return _ratio(counts.right.sum(axis=0), counts.answered.sum(axis=0))
 
 
 def coverage(counts: Counts) -> Any:
-    return _ratio(counts.answered.sum(axis=1), counts.rows.sum(axis=1))
+    return _ratio(counts.answered.sum(axis=0), counts.rows.sum(axis=0))
 
 
 def _mean_f1(counts: Counts, counted: Any) -> Any:
     return _ratio(
-        _ratio(2 * counts.right, counts.labelled + counts.answered).sum(axis=1), counted.sum(axis=1)
+        _ratio(2 * counts.right, counts.labelled + counts.answered).sum(axis=0), counted.sum(axis=0)
     )
 
 
@@ -92,20 +88,20 @@ def estimate(metric: Metric, gold: Ints, answers: Ints, classes: int) -> Estimat
     if not len(gold):
         return Estimate()
     cells, sizes = np.unique([gold, answers], axis=1, return_counts=True)
-    rng, labels = np.random.default_rng(0), np.unique(gold)
-    observed = Counts.of(cells[0], cells[1], classes, sizes[None])
-    drawn = Counts.of(cells[0], cells[1], classes, rng.gamma(sizes, size=(_DRAWS, len(sizes))))
+    rng, labels, sizes = np.random.default_rng(0), np.unique(gold), sizes[:, None]
+    observed = Counts.of(cells[0], cells[1], classes, sizes)
+    drawn = Counts.of(cells[0], cells[1], classes, rng.gamma(sizes, size=(len(sizes), _DRAWS)))
     value = float(metric(observed)[0])
     bias = metric(drawn).mean() - value  # Resamples of rare labels score low.
 
     def end(extra_gold: Ints, extra_answers: Ints, worst: Callable[[Any], Any], quantile: float) -> float:
         each = Counts.of(extra_gold, extra_answers, classes, np.eye(len(extra_gold)))
         at = [worst(metric(observed + each))]
-        extra = Counts.of(extra_gold[at], extra_answers[at], classes, rng.exponential(size=(_DRAWS, 1)))
+        extra = Counts.of(extra_gold[at], extra_answers[at], classes, rng.exponential(size=(1, _DRAWS)))
         return float(np.clip(np.quantile(metric(drawn + extra), quantile) - bias, 0, 1))
 
-    low = end(*_possible_mistakes(labels, classes), np.argmin, (1 - CONFIDENCE) / 2)
-    high = end(labels, labels, np.argmax, (1 + CONFIDENCE) / 2)
+    low = end(*_possible_mistakes(labels, classes), np.argmin, _TAIL)
+    high = end(labels, labels, np.argmax, 1 - _TAIL)
     return Estimate(value, len(gold), min(low, value), max(high, value))
 
 
@@ -117,7 +113,7 @@ def _possible_mistakes(labels: Ints, classes: int) -> tuple[Ints, Ints]:
 
 @dataclass(frozen=True)
 class MetricChange:
-    """A metric of two models on the same rows. At 95% confidence it fell by no more than `most_lost`.
+    """A metric of two models on the same rows. `most_lost` is the end of the fall's 95% interval.
 
     `p_worse` is the chance of so large a fall if neither model were better. Where neither settles the
     question, `rows_needed` says about how many rows would, and is None if no number is in sight.
@@ -166,28 +162,28 @@ class PairedAnswers:
         """The p-value of a fall and its upper bound, were there `factor` times as many rows like these."""
         distinct = np.unique([self.gold, self.old, self.new, self.sources], axis=1)
         (gold, old, new), sizes = np.unique(distinct[:3], axis=1, return_counts=True)
-        rng, shape = np.random.default_rng(0), (_DRAWS, len(sizes))
+        rng, sizes, differ = np.random.default_rng(0), sizes[:, None] * factor, old != new
 
-        def counts(answers: Ints, weights: Any, labels: Ints = gold) -> Counts:
+        def counts(labels: Ints, answers: Ints, weights: Any) -> Counts:
             return Counts.of(labels, answers, self.classes, weights)
 
-        # A permutation test: each row's two answers change places by the toss of a coin.
-        rows = np.round(sizes * factor).astype(np.intp)[None]
-        swapped = rng.binomial(rows * (old != new), 0.5, shape)
-        by_chance = metric(counts(old, rows - swapped) + counts(new, swapped)) - metric(
-            counts(new, rows - swapped) + counts(old, swapped)
-        )
-        fall = metric(counts(old, rows)) - metric(counts(new, rows))
-        p_worse = float(np.mean(by_chance >= fall - 1e-12))
+        # A permutation test: where the two answers differ, they change places by the toss of a coin.
+        rows = np.round(sizes).astype(np.intp)
+        before, after = counts(gold, old, rows), counts(gold, new, rows)
+        tosses = max(_DRAWS, _CHEAP_WORK // (differ.sum() + 4 * self.classes))
+        swapped = rng.binomial(rows[differ], 0.5, (differ.sum(), tosses))
+        both = np.tile(gold[differ], 2), np.r_[new[differ], old[differ]]
+        to_new, to_old = counts(*both, np.r_[swapped, -swapped]), counts(*both, np.r_[-swapped, swapped])
+        by_chance = metric(before + to_new) - metric(after + to_old)
+        p_worse = float(np.mean(by_chance >= metric(before) - metric(after) - 1e-12))
 
-        evidence = sizes[None] * factor * len(np.unique(self.sources)) / sizes.sum()
+        # The bound. Its extra row is the one whose loss would lower the metric most.
         labels, mistakes = _possible_mistakes(self.old_labels, self.classes)
-
-        def falls(weights: Any, extra: Any) -> Any:
-            with_right, with_mistake = (counts(answers, extra, labels) for answers in (labels, mistakes))
-            return metric(counts(old, weights) + with_right) - metric(counts(new, weights) + with_mistake)
-
         each = np.eye(len(labels))
-        worst = each[falls(evidence, each).argmax()]
-        drawn = falls(rng.gamma(evidence, size=shape), rng.exponential(size=(_DRAWS, 1)) * worst)
-        return p_worse, float(np.quantile(drawn, CONFIDENCE))
+        falls = metric(before + counts(labels, labels, each)) - metric(after + counts(labels, mistakes, each))
+        worst = falls.argmax()
+        evidence = sizes * len(np.unique(self.sources)) / distinct.shape[1]
+        weights = rng.gamma(np.r_[evidence, [[1]]], size=(len(sizes) + 1, _DRAWS))
+        gold, old, new = np.r_[gold, labels[worst]], np.r_[old, labels[worst]], np.r_[new, mistakes[worst]]
+        drawn = metric(counts(gold, old, weights)) - metric(counts(gold, new, weights))
+        return p_worse, float(np.quantile(drawn, 1 - _TAIL))
