@@ -71,7 +71,7 @@ def just_worse(gold, old, worse):
 
 @functools.cache
 def simulated_models(classes):
-    """Class sizes fall with the square root of their rank. Models are about 85% right, and seeds differ on 6%."""
+    """Class sizes fall with the root of their rank. Models are 85% right, and seeds differ on 6% of rows."""
     rng, weights = np.random.default_rng(classes), np.arange(1, classes + 1) ** -0.5
     gold, hardness = rng.choice(classes, POPULATION, p=weights / weights.sum()), rng.normal(size=POPULATION)
     mistake = (gold + rng.integers(1, classes, POPULATION)) % classes
