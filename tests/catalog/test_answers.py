@@ -209,6 +209,16 @@ def test_earlier_results_are_out_of_date_once_a_command_sees_a_change(films, cha
     assert workspace.evaluation(audit).attrs["stale"] is None
 
 
+def test_a_report_shows_the_model_as_it_is_now(films, changing, tiny_defaults, tmp_path):
+    report = tmp_path / "report.html"
+    assert main(["audit", films, "--model", NAME, "--checks", "confusion", "--report", str(report)]) == 0
+    assert max(changing.asked.values()) == 1
+    assert "100.0%" in report.read_text()
+    changing.wrong_on = "Film 3"
+    Workspace().report(films, NAME, report)
+    assert "89.0%" in report.read_text()
+
+
 def test_a_run_is_reused_while_its_answers_hold(films, changing, tiny_defaults):
     def generate():
         return Workspace().generate(films, NAME, limit=4, method="dataset")

@@ -8,7 +8,7 @@ from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
 from flipmap.audit.check import Check
 from flipmap.audit.checks import CHECKS
 from flipmap.audit.result import CheckResult
-from flipmap.errors import OPTION, Cancelled, FlipmapError, LLMError, StoreError, UsageError
+from flipmap.errors import OPTION, Cancelled, FlipmapError, LLMError, StoreError, Unavailable, UsageError
 from flipmap.models.labeller import NoLabel
 
 Wanted = Sequence[str | Check | type[Check]] | str | None
@@ -69,6 +69,8 @@ def run_check(check: Check, audit: AuditInput) -> CheckResult:
             return CheckResult(check.name, check.asks, why_not)
         findings = tuple(check.run(audit))
         return CheckResult(check.name, check.asks, findings=findings, notes=tuple(check.notes(audit)))
+    except Unavailable as error:
+        return CheckResult(check.name, check.asks, str(error))
     except Exception as error:
         stops_every_check = isinstance(error, Cancelled | LLMError | StoreError | MemoryError)
         if stops_every_check and not isinstance(error, NoLabel):

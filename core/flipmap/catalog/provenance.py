@@ -24,10 +24,11 @@ from flipmap.store.inputs import Input, Kind
 from flipmap.store.layout import Layout
 
 UNKNOWN = "What this was made from was not recorded, so it may be out of date. Make it again to be sure."
+OTHER_ANSWERS = "The model answers differently now."
 _ALREADY_OLD = "older than the result"
 _OF_A_RUN: tuple[Kind, ...] = ("run", "verdicts")
 _CHANGES: dict[Kind, tuple[str, str | None]] = {
-    "answers": ("The model answers differently now.", None),
+    "answers": (OTHER_ANSWERS, None),
     "dataset": ('The dataset "{}" has changed.', 'The dataset "{}" was deleted.'),
     "file": ("The file {} has changed.", None),  # Nothing has taken the place of a file that was moved.
     "labels": ("Corrections of the data's labels have changed.", None),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from flipmap.audit.checks import CHECKS
@@ -46,6 +47,14 @@ def register(commands: Commands) -> None:
 
 
 def _audit(args: Args, workspace: Workspace, progress: Progress) -> int:
+    from flipmap.catalog import answers
+
+    # As one command, the audit and its report ask about no text twice.
+    with answers.command("audit") if args.report else nullcontext():
+        return _audit_and_write(args, workspace, progress)
+
+
+def _audit_and_write(args: Args, workspace: Workspace, progress: Progress) -> int:
     from flipmap.store.exports import write_table
     from flipmap.views.audit_text import audit_text
 

@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from flipmap.audit.service import Audits
+from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.commands import command
 from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.inference import Inference
 from flipmap.catalog.models import Models
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import OPTION, DataError, UsageError
+from flipmap.errors import OPTION, DataError, Unavailable, UsageError
 from flipmap.generate.commands import generate_command, run_name, selection
 from flipmap.generate.runs import Runs
 from flipmap.models.classifier import Classifier
@@ -64,6 +66,7 @@ class Reports:
     _snapshots: Snapshots
     _catalog: Catalog
     _models: Models
+    _inference: Inference
     _audits: Audits
     _inputs: ReportInputs
     _runs: Runs
@@ -98,10 +101,14 @@ class Reports:
         source = str(data) if isinstance(data, str | Path) else dataset.name
         whole = self._catalog.dataset(data, **unselected)
         subject = _Subject(dataset, whole, classifier, source, dict(options), examples, complete, progress)
+        if complete and not is_fingerprinted(classifier):  # Other answers outdate the stored results.
+            self._inference.predictions(dataset, classifier, progress)
         chosen = [run for run in map(self._runs.run, runs) if run.done] or self._inputs.runs_of(
             dataset, classifier
         )
         audit = self._audits.find_audit(dataset, classifier)
+        if audit and not self._inputs.holds(audit.id):
+            audit = None
         if complete and (audit is None or not audit.finished):
             self._audits.audit(dataset, classifier, progress=progress)
             audit = self._audits.find_audit(dataset, classifier)
@@ -115,7 +122,7 @@ class Reports:
         for title, make in (("Data map", self._map_sections), ("Shortcuts", self._shortcut_sections)):
             try:
                 sections += make(subject)
-            except DataError as error:  # Data with no labels still has its counterfactuals to report.
+            except (DataError, Unavailable) as error:  # With no labels or no encoder, the rest stands.
                 logging.getLogger("flipmap").warning(f"{title}: {error.template}")
                 sections.append(Section(title, f"Left out. {error}"))
         sections += map(evaluation_section, self._inputs.related(dataset, classifier, chosen))
@@ -174,14 +181,19 @@ class Reports:
     def _run_section(self, subject: _Subject, run: Run) -> Section:
         from flipmap.views.report_sections import run_section
 
-        metrics = self._inputs.current_metrics(run, subject.complete, subject.progress)
+        left_out = []
+        try:
+            metrics = self._inputs.current_metrics(run, subject.complete, subject.progress)
+        except Unavailable as error:
+            metrics = self._inputs.current_metrics(run, False, subject.progress)
+            left_out.append(f"The slow metrics are left out. {error}")
         palette = Palette.of(subject.dataset.labels, run.labels)
         section = run_section(
             f"{run.name} ({run.id})", self._runs.rows(run), metrics, subject.examples, palette
         )
         measured = {name: value for name, value in metrics.attrs["settings"].items() if name != "generation"}
         settings = {**asdict(run.recipe), "judge": run.judge and asdict(run.judge), "metrics": measured}
-        notes = [*section.notes, *_judge_notes(run)]
+        notes = [*section.notes, *left_out, *_judge_notes(run)]
         return replace(
             section, notes=notes, settings=settings, commands=self._commands(subject, run, measured)
         )

@@ -6,7 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.evaluations import Evaluations
+from flipmap.catalog.provenance import OTHER_ANSWERS, Provenance
 from flipmap.data.dataset import Dataset
 from flipmap.generate.metrics.measures import MetricOptions
 from flipmap.generate.metrics.service import Metrics
@@ -32,6 +34,11 @@ class ReportInputs:
     _evaluations: Evaluations
     _maps: Maps
     _metrics: Metrics
+    _provenance: Provenance
+
+    def holds(self, result: str) -> bool:
+        """False for a result of a function or a server that has answered differently since."""
+        return self._provenance.present().why_stale(result) != OTHER_ANSWERS
 
     def runs_of(self, dataset: Dataset, classifier: Classifier) -> list[Run]:
         """The newest, in the order in which they were made."""
@@ -42,6 +49,7 @@ class ReportInputs:
             and run.snapshot
             and run.recipe.revisions["classifier"] == classifier.identity
             and self._snapshots.load(run.snapshot).version == dataset.version
+            and self.holds(run.id)
         ]
         return own[:_NEWEST_RUNS][::-1]
 
@@ -51,8 +59,12 @@ class ReportInputs:
         found = self._maps.find_map(dataset, classifier)
         if found is None and make:
             self._maps.map(dataset, classifier, progress=progress)
-            found = self._maps.find_map(dataset, classifier)
-        if found is None:
+        elif found and make and found.record.kind != "imported" and not is_fingerprinted(classifier):
+            made = found.record  # It is made again if the model's answers have changed.
+            self._maps.map(
+                dataset, classifier, full=made.full, epochs=made.epochs, seed=made.seed, progress=progress
+            )
+        if (found := self._maps.find_map(dataset, classifier)) is None:
             return None
         by_both = make or self._dccs.is_encoded(found, look_alike="both")
         return self._dccs.map_view(found, look_alike="both" if by_both else "model", progress=progress)

@@ -1,5 +1,6 @@
 """Labels that the model gets wrong far more often than the others, and what it takes them for."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from flipmap.audit.checks.whole_model import (
 )
 from flipmap.audit.finding import Case, Chart, Finding, Severity, bar
 from flipmap.audit.row_checks import CASES, RowCheck, case_of, side_by_side, telling, too_few_labels
-from flipmap.errors import DataError, ModelError
+from flipmap.errors import DataError, ModelError, Unavailable
 from flipmap.records import HANDED_OFF
 from flipmap.stats.estimates import proportion
 from flipmap.wording import counted, percent
@@ -221,7 +222,9 @@ def _look_alikes(audit: AuditInput, failed: Positions) -> dict[int, int]:
         return {}
     try:
         table = audit.map_table()
-    except (DataError, ModelError):  # The finding stands without a map.
+    except (DataError, ModelError) as error:  # The finding stands without a map.
+        if isinstance(error, Unavailable):
+            logging.getLogger("flipmap").warning(f"Look-alike rows are left out. {error.template}")
         return {}
     index = audit.dataset.frame.index
     dccs = table[table["dcc"] & table.index.isin(index[failed]) & table["neighbor_row"].isin(index)]
