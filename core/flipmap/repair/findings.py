@@ -29,6 +29,7 @@ def audited(checks: Collection[Check], audits: Sequence[AuditInput]) -> tuple[li
     found, notes = [], []
     for check in checks:
         results = [run_check(check, audit) for audit in audits]
+        notes += results[0].notes
         if broken := next((result for result in results if result.broken), None):
             raise ModelError(f"The check {check.name} could not audit the model. {broken.why_not}")
         if all(result.why_not for result in results):
