@@ -141,3 +141,23 @@ def test_a_reopened_mapping_shows_the_saved_choice():
     box = next(box for box in app.selectbox if box.label.startswith("positive"))
     assert box.options[box.value] == "negative"
     assert "suggested" in box.label
+
+
+def test_labels_are_uploaded_in_a_second_file():
+    app = upload(open_page(), "lines.txt", b'"Tall glass, cold\nRude, slow\n')
+    app.file_uploader[1].set_value(("labels.txt", b"up\ndown\n", "text/plain")).run()
+    press(app, "Use this data")
+    rows = Workspace().rows("lines")
+    assert rows[["text", "label"]].to_numpy().tolist() == [
+        ['"Tall glass, cold', "up"],
+        ["Rude, slow", "down"],
+    ]
+
+
+def test_an_uploads_columns_are_joined_and_its_split_is_chosen():
+    content = b"split,subject,body,label\ntrain,Late,It never came,down\ntest,Thanks,It came,up\n"
+    app = upload(open_page(), "desk.csv", content)
+    labelled(app.selectbox, "Sheet or part").set_value("test").run()
+    labelled(app.multiselect, "Join with").set_value(["subject"]).run()
+    press(app, "Use this data")
+    assert Workspace().rows("desk")["text"].tolist() == ["Thanks It came"]

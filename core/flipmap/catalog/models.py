@@ -123,7 +123,9 @@ class Models:
         return None if found is None else str(found) if advice else found.cause
 
     def labels_of(self, models: Iterable[ModelSpec], dataset: Dataset) -> list[str]:
-        return [label for model in models for label in self.unmatched(model, dataset).labels]
+        """The models' own labels. One that is told the data's has none, and is not loaded."""
+        own = (model for model in models if not _is_told_labels(str(model)))
+        return [label for model in own for label in self.unmatched(model, dataset).labels]
 
     def classifier_for(self, model: ModelSpec, data: Data | None) -> Classifier:
         return self.classifier(model, None if data is None else self._catalog.dataset(data), strict=False)
@@ -153,7 +155,7 @@ def match(classifier: Classifier, dataset: Dataset, strict: bool = True) -> Clas
 
 
 def _mapping_advice(classifier: Classifier, dataset: Dataset, answers: Answers) -> LabelMismatch | None:
-    if not dataset.labels or _is_told_labels(classifier):
+    if not dataset.labels or _is_told_labels(classifier.name):
         return None
     if match_labels(dataset, classifier.labels):
         # Through the command's answers, since it will want those of these rows again.
@@ -165,12 +167,12 @@ def _mapping_advice(classifier: Classifier, dataset: Dataset, answers: Answers) 
 
 
 def _mismatch(classifier: Classifier, dataset: Dataset, *, ask: bool = True) -> LabelMismatch:
-    predict = answers_of(classifier) if ask and not _is_told_labels(classifier) else None
+    predict = answers_of(classifier) if ask and not _is_told_labels(classifier.name) else None
     return mismatch(dataset, classifier.labels, predict, classifier.name)
 
 
-def _is_told_labels(classifier: Classifier) -> bool:
-    kind = KINDS.get(prefix_of(classifier.name))
+def _is_told_labels(name: str) -> bool:
+    kind = KINDS.get(prefix_of(name))
     return kind is not None and kind.takes_labels
 
 

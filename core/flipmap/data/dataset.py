@@ -67,7 +67,7 @@ class Dataset:
 
     def other_names(self) -> list[str]:
         """What the file calls its other columns."""
-        plain = {name: name.removeprefix("file_") for name in self.frame if name not in OWN_NAMES}
+        plain = {name: name.removeprefix("file_") for name in self.frame.columns if name not in OWN_NAMES}
         return [short if short.casefold() in OWN_NAMES else name for name, short in plain.items()]
 
     def examples(self, columns: Sequence[str] = ()) -> list[Example]:

@@ -36,7 +36,7 @@ class Table:
     splits: Sequence[str] = ()
     """The file's sheets or parts, the one that was read first. An empty name stands for all the rows."""
     revised: Collection[str] = ()
-    """The columns that a release misread. Predictions are stored by row, and must not serve other texts."""
+    """The columns that a release misread. Results are stored by row, and must not serve other texts."""
 
     def place(self, index: Hashable) -> str:
         return f"{self.unit} {index} of {self.name}"

@@ -1,6 +1,7 @@
 """The facade that pages, the command line and notebooks call. Every verb is a method of a service."""
 
 import functools
+import inspect
 import os
 import pkgutil
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.inference import Inference
 from flipmap.catalog.labels import Labels
 from flipmap.catalog.models import Models
+from flipmap.catalog.sources import read_for
 from flipmap.generate.judging.service import Judges
 from flipmap.generate.metrics.comparisons import Comparisons
 from flipmap.generate.metrics.experiments import Experiments
@@ -53,10 +55,13 @@ def _verb(
 ) -> Callable[Concatenate["Workspace", Arguments], Result]:
     """A service's method as a verb, with the same signature and docstring."""
     service = pkgutil.resolve_name(f"{method.__module__}:{method.__qualname__.partition('.')[0]}")
+    names = list(inspect.signature(method).parameters)[1:]
 
     @functools.wraps(method)
     def verb(self: "Workspace", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        with command(method.__name__):
+        given = dict(zip(names, args, strict=False)) | kwargs
+        models = [given[role] for role in ("model", "baseline") if given.get(role) is not None]
+        with command(method.__name__), read_for(functools.partial(self._services[Models].labels_of, models)):
             return method(self._services[service], *args, **kwargs)
 
     return verb

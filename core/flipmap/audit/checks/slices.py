@@ -10,6 +10,7 @@ import pandas as pd
 from flipmap.audit.audit_input import AuditInput, Positions
 from flipmap.audit.row_checks import once_per_audit, sampled
 from flipmap.audit.shortcuts.patterns import negates, overlap_of
+from flipmap.data.answer_columns import answer_columns
 from flipmap.language import words
 
 Family = Literal["column", "form", "topic", "word"]
@@ -36,32 +37,27 @@ class RowSlice:
 
 @once_per_audit
 def slices_of(audit: AuditInput) -> dict[str, RowSlice]:
-    """The slices of the labelled rows, by subject. Only `TRUNCATED` depends on the model."""
+    """The slices of the labelled rows, by subject. A column made from the answers gives none."""
     rows = audit.labelled
     found = [*_columns(audit, rows), *_by_text(audit, rows)] if len(rows) else []
     return {part.subject: part for part in reversed(found) if 0 < len(part.positions) < len(rows)}
 
 
 def _columns(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
-    frame = audit.dataset.frame.iloc[rows].drop(columns=list(_OWN_COLUMNS), errors="ignore")
-    for column in frame:
-        values = frame[column].fillna("").astype(str).str.strip()
-        # Another annotator's or model's labels would only show that disputed rows are hard.
-        if set(values) - {""} <= {*audit.labels, *audit.dataset.file_labels.values()} and _echoes(
-            values, audit.gold[rows]
-        ):
-            continue
+    frame = (
+        audit.dataset.frame.iloc[rows]
+        .drop(columns=list(_OWN_COLUMNS), errors="ignore")
+        .fillna("")
+        .astype(str)
+    )
+    labels, answers = (*audit.labels, *audit.dataset.file_labels.values()), audit.predictions[rows]
+    for column in frame.columns.drop(list(answer_columns(frame, labels, audit.gold[rows], answers))):
+        values = frame[column].str.strip()
         for named in (values.replace("", "(empty)"), *_ranges(values)):
             common = named.map(named.value_counts()).to_numpy() >= FEWEST_IN_SLICE
             for value, members in pd.Series(rows[common]).groupby(named.to_numpy()[common]):
                 subject = f"{column}={value}"
                 yield RowSlice("column", str(column), subject, f"with {subject}", members.to_numpy())
-
-
-def _echoes(values: pd.Series, gold: Positions) -> bool:
-    from sklearn.metrics import adjusted_rand_score
-
-    return bool(adjusted_rand_score(gold, pd.factorize(values)[0]) > 0.15)
 
 
 def _ranges(values: pd.Series) -> Iterator[pd.Series]:
