@@ -26,7 +26,8 @@ def checks_to_mend(checks: Wanted, finding_ids: Sequence[str]) -> dict[str, Chec
 
 def audited(checks: Collection[Check], audits: Sequence[AuditInput]) -> tuple[list[Finding], list[str]]:
     """The findings of these audits, the mildest first, and a note on each check that could run in none."""
-    found, notes = [], []
+    found: list[Finding] = []
+    notes: list[str] = []
     for check in checks:
         results = [run_check(check, audit) for audit in audits]
         notes += results[0].notes
