@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 import toy
+from app_driver import open_page, press, shown
 from films import flip
 
 from flipmap import CustomTest, Workspace
@@ -227,3 +228,24 @@ def test_a_correction_holds_for_one_class_against_the_rest(workspace, tmp_path):
     workspace.correct_label(file, 1, "art")
     assert labels(workspace, file, class_name="art") == ["not art", "art", "art"]
     assert labels(workspace, file, class_name="money") == ["not money"] * 3
+
+
+def test_an_unlabelled_row_and_a_flag_follow_their_text(workspace, tmp_path):
+    rows = [("A", ""), ("B", "x"), ("C", "y")]
+    file = write(tmp_path / "letters.csv", rows)
+    workspace.correct_label(file, 0, "x")
+    workspace.correct_label(file, 1, None, note="Unsure.")
+    write(file, [("D", ""), *rows])
+    assert workspace.rows(file)["label"].fillna("").tolist() == ["", "x", "x", "y"]
+    assert workspace.corrections(file)["row"].tolist() == [1, 2]
+
+
+def test_the_app_lists_a_correction_whose_row_is_gone_and_forgets_it(workspace, file, tiny_defaults):
+    workspace.add(file, "films")
+    workspace.correct_label("films", 0, "negative")
+    write(file, ROWS[1:])
+    workspace.dcc("films", "linear:films", epochs=2)
+    app = open_page("neighbors", data="films", model="linear:films", kept="Corrected labels")
+    assert "1 correction cannot be applied" in shown(app)
+    press(app, "Forget those without a row")
+    assert workspace.corrections("films").empty

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import pandas as pd
 
@@ -74,13 +75,13 @@ def file_labels(dataset: Dataset) -> pd.Series:
 
 def anchored(correction: Correction, dataset: Dataset) -> Correction:
     """The correction of a row of this dataset, with all that tells the row from the others."""
-    text = dataset.frame.at[correction.row, "text"]
-    line = _rows_with([text], dataset).loc[correction.row]
+    text = str(dataset.frame.at[correction.row, "text"])
+    line = _rows_with([text], dataset)[text][correction.row]
     return replace(
         correction,
         text=text,
         pair=line["pair"],
-        copy=int(line["copy"]),
+        copy=line["copy"],
         other_cells=line["other_cells"],
         label_column=dataset.label_column,
         label_cells=cells_of(correction.label, dataset),
@@ -96,7 +97,6 @@ def place(corrections: Sequence[Correction], dataset: Dataset) -> list[Placed]:
     if not others:
         return placed
     rows = _rows_with([each.text for each in others], dataset)
-    by_text = dict(list(rows.groupby("text")))
     # Among copies of a text: the one with the same id or other cells, then label, then place among them.
     matches = sorted(
         (
@@ -107,15 +107,16 @@ def place(corrections: Sequence[Correction], dataset: Dataset) -> list[Placed]:
             row,
         )
         for number, each in enumerate(others)
-        if each.text in by_text and not _is_of_another_column(each, dataset)
-        for row, line in by_text[each.text].iterrows()
+        if not _is_of_another_column(each, dataset)
+        for row, line in rows[each.text].items()
         if line["pair"] == each.pair
     )
     waiting, taken = dict(enumerate(others)), {each.row for each in placed}
     for *_, number, row in matches:
         if number in waiting and row not in taken:
             taken.add(row)
-            placed.append(_at(waiting.pop(number), row, rows.at[row, "label"], dataset))
+            found = waiting.pop(number)
+            placed.append(_at(found, row, rows[found.text][row]["label"], dataset))
     return placed + [Placed(each, None, each.label, _why_no_row(each, dataset)) for each in waiting.values()]
 
 
@@ -128,7 +129,7 @@ def with_corrections(
     uncorrected = []
     for each in placed:
         if each.applies and each.row in labels.index and labels.at[each.row] != each.label:
-            uncorrected.append((int(each.row), labels.at[each.row]))
+            uncorrected.append((cast(int, each.row), labels.at[each.row]))
             labels.at[each.row] = each.label
     return replace(dataset, frame=dataset.frame.assign(label=labels), uncorrected=uncorrected)
 
@@ -159,11 +160,15 @@ def _why_no_row(correction: Correction, dataset: Dataset) -> str:
     return "No row with this text is left for it."
 
 
-def _rows_with(texts: Sequence[str | None], dataset: Dataset) -> pd.DataFrame:
-    """`text, pair, label, copy, other_cells` of the rows that have one of the texts."""
+def _rows_with(texts: Sequence[str | None], dataset: Dataset) -> dict[str | None, dict[int, Any]]:
+    """For each of the texts, the `pair, label, copy, other_cells` of the rows that have it, by row."""
     rows = dataset.frame.assign(label=file_labels(dataset))[dataset.frame["text"].isin(texts)]
     own = ["text", "pair", "label"]
-    return rows[own].assign(
+    lines = rows[own].assign(
         copy=rows.groupby(own, dropna=False).cumcount(),
         other_cells=[json.dumps(list(cells)) for cells in rows.drop(columns=[*own, "votes"]).to_numpy()],
     )
+    found: dict[str | None, dict[int, Any]] = {text: {} for text in texts}
+    for row, line in zip(lines.index.tolist(), lines.to_dict("records"), strict=True):
+        found[line["text"]][row] = line
+    return found
