@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from flipmap.audit.audit_input import AuditInput, Positions
+from flipmap.audit.checks.shortcut.patterns import word_overlap
 from flipmap.audit.row_checks import once_per_audit, sampled
-from flipmap.audit.shortcuts.patterns import negates, overlap_of
 from flipmap.data.answer_columns import answer_columns
 from flipmap.language import words
 
@@ -78,7 +78,7 @@ def _ranges(values: pd.Series) -> Iterator[pd.Series]:
 
 
 def _by_text(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
+    from sklearn.feature_extraction.text import CountVectorizer
 
     examples = [audit.examples[row] for row in rows]
     cut = np.array(audit.classifier.truncated(examples))
@@ -90,12 +90,14 @@ def _by_text(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
     vocabulary = counter.get_feature_names_out()
     yield from _ends("length", ("short", "long"), counts.sum(axis=1).A1, rows, "of {} words or {}")
     if audit.dataset.is_pair:
-        shared = [overlap_of(set(_words(e.text)), set(_words(e.get("pair")))) for e in examples]
+        shared = [word_overlap(example) for example in examples]
         sentence = "where {}% or {} of the second text's words are in the first"
         yield from _ends("overlap", ("low", "high"), np.round(np.array(shared) * 100), rows, sentence)
-    negated = counts[:, [negates(word) for word in vocabulary]].getnnz(axis=1) > 0
+    negated = counts[:, [audit.language.negates(word) for word in vocabulary]].getnnz(axis=1) > 0
     yield RowSlice("form", "negation", "negation=yes", 'with a negation such as "not"', rows[negated])
-    telling = np.array([word not in ENGLISH_STOP_WORDS and not negates(word) for word in vocabulary])
+    telling = np.array(
+        [word not in audit.language.stop_words and not audit.language.negates(word) for word in vocabulary]
+    )
     holders = counts.getnnz(axis=0)
     yield from _topics(
         counts[:, telling & (holders > 1)], vocabulary[telling & (holders > 1)], rows, audit.seed
