@@ -19,7 +19,7 @@ def headline(model: str, data: str, rows: int, audit: Audit | None) -> Headline:
     facts = {"Model": model, "Data": f"{data}, {counted(rows, 'row')}"}
     if audit is None:
         return Headline(facts, "This model has not been audited on this data. `flipmap audit` does that.")
-    findings, facts["Data"] = audit.findings, f"{data}, {rows_text(audit)}"
+    findings, facts["Data"] = audit.regressions_first, f"{data}, {rows_text(audit)}"
     if audit.baseline:
         facts["Baseline"] = audit.baseline
     top = [(severity_html(finding.severity), finding.title) for finding in findings[:_ON_FIRST_SCREEN]]
