@@ -169,7 +169,7 @@ class WordScore:
 class Request:
     """An example to change, the labels wanted for it, and the field that may change.
 
-    Generating methods aim at the first target; the `dataset` method accepts any of them.
+    `targets` holds one label, or none.
     `row` is the example's position in its dataset, and None for typed text.
     """
 
@@ -181,7 +181,8 @@ class Request:
 
     @property
     def target(self) -> str:
-        return self.targets[0]
+        """Empty where the row's cell of a target column was."""
+        return self.targets[0] if self.targets else ""
 
     @property
     def text(self) -> str:

@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from flipmap.data.dataset import Dataset
+from flipmap.generate.method import impossible_target
 from flipmap.language import distance
 from flipmap.maps.neighborhood import own_positions
 from flipmap.maps.neighbors import NOBODY, NeighborIndex
@@ -48,8 +49,8 @@ class DatasetMethod:
             yield {position: similar for position, similar in zip(*rows, strict=True) if position != NOBODY}
 
     def _answer(self, request: Request, nearest: dict[int, float]) -> Counterfactual:
-        if not nearest:
-            return Counterfactual(request, "dataset", status="no row has this label")
+        if (status := impossible_target(request)) or not nearest:
+            return Counterfactual(request, "dataset", status=status or "no row has this label")
         best = next(iter(nearest))
         example = self._examples[best]
         return Counterfactual(

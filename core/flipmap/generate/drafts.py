@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from flipmap.errors import ContextOverflow
-from flipmap.generate.method import UNREAD_TAIL, MethodInputs, row_seed, score
+from flipmap.generate.method import UNREAD_TAIL, MethodInputs, impossible_target, row_seed, score
 from flipmap.generate.parallel import in_order
 from flipmap.generate.prompts import CLOSE, OPEN, Prompter, Question, transcript
 from flipmap.generate.registry import METHODS, samples_of
@@ -163,7 +163,7 @@ def estimate(inputs: MethodInputs, requests: Sequence[Request]) -> Usage:
     settings, usage = inputs.settings, Usage()
     prompter = Prompter(inputs.classifier.labels, settings.prompt)
     for request in requests:
-        if request.original.label != request.target:
+        if request.original.label != request.target and not impossible_target(request):
             question = Question(request.example, request.field, request.original.label, request.target)
             solved = list(map(_worked_example, shots_for(request, inputs.shots, settings.shots)))
             usage += Usage(

@@ -23,12 +23,12 @@ from flipmap.generate.registry import METHODS, searches, uses_llm
 from flipmap.generate.runs import Runs
 from flipmap.generate.settings import Settings
 from flipmap.generate.shots import choose_shots, read_pairs
-from flipmap.generate.tasks import Answer, Generator, Task
+from flipmap.generate.tasks import Generator, Result, Task
 from flipmap.jobs.chunks import commit_as_they_come, paced
 from flipmap.jobs.locks import Locks
 from flipmap.jobs.workers import Workers
 from flipmap.maps.stored_vectors import Vectors
-from flipmap.models.caps import Caps, describe_cost
+from flipmap.models.caps import Caps, announce_cost
 from flipmap.models.classifier import Classifier
 from flipmap.models.keys import key_for
 from flipmap.models.kinds import DATA_KINDS, ModelSpec, reference
@@ -66,12 +66,8 @@ class RunRequest:
     def tasks(self) -> list[Task]:
         return [] if self.dataset is None else tasks_of(self.dataset, self.classifier, self.scope)
 
-    @property
-    def uses_llm(self) -> bool:
-        return uses_llm(self.settings.method)
-
     def own_pairs(self) -> list[tuple[Example, Example]]:
-        return read_pairs(self.shots_from) if self.shots_from and self.uses_llm else []
+        return read_pairs(self.shots_from) if self.shots_from and uses_llm(self.settings.method) else []
 
 
 @dataclass(eq=False)
@@ -140,9 +136,7 @@ class Execution:
             if name:
                 self._runs.refuse_taken(name, run)
             if run is None or fresh or not self._holds(run, asked.classifier, dataset):
-                if asked.uses_llm:
-                    progress("Choosing examples for the prompt", 0, 0)
-                    recipe = replace(recipe, shots=self.shots(asked))
+                recipe = replace(recipe, shots=self.shots(asked, progress))
                 if run is not None and run.name == name:  # The name passes to the run that takes its place.
                     table.rename(self._store, run.id, _default_name(run.recipe, run.total))
                 snapshot = None if dataset is None else self._snapshots.save(dataset)
@@ -226,8 +220,7 @@ class Execution:
             usage = classifying_cost(classifier, run.settings, [task.example for task in pending])
             if run.settings.llm_url:
                 usage += self.expected_usage(inputs, pending)
-            if usage.llm_requests:
-                _log.info(describe_cost(usage, DRAFTING_CAVEAT if run.settings.llm_url else "", str))
+            announce_cost(usage, DRAFTING_CAVEAT if run.settings.llm_url else "")
             generator = self.generator(run, inputs, progress)
             progress("Generating", len(done), len(tasks))
             commit_as_they_come(
@@ -256,7 +249,7 @@ class Execution:
 
     def _generated(
         self, generator: Generator, settings: Settings, pending: Sequence[Task]
-    ) -> Iterator[Answer]:
+    ) -> Iterator[Result]:
         # The dataset method's vectors are here, and it needs little else.
         if not self._workers.ray or settings.method == "dataset":
             return generator.stream(pending)
@@ -266,9 +259,10 @@ class Execution:
         pieces = paced(generator, pending, lambda: size, self._workers.spread)
         return (answer for _, answers in pieces for answer in answers)
 
-    def shots(self, asked: RunRequest) -> tuple[Shot, ...]:
-        if not asked.uses_llm:
+    def shots(self, asked: RunRequest, progress: Progress = no_progress) -> tuple[Shot, ...]:
+        if not uses_llm(asked.settings.method):
             return ()
+        progress("Choosing examples for the prompt", 0, 0)
         limit = _EARLIER_FLIPS if asked.earlier_flips else 0
         return choose_shots(
             asked.classifier,
@@ -288,8 +282,7 @@ class Execution:
             return Usage()
         some = random.Random(0).sample(tasks, min(len(tasks), _TASKS_PER_ESTIMATE))
         unasked = replace(inputs, classifier=offline(inputs.classifier))
-        requests = [task.request(unasked) for task in some]
-        usage = estimate(inputs, [r for r in requests if r.targets and r.target in r.original.labels])
+        usage = estimate(inputs, [task.request(unasked) for task in some])
         counts = usage.llm_requests, usage.prompt_tokens, usage.completion_tokens
         return Usage(0, 0, *(round(count * len(tasks) / len(some)) for count in counts))
 

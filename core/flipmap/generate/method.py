@@ -95,6 +95,13 @@ def row_seed(seed: int, request: Request) -> int:
     return int.from_bytes(hashlib.sha256(key.encode()).digest()[:4]) >> 1
 
 
+def impossible_target(request: Request) -> str | None:
+    """The status of a request whose target, as a column of the data gave it, is no label of the model."""
+    if request.target in request.original.labels:
+        return None
+    return "the model has no such target label" if request.target else "no target label given"
+
+
 def answer(
     request: Request,
     method: str,
@@ -102,6 +109,8 @@ def answer(
     attempt: Callable[[Request, Classifier], Counterfactual],
 ) -> Counterfactual:
     """Run `attempt` if the request can be met at all, and add its time and classifier calls to the usage."""
+    if status := impossible_target(request):
+        return Counterfactual(request, method, status=status)
     if request.original.label == request.target:
         return Counterfactual(request, method, status="already has the target label")
     if not words(request.text):

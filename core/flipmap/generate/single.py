@@ -106,7 +106,7 @@ class SingleRows:
         if data is not None and request.row is not None and classifier.columns:  # A run stores only texts.
             example = self._catalog.example(data, request.row, classifier.columns)
         request = replace(request, example=example, original=classifier.verify(example))
-        if not request.targets or request.target not in classifier.labels:
+        if request.target not in classifier.labels:
             raise UsageError(f"The target must be one of the model's labels: {', '.join(classifier.labels)}.")
         if request.target == request.original.label:
             raise UsageError(

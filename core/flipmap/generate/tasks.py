@@ -1,17 +1,17 @@
 """What a run asks of each row, and the method that answers."""
 
 import functools
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, product
+from itertools import product
 from typing import Any
 
 from flipmap.generate.method import Method, MethodInputs, build_method
 from flipmap.records import Counterfactual, Example, Field, Request
 from flipmap.store.runs import Scope
 
-Answer = tuple[int, Counterfactual]
+Result = tuple[int, Counterfactual]
+"""A task's item, and its counterfactual."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,34 +65,13 @@ class Generator:
     def request(self, task: Task) -> Request:
         return task.request(self._inputs)
 
-    def __call__(self, chunk: Sequence[Task]) -> list[Answer]:
+    def __call__(self, chunk: Sequence[Task]) -> list[Result]:
         return list(self.stream(chunk))
 
-    def stream(self, chunk: Iterable[Task]) -> Iterator[Answer]:
+    def stream(self, chunk: Sequence[Task]) -> Iterator[Result]:
         """An original is classified when the method comes to it, so a server need not wait for them all."""
-        classifier, method = self._inputs.classifier, self._inputs.settings.method
-        taken: deque[int] = deque()
-        impossible: deque[Answer] = deque()
-
-        def requests() -> Iterator[Request]:
-            for task in chunk:
-                request = self.request(task)
-                if request.targets and request.target in classifier.labels:
-                    taken.append(task.item)
-                    yield request
-                else:
-                    status = (
-                        "the model has no such target label" if request.targets else "no target label given"
-                    )
-                    impossible.append((task.item, Counterfactual(request, method, status=status)))
-
-        possible = requests()
-        if first := next(possible, None):  # Else the method is not even built.
-            for record in self._method.generate(chain([first], possible)):
-                yield taken.popleft(), record
-                while impossible:
-                    yield impossible.popleft()
-        yield from impossible
+        records = self._method.generate(map(self.request, chunk))
+        return zip((task.item for task in chunk), records, strict=True)
 
 
 def _rebuilt(data: Any, *parts: Any) -> Generator:

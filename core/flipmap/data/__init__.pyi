@@ -1,0 +1,12 @@
+from .dataset import Dataset as Dataset
+from .files import File as File
+from .known import KNOWN as KNOWN
+from .known import is_known as is_known
+from .loading import Preview as Preview
+from .loading import load as load
+from .loading import preview as preview
+from .options import ReadOptions as ReadOptions
+from .selection import select as select
+from .sources import EXTENSIONS as EXTENSIONS
+from .sources import Source as Source
+from .sources import read_table as read_table
