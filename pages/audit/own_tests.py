@@ -9,8 +9,7 @@ from typing import Any, Literal
 import streamlit as st
 
 from flipmap import Audit, CustomTest, Dataset, UsageError
-from flipmap.views.diff import literal
-from flipmap.views.findings import edited_html
+from flipmap.views.diff import edited_html, literal
 from pages.generate.subject import field_names
 from pages.parts import current, deleting
 from pages.parts.errors import reworded

@@ -131,7 +131,7 @@ def test_it_holds_no_suite_or_comparison_that_is_deleted_or_out_of_date(tmp_path
         workspace.run_suite(name, toy.MODEL, baseline=f"linear-reversed:{data}")
 
     def evaluations():
-        return dict(list(Page(workspace.report(data, toy.MODEL, complete=False)).sections.items())[2:-2])
+        return dict(list(Page(workspace.report(data, toy.MODEL, complete=False)).sections.items())[1:-2])
 
     assert list(evaluations()) == ["Comparison", "Test suite: built", "Test suite: gone", "Test suite: kept"]
     workspace.delete_suite("gone")

@@ -23,7 +23,7 @@ from flipmap.maps.records import imported_record, trained_records
 from flipmap.maps.refits import CannotRefit
 from flipmap.maps.stand_in import averaged, sharpened, sharpness
 from flipmap.maps.stored_vectors import Vectors, own_source, require_labels
-from flipmap.maps.training import MapTraining, TrainingRows
+from flipmap.maps.training import MappedRows, MapTraining
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.kinds import ModelSpec
@@ -91,7 +91,7 @@ class MapMaker:
         positions, gold = everywhere[kept], recorded.gold[kept]
         probabilities, known = recorded.probabilities[:, kept], dataset.frame["label"].iloc[positions]
         labels = imported.class_names(gold, known, probabilities.shape[2], dataset.label_names)
-        rows = TrainingRows(dataset, positions, gold, labels)
+        rows = MappedRows(dataset, positions, gold, labels)
         classifier = None if model is None else self._models.model_or_base(dataset, model, labels)
         record = imported_record(rows, classifier, probabilities, imported.incomplete(list(files)))
         with self._making(record, False, progress):
@@ -111,7 +111,7 @@ class MapMaker:
             shutil.rmtree(self._layout.map(record.id), ignore_errors=True)
             maps.delete(self._store, record.id)
 
-    def _to_map(self, dataset: Dataset, model: ModelSpec) -> tuple[Classifier, TrainingRows]:
+    def _to_map(self, dataset: Dataset, model: ModelSpec) -> tuple[Classifier, MappedRows]:
         require_labels(dataset, "A map shows how well each row's label is learnt")
         classifier = self._models.model_or_base(dataset, model, dataset.labels)
         has_head = classifier.can(Trainable) and classifier.ability(Trainable).has_head
@@ -121,10 +121,10 @@ class MapMaker:
             )
         positions = np.flatnonzero(dataset.frame["label"].notna())
         gold = pd.Index(classifier.labels).get_indexer(pd.Index(dataset.frame["label"].iloc[positions]))
-        return classifier, TrainingRows(dataset, positions, gold, classifier.labels)
+        return classifier, MappedRows(dataset, positions, gold, classifier.labels)
 
     def _train(
-        self, record: MapRecord, rows: TrainingRows, classifier: Classifier, fresh: bool, progress: Progress
+        self, record: MapRecord, rows: MappedRows, classifier: Classifier, fresh: bool, progress: Progress
     ) -> MapRecord:
         recipe = TrainingSettings(record.epochs, record.seed)
         with self._making(record, fresh, progress) as folder:
@@ -140,7 +140,7 @@ class MapMaker:
         return record
 
     def _holds(
-        self, record: MapRecord, rows: TrainingRows, classifier: Classifier | None, progress: Progress
+        self, record: MapRecord, rows: MappedRows, classifier: Classifier | None, progress: Progress
     ) -> bool:
         """Whether the map is finished, and the model still answers its rows as it did then."""
         if not self.is_finished(record):
@@ -151,13 +151,13 @@ class MapMaker:
         now = self._predicted(rows, classifier, progress)
         return np.array_equal(now.chosen, then.chosen) and are_close(now.probabilities, then.probabilities)
 
-    def _predicted(self, rows: TrainingRows, classifier: Classifier, progress: Progress) -> Predictions:
+    def _predicted(self, rows: MappedRows, classifier: Classifier, progress: Progress) -> Predictions:
         return self._inference.predictions(rows.dataset, classifier, progress)[rows.positions]
 
     def _finish(
         self,
         record: MapRecord,
-        rows: TrainingRows,
+        rows: MappedRows,
         classifier: Classifier | None,
         probabilities: Floats,
         progress: Progress,

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from flipmap.maps.refits import can_refit
-from flipmap.maps.training import TrainingRows
+from flipmap.maps.training import MappedRows
 from flipmap.models.abilities import Trainable
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.kinds import reference
@@ -20,7 +20,7 @@ _AVERAGED = 2
 
 
 def trained_records(
-    rows: TrainingRows, model: Classifier, recipe: TrainingSettings, full: bool
+    rows: MappedRows, model: Classifier, recipe: TrainingSettings, full: bool
 ) -> list[MapRecord]:
     """The maps that could answer a request, the best first."""
     if model.can(Trainable):
@@ -30,7 +30,7 @@ def trained_records(
 
 
 def imported_record(
-    rows: TrainingRows, model: Classifier | None, probabilities: Floats, recorded_epochs: tuple[int, ...]
+    rows: MappedRows, model: Classifier | None, probabilities: Floats, recorded_epochs: tuple[int, ...]
 ) -> MapRecord:
     content = hashlib.sha256(b"".join(a.tobytes() for a in (rows.positions, rows.gold, probabilities)))
     record = _record((fingerprint(rows.dataset), content.hexdigest()), rows, model, "imported")
@@ -38,7 +38,7 @@ def imported_record(
 
 
 def _trained(
-    rows: TrainingRows, model: Classifier, recipe: TrainingSettings, kind: Kind, full: bool, *version: int
+    rows: MappedRows, model: Classifier, recipe: TrainingSettings, kind: Kind, full: bool, *version: int
 ) -> MapRecord:
     base = None if kind == "refit" else encoder_source() if kind == "proxy" else classifier_source(model)
     key = fingerprint(rows.dataset), base and base.identity, full, recipe.epochs, recipe.seed, *version
@@ -51,7 +51,7 @@ def _trained(
     return replace(record, name=name, base=base, full=full, epochs=recipe.epochs, seed=recipe.seed)
 
 
-def _record(key: tuple[object, ...], rows: TrainingRows, model: Classifier | None, kind: Kind) -> MapRecord:
+def _record(key: tuple[object, ...], rows: MappedRows, model: Classifier | None, kind: Kind) -> MapRecord:
     base = classifier_source(model) if model and model.can(Trainable) else None
     predicts = model is not None and (base is None or base.kind == "classifier")
     identity = model.identity if model else None

@@ -26,7 +26,7 @@ from flipmap.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingRows:
+class MappedRows:
     """The `positions` of a dataset's labelled rows, and each one's `gold` position in the `labels`."""
 
     dataset: Dataset
@@ -50,7 +50,7 @@ class MapTraining:
 
     def head(
         self,
-        rows: TrainingRows,
+        rows: MappedRows,
         base: VectorSource,
         recipe: TrainingSettings,
         folder: Path,
@@ -65,7 +65,7 @@ class MapTraining:
 
     def whole(
         self,
-        rows: TrainingRows,
+        rows: MappedRows,
         base: VectorSource,
         recipe: TrainingSettings,
         folder: Path,
@@ -96,7 +96,7 @@ class MapTraining:
 
     def refits(
         self,
-        rows: TrainingRows,
+        rows: MappedRows,
         model: Classifier,
         recipe: TrainingSettings,
         folder: Path,

@@ -10,33 +10,44 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+import pandas as pd
+
 from flipmap.audit.service import Audits
 from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.commands import command
 from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.inference import Inference
 from flipmap.catalog.models import Models
+from flipmap.catalog.provenance import OTHER_ANSWERS, Provenance
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
 from flipmap.errors import OPTION, DataError, Unavailable, UsageError
 from flipmap.generate.commands import generate_command, run_name, selection
+from flipmap.generate.metrics.service import Metrics
 from flipmap.generate.runs import Runs
+from flipmap.maps.dccs import Dccs
+from flipmap.maps.service import Maps
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import Progress, no_progress
+from flipmap.store.database import Store
 from flipmap.store.files import atomic
 from flipmap.store.layout import Layout
 from flipmap.store.runs import Run
-from flipmap.store.snapshots import Snapshots
+from flipmap.store.runs import every as every_run
+from flipmap.store.snapshots import fingerprint
+from flipmap.training.fine_tuning import TrainingSettings
 from flipmap.views.palette import Palette
 from flipmap.wording import counted
-from flipmap.workspace.report_inputs import ReportInputs
 
 if TYPE_CHECKING:
     from flipmap.views.report import Section
 
-_NOT_MADE = "This has not been made for this data and model."
+_NEWEST_RUNS = 10
+_SLOW_MEASURES = ("perplexity", "modification")
+_ASKED_MEASURES = ("ceval", "quality", "llm", "llm_url")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +73,17 @@ class _Subject:
 
 @dataclass(eq=False)
 class Reports:
+    _store: Store
     _layout: Layout
-    _snapshots: Snapshots
     _catalog: Catalog
     _models: Models
-    _inference: Inference
     _audits: Audits
-    _inputs: ReportInputs
+    _dccs: Dccs
+    _evaluations: Evaluations
+    _inference: Inference
+    _maps: Maps
+    _provenance: Provenance
+    _metrics: Metrics
     _runs: Runs
 
     def report(
@@ -90,7 +105,6 @@ class Reports:
         """
         from flipmap.views.report import Section, report_html
         from flipmap.views.report_audit import checks_section, finding_section, headline
-        from flipmap.views.report_sections import evaluation_section
 
         if examples < 1:
             raise UsageError(f"{OPTION.examples} is {examples}. Give a number from 1 up.")
@@ -103,11 +117,9 @@ class Reports:
         subject = _Subject(dataset, whole, classifier, source, dict(options), examples, complete, progress)
         if complete and not is_fingerprinted(classifier):  # Other answers outdate the stored results.
             self._inference.predictions(dataset, classifier, progress)
-        chosen = [run for run in map(self._runs.run, runs) if run.done] or self._inputs.runs_of(
-            dataset, classifier
-        )
+        chosen = [run for run in map(self._runs.run, runs) if run.done] or self._newest_runs(subject)
         audit = self._audits.find_audit(dataset, classifier)
-        if audit and not self._inputs.holds(audit.id):
+        if audit and not self._holds(audit.id):
             audit = None
         if complete and (audit is None or not audit.finished):
             self._audits.audit(dataset, classifier, progress=progress)
@@ -119,13 +131,12 @@ class Reports:
                 for number, finding in enumerate(audit.findings, 1)
             ]
             sections.append(checks_section(audit))
-        for title, make in (("Data map", self._map_sections), ("Shortcuts", self._shortcut_sections)):
-            try:
-                sections += make(subject)
-            except (DataError, Unavailable) as error:  # With no labels or no encoder, the rest stands.
-                logging.getLogger("flipmap").warning(f"{title}: {error.template}")
-                sections.append(Section(title, f"Left out. {error}"))
-        sections += map(evaluation_section, self._inputs.related(dataset, classifier, chosen))
+        try:
+            sections += self._map_sections(subject)
+        except (DataError, Unavailable) as error:  # With no labels or no encoder, the rest stands.
+            logging.getLogger("flipmap").warning(f"Data map: {error.template}")
+            sections.append(Section("Data map", f"Left out. {error}"))
+        sections += self._evaluation_sections(subject, chosen)
         sections += [self._run_section(subject, run) for run in chosen]
         progress("Drawing the report", 0, 0)
         about = (
@@ -145,20 +156,53 @@ class Reports:
             draft.write_text(html, encoding="utf-8", errors="replace")
         return path
 
+    def _holds(self, result: str) -> bool:
+        """False for a result of a function or a server that has answered differently since."""
+        return self._provenance.present().why_stale(result) != OTHER_ANSWERS
+
+    def _newest_runs(self, subject: _Subject) -> list[Run]:
+        """Those of this data and model, in the order in which they were made."""
+        own = [
+            run
+            for run in every_run(self._store)
+            if run.done
+            and run.recipe.revisions["classifier"] == subject.classifier.identity
+            and (rows := self._runs.dataset(run))
+            and rows.version == subject.dataset.version
+            and self._holds(run.id)
+        ]
+        return own[:_NEWEST_RUNS][::-1]
+
     def _map_sections(self, subject: _Subject) -> list[Section]:
         from flipmap.views.report import Section
         from flipmap.views.report_sections import dcc_section, map_section
 
-        view = self._inputs.latest_view(
-            subject.dataset, subject.classifier, subject.complete, subject.progress
+        dataset, classifier = subject.dataset, subject.classifier
+        found = self._maps.find_map(dataset, classifier)
+        if found is None and subject.complete:
+            found = self._maps.make(dataset, classifier, subject.progress)
+        elif (
+            found
+            and subject.complete
+            and found.record.kind != "imported"
+            and not is_fingerprinted(classifier)
+        ):
+            old = found.record  # It is made again if the model's answers have changed.
+            found = self._maps.make(
+                dataset, classifier, subject.progress, old.full, TrainingSettings(old.epochs, old.seed)
+            )
+        if found is None:
+            not_made = "This has not been made for this data and model."
+            return [Section("Data map and DCCs", not_made, commands=[subject.command("dcc")])]
+        by_both = subject.complete or self._dccs.is_encoded(found, look_alike="both")
+        view = self._dccs.map_view(
+            found, look_alike="both" if by_both else "model", progress=subject.progress
         )
-        if view is None:
-            return [Section("Data map and DCCs", _NOT_MADE, commands=[subject.command("dcc")])]
-        record = view.map.record
+        record = found.record
         made = {"full": record.full, "epochs": record.epochs, "seed": record.seed}
         flags = {"dynamics": "FOLDER"} if record.kind == "imported" else made
         settings = {"kind": record.kind, **flags, "thresholds": asdict(view.thresholds)}
-        drawn = map_section(view.table, view.map.description, view.thresholds, subject.palette)
+        drawn = map_section(view.table, found.description, view.thresholds, subject.palette)
         listed = dcc_section(view.dccs, subject.examples, subject.palette)
         return [
             replace(drawn, commands=[subject.command("map", **flags)], settings=settings),
@@ -169,23 +213,50 @@ class Reports:
             ),
         ]
 
-    def _shortcut_sections(self, subject: _Subject) -> list[Section]:
-        from flipmap.views.report_sections import shortcut_section
+    def _evaluation_sections(self, subject: _Subject, chosen: Sequence[Run]) -> list[Section]:
+        """The current comparisons of these runs, suites of this model, and experiments on this data.
 
-        if (table := self._inputs.latest_shortcuts(subject.dataset, subject.classifier)) is None:
-            return []
-        flags = {name: table.attrs["settings"][name] for name in ("alpha", "patterns", "leads", "seed")}
-        section = shortcut_section(table, subject.examples, subject.palette)
-        return [replace(section, commands=[subject.command("shortcuts", **flags)])]
+        Shortcuts are never sought for a report, whose audit has tried the same patterns.
+        """
+        from flipmap.views.report_sections import evaluation_section, shortcut_section
+
+        shortcuts: list[Section] = []
+        others: list[Section] = []
+        for line in self._evaluations.evaluations().to_dict("records"):
+            if pd.notna(line["stale"]) or not _concerns(line["kind"], line["settings"], subject, chosen):
+                continue
+            table = self._evaluations.evaluation(line["id"])
+            if line["kind"] != "shortcuts":
+                others.append(evaluation_section(table))
+            elif not shortcuts:
+                flags = {name: line["settings"][name] for name in ("alpha", "patterns", "leads", "seed")}
+                section = shortcut_section(table, subject.examples, subject.palette)
+                shortcuts.append(replace(section, commands=[subject.command("shortcuts", **flags)]))
+        return shortcuts + others[::-1]
+
+    def _measured(self, run: Run, slow: bool, progress: Progress) -> pd.DataFrame:
+        """Measured again as it last was, since verdicts may have changed. No text is measured twice."""
+        options: dict[str, Any] = {}
+        for line in self._evaluations.evaluations("metrics").to_dict("records"):
+            last = line["settings"]
+            if last["source"] == run.id and "model" not in last:
+                # New rows must not go to an LLM unasked.
+                if len(self._evaluations.evaluation(line["id"], "rows")) == run.done:
+                    options = {
+                        name: last[name] for name in (*_SLOW_MEASURES, *_ASKED_MEASURES) if name in last
+                    }
+                break
+        options |= {name: slow or options.get(name, False) for name in _SLOW_MEASURES}
+        return self._metrics.evaluate(run.id, api_key="", progress=progress, **options)
 
     def _run_section(self, subject: _Subject, run: Run) -> Section:
         from flipmap.views.report_sections import run_section
 
         left_out = []
         try:
-            metrics = self._inputs.current_metrics(run, subject.complete, subject.progress)
+            metrics = self._measured(run, subject.complete, subject.progress)
         except Unavailable as error:
-            metrics = self._inputs.current_metrics(run, False, subject.progress)
+            metrics = self._measured(run, False, subject.progress)
             left_out.append(f"The slow metrics are left out. {error}")
         palette = Palette.of(subject.dataset.labels, run.labels)
         section = run_section(
@@ -193,21 +264,21 @@ class Reports:
         )
         measured = {name: value for name, value in metrics.attrs["settings"].items() if name != "generation"}
         settings = {**asdict(run.recipe), "judge": run.judge and asdict(run.judge), "metrics": measured}
-        notes = [*section.notes, *left_out, *_judge_notes(run)]
+        notes = [*section.notes, *left_out, *(run.judge.notes if run.judge else ())]
         return replace(
             section, notes=notes, settings=settings, commands=self._commands(subject, run, measured)
         )
 
     def _commands(self, subject: _Subject, run: Run, measured: dict[str, Any]) -> list[str]:
         """No command makes a run of single rows, which may hold typed text and edits by hand."""
-        if run.total is None or run.snapshot is None:
+        if run.total is None or (rows := self._runs.dataset(run)) is None:
             return []
-        rows, source, flags = self._snapshots.load(run.snapshot), run.snapshot, {}
+        source, flags = str(run.snapshot), {}
         if rows.version == subject.dataset.version:
             source = subject.source
             flags = subject.flags | {"sample": None, "limit": None} | selection(rows, subject.whole)
-        skipped = {f"no_{name}": not measured[name] for name in ("perplexity", "modification")}
-        asked = {name: measured.get(name) for name in ("ceval", "quality", "llm", "llm_url")}
+        skipped = {f"no_{name}": not measured[name] for name in _SLOW_MEASURES}
+        asked = {name: measured.get(name) for name in _ASKED_MEASURES}
         return [
             generate_command(run, source, flags),
             *([command("judge", run_name(run), judge=run.judge.name)] if run.judge else []),
@@ -215,10 +286,16 @@ class Reports:
         ]
 
 
-def _judge_notes(run: Run) -> list[str]:
-    if (judge := run.judge) is None:
-        return []
-    note = f"Unless a person gave them, the verdicts are the opinion of {judge.name}."
-    if judge.warning:
-        return [note, judge.warning]
-    return [f"{note} It was right on {judge.accuracy:.0%} of {counted(judge.rows, 'labelled row')}."]
+def _concerns(kind: str, settings: dict[str, Any], subject: _Subject, chosen: Sequence[Run]) -> bool:
+    """Whether a stored evaluation belongs in the report."""
+    dataset, classifier = subject.dataset, subject.classifier
+    match kind:
+        case "shortcuts":
+            return (settings["snapshot"], settings["identity"]) == (fingerprint(dataset), classifier.identity)
+        case "comparison" | "grid":
+            return any(part["source"] == run.id for part in settings["sources"] for run in chosen)
+        case "faithfulness":
+            return bool(settings["sources"][0]["generation"]["data"] == dataset.name)
+        case "suite":
+            return reference(classifier) in (settings["model"], settings.get("against"))
+    return kind == "augmentation" and settings["data"] == dataset.name

@@ -18,12 +18,11 @@ from flipmap.audit.suites.runs import SuiteRuns
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.provenance import Provenance
 from flipmap.data import read_table
-from flipmap.data.dataset import OWN_NAMES, Dataset
+from flipmap.data.dataset import OWN_NAMES, Dataset, examples_in
 from flipmap.data.table import cell_text
 from flipmap.errors import OPTION, DataError, UsageError, worded
 from flipmap.generate.flip_cases import FlipCases, Trust, settled
 from flipmap.generate.metrics.reading import ResultReader
-from flipmap.generate.metrics.summary import originals
 from flipmap.generate.runs import Runs
 from flipmap.maps.submissions import Submissions
 from flipmap.models.kinds import ModelSpec
@@ -92,7 +91,7 @@ class Suites:
             if name is not None and (name := checked_name(name)) in self.suites():
                 parts.insert(0, self.suite(name))
                 made_from += now.recorded.get(self.id_of(name), [])
-        if len({example.pair is None for part in parts for example in originals(part)}) > 1:
+        if len({example.pair is None for part in parts for example in examples_in(part)}) > 1:
             raise UsageError("Some of these cases are pairs and some are single texts. Make a suite of each.")
         if notes and all(part.empty for part in parts):
             raise DataError(f"The suite would have no cases. {' '.join(notes)}")

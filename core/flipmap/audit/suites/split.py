@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from flipmap.data.dataset import examples_in
 from flipmap.errors import OPTION, DataError, UsageError
-from flipmap.generate.metrics.summary import originals
 from flipmap.records import Example
 
 
@@ -27,7 +27,7 @@ def split(
             "All the suite's cases come from one row, so it cannot be split. Add cases from others."
         )
     wanted = min(max(round(share * len(distinct)), 1), len(distinct) - 1)
-    seen = {key for key, case in zip(keys, originals(cases), strict=True) if case in trained_on}
+    seen = {key for key, case in zip(keys, examples_in(cases), strict=True) if case in trained_on}
     unseen = [key for key in distinct if key not in seen]
     kept, notes = set((unseen or distinct)[:wanted]), []
     is_held = pd.Series([key in kept for key in keys], cases.index)
@@ -45,7 +45,7 @@ def split(
 
 def moved(earlier_train: pd.DataFrame, held_out: pd.DataFrame) -> list[str]:
     """A warning if a new split holds out cases that the last one gave out for training."""
-    count = len(set(originals(earlier_train)) & set(originals(held_out)))
+    count = len(set(examples_in(earlier_train)) & set(examples_in(held_out)))
     warning = (
         f"The earlier training part had {count:,} of the {len(held_out):,} cases that are now held out. "
         "A model that was trained on it has seen them: train it again."

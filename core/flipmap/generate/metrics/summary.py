@@ -113,9 +113,6 @@ def summarise(table: pd.DataFrame, ceval: bool = False) -> pd.DataFrame:
     return pd.DataFrame({"metric": name, **asdict(found)} for name, found in estimates(table, ceval).items())
 
 
-originals = examples_in
-
-
 def edited(table: pd.DataFrame) -> list[Example]:
     """The whole new example of each row, all of which must have a counterfactual."""
     return list(map(edited_example, examples_in(table), table.to_dict("records")))

@@ -15,7 +15,7 @@ from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
 from flipmap.catalog.sources import Data
 from flipmap.catalog.tables import with_data_columns
-from flipmap.data.dataset import Dataset
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.data.options import DataOptions
 from flipmap.errors import OPTION, DataError, UsageError
 from flipmap.generate.metrics import summary as metrics
@@ -180,7 +180,7 @@ class Shortcuts:
 
 
 def _holding(pattern: Pattern, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.loc[[pattern.holds(example) for example in metrics.originals(rows)]].reset_index(drop=True)
+    return rows.loc[[pattern.holds(example) for example in examples_in(rows)]].reset_index(drop=True)
 
 
 def _exploits(pattern: Pattern, label: str, results: pd.DataFrame) -> pd.DataFrame:
@@ -188,7 +188,7 @@ def _exploits(pattern: Pattern, label: str, results: pd.DataFrame) -> pd.DataFra
     fooled = results[results["verdict"].isin(["model_fooled"])]
     before, after = (
         np.array([pattern.holds(example) for example in side(fooled)], bool)
-        for side in (metrics.originals, metrics.edited)
+        for side in (examples_in, metrics.edited)
     )
     reach, leave = (fooled[column].isin([label]) for column in ("target_label", "original_label"))
     return fooled[(after & ~before & reach) | (before & ~after & leave)]
