@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import pytest
 
 from flipmap import Settings, UsageError, Workspace
-from flipmap.generate import planning
 from flipmap.generate.registry import METHODS
+from flipmap.store import runs
 from flipmap.store.runs import Recipe, Scope
 
 
@@ -32,10 +32,10 @@ def test_a_later_setting_changes_a_runs_key_only_when_it_is_set(monkeypatch):
         keep_numbers: bool = False
 
     def key(settings):
-        return planning.run_key(Recipe(None, "m", ("a", "b"), {}, settings, Scope(("text",))))
+        return runs.run_key(Recipe(None, "m", ("a", "b"), {}, settings, Scope(("text",))))
 
     before = key(Settings())
-    monkeypatch.setitem(planning._DEFAULTS, "keep_numbers", False)
+    monkeypatch.setitem(runs._DEFAULTS, "keep_numbers", False)
     assert key(Later()) == before != key(Later(keep_numbers=True))
 
 

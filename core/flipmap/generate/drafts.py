@@ -20,7 +20,6 @@ from flipmap.models.llms import load_llm
 from flipmap.models.prompted import classifier_cost
 from flipmap.records import OK, Candidate, Counterfactual, Example, Field, Request, Shot, Usage
 
-SERVER_FAILED = "The LLM server failed to send drafts for this row. Repeating the command asks it again."
 _SPARE_TOKENS = 24  # For the tags, and for a short text that an edit makes much longer.
 
 

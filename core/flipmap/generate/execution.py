@@ -18,7 +18,7 @@ from flipmap.errors import OPTION, ModelError, UsageError
 from flipmap.generate.dataset import DatasetMethod
 from flipmap.generate.drafts import classifying_cost, estimate
 from flipmap.generate.method import Method, MethodInputs
-from flipmap.generate.planning import revisions, run_key, scope_of, split_options, tasks_of
+from flipmap.generate.planning import revisions, scope_of, split_options, tasks_of
 from flipmap.generate.registry import METHODS, searches, uses_llm
 from flipmap.generate.runs import Runs
 from flipmap.generate.settings import Settings
@@ -297,7 +297,7 @@ class Execution:
 
 def _key(asked: RunRequest, recipe: Recipe, collects: bool) -> str:
     data = None if asked.dataset is None else fingerprint(asked.dataset)
-    return run_key(recipe, data, asked.is_pair, collects, repr(asked.own_pairs()), asked.earlier_flips)
+    return table.run_key(recipe, data, asked.is_pair, collects, repr(asked.own_pairs()), asked.earlier_flips)
 
 
 def _default_name(recipe: Recipe, total: int | None) -> str:

@@ -22,13 +22,10 @@ from flipmap.models.keys import check_url
 from flipmap.models.llms import llm_identity
 from flipmap.models.loading import load_classifier
 from flipmap.records import Field
-from flipmap.store.files import digest
-from flipmap.store.runs import Recipe, Scope, with_tuples
+from flipmap.store.runs import Scope, with_tuples
 
 _EDITS: dict[str, tuple[Field, ...]] = {"text": ("text",), "pair": ("pair",), "both": ("text", "pair")}
 _DEFAULTS = asdict(Settings())
-# Stored keys hold the settings up to `lock` even at their defaults.
-_ALWAYS_IN_KEY = list(SETTINGS)[: list(SETTINGS).index("lock") + 1]
 
 
 def split_options(base: Settings | None, options: Mapping[str, Any]) -> tuple[Settings, Any]:
@@ -105,15 +102,6 @@ def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict
     ):
         found["encoder"] = hub.identity(default_model("encoder"))
     return found
-
-
-def run_key(recipe: Recipe, *others: object) -> str:
-    """What finds a run again. A later setting counts only when it is set, so that older runs keep their keys.
-
-    Neither names nor the chosen shots count: flips that arrive later must not change a run's key.
-    """
-    settings = {n: v for n, v in asdict(recipe.settings).items() if n in _ALWAYS_IN_KEY or v != _DEFAULTS[n]}
-    return digest(recipe.revisions, recipe.labels, settings, asdict(recipe.scope), others)
 
 
 def _label_names(classifier: Classifier) -> dict[str, str]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from flipmap.generate.drafts import SERVER_FAILED, Drafter
+from flipmap.generate.drafts import Drafter
 from flipmap.generate.method import MethodInputs, answer
 from flipmap.generate.search.draft import FLIP, Draft, ranked
 from flipmap.generate.search.editor import Editor
@@ -13,7 +13,7 @@ from flipmap.generate.search.meaning import change_meaning
 from flipmap.generate.search.result import candidates, recorded
 from flipmap.language import Change, apply, distance
 from flipmap.models.classifier import Classifier
-from flipmap.models.llm import PASSING_FAULTS
+from flipmap.models.llm import PASSING_FAULTS, SERVER_FAILED
 from flipmap.records import OK, Candidate, Counterfactual, Request, Usage
 
 _PRUNED = 2

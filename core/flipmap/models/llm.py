@@ -16,6 +16,7 @@ UNREACHABLE = "no connection"
 BROKEN = "server error"
 PASSING_FAULTS = (TIMED_OUT, UNREACHABLE, BROKEN)
 """A status that starts with one of these blames the server, so the prompt is worth sending again later."""
+SERVER_FAILED = "The LLM server failed to send drafts for this row. Repeating the command asks it again."
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from flipmap.generate.drafts import SERVER_FAILED
-from flipmap.models.llm import PASSING_FAULTS
+from flipmap.models.llm import PASSING_FAULTS, SERVER_FAILED
 from flipmap.records import Candidate, Counterfactual, Example, Prediction, Request, Usage
 from flipmap.store.database import Connection, Store, dicts, insert
 from flipmap.store.runs import Run

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -10,8 +10,13 @@ from flipmap.generate.settings import Settings
 from flipmap.records import Example, Field, Shot
 from flipmap.store import inputs
 from flipmap.store.database import Store
+from flipmap.store.files import digest
 from flipmap.store.inputs import Input
 from flipmap.store.names import Names, stored
+
+_DEFAULTS = asdict(Settings())
+# Format 1's keys hold its settings, which end with `lock`, even at their defaults.
+_ALWAYS_IN_KEY = list(_DEFAULTS)[: list(_DEFAULTS).index("lock") + 1]
 
 
 @dataclass(frozen=True)
@@ -118,6 +123,15 @@ class Run:
     def distance(self) -> float | None:
         """The mean over the flips."""
         return self.flip_distance / self.flips if self.flips else None
+
+
+def run_key(recipe: Recipe, *others: object) -> str:
+    """What finds a run again. A later setting counts only when it is set, so that older runs keep their keys.
+
+    Neither names nor the chosen shots count: flips that arrive later must not change a run's key.
+    """
+    settings = {n: v for n, v in asdict(recipe.settings).items() if n in _ALWAYS_IN_KEY or v != _DEFAULTS[n]}
+    return digest(recipe.revisions, recipe.labels, settings, asdict(recipe.scope), others)
 
 
 def create(store: Store, key: str, name: str, snapshot: str | None, recipe: Recipe, total: int | None) -> Run:
