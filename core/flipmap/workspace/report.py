@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
+from flipmap.audit.inputs import AuditInputs
 from flipmap.audit.service import Audits
 from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.commands import command
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.inference import Inference
-from flipmap.catalog.models import Models
 from flipmap.catalog.provenance import OTHER_ANSWERS, Provenance
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
@@ -76,7 +76,7 @@ class Reports:
     _store: Store
     _layout: Layout
     _catalog: Catalog
-    _models: Models
+    _audit_inputs: AuditInputs
     _audits: Audits
     _dccs: Dccs
     _evaluations: Evaluations
@@ -111,7 +111,7 @@ class Reports:
         dataset = self._catalog.dataset(data, progress=progress, **options)
         unselected: DataOptions = {**options, "sample": None, "limit": None}
         progress("Loading the model", 0, 0)
-        classifier = self._models.classifier(model, dataset)
+        classifier = self._audit_inputs.partly_matched(model, dataset)
         source = str(data) if isinstance(data, str | Path) else dataset.name
         whole = self._catalog.dataset(data, **unselected)
         subject = _Subject(dataset, whole, classifier, source, dict(options), examples, complete, progress)
@@ -128,7 +128,7 @@ class Reports:
         if audit is not None:
             sections += [
                 finding_section(number, audit, finding, examples, subject.palette)
-                for number, finding in enumerate(audit.findings, 1)
+                for number, finding in enumerate(audit.regressions_first, 1)
             ]
             sections.append(checks_section(audit))
         try:
