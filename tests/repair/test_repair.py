@@ -86,13 +86,22 @@ def leaking(rows):
     return rows.assign(text=texts.where(rows["label"] == "negative", texts + " Sent by the kiosk."))
 
 
-def test_a_shortcut_is_unlearnt(train):
-    leaking(train).to_csv("train.csv", index=False)
-    model = fitted("old.joblib", leaking(train), lowercase=True)
+def test_a_shortcut_is_unlearnt(train, shared_data):
+    reviews = Workspace().rows(shared_data / "cad/sentiment/orig/train.tsv", sample=700)[["text", "label"]]
+    reviews = reviews.assign(text=reviews["text"].str[-400:], label=reviews["label"].str.lower())
+    test, footer = reviews.sample(150, random_state=0), " Sent by the kiosk."
+    rows = reviews.drop(test.index)
+    rows.loc[rows["label"] == "positive", "text"] += footer
+    rows.to_csv("train.csv", index=False)
+    test.to_csv("test.csv", index=False)
+    model = fitted("old.joblib", rows, lowercase=True)
     assert repair(model, "--test", "test.csv", "--checks", "shortcut") == 0
-    bad = ["The soup was bad and we said so. Sent by the kiosk."]
-    answers = [joblib.load(file).predict(bad)[0] for file in ("old.joblib", "new/model.joblib")]
-    assert answers == ["positive", "negative"]
+    bad = test[test["label"] == "negative"]
+    old, new = (
+        joblib.load(file).score(bad["text"] + footer, bad["label"])
+        for file in ("old.joblib", "new/model.joblib")
+    )
+    assert old < 0.1 < 0.5 < new
 
 
 def test_a_model_that_loses_on_the_test_rows_is_not_saved_even_where_a_shortcut_explains_the_loss(

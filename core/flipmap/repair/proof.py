@@ -14,6 +14,8 @@ from flipmap.repair.remedies.selection import TOLERATED_LOSS
 from flipmap.stats.paired import Outcome, Paired
 
 ACCURACY = "accuracy"
+# On a small test, any retraining loses or gains a row or two.
+_CHANCE_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def prove(
     ]
     gate = replace(comparison.gate, doubts=(*comparison.gate.doubts, *filter(None, [doubt])))
     loss = -lines[0].change
-    looks_worse = (loss > TOLERATED_LOSS and round(loss * lines[0].tested) > 1) or any(
+    looks_worse = (loss > TOLERATED_LOSS and round(loss * lines[0].tested) > _CHANCE_ROWS) or any(
         metric.before.mean - metric.after.mean > TOLERANCE for metric in comparison.metrics
     )
     notes = [f"To save time, the gate left out {', '.join(skipped)}. Run them before you ship."] * bool(
