@@ -10,7 +10,7 @@ from scripted_server import ScriptedServer
 
 from flipmap import Settings
 from flipmap.cli import build_parser, main
-from flipmap.cli.settings import settings_options
+from flipmap.cli.options import Args
 from flipmap.generate.planning import split_options
 from flipmap.generate.registry import METHODS
 
@@ -57,11 +57,11 @@ def test_help_loads_no_library_and_rows_no_model(films):
 def test_every_setting_is_a_flag_and_a_keyword():
     parser = build_parser()
     line = ["generate", "DATA", "--model", "M", "--lock", "a,b", "--lock", "c", "--time-limit", "2.5"]
-    args = parser.parse_args(line)
+    args = parser.parse_args(line, Args())
     names = {field.name for field in fields(Settings)}
     assert names <= set(vars(args))
     assert split_options(None, dict.fromkeys(names)) == (Settings(), {})
-    assert settings_options(args) == {"lock": ["a", "b", "c"], "time_limit": 2.5}
+    assert args.given(*names) == {"lock": ["a", "b", "c"], "time_limit": 2.5}
 
 
 def test_the_help_of_generate_names_every_method(capsys):

@@ -4,7 +4,7 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from flipmap.cli import (
     app,
@@ -24,7 +24,7 @@ from flipmap.cli import (
     submissions,
     suites,
 )
-from flipmap.cli.options import Parser, add_workspace
+from flipmap.cli.options import Args, Parser, add_workspace
 from flipmap.cli.progress import Bars, messages_on_stderr
 from flipmap.errors import FlipmapError
 from flipmap.models.memory import memory_advice
@@ -61,18 +61,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and give its exit code."""
     args = None
     try:
-        args = build_parser().parse_args(argv)
+        args = build_parser().parse_args(argv, Args())
         from flipmap.cli.output import refuse_overwriting_input
         from flipmap.workspace import Workspace
 
-        with memory_advice(), messages_on_stderr(), Bars() as progress:
-            workspace = Workspace(
-                getattr(args, "workspace", None),
-                ray=getattr(args, "ray", None),
-                workers=getattr(args, "workers", None),
-            )
-            refuse_overwriting_input(args, workspace)
-            return prompted.run(args, workspace, progress) or 0
+        with memory_advice(), messages_on_stderr(), closing(Bars()) as args.progress:
+            args.workspace = Workspace(getattr(args, "workspace", None), **args.given("ray", "workers"))
+            refuse_overwriting_input(args, args.workspace)
+            return prompted.run(args, args.workspace) or 0
     except FlipmapError as error:
         print(f"flipmap: {error}", file=sys.stderr)
         return 2

@@ -9,9 +9,17 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flipmap.cli.options import Args, Commands, add_prompting, command, is_prompted, positive, with_prompting
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    add_llm,
+    add_prompting,
+    command,
+    is_prompted,
+    positive,
+    with_prompting,
+)
 from flipmap.models.keys import check_url
-from flipmap.records import Progress
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
@@ -34,13 +42,10 @@ def register(commands: Commands) -> None:
         help="a model to offer, such as sklearn:FILE, which no browser can name; repeatable",
     )
     add_prompting(parser)
-    parser.add_argument("--llm", metavar="NAME", help="the LLM that the app starts with")
-    parser.add_argument(
-        "--llm-url", metavar="URL", help="its server: the only one that gets FLIPMAP_LLM_API_KEY"
-    )
+    add_llm(parser, "that the app starts with")
 
 
-def _app(args: Args, workspace: Workspace, progress: Progress) -> int:
+def _app(args: Args, workspace: Workspace) -> int:
     installed = _PACKAGE / "_app" / "app.py"
     script = installed if installed.exists() else _PACKAGE.parents[1] / "app.py"
     line = [sys.executable, "-m", "streamlit", "run", str(script), f"--server.address={args.host}"]

@@ -15,7 +15,6 @@ from flipmap.cli.options import Args, Commands, command, names, positive
 from flipmap.cli.output import emit, print_text
 from flipmap.cli.report import html_path
 from flipmap.errors import UsageError
-from flipmap.records import Progress
 from flipmap.wording import counted
 
 if TYPE_CHECKING:
@@ -46,22 +45,22 @@ def register(commands: Commands) -> None:
     options.add_out(parser)
 
 
-def _audit(args: Args, workspace: Workspace, progress: Progress) -> int:
+def _audit(args: Args, workspace: Workspace) -> int:
     from flipmap.catalog import answers
 
     # As one command, the audit and its report ask about no text twice.
     with answers.command("audit") if args.report else nullcontext():
-        return _audit_and_write(args, workspace, progress)
+        return _audit_and_write(args, workspace)
 
 
-def _audit_and_write(args: Args, workspace: Workspace, progress: Progress) -> int:
+def _audit_and_write(args: Args, workspace: Workspace) -> int:
     from flipmap.store.exports import write_table
     from flipmap.views.audit_text import audit_text
 
     if not args.baseline and (args.changed or args.fail_on == "regression"):
         flag = "--changed" if args.changed else "--fail-on regression"
         raise UsageError(f"{flag} compares two models. Name the earlier one with --baseline.")
-    dataset, model = options.read_data(args, workspace, progress), options.read_model(args, workspace)
+    dataset, model = options.read_data(args, workspace), options.read_model(args, workspace)
     table = workspace.audit(
         dataset,
         model,
@@ -72,7 +71,7 @@ def _audit_and_write(args: Args, workspace: Workspace, progress: Progress) -> in
         tolerance=args.tolerance,
         seed=args.seed,
         fresh=args.fresh,
-        progress=progress,
+        progress=args.progress,
     )
     audit = workspace.find_audit(dataset, model, audit_id=table.attrs["evaluation"])
     assert audit is not None
@@ -88,7 +87,7 @@ def _audit_and_write(args: Args, workspace: Workspace, progress: Progress) -> in
         write_junit(args.junit, f"{audit.data}, {audit.model}", list(_junit_cases(audit, level)))
     if args.report:
         path = workspace.report(
-            args.data, model, args.report, progress=progress, **options.data_options(args)
+            args.data, model, args.report, progress=args.progress, **options.data_options(args)
         )
         print(f"Wrote {path}.", file=sys.stderr)
     if not args.fail_on:

@@ -5,12 +5,17 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flipmap.cli import options
-from flipmap.cli.options import Args, Commands, command, positive
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    add_data,
+    add_out,
+    command,
+    positive,
+)
 from flipmap.cli.output import emit
 from flipmap.cli.suites import add_trust
 from flipmap.errors import UsageError
-from flipmap.records import Progress
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
@@ -32,9 +37,14 @@ _SHOWN = [
 
 def register(commands: Commands) -> None:
     parser = command(
-        commands, "augment", "Train a model with and without counterfactuals, and compare.", _augment
+        commands,
+        "augment",
+        "Train a model with and without counterfactuals, and compare.",
+        _augment,
+        add_data,
+        add_trust,
+        add_out,
     )
-    options.add_data(parser)
     parser.add_argument(
         "--model",
         metavar="M",
@@ -66,24 +76,10 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--reference", metavar="ARM", help="give each gain as a share of this arm's")
     parser.add_argument("--save", metavar="FOLDER", help="copy each arm's data and model here")
-    add_trust(parser)
-    options.add_out(parser)
 
 
-def _augment(args: Args, workspace: Workspace, progress: Progress) -> None:
-    table = workspace.augment(
-        options.read_data(args, workspace, progress),
-        args.model,
-        add=_named(args.add, "--add"),
-        tests=_named(args.test, "--test"),
-        keep_garbled=args.keep_garbled,
-        trust_judge=args.trust_judge,
-        progress=progress,
-        **{
-            name: getattr(args, name)
-            for name in ("seeds", "draw", "epochs", "learning_rate", "reference", "save")
-        },
-    )
+def _augment(args: Args, workspace: Workspace) -> None:
+    table = args.call(workspace.augment, add=_named(args.add, "--add"), tests=_named(args.test, "--test"))
     emit(table, args, show=_SHOWN, rows=None)
 
 

@@ -5,9 +5,14 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from flipmap.cli.options import Args, Commands, add_data, add_out, command, data_options
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    add_data,
+    add_out,
+    command,
+)
 from flipmap.cli.output import emit
-from flipmap.records import Progress
 from flipmap.wording import counted
 
 if TYPE_CHECKING:
@@ -15,18 +20,16 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    parser = command(commands, "add", "Keep data, and the way to read it, under a name.", _add)
-    add_data(parser)
+    parser = command(
+        commands, "add", "Keep data, and the way to read it, under a name.", _add, add_data, add_out
+    )
     parser.add_argument("--name", required=True, help="the name to use as DATA from now on")
-    add_out(parser)
 
-    parser = command(commands, "rows", "Show the rows as Flipmap reads them.", _rows)
-    add_data(parser)
-    add_out(parser)
+    command(commands, "rows", "Show the rows as Flipmap reads them.", _rows, add_data, add_out)
 
 
-def _add(args: Args, workspace: Workspace, progress: Progress) -> None:
-    rows = workspace.add(args.data, args.name, progress=progress, **data_options(args))
+def _add(args: Args, workspace: Workspace) -> None:
+    rows = args.call(workspace.add)
     classes, unlabelled = rows["label"].nunique(), rows["label"].isna().sum()
     print(
         f'Added "{args.name}": {counted(len(rows), "row")}, {counted(classes, "class", "classes")}, '
@@ -37,6 +40,5 @@ def _add(args: Args, workspace: Workspace, progress: Progress) -> None:
         emit(rows, args)
 
 
-def _rows(args: Args, workspace: Workspace, progress: Progress) -> None:
-    rows = workspace.rows(args.data, progress=progress, **data_options(args))
-    emit(rows, args, show=["row", "text", "pair", "label"])
+def _rows(args: Args, workspace: Workspace) -> None:
+    emit(args.call(workspace.rows), args, show=["row", "text", "pair", "label"])

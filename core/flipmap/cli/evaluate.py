@@ -3,16 +3,30 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from flipmap.cli import options
-from flipmap.cli.options import Args, Commands, Parser, command, names, positive
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    Parser,
+    Result,
+    add_caps,
+    add_data,
+    add_llm,
+    add_model,
+    add_out,
+    add_own_estimate,
+    command,
+    names,
+    positive,
+)
 from flipmap.cli.output import emit
 from flipmap.cli.runs import emit_results
-from flipmap.cli.settings import add_scope, add_settings, given, settings_options
-from flipmap.generate.settings import ATTRIBUTIONS
+from flipmap.cli.settings import add_scope, add_settings
+from flipmap.generate.settings import ATTRIBUTIONS, SETTINGS
 from flipmap.models.caps import describe_cost
-from flipmap.records import Progress, Usage
+from flipmap.records import Usage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +34,8 @@ if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 _SOURCE_HELP = "a run's id or name, or a file of counterfactuals"
+_MEASURES = ("ceval", "quality", "judge", "llm", "llm_url")
+_EXPERIMENT = ("edit", "target", "max_requests", "max_tokens", *SETTINGS)
 _FILE_COLUMNS = {
     "text": "text",
     "pair": "pair",
@@ -31,7 +47,7 @@ _FILE_COLUMNS = {
 def register(commands: Commands) -> None:
     parser = command(commands, "evaluate", "Measure a run's counterfactuals, or another tool's.", _evaluate)
     parser.add_argument("data", metavar="RUN|FILE", help=_SOURCE_HELP)
-    options.add_model(parser, required=False)
+    add_model(parser, required=False)
     for name in _FILE_COLUMNS.values():
         parser.add_argument(
             f"--{name.replace('_', '-')}", metavar="COL", help="where the file has an unusual name"
@@ -44,13 +60,14 @@ def register(commands: Commands) -> None:
 
     parser = command(commands, "compare", "Compare runs, with paired differences from the first.", _compare)
     parser.add_argument("sources", nargs="+", metavar="RUN|FILE", help=_SOURCE_HELP)
-    options.add_model(parser, required=False)
+    add_model(parser, required=False)
     parser.add_argument("--row", type=int, metavar="N", help="show what each made of this row of the first")
     _add_metrics(parser, llm=True)
 
-    parser = command(commands, "grid", "Run and compare methods, shots and attribution methods.", _grid)
+    parser = command(
+        commands, "grid", "Run and compare methods, shots and attribution methods.", _grid, add_model
+    )
     _add_experiment(parser, "vanilla,cgg,cgv,cggv", without=("method", "shots", "attribution"))
-    options.add_model(parser)
     parser.add_argument(
         "--shots", dest="shot_counts", type=_counts, default=[1], metavar="K,K", help="default: 1"
     )
@@ -67,7 +84,7 @@ def register(commands: Commands) -> None:
 
 
 def _add_experiment(parser: Parser, methods: str, without: tuple[str, ...]) -> None:
-    options.add_data(parser)
+    add_data(parser)
     parser.add_argument(
         "--methods", "--method", type=names, default=methods, metavar="X,Y", help=f"default: {methods}"
     )
@@ -88,34 +105,25 @@ def _add_metrics(parser: Parser, llm: bool) -> None:
         "--judge", nargs="?", const="default", metavar="M", help="give each flip a verdict first"
     )
     if llm:
-        group.add_argument("--llm", metavar="NAME", help="the LLM for --quality and --judge llm")
-        group.add_argument("--llm-url", metavar="URL", help="its OpenAI-compatible server")
-    options.add_caps(parser, estimate=llm)
-    options.add_out(parser)
+        add_llm(group, "for --quality and --judge llm")
+        add_own_estimate(parser)
+    add_caps(parser)
+    add_out(parser)
 
 
-def _measures(args: Args) -> dict[str, Any]:
-    chosen = given(args, "ceval", "quality", "judge", "llm", "llm_url")
-    return chosen | {"perplexity": not args.no_perplexity, "modification": not args.no_modification}
+def _measured(args: Args, verb: Callable[..., Result], *flags: str, **own: Any) -> Result:
+    slow = {"perplexity": not args.no_perplexity, "modification": not args.no_modification}
+    return args.call(verb, *_MEASURES, *flags, **slow, **own)
 
 
-def _experiment(args: Args) -> dict[str, Any]:
-    chosen = given(args, "methods", "edit", "target")
-    return chosen | options.data_options(args) | settings_options(args) | _measures(args) | options.caps(args)
-
-
-def _evaluate(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _evaluate(args: Args, workspace: Workspace) -> None:
     from flipmap.stats.estimates import Estimate
 
     columns = {role: getattr(args, flag) for role, flag in _FILE_COLUMNS.items()}
-    model = options.read_model(args, workspace)
     if args.estimate:
-        print(
-            describe_cost(workspace.estimate_measures(args.data, model, columns=columns, **_measures(args)))
-        )
+        print(describe_cost(_measured(args, workspace.estimate_measures, source=args.data, columns=columns)))
         return
-    asked = _measures(args) | options.caps(args)
-    summary = workspace.evaluate(args.data, model, columns=columns, progress=progress, **asked)
+    summary = _measured(args, workspace.evaluate, source=args.data, columns=columns)
     table = workspace.evaluation(summary.attrs["evaluation"], "rows") if args.each_row else summary
     if args.json:
         parts = (Estimate(*figures).plain(name) for name, *figures in summary.itertuples(index=False))
@@ -128,33 +136,27 @@ def _evaluate(args: Args, workspace: Workspace, progress: Progress) -> None:
             emit(table if args.out else table[table["n"] > 0], args)
 
 
-def _compare(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _compare(args: Args, workspace: Workspace) -> None:
     if args.row is not None:
         table = workspace.side_by_side(args.sources, args.row)
         emit_results(
             table, args, ["source", "counterfactual", "original_label", "new_label", "distance", "status"]
         )
-        return
-    model = options.read_model(args, workspace)
-    if args.estimate:
-        costs = [workspace.estimate_measures(source, model, **_measures(args)) for source in args.sources]
+    elif args.estimate:
+        costs = [_measured(args, workspace.estimate_measures, source=source) for source in args.sources]
         print(describe_cost(sum(costs, Usage())))
-        return
-    asked = _measures(args) | options.caps(args)
-    _emit_comparison(workspace.compare(args.sources, model, progress=progress, **asked), args)
+    else:
+        _emit_comparison(_measured(args, workspace.compare), args)
 
 
-def _grid(args: Args, workspace: Workspace, progress: Progress) -> None:
-    asked = _experiment(args) | given(args, "shot_counts", "attributions")
-    _emit_comparison(
-        workspace.grid(args.data, options.read_model(args, workspace), progress=progress, **asked), args
-    )
+def _grid(args: Args, workspace: Workspace) -> None:
+    _emit_comparison(_measured(args, workspace.grid, *_EXPERIMENT), args)
 
 
-def _faithfulness(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _faithfulness(args: Args, workspace: Workspace) -> None:
     from flipmap.views.evaluation_tables import readable
 
-    table = workspace.faithfulness(args.data, train=args.train, progress=progress, **_experiment(args))
+    table = _measured(args, workspace.faithfulness, *_EXPERIMENT)
     [shown] = readable(table).values()
     emit(table if args.out else shown, args, rows=None)
 

@@ -11,7 +11,7 @@ from typing import Literal
 from xml.etree import ElementTree
 
 from flipmap.audit.gate import TOLERANCE, Gate
-from flipmap.cli.options import Parser, add_baseline
+from flipmap.cli.options import Parser, add_baseline, path_ending
 
 Status = Literal["failure", "error", "skipped", "system-out"]
 PASSED: Status = "system-out"
@@ -45,7 +45,7 @@ def add_gate(parser: Parser, levels: Sequence[str]) -> None:
         help=f"the largest fall from --baseline that may go unnoticed (default: {TOLERANCE})",
     )
     parser.add_argument(
-        "--junit", type=_xml_path, metavar="FILE", help="also write JUnit XML, for a CI service"
+        "--junit", type=path_ending(".xml"), metavar="FILE", help="also write JUnit XML, for a CI service"
     )
 
 
@@ -54,12 +54,6 @@ def share(value: str) -> float:
         if 0 <= float(value) <= 1:
             return float(value)
     raise argparse.ArgumentTypeError(f"{value!r} is not a number from 0 to 1, such as 0.9")
-
-
-def _xml_path(value: str) -> Path:
-    if not value.lower().endswith(".xml"):  # Which also keeps it from overwriting the data.
-        raise argparse.ArgumentTypeError(f"{value} must end in .xml")
-    return Path(value).expanduser()
 
 
 def write_junit(path: Path, title: str, cases: Sequence[JUnitCase]) -> None:

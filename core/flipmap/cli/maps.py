@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from flipmap.cli.options import (
     Args,
@@ -14,18 +15,17 @@ from flipmap.cli.options import (
     add_data,
     add_model,
     add_out,
+    add_seed,
     command,
-    data_options,
     positive,
-    read_model,
 )
 from flipmap.cli.output import emit
-from flipmap.cli.settings import given
 from flipmap.errors import UsageError
-from flipmap.records import Progress
 from flipmap.wording import counted
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from flipmap.workspace import Workspace
 
 _log = logging.getLogger("flipmap")
@@ -35,15 +35,20 @@ _THRESHOLDS = {
     "variability": "rows with a variability of at least X are ambiguous (default: 0.2)",
     "agreement": "a DCC needs this share of its annotators' votes (default: 0.75)",
 }
+_SHARED = add_data, add_seed, add_cluster, add_out
 _SHOWN = ["row", "text", "pair", "label", "prediction", "confidence", "variability", "region"]
 
 
 def register(commands: Commands) -> None:
-    parser = command(commands, "map", "Find the rows that are easy, ambiguous or hard for a model.", _map)
+    parser = command(
+        commands, "map", "Find the rows that are easy, ambiguous or hard for a model.", _map, *_SHARED
+    )
     _add_map(parser, ["hard", "easy", "variability"])
     parser.add_argument("--save-model", type=Path, metavar="FOLDER", help="copy the last checkpoint there")
 
-    parser = command(commands, "dcc", "Find hard rows that have look-alikes with another label.", _dcc)
+    parser = command(
+        commands, "dcc", "Find hard rows that have look-alikes with another label.", _dcc, *_SHARED
+    )
     _add_map(parser, list(_THRESHOLDS))
     group = parser.add_argument_group("neighbours")
     group.add_argument("--neighbors-from", metavar="DATA", help="take them from another split")
@@ -57,46 +62,26 @@ def register(commands: Commands) -> None:
 
 
 def _add_map(parser: Parser, thresholds: list[str]) -> None:
-    add_data(parser)
     add_model(parser, required=False)
     parser.add_argument("--full", action="store_true", help="fine-tune the whole model, not just its head")
     parser.add_argument("--epochs", type=positive, default=6, metavar="N", help="or refits (default: 6)")
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the training (default: 0)")
     parser.add_argument("--dynamics", metavar="FOLDER", help="import dynamics_epoch_N.jsonl files instead")
     parser.add_argument("--fresh", action="store_true", help="train again, from the start")
     group = parser.add_argument_group("thresholds")
     for name in thresholds:
         group.add_argument(f"--{name}", type=float, metavar="X", help=_THRESHOLDS[name])
-    add_cluster(parser)
-    add_out(parser)
 
 
-def _map_options(args: Args, workspace: Workspace) -> dict[str, Any]:
+def _mapped(args: Args, verb: Callable[..., pd.DataFrame]) -> pd.DataFrame:
     from flipmap.maps.dynamics import Thresholds
 
-    return {
-        "thresholds": Thresholds(**given(args, *_THRESHOLDS)),
-        "model": read_model(args, workspace),
-        **given(
-            args,
-            "full",
-            "epochs",
-            "seed",
-            "dynamics",
-            "fresh",
-            "neighbors_from",
-            "k",
-            "look_alike",
-            "encoder",
-        ),
-        **data_options(args),
-    }
+    return args.call(verb, thresholds=Thresholds(**args.given(*_THRESHOLDS)))
 
 
-def _map(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _map(args: Args, workspace: Workspace) -> None:
     if args.save_model and args.save_model.exists():
         raise UsageError(f"{args.save_model} is already there. Name a new folder for --save-model.")
-    table = workspace.map(args.data, progress=progress, **_map_options(args, workspace))
+    table = _mapped(args, workspace.map)
     _log.info("%s\n%s", table.attrs["description"], table.attrs["summary"])
     emit(table, args, show=_SHOWN)
     if args.save_model:
@@ -106,8 +91,8 @@ def _map(args: Args, workspace: Workspace, progress: Progress) -> None:
         _log.info("The last checkpoint serves as --model %s", workspace.last_checkpoint(table.attrs["map"]))
 
 
-def _dcc(args: Args, workspace: Workspace, progress: Progress) -> None:
-    table = workspace.dcc(args.data, progress=progress, **_map_options(args, workspace))
+def _dcc(args: Args, workspace: Workspace) -> None:
+    table = _mapped(args, workspace.dcc)
     _log.info(
         "%s It has %s.\n%s", table.attrs["description"], counted(len(table), "DCC"), table.attrs["summary"]
     )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import inspect
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeGuard, cast, get_args
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeGuard, TypeVar, cast, get_args
 
 from flipmap.data.options import DataOptions
 from flipmap.errors import UsageError, flag
@@ -20,14 +20,37 @@ if TYPE_CHECKING:
     from flipmap.records import Progress
     from flipmap.workspace import Workspace
 
-Args = argparse.Namespace
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
-Handler: TypeAlias = "Callable[[Args, Workspace, Progress], int | None]"
+Handler: TypeAlias = "Callable[[Args, Workspace], int | None]"
+Result = TypeVar("Result")
+
+
+class Args(argparse.Namespace):
+    """A command's flags. Once it runs, `workspace` is the one that was opened."""
+
+    progress: Progress
+
+    def given(self, *flags: str) -> dict[str, Any]:
+        """Those of these flags that have a value."""
+        return {name: value for name in flags if (value := getattr(self, name, None)) is not None}
+
+    def call(self, verb: Callable[..., Result], *flags: str, **own: Any) -> Result:
+        """The verb, given each flag that is named like one of its parameters, and the data and the model.
+
+        `flags` go to its `**options`. `own` has the keywords that no flag gives as they are.
+        """
+        asked = self.given(*inspect.signature(verb).parameters, *flags)
+        if "reads_data" in self:
+            asked |= data_options(self)
+        if "model_labels" in self:
+            asked["model"] = read_model(self, self.workspace)
+        return verb(**asked | own)
 
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        super().__init__(allow_abbrev=False, **options)
+        # --class, the caps and --estimate each belong to several groups of flags.
+        super().__init__(allow_abbrev=False, conflict_handler="resolve", **options)
         # Otherwise `--label-names -1=negative` would be taken for two flags.
         self._negative_number_matcher = re.compile(r"-[\d.,=]")
 
@@ -35,11 +58,14 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
-def command(commands: Commands, name: str, summary: str, run: Handler) -> Parser:
-    """A command. `run` may return an exit code."""
+def command(
+    commands: Commands, name: str, summary: str, run: Handler, *shared: Callable[[Parser], None]
+) -> Parser:
+    """A command, with the flags that each of `shared` adds. `run` may return an exit code."""
     parser = commands.add_parser(name, help=summary, description=summary)
     parser.set_defaults(run=run, command=name)
-    add_workspace(parser)
+    for add in (add_workspace, *shared):
+        add(parser)
     return parser
 
 
@@ -58,19 +84,17 @@ def add_data(parser: Parser) -> None:
     add_reading(parser)
 
 
-def add_reading(parser: Parser, without: Sequence[str] = ()) -> None:
+def add_reading(parser: Parser) -> None:
     parser.set_defaults(reads_data=True)
     group = parser.add_argument_group("reading the data")
     for name in DataOptions.__annotations__:
-        if name not in without:
-            _add_option(group, name)
+        _add_option(group, name)
 
 
 def _add_option(group: argparse._ActionsContainer, name: str) -> None:
     kind, placeholder, summary = get_args(DataOptions.__annotations__[name])
     parsing = _PARSING[get_args(kind)[0]] | ({"metavar": placeholder} if placeholder else {})
-    with suppress(argparse.ArgumentError):  # --class belongs to both the data and the model.
-        group.add_argument(flag(name), dest=name, help=summary, **parsing)
+    group.add_argument(flag(name), dest=name, help=summary, **parsing)
 
 
 def add_model(parser: Parser, *, required: bool = True) -> None:
@@ -86,7 +110,8 @@ def add_model(parser: Parser, *, required: bool = True) -> None:
     )
     _add_option(parser, "class_name")
     add_prompting(parser)
-    _add_caps(parser, estimate=True)
+    add_caps(parser)
+    _add_estimate(parser)
 
 
 def add_baseline(parser: Parser) -> None:
@@ -102,35 +127,36 @@ def add_prompting(parser: Parser, role: Role = Role.MODEL) -> None:
     )
     parser.add_argument(
         f"--{role}-prompt",
-        type=_file_text,
+        type=_prompt,
         metavar="FILE",
         help="the prompt of llm:NAME, with {text}; or the hypothesis of zero-shot:MODEL, with {label}",
     )
 
 
-def add_caps(parser: Parser, estimate: bool) -> None:
-    """For a command that uses an LLM itself. With `estimate`, it also works out its own estimate."""
-    _add_caps(parser, estimate)
-    if estimate:
-        parser.set_defaults(estimates_itself=True)
+def add_caps(parser: Parser) -> None:
+    for unit in ("requests", "tokens"):
+        parser.add_argument(f"--max-{unit}", type=positive, metavar="N", help=f"stop before more LLM {unit}")
 
 
-def _add_caps(parser: Parser, estimate: bool) -> None:
-    """Those of the flags that the command lacks."""
-    with suppress(argparse.ArgumentError):
-        for unit in ("requests", "tokens"):
-            parser.add_argument(
-                f"--max-{unit}", type=positive, metavar="N", help=f"stop before more LLM {unit}"
-            )
-    if estimate:
-        with suppress(argparse.ArgumentError):
-            parser.add_argument(
-                "--estimate", action="store_true", help="only show the LLM requests and tokens"
-            )
+def add_own_estimate(parser: Parser) -> None:
+    """For a command that uses an LLM itself, and so works out its own estimate."""
+    _add_estimate(parser)
+    parser.set_defaults(estimates_itself=True)
 
 
-def caps(args: Args) -> dict[str, Any]:
-    return {"max_requests": args.max_requests, "max_tokens": args.max_tokens}
+def _add_estimate(parser: Parser) -> None:
+    parser.add_argument("--estimate", action="store_true", help="only show the LLM requests and tokens")
+
+
+def add_llm(parser: argparse._ActionsContainer, use: str) -> None:
+    parser.add_argument("--llm", metavar="NAME", help=f"the LLM {use}")
+    parser.add_argument(
+        "--llm-url", metavar="URL", help="its server: the only one that gets FLIPMAP_LLM_API_KEY"
+    )
+
+
+def add_seed(parser: Parser) -> None:
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of all that is random (default: 0)")
 
 
 def add_cluster(parser: Parser) -> None:
@@ -144,12 +170,11 @@ def add_out(parser: Parser) -> None:
 
 def data_options(args: Args) -> DataOptions:
     """The options that were given."""
-    given = {name: getattr(args, name, None) for name in DataOptions.__annotations__}
-    return cast(DataOptions, {name: value for name, value in given.items() if value is not None})
+    return cast(DataOptions, args.given(*DataOptions.__annotations__))
 
 
-def read_data(args: Args, workspace: Workspace, progress: Progress) -> Dataset:
-    return workspace.dataset(args.data, progress=progress, **data_options(args))
+def read_data(args: Args, workspace: Workspace) -> Dataset:
+    return workspace.dataset(args.data, progress=args.progress, **data_options(args))
 
 
 def read_model(args: Args, workspace: Workspace) -> str | Classifier:
@@ -190,12 +215,15 @@ def with_prompting(model: str, args: Args, role: Role = Role.MODEL) -> str:
     return str(asked)
 
 
-def _file_text(path: str) -> str:
+def file_text(path: str) -> str:
     try:
-        text = Path(path).expanduser().read_text(encoding="utf-8-sig").strip()
+        return Path(path).expanduser().read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise argparse.ArgumentTypeError(f"{path} is not a readable text file ({error})") from None
-    if not text:
+
+
+def _prompt(path: str) -> str:
+    if not (text := file_text(path).strip()):
         raise argparse.ArgumentTypeError(f"{path} is empty")
     return text
 
@@ -210,15 +238,21 @@ def positive(value: str) -> int:
     return int(value)
 
 
-def table_path(value: str) -> Path:
-    """Checked before the work, so that a slip does not show only at its end."""
-    path = Path(value).expanduser()
-    if path.suffix.lower() not in (".csv", ".jsonl", ".parquet"):
-        raise argparse.ArgumentTypeError(f"{value} must end in .csv, .jsonl or .parquet")
-    if path.is_dir():
-        raise argparse.ArgumentTypeError(f"{value} is a folder: name a file")
-    return path
+def path_ending(endings: str) -> Callable[[str], Path]:
+    """A file to write. It is checked before the work, so that a slip does not show only at its end."""
 
+    def checked(value: str) -> Path:
+        path = Path(value).expanduser()
+        if path.suffix.lower() not in re.findall(r"\.\w+", endings):
+            raise argparse.ArgumentTypeError(f"{value} must end in {endings}")
+        if path.is_dir():
+            raise argparse.ArgumentTypeError(f"{value} is a folder: name a file")
+        return path
+
+    return checked
+
+
+table_path = path_ending(".csv, .jsonl or .parquet")
 
 _PARSING: dict[object, dict[str, Any]] = {
     str: {},

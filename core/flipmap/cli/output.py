@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from flipmap.cli.options import Args
+from flipmap.cli.options import (
+    Args,
+)
 from flipmap.errors import UsageError
 from flipmap.wording import counted
 

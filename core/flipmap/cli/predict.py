@@ -11,13 +11,11 @@ from flipmap.cli.options import (
     add_data,
     add_model,
     add_out,
+    add_seed,
     command,
-    read_data,
-    read_model,
 )
 from flipmap.cli.output import emit, print_table
 from flipmap.generate.settings import ATTRIBUTIONS
-from flipmap.records import Progress
 from flipmap.wording import counted
 
 if TYPE_CHECKING:
@@ -29,24 +27,26 @@ _PAIRS_SHOWN = 5
 
 
 def register(commands: Commands) -> None:
-    parser = command(commands, "predict", "Classify every row.", _predict)
-    add_data(parser)
-    add_model(parser)
+    parser = command(
+        commands, "predict", "Classify every row.", _predict, add_data, add_model, add_cluster, add_out
+    )
     parser.add_argument("--fresh", action="store_true", help="do not reuse stored predictions")
-    add_cluster(parser)
-    add_out(parser)
 
-    parser = command(commands, "explain", "Score each word's importance to the prediction.", _explain)
-    add_data(parser)
-    add_model(parser)
+    parser = command(
+        commands,
+        "explain",
+        "Score each word's importance to the prediction.",
+        _explain,
+        add_data,
+        add_model,
+        add_seed,
+        add_out,
+    )
     parser.add_argument("--by", choices=ATTRIBUTIONS, default="saliency", help="default: saliency")
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="for shap's samples (default: 0)")
-    add_out(parser)
 
 
-def _predict(args: Args, workspace: Workspace, progress: Progress) -> None:
-    dataset = read_data(args, workspace, progress)
-    table = workspace.predict(dataset, read_model(args, workspace), fresh=args.fresh, progress=progress)
+def _predict(args: Args, workspace: Workspace) -> None:
+    table = args.call(workspace.predict)
     emit(table, args, show=["row", "text", "pair", "label", "prediction", "probability", "truncated"])
     if handed_off := table["prediction"].isna().sum():
         print(f"\nThe model hands off {handed_off:,} of {counted(len(table), 'row')}: it gives no answer.")
@@ -79,9 +79,5 @@ def _print_scores(table: pd.DataFrame) -> None:
         print_table(pairs.drop(columns="share").assign(**{"of the label's rows": shares}))
 
 
-def _explain(args: Args, workspace: Workspace, progress: Progress) -> None:
-    dataset = read_data(args, workspace, progress)
-    table = workspace.explain(
-        dataset, read_model(args, workspace), args.by, seed=args.seed, progress=progress
-    )
-    emit(table, args, show=["row", "field", "start", "end", "word", "score"])
+def _explain(args: Args, workspace: Workspace) -> None:
+    emit(args.call(workspace.explain), args, show=["row", "field", "start", "end", "word", "score"])

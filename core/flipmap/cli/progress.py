@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any
 
 
 class Bars:
@@ -33,12 +33,6 @@ class Bars:
         if self._bar is not None:
             self._bar.close()
         self._stage = self._bar = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
 
 
 class _Messages(logging.Handler):

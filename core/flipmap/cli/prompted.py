@@ -4,32 +4,38 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from flipmap.cli.options import Args, is_prompted, read_baseline, read_data, read_model
+from flipmap.cli.options import (
+    Args,
+    is_prompted,
+    read_baseline,
+    read_data,
+    read_model,
+)
 from flipmap.errors import UsageError
 from flipmap.models.caps import Caps, describe_cost, spending
 from flipmap.models.keys import KEY_ORIGINS, Role, check_url
-from flipmap.records import Progress, Usage
+from flipmap.records import Usage
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 
-def run(args: Args, workspace: Workspace, progress: Progress) -> int | None:
+def run(args: Args, workspace: Workspace) -> int | None:
     """The command, with its caps on an LLM classifier too."""
     if url := getattr(args, "llm_url", None):
         KEY_ORIGINS.bind(Role.LLM, check_url(url))
-    if getattr(args, "estimate", False) and not getattr(args, "estimates_itself", False):
-        print(_estimate(args, workspace, progress))
+    if getattr(args, "estimate", False) and "estimates_itself" not in args:
+        print(_estimate(args, workspace))
         return 0
     caps = Caps(getattr(args, "max_requests", None), getattr(args, "max_tokens", None))
     if workspace.ray and not caps.unlimited:
         raise UsageError("Ray workers cannot share a cap. Leave out --ray, or the caps.")
     with spending(caps):
-        code: int | None = args.run(args, workspace, progress)
+        code: int | None = args.run(args, workspace)
     return code
 
 
-def _estimate(args: Args, workspace: Workspace, progress: Progress) -> str:
+def _estimate(args: Args, workspace: Workspace) -> str:
     """For a command whose only LLMs are the classifiers."""
     from flipmap.language import words
     from flipmap.models.prompted import classifier_cost
@@ -40,13 +46,12 @@ def _estimate(args: Args, workspace: Workspace, progress: Progress) -> str:
     )
     if not models:
         raise UsageError("In this command, --estimate counts the requests of a model llm:NAME alone.")
-    is_suite = args.command == "run"  # It has no flags for reading.
-    dataset = workspace.dataset(args.data) if is_suite else read_data(args, workspace, progress)
+    dataset = read_data(args, workspace)
     examples = dataset.examples()
     times, caveat = 1.0, "That is one for each row. Every edited text that is tried takes one more."
     if args.command == "predict":
         caveat = "That is one for each row."
-    elif is_suite:
+    elif args.command == "run":
         caveat = "That is one for each case."
     elif args.command == "grid":
         caveat = "That is one for each row. `generate --estimate` shows what each of its runs adds."

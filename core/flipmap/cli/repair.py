@@ -5,10 +5,17 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from flipmap.cli import options
-from flipmap.cli.options import Args, Commands, command, names
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    add_model,
+    add_out,
+    add_reading,
+    add_seed,
+    command,
+    names,
+)
 from flipmap.cli.output import emit, print_table, print_text
-from flipmap.records import Progress
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
@@ -16,32 +23,19 @@ if TYPE_CHECKING:
 
 def register(commands: Commands) -> None:
     summary = "Mend what an audit finds with new training rows, and prove it on other rows."
-    parser = command(commands, "repair", summary, _repair)
+    parser = command(commands, "repair", summary, _repair, add_reading, add_model, add_seed, add_out)
     parser.add_argument("data", metavar="TRAIN", help="the labelled rows that the model was trained on")
-    options.add_reading(parser)
-    options.add_model(parser)
     parser.add_argument("--test", metavar="DATA", help="the rows of the proof (default: a fifth of TRAIN)")
     parser.add_argument("--checks", type=names, metavar="A,B", help="mend every finding of these checks")
     parser.add_argument("--findings", type=names, metavar="ID,ID", help="mend only these, by an audit's ids")
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of edits and training (default: 0)")
     parser.add_argument("--save", required=True, metavar="FOLDER", help="a new folder for the model and rows")
-    options.add_out(parser)
 
 
-def _repair(args: Args, workspace: Workspace, progress: Progress) -> int:
+def _repair(args: Args, workspace: Workspace) -> int:
     from flipmap.audit.gate import EXIT_CODES
     from flipmap.views.report_repair import readable_proof
 
-    table = workspace.repair(
-        options.read_data(args, workspace, progress),
-        options.read_model(args, workspace),
-        test=args.test,
-        checks=args.checks,
-        findings=args.findings,
-        save=args.save,
-        seed=args.seed,
-        progress=progress,
-    )
+    table = args.call(workspace.repair, train=args.data)
     print_text(f"{table.attrs['verdict']}\n")
     print_table(readable_proof(table))
     if args.out:

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-import argparse
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flipmap.cli import options
-from flipmap.cli.options import Args, Commands, command, positive
-from flipmap.records import Progress
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    add_data,
+    add_model,
+    command,
+    path_ending,
+    positive,
+)
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
+html_path = path_ending(".html or .htm")
+
 
 def register(commands: Commands) -> None:
     summary = "Write the audit, with its evidence, the map and the runs, as one HTML file."
-    parser = command(commands, "report", summary, _report)
-    options.add_data(parser)
-    options.add_model(parser)
+    parser = command(commands, "report", summary, _report, add_data, add_model)
     parser.add_argument(
         "--run",
         dest="runs",
@@ -39,22 +43,6 @@ def register(commands: Commands) -> None:
     )
 
 
-def _report(args: Args, workspace: Workspace, progress: Progress) -> None:
-    path = workspace.report(
-        args.data,
-        options.read_model(args, workspace),
-        args.out,
-        runs=args.runs,
-        examples=args.examples,
-        complete=not args.as_is,
-        progress=progress,
-        **options.data_options(args),
-    )
+def _report(args: Args, workspace: Workspace) -> None:
+    path = args.call(workspace.report, complete=not args.as_is)
     print(f"Wrote {path}.", file=sys.stderr)
-
-
-def html_path(value: str) -> Path:
-    path = Path(value).expanduser()
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-        raise argparse.ArgumentTypeError(f"{value} must be a file that ends in .html")
-    return path

@@ -9,9 +9,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from flipmap.cli.options import Args, Commands, Parser, add_out, command
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    Parser,
+    add_out,
+    command,
+)
 from flipmap.cli.output import emit, print_text
-from flipmap.records import Progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,14 +27,11 @@ _SHOWN = ["row", "original", "counterfactual", "original_label", "target_label",
 
 
 def register(commands: Commands) -> None:
-    parser = command(commands, "runs", "List the runs, or show all the settings of one.", _runs)
+    parser = command(commands, "runs", "List the runs, or show all the settings of one.", _runs, add_out)
     parser.add_argument("run_id", nargs="?", metavar="RUN", help="a run's id or name")
-    add_out(parser)
 
-    parser = command(commands, "export", "Write out a run's counterfactuals.", _export)
-    add_run(parser)
+    parser = command(commands, "export", "Write out a run's counterfactuals.", _export, add_run, add_out)
     parser.add_argument("--candidates", action="store_true", help="every try, and not only the winners")
-    add_out(parser)
 
 
 def add_run(parser: Parser) -> None:
@@ -70,7 +72,7 @@ def _summary(rows: pd.DataFrame) -> Iterator[str]:
         yield f"{change.flips:5,}  {change.description}  ({change.original_label} to {change.new_label})"
 
 
-def _runs(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _runs(args: Args, workspace: Workspace) -> None:
     runs = workspace.runs()
     if args.run_id:
         run = workspace.run(args.run_id)
@@ -86,7 +88,7 @@ def _runs(args: Args, workspace: Workspace, progress: Progress) -> None:
     )
 
 
-def _export(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _export(args: Args, workspace: Workspace) -> None:
     run = workspace.run(args.run_id)
     if not run.finished:
         logging.getLogger("flipmap").warning(

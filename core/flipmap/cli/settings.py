@@ -1,20 +1,16 @@
 """Every field of `Settings` as a flag."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
-from flipmap.cli.options import Args, Parser, names
+from flipmap.cli.options import (
+    Parser,
+    file_text,
+    names,
+)
 from flipmap.errors import flag
 from flipmap.generate.registry import METHODS
 from flipmap.generate.settings import SETTINGS, Setting, Settings
-
-
-def _file_text(path: str) -> str:
-    try:
-        return Path(path).expanduser().read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise argparse.ArgumentTypeError(f"{path} is not a readable text file ({error})") from None
 
 
 def _reading(setting: Setting, default: object) -> dict[str, Any]:
@@ -24,7 +20,7 @@ def _reading(setting: Setting, default: object) -> dict[str, Any]:
     if isinstance(default, tuple):
         return {"metavar": setting.metavar, "type": names, "action": "extend"}
     sample = setting.range[0] if setting.range else "" if default is None else default
-    kind = _file_text if setting.metavar == "FILE" else type(sample)
+    kind = file_text if setting.metavar == "FILE" else type(sample)
     return {"metavar": setting.metavar, "type": kind, "choices": setting.choices}
 
 
@@ -42,12 +38,3 @@ def add_settings(parser: Parser, without: tuple[str, ...] = ()) -> None:
             text = f"{', '.join(METHODS)} (default: search; with an LLM, refine)"
         if name not in without:
             group.add_argument(flag(name), help=text, **_reading(setting, default))
-
-
-def given(args: Args, *flags: str) -> dict[str, Any]:
-    """Those of these flags that have a value, as keywords for a verb."""
-    return {name: value for name in flags if (value := getattr(args, name, None)) is not None}
-
-
-def settings_options(args: Args) -> dict[str, Any]:
-    return given(args, *SETTINGS)

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from flipmap.cli import options
-from flipmap.cli.options import Args, Commands, command, positive
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    add_data,
+    add_model,
+    add_out,
+    add_seed,
+    command,
+    positive,
+)
 from flipmap.cli.output import emit, print_table
 from flipmap.errors import UsageError
-from flipmap.records import Progress
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
@@ -18,10 +25,15 @@ _EXAMPLES = 10
 
 def register(commands: Commands) -> None:
     parser = command(
-        commands, "shortcuts", "Rank the patterns that go with a label and move the model.", _shortcuts
+        commands,
+        "shortcuts",
+        "Rank the patterns that go with a label and move the model.",
+        _shortcuts,
+        add_data,
+        add_model,
+        add_seed,
+        add_out,
     )
-    options.add_data(parser)
-    options.add_model(parser)
     parser.add_argument(
         "--alpha", type=float, default=0.05, metavar="X", help="false discovery rate (default: 0.05)"
     )
@@ -32,9 +44,6 @@ def register(commands: Commands) -> None:
         "--leads", action="store_true", help="append patterns that fall short of significance"
     )
     parser.add_argument(
-        "--seed", type=int, default=0, metavar="S", help="of the rows that are edited (default: 0)"
-    )
-    parser.add_argument(
         "--show", metavar="PATTERN", help="list its rows, DCCs and edits; --out writes its rows"
     )
     parser.add_argument(
@@ -43,22 +52,12 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--field", choices=("text", "pair"), help="of that pattern, where it is found in both"
     )
-    options.add_out(parser)
 
 
-def _shortcuts(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _shortcuts(args: Args, workspace: Workspace) -> None:
     if (args.mark or args.field) and not args.show:
         raise UsageError("--mark and --field are about one pattern. Name it with --show PATTERN.")
-    dataset, model = options.read_data(args, workspace, progress), options.read_model(args, workspace)
-    table = workspace.shortcuts(
-        dataset,
-        model,
-        alpha=args.alpha,
-        patterns=args.patterns,
-        leads=args.leads,
-        seed=args.seed,
-        progress=progress,
-    )
+    table = args.call(workspace.shortcuts)
     if not args.show:
         emit(table, args, show=["pattern", "field", "label", "rows", "z", "effect", "significant", "mark"])
         return

@@ -5,11 +5,16 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
-from flipmap.cli.options import Args, Commands, add_out, command, positive
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    add_out,
+    command,
+    positive,
+)
 from flipmap.cli.output import emit
-from flipmap.cli.settings import given
 from flipmap.errors import UsageError
-from flipmap.records import Example, Progress
+from flipmap.records import Example
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
@@ -19,14 +24,14 @@ _CORRECTABLE = ("text", "pair", "label", "category", "note", "collection")
 
 
 def register(commands: Commands) -> None:
-    parent = command(commands, "submissions", "List, add, correct, remove and export new examples.", _list)
+    parent = command(
+        commands, "submissions", "List, add, correct, remove and export new examples.", _list, add_out
+    )
     parent.set_defaults(collection=None)
-    add_out(parent)
     actions = parent.add_subparsers(title="actions", metavar="ACTION")
 
-    parser = command(actions, "list", "Show the submissions, or export them with --out.", _list)
+    parser = command(actions, "list", "Show the submissions, or export them with --out.", _list, add_out)
     parser.add_argument("collection", metavar="COLLECTION", nargs="?", help="default: all of them")
-    add_out(parser)
 
     parser = command(actions, "add", "Submit an example to a collection.", _add)
     parser.add_argument("collection", metavar="COLLECTION")
@@ -48,31 +53,23 @@ def register(commands: Commands) -> None:
     parser.add_argument("id", type=positive, metavar="ID")
 
 
-def _list(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _list(args: Args, workspace: Workspace) -> None:
     emit(workspace.submissions(args.collection), args, show=["id", "collection", *_CORRECTABLE[:-1]])
 
 
-def _add(args: Args, workspace: Workspace, progress: Progress) -> None:
-    number = workspace.submit(
-        args.collection,
-        Example(args.text, args.pair),
-        args.label,
-        category=args.category,
-        note=args.note,
-        label_source=args.source,
-        text_source=args.source,
-    )
-    print(number)
+def _add(args: Args, workspace: Workspace) -> None:
+    example = Example(args.text, args.pair)
+    print(args.call(workspace.submit, example=example, label_source=args.source, text_source=args.source))
 
 
-def _correct(args: Args, workspace: Workspace, progress: Progress) -> None:
-    changes = given(args, *_CORRECTABLE)
+def _correct(args: Args, workspace: Workspace) -> None:
+    changes = args.given(*_CORRECTABLE)
     if not changes:
         raise UsageError(f"Say what to change, with any of: --{', --'.join(_CORRECTABLE)}.")
     workspace.correct_submission(args.id, **changes)
     _log.info("Corrected submission %d.", args.id)
 
 
-def _remove(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _remove(args: Args, workspace: Workspace) -> None:
     workspace.remove_submission(args.id)
     _log.info("Removed submission %d.", args.id)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import sys
 from collections.abc import Iterator, Mapping
@@ -17,7 +16,6 @@ from flipmap.cli.gate import PASSED, JUnitCase, add_gate, share, status_of, writ
 from flipmap.cli.options import Args, Commands, Parser, command
 from flipmap.cli.output import emit, print_table
 from flipmap.errors import FlipmapError, UsageError
-from flipmap.records import Progress
 from flipmap.wording import counted
 
 if TYPE_CHECKING:
@@ -26,6 +24,7 @@ if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 _SUITE_HELP = "a file of labelled rows, or the name of a suite in the workspace"
+_jsonl = options.path_ending(".jsonl")
 _EXAMPLES, _JUNIT_CASES = 10, 50
 _SHOWN = [
     "category",
@@ -50,12 +49,13 @@ def register(commands: Commands) -> None:
     parser.add_argument("--out", type=_jsonl, metavar="FILE", help="write it as .jsonl")
     add_trust(parser)
 
-    parser = command(actions, "split", "Split a suite by source row, to train on one part.", _split)
+    parser = command(
+        actions, "split", "Split a suite by source row, to train on one part.", _split, options.add_seed
+    )
     parser.add_argument("data", metavar="FILE", help=_SUITE_HELP)
     parser.add_argument("--train", type=_jsonl, metavar="FILE", help="default: NAME-train.jsonl")
     parser.add_argument("--held-out", type=_jsonl, metavar="FILE", help="default: NAME-held-out.jsonl")
     parser.add_argument("--share", type=share, default=0.5, metavar="X", help="to hold out (default: 0.5)")
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
 
     parser = command(actions, "run", "Score a model on a suite. Exits 1 if a gate fails.", _run)
     parser.add_argument("data", metavar="FILE", help=_SUITE_HELP)
@@ -88,22 +88,16 @@ def add_trust(parser: Parser) -> None:
     )
 
 
-def _list(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _list(args: Args, workspace: Workspace) -> None:
     print("\n".join(workspace.suites()) or "The workspace has no suites. `flipmap suite build` makes one.")
 
 
-def _build(args: Args, workspace: Workspace, progress: Progress) -> None:
-    cases = workspace.build_suite(
-        runs=args.runs,
-        collections=args.collection,
-        name=args.name,
-        keep_garbled=args.keep_garbled,
-        trust_judge=args.trust_judge,
-    )
+def _build(args: Args, workspace: Workspace) -> None:
+    cases = args.call(workspace.build_suite, collections=args.collection)
     emit(cases, args, show=["text", "pair", "label", "category", "label_source"])
 
 
-def _split(args: Args, workspace: Workspace, progress: Progress) -> None:
+def _split(args: Args, workspace: Workspace) -> None:
     from flipmap.audit.suites.split import moved
     from flipmap.store.exports import write_table
 
@@ -121,7 +115,7 @@ def _split(args: Args, workspace: Workspace, progress: Progress) -> None:
         print(f"Wrote {counted(len(cases), 'case')} to {path}.", file=sys.stderr)
 
 
-def _run(args: Args, workspace: Workspace, progress: Progress) -> int:
+def _run(args: Args, workspace: Workspace) -> int:
     from flipmap.audit.suites.runs import missed_floors
 
     if args.fail_on and not args.baseline:
@@ -132,16 +126,7 @@ def _run(args: Args, workspace: Workspace, progress: Progress) -> int:
             "To gate it, make it --model, and add --baseline OLD_MODEL --fail-on regression.",
             file=sys.stderr,
         )
-    scores = workspace.run_suite(
-        args.data,
-        options.read_model(args, workspace),
-        against=args.against,
-        baseline=options.read_baseline(args, workspace),
-        tolerance=args.tolerance,
-        label_source=args.label_source,
-        progress=progress,
-        **options.data_options(args),
-    )
+    scores = args.call(workspace.run_suite, suite=args.data, baseline=options.read_baseline(args, workspace))
     cases = workspace.evaluation(scores.attrs["evaluation"], "rows")
     failed = missed_floors(scores, args.min_accuracy, dict(args.min_category))
     gate = scores.attrs["gate"] if args.fail_on else Gate()
@@ -243,12 +228,6 @@ def _plain(scores: pd.DataFrame) -> dict[str, Any]:
         else:
             found.setdefault(f"by_{line['by']}", {})[line["group"]] = figures
     return found
-
-
-def _jsonl(value: str) -> Path:
-    if not value.lower().endswith(".jsonl"):
-        raise argparse.ArgumentTypeError(f"a suite is JSON Lines, so {value} must end in .jsonl")
-    return options.table_path(value)
 
 
 def _floor(value: str) -> tuple[str | None, float]:
