@@ -9,6 +9,13 @@ from scripted_server import ScriptedServer, error
 
 from flipmap import Workspace
 from flipmap.cli import main
+from flipmap.models.labeller import Labeller
+from flipmap.models.llms import load_llm
+from flipmap.store import runs as table
+from flipmap.store import verdicts
+from flipmap.store.database import Store
+from flipmap.store.files import digest
+from flipmap.store.runs import Judging
 
 QUICK = ["--no-perplexity", "--no-modification"]
 
@@ -98,3 +105,15 @@ def test_a_key_that_the_server_repeats_reaches_no_log_database_or_export(
     assert "from [key]" in (tmp_path / "b.jsonl").read_text()
     assert "sk-7q" not in json.dumps([*capsys.readouterr(), caplog.text])
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"sk-7q" in path.read_bytes()]
+
+
+def test_verdicts_of_the_release_which_read_labels_loosely_are_given_again(tmp_path, server):
+    assert main(generate(tmp_path, server)) == 0
+    workspace = Workspace()
+    run, store = workspace.run("run-1"), Store(workspace.folder)
+    judge = Labeller(load_llm("other", server.url), run.labels)
+    released_key = digest(judge.identity, judge.labels, {})
+    verdicts.add(store, run.id, released_key, dict.fromkeys(range(4), "unclear"))
+    table.set_judge(store, run.id, Judging(released_key, "llm:other", None, 0, None))
+    assert set(workspace.export(run.id)["verdict"]) == {"unclear"}
+    assert "unclear" not in set(workspace.judge(run.id, "llm:other")["verdict"])
