@@ -7,7 +7,6 @@ Stages: the share of the time of 20 rows that each model takes, by cProfile.
 """
 
 import cProfile
-import math
 import statistics
 import subprocess
 import sys
@@ -15,7 +14,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import torch
@@ -39,8 +37,7 @@ pairs = [{"text": a, "text_pair": b} for a, b in zip(rows["text"], rows["pair"])
 pandas.DataFrame(classify(pairs, batch_size=32, truncation=True)).to_csv(sys.argv[3])
 """
 DEV = DATA / "snli/snli_1.0_dev.jsonl.gz"
-PREPACKED = "mkldnn::_linear_pointwise"
-PRODUCTS = ("aten::addmm", "aten::mm", PREPACKED)
+PRODUCTS = ("aten::addmm", "aten::mm")
 STAGES = {
     "Scoring": HuggingFaceModel.embed,
     "Filler": Filler.fill,
@@ -93,14 +90,6 @@ def median_row() -> Row:
     return {"Median row (s)": row, "Batch of 32 (s)": batch_of_32, "Times as long": row / batch_of_32}
 
 
-def operations_of(event: Any) -> int:
-    """The profiler does not count those of a prepacked layer."""
-    if event.name != PREPACKED:
-        return event.flops
-    states, weight = event.input_shapes[:2]
-    return 2 * math.prod(states) * weight[0]
-
-
 def matrix_work() -> list[Row]:
     square = torch.randn(3072, 3072)
     peak = 2 * len(square) ** 3 / min(seconds(torch.mm, square, square) for _ in range(4)) / 1e9
@@ -112,7 +101,7 @@ def matrix_work() -> list[Row]:
             total = sum(seconds(work, n) for n in range(8))
         products = [event for event in profile.events() if event.name in PRODUCTS]
         inside = sum(event.cpu_time_total for event in products) / 1e6
-        operations = sum(map(operations_of, products)) / 1e9
+        operations = sum(event.flops for event in products) / 1e9
         found.append(
             {
                 "Work": name,

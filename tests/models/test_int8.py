@@ -10,15 +10,13 @@ from flipmap.models import int8
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import DEFAULT_MODELS
 from flipmap.models.loading import load_classifier
-from flipmap.models.prepacked import runs_on_onednn
 
 
-@pytest.fixture(params=[True, False], ids=["with VNNI", "without"])
-def networks(request, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: request.param)
+@pytest.fixture
+def networks():
     torch.manual_seed(0)
     plain = nn.Sequential(nn.Linear(256, 300), nn.Tanh(), nn.Linear(300, 256, bias=False))
-    if not runs_on_onednn(plain):
+    if not int8.runs_on_onednn(plain):
         pytest.skip("needs an x86 CPU with oneDNN")
     return plain, int8.quantized(plain, lambda network: network(torch.randn(40, 256)))
 

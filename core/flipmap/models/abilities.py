@@ -35,15 +35,8 @@ class Model(Protocol):
         """Shape (examples, labels)."""
 
 
-@runtime_checkable
-class Deciding(Protocol):
-    """Chooses its own answer, which may be another than the most probable label, or none."""
-
-    def classify(self, examples: Sequence[Example]) -> Predictions: ...
-
-
 def answered(model: Model, examples: Sequence[Example]) -> Predictions:
-    """The model's own answers. One that makes no decision answers with its most probable label."""
+    """A model with a `classify` chooses its own answers, or none. Any other gives its most probable label."""
     own: Callable[[Sequence[Example]], Predictions] | None = getattr(model, "classify", None)
     return own(examples) if own else Predictions.highest(model.probabilities(examples))
 

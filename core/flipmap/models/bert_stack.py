@@ -4,7 +4,7 @@ Only a few positions of the last layer are ever read, [CLS] or the masks, so onl
 and padding is left out of every matrix product but attention.
 """
 
-from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -13,18 +13,29 @@ from torch.nn import functional
 
 _BERT_TYPES = ("bert", "roberta", "xlm-roberta")
 
-
-@dataclass(frozen=True)
-class _Layer:
-    query: Any
-    key: Any
-    value: Any
-    merge: Any
-    merge_norm: Any
-    widen: Any
-    activate: Any
-    narrow: Any
-    narrow_norm: Any
+# Where each family keeps the parts of a layer, in the order in which `hidden_at` names them.
+_BERT_PARTS = attrgetter(
+    "attention.self.query",
+    "attention.self.key",
+    "attention.self.value",
+    "attention.output.dense",
+    "attention.output.LayerNorm",
+    "intermediate.dense",
+    "intermediate.intermediate_act_fn",
+    "output.dense",
+    "output.LayerNorm",
+)
+_DISTILBERT_PARTS = attrgetter(
+    "attention.q_lin",
+    "attention.k_lin",
+    "attention.v_lin",
+    "attention.out_lin",
+    "sa_layer_norm",
+    "ffn.lin1",
+    "ffn.activation",
+    "ffn.lin2",
+    "output_layer_norm",
+)
 
 
 def applies(network: Any) -> bool:
@@ -37,8 +48,9 @@ def applies(network: Any) -> bool:
 def hidden_at(network: Any, inputs: dict[str, Tensor], wanted: Tensor) -> Tensor:
     """The last hidden states (true entries of `wanted`, width). `wanted` has the shape of the input ids."""
     real = inputs["attention_mask"].bool()
-    names = ["input_ids", "inputs_embeds"] + ["token_type_ids"] * (network.config.model_type in _BERT_TYPES)
-    hidden: Tensor = network.base_model.embeddings(**{name: inputs.get(name) for name in names})[real]
+    body, is_bert = network.base_model, network.config.model_type in _BERT_TYPES
+    names = ["input_ids", "inputs_embeds"] + ["token_type_ids"] * is_bert
+    hidden: Tensor = body.embeddings(**{name: inputs.get(name) for name in names})[real]
     heads = network.config.num_attention_heads
 
     def by_head(packed: Tensor, present: Tensor) -> Tensor:
@@ -47,18 +59,21 @@ def hidden_at(network: Any, inputs: dict[str, Tensor], wanted: Tensor) -> Tensor
             packed = packed.new_zeros(*present.shape, packed.shape[-1]).index_put((present,), packed)
         return packed.view(*present.shape, heads, -1).transpose(1, 2)
 
-    layers = _layers(network)
+    layers, parts = (
+        (body.encoder.layer, _BERT_PARTS) if is_bert else (body.transformer.layer, _DISTILBERT_PARTS)
+    )
     asking = real
     for layer in layers:
-        key, value = by_head(layer.key(hidden), real), by_head(layer.value(hidden), real)
+        query, key, value, merge, merge_norm, widen, activate, narrow, narrow_norm = parts(layer)
+        keys, values = by_head(key(hidden), real), by_head(value(hidden), real)
         if layer is layers[-1]:
             hidden, counts = hidden[wanted[real]], wanted.sum(1, keepdim=True)
             asking = torch.arange(int(counts.max()), device=real.device) < counts
         mixed = functional.scaled_dot_product_attention(
-            by_head(layer.query(hidden), asking), key, value, real[:, None, None, :]
+            by_head(query(hidden), asking), keys, values, real[:, None, None, :]
         )
-        hidden = layer.merge_norm(hidden + layer.merge(mixed.transpose(1, 2)[asking].flatten(1)))
-        hidden = layer.narrow_norm(hidden + layer.narrow(layer.activate(layer.widen(hidden))))
+        hidden = merge_norm(hidden + merge(mixed.transpose(1, 2)[asking].flatten(1)))
+        hidden = narrow_norm(hidden + narrow(activate(widen(hidden))))
     return hidden
 
 
@@ -81,23 +96,3 @@ def word_logits(network: Any, hidden: Tensor) -> Tensor:
     head = {"distilbert": "vocab_projector", "bert": "cls"}.get(kind, "lm_head")
     logits: Tensor = getattr(network, head)(hidden)
     return logits
-
-
-def _layers(network: Any) -> list[_Layer]:
-    if network.config.model_type in _BERT_TYPES:
-        return [
-            _Layer(
-                *(b.attention.self.query, b.attention.self.key, b.attention.self.value),
-                *(b.attention.output.dense, b.attention.output.LayerNorm),
-                *(b.intermediate.dense, b.intermediate.intermediate_act_fn),
-                *(b.output.dense, b.output.LayerNorm),
-            )
-            for b in network.base_model.encoder.layer
-        ]
-    return [
-        _Layer(
-            *(b.attention.q_lin, b.attention.k_lin, b.attention.v_lin, b.attention.out_lin, b.sa_layer_norm),
-            *(b.ffn.lin1, b.ffn.activation, b.ffn.lin2, b.output_layer_norm),
-        )
-        for b in network.base_model.transformer.layer
-    ]

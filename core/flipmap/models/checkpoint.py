@@ -37,7 +37,6 @@ def load_huggingface(name: str, labels: Sequence[str] | None = None) -> HuggingF
 
     from flipmap.models import pretrained
     from flipmap.models.huggingface import HuggingFaceModel
-    from flipmap.models.prepacked import prepack
 
     name, choice = split_class(name)
     identity = hub.identity(name)
@@ -61,7 +60,7 @@ def load_huggingface(name: str, labels: Sequence[str] | None = None) -> HuggingF
         )
     elif hub.is_multi_label(name):
         identity += f"#{_keep_one_output(name, network, choice)}"
-    prepack(network.requires_grad_(False))
+    network.requires_grad_(False)
     with pretrained.opening(name):
         model = HuggingFaceModel(network, tokenizer, identity, has_head=not missing)
     model.is_corrected |= (hub.fetch(name) / hub.ADAPTER).is_file()

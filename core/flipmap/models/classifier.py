@@ -99,11 +99,6 @@ class Classifier:
         return getattr(self.model, "layout", "")
 
     @property
-    def is_neural(self) -> bool:
-        """Whether it has gradients and vectors of its own."""
-        return self.has_gradients
-
-    @property
     def neural(self) -> Any:
         """The transformer itself. Hold `lock` while using it."""
         return self.ability(Trainable)

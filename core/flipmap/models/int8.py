@@ -6,7 +6,6 @@ that dwarf the rest in a transformer are first centred and shrunk, as in SmoothQ
 
 import copy
 import os
-import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,11 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from flipmap.models.memory import is_out_of_memory
-from flipmap.models.prepacked import PrepackedLinear, runs_on_onednn
 
 Network = TypeVar("Network", bound=nn.Module)
-Multiply = Callable[[Tensor], Tensor]
-"""Rounds tokens that lie within ±127, and multiplies them by whole weights and by each output's step."""
 
 SAMPLE = (
     "We waited for an hour, and then nobody could find our order. Is that what you call service? "
@@ -31,7 +27,7 @@ SAMPLE = (
 _LARGEST_WEIGHT = 64
 _LEAST_WIDTH = 256  # A narrower layer gains nothing.
 _LEAST_SAMPLE_TOKENS = 16
-_ROWS_AT_ONCE = 512
+_USUAL_TOKENS = 64  # Told no size, oneDNN lays the weights out anew on each call.
 
 
 class _Product:
@@ -44,37 +40,34 @@ class _Product:
             spread, centre = (part.float() for part in torch.std_mean(sample[1:].double(), 0))
             size = spread.clamp(min=float(spread.median()) + 1e-6).sqrt()
         self._gain, self._shift = 1 / size, -centre / size
-        whole = torch.empty(weight.shape, dtype=torch.int8)
-        steps, self._bias = torch.empty(len(weight)), torch.empty(len(weight))
-        for first in range(0, len(weight), _ROWS_AT_ONCE):
-            rows = slice(first, first + _ROWS_AT_ONCE)
-            part = weight[rows].contiguous()
-            self._bias[rows] = (part * centre).sum(1) + (0 if bias is None else bias[rows])
-            part = part * size
-            steps[rows] = _largest(part)[:, 0] / _LARGEST_WEIGHT
-            whole[rows] = part.div_(steps[rows, None]).round_()
-        self._multiply = (_onednn if torch.cpu._is_vnni_supported() else _fbgemm)(whole, steps)
+        self._bias = (weight * centre).sum(1) + (0 if bias is None else bias)
+        scaled = (weight * size).contiguous()
+        steps = _largest(scaled) / _LARGEST_WEIGHT
+        self._steps, self._zeros = steps[:, 0], torch.zeros(len(weight), dtype=torch.long)
+        whole = scaled.div_(steps).round_().to(torch.int8)
+        self._weight = torch.ops.onednn.qlinear_prepack(whole, [_USUAL_TOKENS, weight.shape[1]])
 
     def __call__(self, states: Tensor) -> Tensor:
         tokens = torch.addcmul(self._shift, states.reshape(-1, states.shape[-1]), self._gain)
         steps = _largest(tokens) / 127
-        sums = self._multiply(tokens.div_(steps))
+        rounded = tokens.div_(steps).add_(128.5).to(torch.uint8)
+        # The tokens and the weights, each with a scale and a zero point; then no bias and no activation.
+        sums = torch.ops.onednn.qlinear_pointwise(
+            rounded,
+            1.0,
+            128,
+            self._weight,
+            self._steps,
+            self._zeros,
+            None,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
+        )
         return torch.addcmul(self._bias, sums, steps, out=sums).view(*states.shape[:-1], -1)
-
-
-def _onednn(weight: Tensor, steps: Tensor) -> Multiply:
-    packed, zeros = torch.ops.onednn.qlinear_prepack(weight, None), torch.zeros(len(weight), dtype=torch.long)
-    rest: tuple[object, ...] = 1.0, 128, packed, steps, zeros, None, 1.0, 0, torch.float32, "none", [], ""
-    return lambda tokens: torch.ops.onednn.qlinear_pointwise(tokens.add_(128.5).to(torch.uint8), *rest)
-
-
-def _fbgemm(weight: Tensor, steps: Tensor) -> Multiply:
-    """Without VNNI, oneDNN lays the weights out anew on each call, which doubles the time for a sentence."""
-    with warnings.catch_warnings(action="ignore"):  # Deprecated. Once it is gone, `quantized` keeps float32.
-        scaled = torch._make_per_channel_quantized_tensor(weight, steps, torch.zeros(len(weight)).long(), 0)
-        packed = torch.ops.quantized.linear_prepack(scaled, None)
-    linear = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
-    return lambda tokens: linear(tokens, 1.0, 128, packed)
 
 
 def _largest(rows: Tensor) -> Tensor:
@@ -119,6 +112,13 @@ class _Differentiated(torch.autograd.Function):
         return context.transposed(gradient), None, None
 
 
+def runs_on_onednn(network: nn.Module) -> bool:
+    """Whether it is in float32, on an x86 CPU."""
+    return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512") and all(
+        weight.is_cpu and weight.dtype == torch.float32 for weight in network.parameters()
+    )
+
+
 def quantized(network: Network, read_sample: Callable[[Network], object]) -> Network:
     """A copy that shares the network's parameters; or the network itself, where 8 bits cannot serve.
 
@@ -126,9 +126,7 @@ def quantized(network: Network, read_sample: Callable[[Network], object]) -> Net
     """
     linear = [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
     # Another subclass may do more than multiply.
-    wide = [
-        m for m in linear if type(m) in (nn.Linear, PrepackedLinear) and min(m.weight.shape) >= _LEAST_WIDTH
-    ]
+    wide = [m for m in linear if type(m) is nn.Linear and min(m.weight.shape) >= _LEAST_WIDTH]
     if not wide or os.environ.get("FLIPMAP_DTYPE") or not runs_on_onednn(network):
         return network
     layers = {id(layer): Int8Linear(layer) for layer in wide}
