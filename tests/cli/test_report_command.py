@@ -111,7 +111,8 @@ def test_data_with_no_labels_still_gets_its_counterfactuals(tmp_path, server, ti
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"), [(["--out", "report.csv"], "must end in .html"), (["--run", "nine"], 'no run "nine"')]
+    ("flags", "message"),
+    [(["--out", "report.csv"], "must end in .html"), (["--run", "nine"], 'no run "nine"')],
 )
 def test_a_slip_is_refused_before_any_work(flags, message, capsys):
     assert main(["report", "sample-reviews", "--model", toy.MODEL, *flags]) == 2
