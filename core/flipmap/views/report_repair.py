@@ -1,10 +1,13 @@
 """A repair's report: before and after, and some of the rows that were added for each finding."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
 from random import Random
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -14,9 +17,10 @@ from flipmap.repair.proof import ACCURACY
 from flipmap.repair.result import Repair
 from flipmap.training.rows import Row, rows_table
 from flipmap.views.figures import SHARE, figure, interval
-from flipmap.views.findings import added_row_html
 from flipmap.views.palette import Palette
-from flipmap.views.report import Headline, Section, report_html
+
+if TYPE_CHECKING:
+    from flipmap.views.report import Section
 
 _SHOWN_ROWS = 4
 
@@ -41,6 +45,9 @@ def readable_proof(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def repair_html(repair: Repair) -> str:
+    # Every workspace imports this module, and the charts' library is slow to load.
+    from flipmap.views.report import Headline, Section, report_html
+
     facts = {
         "Model": repair.classifier.name,
         "Training data": f"{repair.train.name}, {len(repair.train):,} rows",
@@ -63,6 +70,9 @@ def repair_html(repair: Repair) -> str:
 
 
 def _section(finding: Finding, added: Sequence[Row], palette: Palette) -> Section:
+    from flipmap.views.findings import added_row_html
+    from flipmap.views.report import Section
+
     section = Section(f"{finding.check.capitalize()}: {finding.subject}", f"The audit found: {finding.title}")
     if not added:
         return replace(section, advice=finding.advice)
