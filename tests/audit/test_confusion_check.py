@@ -6,7 +6,7 @@ from made_up_rows import answering, findings, flipped, reviews
 from flipmap.audit.checks.calibration import Calibration
 from flipmap.audit.checks.confusion import Confusion
 from flipmap.audit.checks.duplicates import Duplicates
-from flipmap.audit.checks.labels import Labels
+from flipmap.audit.checks.labels import LabelsCheck
 from flipmap.audit.checks.shortcut import Shortcut
 from flipmap.audit.checks.slice import Slice
 
@@ -34,7 +34,7 @@ def test_a_fault_of_the_whole_model_is_the_only_finding_about_its_mistakes(rows,
     (finding,) = findings(Confusion(), audit)
     assert (finding.subject, finding.rank) == (subject, (0, -1.0))
     assert words in finding.title
-    assert all(check.why_not(audit) for check in (Calibration(), Slice(), Labels()))
+    assert all(check.why_not(audit) for check in (Calibration(), Slice(), LabelsCheck()))
 
 
 def test_mistakes_spread_evenly_are_no_finding():
@@ -71,17 +71,17 @@ def test_a_dcc_is_shown_beside_its_look_alike():
     assert [(case.row, case.other_row) for case in finding.cases if case.other] == [(12, 2)]
 
 
-@pytest.mark.parametrize("check", [Confusion(), Calibration(), Slice(), Labels(), Shortcut()])
+@pytest.mark.parametrize("check", [Confusion(), Calibration(), Slice(), LabelsCheck(), Shortcut()])
 def test_ten_rows_are_too_few(check):
     assert "the data has 10" in check.why_not(answering(ROWS[:10], ROWS["label"][:10]))
 
 
-@pytest.mark.parametrize("check", [Confusion(), Calibration(), Slice(), Labels(), Duplicates()])
+@pytest.mark.parametrize("check", [Confusion(), Calibration(), Slice(), LabelsCheck(), Duplicates()])
 def test_no_labels_is_a_reason(check):
     assert "needs gold labels" in check.why_not(answering(ROWS[["text"]], ROWS["label"]))
 
 
-@pytest.mark.parametrize("check", [Confusion(), Calibration(), Labels(), Shortcut()])
+@pytest.mark.parametrize("check", [Confusion(), Calibration(), LabelsCheck(), Shortcut()])
 def test_one_class_is_a_reason(check):
     rows = ROWS[ROWS["label"] == "positive"].reset_index(drop=True)
     assert "label" in check.why_not(answering(rows, flipped(rows["label"], np.arange(150) % 10 == 0)))

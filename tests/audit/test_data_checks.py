@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 
 from flipmap.audit.checks.calibration import Calibration
 from flipmap.audit.checks.duplicates import Duplicates
-from flipmap.audit.checks.labels import Labels
+from flipmap.audit.checks.labels import LabelsCheck
 from flipmap.audit.checks.slice import Slice
 
 ROWS = reviews(600, opinions=[3])
@@ -97,19 +97,19 @@ def graded_model(rows):
 
 def test_wrong_labels_are_listed_with_the_right_ones():
     changed = chance(7) < 0.06
-    (finding,) = findings(Labels(), graded_model(ROWS.assign(label=flipped(ROWS["label"], changed))))
+    (finding,) = findings(LabelsCheck(), graded_model(ROWS.assign(label=flipped(ROWS["label"], changed))))
     assert set(finding.rows) <= set(np.flatnonzero(changed))
     assert len(finding.rows) >= 0.8 * changed.sum()
     assert [case.expected for case in finding.cases] == ROWS["label"][list(finding.rows)].tolist()
 
 
 def test_a_models_sure_mistakes_are_not_blamed_on_the_labels():
-    assert findings(Labels(), graded_model(ROWS)) == []
-    assert findings(Labels(), answering(ROWS, flipped(ROWS["label"], chance(8) < 0.1), 0.999)) == []
+    assert findings(LabelsCheck(), graded_model(ROWS)) == []
+    assert findings(LabelsCheck(), answering(ROWS, flipped(ROWS["label"], chance(8) < 0.1), 0.999)) == []
 
 
 def test_wrong_labels_that_the_model_has_learnt_are_found_all_the_same():
     changed = chance(7) < 0.06
     rows = ROWS.assign(label=flipped(ROWS["label"], changed))
-    (finding,) = findings(Labels(), answering(rows, rows["label"], train=rows))
+    (finding,) = findings(LabelsCheck(), answering(rows, rows["label"], train=rows))
     assert set(finding.rows) == set(np.flatnonzero(changed))

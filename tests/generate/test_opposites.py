@@ -5,7 +5,7 @@ import pytest
 from audit_input import audit_input, classifier
 
 from flipmap import Workspace
-from flipmap.audit.checks.opposites import Opposites
+from flipmap.audit.checks.opposites import OppositesCheck
 from flipmap.changes.opposites import learn_opposites
 from flipmap.language import words
 from flipmap.language.negation import negated
@@ -89,14 +89,14 @@ def reader(praise=PRAISE, blame=BLAME, negates=True):
     ],
 )
 def test_the_check_names_what_a_model_is_blind_to_and_nothing_else(model, expected):
-    findings = list(Opposites().run(reader(**model)))
+    findings = list(OppositesCheck().run(reader(**model)))
     assert {finding.subject: finding.severity for finding in findings} == expected
     for case in (case for finding in findings for case in finding.cases):
         assert case.prediction == case.other_prediction == case.label != case.expected
 
 
 def test_two_models_get_the_same_tests():
-    paired = Opposites().compare("negation", reader(negates=True), reader(negates=False))
+    paired = OppositesCheck().compare("negation", reader(negates=True), reader(negates=False))
     assert (paired.rate_before.mean, paired.rate_after.mean) == (0, 1)
 
 
@@ -109,12 +109,12 @@ def test_a_model_that_entails_a_hypothesis_and_its_negation_is_found(negates, fa
         "label": ["entailment"] * 8,
     }
     model = classifier(lambda e: [1, 0, 0] if negates and " not " in e.pair else [0, 1, 0], NLI)
-    assert [finding.failed for finding in Opposites().run(audit_input(rows, model))] == failed
+    assert [finding.failed for finding in OppositesCheck().run(audit_input(rows, model))] == failed
 
 
 def test_the_check_says_why_it_cannot_run_on_topics():
     audit = audit_input({"text": TEXTS, "label": THINGS * 8})
-    assert "known opposite" in Opposites().why_not(audit)
+    assert "known opposite" in OppositesCheck().why_not(audit)
 
 
 def test_an_edit_of_formatting_that_fools_the_model_is_kept_as_a_flip():

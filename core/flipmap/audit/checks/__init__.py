@@ -10,8 +10,8 @@ CHECKS = {
     "formatting": "formatting:Formatting",
     "typos": "typos:Typos",
     "slice": "slice:Slice",
-    "labels": "labels:Labels",
+    "labels": "labels:LabelsCheck",
     "shortcut": "shortcut:Shortcut",
-    "opposites": "opposites:Opposites",
+    "opposites": "opposites:OppositesCheck",
     "rewording": "rewording:Rewording",
 }

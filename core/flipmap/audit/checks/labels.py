@@ -21,7 +21,7 @@ _PLAIN = slice(3, None)
 _MOST_DISPUTED_IF_PLAIN = 0.08
 
 
-class Labels(RowCheck):
+class LabelsCheck(RowCheck):
     name = "labels"
     is_about_data = True
     asks = "Which gold labels look wrong?"
@@ -99,7 +99,7 @@ def _finding(subject: str, what: str, review: LabelReview, advice: str) -> Findi
         for name, disputed in zip(_FIFTHS, _disputed_by_fifth(review), strict=True)
     )
     return Finding(
-        check=Labels.name,
+        check=LabelsCheck.name,
         subject=subject,
         severity="high" if share >= _HIGH_LISTED else "medium" if estimated >= _MEDIUM_ESTIMATED else "low",
         title=f"{title}.",

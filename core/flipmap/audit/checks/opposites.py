@@ -70,7 +70,7 @@ def _tests(audit: AuditInput) -> _Tests | None:
     return tests
 
 
-class Opposites(Check):
+class OppositesCheck(Check):
     name = "opposites"
     repair_rounds = 1  # A row has one opposite.
     corrects_answers = reverses_labels = True

@@ -17,7 +17,7 @@ from flipmap.language.grammar import (
 from flipmap.language.negation import affirming, negating, negations
 
 
-class Negation:
+class NegationEdits:
     """Negate a clause that holds a salient word, or take its negation away."""
 
     kinds = ("negate",)

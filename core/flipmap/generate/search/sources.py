@@ -6,7 +6,7 @@ from dataclasses import replace
 from flipmap.generate.search.edits import Edit, Place, clauses
 from flipmap.generate.search.fills import gap_at, usable
 from flipmap.generate.search.proposals import EditSource, Proposer
-from flipmap.generate.search.rules import Negation, Number, Opposite
+from flipmap.generate.search.rules import NegationEdits, Number, Opposite
 from flipmap.generate.search.syntax import is_optional, slot_at
 from flipmap.generate.search.tuning import TUNING
 from flipmap.language.fitting import fitted, starts_sentence
@@ -75,4 +75,4 @@ class Deletion:
                         yield Edit(replace(place, start=start, end=end), "", TUNING.deletion_prior, doubt)
 
 
-SOURCES: list[EditSource] = [OneWord(), TwoWords(), Deletion(), Negation(), Opposite(), Number()]
+SOURCES: list[EditSource] = [OneWord(), TwoWords(), Deletion(), NegationEdits(), Opposite(), Number()]

@@ -13,7 +13,7 @@ from flipmap.models.keys import Role
 from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling
 from flipmap.models.server_llm.connection import Connection
 from flipmap.models.server_llm.faults import REJECTED, Failed
-from flipmap.models.server_llm.replies import Answer
+from flipmap.models.server_llm.replies import ServerAnswer
 from flipmap.models.threads import in_background
 from flipmap.records import Usage
 
@@ -52,11 +52,11 @@ class ServerLLM:
         except Failed as failure:
             return Reply((Completion("", str(failure)),) * sampling.n, Usage(llm_requests=1))
 
-        def one_more(index: int) -> Answer:
+        def one_more(index: int) -> ServerAnswer:
             try:
                 return self._ask(messages, replace(sampling, n=1, seed=(sampling.seed + index) % 2**31))
             except Failed as failure:
-                return Answer((Completion("", str(failure)),), Usage(llm_requests=1))
+                return ServerAnswer((Completion("", str(failure)),), Usage(llm_requests=1))
 
         # Ollama ignores n, so count what came back and ask again.
         more = [in_background(one_more, index) for index in range(len(answers[0].completions), sampling.n)]
@@ -73,7 +73,7 @@ class ServerLLM:
             raise UsageError(f"Name the model of the server at {url} with {role.option()}.{listed}")
         return names[0]
 
-    def _ask_whole(self, messages: Sequence[Message], sampling: Sampling) -> Answer:
+    def _ask_whole(self, messages: Sequence[Message], sampling: Sampling) -> ServerAnswer:
         """Ollama cuts a long prompt without a word. Only its count of the prompt's tokens shows that.
 
         A fair count depends on the script and the tokenizer, so it is tested with a prompt twice as
@@ -83,7 +83,7 @@ class ServerLLM:
         read, size = answer.prompt_tokens, len(text.encode(errors="replace"))
         if not _SMALLEST_CONTEXT < read < size or size <= self._bytes_read_whole:
             return answer
-        again = Answer((), Usage())
+        again = ServerAnswer((), Usage())
         is_cut = read < len(text.split())  # No tokenizer gives fewer tokens than there are words.
         if not is_cut:
             longer = [*messages[:-1], Message("user", f"{text} {messages[-1].content}")]
@@ -97,7 +97,7 @@ class ServerLLM:
             self._bytes_read_whole = size
         return replace(answer, usage=answer.usage + again.usage)
 
-    def _ask(self, messages: Sequence[Message], sampling: Sampling) -> Answer:
+    def _ask(self, messages: Sequence[Message], sampling: Sampling) -> ServerAnswer:
         """One reply. `Failed` means that the server works, but not for this prompt."""
         spent, doubted = Usage(), False
         while True:

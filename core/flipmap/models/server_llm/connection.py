@@ -24,8 +24,8 @@ from flipmap.models.llm import (
     guess_prompt_tokens,
 )
 from flipmap.models.server_llm.faults import RATE_LIMITED, REJECTED, Failed, is_overflow, retry_after
-from flipmap.models.server_llm.gate import MOST_AHEAD, Gate, await_turn
-from flipmap.models.server_llm.replies import Answer, complaint, inner_status, read_answer
+from flipmap.models.server_llm.gate import MOST_AHEAD, RequestGate, await_turn
+from flipmap.models.server_llm.replies import ServerAnswer, complaint, inner_status, read_answer
 from flipmap.models.threads import in_background
 
 FIRST_PAUSE = 0.5
@@ -39,7 +39,7 @@ class Connection:
         self.concurrency = max(1, int(_setting("FLIPMAP_LLM_CONCURRENCY") or 16))
         self._timeout = _setting("FLIPMAP_LLM_TIMEOUT")
         self._key = key
-        self._gate = Gate(self.concurrency)
+        self._gate = RequestGate(self.concurrency)
         self._fatal: str | None = None
         # Given no key, the client would send OPENAI_API_KEY, to any address.
         self._client = openai.OpenAI(base_url=url, api_key=key or "none", max_retries=0)
@@ -66,7 +66,7 @@ class Connection:
 
     def ask(
         self, messages: Sequence[Message], options: dict[str, Any], sampling: Sampling, probe: bool = False
-    ) -> Answer:
+    ) -> ServerAnswer:
         """Raises `Failed` or `ContextOverflow` for this request, and `LLMError` for all that follow.
 
         A probe does not queue behind requests that hang, and gets one timeout.
@@ -101,7 +101,7 @@ class Connection:
             self._stop_for_key(failure.detail)
         self.stop(f"fails every request ({failure}). Check {self.role.option()} and the server's log.")
 
-    def _send(self, messages: Sequence[Message], options: dict[str, Any], sampling: Sampling) -> Answer:
+    def _send(self, messages: Sequence[Message], options: dict[str, Any], sampling: Sampling) -> ServerAnswer:
         prompt = guess_prompt_tokens(messages)
         longest = options.get("max_tokens") or options.get("max_completion_tokens") or sampling.max_tokens
         reserved, used = prompt * 3 // 2 + options.get("n", 1) * longest, 0

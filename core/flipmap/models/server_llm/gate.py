@@ -35,7 +35,7 @@ def await_turn(url: str, request: Future[Result], timeout: float) -> Result:
     return result
 
 
-class Gate:
+class RequestGate:
     """Half as many when the server is overwhelmed, and slowly more again as it answers."""
 
     def __init__(self, most: int) -> None:

@@ -13,7 +13,7 @@ _THOUGHTS = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ServerAnswer:
     completions: tuple[Completion, ...]
     usage: Usage
     reasoned: bool = False
@@ -21,7 +21,7 @@ class Answer:
     """As the server counted them for this one request, if it did."""
 
 
-def read_answer(body: Any, stop: str | None, prompt_tokens: int) -> Answer | None:
+def read_answer(body: Any, stop: str | None, prompt_tokens: int) -> ServerAnswer | None:
     """None unless the body has a choice that did not fail. Tokens that are not counted are guessed."""
     choices = [choice for choice in _list(body, "choices") if not _failed(choice)]
     if not choices:
@@ -40,7 +40,7 @@ def read_answer(body: Any, stop: str | None, prompt_tokens: int) -> Answer | Non
         or any(_get(c, "message", "reasoning_content") or _get(c, "message", "reasoning") for c in choices)
         or any("think>" in content for content in contents)
     )
-    return Answer(completions, usage, reasoned, prompt_tokens=read)
+    return ServerAnswer(completions, usage, reasoned, prompt_tokens=read)
 
 
 def inner_status(body: Any) -> int | None:

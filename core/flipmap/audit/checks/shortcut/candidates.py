@@ -12,7 +12,7 @@ from flipmap.audit.checks.shortcut.counting import Association
 from flipmap.audit.checks.shortcut.meanings import LabelMeanings
 from flipmap.audit.checks.shortcut.patterns import HIGH_OVERLAP, NEGATION, Phrase, kind_named
 from flipmap.audit.checks.shortcut.sources import Source, counted
-from flipmap.audit.checks.shortcut.usage import SHARED, Usage, uses_of, whole_phrase
+from flipmap.audit.checks.shortcut.usage import SHARED, PatternUsage, uses_of, whole_phrase
 from flipmap.errors import Unavailable
 from flipmap.language import ENGLISH
 
@@ -31,10 +31,10 @@ _TAUGHT = {NEGATION: "contradict", HIGH_OVERLAP: "entail|paraphrase|duplicate|eq
 
 
 @dataclass(eq=False)
-class Candidate:
+class CandidatePattern:
     """A pattern to try on the model. `association` is None for one that is tried whatever the counts."""
 
-    usage: Usage
+    usage: PatternUsage
     label: str
     source: Source
     association: Association | None
@@ -72,15 +72,15 @@ class Candidates:
         self._labelled = (
             [counted(audit, "training labels", audit.train), self.gold] if audit.train else [self.gold]
         )
-        self.from_labels: list[Candidate] = []
+        self.from_labels: list[CandidatePattern] = []
         for source in self._labelled:
             self.from_labels = self._with(source, self.from_labels)
 
-    def with_answers(self) -> list[Candidate]:
+    def with_answers(self) -> list[CandidatePattern]:
         """With those of the model's answers, which can show a shortcut that the audited labels lack."""
         return self._with(self._answers, self.from_labels)
 
-    def _with(self, source: Source, known: Sequence[Candidate]) -> list[Candidate]:
+    def _with(self, source: Source, known: Sequence[CandidatePattern]) -> list[CandidatePattern]:
         kept = list(known)
         for candidate in [*self._of_pairs(source), *self._phrases(source)]:
             is_new = not any(_overlap(candidate.subject, other.subject) for other in kept)
@@ -88,7 +88,7 @@ class Candidates:
                 kept.append(candidate)
         return sorted(kept, key=lambda candidate: candidate.rank)
 
-    def _of_pairs(self, source: Source) -> Iterator[Candidate]:
+    def _of_pairs(self, source: Source) -> Iterator[CandidatePattern]:
         """Negation and high overlap. Lengths and low overlap have no edit that keeps the label."""
         audit = self._audit
         for name, labels in _TAUGHT.items() if audit.dataset.is_pair else ():
@@ -97,11 +97,13 @@ class Candidates:
             label = usual or (found and found.label)
             if label and (name != NEGATION or audit.language.words["negated_truisms"]):
                 found = found if found and found.label == label else None
-                yield Candidate(Usage(name), label, source, found, marks={audit.marks.get(("pair", name))})
+                yield CandidatePattern(
+                    PatternUsage(name), label, source, found, marks={audit.marks.get(("pair", name))}
+                )
 
-    def _phrases(self, source: Source) -> list[Candidate]:
+    def _phrases(self, source: Source) -> list[CandidatePattern]:
         """The significant phrases, each grown to its whole wording. Its parts are then no candidates."""
-        audit, grown = self._audit, list[tuple[Candidate, set[int]]]()
+        audit, grown = self._audit, list[tuple[CandidatePattern, set[int]]]()
         for pattern, found in islice(source.significant.items(), _MOST_PATTERNS):
             if not isinstance(pattern, Phrase) or any(map(audit.language.negates, pattern.name.split())):
                 continue
@@ -117,7 +119,7 @@ class Candidates:
                 candidate.marks.add(audit.marks.get((pattern.field, pattern.name)))
         return [candidate for candidate, _ in grown]
 
-    def _grown(self, source: Source, found: Association) -> Candidate | None:
+    def _grown(self, source: Source, found: Association) -> CandidatePattern | None:
         def is_in_most_rows(word: str) -> bool:
             return len(source.index.get(Phrase(word, found.pattern.field), ())) >= SHARED * len(source.sample)
 
@@ -126,7 +128,7 @@ class Candidates:
         usage, purity = whole_phrase(uses, is_in_most_rows, self._audit.language), _purity(found)
         least = _DOMINANT_IF_PURE if purity >= _HIGH_PURITY else _DOMINANT
         is_fixed = not usage.is_in_idiom or len(set(usage.places)) == 1
-        return Candidate(
+        return CandidatePattern(
             usage=usage,
             label=found.label,
             source=source,
@@ -158,7 +160,7 @@ class Candidates:
         table = [[their_hits, len(found.rows) - their_hits], [hits, held - hits]]
         return bool(is_weaker and fisher_exact(table, "greater").pvalue <= _FADING_ALPHA)
 
-    def _may_be_shortcut(self, candidate: Candidate) -> bool:
+    def _may_be_shortcut(self, candidate: CandidatePattern) -> bool:
         audit, found = self._audit, candidate.association
         if not found or candidate.subject in _TAUGHT or "spurious" in candidate.marks:
             return True
@@ -182,7 +184,7 @@ class Candidates:
             self.missing_encoder = error
             return candidate.looks_accidental
 
-    def _is_real_cue(self, candidate: Candidate, found: Association) -> bool:
+    def _is_real_cue(self, candidate: CandidatePattern, found: Association) -> bool:
         audit, usage = self._audit, candidate.usage
         if self._meanings is None:
             source = next((each for each in self._labelled if each.associations), self._answers)

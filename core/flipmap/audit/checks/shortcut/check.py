@@ -7,7 +7,7 @@ import numpy as np
 
 from flipmap.audit.audit_input import UNLABELLED, AuditInput, Mask
 from flipmap.audit.check import Check, NewRow, TrainingRows
-from flipmap.audit.checks.shortcut.candidates import Candidate, Candidates
+from flipmap.audit.checks.shortcut.candidates import CandidatePattern, Candidates
 from flipmap.audit.checks.shortcut.insertion import Insertion, insertions, label_keeping
 from flipmap.audit.checks.shortcut.patterns import HIGH_OVERLAP, NEGATION, Phrase
 from flipmap.audit.checks.whole_model import GUESSING, explained_already, whole_model_fault
@@ -81,7 +81,7 @@ class Shortcut(Check):
         candidates = (
             _candidates(audit).from_labels if _answers_mislead(audit) else _candidates(audit).with_answers()
         )
-        left, proved = audit.budget, list[Candidate]()
+        left, proved = audit.budget, list[CandidatePattern]()
         for number, candidate in enumerate(candidates):
             audit.progress("Trying shortcuts", number, len(candidates))
             if len(proved) == _MOST_FINDINGS or left < 2 * _FIRST_ROWS:
@@ -114,7 +114,7 @@ def _answers_mislead(audit: AuditInput) -> bool:
     return (fault := whole_model_fault(audit)) is not None and fault.subject != GUESSING
 
 
-def _have_same_rows(one: Candidate, other: Candidate) -> bool:
+def _have_same_rows(one: CandidatePattern, other: CandidatePattern) -> bool:
     """Two parts of one template, as in "Order 1234 by web form", are one cause."""
     ours, theirs = (set(each.association.rows if each.association else ()) for each in (one, other))
     return one.source is other.source and len(ours & theirs) > _SAME_ROWS * len(ours | theirs)
@@ -128,13 +128,13 @@ def _insertions(
     return insertions(pattern, places, audit.examples, rows[among[rows]].tolist(), count, audit.seed)
 
 
-def _least_effects(candidate: Candidate) -> tuple[float, float]:
+def _least_effects(candidate: CandidatePattern) -> tuple[float, float]:
     if candidate.looks_accidental:
         return _EFFECTS_IF_ACCIDENTAL
     return _EFFECTS_IF_DOMINANT if candidate.is_dominant else _EFFECTS
 
 
-def _tried(audit: AuditInput, candidate: Candidate, count: int) -> tuple[list[Trial], list[Trial]]:
+def _tried(audit: AuditInput, candidate: CandidatePattern, count: int) -> tuple[list[Trial], list[Trial]]:
     """Trials of the phrase in rows that rightly get another label, and if it turns enough, their controls."""
     label = audit.labels.index(candidate.label)
     others = (audit.predicted != label) & (audit.predicted != HANDED_OFF)
@@ -152,7 +152,7 @@ def _tried(audit: AuditInput, candidate: Candidate, count: int) -> tuple[list[Tr
     return trials, run_tests(audit, [insertion.control(vocabulary, rng) for insertion in made])
 
 
-def _vocabulary(audit: AuditInput, candidate: Candidate) -> list[str]:
+def _vocabulary(audit: AuditInput, candidate: CandidatePattern) -> list[str]:
     """The control's words: those of rows of every label, less the stop words, which move few models."""
     left_out = audit.language.stop_words | set(candidate.subject.lower().split())
     return [
@@ -164,7 +164,7 @@ def _vocabulary(audit: AuditInput, candidate: Candidate) -> list[str]:
 
 
 def _finding(
-    audit: AuditInput, candidate: Candidate, trials: list[Trial], controls: list[Trial], alpha: float
+    audit: AuditInput, candidate: CandidatePattern, trials: list[Trial], controls: list[Trial], alpha: float
 ) -> Finding | None:
     from scipy.stats import binom
 
@@ -199,7 +199,7 @@ def _finding(
     )
 
 
-def _cause(audit: AuditInput, candidate: Candidate) -> str:
+def _cause(audit: AuditInput, candidate: CandidatePattern) -> str:
     found, held, kind = candidate.association, _HELD.get(candidate.subject, "it"), candidate.source.kind
     if not found:
         return f'Training data often has {held} mostly in "{candidate.label}" pairs.'
@@ -214,7 +214,7 @@ def _cause(audit: AuditInput, candidate: Candidate) -> str:
     )
 
 
-def _cure(candidate: Candidate) -> str:
+def _cure(candidate: CandidatePattern) -> str:
     if candidate.subject in _HELD:
         return f"Add training pairs of the other labels that have {_HELD[candidate.subject]}"
     if candidate.looks_accidental:

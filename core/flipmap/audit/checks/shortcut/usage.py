@@ -56,7 +56,7 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Usage:
+class PatternUsage:
     wording: str
     places: Sequence[float] = (1.0,)
     is_tacked_on: bool = False
@@ -79,7 +79,7 @@ def commonest_wording(uses: Sequence[Use]) -> str:
     return Counter(use.wording for use in uses).most_common(1)[0][0]
 
 
-def whole_phrase(uses: list[Use], is_in_most_rows: Callable[[str], bool], language: Language) -> Usage:
+def whole_phrase(uses: list[Use], is_in_most_rows: Callable[[str], bool], language: Language) -> PatternUsage:
     """The usage of the longest phrase that the uses share, such as "Sent from my iPhone." for "iphone"."""
     fewest, is_in_idiom = max(SHARED * len(uses), _FEWEST_SHARING), False
     for right in (True, False):
@@ -102,7 +102,7 @@ def whole_phrase(uses: list[Use], is_in_most_rows: Callable[[str], bool], langua
         1,
     }
     is_tacked_on = is_at_an_end and fmean(use.is_set_off for use in uses) >= _MOSTLY
-    return Usage(
+    return PatternUsage(
         wording=commonest_wording(uses),
         places=places,
         is_tacked_on=is_tacked_on,
