@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 
 from flipmap import AuditInput, Classifier, Dataset
 from flipmap.audit.comparison import compare
-from flipmap.audit.gate import TOLERANCE
+from flipmap.catalog.policy import TOLERANCE
 from flipmap.records import Predictions
 
 SIZES, CLASSES = (30, 100, 300, 1000, 3000), (2, 10, 150)

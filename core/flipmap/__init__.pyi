@@ -8,6 +8,7 @@ from .audit.gate import Gate as Gate
 from .audit.result import Audit as Audit
 from .audit.trials import Test as Test
 from .catalog.labels import LabelFit as LabelFit
+from .catalog.policy import Policy as Policy
 from .changes.custom import CustomTest as CustomTest
 from .data.dataset import Dataset as Dataset
 from .data.labels import LabelMismatch as LabelMismatch

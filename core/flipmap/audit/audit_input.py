@@ -9,17 +9,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from flipmap.catalog.policy import Policy
+from flipmap.catalog.scorecard import UNLABELLED as UNLABELLED
+from flipmap.catalog.scorecard import Scorecard, leading_metric, scorecard
 from flipmap.data.dataset import Dataset
 from flipmap.language import Language, language_of
 from flipmap.maps.wrong_labels import plain_texts
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import HANDED_OFF, Example, Predictions, Progress, no_progress
+from flipmap.stats import metrics
 
 Positions = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 CALLS_PER_CHECK = 2000
-UNLABELLED = -1
 
 
 class Answer(NamedTuple):
@@ -61,6 +64,10 @@ class AuditInput:
     is_known_training_row: Mask | bool = False
     marks: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """A person's opinion of some patterns, `real` or `spurious`, by field and pattern."""
+    policy: Policy = field(default_factory=Policy)
+    """`predictions` and `predict` follow its thresholds already."""
+    is_unknown: Mask | bool = False
+    """The rows that fit no class. `dataset` has them unlabelled."""
     remembered: dict[Any, Any] = field(default_factory=dict, init=False)
     """What `once_per_audit` keeps."""
 
@@ -127,6 +134,39 @@ class AuditInput:
     def gold(self) -> Positions:
         """Each row's gold label as a position in `labels`, or `UNLABELLED`."""
         return pd.Index(self.labels).get_indexer(pd.Index(self.dataset.frame["label"]))
+
+    @functools.cached_property
+    def scored_gold(self) -> Positions:
+        """`gold`, with the rows that fit no class one past the last label, as metrics take them."""
+        return np.where(self.is_unknown, len(self.labels), self.gold)
+
+    @functools.cached_property
+    def scorecard(self) -> Scorecard:
+        return scorecard(self.policy, self.labels, self.scored_gold, self.predictions)
+
+    @property
+    def focus(self) -> int | None:
+        """The position of the label that the user's metric or a threshold names."""
+        label = self.policy.named_label or next(iter(self.policy.threshold), "")
+        return self.labels.index(label) if label in self.labels else None
+
+    def cost_of(self, answers: Positions) -> NDArray[np.float64]:
+        """What each of these answers, one for each row, costs in the user's metric. A right one costs 0."""
+        rows, costs = (
+            np.flatnonzero((self.gold != UNLABELLED) & (answers != HANDED_OFF)),
+            np.zeros(len(answers)),
+        )
+        metric = metrics.named(leading_metric(self.policy, self.gold, len(self.labels)), self.labels)
+        observed = metrics.Counts.of(
+            self.gold[self.labelled], self.predicted[self.labelled], len(self.labels)
+        )
+        if len(rows):
+            costs[rows] = metrics.costs(metric, observed, self.gold[rows], answers[rows])
+        return costs
+
+    @functools.cached_property
+    def costs(self) -> NDArray[np.float64]:
+        return self.cost_of(self.predicted)
 
     @functools.cached_property
     def labelled(self) -> Positions:

@@ -9,18 +9,19 @@ from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
 from flipmap.audit.checks.confusion import Confusion
 from flipmap.audit.finding import Chart, Finding, bar
-from flipmap.audit.gate import TOLERANCE, Gate
+from flipmap.audit.gate import Gate
 from flipmap.audit.regressions import BEYOND_OVERALL, Subject, SubjectTests
 from flipmap.audit.result import Change, CheckResult, Comparison, Trend, named
 from flipmap.audit.row_checks import RowCheck, telling_rows
-from flipmap.audit.row_comparison import AGREEMENT, METRIC_ALPHA, RowComparison
+from flipmap.audit.row_comparison import AGREEMENT, METRIC_ALPHA, UNKNOWN_CAUGHT, RowComparison
 from flipmap.audit.running import run_check
 from flipmap.data.classes import listing
+from flipmap.records import HANDED_OFF
 from flipmap.stats.estimates import share
-from flipmap.stats.metrics import MetricChange
+from flipmap.stats.metrics import MetricChange, title
 from flipmap.wording import percent
 
-_HIGH_RISE = 0.1
+_HIGH_RISE, _OVER_CHANCE = 0.1, 0.1
 _ADVICE = "Read the cases that the baseline passed, and look for what changed in the data or the training."
 
 
@@ -38,17 +39,21 @@ def compare(
     *,
     results: Sequence[CheckResult] | None = None,
     metrics: Sequence[MetricChange] | None = None,
-    tolerance: float = TOLERANCE,
 ) -> Comparison:
     """Audits both models, unless the new one's `results` are given. `metrics` default to the rows'."""
     old, new = aligned(old, new)
-    rows = RowComparison(old, new, tolerance)
+    rows, tolerance = RowComparison(old, new), new.policy.tolerance
     metrics = rows.metrics() if metrics is None else metrics
     results = [run_check(check, new) for check in checks] if results is None else results
     can_edit = old.classifier.answers_new_texts and new.classifier.answers_new_texts
     shared = [check for check in checks if can_edit or not check.edits]
+    # A baseline that barely reads its input is steady under any edit, and perfect in its favourite class.
+    if is_outclassed := _guesses(old) and not _guesses(new):
+        shared = [check for check in shared if check.must_hold]
     old_results = [run_check(check, old) for check in shared]
-    tests = _tested(shared, old, new, old_results, results)
+    tests = _tested(
+        shared, old, new, old_results, results, with_classes=not (is_outclassed or new.policy.named_label)
+    )
 
     fallen = _fallen(metrics)
     lost, maybe_lost = rows.lost_classes()
@@ -65,17 +70,26 @@ def compare(
     changes |= {f.id: Change(1 - metric.before.mean, "worse") for f, metric in of_metrics.items()}
     changes |= {f.id: Change(tests.old_findings[f.check, f.subject].rate, "fixed") for f in fixed}
 
-    faults = [finding.title for finding in of_metrics]
+    faults = [*(finding.title for finding in of_metrics), *new.scorecard.missed_floors]
     if lost:
         faults.append(f"It never answers {listing(lost)}, which the baseline gets right.")
     if others := [finding for subject, finding in worse.items() if subject not in lost_subjects]:
         faults.append(f"It is worse than the baseline in {named(others)}.")
     gaps = rows.gaps()
     if left_out := [check.name for check in checks if check not in shared]:
-        gaps.append(f"Saved predictions cannot take the tests of {', '.join(left_out)}.")
+        why = (
+            "the baseline is hardly better than guessing"
+            if is_outclassed
+            else "saved predictions take no edits"
+        )
+        gaps.append(f"Not compared, since {why}: {', '.join(left_out)}.")
     doubts = [
         *rows.doubts(),
-        *(_doubt(metric, tolerance) for metric in metrics if metric.most_lost > tolerance),
+        *(
+            _doubt(metric, tolerance)
+            for metric in metrics
+            if metric.most_lost > tolerance and metric.name != UNKNOWN_CAUGHT
+        ),
     ]
     if maybe_lost:
         doubts.append(f"It gets no row of {listing(maybe_lost)} right, and the baseline does. Add such rows.")
@@ -104,6 +118,7 @@ def _tested(
     new: AuditInput,
     old_results: Sequence[CheckResult],
     new_results: Sequence[CheckResult],
+    with_classes: bool,
 ) -> SubjectTests:
     """Put each check's subjects, and those of either model's findings, to both models."""
     then, now = (
@@ -114,6 +129,8 @@ def _tested(
     comparable = {
         c.name: c for c in (Confusion(), *(c for c in checks if c.name in ran)) if not c.is_about_data
     }
+    if not with_classes:
+        del comparable[Confusion.name]
     paired = {
         (name, subject): results
         for name, check in comparable.items()
@@ -123,10 +140,23 @@ def _tested(
     return SubjectTests(checks=comparable, old_findings=then, new_findings=now, paired=paired)
 
 
+def _guesses(audit: AuditInput) -> bool:
+    """Whether it is hardly better than chance both by its mean recall and by its accuracy."""
+    recalls = [each.recall.mean for each in audit.scorecard.classes if each.recall.n]
+    if len(recalls) < 2:
+        return False
+    chance = 1 / len(recalls)
+    return bool(max(float(np.mean(recalls)), audit.scorecard.scores["accuracy"].mean) < chance + _OVER_CHANCE)
+
+
 def _fallen(metrics: Sequence[MetricChange]) -> list[MetricChange]:
-    """Those that fell beyond chance. A second is named only if it fell clearly further than the first."""
+    """Those that fell beyond chance. Macro F1 is named beside accuracy only if it fell clearly further."""
     worse = [metric for metric in metrics if metric.p_worse <= METRIC_ALPHA and metric.name != AGREEMENT]
-    return [metric for metric in worse if metric is worse[0] or metric.fall >= BEYOND_OVERALL * worse[0].fall]
+    return [
+        metric
+        for metric in worse
+        if metric is worse[0] or metric.name != "macro_f1" or metric.fall >= BEYOND_OVERALL * worse[0].fall
+    ]
 
 
 def _fixed(tests: SubjectTests, ran: Collection[str]) -> tuple[Finding, ...]:
@@ -188,13 +218,14 @@ def _regression(tests: SubjectTests, of: Subject, new: AuditInput) -> Finding:
 
 def _metric_regression(metric: MetricChange, compared: RowComparison) -> Finding:
     old, new, rows = compared.old, compared.new, compared.rows
-    broken = rows[(old.predicted == old.gold)[rows] & (new.predicted != new.gold)[rows]]
+    right = np.where(new.is_unknown, HANDED_OFF, new.gold)
+    broken = rows[(old.predicted == right)[rows] & (new.predicted != right)[rows]]
     fall, count = metric.fall, metric.after.n
     return Finding(
-        check=metric.name.lower().replace(" ", "_"),
-        subject="all rows",
-        severity="high" if fall >= compared.tolerance else "medium",
-        title=f"Its {metric.name} fell from {metric.before.mean:.1%} to {metric.after.mean:.1%}, "
+        check=metric.name.partition(":")[0],
+        subject=metric.name.partition(":")[2] or "all rows",
+        severity="high" if fall >= new.policy.tolerance else "medium",
+        title=f"Its {title(metric.name)} fell from {metric.before.mean:.1%} to {metric.after.mean:.1%}, "
         "beyond chance.",
         advice=_ADVICE,
         tested=count,
@@ -211,7 +242,7 @@ def _bound(metric: MetricChange) -> str:
         return f"The models differ on {differ:.1%} of the rows: at most {metric.most_lost:.1%} of new ones."
     side = "at most {:.1f} points lower" if metric.most_lost > 0 else "at least {:.1f} points higher"
     figures = f"{metric.after.mean:.1%} against {metric.before.mean:.1%}"
-    return f"Its {metric.name} is {figures}: {side.format(abs(metric.most_lost) * 100)}."
+    return f"Its {title(metric.name)} is {figures}: {side.format(abs(metric.most_lost) * 100)}."
 
 
 def _doubt(metric: MetricChange, tolerance: float) -> str:

@@ -3,19 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from flipmap.errors import OPTION, UsageError
-
 Verdict = Literal["Not safe to ship", "Cannot tell", "Safe to ship"]
 FailOn = Literal["high", "medium", "regression"]
 
-TOLERANCE = 0.05
 EXIT_CODES: dict[Verdict, int] = {"Not safe to ship": 1, "Cannot tell": 3, "Safe to ship": 0}
-
-
-def checked_tolerance(tolerance: float | None) -> float:
-    if tolerance is not None and not 0 <= tolerance < 1:
-        raise UsageError(f"{OPTION.tolerance} is a share below 1, such as {TOLERANCE}, and not {tolerance}.")
-    return TOLERANCE if tolerance is None else tolerance
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from flipmap.catalog.answers import Answers, is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.inference import Inference
 from flipmap.catalog.models import Models, match
+from flipmap.catalog.policies import checked_policy, known_rows
+from flipmap.catalog.policy import Policy
 from flipmap.catalog.sources import Data
 from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.classes import label_key, listing
@@ -38,11 +40,14 @@ class AuditInputs:
     _models: Models
     _trained_on: TrainedOn
 
-    def models(self, dataset: Dataset, model: ModelSpec, *others: ModelSpec) -> list[Classifier]:
+    def models(
+        self, dataset: Dataset, policy: Policy, model: ModelSpec, *others: ModelSpec
+    ) -> tuple[list[Classifier], Policy]:
         """With one spelling of their labels. Each may lack some of the data's, if another has them."""
         loaded = [self.partly_matched(each, dataset) for each in (model, *map(as_baseline, others))]
-        if not set(dataset.labels) <= {label for each in loaded for label in each.labels}:
-            self._models.classifier(model, dataset)  # Its error names the label, and what to do.
+        policy = checked_policy(policy, dataset, loaded)
+        if not set(dataset.labels) <= {policy.unknown, *(label for each in loaded for label in each.labels)}:
+            self._models.classifier(model, known_rows(dataset, policy))  # Its error names the label.
         first, spelt = loaded[0], {label_key(label): label for label in loaded[0].labels}
         loaded = [
             each.renamed([spelt.get(label_key(label), label) for label in each.labels]) for each in loaded
@@ -53,7 +58,7 @@ class AuditInputs:
                     f"{first.name} ({listing(first.labels)}) and {other.name} ({listing(other.labels)}) "
                     "share no label, so their answers cannot be compared."
                 )
-        return loaded
+        return loaded, policy
 
     def partly_matched(self, model: ModelSpec, dataset: Dataset) -> Classifier:
         """A new version may have gained or lost a class, so half of the data's labels will do."""
@@ -76,6 +81,7 @@ class AuditInputs:
         self,
         dataset: Dataset,
         classifier: Classifier,
+        policy: Policy,
         train: Dataset | None = None,
         budget: int = CALLS_PER_CHECK,
         seed: int = 0,
@@ -83,6 +89,10 @@ class AuditInputs:
         fresh: bool = False,
     ) -> AuditInput:
         """`budget` is for each check."""
+        is_unknown, dataset = (
+            (dataset.frame["label"] == policy.unknown).to_numpy(),
+            known_rows(dataset, policy),
+        )
 
         @functools.cache
         def map_table() -> pd.DataFrame:
@@ -99,8 +109,12 @@ class AuditInputs:
         return AuditInput(
             dataset=dataset,
             classifier=classifier,
-            predictions=self._inference.predictions(dataset, classifier, progress, fresh),
-            predict=self._answers.of(classifier, dataset),
+            predictions=policy.decide(
+                self._inference.predictions(dataset, classifier, progress, fresh), classifier.labels
+            ),
+            predict=policy.deciding(self._answers.of(classifier, dataset), classifier.labels),
+            policy=policy,
+            is_unknown=is_unknown,
             embed=embed,
             map_table=map_table,
             train=train,

@@ -1,12 +1,12 @@
 """A user's own tests and dismissed findings. They belong to the data's name or path, whatever its rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
+from flipmap.catalog.policies import Policies
 from flipmap.catalog.sources import Data
 from flipmap.changes.custom import CustomTest
-from flipmap.data.corrections import cells_of, present_names
 from flipmap.data.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.store import entries
@@ -18,21 +18,15 @@ class OwnEntries:
     _store: Store
     _catalog: Catalog
     _evaluations: Evaluations
+    _policies: Policies
 
     def add_test(self, data: Data, test: CustomTest) -> None:
         """Add a test of your own to every later audit of the data, in the place of any with its name."""
-        dataset = self._catalog.dataset(data)
-        stored = test.to_dict() | {"label_cells": cells_of(test.label, dataset)}
-        entries.write(self._store, dataset.owner, "test", {test.name: stored})
+        self._policies.set_policy(data, replace(self._policies.policy(data), tests=(test,)))
 
     def tests(self, data: Data) -> list[CustomTest]:
         """Your own tests of the data. An audit runs them as the check `custom`."""
-        dataset, tests = self._catalog.dataset(data), []
-        for stored in entries.read(self._store, dataset.owner, "test").values():
-            label, *more = present_names(stored["label"], stored.pop("label_cells", ()), dataset)
-            is_renamed = stored["label"] and label and not more
-            tests.append(CustomTest.from_dict(stored | {"label": label} if is_renamed else stored))
-        return tests
+        return list(self._policies.policy(data).tests)
 
     def remove_test(self, data: Data, name: str) -> None:
         """Later audits of the data leave this test out."""

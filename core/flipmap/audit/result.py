@@ -3,15 +3,16 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from flipmap.audit.checks import CHECKS
 from flipmap.audit.finding import Finding
 from flipmap.audit.gate import FailOn, Gate
+from flipmap.catalog.scorecard import Scorecard
 from flipmap.stats.estimates import Estimate
-from flipmap.stats.metrics import MetricChange
+from flipmap.stats.metrics import MetricChange, title
 from flipmap.wording import counted, percent
 
 Trend = Literal["new", "worse", "same", "better", "fixed", "untested"]
@@ -89,6 +90,9 @@ class Audit:
     truncated: int = 0
     trained_on: int = 0
     """The rows that the model is known to have been trained on."""
+    scorecard: Scorecard = field(default_factory=Scorecard)
+    decision: Mapping[str, Any] = field(default_factory=dict)
+    """The settings of the policy that it was judged by."""
 
     @property
     def finished(self) -> bool:
@@ -167,7 +171,9 @@ class Audit:
         faults = (f"It has {counted(len(failing), 'fault')}: {named(failing)}.",) * bool(failing)
         if fail_on != "regression":
             bound = f"No finding is {fail_on} or worse, on {counted(self.rows, 'row')}."
-            gate = Gate(faults=faults, doubts=self._too_little(), bounds=(bound,))
+            gate = Gate(
+                faults=(*faults, *self.scorecard.missed_floors), doubts=self._too_little(), bounds=(bound,)
+            )
         elif self.comparison:
             gate = replace(self.comparison.gate, faults=self.comparison.gate.faults or faults)
         else:
@@ -189,7 +195,8 @@ class Audit:
     @property
     def verdict(self) -> str:
         """How accurate the model is and what stands in its way. With a baseline, the gate's verdict first."""
-        faults = "" if self.regressions else self._faults_sentence()
+        floors = () if self.comparison else self.scorecard.missed_floors
+        faults = "" if self.regressions else " ".join([*floors, self._faults_sentence()])
         return (
             f"{self.gate()} {faults}".strip() if self.comparison else f"{self._accuracy_sentence()} {faults}"
         )
@@ -208,14 +215,24 @@ class Audit:
     def _accuracy_sentence(self) -> str:
         if not self.accuracy.n:
             return "No row has both a label and an answer, so the model's accuracy is unknown."
+        name, lead = next(iter(self.scorecard.scores.items()), ("accuracy", self.accuracy))
         said = f"The model is right on {self.accuracy.mean:.0%} of {counted(self.accuracy.n, 'labelled row')}"
+        if name != "accuracy":
+            said = (
+                f"The model's {title(name)} is {lead.mean:.0%}, on {counted(self.accuracy.n, 'labelled row')}"
+            )
         if self.handed_off:
             said += f" that it answers, and hands off {self.handed_off:,}"
         if self.trained_on:
             return f"{said}, but was trained on {self.trained_on:,} of the rows, which flatters it."
         if self.commonest_share == 1:
             return f"{said}, which all have the same label."
-        if self.accuracy.low <= self.commonest_share:
+        # A model that is judged by a rare class, or answers it early, gives up accuracy on purpose.
+        if (
+            self.accuracy.low <= self.commonest_share
+            and name == "accuracy"
+            and "threshold" not in self.decision
+        ):
             how = "worse" if self.accuracy.high < self.commonest_share else "not clearly better"
             return f"{said}: {how} than always giving the commonest label ({self.commonest_share:.0%})."
         return f"{said}."

@@ -37,6 +37,10 @@ class RowCheck(Check):
     def compare(self, subject: str, old: AuditInput, new: AuditInput) -> Paired:
         rows = self.rows(new, subject)
         before, after = (self.errors(side, subject)[rows].astype(float) for side in (old, new))
+        if new.policy.named_label:  # A mistake then weighs what it costs in that metric.
+            old_costs, new_costs = old.costs, old.cost_of(new.predicted)
+            most = max(old_costs.max(), new_costs.max()) or 1
+            before, after = before * old_costs[rows] / most, after * new_costs[rows] / most
         # A hand-off is neither right nor wrong, and a row that only one model has learnt is no fair test.
         before[(old.predicted[rows] == HANDED_OFF) | (old.trained_on[rows] != new.trained_on[rows])] = np.nan
         return Paired(before, after, new.sources[rows])

@@ -9,12 +9,12 @@ import pandas as pd
 from flipmap.audit.audit_input import UNLABELLED, AuditInput, Positions
 from flipmap.data.classes import listing
 from flipmap.records import HANDED_OFF
-from flipmap.stats import metrics
-from flipmap.stats.metrics import Counts, Metric, MetricChange, PairedAnswers
+from flipmap.stats import metrics, ranking
+from flipmap.stats.metrics import Counts, MetricChange, PairedAnswers
 from flipmap.wording import counted
 
 METRIC_ALPHA = 0.01
-AGREEMENT = "agreement"
+AGREEMENT, UNKNOWN_CAUGHT = "agreement", "unknown_caught"
 
 _FEWEST_UNSEEN_ROWS = 20
 # A class with fewer rows than this can go unanswered by chance.
@@ -27,7 +27,6 @@ class RowComparison:
 
     old: AuditInput
     new: AuditInput
-    tolerance: float
 
     @property
     def trained_on(self) -> int:
@@ -36,7 +35,7 @@ class RowComparison:
     @property
     def rows(self) -> Positions:
         """The labelled rows that neither model is known to have been trained on, if there are enough."""
-        labelled = self.new.gold != UNLABELLED
+        labelled = self.new.scored_gold != UNLABELLED
         unseen = labelled & ~self.old.trained_on & ~self.new.trained_on
         return np.flatnonzero(unseen if unseen.sum() >= _FEWEST_UNSEEN_ROWS else labelled)
 
@@ -49,21 +48,28 @@ class RowComparison:
                     AGREEMENT, np.zeros(len(old.dataset)), old.predicted != new.predicted, new.sources
                 )
             ]
-        chosen: dict[str, Metric] = {
-            "accuracy": metrics.accuracy,
-            "macro F1": metrics.macro_f1_of_gold_labels,
-        }
-        if HANDED_OFF in old.predicted or HANDED_OFF in new.predicted:
-            chosen["coverage"] = metrics.coverage
+        names = [new.policy.metric] if new.policy.metric else ["accuracy", "macro_f1"]
+        names += ["coverage"] * (HANDED_OFF in old.predicted or HANDED_OFF in new.predicted)
+        names += [UNKNOWN_CAUGHT] * bool(np.any(new.is_unknown))
+        return [self._change(name, rows) for name in dict.fromkeys(names)]
+
+    def _change(self, name: str, rows: Positions) -> MetricChange:
+        old, new = self.old, self.new
+        if name.startswith("average_precision:"):
+            label = new.labels.index(new.policy.named_label)
+            return ranking.change(
+                name, new.gold[rows] == label, *(s.probabilities[rows, label] for s in (old, new))
+            )
         answers = PairedAnswers(
-            gold=new.gold[rows],
+            gold=new.scored_gold[rows],
             old=old.predicted[rows],
             new=new.predicted[rows],
             sources=new.sources[rows],
             classes=len(new.labels),
             old_labels=np.flatnonzero(np.isin(new.labels, old.classifier.labels)),
         )
-        return [answers.change(name, metric, self.tolerance, METRIC_ALPHA) for name, metric in chosen.items()]
+        metric = metrics.macro_f1_of_gold_labels if name == "macro_f1" else metrics.named(name, new.labels)
+        return answers.change(name, metric, new.policy.tolerance, METRIC_ALPHA)
 
     def pass_rate(self, name: str, old_fails: Any, new_fails: Any, sources: Positions) -> MetricChange:
         """The share of tests that pass, as the accuracy of the answers 0 for a pass and 1 for a failure."""
@@ -72,7 +78,7 @@ class RowComparison:
             passes, old_fails.astype(np.intp), new_fails.astype(np.intp), sources, 2, passes[:1]
         )
         return answers.change(
-            name, metrics.accuracy, self.tolerance, 0 if name == AGREEMENT else METRIC_ALPHA
+            name, metrics.accuracy, self.new.policy.tolerance, 0 if name == AGREEMENT else METRIC_ALPHA
         )
 
     def lost_classes(self) -> tuple[list[str], list[str]]:
@@ -114,10 +120,12 @@ class RowComparison:
 
 def changed_answers(old: AuditInput, new: AuditInput) -> pd.DataFrame:
     """`row, text, pair, label, baseline, prediction, change`, for each row on which the two differ."""
-    was_right, is_right = ((side.gold == side.predicted) & (side.gold != UNLABELLED) for side in (old, new))
+    right = np.where(new.is_unknown, HANDED_OFF, new.gold)
+    was_right, is_right = ((side.predicted == right) & (new.scored_gold != UNLABELLED) for side in (old, new))
     table: pd.DataFrame = new.dataset.frame[["text", "pair", "label"]].assign(
+        label=new.dataset.frame["label"].mask(new.scored_gold == len(new.labels), new.policy.unknown),
         baseline=np.array(old.predictions.names(old.labels), object),
         prediction=np.array(new.predictions.names(new.labels), object),
         change=np.select([is_right, was_right], ["fixed", "broken"], "changed"),
     )
-    return table.loc[old.predicted != new.predicted].reset_index()
+    return table.iloc[np.flatnonzero(old.predicted != new.predicted)].reset_index()

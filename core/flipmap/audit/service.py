@@ -14,24 +14,24 @@ from flipmap.audit.check import Check
 from flipmap.audit.checks.custom import Custom
 from flipmap.audit.comparison import aligned, compare
 from flipmap.audit.finding import Finding
-from flipmap.audit.gate import checked_tolerance
 from flipmap.audit.inputs import AuditInputs
 from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.result import Audit
 from flipmap.audit.row_comparison import changed_answers
 from flipmap.audit.running import Wanted, budget_for_each, chosen_checks, run_check
+from flipmap.audit.suites.service import Suites
 from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
+from flipmap.catalog.policies import Policies, refuse_slips
+from flipmap.catalog.policy_options import DataAndPolicy
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
-from flipmap.data.options import DataOptions
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import HANDED_OFF, Progress, no_progress
-from flipmap.stats import metrics
-from flipmap.stats.estimates import share
+from flipmap.stats.estimates import Estimate
 from flipmap.store.files import digest
 from flipmap.store.snapshots import fingerprint
 
@@ -44,6 +44,8 @@ class Audits:
     _catalog: Catalog
     _inputs: AuditInputs
     _evaluations: Evaluations
+    _policies: Policies
+    _suites: Suites
     _entries: OwnEntries
 
     def audit(
@@ -55,11 +57,10 @@ class Audits:
         checks: Wanted = None,
         budget: int | None = None,
         baseline: ModelSpec | None = None,
-        tolerance: float | None = None,
         seed: int = 0,
         fresh: bool = False,
         progress: Progress = no_progress,
-        **options: Unpack[DataOptions],
+        **options: Unpack[DataAndPolicy],
     ) -> pd.DataFrame:
         """What is wrong with a model: a row for each finding, the worst first. `find_audit` has the evidence.
 
@@ -68,15 +69,19 @@ class Audits:
         compares the two, and `attrs["gate"]` says whether the model is safe to ship. The same call continues
         an audit that was stopped.
         """
-        dataset = self._catalog.dataset(data, progress=progress, **options)
-        tests, tolerance = self._entries.tests(dataset), checked_tolerance(tolerance)
-        chosen = chosen_checks(checks, Custom.of(tests))
-        calls = budget_for_each(list(chosen.values()), budget)
+        dataset, policy = self._policies.read(data, options, progress)
         progress("Loading the model", 0, 0)
-        models = self._inputs.models(dataset, model, *([] if baseline is None else [baseline]))
+        models, policy = self._inputs.models(
+            dataset, policy, model, *([] if baseline is None else [baseline])
+        )
+        refuse_slips(policy, dataset, models, has_file=bool(options.get("policy")))
+        suites = self._suites.as_checks(policy, dataset, models)
+        chosen = chosen_checks(checks, [*Custom.of(policy.tests), *suites])
+        chosen |= {check.name: check for check in suites}
+        calls = budget_for_each(list(chosen.values()), budget)
         given = None if train is None else self._inputs.like(train, dataset, "train", progress)
         training = [given or self._inputs.training_rows(each, dataset, progress) for each in models]
-        made_from = self._evaluations.inputs(dataset, *models, training[0])
+        made_from = self._evaluations.inputs(dataset, *models, training[0], *policy.suites)
         settings = {
             **_subject(dataset, models[0]),
             "data": dataset.name,
@@ -84,11 +89,13 @@ class Audits:
             "train": training[0] and fingerprint(training[0]),
             "checks": list(chosen),
             "required": [] if checks is None else list(chosen),
-            "tests": [test.to_dict() for test in tests if Custom.name in chosen],
+            "tests": [test.to_dict() for test in policy.tests if Custom.name in chosen],
             "budget": calls,
             "seed": seed,
             "baseline": None if baseline is None else [models[1].identity, list(models[1].labels)],
-            "tolerance": tolerance,
+            "policy": policy.decision,
+            "accepted": dict(policy.accepted) if options.get("policy") else None,
+            "suites": [digest(check.cases.to_numpy().tolist()) for check in suites],
         }
         if marks := self._entries.marks(dataset):
             settings["marks"] = sorted([*pattern, mark] for pattern, mark in marks.items())
@@ -98,12 +105,12 @@ class Audits:
         )
         with self._locks.turn(f"audit-{digest(settings)}", progress):
             new, *old = (
-                self._inputs.make(dataset, each, rows, calls, seed, progress, fresh)
+                self._inputs.make(dataset, each, policy, rows, calls, seed, progress, fresh)
                 for each, rows in zip(models, training, strict=True)
             )
-            sides = aligned(old[0], new) if old else (None, new)
-            audit = self._carry_out(settings, made_from, chosen, *sides, is_reusable and not fresh)
-        audit = replace(audit, dismissals=self._entries.dismissals(dataset))
+            before, new = aligned(old[0], new) if old else (None, new)
+            audit = self._carry_out(settings, made_from, chosen, before, new, is_reusable and not fresh)
+        audit = replace(audit, dismissals=policy.accepted)
         table = audit.table()
         table.attrs = {
             "evaluation": audit.id,
@@ -123,7 +130,7 @@ class Audits:
         subject = _subject(dataset, self._inputs.partly_matched(model, dataset))
         for key, settings in zip(of_data["id"], of_data["settings"], strict=True):
             if audit_id == key or (audit_id is None and subject.items() <= settings.items()):
-                dismissals = self._entries.dismissals(dataset)
+                dismissals = {**(settings.get("accepted") or {}), **self._policies.policy(dataset).accepted}
                 return replace(self._stored(key), data=dataset.name, dismissals=dismissals)
         return None
 
@@ -172,9 +179,8 @@ class Audits:
             name, *rest = audit.pending
             if old and not rest and not audit.comparison:
                 new.progress("Comparing with the baseline", 0, 0)
-                chosen, tolerance = list(checks.values()), settings["tolerance"]
                 audit = replace(
-                    audit, comparison=compare(chosen, old, new, results=audit.checks, tolerance=tolerance)
+                    audit, comparison=compare(list(checks.values()), old, new, results=audit.checks)
                 )
             else:
                 new.progress(f"Checking {name}", 0, 0)
@@ -183,18 +189,20 @@ class Audits:
 
     def _unchecked(self, key: str, rows: AuditInput, checks: Mapping[str, Check]) -> Audit:
         """What the answers on the rows show by themselves."""
-        gold, answers = rows.gold[rows.labelled], rows.predicted[rows.labelled]
+        gold, scores = rows.gold[rows.labelled], rows.scorecard.scores
         return Audit(
             id=key,
             data=rows.dataset.name,
             model=rows.classifier.name,
             rows=len(rows.dataset),
-            accuracy=share(gold == answers),
-            macro_f1=metrics.estimate(metrics.macro_f1, gold, answers, len(rows.labels)),
+            accuracy=scores.get("accuracy", Estimate()),
+            macro_f1=scores.get("macro_f1", Estimate()),
             commonest_share=np.bincount(gold, minlength=1).max() / max(len(gold), 1),
             different_texts=None
             if all(check.must_hold for check in checks.values())
             else len(set(rows.sources)),
+            scorecard=rows.scorecard,
+            decision=rows.policy.decision,
             handed_off=int((rows.predicted == HANDED_OFF).sum()),
             truncated=self._inputs.truncated(rows),
             trained_on=int(rows.trained_on.sum()),

@@ -41,8 +41,8 @@ class Test:
 class Trial:
     """The answers for a test's original (`old`) and its text (`new`). With no original they are the same.
 
-    `gold` is the position of the original's label, and `expected` that of the test's. Either may be
-    `UNLABELLED`.
+    `gold` is the position of the original's label, or `UNLABELLED`. `expected` is that of the test's label,
+    or `HANDED_OFF` for a text that fits no class.
     """
 
     test: Test
@@ -63,7 +63,7 @@ class Trial:
     @property
     def failed(self) -> bool:
         if self.test.label is not None:
-            return self.new.chosen == HANDED_OFF or self.new.chosen != self.expected
+            return self.new.chosen != self.expected
         return self.old.chosen == self.new.chosen if self.test.must_differ else self.changed
 
     @property
@@ -114,7 +114,9 @@ def run_tests(audit: AuditInput, tests: Sequence[Test]) -> list[Trial]:
             gold=places.get(
                 test.original_label, UNLABELLED if test.position is None else audit.gold[test.position]
             ),
-            expected=places.get(test.label, UNLABELLED),
+            expected=HANDED_OFF
+            if test.label == audit.policy.unknown
+            else places.get(test.label, len(places)),
         )
         for test, old, new in zip(tests, answers[::2], answers[1::2], strict=True)
     ]

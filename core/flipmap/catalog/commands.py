@@ -12,6 +12,7 @@ def command(*words: str, **flags: object) -> str:
         if value is True:
             parts.append(flag(name))
         elif value is not None and value is not False:
+            value = [f"{key}={each}" for key, each in value.items()] if isinstance(value, dict) else value
             text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
             parts += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
     return shlex.join(parts)

@@ -8,6 +8,10 @@ import pandas as pd
 from flipmap.catalog.answers import Answers, is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.models import Models
+from flipmap.catalog.policies import Policies, checked_policy, known_rows
+from flipmap.catalog.policy import Policy
+from flipmap.catalog.policy_options import DataAndPolicy
+from flipmap.catalog.scorecard import UNLABELLED, gold_positions, scorecard
 from flipmap.catalog.sources import Data
 from flipmap.catalog.tables import with_data_columns
 from flipmap.catalog.trained_on import TrainedOn
@@ -31,6 +35,7 @@ class Inference:
     _catalog: Catalog
     _models: Models
     _trained_on: TrainedOn
+    _policies: Policies
 
     def predict(
         self,
@@ -39,15 +44,18 @@ class Inference:
         *,
         fresh: bool = False,
         progress: Progress = no_progress,
-        **options: Unpack[DataOptions],
+        **options: Unpack[DataAndPolicy],
     ) -> pd.DataFrame:
         """`row, text, pair, label, prediction, probability, truncated`, and each `probability_LABEL`.
 
         `attrs["trained_on"]` lists the rows that the model is known to have been trained on.
+        `attrs["scorecard"]` scores the others, or all rows if there are no others.
         """
-        dataset = self._catalog.dataset(data, progress=progress, **options)
-        classifier = self._models.classifier(model, dataset, strict=False)
-        answers = self.predictions(dataset, classifier, progress, fresh)
+        dataset, policy = self._policies.read(data, options, progress)
+        known = known_rows(dataset, Policy(unknown=policy.unknown).spelt_for(dataset, ()))
+        classifier = self._models.classifier(model, known, strict=False)
+        policy = checked_policy(policy, dataset, [classifier])
+        answers = policy.decide(self.predictions(dataset, classifier, progress, fresh), classifier.labels)
         table = dataset.frame[["text", "pair", "label"]].reset_index()
         table["prediction"] = pd.Series(answers.names(classifier.labels), dtype=object)
         table["probability"] = answers.probability.astype(float)
@@ -60,6 +68,10 @@ class Inference:
         )
         seen = self._trained_on.mask(classifier, dataset.examples(), dataset)
         table.attrs["trained_on"] = dataset.frame.index[seen].tolist()
+        gold = gold_positions(dataset.frame["label"], classifier.labels, policy.unknown)
+        scored = ~seen | seen[gold != UNLABELLED].all()
+        if set(known.labels) <= set(classifier.labels):  # Else the labels are those of another task.
+            table.attrs["scorecard"] = scorecard(policy, classifier.labels, gold[scored], answers[scored])
         return table
 
     def explain(

@@ -15,6 +15,7 @@ from flipmap.cli import (
     generate,
     housekeeping,
     maps,
+    policy,
     predict,
     prompted,
     repair,
@@ -32,6 +33,7 @@ from flipmap.models.memory import memory_advice
 AREAS = (
     app,
     audit,
+    policy,
     repair,
     data,
     predict,

@@ -13,6 +13,7 @@ from flipmap.cli import options
 from flipmap.cli.gate import PASSED, JUnitCase, add_gate, status_of, write_junit
 from flipmap.cli.options import Args, Commands, command, names, positive
 from flipmap.cli.output import emit, print_text
+from flipmap.cli.policy import add_policy
 from flipmap.cli.report import html_path
 from flipmap.errors import UsageError
 from flipmap.wording import counted
@@ -31,6 +32,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--budget", type=positive, metavar="CALLS", help="edited texts to try (default: 2,000 for each check)"
     )
+    add_policy(parser)
     add_gate(parser, ("high", "medium", "regression"))
     parser.add_argument(
         "--changed",
@@ -61,18 +63,7 @@ def _audit_and_write(args: Args, workspace: Workspace) -> int:
         flag = "--changed" if args.changed else "--fail-on regression"
         raise UsageError(f"{flag} compares two models. Name the earlier one with --baseline.")
     dataset, model = options.read_data(args, workspace), options.read_model(args, workspace)
-    table = workspace.audit(
-        dataset,
-        model,
-        train=args.train,
-        checks=args.checks,
-        budget=args.budget,
-        baseline=options.read_baseline(args, workspace),
-        tolerance=args.tolerance,
-        seed=args.seed,
-        fresh=args.fresh,
-        progress=args.progress,
-    )
+    table = args.call(workspace.audit, baseline=options.read_baseline(args, workspace))
     audit = workspace.find_audit(dataset, model, audit_id=table.attrs["evaluation"])
     assert audit is not None
     level: FailOn = args.fail_on or ("regression" if args.baseline else "high")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
-from flipmap.audit.gate import TOLERANCE, Gate
+from flipmap.audit.gate import Gate
 from flipmap.cli.options import Parser, add_baseline, path_ending
 
 Status = Literal["failure", "error", "skipped", "system-out"]
@@ -37,12 +37,6 @@ def add_gate(parser: Parser, levels: Sequence[str]) -> None:
     add_baseline(parser)
     parser.add_argument(
         "--fail-on", choices=levels, help="exit 1 on such a fault, and 3 if the data cannot rule one out"
-    )
-    parser.add_argument(
-        "--tolerance",
-        type=share,
-        metavar="X",
-        help=f"the largest fall from --baseline that may go unnoticed (default: {TOLERANCE})",
     )
     parser.add_argument(
         "--junit", type=path_ending(".xml"), metavar="FILE", help="also write JUnit XML, for a CI service"

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeGuard, TypeVar, cast, get_args
 
+from flipmap.catalog.policy_options import PolicyOptions
 from flipmap.data.options import DataOptions
 from flipmap.errors import UsageError, flag
 from flipmap.models.keys import KEY_ORIGINS, Role
@@ -42,6 +43,9 @@ class Args(argparse.Namespace):
         asked = self.given(*inspect.signature(verb).parameters, *flags)
         if "reads_data" in self:
             asked |= data_options(self)
+        if "has_policy" in self:
+            asked |= self.given(*PolicyOptions.__annotations__)
+            asked |= {"threshold": dict(self.threshold)} if self.threshold else {}
         if "model_labels" in self:
             asked["model"] = read_model(self, self.workspace)
         return verb(**asked | own)

@@ -15,6 +15,7 @@ from flipmap.cli.options import (
     command,
 )
 from flipmap.cli.output import emit, print_table
+from flipmap.cli.policy import add_policy
 from flipmap.generate.settings import ATTRIBUTIONS
 from flipmap.wording import counted
 
@@ -28,7 +29,15 @@ _PAIRS_SHOWN = 5
 
 def register(commands: Commands) -> None:
     parser = command(
-        commands, "predict", "Classify every row.", _predict, add_data, add_model, add_cluster, add_out
+        commands,
+        "predict",
+        "Classify every row.",
+        _predict,
+        add_data,
+        add_model,
+        add_policy,
+        add_cluster,
+        add_out,
     )
     parser.add_argument("--fresh", action="store_true", help="do not reuse stored predictions")
 
@@ -56,13 +65,13 @@ def _predict(args: Args, workspace: Workspace) -> None:
 def _print_scores(table: pd.DataFrame) -> None:
     """Nothing where the labels are missing, or are those of another task."""
     from flipmap.stats.confusion import confusion
+    from flipmap.views.audit_text import scorecard_text
 
-    rows = table[table["label"].notna()]
-    if not all(f"probability_{label}" in table for label in rows["label"].unique()):
+    rows, card = table[table["label"].notna()], table.attrs.get("scorecard")
+    if card is None or "accuracy" not in card.scores:
         return
     which = " that it answered" * bool(rows["prediction"].isna().any())
-    if (rows := rows[rows["prediction"].notna()]).empty:
-        return
+    rows = rows[rows["prediction"].notna()]
     unseen = rows[~rows["row"].isin(table.attrs["trained_on"])]
     if unseen.empty:
         scored = f"{counted(len(rows), 'row')} that the model was trained on: expect less on new rows"
@@ -72,7 +81,8 @@ def _print_scores(table: pd.DataFrame) -> None:
             scored += f", without the {len(rows) - len(unseen):,} that the model was trained on"
         rows = unseen
     found = confusion(rows["label"], rows["prediction"], [])
-    print(f"\nAccuracy {found.accuracy:.1%} and macro F1 {found.macro_f1:.1%}, on {scored}.")
+    accuracy, macro_f1 = card.scores["accuracy"].mean, card.scores["macro_f1"].mean
+    print(f"\nAccuracy {accuracy:.1%} and macro F1 {macro_f1:.1%}, on {scored}.\n{scorecard_text(card)}")
     if len(pairs := found.pairs.head(_PAIRS_SHOWN)):
         print("Most confused:")
         shares = pairs["share"].map("{:.0%}".format)

@@ -16,6 +16,7 @@ from flipmap.cli.options import (
     names,
 )
 from flipmap.cli.output import emit, print_table, print_text
+from flipmap.cli.policy import add_policy
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
 
 def register(commands: Commands) -> None:
     summary = "Mend what an audit finds with new training rows, and prove it on other rows."
-    parser = command(commands, "repair", summary, _repair, add_reading, add_model, add_seed, add_out)
+    parser = command(
+        commands, "repair", summary, _repair, add_reading, add_model, add_policy, add_seed, add_out
+    )
     parser.add_argument("data", metavar="TRAIN", help="the labelled rows that the model was trained on")
     parser.add_argument("--test", metavar="DATA", help="the rows of the proof (default: a fifth of TRAIN)")
     parser.add_argument("--checks", type=names, metavar="A,B", help="mend every finding of these checks")

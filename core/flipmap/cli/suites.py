@@ -15,6 +15,7 @@ from flipmap.cli import options
 from flipmap.cli.gate import PASSED, JUnitCase, add_gate, share, status_of, write_junit
 from flipmap.cli.options import Args, Commands, Parser, command
 from flipmap.cli.output import emit, print_table
+from flipmap.cli.policy import add_policy
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.wording import counted
 
@@ -62,6 +63,7 @@ def register(commands: Commands) -> None:
     options.add_reading(parser)
     options.add_model(parser)
     parser.add_argument("--against", metavar="M", help="a second model: show what it fixes and breaks")
+    add_policy(parser)
     add_gate(parser, ("regression",))
     parser.add_argument(
         "--min-accuracy", type=share, metavar="X", help="that --model must reach, from 0 to 1"
@@ -129,7 +131,7 @@ def _run(args: Args, workspace: Workspace) -> int:
     scores = args.call(workspace.run_suite, suite=args.data, baseline=options.read_baseline(args, workspace))
     cases = workspace.evaluation(scores.attrs["evaluation"], "rows")
     failed = missed_floors(scores, args.min_accuracy, dict(args.min_category))
-    gate = scores.attrs["gate"] if args.fail_on else Gate()
+    gate = scores.attrs["gate"] if args.fail_on else Gate(faults=scores.attrs["scorecard"].missed_floors)
     gate = replace(gate, faults=(*gate.faults, *failed.values()))
     if args.fail_on:
         for by, name in scores.loc[scores["regression"], ["by", "group"]].to_numpy():
@@ -152,7 +154,7 @@ def _run(args: Args, workspace: Workspace) -> int:
         print(json.dumps(_plain(scores) | verdict, indent=2))
     else:
         _print(scores, ranked, args)
-    if args.fail_on or failed:
+    if args.fail_on or gate.faults:
         print(f"flipmap: {gate}", file=sys.stderr)
     return gate.exit_code
 
@@ -184,6 +186,13 @@ def _junit_cases(
 def _print(scores: pd.DataFrame, cases: pd.DataFrame, args: Args) -> None:
     if scores.attrs["trained_on"]:
         print(scores.attrs["trained_on"])
+    if (
+        scores.attrs["settings"].keys() & {"metric", "min_confidence", "unknown"}
+        or "coverage" in scores.attrs["scorecard"].scores
+    ):
+        from flipmap.views.audit_text import scorecard_text
+
+        print(scorecard_text(scores.attrs["scorecard"]))
     if args.baseline:
         scores = scores.drop(columns=["baseline_low", "baseline_high"])
         scores["regression"] = scores["regression"].map({True: "yes", False: "no"}).where(scores["p"].notna())

@@ -48,8 +48,9 @@ class Problem:
 
 def with_model(audit: AuditInput, classifier: Classifier) -> AuditInput:
     """The same rows for another model. It may be thrown away, so none of its answers is stored."""
-    predictions = classifier.classify(audit.examples, audit.progress)
-    return replace(audit, classifier=classifier, predictions=predictions, predict=classifier.classify)
+    predict = audit.policy.deciding(classifier.classify, classifier.labels)
+    predictions = audit.policy.decide(classifier.classify(audit.examples, audit.progress), classifier.labels)
+    return replace(audit, classifier=classifier, predictions=predictions, predict=predict)
 
 
 def without_cues(audit: AuditInput, findings: Mapping[Finding, Check]) -> AuditInput:

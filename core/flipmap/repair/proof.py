@@ -8,7 +8,7 @@ from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
 from flipmap.audit.comparison import compare
 from flipmap.audit.finding import Finding
-from flipmap.audit.gate import TOLERANCE, Gate
+from flipmap.audit.gate import Gate
 from flipmap.repair.problem import mistakes, without_cues
 from flipmap.repair.remedies.selection import TOLERATED_LOSS
 from flipmap.stats.paired import Outcome, Paired
@@ -105,9 +105,11 @@ def prove(
     ]
     gate = replace(comparison.gate, doubts=(*comparison.gate.doubts, *filter(None, [doubt])))
     loss = -lines[0].change
-    looks_worse = (loss > TOLERATED_LOSS and round(loss * lines[0].tested) > _CHANCE_ROWS) or any(
-        metric.before.mean - metric.after.mean > TOLERANCE for metric in comparison.metrics
-    )
+    # With a metric of the user's, accuracy may be traded for it.
+    lead = comparison.metrics[0] if new.policy.metric else None
+    looks_worse = (
+        lead.fall > TOLERATED_LOSS if lead else loss > TOLERATED_LOSS and round(loss * lines[0].tested) > 1
+    ) or any(metric.fall > new.policy.tolerance for metric in comparison.metrics)
     notes = [f"To save time, the gate left out {', '.join(skipped)}. Run them before you ship."] * bool(
         skipped
     )

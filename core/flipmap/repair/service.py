@@ -13,18 +13,18 @@ from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
 from flipmap.audit.checks.custom import Custom
 from flipmap.audit.inputs import AuditInputs
-from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.running import Wanted, chosen_checks
 from flipmap.audit.service import Audits
 from flipmap.audit.suites.from_findings import finding_cases
+from flipmap.audit.suites.service import Suites
 from flipmap.catalog.commands import command
-from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
-from flipmap.catalog.models import Models
+from flipmap.catalog.policies import Policies, known_rows, with_options
+from flipmap.catalog.policy import Policy
+from flipmap.catalog.policy_options import DataAndPolicy
 from flipmap.catalog.sources import Data
 from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.dataset import Dataset
-from flipmap.data.options import DataOptions
 from flipmap.errors import DataError, ModelError
 from flipmap.jobs.locks import Locks
 from flipmap.maps.stored_vectors import require_labels
@@ -55,6 +55,7 @@ _TUNING = TrainingSettings(epochs=1, learning_rate=3e-5, batch_size=8)
 _VALIDATION_SEED = 2
 _MOST_VALIDATION_ROWS, _MOST_TUNED_VALIDATION_ROWS = 2000, 100
 _TRAINING = "training"
+_GATE_FLAGS = ("policy", "metric", "min_confidence", "unknown")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class _Request:
     base: Base | None
     checks: Mapping[str, Check]
     gated: Sequence[Check]
-    dismissed: Collection[str]
+    policy: Policy
     settings: dict[str, object]
     finding_ids: Sequence[str]
     also_low: bool
@@ -82,10 +83,9 @@ class _Request:
 class Repairs:
     _layout: Layout
     _locks: Locks
-    _catalog: Catalog
-    _models: Models
     _audits: Audits
-    _entries: OwnEntries
+    _policies: Policies
+    _suites: Suites
     _inputs: AuditInputs
     _evaluations: Evaluations
     _trained_on: TrainedOn
@@ -103,7 +103,7 @@ class Repairs:
         save: str | Path | None = None,
         seed: int = 0,
         progress: Progress = no_progress,
-        **options: Unpack[DataOptions],
+        **options: Unpack[DataAndPolicy],
     ) -> pd.DataFrame:
         """Mend a model's findings with new training rows, and prove it on `test` or on rows held out.
 
@@ -112,8 +112,8 @@ class Repairs:
         trained, or if `attrs["gate"]` shows a loss. `attrs["folder"]` has the model, its rows, a suite and a
         report. The same call continues a stopped repair.
         """
-        dataset = self._catalog.dataset(train, progress=progress, **options)
-        asked = self._request(dataset, model, test, checks, findings, leave_out, seed, progress)
+        dataset, policy = self._policies.read(train, options, progress)
+        asked = self._request(dataset, policy, model, test, checks, findings, leave_out, seed, progress)
         classifier, key = asked.classifier, digest("repair", asked.settings)
         made_from = self._evaluations.inputs(
             dataset, classifier, None if test is None else asked.parts.tests[0]
@@ -145,7 +145,13 @@ class Repairs:
         if new or (asked.base is None and result.findings):
             data = str(test) if isinstance(test, str | Path) else "TEST"
             gate = command(
-                "audit", data, model=new or "NEW", baseline=reference(classifier), fail_on="regression"
+                "audit",
+                data,
+                model=new or "NEW",
+                baseline=reference(classifier),
+                fail_on="regression",
+                **{name: options.get(name) for name in _GATE_FLAGS},
+                threshold=asked.policy.threshold or None,
             )
         saved: dict[Hashable, object] = {
             "model": new,
@@ -177,11 +183,11 @@ class Repairs:
         findings: Sequence[str] | None = None,
         seed: int = 0,
         progress: Progress = no_progress,
-        **options: Unpack[DataOptions],
+        **options: Unpack[DataAndPolicy],
     ) -> pd.DataFrame:
         """The rows that `repair` would choose from, to read first. Give it the `id` of any to leave out."""
-        dataset = self._catalog.dataset(train, progress=progress, **options)
-        asked = self._request(dataset, model, test, checks, findings, (), seed, progress)
+        dataset, policy = self._policies.read(train, options, progress)
+        asked = self._request(dataset, policy, model, test, checks, findings, (), seed, progress)
         rounds = offer(*self._start(asked)).rounds.values()
         rows = list(chain.from_iterable(chain(*rounds)))
         table = rows_table(rows)
@@ -191,6 +197,7 @@ class Repairs:
     def _request(
         self,
         dataset: Dataset,
+        policy: Policy,
         model: ModelSpec,
         test: Data | None,
         checks: Wanted,
@@ -205,16 +212,20 @@ class Repairs:
         for each in tests:
             require_labels(each, "A repair is proved on labelled rows")
         progress("Loading the model", 0, 0)
-        classifier = self._models.classifier(model, dataset)
+        for each in tests:  # The test rows' own tests and dismissals count too.
+            policy = with_options(self._policies.policy(each), {"policy": policy})
+        (classifier,), policy = self._inputs.models((*tests, dataset)[0], policy, model)
+        if policy.unknown not in classifier.labels:
+            dataset = known_rows(dataset, policy)
+        (classifier,), _ = self._inputs.models(dataset, Policy(), classifier)
         parts = split(dataset, tests, classifier)
         if len(parts.train) < _FEWEST_ROWS:
             raise DataError(
                 f"A repair needs {_FEWEST_ROWS} labelled rows that are not test rows, and {dataset.name} has "
                 f"{len(parts.train)}. Give it the rows that the model was trained on."
             )
-        dismissed = {finding for each in (dataset, *tests) for finding in self._entries.dismissals(each)}
-        own_tests = [own for each in (dataset, *tests) for own in self._entries.tests(each)]
-        gated = chosen_checks(None, Custom.of(own_tests)) | chosen
+        suites = self._suites.as_checks(policy, dataset, [classifier])
+        gated = chosen_checks(None, [*Custom.of(policy.tests), *suites]) | chosen
         settings: dict[str, object] = {
             "data": dataset.name,
             "rows": fingerprint(dataset),
@@ -226,7 +237,7 @@ class Repairs:
             "checks": checks and sorted(chosen),
             "findings": findings and sorted(findings),
             "left_out": digest(sorted(leave_out)),
-            "entries": digest(sorted(dismissed), [own.to_dict() for own in own_tests]),
+            "entries": digest(policy.to_toml()),
             "remedies": list(REMEDIES),
         }
         work = self._layout.augmented(digest("repair", settings)) / _TRAINING
@@ -238,7 +249,7 @@ class Repairs:
             base=base if can_train(classifier) else None,
             checks=chosen,
             gated=[check for check in gated.values() if not check.is_about_data],
-            dismissed=dismissed,
+            policy=policy,
             settings=settings,
             finding_ids=findings or (),
             also_low=checks is not None,
@@ -268,7 +279,7 @@ class Repairs:
         wanted = named(asked.finding_ids, known) or [
             f
             for f in known.values()
-            if (asked.also_low or f.severity != "low") and f.id not in asked.dismissed
+            if (asked.also_low or f.severity != "low") and f.id not in asked.policy.accepted
         ]
         findings = {f: asked.checks[f.check] for f in sorted(wanted, key=lambda finding: finding.rank)}
         return replace(problem, findings=findings), Candidate(base, rows, notes=notes)
@@ -314,8 +325,9 @@ class Repairs:
         return result, trained if proof.is_kept else None, finding_cases(failed)
 
     def _input(self, asked: _Request, rows: Dataset, train: Dataset, stage: str) -> AuditInput:
+        policy = replace(asked.policy, groups=tuple(c for c in asked.policy.groups if c in rows.frame))
         audit = self._inputs.make(
-            rows, asked.classifier, train, seed=asked.seed, progress=within(asked.progress, stage)
+            rows, asked.classifier, policy, train, seed=asked.seed, progress=within(asked.progress, stage)
         )
         # The baseline has dealt with the rows that the model has seen. Nobody reads look-alikes here.
         return replace(audit, is_known_training_row=False, map_table=_no_map)

@@ -1,12 +1,13 @@
 """Metrics of a classifier's answers, with their intervals, and the change in one between two models.
 
 Labels are positions from 0. A row that is handed off is no error: it counts in `coverage` alone.
+A gold label one past the last marks a row that fits no class, and should be handed off.
 
 Bounds come from the Bayesian bootstrap with one more row, the worst that could have been missed
 (Gaffke 2005). For a share this is the Clopper-Pearson bound, so a few rows that show no harm are no proof.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,7 @@ from flipmap.stats.estimates import Estimate
 Ints = NDArray[np.intp]
 Values = NDArray[np.float64]
 
-_TAIL = 0.025  # Beyond each end of a 95% interval.
+TAIL = 0.025  # Beyond each end of a 95% interval.
 _DRAWS = 2000
 _CHEAP_WORK = 200_000  # With few classes, more draws cost next to nothing and sharpen a p-value.
 _MORE_ROWS = (1.5, 2, 3, 5, 10, 30, 100)
@@ -33,6 +34,8 @@ class Counts:
     labelled: Values
     answered: Values
     rows: Values
+    unknown: Values
+    """The rows that fit no class, of shape (samples,). Of the others, only `answered` counts them."""
 
     @classmethod
     def of(cls, gold: Ints, answers: Ints, classes: int, weights: Any = None) -> "Counts":
@@ -42,10 +45,13 @@ class Counts:
         is_answered = answers != HANDED_OFF
         counted = np.array([gold == answers, is_answered, is_answered, np.ones_like(is_answered)])
         field, row = np.nonzero(counted)
-        place = field * classes + np.where(field == 2, answers[row], gold[row])
-        tally = csr_array((np.ones(len(row)), (place, row)), (4 * classes, len(gold)))
-        totals = tally @ (np.ones((len(gold), 1)) if weights is None else weights)
-        return cls(*totals.reshape(4, classes, -1))
+        place = field * (classes + 1) + np.where(field == 2, answers[row], gold[row])
+        tally = csr_array((np.ones(len(row)), (place, row)), (4 * (classes + 1), len(gold)))
+        totals = (tally @ (np.ones((len(gold), 1)) if weights is None else weights)).reshape(
+            4, classes + 1, -1
+        )
+        right, labelled, answered, rows = totals[:, :-1]
+        return cls(right=right, labelled=labelled, answered=answered, rows=rows, unknown=totals[3, -1])
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: counts + getattr(other, name) for name, counts in vars(self).items()})
@@ -64,13 +70,20 @@ def accuracy(counts: Counts) -> Any:
 
 
 def coverage(counts: Counts) -> Any:
-    return _ratio(counts.answered.sum(axis=0), counts.rows.sum(axis=0))
+    """Of the rows that fit a class."""
+    return _ratio(counts.labelled.sum(axis=0), counts.rows.sum(axis=0))
+
+
+def unknown_caught(counts: Counts) -> Any:
+    return 1 - _ratio((counts.answered - counts.labelled).sum(axis=0), counts.unknown)
+
+
+def f1(counts: Counts) -> Any:
+    return _ratio(2 * counts.right, counts.labelled + counts.answered)
 
 
 def _mean_f1(counts: Counts, counted: Any) -> Any:
-    return _ratio(
-        _ratio(2 * counts.right, counts.labelled + counts.answered).sum(axis=0), counted.sum(axis=0)
-    )
+    return _ratio(f1(counts).sum(axis=0), counted.sum(axis=0))
 
 
 def macro_f1(counts: Counts) -> Any:
@@ -81,6 +94,45 @@ def macro_f1(counts: Counts) -> Any:
 def macro_f1_of_gold_labels(counts: Counts) -> Any:
     """For comparing two models, which must be averaged over the same labels."""
     return _mean_f1(counts, counts.rows > 0)
+
+
+OVERALL: dict[str, Metric] = {
+    "accuracy": accuracy,
+    "macro_f1": macro_f1,
+    "coverage": coverage,
+    "unknown_caught": unknown_caught,
+}
+OF_A_LABEL: dict[str, Metric] = {
+    "f1": f1,
+    "precision": lambda counts: _ratio(counts.right, counts.answered),
+    "recall": lambda counts: _ratio(counts.right, counts.labelled),
+    "average_precision": f1,  # It needs scores: see ranking.py. Where only answers count, F1 stands in.
+}
+
+
+def named(name: str, labels: Sequence[str]) -> Metric:
+    """Such as `accuracy` or `f1:spam`."""
+    kind, _, label = name.partition(":")
+    return (lambda counts: OF_A_LABEL[kind](counts)[labels.index(label)]) if label else OVERALL[kind]
+
+
+def title(name: str) -> str:
+    """A metric's name, as it stands in a sentence."""
+    kind, _, label = name.partition(":")
+    said = (
+        "share of unknown rows handed off"
+        if kind == "unknown_caught"
+        else kind.replace("_", " ").replace("f1", "F1")
+    )
+    return f'{said} of "{label}"' if label else said
+
+
+def costs(metric: Metric, observed: Counts, gold: Ints, answers: Ints) -> Values:
+    """For each answer, how much the metric would rise if one more such answer were right instead."""
+    cells, cell_of = np.unique([gold, answers], axis=1, return_inverse=True)
+    classes, each = len(observed.right), np.eye(cells.shape[1])
+    right, given = (Counts.of(cells[0], said, classes, each) for said in (cells[0], cells[1]))
+    return np.asarray((metric(observed + right) - metric(observed + given)).clip(0)[cell_of.ravel()])
 
 
 def estimate(metric: Metric, gold: Ints, answers: Ints, classes: int) -> Estimate:
@@ -100,15 +152,18 @@ def estimate(metric: Metric, gold: Ints, answers: Ints, classes: int) -> Estimat
         extra = Counts.of(extra_gold[at], extra_answers[at], classes, rng.exponential(size=(1, _DRAWS)))
         return float(np.clip(np.quantile(metric(drawn + extra), quantile) - bias, 0, 1))
 
-    low = end(*_possible_mistakes(labels, classes), np.argmin, _TAIL)
-    high = end(labels, labels, np.argmax, 1 - _TAIL)
+    labels, right, wrong = _possible_rows(labels, classes)
+    low = end(labels, wrong, np.argmin, TAIL)
+    high = end(labels, right, np.argmax, 1 - TAIL)
     return Estimate(value, len(gold), min(low, value), max(high, value))
 
 
-def _possible_mistakes(labels: Ints, classes: int) -> tuple[Ints, Ints]:
-    """Gold labels and answers: a row of each label that is answered wrongly, and one that is handed off."""
-    wrong = np.roll(labels, 1) if len(labels) > 1 else (labels + 1) % classes
-    return np.tile(labels, 2), np.r_[wrong, np.full(len(labels), HANDED_OFF)]
+def _possible_rows(labels: Ints, classes: int) -> tuple[Ints, Ints, Ints]:
+    """Two rows of each gold label, with their right answers, and as mistakes another label and a hand-off."""
+    known = labels[labels < classes]
+    wrong = np.resize(np.roll(known, 1), len(labels)) if len(known) > 1 else (labels + 1) % classes
+    right = np.where(labels < classes, labels, HANDED_OFF)
+    return np.tile(labels, 2), np.tile(right, 2), np.r_[wrong, np.full(len(labels), HANDED_OFF)]
 
 
 @dataclass(frozen=True)
@@ -161,8 +216,8 @@ class PairedAnswers:
     def _test(self, metric: Metric, factor: float) -> tuple[float, float]:
         """The p-value of a fall and its upper bound, were there `factor` times as many rows like these."""
         distinct = np.unique([self.gold, self.old, self.new, self.sources], axis=1)
-        (gold, old, new), sizes = np.unique(distinct[:3], axis=1, return_counts=True)
-        rng, sizes, differ = np.random.default_rng(0), sizes[:, None] * factor, old != new
+        (gold, old, new), cell_sizes = np.unique(distinct[:3], axis=1, return_counts=True)
+        rng, sizes, differ = np.random.default_rng(0), cell_sizes[:, None] * factor, old != new
 
         def counts(labels: Ints, answers: Ints, weights: Any) -> Counts:
             return Counts.of(labels, answers, self.classes, weights)
@@ -178,12 +233,14 @@ class PairedAnswers:
         p_worse = float(np.mean(by_chance >= metric(before) - metric(after) - 1e-12))
 
         # The bound. Its extra row is the one whose loss would lower the metric most.
-        labels, mistakes = _possible_mistakes(self.old_labels, self.classes)
+        labels, right, mistakes = _possible_rows(
+            np.union1d(self.old_labels, gold[gold == self.classes]), self.classes
+        )
         each = np.eye(len(labels))
-        falls = metric(before + counts(labels, labels, each)) - metric(after + counts(labels, mistakes, each))
+        falls = metric(before + counts(labels, right, each)) - metric(after + counts(labels, mistakes, each))
         worst = falls.argmax()
         evidence = sizes * len(np.unique(self.sources)) / distinct.shape[1]
         weights = rng.gamma(np.r_[evidence, [[1]]], size=(len(sizes) + 1, _DRAWS))
-        gold, old, new = np.r_[gold, labels[worst]], np.r_[old, labels[worst]], np.r_[new, mistakes[worst]]
+        gold, old, new = np.r_[gold, labels[worst]], np.r_[old, right[worst]], np.r_[new, mistakes[worst]]
         drawn = metric(counts(gold, old, weights)) - metric(counts(gold, new, weights))
-        return p_worse, float(np.quantile(drawn, 1 - _TAIL))
+        return p_worse, float(np.quantile(drawn, 1 - TAIL))

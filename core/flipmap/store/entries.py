@@ -1,4 +1,4 @@
-"""What a person entered for a dataset: tests, dismissals, marks on shortcuts, and label corrections.
+"""What a person entered for a dataset: settings, tests, dismissals, marks, and label corrections.
 
 Entries are kept under `Dataset.owner`. Formats 1 and 2 kept them under the dataset's version, often with no
 record of the file. Such entries pass to the name or path under which that version is next read.
@@ -16,7 +16,7 @@ from flipmap.data.dataset import Dataset
 from flipmap.store.database import Connection, Store
 from flipmap.store.runs import with_tuples
 
-Kind = Literal["test", "dismissal", "mark", "correction"]
+Kind = Literal["setting", "test", "dismissal", "mark", "correction"]
 
 
 def owner_of(source: str | Path) -> str:
@@ -51,7 +51,7 @@ def write(store: Store, owner: str, kind: Kind, values: Mapping[str, Any]) -> No
 
 def put(connection: Connection, owner: str, kind: Kind, values: Mapping[str, Any]) -> None:
     connection.execute(
-        "INSERT OR REPLACE INTO entries SELECT ?, ?, unnest(?), unnest(?)",
+        "INSERT OR REPLACE INTO entries SELECT ?, ?, unnest(?::TEXT[]), unnest(?::TEXT[])",
         [owner, kind, list(values), list(map(json.dumps, values.values()))],
     )
 

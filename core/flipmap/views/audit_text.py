@@ -1,19 +1,24 @@
 """An audit as plain text, for a terminal or a CI log."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
 
 from flipmap.audit.finding import Case, Finding
 from flipmap.audit.result import Audit
+from flipmap.catalog.commands import command
+from flipmap.catalog.scorecard import Scorecard
 from flipmap.language import apply, changes
 from flipmap.language.diff import Change
 from flipmap.records import Example
 from flipmap.stats.estimates import Estimate
+from flipmap.stats.metrics import title
 from flipmap.wording import counted
 
 _WIDTH = 100
 _IN_FULL = 10
-_CASES = 2
+_CASES, _CLASSES = 2, 6
 _SHOWN_CHARACTERS = 160
 
 
@@ -23,16 +28,56 @@ def audit_text(audit: Audit) -> str:
 
 def scores(audit: Audit) -> dict[str, Estimate]:
     """The metrics with their 95% intervals. With a baseline, they are those that the gate compared."""
-    named = {"Accuracy": audit.accuracy, "Macro F1": audit.macro_f1}
-    if (comparison := audit.comparison) and audit.accuracy.n:
-        named |= {metric.name[0].upper() + metric.name[1:]: metric.after for metric in comparison.metrics}
-        named["Baseline's accuracy"] = comparison.accuracy
-        named |= {f"Baseline's {metric.name}": metric.before for metric in comparison.metrics}
+    own = audit.scorecard.scores or {"accuracy": audit.accuracy, "macro_f1": audit.macro_f1}
+    compared = audit.comparison.metrics if audit.comparison and audit.accuracy.n else ()
+    named = _titled({**own, **{metric.name: metric.after for metric in compared}})
+    if audit.comparison and not compared:
+        named["Baseline's accuracy"] = audit.comparison.accuracy
+    named |= {f"Baseline's {title(metric.name)}": metric.before for metric in compared}
     return {name: value for name, value in named.items() if value.n}
 
 
+def _titled(by_metric: Mapping[str, Estimate]) -> dict[str, Estimate]:
+    return {title(name)[0].upper() + title(name)[1:]: value for name, value in by_metric.items()}
+
+
+def class_table(card: Scorecard) -> pd.DataFrame:
+    """Precision and recall for each class, with their 95% intervals. The lowest recall comes first."""
+    lines = [
+        (each.label, each.rows, _interval(each.precision), _interval(each.recall))
+        for each in sorted(card.classes, key=lambda each: each.recall.mean if each.recall.n else 2)
+    ]
+    return pd.DataFrame(lines, columns=["Class", "Rows", "Precision", "Recall"])
+
+
+def scorecard_text(card: Scorecard) -> str:
+    return "\n".join(
+        [
+            "   ".join(f"{name} {_interval(v)}" for name, v in _titled(card.scores).items()),
+            *_class_lines(card),
+        ]
+    )
+
+
+def _class_lines(card: Scorecard) -> Iterator[str]:
+    for label, rows, precision, recall in class_table(card).head(_CLASSES).to_numpy():
+        yield f"  {label} ({counted(rows, 'row')}): precision {precision}, recall {recall}"
+    if len(card.classes) > _CLASSES:
+        yield f"  and {len(card.classes) - _CLASSES:,} more classes, whose recall is no lower"
+
+
+def _interval(value: Estimate) -> str:
+    return f"{value.mean:.1%} ({value.low:.1%} to {value.high:.1%})" if value.n else "unknown"
+
+
+def decision_text(audit: Audit) -> str:
+    """The settings that decide the answers, as flags."""
+    flags = {name: audit.decision.get(name) for name in ("metric", "threshold", "min_confidence", "unknown")}
+    return command(**flags).removeprefix("flipmap").strip()
+
+
 def score_texts(audit: Audit) -> dict[str, str]:
-    return {name: f"{v.mean:.1%} ({v.low:.1%} to {v.high:.1%})" for name, v in scores(audit).items()}
+    return {name: _interval(v) for name, v in scores(audit).items()}
 
 
 def rows_text(audit: Audit) -> str:
@@ -50,7 +95,7 @@ def evidence(audit: Audit, finding: Finding) -> str:
 
 
 def _lines(audit: Audit) -> Iterator[str]:
-    yield f"Audit of {audit.model} on {audit.data} ({rows_text(audit)})"
+    yield f"Audit of {audit.model} on {audit.data} ({rows_text(audit)}) {decision_text(audit)}".strip()
     if named := score_texts(audit):
         for is_baselines in (False, True):
             own = [
@@ -59,6 +104,7 @@ def _lines(audit: Audit) -> Iterator[str]:
                 if name.startswith("Baseline") == is_baselines
             ]
             yield from ["   ".join(own)] * bool(own)
+    yield from _class_lines(audit.scorecard)
     yield ""
     yield _wrapped(audit.verdict)
     worse = {finding.id for finding in audit.regressions}

@@ -4,7 +4,7 @@ import pandas as pd
 
 from flipmap.audit.finding import Finding
 from flipmap.audit.result import Audit, CheckResult
-from flipmap.views.audit_text import evidence, rows_text, score_texts
+from flipmap.views.audit_text import class_table, decision_text, evidence, rows_text, score_texts
 from flipmap.views.findings import case_html, finding_chart, severity_html
 from flipmap.views.palette import Palette
 from flipmap.views.report import Headline, Section
@@ -20,6 +20,8 @@ def headline(model: str, data: str, rows: int, audit: Audit | None) -> Headline:
     if audit is None:
         return Headline(facts, "This model has not been audited on this data. `flipmap audit` does that.")
     findings, facts["Data"] = audit.regressions_first, f"{data}, {rows_text(audit)}"
+    if decision := decision_text(audit):
+        facts["Judged with"] = decision
     if audit.baseline:
         facts["Baseline"] = audit.baseline
     top = [(severity_html(finding.severity), finding.title) for finding in findings[:_ON_FIRST_SCREEN]]
@@ -41,6 +43,7 @@ def finding_section(number: int, audit: Audit, finding: Finding, examples: int, 
 
 def checks_section(audit: Audit) -> Section:
     tables = {
+        "Classes": class_table(audit.scorecard),
         "Checks": pd.DataFrame(
             [(result.name, result.asks, _outcome(audit, result)) for result in audit.checks],
             columns=["Check", "Question", "Outcome"],

@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import platformdirs
 
 from flipmap.audit.checks.shortcut.service import Shortcuts
+from flipmap.audit.cutoffs import Cutoffs
 from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.service import Audits
 from flipmap.audit.suites.service import Suites
@@ -20,6 +21,7 @@ from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.inference import Inference
 from flipmap.catalog.labels import Labels
 from flipmap.catalog.models import Models
+from flipmap.catalog.policies import Policies
 from flipmap.catalog.sources import read_for
 from flipmap.generate.judging.service import Judges
 from flipmap.generate.metrics.comparisons import Comparisons
@@ -59,7 +61,7 @@ def _verb(
 
     @functools.wraps(method)
     def verb(self: "Workspace", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        given = dict(zip(names, args, strict=False)) | kwargs
+        given: dict[str, Any] = dict(zip(names, args, strict=False)) | kwargs
         models = [given[role] for role in ("model", "baseline") if given.get(role) is not None]
         with command(method.__name__), read_for(functools.partial(self._services[Models].labels_of, models)):
             return method(self._services[service], *args, **kwargs)
@@ -93,6 +95,9 @@ class Workspace:
     audit = _verb(Audits.audit)
     find_audit = _verb(Audits.find_audit)
     dismiss_finding = _verb(OwnEntries.dismiss_finding)
+    policy = _verb(Policies.policy)
+    set_policy = _verb(Policies.set_policy)
+    threshold = _verb(Cutoffs.threshold)
     add_test = _verb(OwnEntries.add_test)
     tests = _verb(OwnEntries.tests)
     remove_test = _verb(OwnEntries.remove_test)

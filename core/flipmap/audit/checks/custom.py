@@ -44,7 +44,7 @@ class Custom(Check):
         return [name for name, test in self.own.items() if not self._obstacle(audit, test)]
 
     def _obstacle(self, audit: AuditInput, test: CustomTest) -> str | None:
-        if test.label is not None and test.label not in audit.labels:
+        if test.label is not None and test.label not in (*audit.labels, audit.policy.unknown):
             return f'the model has no label "{test.label}", only {", ".join(audit.labels)}'
         if test.template and bool(test.pair_template) != audit.dataset.is_pair:
             needs = "pairs and needs a second template" if audit.dataset.is_pair else "single texts"

@@ -7,8 +7,9 @@ import pandas as pd
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
 from flipmap.audit.suites.split import sources
-from flipmap.audit.trials import Test
+from flipmap.audit.trials import Test, Trial
 from flipmap.data.dataset import examples_in
+from flipmap.records import HANDED_OFF
 
 
 class SuiteCheck(Check):
@@ -20,6 +21,10 @@ class SuiteCheck(Check):
 
     def subjects(self, audit: AuditInput) -> Sequence[str]:
         return sorted(set(self.cases["category"]))
+
+    def fails(self, trial: Trial) -> bool:
+        """A hand-off is no error."""
+        return trial.failed and trial.new.chosen != HANDED_OFF
 
     def tests(self, audit: AuditInput, subject: str | None = None) -> list[Test]:
         """With no subject, those of every category, in the suite's order."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.comparison import aligned, compare
+from flipmap.audit.gate import Gate
 from flipmap.audit.inputs import AuditInputs
 from flipmap.audit.result import Comparison
 from flipmap.audit.row_comparison import RowComparison
@@ -16,9 +17,10 @@ from flipmap.audit.suites.check import SuiteCheck
 from flipmap.audit.suites.split import sources
 from flipmap.audit.trials import run_tests
 from flipmap.catalog.evaluations import Evaluations
+from flipmap.catalog.policy import Policy
 from flipmap.data.classes import listing
 from flipmap.data.dataset import Dataset
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, DataError, UsageError
 from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import HANDED_OFF, Progress
 from flipmap.stats.estimates import share
@@ -41,6 +43,7 @@ class SuiteRuns:
         cases: pd.DataFrame,
         data: Dataset,
         models: Mapping[str, ModelSpec],
+        policy: Policy,
         settings: Mapping[str, Any],
         made_from: Sequence[Input],
         progress: Progress,
@@ -48,13 +51,16 @@ class SuiteRuns:
         """`data` has a row for each case, and its labels count. `models` are by their arguments' names."""
         title = Path(settings["suite"]).name
         data = replace(data, name=title)
-        loaded = self._inputs.models(data, *models.values())
+        # A suite holds its own cases, and need not have the data's columns.
+        loaded, policy = self._inputs.models(data, replace(policy, groups=()), *models.values())
         made_from = self._evaluations.inputs(*made_from, data, *loaded)
         labels = pd.Series(
             [label if isinstance(label, str) else None for label in data.frame["label"]], dtype=object
         )
         cases = cases.reset_index(drop=True).assign(label=labels)
-        own, *others = (self._inputs.make(data, classifier, progress=progress) for classifier in loaded)
+        own, *others = (
+            self._inputs.make(data, classifier, policy, progress=progress) for classifier in loaded
+        )
         check, comparison, trained_on = SuiteCheck(cases), None, own.trained_on
         rows = _answered(cases, check, own, "")
         prefix = "baseline_" if "baseline" in models else "second_" * len(others)
@@ -70,8 +76,13 @@ class SuiteRuns:
         elif trained_on.any():
             notes = [f"The scores leave out {trained_on.sum():,} of the cases, which a model was trained on."]
         counted = rows if trained_on.all() else rows[~trained_on]
+        # A hand-off is no error, so accuracy is over the cases that are answered, or that fit no class.
+        is_answered = counted.filter(regex="^(baseline_|second_)?prediction$").notna().all(axis="columns")
+        counted = counted[is_answered | (counted["label"] == policy.unknown)]
+        if counted.empty:
+            raise DataError(f"Every case of {title} is handed off, so there is no answer to score.")
         if "baseline" in models:
-            comparison = _compared(counted, others[0], own, settings["tolerance"])
+            comparison = _compared(counted, others[0], own)
         settings = {**settings, **{role: reference(each) for role, each in zip(models, loaded, strict=True)}}
         summary = self._evaluations.keep(
             "suite",
@@ -82,7 +93,11 @@ class SuiteRuns:
             summary=_scores(counted, prefix, comparison),
             rows=rows.assign(trained_on=trained_on) if notes else rows,
         )
-        summary.attrs |= {"gate": comparison and comparison.gate, "trained_on": "".join(notes)}
+        summary.attrs |= {
+            "gate": comparison.gate if comparison else Gate(faults=own.scorecard.missed_floors),
+            "scorecard": own.scorecard,
+            "trained_on": "".join(notes),
+        }
         return summary
 
 
@@ -102,14 +117,17 @@ def _paired(rows: pd.DataFrame) -> Paired:
     return Paired(before, after, pd.factorize(pd.Series(sources(rows), dtype=object))[0])
 
 
-def _compared(rows: pd.DataFrame, old: AuditInput, new: AuditInput, tolerance: float) -> Comparison:
+def _compared(rows: pd.DataFrame, old: AuditInput, new: AuditInput) -> Comparison:
     """Accuracy is the share of the cases that pass. Macro F1 counts where the suite has every label."""
     old, new = aligned(old, new)
-    of_rows, paired = RowComparison(old, new, tolerance), _paired(rows)
+    of_rows, paired = RowComparison(old, new), _paired(rows)
     metrics = [of_rows.pass_rate("accuracy", paired.before, paired.after, paired.sources)]
-    if set(old.classifier.labels) <= set(rows["label"]):
-        metrics += of_rows.metrics()[1:]
-    return compare([SuiteCheck(rows)], old, new, metrics=metrics, tolerance=tolerance)
+    own, has_all = of_rows.metrics(), set(old.classifier.labels) <= set(rows["label"])
+    if new.policy.metric not in (None, "accuracy") and new.has_labels:
+        metrics = own
+    else:
+        metrics += [m for m in own[1:] if has_all or m.name != "macro_f1"]
+    return compare([SuiteCheck(rows)], old, new, metrics=metrics)
 
 
 def _scores(rows: pd.DataFrame, other: str, comparison: Comparison | None) -> pd.DataFrame:

@@ -10,14 +10,18 @@ from typing import Any
 import pandas as pd
 
 from flipmap.audit.finding import Finding
-from flipmap.audit.gate import checked_tolerance
 from flipmap.audit.suites import cases as suites
 from flipmap.audit.suites import split as suite_split
+from flipmap.audit.suites.check import SuiteCheck
 from flipmap.audit.suites.from_findings import finding_cases
 from flipmap.audit.suites.runs import SuiteRuns
 from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.policies import with_options
+from flipmap.catalog.policy import Policy
+from flipmap.catalog.policy_options import PolicyOptions
 from flipmap.catalog.provenance import Provenance
 from flipmap.data import read_table
+from flipmap.data.classes import label_key, listing
 from flipmap.data.dataset import OWN_NAMES, Dataset, examples_in
 from flipmap.data.table import cell_text
 from flipmap.errors import OPTION, DataError, UsageError, worded
@@ -25,6 +29,7 @@ from flipmap.generate.flip_cases import FlipCases, Trust, settled
 from flipmap.generate.metrics.reading import ResultReader
 from flipmap.generate.runs import Runs
 from flipmap.maps.submissions import Submissions
+from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import Example, Progress, no_progress
 from flipmap.store import inputs, jobs, names
@@ -176,7 +181,6 @@ class Suites:
         *,
         against: ModelSpec | None = None,
         baseline: ModelSpec | None = None,
-        tolerance: float | None = None,
         label_source: str | None = None,
         label_names: Sequence[str] | None = None,
         progress: Progress = no_progress,
@@ -186,12 +190,18 @@ class Suites:
 
         `fixed` and `broken` count what `against` changes from `model`, or `model` from `baseline`. With a
         baseline, `regression` is true where `model` is worse beyond chance, and `attrs["gate"]` the verdict.
-        `label_source` scores those cases alone, and `reading` takes the options of `dataset`.
+        `label_source` scores those cases alone, and `reading` takes the options of data and policy.
         """
         if against is not None and baseline is not None:
             raise UsageError(
                 f"Give {OPTION.baseline}, the old model, or {OPTION.against}, a new one. Not both."
             )
+        if reading.get("suites"):
+            raise UsageError("This runs one suite. To run several as checks, give them to `audit`.")
+        policy = with_options(Policy(), reading)
+        reading = {
+            name: value for name, value in reading.items() if name not in PolicyOptions.__annotations__
+        }
         is_frame, is_kept = isinstance(suite, pd.DataFrame), self._is_kept(suite)
         source = suite if isinstance(suite, pd.DataFrame) else self._source(suite)
         made_from = [self._provenance.suite(str(suite))] if is_kept else self._provenance.inputs([source])
@@ -209,12 +219,30 @@ class Suites:
                 )
         settings: dict[str, Any] = {"suite": "DataFrame" if is_frame else str(suite), "version": data.version}
         settings |= {"label_source": label_source, **reading}
-        if baseline is not None:
-            settings["tolerance"] = checked_tolerance(tolerance)
         given = {"model": model, "against": against, "baseline": baseline}
         models = {role: each for role, each in given.items() if each is not None}
         data = replace(data, frame=data.frame.loc[cases.index])
-        return self._scoring.run(cases, data, models, settings, made_from, progress)
+        return self._scoring.run(cases, data, models, policy, settings | policy.decision, made_from, progress)
+
+    def as_checks(self, policy: Policy, dataset: Dataset, models: Sequence[Classifier]) -> list[SuiteCheck]:
+        """The policy's suites as one check. With several, each category is named with its suite."""
+        labels = [*(label for each in models for label in each.labels), *filter(None, [policy.unknown])]
+        spelt, parts = {label_key(label): label for label in labels}, []
+        for suite in policy.suites:
+            cases = self.suite(suite)
+            if strange := [label for label in cases["label"].dropna() if label_key(label) not in spelt]:
+                raise DataError(
+                    f'{suite} has the label "{strange[0]}", and the model only {listing(labels)}.'
+                )
+            if cases["pair"].notna().any() != dataset.is_pair:
+                raise DataError(f"Of {dataset.name} and {suite}, only one has pairs.")
+            cases["label"] = pd.Series(
+                [label and spelt[label_key(label)] for label in cases["label"]], dtype=object
+            )
+            parts.append(
+                cases.assign(category=f"{Path(suite).stem}: " * (len(policy.suites) > 1) + cases["category"])
+            )
+        return [SuiteCheck(pd.concat(parts, ignore_index=True))] if parts else []
 
     def id_of(self, name: str) -> str:
         if name not in self.suites():
