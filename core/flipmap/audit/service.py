@@ -77,7 +77,9 @@ class Audits:
         refuse_slips(policy, dataset, models, has_file=bool(options.get("policy")))
         suites = self._suites.as_checks(policy, dataset, models)
         chosen = chosen_checks(checks, [*Custom.of(policy.tests), *suites])
-        chosen |= {check.name: check for check in suites}
+        # A gate or a policy file is never passed by leaving the user's own tests out.
+        always = Custom.of(policy.tests) if baseline is not None or options.get("policy") else []
+        chosen |= {check.name: check for check in (*always, *suites)}
         calls = budget_for_each(list(chosen.values()), budget)
         given = None if train is None else self._inputs.like(train, dataset, "train", progress)
         training = [given or self._inputs.training_rows(each, dataset, progress) for each in models]
