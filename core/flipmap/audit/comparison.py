@@ -51,22 +51,23 @@ def compare(
     if is_outclassed := _guesses(old) and not _guesses(new):
         shared = [check for check in shared if check.must_hold]
     old_results = [run_check(check, old) for check in shared]
-    tests = _tested(
-        shared, old, new, old_results, results, with_classes=not (is_outclassed or new.policy.named_label)
-    )
+    tests = _tested(shared, old, new, old_results, results)
 
     fallen = _fallen(metrics)
     lost, maybe_lost = rows.lost_classes()
     lost_subjects = [(Confusion.name, label) for label in lost]
     fall = max((metric.fall for metric in fallen), default=0)
+    lower = tests.worse(lost_subjects, fall=fall, gain=max(-metrics[0].fall, 0))
+    may_trade_classes = is_outclassed or new.policy.named_label
     worse = {
         subject: tests.new_findings.get(subject) or _regression(tests, subject, new)
-        for subject in tests.worse(lost_subjects, fall=fall, gain=max(-metrics[0].fall, 0))
-        if subject in tests.new_findings or subject in tests.paired
+        for subject in lower
+        if (subject in tests.new_findings or subject in tests.paired)
+        and not (may_trade_classes and subject[0] == Confusion.name and subject not in lost_subjects)
     }
     of_metrics = {_metric_regression(metric, rows): metric for metric in fallen}
     fixed = _fixed(tests, ran={result.name for result in results if not result.why_not})
-    changes = {f.id: _change(f, tests, s, s in worse) for s, f in {**tests.new_findings, **worse}.items()}
+    changes = {f.id: _change(f, tests, s, s in lower) for s, f in {**tests.new_findings, **worse}.items()}
     changes |= {f.id: Change(1 - metric.before.mean, "worse") for f, metric in of_metrics.items()}
     changes |= {f.id: Change(tests.old_findings[f.check, f.subject].rate, "fixed") for f in fixed}
 
@@ -118,7 +119,6 @@ def _tested(
     new: AuditInput,
     old_results: Sequence[CheckResult],
     new_results: Sequence[CheckResult],
-    with_classes: bool,
 ) -> SubjectTests:
     """Put each check's subjects, and those of either model's findings, to both models."""
     then, now = (
@@ -129,8 +129,6 @@ def _tested(
     comparable = {
         c.name: c for c in (Confusion(), *(c for c in checks if c.name in ran)) if not c.is_about_data
     }
-    if not with_classes:
-        del comparable[Confusion.name]
     paired = {
         (name, subject): results
         for name, check in comparable.items()
