@@ -83,10 +83,9 @@ def simulated_models(classes):
     return gold, seeds, just_worse(gold, seeds[0], model(0.6))
 
 
-def fitted(train, seed=0, **words):
-    pipeline = make_pipeline(
-        TfidfVectorizer(sublinear_tf=True, **words), SGDClassifier("log_loss", random_state=seed)
-    )
+def fitted(train, seed=0):
+    head = SGDClassifier("log_loss", class_weight="balanced", random_state=seed)
+    pipeline = make_pipeline(TfidfVectorizer(sublinear_tf=True), head)
     return pipeline.fit(train["text"], train["label"])
 
 
