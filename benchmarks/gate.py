@@ -47,7 +47,7 @@ def verdict(gold, old, new, classes):
     rows = Dataset("rows", "", frame, model.labels, False)
     sides = (Predictions(np.eye(classes, dtype=np.float32)[answers], answers) for answers in (old, new))
     return compare(
-        [], *(AuditInput(rows, model, answers, None, None, None) for answers in sides)
+        [], *(AuditInput(rows, model, answers, None, None, None, None) for answers in sides)
     ).gate.exit_code
 
 

@@ -51,4 +51,5 @@ def audit_input(data, model=None, *, train=None, embed=hashed_words, map_table=n
     data, train = dataset(data), None if train is None else dataset(train)
     model = train_linear(train or data) if model is None else load_classifier(model)
     predictions, counted = model.classify(data.examples()), model.counted()
+    settings.setdefault("encode", lambda rows: embed(rows.examples()))
     return AuditInput(data, counted, predictions, counted.classify, embed, map_table, train=train, **settings)

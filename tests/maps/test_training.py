@@ -37,7 +37,8 @@ def test_a_base_with_no_head_becomes_a_classifier_that_has_learnt_the_labels(tin
         tiny_base, EXAMPLES, GOLD, LABELS, tmp_path, TrainingSettings(12, batch_size=4, learning_rate=5e-3)
     )
     assert [p.label for p in load_classifier(str(folder)).predict(EXAMPLES)] == GOLD
-    assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {".json", ".safetensors"}
+    kinds = {path.suffix for path in tmp_path.rglob("*") if path.is_file()}
+    assert kinds == {".json", ".safetensors", ".sha256"}  # The last holds the training rows' hashes, as text.
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,13 @@
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from flipmap import Workspace
+from flipmap.data import load
+from flipmap.errors import Unavailable
+from flipmap.maps.wrong_labels import review_labels
 
 TOPICS = {
     "billing": "invoice charge refund payment receipt price fee card",
@@ -48,3 +52,33 @@ def test_right_labels_and_labels_that_annotators_vouch_for_are_not_marked(model)
         marked(Workspace(), rows.assign(annotator_labels=[[label] * 3 for label in rows["label"]]), model)
         == set()
     )
+
+
+def test_with_no_encoder_the_words_alone_find_them_and_the_user_is_told(model, monkeypatch, caplog):
+    def unavailable(*_):
+        raise Unavailable("It is not on this machine.")
+
+    monkeypatch.setattr("flipmap.models.encoder.load_encoder", unavailable)
+    workspace, rows = Workspace(), tickets(1, RELABELLED)
+    workspace.audit(rows, model, checks=["labels"])
+    (finding,) = workspace.find_audit(rows, model).findings
+    assert set(finding.rows) == RELABELLED
+    assert "vectors" not in finding.advice
+    assert "With no sentence encoder" in caplog.text
+
+
+def test_vectors_find_what_words_cannot_and_a_rare_label_is_left_alone():
+    labels = ["a", "b", "c", "rare"]
+    true = np.r_[np.arange(300) % 3, 3]
+    vectors = (np.eye(4, 32)[true] + np.random.default_rng(0).normal(0, 0.15, (301, 32))).astype("f4")
+    gold = [(label + 1) % 3 if row in RELABELLED else label for row, label in enumerate(true)]
+    rows = load(pd.DataFrame({"text": [f"n{row}" for row in range(301)], "label": np.take(labels, gold)}))
+    review = review_labels(rows, labels, None, lambda some: vectors[some.frame.index])
+    assert set(review.rows[review.wrong]) == RELABELLED
+
+
+def test_long_texts_are_not_encoded():
+    rows = tickets(1, RELABELLED)
+    rows = load(rows.assign(text=(rows["text"] + " ") * 150))
+    review = review_labels(rows, list(TOPICS), None, lambda some: pytest.fail("They were encoded."))
+    assert set(review.rows[review.wrong]) == RELABELLED

@@ -53,6 +53,8 @@ class AuditInput:
     """The sentence encoder's vectors, which are independent of the model."""
     map_table: Callable[[], pd.DataFrame]
     """`MapView.table` of the quick map: each labelled row's place, and whether it is a DCC."""
+    encode: Callable[[Dataset], Floats]
+    """As `embed`, for unedited rows of `dataset` or of `train`. These vectors are stored by row number."""
     train: Dataset | None = None
     budget: int = CALLS_PER_CHECK
     seed: int = 0

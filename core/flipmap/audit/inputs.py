@@ -22,6 +22,7 @@ from flipmap.data.labels import LabelMismatch
 from flipmap.errors import OPTION, DataError, ModelError
 from flipmap.maps.dccs import Dccs
 from flipmap.maps.service import Maps
+from flipmap.maps.stored_vectors import Vectors
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.kinds import ModelSpec
 from flipmap.models.prompted import as_baseline
@@ -39,6 +40,7 @@ class AuditInputs:
     _entries: OwnEntries
     _models: Models
     _trained_on: TrainedOn
+    _vectors: Vectors
 
     def models(
         self, dataset: Dataset, policy: Policy, model: ModelSpec, *others: ModelSpec
@@ -117,6 +119,7 @@ class AuditInputs:
             is_unknown=is_unknown,
             embed=embed,
             map_table=map_table,
+            encode=lambda rows: self._vectors.of(rows, encoder_source(), progress),
             train=train,
             budget=budget if classifier.answers_new_texts else 0,
             seed=seed,

@@ -26,18 +26,19 @@ from flipmap.maps.service import Maps
 from flipmap.maps.stored_vectors import Vectors, require_labels
 from flipmap.maps.submissions import require_shape
 from flipmap.maps.view import MapView
-from flipmap.maps.wrong_labels import mislabelled_rows
+from flipmap.maps.wrong_labels import review_labels
 from flipmap.models.kinds import ModelSpec, prefix_of
 from flipmap.records import Example, Progress, no_progress
 from flipmap.store.layout import Layout
 from flipmap.store.maps import rows_key
 from flipmap.training.fine_tuning import TrainingSettings
-from flipmap.training.vectors import LookAlike, Space, checked_look_alike
+from flipmap.training.vectors import LookAlike, Space, checked_look_alike, encoder_source
 
 _MOST_NEIGHBORS = 100
 _PLACE = ["confidence", "variability", "correctness", "region"]
 _neighborhoods: Memo[Neighborhood] = Memo(3)
 _views: Memo[MapView] = Memo(6)
+_mislabelled: Memo[list[int]] = Memo(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +135,8 @@ class Dccs:
         def view() -> MapView:
             places = data_map.regions(limits)
             needed = places.index[dcc.eligible(places, limits)].to_numpy()
-            table = dcc.ranked(places, near.other_label(needed, progress), mislabelled_rows(data_map))
+            wrong = _mislabelled.get(data_map, lambda: self._wrong_labels(data_map, progress))
+            table = dcc.ranked(places, near.other_label(needed, progress), wrong)
             return MapView(data_map, limits, near, table, space.look_alike)
 
         return _views.get((data_map, near, limits), view)
@@ -171,6 +173,17 @@ class Dccs:
             raise UsageError(f'This map has no label "{label}". It has: {listing(labels)}.')
         require_shape(example, data_map.dataset)
         return locate(data_map.score([example])[:, 0], labels.index(label), thresholds or Thresholds())
+
+    def _wrong_labels(self, data_map: DataMap, progress: Progress) -> list[int]:
+        record, dataset, dynamics = data_map.record, data_map.labelled, data_map.dynamics
+        review = review_labels(
+            replace(dataset, frame=dataset.frame.loc[dynamics.rows]),
+            record.model_labels or record.labels,
+            # A map with no model has only its checkpoints' opinion.
+            dynamics.predicted if record.model_labels else dynamics.probabilities.mean(axis=0),
+            lambda rows: self._vectors.of(rows, encoder_source(), progress),
+        )
+        return dynamics.rows[review.rows[review.wrong]].tolist() if review else []
 
     def _neighborhood(
         self, dataset: Dataset, pool: Dataset, space: Space, k: int, progress: Progress

@@ -1,7 +1,7 @@
 """The gold labels that look wrong: a map's `looks_mislabelled`, and the list of the `labels` check."""
 
-import functools
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,17 +9,23 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from flipmap.data.dataset import Dataset
-from flipmap.maps.data_map import DataMap
+from flipmap.errors import Unavailable
 from flipmap.maps.dcc import agreement
-from flipmap.maps.label_noise import Noise, Scores, fit_noise, word_scores
+from flipmap.maps.label_noise import MODEL, Noise, Scores, fit_noise
+from flipmap.maps.second_opinions import vector_scores, word_scores
 from flipmap.models.classifier import Floats
 
 FEWEST_ROWS, _MOST_ROWS = 50, 10_000
-# Each listed label is more likely wrong than right, and this share of the list is expected to be.
-_DOUBT, _PRECISION = 0.5, 0.85
-_FEWEST_WRONG = 3
-# Likelihood ratio statistics by the number of predictors: p = 0.025 for two, and 0.005 for one alone.
-_EVIDENCE = {2: 3.84, 1: 6.63}
+# Encoding more would take minutes, and vectors add little to the words of long texts.
+_MOST_ENCODED_CHARACTERS = 1_000_000
+# The least chance that a listed label is wrong.
+_DOUBT = 0.75
+# Of the list, this share may be expected to be right labels, over the number of labels up to ten. The more
+# labels there are, the more of the hard rows pass for wrong ones.
+_MISTAKES, _MANY_LABELS = 0.1, 10
+_FEWEST_WRONG = _FEWEST_OF_A_LABEL = 3
+# A likelihood ratio statistic, which chance passes about once in 80 times.
+_EVIDENCE = 5
 # Predictors with a lower kappa, or seldom confident, cannot show where disagreement levels off.
 _LEAST_KAPPA, _LEAST_CONFIDENCE = 0.3, 0.75
 # Where fewer of the doubts are shared by the predictors, they are one predictor's own errors.
@@ -49,59 +55,64 @@ def plain_texts(dataset: Dataset) -> pd.Series:
 
 
 def review_labels(
-    dataset: Dataset, labels: Sequence[str], probabilities: Floats | None, seed: int = 0
+    dataset: Dataset,
+    labels: Sequence[str],
+    probabilities: Floats | None,
+    encode: Callable[[Dataset], Floats],
+    seed: int = 0,
 ) -> LabelReview | None:
-    """Compare the gold labels with a model's probabilities, and with word counts from the other rows.
+    """Compare the gold labels with a model's probabilities, and with the other rows' words and vectors.
 
-    None where there are too few rows, or neither predicts the labels well enough to judge them.
+    None where there are too few rows, or nothing predicts the labels well enough to judge them.
     """
+    from sklearn.metrics import cohen_kappa_score
+
     codes = pd.Index(labels).get_indexer(pd.Index(dataset.frame["label"]))
     # One row of each text. Copies with different labels are a conflict, which is reported apart.
     table = pd.DataFrame({"text": plain_texts(dataset), "gold": codes})[codes >= 0].drop_duplicates()
-    distinct = table.drop_duplicates("text", keep=False).index.to_numpy()
-    rows = np.random.default_rng(seed).permutation(distinct)[:_MOST_ROWS]
-    if len(rows) < FEWEST_ROWS or not np.ptp(gold := codes[rows]):
+    table = table.drop_duplicates("text", keep=False).sample(frac=1, random_state=seed)[:_MOST_ROWS]
+    # The other rows cannot speak for a label that hardly any of them has.
+    table = table[table["gold"].map(table["gold"].value_counts()) >= _FEWEST_OF_A_LABEL]
+    rows, gold = table.index.to_numpy(), table["gold"].to_numpy()
+    if len(rows) < FEWEST_ROWS or not np.ptp(gold):
         return None
-    examples = dataset.examples()
-    words = word_scores([examples[row] for row in rows], gold, len(labels))
-    vouched = (agreement(dataset) > 0.5).to_numpy()[rows]
+    reviewed, given = replace(dataset, frame=dataset.frame.iloc[rows]), np.eye(len(labels), dtype="f4")[gold]
+    of_rows = {"the other rows' words": word_scores(reviewed.examples(), given)}
+    # One vector of two texts says little of how they relate.
+    if not dataset.is_pair and table["text"].str.len().sum() <= _MOST_ENCODED_CHARACTERS:
+        try:
+            of_rows["their sentence vectors"] = vector_scores(encode(reviewed), given)
+        except Unavailable as error:
+            logging.getLogger("flipmap").warning(
+                f"With no sentence encoder, fewer wrong labels are found. {error.template}"
+            )
 
     def review(predictors: dict[str, Scores]) -> LabelReview | None:
-        from sklearn.metrics import cohen_kappa_score
-
         able = {
             name: scores
-            for name, scores in (predictors | {"word counts from the other rows": words}).items()
+            for name, scores in predictors.items()
             if cohen_kappa_score(gold, scores.argmax(axis=1)) >= _LEAST_KAPPA
         }
-        noise = fit_noise(list(able.values()), gold, words) if able else None
+        noise = fit_noise(able, gold) if able else None
         if not noise or noise.consensus.max(axis=1).mean() < _LEAST_CONFIDENCE:
             return None
         order = np.argsort(-noise.doubt)
         doubts = noise.doubt[order]
-        doubted = order[(doubts >= _DOUBT) & (doubts.cumsum() >= _PRECISION * np.arange(1, len(rows) + 1))]
+        is_affordable = (1 - doubts - _MISTAKES / min(len(labels), _MANY_LABELS)).cumsum() <= 0
+        is_affordable[:_FEWEST_WRONG] = True
+        doubted = order[(doubts >= _DOUBT) & is_affordable]
         unanimous = np.all([scores.argmax(axis=1) != gold for scores in able.values()], axis=0)
-        wrong = doubted[(unanimous & ~vouched)[doubted]]
+        wrong = doubted[(unanimous & ~(agreement(reviewed).to_numpy() > 0.5))[doubted]]
         fewest = max(_FEWEST_WRONG, _LEAST_UNANIMOUS * len(doubted))
-        is_shown = noise.evidence >= _EVIDENCE[len(able)] and len(wrong) >= fewest
+        is_shown = noise.evidence >= _EVIDENCE and len(wrong) >= fewest
         return LabelReview(rows, gold, noise, wrong if is_shown else wrong[:0], tuple(able))
 
     if probabilities is None:
-        return review({})
-    scores = np.log(probabilities[rows].astype(np.float64).clip(1e-9))
-    both = review({"the model": scores})
+        return review(of_rows)
+    scores = np.log(probabilities[rows].clip(1e-9))
+    both = review({MODEL: scores} | of_rows)
     # A model agrees with the labels that it was trained on, wrong or not.
     if (scores.argmax(axis=1) == gold).mean() >= _MEMORISED and not (both and both.wrong.size):
-        alone = review({})
+        alone = review(of_rows)
         return alone if alone and alone.wrong.size else both
     return both
-
-
-@functools.lru_cache(4)
-def mislabelled_rows(data_map: DataMap) -> list[int]:
-    record, dataset, dynamics = data_map.record, data_map.labelled, data_map.dynamics
-    # A map with no model has only its checkpoints' opinion.
-    probabilities = dynamics.predicted if record.model_labels else dynamics.probabilities.mean(axis=0)
-    mapped = replace(dataset, frame=dataset.frame.loc[dynamics.rows])
-    review = review_labels(mapped, record.model_labels or record.labels, probabilities)
-    return dynamics.rows[review.rows[review.wrong]].tolist() if review else []

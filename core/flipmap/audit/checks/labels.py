@@ -39,7 +39,7 @@ class LabelsCheck(RowCheck):
         if own is None:
             return (
                 "Judging a label takes a good second opinion. The model is too often wrong or was "
-                "trained on these rows, and their words alone predict the labels poorly."
+                "trained on these rows, and the other rows predict each row's label poorly."
             )
         if (disputed := np.concatenate(_disputed_by_fifth(own)[_PLAIN]).mean()) > _MOST_DISPUTED_IF_PLAIN:
             return (
@@ -69,10 +69,11 @@ def _reviews(audit: AuditInput) -> tuple[LabelReview | None, LabelReview | None]
     """Of the audited labels, and of the training labels where those are other rows."""
     # A model agrees with the labels that it was trained on, wrong or not.
     probabilities = None if audit.trained_on.mean() > 0.5 else audit.probabilities
-    own, train = review_labels(audit.dataset, audit.labels, probabilities, audit.seed), audit.train
+    own = review_labels(audit.dataset, audit.labels, probabilities, audit.encode, audit.seed)
+    train = audit.train
     if train is None or plain_texts(train).isin(plain_texts(audit.dataset)).all():
         return own, None
-    return own, review_labels(train, audit.labels, None, audit.seed)
+    return own, review_labels(train, audit.labels, None, audit.encode, audit.seed)
 
 
 def _corrections(audit: AuditInput, review: LabelReview) -> list[tuple[int, str]]:
