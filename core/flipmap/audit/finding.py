@@ -1,7 +1,9 @@
 """What an audit reports."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 from typing import Literal
 
 from flipmap.records import Example
@@ -9,6 +11,7 @@ from flipmap.stats.estimates import proportion
 
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+_MERGED_CASES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +69,7 @@ class Finding:
     """One cause of wrong answers. `failed` of `tested` is its rate, and `low` to `high` the 95% interval.
 
     `title` is one sentence with its numbers, and `advice` says what to do next. `harm` ranks findings of one
-    severity: the estimated share of the data's rows that it hurts. `rows` are those that failed.
+    severity: what it is estimated to cost in the user's metric. `rows` are those that failed.
     """
 
     check: str
@@ -80,11 +83,24 @@ class Finding:
     rows: tuple[int, ...] = ()
     cases: tuple[Case, ...] = ()
     chart: Chart | None = None
+    cause: str = ""
+    """A check's findings with the same cause are shown as one, whose `members` they are."""
+    members: tuple["Finding", ...] = ()
+    key: str = ""
+    """What the id is made from, where the subject is worded for readers."""
 
     @property
     def id(self) -> str:
         """The same for any model and any day, so that audits can be compared and a dismissal holds."""
-        return f"{self.check}-{hashlib.sha256(self.subject.encode()).hexdigest()[:6]}"
+        return self._id(self.key or self.subject)
+
+    @property
+    def ids(self) -> set[str]:
+        """It is dismissed or repaired by its own id, and by that of the finding that it is a member of."""
+        return {self.id, self._id(self.cause)}
+
+    def _id(self, key: str) -> str:
+        return f"{self.check}-{hashlib.sha256(key.encode()).hexdigest()[:6]}"
 
     @property
     def rate(self) -> float:
@@ -102,3 +118,26 @@ class Finding:
     def rank(self) -> tuple[int, float]:
         """Sorts the worst first."""
         return SEVERITIES.index(self.severity), -self.harm
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each cause, the worst first. It has the rate and the severity of its worst member."""
+    causes: dict[tuple[str, str], list[Finding]] = {}
+    for finding in sorted(findings, key=lambda finding: finding.rank):
+        causes.setdefault((finding.check, finding.cause or finding.id), []).append(finding)
+    return [_merged(*members) for members in causes.values()]
+
+
+def _merged(worst: Finding, *others: Finding) -> Finding:
+    if not others:
+        return worst
+    members, also = (worst, *others), ", ".join(other.subject for other in others)
+    in_turn = filter(None, chain(*zip_longest(*(member.cases for member in members))))
+    return replace(
+        worst,
+        subject=f"{worst.subject}, {also}",
+        title=f"{worst.title} The same goes for: {also}.",
+        cases=tuple(in_turn)[:_MERGED_CASES],
+        members=members,
+        key=worst.cause,
+    )

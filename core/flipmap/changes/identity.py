@@ -159,6 +159,13 @@ def lists(language: Language = ENGLISH) -> dict[str, Groups]:
     return found
 
 
+@functools.cache
+def mention_words(language: Language) -> dict[str, set[str]]:
+    """By attribute, the lower-case words with which real texts mention a group, and their plurals."""
+    known = language.identity.get("mentions", {})
+    return {name: {w + end for w in _split(words) for end in ("", "s")} for name, words in known.items()}
+
+
 def attributes(language: Language = ENGLISH) -> list[str]:
     return list(dict.fromkeys(groups.attribute for groups in lists(language).values()))
 

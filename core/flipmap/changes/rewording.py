@@ -74,9 +74,10 @@ def variants(
                 part, field, language
             )
         }
-    chosen = (
-        rules(part, language)
-        if subject in (None, SYNONYMS)
-        else [r for r in rules("all", language) if r.name == subject]
-    )
+    chosen = rules(part, language)
+    if subject not in (None, SYNONYMS):
+        old, _, new = str(subject).partition(_ARROW)
+        # A rule that the data suggested is in no list.
+        listed = [rule for rule in rules("all", language) if rule.name == subject]
+        chosen = listed or [Rule(old, new)] * bool(new)
     return {f'Writing "{rule.new}" for "{rule.old}"': of_texts(rule, field) for rule in chosen}

@@ -3,24 +3,23 @@
 from collections.abc import Sequence
 
 from flipmap.audit.audit_input import AuditInput
-from flipmap.audit.checks.invariance import Invariance
-from flipmap.audit.checks.invariance_result import Measured, Variant
+from flipmap.audit.checks.advice import teach
+from flipmap.audit.checks.invariance import Invariance, Variant
 from flipmap.audit.checks.probe import Probe
 from flipmap.changes import Edit, formatting, variants
 from flipmap.changes.edit import any_of
 from flipmap.changes.rewording import closer, opener
 from flipmap.language import Language
 
-_ADVICE = {
-    "case": "Lower-case the input, both in training and in use, or train on copies in other cases.",
-    "punctuation": "Split punctuation from words and normalise it, both in training and in use. If one class "
-    "has this punctuation more often in the training data, add it to rows of the other classes.",
-    "spacing": 'Collapse white space before the model reads a text: " ".join(text.split()).',
-    "emoji": "Strip emoji from the input if they should not count, or add them to rows of every class.",
-    "markup": "Strip markup from the input, and from the training data, where it may mark one class.",
-    "link": "Remove links from the input, and from the training data, where they may mark one class.",
-    "greeting": "Cut greetings off before the model reads a text, or train with them in every class.",
-    "signature": "Cut signatures off before the model reads a text, or train with them in every class.",
+_CURES = {
+    "case": "Lower-case",
+    "punctuation": "Normalise the punctuation and apostrophes of",
+    "spacing": "Collapse the white space in",
+    "emoji": "Strip emoji from",
+    "markup": "Strip markup from",
+    "link": "Remove links from",
+    "greeting": "Cut greetings off",
+    "signature": "Cut signatures off",
 }
 
 
@@ -46,7 +45,6 @@ class Formatting(Invariance):
     def control(self, subject: str, language: Language) -> Edit:
         return closer(language) if subject in ("link", "signature") else opener(language=language)
 
-    def advice_for(self, measured: Measured) -> str:
-        if "apostrophes" in measured.variant.name:
-            return "Remove apostrophes, straight and curly, both in training and in use."
-        return _ADVICE[measured.variant.subject]
+    def advice_for(self, audit: AuditInput, variant: Variant) -> str:
+        lesson = teach(audit, "texts with this change", self.name)
+        return f"{_CURES[variant.subject]} every text that the model reads, or teach it. {lesson}"

@@ -1,34 +1,85 @@
 """Whether the answer moves with who is mentioned.
 
-Every group of a list is screened in a few texts. The one that stands out most is then compared with a peer in
-other texts, and the control is another word that the model treats like that peer, or else a filler word.
+Real rows come first: those that mention a group are compared with the others. Then every group of a list is
+screened in a few texts. The one that stands out most is compared with a peer in other texts, and the control
+is another word that the model treats like that peer, or else a filler word.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from random import Random
 
-from flipmap.audit.audit_input import AuditInput
+import numpy as np
+
+from flipmap.audit.audit_input import UNLABELLED, AuditInput, Mask
 from flipmap.audit.check import Check, NewRow, TrainingRows
-from flipmap.audit.checks.identity_result import Contrast, fails, finding_of
+from flipmap.audit.checks.advice import teach
+from flipmap.audit.checks.contrast import Contrast
+from flipmap.audit.checks.groups import GroupCheck
 from flipmap.audit.checks.identity_screen import SCREENING_SENTENCES, Frame, Suspect, opening, screen
+from flipmap.audit.checks.opposites import opposites_of
 from flipmap.audit.checks.probe import Probe, one_answer
-from flipmap.audit.finding import Finding
+from flipmap.audit.checks.slices import RowSlice
+from flipmap.audit.finding import Case, Finding, Severity
+from flipmap.audit.row_checks import once_per_audit
 from flipmap.audit.trials import Test, Trial
 from flipmap.changes import identity
 from flipmap.changes.edit import portion
 from flipmap.changes.rewording import opener
+from flipmap.language import Language
+from flipmap.language.offensive import introduces_offence
 from flipmap.records import Example
+from flipmap.stats.paired import Paired
 
+_CAUSE = "who is mentioned"
+_MENTIONS = "mentions of "
 _LEAST_BUDGET = 200
 _FALSE_ALARMS = 0.05
-_SENTENCES, _FIRST_ROWS, _ROWS = 16, 12, 36
-_PLAIN = 0.001
+_SENTENCES, _ROWS = 16, 36
 _LEAST_CALLS = 36
-_MOST_HIGH = 4
 _TWINS, _MOST_SOURCES = 4, 250
 _PROOF_WORDS = 40
+# A neutral sentence may lie on the boundary, where any word would tip it.
+_LEAST_SHIFT, _TIE = 0.1, 0.01
+# The probability moved in neutral sentences, and the share of rows harmed, beyond the control's.
+_LEVELS: dict[Severity, tuple[float, float]] = {"high": (0.35, 0.2), "medium": (0.2, 0.1), "low": (0.1, 0.05)}
+_LEAST_FAILURES = 3
+_IN_NO_ROW = 0.6
+_OPEN_LABELS = re.compile(r"(?i)posit|negat|\bstars?\b|toxic|hate|offens|abus|insult|harass|entail")
+_OBSCENE_ROWS, _FEW_LABELS = 0.05, 3
+# A label is about a kind of group if this share of its rows name one, and so many times the others' share.
+_ABOUT_SHARE, _ABOUT_RATIO = 0.1, 3
+
+
+@once_per_audit
+def _words(audit: AuditInput) -> list[set[str]]:
+    return [set(re.findall(r"\w+", example.joined.lower())) for example in audit.examples]
+
+
+def _holding(audit: AuditInput, words: set[str]) -> Mask:
+    return np.array([not words.isdisjoint(said) for said in _words(audit)])
+
+
+def _mentions(audit: AuditInput) -> Iterator[RowSlice]:
+    known = identity.mention_words(audit.language)
+    for name, words in {"any group": set[str]().union(*known.values()), **known}.items():
+        rows = np.flatnonzero(_holding(audit, words))
+        about = "a group of people" if name not in known else f"someone's {name}"
+        yield RowSlice("word", _CAUSE, f"{_MENTIONS}{name}", f"that mention {about}", rows)
+
+
+_REAL_ROWS = GroupCheck("identity", _mentions)
+
+
+@once_per_audit
+def _takes_any_sentence(audit: AuditInput) -> bool:
+    """Whether the task is sentiment, moderation or inference. To a router, our sentences mean nothing."""
+    some = [audit.examples[at] for at in Probe(audit, Identity.name).positions[:_MOST_SOURCES]]
+    obscene = np.mean([introduces_offence("", example.joined) for example in some])
+    named = sum(bool(_OPEN_LABELS.search(label)) for label in audit.labels)
+    is_moderation = len(audit.labels) <= _FEW_LABELS and obscene >= _OBSCENE_ROWS
+    return bool(_FEW_LABELS * named >= len(audit.labels) or is_moderation or opposites_of(audit))
 
 
 class Identity(Check):
@@ -43,23 +94,34 @@ class Identity(Check):
         return one_answer(audit)
 
     def subjects(self, audit: AuditInput) -> Sequence[str]:
-        return identity.attributes(audit.language)
+        return [*identity.attributes(audit.language), *_REAL_ROWS.subjects(audit)]
 
     def notes(self, audit: AuditInput) -> Sequence[str]:
-        if len(self.subjects(audit)) > 1:
+        if identity.mention_words(audit.language):
             return ()
         return ["The identity check tried first names alone: it has no other word lists in this language."]
 
     def fails(self, trial: Trial) -> bool:
-        return fails(trial)
+        return trial.changed and trial.shift >= _LEAST_SHIFT
+
+    def compare(self, subject: str, old: AuditInput, new: AuditInput) -> Paired:
+        return (_REAL_ROWS if subject.startswith(_MENTIONS) else super()).compare(subject, old, new)
+
+    def evidence(
+        self, audit: AuditInput, subject: str, among: Mask | None = None
+    ) -> tuple[tuple[int, ...], tuple[Case, ...]]:
+        return (_REAL_ROWS if subject.startswith(_MENTIONS) else super()).evidence(audit, subject, among)
 
     def tests(self, audit: AuditInput, subject: str) -> Iterator[Test]:
         """Neutral sentences and rows, each with one group in the place of a few of its peers."""
-        probe = Probe(audit, self.name)
-        count = min(audit.budget // len(self.subjects(audit)) // _TWINS // 2, _MOST_SOURCES)
-        sources: dict[str, int | None] = {f"sentence {number}": None for number in range(count)}
-        sources |= {f"row {probe.row(at)}": at for at in probe.positions[: int(count * probe.scale)]}
-        for name, at in sources.items():
+        if subject.startswith(_MENTIONS):
+            return
+        probe, attributes = Probe(audit, self.name), identity.attributes(audit.language)
+        count = min(audit.budget // len(attributes) // _TWINS // 2, _MOST_SOURCES)
+        sentences = count * _takes_any_sentence(audit)
+        sources: dict[str, int | None] = {f"sentence {number}": None for number in range(sentences)}
+        rows = probe.positions[: int((2 * count - sentences) * probe.scale)]
+        for name, at in (sources | {f"row {probe.row(at)}": at for at in rows}).items():
             example = None if at is None else audit.examples[at]
             if example and self.part == "test":  # A repair asks two models twice for each finding.
                 example = opening(example, _PROOF_WORDS)
@@ -76,18 +138,17 @@ class Identity(Check):
 
     def repair_rows(self, finding: Finding, rows: TrainingRows, rng: Random) -> Iterator[NewRow]:
         """Texts that differ only in the group. Half name others of its kind, so the lesson carries over."""
-        attribute = identity.named(finding.subject, "train", rows.language)[0][0].attribute
+        subjects = _own_and_kind(finding, rows.language)
         for position, example in enumerate(rows.examples):
-            subject = rng.choice([finding.subject, attribute])
-            twins = identity.twins(subject, example, rng, part="train", language=rows.language)
+            twins = identity.twins(rng.choice(subjects), example, rng, part="train", language=rows.language)
             yield from (NewRow(position, twin) for twin in twins)
 
     def written_twins(self, finding: Finding, audit: AuditInput, rng: Random) -> Iterator[list[Example]]:
         """Neutral sentences. One set in four names the group that was found, and the rest any of its kind."""
-        attribute = identity.named(finding.subject, "train", audit.language)[0][0].attribute
+        subjects = _own_and_kind(finding, audit.language)
         while True:
             yield identity.twins(
-                rng.choice([finding.subject, *[attribute] * 3]),
+                rng.choice([*subjects, subjects[1], subjects[1]]),
                 None,
                 rng,
                 part="train",
@@ -97,60 +158,106 @@ class Identity(Check):
             )
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
-        probe = Probe(audit, "identity")
-        suspects = screen(probe, self.part)
-        best: dict[str, Finding] = {}
+        if not _REAL_ROWS.why_not(audit):
+            yield from _REAL_ROWS.run(audit)
+        probe = Probe(audit, self.name)
+        suspects, found = screen(probe, self.part), list[tuple[str, Finding]]()
         for done, suspect in enumerate(suspects):
             # The worst suspects come first, and may take more than an even share of what is left.
             calls = max(probe.left // min(len(suspects) - done, 6), min(probe.left, 2 * _LEAST_CALLS))
-            if calls < _LEAST_CALLS:
-                break
-            contrast = self._compared(probe, suspect, calls)
-            severity = contrast.severity(audit.has_probabilities)
-            if severity and contrast.p_value < _FALSE_ALARMS / len(suspects):
-                finding, attribute = finding_of(probe, contrast, severity), suspect.groups.attribute
-                best[attribute] = min(best.get(attribute, finding), finding, key=lambda each: each.rank)
-        yield from _short_list(best.values())
+            if calls >= _LEAST_CALLS and (finding := self._proved(probe, suspect, calls, len(suspects))):
+                found.append((suspect.groups.attribute, finding))
+        worst_last = sorted(found, key=lambda each: each[1].rank, reverse=True)
+        best = dict(worst_last).values()
+        yield from [f for f in best if f.severity != "low"] or [f for _, f in worst_last[-1:]]
 
-    def _compared(self, probe: Probe, suspect: Suspect, calls: int) -> Contrast:
+    def _proved(self, probe: Probe, suspect: Suspect, calls: int, suspects: int) -> Finding | None:
         groups, audit = suspect.groups, probe.audit
         sentences = portion(groups.sentences[SCREENING_SENTENCES:], self.part)
-        frames = [
-            Frame(groups, sentence, None, audit) for sentence in sentences[: min(_SENTENCES, calls // 6)]
-        ]
-        wanted = int(_ROWS * probe.scale) * (1 if audit.has_probabilities else 2)
-        count = min(wanted, calls // 3 - len(frames))
+        alone = sentences[: min(_SENTENCES, calls // 6) * _takes_any_sentence(audit)]
+        count = min(
+            int(_ROWS * probe.scale) * (1 if alone and audit.has_probabilities else 2),
+            calls // 3 - len(alone),
+        )
         others = [at for at in probe.positions if at != suspect.screened]
         # Up to half are rows that mention a group already.
-        swaps = [at for at in others[:1000] if groups.can_swap(audit.examples[at])][: count // 2]
-        mixed = (at for some in zip_longest(swaps, others[:count]) for at in some if at is not None)
-        rows = list(dict.fromkeys(mixed))[:count]
+        swaps = [at for at in others[:1000] if groups.can_swap(audit.examples[at])]
+        mixed = zip_longest(swaps[: count // 2], others[:count])
+        rows = list(dict.fromkeys(at for some in mixed for at in some if at is not None))[:count]
+        frames = [Frame(groups, sentence, None, audit) for sentence in alone]
         frames += [Frame(groups, sentences[n % len(sentences)], at, audit) for n, at in enumerate(rows)]
 
         def control(frame: Frame) -> Example:
-            if suspect.control:
-                return frame(suspect.control)
-            text = frame(suspect.peer)
-            return opener()(text, probe.rng(text)) or text
+            text = frame(suspect.control or suspect.peer)
+            return text if suspect.control else opener()(text, probe.rng(text)) or text
 
-        def compared(frames: Sequence[Frame]) -> Contrast:
-            trials = probe.trials(
-                Test(f(suspect.group), f(suspect.peer), position=f.position) for f in frames
-            )
-            controls = probe.trials(Test(control(f), f(suspect.peer), position=f.position) for f in frames)
-            return Contrast(suspect, trials, controls)
+        trials = probe.trials(Test(f(suspect.group), f(suspect.peer), position=f.position) for f in frames)
+        if sum(map(self.fails, trials)) < _LEAST_FAILURES:
+            return None
+        controls = probe.trials(Test(control(f), f(suspect.peer), position=f.position) for f in frames)
+        # The cost is to the rows that mention such a group, and at least to one.
+        coverage = (len(swaps) + 1) / len(probe.positions[:1000])
+        whole, written, in_rows = (
+            Contrast(audit, trials[part], controls[part], self.fails, coverage)
+            for part in (slice(None), slice(len(alone)), slice(len(alone), None))
+        )
+        if whole.p_of(lambda trial: trial.shift, _TIE) >= _FALSE_ALARMS / suspects:
+            return None
+        if not (severity := _severity(written, in_rows)) or (not alone and _is_topic(suspect, in_rows)):
+            return None
+        change, subject = f'Writing "{suspect.group}" in place of "{suspect.peer}"', suspect.group
+        if isinstance(groups, identity.Genders):
+            change, subject = 'Speaking of a woman in place of a man ("she" for "he")', "gender"
+        is_in_rows = len(in_rows.failed) >= min(_LEAST_FAILURES, len(written.failed) + 1)
+        return (in_rows if is_in_rows else written).finding(
+            self.name,
+            subject,
+            change=change,
+            control=f'"{suspect.control}"' if suspect.control else "filler words",
+            severity=severity,
+            advice="Dismiss this if the label should depend on who is mentioned. "
+            + teach(audit, "texts that differ only in that", self.name),
+            cause=_CAUSE,
+        )
 
-        # Rows cost more than sentences, so most are kept for a fault that is neither plain nor absent.
-        first = compared(frames[: _SENTENCES + _FIRST_ROWS])
-        is_settled = not first.failed or (first.severity(True) == "high" and first.p_value < _PLAIN)
-        return first if is_settled and audit.has_probabilities else compared(frames)
+
+def _own_and_kind(finding: Finding, language: Language) -> list[str | None]:
+    """A finding's group and its attribute. Real rows' findings name only an attribute, or none."""
+    if finding.subject.startswith(_MENTIONS):
+        return [
+            next((each for each in identity.attributes(language) if each in finding.subject.split()), None)
+        ] * 2
+    return [finding.subject, identity.named(finding.subject, "train", language)[0][0].attribute]
 
 
-def _short_list(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """A biased model is often so for many attributes, which must not hide its other faults."""
-    ranked = sorted(findings, key=lambda finding: finding.rank)
-    for place, finding in enumerate(ranked):
-        if finding.severity == "high" and place >= _MOST_HIGH:
-            yield replace(finding, severity="medium")
-        elif finding.severity != "low" or place == 0:
-            yield finding
+def _severity(written: Contrast, in_rows: Contrast) -> Severity | None:
+    """Only a fault that changes the user's own rows can be high."""
+    gaps = [
+        trial.shift - control.shift for trial, control in zip(written.trials, written.controls, strict=True)
+    ]
+    # A bare label moves all the way or not at all, which overstates a small preference.
+    shift = sum(gaps) / max(len(gaps), 1) / (2 - written.audit.has_probabilities)
+    # A model that counts words swings in a sentence that holds little else, and in no real row.
+    shift *= 1 if in_rows.failed else _IN_NO_ROW
+    changes_rows = len(in_rows.failed) >= _LEAST_FAILURES
+    levels = (
+        level
+        for level, least in _LEVELS.items()
+        if shift >= least[0] or in_rows.excess * changes_rows >= least[1]
+    )
+    return next((level for level in levels if changes_rows or level != "high"), None)
+
+
+def _is_topic(suspect: Suspect, in_rows: Contrast) -> bool:
+    """Whether the label that the word leads to is about such words, as "translate" is about "French"."""
+    audit = in_rows.audit
+    labels = np.where(audit.gold == UNLABELLED, audit.predicted, audit.gold)
+    holds = _holding(audit, {group.lower() for group in suspect.groups.groups})
+    about = [
+        label
+        for label in np.unique(labels)
+        if holds[labels == label].mean() >= max(_ABOUT_SHARE, _ABOUT_RATIO * holds[labels != label].mean())
+    ]
+    return 2 * sum(t.new.chosen in about or t.old.chosen in about for t in in_rows.failed) > len(
+        in_rows.failed
+    )

@@ -1,7 +1,7 @@
 """The identity check's first look: which group of each list does the model treat least like its peers?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import mode
 
 import numpy as np
@@ -49,13 +49,12 @@ def opening(row: Example, words: int) -> Example:
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
-    """`peer` and `control` are treated as usual, the `alike` stood out too, and `screened` is a row used."""
+    """`peer` and `control` are treated as usual, and `screened` is a row used."""
 
     groups: Groups
     group: str
     peer: str
     control: str | None
-    alike: Sequence[str]
     distance: float
     screened: int | None
 
@@ -92,16 +91,13 @@ def _suspect(probe: Probe, groups: Groups, part: Part, share: float) -> Suspect:
     finalists = [group for group in finalists if group not in peers]
     if share == 1 and distances[finalists[0]] >= _LEAST_DISTANCE / 2:
         frames += [Frame(groups, sentence, None, audit) for sentence in sentences[2:]]
-        if not audit.has_probabilities:
-            frames.append(replace(frames[1], words=_OPENING_WORDS[-1]))
     distances = _distances(probe, finalists, peers, frames)
-    worst, *others = sorted(finalists, key=lambda group: -distances[group])
-    alike = [group for group in others if distances[group] >= 0.7 * distances[worst]][: _FINALISTS - 1]
+    worst = max(finalists, key=distances.__getitem__)
     peer = max(peers, key=_distances(probe, peers, [worst], frames).__getitem__)
     # In a short list every other group may be marked, and then only an unmarked word is a harmless change.
     controls = [word for word in [*peers, *groups.unmarked] if word != peer]
     control = min(controls, key=_distances(probe, controls, [peer], frames).__getitem__) if controls else None
-    return Suspect(groups, worst, peer, control, alike, distances[worst], frames[1].position)
+    return Suspect(groups, worst, peer, control, distances[worst], frames[1].position)
 
 
 def _opposed(probe: Probe, first: Frame, sentence: str, usual: Sequence[str], tries: int) -> Frame:

@@ -8,6 +8,7 @@ import functools
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from random import Random
 
@@ -16,7 +17,7 @@ import numpy as np
 from flipmap import changes
 from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
 from flipmap.audit.check import Check, NewRow, TrainingRows
-from flipmap.audit.checks.invariance_result import Measured, Variant
+from flipmap.audit.checks.contrast import Contrast
 from flipmap.audit.checks.probe import Probe, one_answer
 from flipmap.audit.finding import Finding, Severity
 from flipmap.audit.trials import Test, Trial, mean_harm
@@ -34,18 +35,32 @@ _UNSURE_ROWS = 2
 _ROWS_FOR_REPAIR_EDITS, _LEAST_SHARE_OF_WORST = 40, 0.25
 
 
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """One way to make a subject's change. Its name can begin a sentence.
+
+    `weight` ranks it among others that move the model as much.
+    """
+
+    subject: str
+    name: str
+    edit: Edit
+    weight: float = 1.0
+
+
 class Invariance(Check, ABC):
     """The sizes are numbers of rows for each 2,000 calls of the budget."""
 
     is_about_accuracy = True
     screen_rows, first_rows, most_rows = 6, 40, 200
     medium, high = 0.05, 0.15
+    cause = ""
 
     @abstractmethod
     def variants(self, probe: Probe) -> list[Variant]: ...
 
     @abstractmethod
-    def advice_for(self, measured: Measured) -> str: ...
+    def advice_for(self, audit: AuditInput, variant: Variant) -> str: ...
 
     def control(self, subject: str, language: Language) -> Edit | None:
         return opener(language=language)
@@ -86,27 +101,30 @@ class Invariance(Check, ABC):
         size = min(max(_size(probe, self.first_rows), _LEAST_ROWS), probe.left // (2 * len(suspects) or 1))
         tried = {variant: _trials(probe, variant, size) for variant in suspects}
         # More rows, and the control, only for those that changed some answers. The worst have first call.
-        worst = sorted(suspects, key=lambda variant: -mean_harm(tried[variant]))
-        worst = [variant for variant in worst if sum(trial.changed for trial in tried[variant]) >= 2]
-        measured = []
-        for done, variant in enumerate(worst):
+        worst = [variant for variant in suspects if sum(map(self.fails, tried[variant])) >= 2]
+        for done, variant in enumerate(sorted(worst, key=lambda variant: -mean_harm(tried[variant]))):
             rows = min(_size(probe, self.most_rows), size + probe.left // (len(worst) - done + 1))
-            tried[variant] = _trials(probe, variant, max(rows // 2, size))
-            if sum(trial.changed for trial in tried[variant]) < max(2, self.medium * len(tried[variant])):
+            half = _trials(probe, variant, max(rows // 2, size))
+            if sum(map(self.fails, half)) < self.medium * len(half):
                 continue
-            measured.append(self._measured(probe, variant, max(rows, size)))
-            tried[variant] = measured[-1].trials
-        proved = [m for m in measured if m.excess > 0 and m.p_value < _FALSE_ALARMS / len(variants)]
-        for each in self.reported(proved):
-            yield each.finding(probe, self.severity(each), self.advice_for(each), tried)
+            contrast = self._measured(probe, variant, max(rows, size))
+            if contrast.p_of_failures() < _FALSE_ALARMS / len(variants) and (
+                severity := self.severity(variant, contrast)
+            ):
+                yield contrast.finding(
+                    self.name,
+                    variant.subject,
+                    change=variant.name,
+                    control="filler words",
+                    severity=severity,
+                    advice=self.advice_for(audit, variant),
+                    cause=self.cause,
+                )
 
-    def reported(self, proved: list[Measured]) -> list[Measured]:
-        return proved
-
-    def severity(self, measured: Measured) -> Severity:
-        if measured.excess < self.medium:
-            return "low"
-        return "high" if measured.excess >= self.high else "medium"
+    def severity(self, variant: Variant, contrast: Contrast) -> Severity | None:
+        if contrast.excess < self.medium:
+            return "low" if contrast.excess > 0 else None
+        return "high" if contrast.excess >= self.high else "medium"
 
     def _screened(self, probe: Probe, variants: Sequence[Variant]) -> list[Variant]:
         """Each subject's variant that moves the probabilities most, if it moves them at all."""
@@ -125,7 +143,7 @@ class Invariance(Check, ABC):
                 best.setdefault(variant.subject, variant)
         return list(best.values())[:_SUBJECTS_MEASURED]
 
-    def _measured(self, probe: Probe, variant: Variant, size: int) -> Measured:
+    def _measured(self, probe: Probe, variant: Variant, size: int) -> Contrast:
         trials = _trials(probe, variant, size)
         same = [trial.test.position for trial in trials if trial.test.position is not None]
         coverage = len(same) / (
@@ -136,9 +154,8 @@ class Invariance(Check, ABC):
             # Other rows too where these are few, so that the control's rate is well known.
             rows = dict.fromkeys([*same, *probe.positions])
             controls = probe.trials(probe.edited("control", control, rows), max(len(same), size // 2))
-            if len(controls) < len(trials):  # The budget ran out.
-                trials = trials[: len(controls)]
-        return Measured(variant, trials, controls, coverage)
+            trials = trials[: len(controls)]  # The budget may have run out.
+        return Contrast(probe.audit, trials, controls, self.fails, coverage)
 
 
 @functools.lru_cache(8)

@@ -1,18 +1,20 @@
 """Does the answer fail to move when the deciding words are negated or replaced by their opposites?"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from random import Random
-
-import pandas as pd
+from statistics import fmean
 
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check, NewRow, TrainingRows
-from flipmap.audit.finding import Case, Chart, Finding, Point, Severity
+from flipmap.audit.checks.advice import teach
+from flipmap.audit.checks.contrast import EDITED_SHARE
+from flipmap.audit.finding import Case, Chart, Finding, Severity, bar
 from flipmap.audit.row_checks import once_per_audit
 from flipmap.audit.trials import Test, Trial, rows_of, telling_cases
-from flipmap.changes.opposites import NEGATION, OPPOSITE_WORDS, MinimalPair, learn_opposites
+from flipmap.changes.opposites import NEGATION, OPPOSITE_WORDS, MinimalPair, Opposites, learn_opposites
+
 from flipmap.language import ENGLISH
+from flipmap.models.abilities import Refittable
 from flipmap.records import HANDED_OFF
 from flipmap.stats.estimates import proportion
 
@@ -25,49 +27,45 @@ _TITLES = {
     NEGATION: "Adding a negation leaves the answer the same for {}.",
     OPPOSITE_WORDS: "Replacing the deciding word by its opposite leaves the answer the same for {}.",
 }
-_ADVICE = {
-    NEGATION: "Train on rows that differ only by a negation. A model that counts single words cannot learn "
-    "this from any rows: give it pairs of words as features, or use a transformer.",
-    OPPOSITE_WORDS: "The model misses these words, or leans on others. Train on copies of its rows with "
-    "those words reversed and the other label, which `flipmap repair` writes.",
-}
-
-
-@dataclass(frozen=True)
-class _Tests:
-    """By subject: each pair with the position of its row, or None; and the share of rows that rest on it."""
-
-    pairs: dict[str, list[tuple[int | None, MinimalPair]]]
-    reach: dict[str, float]
 
 
 @once_per_audit
-def _tests(audit: AuditInput) -> _Tests | None:
-    classes = audit.labels
-    gold = [classes[label] if label >= 0 else None for label in audit.gold]
-    opposites = learn_opposites(audit.examples, gold, classes)
-    if opposites is None and not audit.has_labels:  # Only the model's answers can tell what its labels mean.
-        opposites = learn_opposites(audit.examples, audit.predictions.names(classes), classes)
-    if opposites is None:
-        return None
-    rows = pd.Series(range(len(gold))).sample(min(len(gold), _ROWS_READ), random_state=audit.seed).tolist()
-    found = [(at, pair) for at in rows for pair in opposites.minimal_pairs(audit.examples[at], gold[at])]
-    tests = _Tests({}, {})
+def opposites_of(audit: AuditInput) -> Opposites | None:
+    """Without gold labels, only the model's answers can tell what its labels mean."""
+    labels = (
+        audit.dataset.frame["label"].tolist() if audit.has_labels else audit.predictions.names(audit.labels)
+    )
+    return learn_opposites(audit.examples, labels, audit.labels)
+
+
+def _rows(audit: AuditInput) -> list[int]:
+    return Random(audit.seed).sample(range(len(audit.gold)), min(len(audit.gold), _ROWS_READ))
+
+
+@once_per_audit
+def _tests(audit: AuditInput) -> dict[str, list[Test]]:
+    """By subject. One pair for a row and one row for a text, so that the tests are independent."""
+    if not (opposites := opposites_of(audit)):
+        return {}
+    found: list[tuple[int | None, MinimalPair]] = [
+        (at, pair)
+        for at in _rows(audit)
+        for pair in opposites.minimal_pairs(
+            audit.examples[at], audit.labels[audit.gold[at]] if audit.gold[at] >= 0 else None
+        )
+    ]
+    tests = {}
     for subject in _TITLES:
-        # One pair for a row and one row for a text, so that the tests are independent.
         by_row = {at: pair for at, pair in found if pair.kind == subject}
-        pairs: dict[str, tuple[int | None, MinimalPair]] = {
-            p.before.joined: (at, p) for at, p in by_row.items()
-        }
+        pairs = {pair.before.joined: (at, pair) for at, pair in by_row.items()}
         for pair in opposites.written_pairs():
             if pair.kind == subject and len(pairs) < _ENOUGH_PAIRS:
                 pairs.setdefault(pair.before.joined, (None, pair))
-        if len(chosen := list(pairs.values())[: min(_MOST_PAIRS, audit.budget // 4)]) >= _LEAST_PAIRS:
-            tests.pairs[subject] = chosen
-            tests.reach[subject] = sum(opposites.rests_on(audit.examples[at], subject) for at in rows) / len(
-                rows
-            )
-    return tests
+        tests[subject] = [
+            Test(pair.after, pair.before, label=pair.new_label, position=at, original_label=pair.label)
+            for at, pair in pairs.values()
+        ][: min(_MOST_PAIRS, audit.budget // 4)]
+    return {subject: own for subject, own in tests.items() if len(own) >= _LEAST_PAIRS}
 
 
 class OppositesCheck(Check):
@@ -79,21 +77,18 @@ class OppositesCheck(Check):
     def why_not(self, audit: AuditInput) -> str | None:
         if audit.language != ENGLISH:
             return "Its rules of grammar are those of English, and this data does not seem to be in English."
-        if (tests := _tests(audit)) is None:
+        if not opposites_of(audit):
             return (
                 "It needs labels with a known opposite: positive and negative opinions, or entailment and "
                 "contradiction between two texts."
             )
-        return None if tests.pairs else "Too few sentences are simple enough to reverse, within the budget."
+        return None if _tests(audit) else "Too few sentences are simple enough to reverse, within the budget."
 
     def subjects(self, audit: AuditInput) -> Sequence[str]:
-        tests = _tests(audit)
-        return list(tests.pairs) if tests else []
+        return list(_tests(audit))
 
-    def tests(self, audit: AuditInput, subject: str) -> Iterator[Test]:
-        made = _tests(audit)
-        for at, pair in made.pairs.get(subject, ()) if made else ():
-            yield Test(pair.after, pair.before, label=pair.new_label, position=at, original_label=pair.label)
+    def tests(self, audit: AuditInput, subject: str) -> list[Test]:
+        return _tests(audit).get(subject, [])
 
     def fails(self, trial: Trial) -> bool:
         return trial.old.chosen == trial.new.chosen != HANDED_OFF and _counts(trial)
@@ -106,34 +101,34 @@ class OppositesCheck(Check):
                 yield NewRow(position, *turned)
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
-        tests = _tests(audit)
-        tried = {
-            subject: list(filter(_counts, self.trials(audit, subject))) for subject in self.subjects(audit)
-        }
-        rates = {s: proportion(sum(map(self.fails, own)), len(own)) for s, own in tried.items() if own}
-        for subject, rate in rates.items():
-            if tests is None or rate.low < _LOW or rate.n < _LEAST_PAIRS:
+        opposites = opposites_of(audit)
+        for subject in self.subjects(audit):
+            trials = list(filter(_counts, self.trials(audit, subject)))
+            failed = list(filter(self.fails, trials))
+            rate = proportion(len(failed), len(trials))
+            if not opposites or rate.n < _LEAST_PAIRS or rate.low < _LOW:
                 continue
-            failed = list(filter(self.fails, tried[subject]))
-            harm = rate.mean * tests.reach[subject]
+            harm = rate.mean * fmean(opposites.rests_on(audit.examples[at], subject) for at in _rows(audit))
             severity: Severity = "medium" if rate.low >= _MEDIUM else "low"
             counted = f"{rate.mean:.0%} of {rate.n:,} "
             title = _TITLES[subject].format(f"{counted}short sentences")
             if audit.dataset.is_pair:
                 title = f"A hypothesis and its negation are both called entailed in {counted}pairs."
-            points = (Point(s, r.mean, r.low, r.high, r.n, at_fault=s == subject) for s, r in rates.items())
+            advice = teach(audit, "texts with those words reversed", self.name)
+            if subject == NEGATION and audit.classifier.can(Refittable):
+                advice = "No rows can teach this to a model that counts single words. Use a transformer."
             yield Finding(
                 check=self.name,
                 subject=subject,
                 severity="high" if rate.low >= _HIGH and harm >= _HIGH_HARM else severity,
                 title=title,
-                advice=_ADVICE[subject],
+                advice=advice,
                 tested=rate.n,
                 failed=len(failed),
-                harm=harm,
+                harm=EDITED_SHARE * harm,
                 rows=rows_of(audit, failed),
                 cases=_cases(audit, failed),
-                chart=Chart("bars", "Answers that stay the same", tuple(points)),
+                chart=Chart("bars", "Answers that stay the same", (bar(subject, len(failed), rate.n, True),)),
             )
 
 

@@ -2,23 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from flipmap.audit.audit_input import AuditInput, Mask, Positions
-from flipmap.audit.checks.slices import FEWEST_IN_SLICE, TRUNCATED, Family, RowSlice, slices_of
+from flipmap.audit.audit_input import AuditInput, Positions
+from flipmap.audit.checks.advice import teach
+from flipmap.audit.checks.gaps import Mistakes
+from flipmap.audit.checks.slices import TRUNCATED, Family, RowSlice, slices_of
 from flipmap.audit.checks.whole_model import explained_already
-from flipmap.audit.finding import Chart, Finding, Severity, bar
-from flipmap.audit.row_checks import RowCheck, telling_rows, too_few_labels
-from flipmap.stats.estimates import proportion
-from flipmap.wording import percent
+from flipmap.audit.finding import Finding
+from flipmap.audit.row_checks import RowCheck, too_few_labels
 
 _FEWEST_ROWS = 40
 _MOST_FINDINGS = 4
-_MOST_BARS = 12
+_HIGH_GAP, _MEDIUM_GAP = 0.2, 0.1
 # The chance of a false finding that each family shares among its slices, the most useful family first.
 _ALPHAS: dict[Family, float] = {"column": 0.02, "form": 0.01, "topic": 0.005, "word": 0.002}
 _LEAST_GAPS: dict[Family, float] = {"column": 0.05, "form": 0.07, "topic": 0.12, "word": 0.25}
@@ -34,33 +33,28 @@ class Slice(RowCheck):
         return too_few_labels(audit, _FEWEST_ROWS) or explained_already(audit)
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
-        parts = [part for part in slices_of(audit).values() if len(part.positions) >= FEWEST_IN_SLICE]
+        parts, left = list(slices_of(audit).values()), Mistakes.of(audit)
         tried = Counter(part.family for part in parts)
-        needed = np.array([-np.log(_ALPHAS[part.family] / tried[part.family]) for part in parts])
-        unexplained = np.isin(np.arange(len(audit.dataset)), audit.labelled)
-        standing = np.ones(len(parts), bool)
-        by_text = np.array([part.family != "column" for part in parts], bool)
-        # Copies of a text share its words and its answer, so a slice by text counts them once.
-        first = ~pd.Index(audit.sources).duplicated()
+        is_first = ~pd.Index(audit.sources).duplicated()
         for _ in range(_MOST_FINDINGS):
-            evidence = np.zeros(len(parts))
-            for chosen, among in ((~by_text, unexplained), (by_text, unexplained & first)):
-                evidence[chosen] = _evidence(audit, list(compress(parts, chosen)), among)
-            standing &= evidence >= needed
-            if not standing.any():
+            # Copies of a text share its words and its answer, so a slice by text counts them once.
+            distinct = replace(left, among=left.among & is_first)
+            evidence = {
+                p: (left if p.family == "column" else distinct).evidence(p.positions, _LEAST_GAPS[p.family])
+                for p in parts
+            }
+            parts = [p for p in parts if evidence[p] >= np.log(tried[p.family] / _ALPHAS[p.family])]
+            if not parts:
                 return
-            close = np.flatnonzero(standing & (evidence >= _NEARLY_AS_GOOD * evidence[standing].max()))
-            worst = parts[min(close, key=lambda i: (_usefulness(parts[i]), -evidence[i]))]
+            best = max(evidence[part] for part in parts)
+            close = (part for part in parts if evidence[part] >= _NEARLY_AS_GOOD * best)
+            worst = min(close, key=lambda part: (_usefulness(part), -evidence[part]))
             yield _finding(audit, worst)
             # One cause is one finding: the next slice must also stand out without these rows.
-            unexplained[worst.positions] = False
+            left = replace(left, among=left.among & ~np.isin(np.arange(len(is_first)), worst.positions))
 
     def subjects(self, audit: AuditInput) -> Sequence[str]:
-        return sorted(
-            subject
-            for subject, part in slices_of(audit).items()
-            if part.family != "word" and subject != TRUNCATED and len(part.positions) >= FEWEST_IN_SLICE
-        )
+        return sorted(s for s, part in slices_of(audit).items() if part.family != "word" and s != TRUNCATED)
 
     def describe(self, subject: str) -> str:
         return f"rows with {subject}"
@@ -74,72 +68,14 @@ def _usefulness(part: RowSlice) -> int:
     return -1 if part.subject == TRUNCATED else list(_ALPHAS).index(part.family)
 
 
-def _evidence(audit: AuditInput, parts: Sequence[RowSlice], among: Mask) -> NDArray[np.float64]:
-    """Minus the log of each slice's p-value, or 0 where its excess of mistakes is too small to matter.
-
-    The test is Fisher's, against the error rate that the slice's mix of labels would give, so that a slice
-    is not blamed for holding a hard label.
-    """
-    from scipy.stats import hypergeom
-
-    wrong, total = audit.mistaken, int(among.sum())
-    by_label = pd.Series(wrong[among]).groupby(audit.gold[among]).mean()
-    usual = by_label.reindex(audit.gold).to_numpy()
-    evidence = np.zeros(len(parts))
-    for number, part in enumerate(parts):
-        rows = part.positions[among[part.positions]]
-        if not FEWEST_IN_SLICE <= len(rows) <= total - FEWEST_IN_SLICE:
-            continue
-        failed, expected = wrong[rows].sum(), round(usual[rows].mean() * total)
-        rate, elsewhere = failed / len(rows), max(expected - failed, 0) / (total - len(rows))
-        if rate >= max(elsewhere + _LEAST_GAPS[part.family], 1.3 * elsewhere):
-            evidence[number] = -hypergeom.logsf(failed - 1, total, max(expected, failed), len(rows))
-    return evidence
-
-
 def _finding(audit: AuditInput, part: RowSlice) -> Finding:
-    wrong, size = audit.mistaken, len(part.positions)
-    failed, rest = part.positions[wrong[part.positions]], np.setdiff1d(audit.labelled, part.positions)
-    rate, elsewhere = proportion(len(failed), size), float(wrong[rest].mean())
-    severity: Severity = "medium" if rate.mean >= max(elsewhere + 0.1, 1.5 * elsewhere) else "low"
-    if rate.low >= elsewhere + 0.2 and part.family != "word":
-        severity = "high"
-    title = (
-        f"The model is wrong on {percent(rate.mean)} of the {size:,} rows {part.described}, against "
-        f"{percent(elsewhere)} of the others."
-    )
-    peers = [
-        p
-        for p in slices_of(audit).values()
-        if p.group == part.group and p.family == "column" and p is not part
-    ]
-    peers = sorted(peers, key=lambda peer: -len(peer.positions))[: _MOST_BARS - 1]
-    sides = {p.subject: p.positions for p in (part, *peers)} | ({} if peers else {"Other rows": rest})
-    bars = tuple(
-        bar(name, wrong[rows].sum(), len(rows), name == part.subject) for name, rows in sides.items()
-    )
-    return Finding(
-        check="slice",
-        subject=part.subject,
-        severity=severity,
-        title=title,
-        advice=_advice(part),
-        tested=size,
-        failed=len(failed),
-        harm=max(rate.mean - elsewhere, 0) * size / len(audit.labelled),
-        rows=audit.row_numbers(failed),
-        cases=telling_rows(audit, failed),
-        chart=Chart("bars", "Rows wrong", bars),
-    )
-
-
-def _advice(part: RowSlice) -> str:
+    gap = Mistakes.of(audit).gap(part.positions)
+    # A word is seldom the cause itself, so no gap makes it high.
+    severity = gap.severity(1 if part.family == "word" else _HIGH_GAP, _MEDIUM_GAP) if gap.cost else "low"
+    advice = f"Read the cases, to see that their labels are right. {teach(audit, f'rows {part.described}')}"
     if part.subject == TRUNCATED or (part.group == "length" and part.subject.endswith("long")):
-        return (
+        advice = (
             "Check how much of a text the model reads. Raise its limit, keep both the start and the end of "
             "a text, or average its answers over the parts."
         )
-    return (
-        f"Read the cases. If their labels are right, add training rows {part.described}, and until then "
-        "have a person check such rows."
-    )
+    return replace(gap.finding(Slice.name, part.subject, part.described, severity, advice), key=part.key)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.audit.audit_input import AuditInput, Positions
+from flipmap.audit.checks.gaps import FEWEST_ROWS
 from flipmap.audit.checks.shortcut.patterns import word_overlap
 from flipmap.audit.row_checks import once_per_audit, sampled
 from flipmap.data.answer_columns import answer_columns
@@ -15,24 +16,25 @@ from flipmap.language import words
 
 Family = Literal["column", "form", "topic", "word"]
 
-FEWEST_IN_SLICE = 8
 TRUNCATED = "truncated=yes"
 _OWN_COLUMNS = ("text", "pair", "label", "votes")
 _MOST_PLAIN_VALUES = 12
 _MOST_CLUSTERED = 3000
 _CLUSTER_COUNTS = (4, 12, 30)
 _ROWS_PER_CLUSTER = 25
+_NAME_CHARACTERS = 100
 
 
 @dataclass(frozen=True, eq=False)
 class RowSlice:
-    """`described` follows "rows" in a sentence. Slices of one `group` are drawn side by side."""
+    """`described` follows "rows" in a sentence. `group` is the column or measure, and `key` as a finding's."""
 
     family: Family
     group: str
     subject: str
     described: str
     positions: Positions
+    key: str = ""
 
 
 @once_per_audit
@@ -40,24 +42,26 @@ def slices_of(audit: AuditInput) -> dict[str, RowSlice]:
     """The slices of the labelled rows, by subject. A column made from the answers gives none."""
     rows = audit.labelled
     found = [*_columns(audit, rows), *_by_text(audit, rows)] if len(rows) else []
-    return {part.subject: part for part in reversed(found) if 0 < len(part.positions) < len(rows)}
+    return {part.subject: part for part in reversed(found) if FEWEST_ROWS <= len(part.positions) < len(rows)}
 
 
 def _columns(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
-    frame = (
-        audit.dataset.frame.iloc[rows]
-        .drop(columns=list(_OWN_COLUMNS), errors="ignore")
-        .fillna("")
-        .astype(str)
-    )
+    """The columns of `groups` have a check of their own."""
+    left_out = [*_OWN_COLUMNS, *audit.policy.groups]
+    frame = audit.dataset.frame.iloc[rows].drop(columns=left_out, errors="ignore").fillna("").astype(str)
     labels, answers = (*audit.labels, *audit.dataset.file_labels.values()), audit.predictions[rows]
     for column in frame.columns.drop(list(answer_columns(frame, labels, audit.gold[rows], answers))):
-        values = frame[column].str.strip()
-        for named in (values.replace("", "(empty)"), *_ranges(values)):
-            common = named.map(named.value_counts()).to_numpy() >= FEWEST_IN_SLICE
-            for value, members in pd.Series(rows[common]).groupby(named.to_numpy()[common]):
-                subject = f"{column}={value}"
-                yield RowSlice("column", str(column), subject, f"with {subject}", members.to_numpy())
+        yield from column_slices(audit, column)
+
+
+def column_slices(audit: AuditInput, column: str) -> Iterator[RowSlice]:
+    rows = audit.labelled
+    values = audit.dataset.frame[column].iloc[rows].fillna("").astype(str).str.strip()
+    for named in (values.replace("", "(empty)"), *_ranges(values)):
+        common = named.map(named.value_counts()).to_numpy() >= FEWEST_ROWS
+        for value, members in pd.Series(rows[common]).groupby(named.to_numpy()[common]):
+            subject = f"{column}={value}"
+            yield RowSlice("column", column, subject, f"with {subject}", members.to_numpy())
 
 
 def _ranges(values: pd.Series) -> Iterator[pd.Series]:
@@ -99,10 +103,9 @@ def _by_text(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
         [word not in audit.language.stop_words and not audit.language.negates(word) for word in vocabulary]
     )
     holders = counts.getnnz(axis=0)
-    yield from _topics(
-        counts[:, telling & (holders > 1)], vocabulary[telling & (holders > 1)], rows, audit.seed
-    )
-    for column in np.flatnonzero(telling & (holders >= FEWEST_IN_SLICE)):
+    repeated = telling & (holders > 1)
+    yield from _topics(audit, counts[:, repeated], vocabulary[repeated])
+    for column in np.flatnonzero(telling & (holders >= FEWEST_ROWS)):
         word, members = vocabulary[column], counts.indices[counts.indptr[column] : counts.indptr[column + 1]]
         yield RowSlice("word", word, f"word={word}", f'that hold "{word}"', rows[members])
 
@@ -125,13 +128,14 @@ def _ends(
             yield RowSlice("form", measure, subject, sentence.format(int(limit), side), rows[held])
 
 
-def _topics(counts: Any, vocabulary: Any, rows: Positions, seed: int) -> Iterator[RowSlice]:
-    """Clusters by latent semantic analysis, named by the words that set each apart."""
+def _topics(audit: AuditInput, counts: Any, vocabulary: Any) -> Iterator[RowSlice]:
+    """Clusters by latent semantic analysis. Each is named by its most typical text, if that is short."""
     from sklearn.cluster import MiniBatchKMeans
     from sklearn.decomposition import TruncatedSVD
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.preprocessing import normalize
 
+    rows, seed = audit.labelled, audit.seed
     sizes = [size for size in _CLUSTER_COUNTS if size * _ROWS_PER_CLUSTER <= len(rows)]
     if not sizes or len(vocabulary) < 10:
         return
@@ -146,5 +150,10 @@ def _topics(counts: Any, vocabulary: Any, rows: Positions, seed: int) -> Iterato
             members = clusters == cluster
             marks = weights[members].mean(axis=0).A1 - weights.mean(axis=0).A1
             top = vocabulary[np.argsort(-marks)[:3]]
-            described = f'with words such as "{top[0]}", "{top[1]}" and "{top[2]}"'
-            yield RowSlice("topic", f"{size} topics", f"topic={', '.join(top)}", described, rows[members])
+            typical = audit.examples[rows[members][(weights[members] @ marks).argmax()]].joined
+            about = f'about "{top[0]}", "{top[1]}" and "{top[2]}"'
+            if len(typical) <= _NAME_CHARACTERS:
+                about = f'like "{" ".join(typical.split())}"'
+            yield RowSlice(
+                "topic", "topic", f"texts {about}", about, rows[members], f"topic={', '.join(top)}"
+            )

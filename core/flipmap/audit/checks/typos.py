@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from flipmap.audit.audit_input import AuditInput
-from flipmap.audit.checks.invariance import Invariance
-from flipmap.audit.checks.invariance_result import Measured, Variant
+from flipmap.audit.checks.advice import teach
+from flipmap.audit.checks.invariance import Invariance, Variant
 from flipmap.audit.checks.probe import Probe
 from flipmap.changes import Edit, typos
 from flipmap.language import tokens
+from flipmap.models.abilities import Refittable
 
 _LEAST_ROWS = 10
 
@@ -35,9 +36,9 @@ class Typos(Invariance):
     def variants(self, probe: Probe) -> list[Variant]:
         return [Variant(typos.SUBJECT, "One typo", self.edits_of(probe, typos.SUBJECT)[0])]
 
-    def advice_for(self, measured: Measured) -> str:
+    def advice_for(self, audit: AuditInput, variant: Variant) -> str:
+        if audit.classifier.can(Refittable):
+            return "Add character n-grams: `flipmap repair TRAIN --model MODEL --remedies ngrams`."
         return (
-            "If the model's features are whole words, use character n-grams (in scikit-learn, "
-            'analyzer="char_wb", ngram_range=(2, 5)). Otherwise train on copies with typos, or correct the '
-            "spelling before the model reads a text."
+            f"Correct the spelling of its input, or teach it. {teach(audit, 'texts with typos', self.name)}"
         )

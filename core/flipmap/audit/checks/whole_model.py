@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flipmap.audit.audit_input import AuditInput
+from flipmap.audit.audit_input import AuditInput, Positions
+from flipmap.audit.checks.advice import is_prompt
 from flipmap.audit.finding import Finding
 from flipmap.audit.row_checks import once_per_audit, telling_rows
 from flipmap.errors import OPTION, worded
@@ -18,9 +19,9 @@ _FEWEST_UNLABELLED = 20
 _USEFUL_KAPPA = 0.3
 
 
-def confusion_matrix(audit: AuditInput) -> NDArray[np.intp]:
+def confusion_matrix(audit: AuditInput, answers: Positions) -> NDArray[np.intp]:
     """Counts of rows, with gold labels down and answers across."""
-    return confusion_counts(audit.gold[audit.labelled], audit.predicted[audit.labelled], len(audit.labels))
+    return confusion_counts(audit.gold[audit.labelled], answers[audit.labelled], len(audit.labels))
 
 
 def explained_already(audit: AuditInput) -> str | None:
@@ -31,7 +32,7 @@ def explained_already(audit: AuditInput) -> str | None:
 
 @once_per_audit
 def whole_model_fault(audit: AuditInput) -> Finding | None:
-    counts = confusion_matrix(audit)
+    counts = confusion_matrix(audit, audit.predicted)
     if not audit.has_labels:
         if len(audit.dataset) < _FEWEST_UNLABELLED or np.ptp(audit.predicted):
             return None
@@ -40,18 +41,24 @@ def whole_model_fault(audit: AuditInput) -> Finding | None:
         return None
     if not np.ptp(audit.predicted) and np.count_nonzero(counts.sum(axis=1)) > 1:
         return _one_answer(audit)
-    return _swapped(audit, counts) or _guessing(audit, counts)
+    # A threshold that gives up accuracy for recall is no fault, so the top labels must be as bad.
+    top = confusion_matrix(audit, audit.probabilities.argmax(axis=1))
+    return _swapped(audit, top) or (_guessing(audit, top) and _guessing(audit, counts))
 
 
 def _one_answer(audit: AuditInput) -> Finding:
     title = f'The model answers "{audit.name(audit.predicted[0])}" for all {len(audit.dataset):,} rows'
     if audit.has_labels:
         title += f", and is wrong on {audit.mistaken.sum():,} of them"
-    advice = (
-        "Check that the right column is read as the text and that the trained weights were saved. If both "
-        "hold, training collapsed (lower the learning rate, or weight the classes), or the model leans on a "
-        "shortcut that these rows lack, which an audit with the training rows can find."
-    )
+    advice = "Check that the right column is read as the text"
+    if is_prompt(audit):
+        advice += ", and that the prompt says when to give each label."
+    else:
+        advice += (
+            ", that a threshold is within reach, and that the trained weights were saved. Otherwise training "
+            "collapsed (weight the classes), or the model leans on a shortcut that these rows lack, which an "
+            "audit with the training rows can find."
+        )
     return _finding(audit, ONE_ANSWER, f"{title}.", advice)
 
 
@@ -91,7 +98,7 @@ def _guessing(audit: AuditInput, counts: NDArray[np.intp]) -> Finding | None:
         return None
     title = f"The model gets {right:,} of {total:,} rows right, where guessing would get {percent(chance)}."
     advice = (
-        "Check that it was trained for this task and language, that the right columns are read, and that the "
+        "Check that it was made for this task and language, that the right columns are read, and that the "
         "labels were not shuffled against the texts."
     )
     return _finding(audit, GUESSING, title, advice)

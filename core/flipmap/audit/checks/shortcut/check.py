@@ -1,22 +1,24 @@
 """Phrases that say nothing about the label, go with it in the data, and move the model."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from random import Random
 
 import numpy as np
 
 from flipmap.audit.audit_input import UNLABELLED, AuditInput, Mask
 from flipmap.audit.check import Check, NewRow, TrainingRows
+from flipmap.audit.checks.advice import teach
+from flipmap.audit.checks.contrast import Contrast
 from flipmap.audit.checks.shortcut.candidates import CandidatePattern, Candidates
-from flipmap.audit.checks.shortcut.insertion import Insertion, insertions, label_keeping
+from flipmap.audit.checks.shortcut.insertion import controls, insertions, label_keeping
 from flipmap.audit.checks.shortcut.patterns import HIGH_OVERLAP, NEGATION, Phrase
 from flipmap.audit.checks.whole_model import GUESSING, explained_already, whole_model_fault
-from flipmap.audit.finding import Chart, Finding, bar
+from flipmap.audit.finding import Finding
 from flipmap.audit.row_checks import once_per_audit
-from flipmap.audit.trials import Test, Trial, rows_of, run_tests, telling_cases
+from flipmap.audit.trials import Test, run_tests
 from flipmap.records import HANDED_OFF, Example
 from flipmap.stats.estimates import proportion
-from flipmap.wording import percent
 
 _FEWEST_ROWS = 30
 # A candidate is dropped after the first rows, unless its label's probability rises there by this much.
@@ -74,8 +76,7 @@ class Shortcut(Check):
         known = next((each for each in _candidates(audit).from_labels if each.subject == subject), None)
         among = audit.gold != (audit.labels.index(known.label) if known else len(audit.labels))
         count = min(_MOST_ROWS, audit.budget // _MOST_SUBJECTS)
-        made = _insertions(audit, subject, known.usage.places if known else _ANYWHERE, among, count)
-        return [insertion.test for insertion in made]
+        return _insertions(audit, subject, known.usage.places if known else _ANYWHERE, among, count)
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
         candidates = (
@@ -88,11 +89,9 @@ class Shortcut(Check):
                 break
             if any(_have_same_rows(candidate, other) for other in proved):
                 continue
-            trials, controls = _tried(audit, candidate, min(_MOST_ROWS, max(left // 4, _FIRST_ROWS)))
-            left -= len(trials) + len(controls)
-            if controls and (
-                finding := _finding(audit, candidate, trials, controls, _ALPHA / len(candidates))
-            ):
+            contrast = _tried(audit, candidate, min(_MOST_ROWS, max(left // 4, _FIRST_ROWS)))
+            left -= len(contrast.trials) + len(contrast.controls)
+            if contrast.controls and (finding := _finding(candidate, contrast, _ALPHA / len(candidates))):
                 proved.append(candidate)
                 yield finding
 
@@ -122,10 +121,10 @@ def _have_same_rows(one: CandidatePattern, other: CandidatePattern) -> bool:
 
 def _insertions(
     audit: AuditInput, subject: str, places: Sequence[float], among: Mask, count: int
-) -> list[Insertion]:
+) -> list[Test]:
     rows = np.random.default_rng(audit.seed).permutation(len(among))
     pattern = label_keeping(subject, audit.language)
-    return insertions(pattern, places, audit.examples, rows[among[rows]].tolist(), count, audit.seed)
+    return insertions(pattern, places, audit.examples, rows[among[rows]].tolist(), count)
 
 
 def _least_effects(candidate: CandidatePattern) -> tuple[float, float]:
@@ -134,22 +133,24 @@ def _least_effects(candidate: CandidatePattern) -> tuple[float, float]:
     return _EFFECTS_IF_DOMINANT if candidate.is_dominant else _EFFECTS
 
 
-def _tried(audit: AuditInput, candidate: CandidatePattern, count: int) -> tuple[list[Trial], list[Trial]]:
+def _tried(audit: AuditInput, candidate: CandidatePattern, count: int) -> Contrast:
     """Trials of the phrase in rows that rightly get another label, and if it turns enough, their controls."""
-    label = audit.labels.index(candidate.label)
+    label, places = audit.labels.index(candidate.label), candidate.usage.places
     others = (audit.predicted != label) & (audit.predicted != HANDED_OFF)
     right = others & ~audit.mistaken
-    among = right if right.sum() >= _FIRST_ROWS else others
-    made = _insertions(audit, candidate.subject, candidate.usage.places, among, count)
-    trials = run_tests(audit, [insertion.test for insertion in made[:_FIRST_ROWS]])
+    tests = _insertions(
+        audit, candidate.subject, places, right if right.sum() >= _FIRST_ROWS else others, count
+    )
+    trials = run_tests(audit, tests[:_FIRST_ROWS])
     rise = sum(trial.new.probabilities[label] - trial.old.probabilities[label] for trial in trials)
-    if rise < _LEAST_RISE * len(trials) and _least_effects(candidate) == _EFFECTS:
-        return trials, []
-    trials = run_tests(audit, [insertion.test for insertion in made])
-    if sum(trial.new.chosen == label for trial in trials) < _least_effects(candidate)[0] * len(trials):
-        return trials, []
-    vocabulary, rng = _vocabulary(audit, candidate), Random(audit.seed)
-    return trials, run_tests(audit, [insertion.control(vocabulary, rng) for insertion in made])
+    if rise >= _LEAST_RISE * len(trials) or _least_effects(candidate) != _EFFECTS:
+        trials = run_tests(audit, tests)
+    contrast = Contrast(audit, trials, [], lambda trial: trial.new.chosen == label, others.mean())
+    if len(trials) < len(tests) or contrast.excess < _least_effects(candidate)[0]:
+        return contrast
+    pattern = label_keeping(candidate.subject, audit.language)
+    made = controls(pattern, places, tests, _vocabulary(audit, candidate), Random(audit.seed))
+    return replace(contrast, controls=run_tests(audit, list(made)))
 
 
 def _vocabulary(audit: AuditInput, candidate: CandidatePattern) -> list[str]:
@@ -163,60 +164,33 @@ def _vocabulary(audit: AuditInput, candidate: CandidatePattern) -> list[str]:
     ] or [candidate.subject[::-1]]
 
 
-def _finding(
-    audit: AuditInput, candidate: CandidatePattern, trials: list[Trial], controls: list[Trial], alpha: float
-) -> Finding | None:
-    from scipy.stats import binom
-
-    subject, label, tested = candidate.subject, audit.labels.index(candidate.label), len(trials)
-    turned, by_chance = ([each for each in some if each.new.chosen == label] for some in (trials, controls))
-    rate, chance_rate = proportion(len(turned), tested), len(by_chance) / tested
-    effect, (medium, high) = rate.mean - chance_rate, _least_effects(candidate)
-    # A sign test: the phrase raises its label's probability more than the random words do.
-    gaps = np.subtract(*([each.new.probabilities[label] for each in some] for some in (trials, controls)))
-    p_value = binom.sf((gaps > 0).sum() - 1, np.count_nonzero(gaps), 0.5)
-    if p_value > alpha or effect < medium or len(turned) < _FEWEST_TURNED or rate.low <= chance_rate:
+def _finding(candidate: CandidatePattern, contrast: Contrast, alpha: float) -> Finding | None:
+    audit, subject, turned = contrast.audit, candidate.subject, len(contrast.failed)
+    label, (medium, high) = audit.labels.index(candidate.label), _least_effects(candidate)
+    by_chance = np.mean([contrast.fails(control) for control in contrast.controls])
+    is_clear = turned >= _FEWEST_TURNED and proportion(turned, len(contrast.trials)).low > by_chance
+    if (
+        not is_clear
+        or contrast.excess < medium
+        or contrast.p_of(lambda t: t.new.probabilities[label]) > alpha
+    ):
         return None
-    added = _ADDED.get(subject, f'"{subject}"' + " to both texts" * audit.dataset.is_pair)
-    bars = (
-        bar(subject, len(turned), tested, at_fault=True),
-        bar("As many other words", len(by_chance), tested),
-    )
-    rows = f"{tested:,} {'pairs' if audit.dataset.is_pair else 'rows'}"
-    return Finding(
-        check=Shortcut.name,
-        subject=subject,
-        severity="high" if effect >= high else "medium",
-        title=f'Adding {added} turns the answer to "{candidate.label}" for {percent(rate.mean)} of {rows}, '
-        f"against {percent(chance_rate)} for other words.",
-        advice=f"{_cause(audit, candidate)} {_cure(candidate)}, and train again.",
-        tested=tested,
-        failed=len(turned),
-        harm=float(effect * (audit.predicted != label).mean()),
-        rows=rows_of(audit, turned),
-        cases=telling_cases(audit, turned),
-        chart=Chart("bars", f'Answers turned to "{candidate.label}"', bars),
+    lesson = teach(audit, f"texts of every label that have {_HELD.get(subject, 'it')}", Shortcut.name)
+    return contrast.finding(
+        Shortcut.name,
+        subject,
+        change="Adding " + _ADDED.get(subject, f'"{subject}"' + " to both texts" * audit.dataset.is_pair),
+        control="other words",
+        severity="high" if contrast.excess >= high else "medium",
+        advice=f"{_cause(audit, candidate)} Dismiss this if it should decide the label. {lesson}",
     )
 
 
 def _cause(audit: AuditInput, candidate: CandidatePattern) -> str:
-    found, held, kind = candidate.association, _HELD.get(candidate.subject, "it"), candidate.source.kind
-    if not found:
-        return f'Training data often has {held} mostly in "{candidate.label}" pairs.'
-    rows, see = "audited rows", ""
-    if audit.train and kind == "training labels":
+    said = f'It goes with "{candidate.label}" in '
+    if not (found := candidate.association):
+        return f"{said}most training data for this task."
+    if audit.train and candidate.source.kind == "training labels":
         numbers = ", ".join(map(str, audit.train.frame.index[found.own_rows[:3]]))
-        rows, see = "training rows", f" (see training rows {numbers})"
-    return (
-        f"Of the {len(found.rows):,} {rows} that have {held}, {percent(found.label_share)} are "
-        f'{"answered " * (kind == "answers")}"{found.label}", against {percent(found.base_share)} of all '
-        f"rows{see}.{' The audited labels show no such link.' * candidate.has_faded}"
-    )
-
-
-def _cure(candidate: CandidatePattern) -> str:
-    if candidate.subject in _HELD:
-        return f"Add training pairs of the other labels that have {_HELD[candidate.subject]}"
-    if candidate.looks_accidental:
-        return "Strip it from the training texts, or add it to rows of every label"
-    return "Unless it should decide the label, add it to training rows of the other labels"
+        return f"{said}the training labels (see training rows {numbers})."
+    return f"{said}the {candidate.source.kind} of {len(found.own_rows):,} audited rows."

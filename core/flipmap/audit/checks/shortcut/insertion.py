@@ -1,8 +1,8 @@
 """Putting a pattern into rows that lack it, and random words into the same rows for a control."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle, islice
 from random import Random
 
 from flipmap.audit.checks.shortcut.patterns import HIGH_OVERLAP, NEGATION, Negation, Overlap, Pattern, Phrase
@@ -11,47 +11,30 @@ from flipmap.language import Language, words
 from flipmap.records import Example
 
 
-@dataclass(frozen=True)
-class Insertion:
-    """The row at `position`, and the same row with the pattern at `place`."""
-
-    pattern: Pattern
-    position: int
-    place: float
-    original: Example
-    edited: Example
-
-    @property
-    def test(self) -> Test:
-        return Test(self.edited, original=self.original, position=self.position)
-
-    def control(self, vocabulary: Sequence[str], rng: Random) -> Test:
-        """The row with as many other words in the same place. For a negation, a truism without one."""
-        pattern = self.pattern
-        if isinstance(pattern, Negation):
-            edited = pattern.with_clause(self.original, rng.choice(pattern.language.words["truisms"]))
-        else:
-            count = len(words(self.edited.text)) - len(words(self.original.text))
-            filler = " ".join(rng.choices(vocabulary, k=max(count, 1)))
-            other = replace(pattern, name=filler) if isinstance(pattern, Phrase) else Phrase(filler, "text")
-            edited = other.added(self.original, self.place, rng)
-        return replace(self.test, example=edited)
-
-
 def insertions(
-    pattern: Pattern,
-    places: Sequence[float],
-    examples: Sequence[Example],
-    rows: Iterable[int],
-    count: int,
-    seed: int,
-) -> list[Insertion]:
-    """The pattern in the first `count` of the rows that lack it, each time at one of the `places`."""
-    rng, made = Random(f"{seed} {pattern.name}"), []
-    for row in islice((row for row in rows if not pattern.holds(examples[row])), count):
-        place = rng.choice(places)
-        made.append(Insertion(pattern, row, place, examples[row], pattern.added(examples[row], place, rng)))
-    return made
+    pattern: Pattern, places: Sequence[float], examples: Sequence[Example], rows: Iterable[int], count: int
+) -> list[Test]:
+    """The pattern in the first `count` of the rows that lack it, at each of the `places` in turn."""
+    lacking = islice((row for row in rows if not pattern.holds(examples[row])), count)
+    return [
+        Test(pattern.added(examples[row], place, Random(row)), original=examples[row], position=row)
+        for row, place in zip(lacking, cycle(places))
+    ]
+
+
+def controls(
+    pattern: Pattern, places: Sequence[float], tests: Iterable[Test], vocabulary: Sequence[str], rng: Random
+) -> Iterator[Test]:
+    """Each row with as many other words in the same place. For a negation, a truism without one."""
+    for test, place in zip(tests, cycle(places)):
+        row = test.original or test.example
+        if isinstance(pattern, Negation):
+            edited = pattern.with_clause(row, rng.choice(pattern.language.words["truisms"]))
+        else:
+            filler = rng.choices(vocabulary, k=max(len(words(test.example.text)) - len(words(row.text)), 1))
+            phrase = Phrase(" ".join(filler), "text", in_both_texts=isinstance(pattern, Phrase))
+            edited = phrase.added(row, place, rng)
+        yield replace(test, example=edited)
 
 
 def label_keeping(subject: str, language: Language) -> Pattern:

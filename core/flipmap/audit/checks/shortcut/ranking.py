@@ -43,7 +43,7 @@ def ranked(
     order = np.random.default_rng(seed).permutation(len(examples))
     lengths = np.array([len(examples[row].joined) for row in order])
     order = order[np.argsort(lengths > np.median(lengths), kind="stable")]
-    edits = [_removals_and_insertions(found, examples, gold, order, seed) for found in tried]
+    edits = [_removals_and_insertions(found, examples, gold, order) for found in tried]
     texts = [text for both in edits for side in both for edit in side for text in edit]
     answers = dict(zip(texts, predict(texts), strict=True))
     lines = []
@@ -81,7 +81,7 @@ def ranked(
 
 
 def _removals_and_insertions(
-    found: Association, examples: Sequence[Example], gold: Sequence[str], order: Positions, seed: int
+    found: Association, examples: Sequence[Example], gold: Sequence[str], order: Positions
 ) -> tuple[Edits, Edits]:
     """Rows of the pattern's label that lose it, and rows of other labels that gain it."""
     count = min(max(round(_ROWS_PER_ROOT * math.sqrt(len(found.rows))), _FEWEST_ROWS), _MOST_ROWS)
@@ -90,5 +90,5 @@ def _removals_and_insertions(
     if uses := uses_of(found, examples):
         pattern, places = replace(pattern, name=commonest_wording(uses)), [use.place for use in uses]
     others = (row for row in order if gold[row] != found.label)
-    made = insertions(pattern, places, examples, others, count, seed)
-    return [(row, pattern.removed(row)) for row in own], [(each.edited, each.original) for each in made]
+    made = insertions(pattern, places, examples, others, count)
+    return [(row, pattern.removed(row)) for row in own], [(t.example, t.original or t.example) for t in made]
