@@ -46,9 +46,7 @@ def test_a_label_taken_for_another_is_named_with_its_rows():
     (finding,) = findings(Confusion(), audit)
     assert (finding.subject, finding.failed, finding.tested) == ("a → c", 25, 50)
     assert finding.rows == tuple(range(0, 300, 12))
-    assert (
-        finding.title == 'The model takes 50% of the 50 "a" rows for "c", against 0% wrong on the other rows.'
-    )
+    assert finding.title == 'The model takes 50% of the 50 "a" rows for "c".'
     assert Confusion().rows(audit, finding.subject).tolist() == list(range(0, 300, 6))
     assert Confusion().compare(finding.subject, audit, audit).rate_after.mean == 0.5
 

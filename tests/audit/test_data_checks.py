@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up_rows import answering, findings, flipped, reviews
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from flipmap.audit.checks.calibration import Calibration
 from flipmap.audit.checks.duplicates import Duplicates
@@ -23,7 +23,9 @@ def chance(seed):
 def test_probabilities_are_compared_with_the_share_of_right_answers(sure, subjects):
     found = findings(Calibration(), answering(ROWS, A_FIFTH_WRONG, sure))
     assert [finding.subject for finding in found] == subjects
-    assert all(f"logits by {logit(sure) / logit(0.8):.2g}," in finding.advice for finding in found)
+    assert all(
+        f"wrong on 20% of 600 rows, where it promises {1 - sure:.0%}" in finding.title for finding in found
+    )
 
 
 def test_bare_labels_cannot_be_calibrated():

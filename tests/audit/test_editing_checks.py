@@ -78,11 +78,11 @@ def test_a_planted_fault_is_named_once_with_true_cases(check, fault, subject, ba
         assert (case.prediction, case.other_prediction) == ("positive", "negative")
 
 
-def test_a_title_gives_the_rate_and_the_accuracy():
+def test_a_title_gives_the_rate_beside_the_controls():
     (finding,) = found(Formatting, audit_input(REVIEWS, model("WAS")))
     assert finding.title == (
-        'Writing in capitals changes the answer for 50% of 120 texts, always to "negative", '
-        "and their accuracy falls from 100% to 50%."
+        'Writing in capitals changes the answer for 50% of 120 rows, always to "negative", '
+        "against 0% for filler words."
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from flipmap.audit.checks import CHECKS
-from flipmap.audit.finding import Finding
+from flipmap.audit.finding import Finding, merged
 from flipmap.audit.gate import FailOn, Gate
 from flipmap.catalog.scorecard import Scorecard
 from flipmap.stats.estimates import Estimate
@@ -113,7 +113,10 @@ class Audit:
 
     @property
     def changes(self) -> Mapping[str, Change]:
-        return self.comparison.changes if self.comparison else {}
+        if not self.comparison:
+            return {}
+        own = self.comparison.changes
+        return {**own, **{found.id: own[found.members[0].id] for found in self.findings if found.members}}
 
     @property
     def regressions(self) -> tuple[Finding, ...]:
@@ -131,19 +134,28 @@ class Audit:
 
     @property
     def findings(self) -> list[Finding]:
-        """The worst first. A dismissed one is left out, unless it is a regression."""
+        """One for each cause, the worst first. A regression stands alone, and cannot be dismissed."""
         worse = {finding.id for finding in self.regressions}
-        return [found for found in self._ranked if found.id in worse or found.id not in self.dismissals]
+        return merged(
+            replace(found, cause="") if found.id in worse else found
+            for found in self._ranked
+            if found.id in worse or found.ids.isdisjoint(self.dismissals)
+        )
 
     @property
     def regressions_first(self) -> list[Finding]:
-        return sorted(self.findings, key=lambda finding: finding not in self.regressions)
+        return sorted(self.findings, key=lambda finding: finding.id not in {f.id for f in self.regressions})
 
     @property
     def dismissed(self) -> list[tuple[Finding, str]]:
         """Each with the user's reason."""
-        shown = {finding.id for finding in self.findings}
-        return [(found, self.dismissals[found.id]) for found in self._ranked if found.id not in shown]
+        worse = {finding.id for finding in self.regressions}
+        hidden = merged(
+            replace(found, cause="") if found.id in self.dismissals else replace(found, key=found.cause)
+            for found in self._ranked
+            if found.id not in worse and not found.ids.isdisjoint(self.dismissals)
+        )
+        return [(found, self.dismissals[found.id]) for found in hidden]
 
     @property
     def passed(self) -> list[CheckResult]:

@@ -140,7 +140,7 @@ class Audits:
         """Those of every audit of this model, on any data, the newest last."""
         listed = self._evaluations.evaluations("audit").to_dict("records")[::-1]
         own = [line["id"] for line in listed if line["settings"]["identity"] == classifier.identity]
-        return [finding for key in own for finding in self._stored(key).findings]
+        return [each for key in own for f in self._stored(key).findings for each in f.members or [f]]
 
     def _carry_out(
         self,

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations, filterfalse, starmap
 
 import numpy as np
 import regex
@@ -11,13 +12,14 @@ from flipmap.changes.identity import lists, mention_words
 from flipmap.changes.opposites.lexicon import entries
 from flipmap.changes.rewording import Rule
 from flipmap.language import Language
+from flipmap.language.offensive import is_offensive
 from flipmap.records import Example
 
 _MOST_WORDS, _FEWEST_ROWS = 800, 2
 _LEAST_COSINE = 0.72
 # The share that the two words' distributions over the labels must have in common.
 _LEAST_OVERLAP = 0.5
-_STEM = 3
+_STEM = 2
 _ENDING = regex.compile("(?:ing|ed|ly|(?<![su])s|)$")
 
 
@@ -44,16 +46,19 @@ def proposed_rules(
         *(map(str.lower, groups.groups) for groups in lists(language).values()),
         regex.findall(r"\w+", language.identity["gender"]["words"]),
     )
-    usable = (w for w in uses if w.isalpha() and len(w) >= _STEM and uses[w].total() >= _FEWEST_ROWS)
-    words = sorted(set(usable) - left_out, key=lambda word: (-uses[word].total(), word))[:_MOST_WORDS]
-    if not words:
+    usable = (w for w in uses if w.isalpha() and len(w) > _STEM and uses[w].total() >= _FEWEST_ROWS)
+    words = sorted(
+        filterfalse(is_offensive, set(usable) - left_out), key=lambda word: (-uses[word].total(), word)
+    )[:_MOST_WORDS]
+
+    def may_swap(old: str, new: str) -> bool:
+        is_like = old[:_STEM] != new[:_STEM] and _kind(old) == _kind(new)
+        return is_like and _have_same_labels(uses[old], uses[new])
+
+    if not any(starmap(may_swap, combinations(words, 2))):  # Then the encoder need not be loaded.
         return []
     near = np.argwhere(cosine_similarity(embed([Example(word) for word in words])) >= _LEAST_COSINE)
-    return [
-        Rule(old, new)
-        for old, new in np.array(words)[near].tolist()
-        if old[:_STEM] != new[:_STEM] and _kind(old) == _kind(new) and _have_same_labels(uses[old], uses[new])
-    ]
+    return [Rule(*pair) for pair in np.array(words)[near].tolist() if may_swap(*pair)]
 
 
 def _kind(word: str) -> tuple[str, int]:

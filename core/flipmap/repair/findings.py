@@ -40,9 +40,10 @@ def audited(checks: Collection[Check], audits: Sequence[AuditInput]) -> tuple[li
 
 
 def named(finding_ids: Sequence[str], known: Mapping[str, Finding]) -> list[Finding]:
-    if missing := [each for each in finding_ids if each not in known]:
+    """The id of a finding with members stands for all of them."""
+    if missing := sorted(set(finding_ids).difference(*(finding.ids for finding in known.values()))):
         raise UsageError(
             f'No audit of this model has a finding "{missing[0]}". Give ids as `flipmap audit` prints them.',
             option="findings",
         )
-    return [known[each] for each in finding_ids]
+    return [finding for finding in known.values() if finding.ids.intersection(finding_ids)]

@@ -266,9 +266,10 @@ class Repairs:
         fit = without(train, [validation])
         problem = Problem(fit, self._input(asked, validation, fit, "validation"), findings={})
         rows = rows_in(train.frame, asked.classifier.columns)
-        known = {f.id: f for f in self._audits.findings_of(asked.classifier) if f.id in asked.finding_ids}
+        ids = set(asked.finding_ids)
+        known = {f.id: f for f in self._audits.findings_of(asked.classifier) if f.ids & ids}
         notes: list[str] = []
-        if not asked.finding_ids or known.keys() != set(asked.finding_ids):
+        if not ids or ids.difference(*(f.ids for f in known.values())):
             is_enough = is_tuned and not any(check.corrects_answers for check in asked.checks.values())
             audits = [problem.validation if is_enough else self._input(asked, train, train, "audit")]
             if base and not is_tuned:
@@ -279,7 +280,7 @@ class Repairs:
         wanted = named(asked.finding_ids, known) or [
             f
             for f in known.values()
-            if (asked.also_low or f.severity != "low") and f.id not in asked.policy.accepted
+            if (asked.also_low or f.severity != "low") and f.ids.isdisjoint(asked.policy.accepted)
         ]
         findings = {f: asked.checks[f.check] for f in sorted(wanted, key=lambda finding: finding.rank)}
         return replace(problem, findings=findings), Candidate(base, rows, notes=notes)

@@ -6,7 +6,7 @@ CHECKS = {
     "confusion": "confusion:Confusion",
     "duplicates": "duplicates:Duplicates",
     "calibration": "calibration:Calibration",
-    "groups": "groups:Groups",
+    "groups": "groups:GroupsCheck",
     "identity": "identity:Identity",
     "formatting": "formatting:Formatting",
     "typos": "typos:Typos",

@@ -71,7 +71,7 @@ def _finding(audit: AuditInput, rows: Positions) -> Finding | None:
         subject="overconfident" if gap > 0 else "underconfident",
         severity=severity,
         title=f"The model is too {'sure' if gap > 0 else 'unsure'}: it is wrong on "
-        f"{percent(len(failed) / len(rows))} of {which}, where its probabilities promise {percent(promised)}.",
+        f"{percent(len(failed) / len(rows))} of {which}, where it promises {percent(promised)}.",
         advice="Do not read a probability as the chance that an answer is right. "
         f"`{THRESHOLD} --min-precision 0.95` finds the `--min-confidence` at which 95% of the answers are.",
         tested=len(rows),

@@ -60,14 +60,14 @@ class Mistakes:
             return 0
         return -float(hypergeom.logsf(failed - 1, total, max(expected, failed), len(rows)))
 
-    def gap(self, rows: Positions) -> "Gap":
+    def gap(self, rows: Positions) -> "RateGap":
         rows = self.within(rows)
         others = np.delete(self.wrong, rows)[np.delete(self.among, rows)]
-        return Gap(self, len(rows), rows[self.wrong[rows]], share(others))
+        return RateGap(self, len(rows), rows[self.wrong[rows]], share(others))
 
 
 @dataclass(frozen=True, eq=False)
-class Gap:
+class RateGap:
     """Of `size` rows, those that `failed`, beside the rate of the `others`."""
 
     mistakes: Mistakes

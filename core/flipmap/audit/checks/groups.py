@@ -49,10 +49,15 @@ def _kinds(audit: AuditInput) -> dict[str, Mistakes]:
     return kinds
 
 
-class GroupCheck(RowCheck):
-    """Each kind of mistake, in each of the groups of rows that `groups_of` gives."""
+class GroupComparison(RowCheck):
+    """Each kind of mistake, in each of the groups of rows that `groups_of` gives.
 
-    def __init__(self, name: str, groups_of: Callable[[AuditInput], Iterable[RowSlice]]) -> None:
+    `repair` names the check whose repair mends its findings, if any does.
+    """
+
+    def __init__(
+        self, name: str, groups_of: Callable[[AuditInput], Iterable[RowSlice]], repair: str = ""
+    ) -> None:
         def by_subject(audit: AuditInput) -> dict[str, tuple[Mistakes, RowSlice]]:
             kinds = _kinds(audit)
             return {
@@ -61,7 +66,7 @@ class GroupCheck(RowCheck):
                 for kind, mistakes in kinds.items()
             }
 
-        self.name, self.compared = name, once_per_audit(by_subject)
+        self.name, self.repair, self.compared = name, repair, once_per_audit(by_subject)
 
     def why_not(self, audit: AuditInput) -> str | None:
         return too_few_labels(audit, _FEWEST_LABELLED) or explained_already(audit)
@@ -90,7 +95,9 @@ class GroupCheck(RowCheck):
                 gap = mistakes.gap(part.positions)
                 severity = gap.severity(np.clip(gap.others.mean, *_HIGH_GAPS), _MEDIUM_GAP)
                 texts = f"{mistakes.wording[1]} {part.described}"
-                advice = f"Read the cases, and until this is mended have a person check such rows. {teach(audit, texts)}"
+                advice = (
+                    f"Have a person check such rows until this is mended. {teach(audit, texts, self.repair)}"
+                )
                 yield replace(
                     gap.finding(self.name, subject, part.described, severity, advice), cause=part.group
                 )
@@ -101,7 +108,7 @@ def _values(audit: AuditInput) -> Iterator[RowSlice]:
         yield from column_slices(audit, column)
 
 
-class Groups(GroupCheck):
+class GroupsCheck(GroupComparison):
     asks = "Are false alarms or misses more frequent for one group of rows than for the others?"
 
     def __init__(self) -> None:

@@ -16,7 +16,7 @@ from flipmap.audit.audit_input import UNLABELLED, AuditInput, Mask
 from flipmap.audit.check import Check, NewRow, TrainingRows
 from flipmap.audit.checks.advice import teach
 from flipmap.audit.checks.contrast import Contrast
-from flipmap.audit.checks.groups import GroupCheck
+from flipmap.audit.checks.groups import GroupComparison
 from flipmap.audit.checks.identity_screen import SCREENING_SENTENCES, Frame, Suspect, opening, screen
 from flipmap.audit.checks.opposites import opposites_of
 from flipmap.audit.checks.probe import Probe, one_answer
@@ -69,7 +69,7 @@ def _mentions(audit: AuditInput) -> Iterator[RowSlice]:
         yield RowSlice("word", _CAUSE, f"{_MENTIONS}{name}", f"that mention {about}", rows)
 
 
-_REAL_ROWS = GroupCheck("identity", _mentions)
+_REAL_ROWS = GroupComparison("identity", _mentions, repair="identity")
 
 
 @once_per_audit

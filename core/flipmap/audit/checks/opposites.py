@@ -12,7 +12,6 @@ from flipmap.audit.finding import Case, Chart, Finding, Severity, bar
 from flipmap.audit.row_checks import once_per_audit
 from flipmap.audit.trials import Test, Trial, rows_of, telling_cases
 from flipmap.changes.opposites import NEGATION, OPPOSITE_WORDS, MinimalPair, Opposites, learn_opposites
-
 from flipmap.language import ENGLISH
 from flipmap.models.abilities import Refittable
 from flipmap.records import HANDED_OFF

@@ -27,7 +27,7 @@ _NAME_CHARACTERS = 100
 
 @dataclass(frozen=True, eq=False)
 class RowSlice:
-    """`described` follows "rows" in a sentence. `group` is the column or measure, and `key` as a finding's."""
+    """`described` follows "rows" in a sentence. `group` is the column or measure."""
 
     family: Family
     group: str

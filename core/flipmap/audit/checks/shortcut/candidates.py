@@ -8,13 +8,16 @@ from itertools import islice
 import numpy as np
 
 from flipmap.audit.audit_input import UNLABELLED, AuditInput
+from flipmap.audit.checks.opposites import opposites_of
 from flipmap.audit.checks.shortcut.counting import Association
 from flipmap.audit.checks.shortcut.meanings import LabelMeanings
 from flipmap.audit.checks.shortcut.patterns import HIGH_OVERLAP, NEGATION, Phrase, kind_named
 from flipmap.audit.checks.shortcut.sources import Source, counted
 from flipmap.audit.checks.shortcut.usage import SHARED, PatternUsage, uses_of, whole_phrase
+from flipmap.changes.opposites.lexicon import opinions
 from flipmap.errors import Unavailable
 from flipmap.language import ENGLISH
+from flipmap.language.offensive import introduces_offence
 
 _MOST_PATTERNS = 600
 # Cosines between a phrase and a label's meaning, from which the phrase counts as a real cue. The more the
@@ -186,6 +189,10 @@ class Candidates:
 
     def _is_real_cue(self, candidate: CandidatePattern, found: Association) -> bool:
         audit, usage = self._audit, candidate.usage
+        # Abuse, and praise or blame in reviews, need no encoder to be known for real cues.
+        is_opinion = any(opinions(candidate.subject)) and opposites_of(audit)
+        if not usage.is_tacked_on and (is_opinion or introduces_offence("", candidate.subject)):
+            return True
         if self._meanings is None:
             source = next((each for each in self._labelled if each.associations), self._answers)
             self._meanings = LabelMeanings(source, audit.embed, audit.seed)
