@@ -17,7 +17,7 @@ def insertions(
     """The pattern in the first `count` of the rows that lack it, at each of the `places` in turn."""
     lacking = islice((row for row in rows if not pattern.holds(examples[row])), count)
     return [
-        Test(pattern.added(examples[row], place, Random(row)), original=examples[row], position=row)
+        Test(pattern.added(examples[row], place, Random(str(row))), original=examples[row], position=row)
         for row, place in zip(lacking, cycle(places))
     ]
 
