@@ -238,3 +238,19 @@ def test_a_check_of_ones_own_is_audited_and_gated():
         ["shouting", 100, 200, 0, "new"]
     ]
     assert table.attrs["gate"].verdict == "Not safe to ship"
+
+
+def test_saved_predictions_are_a_baseline_for_the_rows_but_not_for_a_named_check_that_edits():
+    table = write(*right(2, 100))
+    table.assign(shipped=table["label"]).to_csv("rows.csv", index=False)
+    flags = ["audit", "rows.csv", "--model", "python:written:new_2", "--baseline", "saved:shipped"]
+    flags += ["--fail-on", "regression", "--checks"]
+    assert [main([*flags, checks]) for checks in ("confusion", "typos")] == [0, 3]
+
+
+def test_a_suite_in_an_audit_leaves_out_the_cases_that_the_model_was_trained_on():
+    table, workspace = write(*right(2, 100)), Workspace()
+    table[:30].to_csv("cases.csv", index=False)
+    workspace.audit("rows.csv", "linear:rows.csv", checks=["confusion"], suites=["cases.csv"])
+    (skipped,) = workspace.find_audit("rows.csv", "linear:rows.csv").skipped
+    assert (skipped.name, skipped.why_not) == ("suite", "A model was trained on every case.")

@@ -39,8 +39,12 @@ def compare(
     *,
     results: Sequence[CheckResult] | None = None,
     metrics: Sequence[MetricChange] | None = None,
+    required: Collection[str] = (),
 ) -> Comparison:
-    """Audits both models, unless the new one's `results` are given. `metrics` default to the rows'."""
+    """Audits both models, unless the new one's `results` are given. `metrics` default to the rows'.
+
+    The gate cannot pass unless both models can take the `required` checks.
+    """
     old, new = aligned(old, new)
     rows, tolerance = RowComparison(old, new), new.policy.tolerance
     metrics = rows.metrics() if metrics is None else metrics
@@ -50,6 +54,7 @@ def compare(
     # A baseline that barely reads its input is steady under any edit, and perfect in its favourite class.
     if is_outclassed := _guesses(old) and not _guesses(new):
         shared = [check for check in shared if check.must_hold]
+    not_compared = ", ".join(check.name for check in checks if check not in shared)
     old_results = [run_check(check, old) for check in shared]
     tests = _tested(shared, old, new, old_results, results)
 
@@ -77,13 +82,13 @@ def compare(
     if others := [finding for subject, finding in worse.items() if subject not in lost_subjects]:
         faults.append(f"It is worse than the baseline in {named(others)}.")
     gaps = rows.gaps()
-    if left_out := [check.name for check in checks if check not in shared]:
+    if not_compared:
         why = (
             "the baseline is hardly better than guessing"
             if is_outclassed
             else "saved predictions take no edits"
         )
-        gaps.append(f"Not compared, since {why}: {', '.join(left_out)}.")
+        gaps.append(f"Not compared, since {why}: {not_compared}.")
     doubts = [
         *rows.doubts(),
         *(
@@ -92,6 +97,10 @@ def compare(
             if metric.most_lost > tolerance and metric.name != UNKNOWN_CAUGHT
         ),
     ]
+    if not can_edit and (
+        unmet := [c.name for c in checks if c.edits and (c.must_hold or c.name in required)]
+    ):
+        doubts.append(f"Saved predictions cannot take the tests of {', '.join(unmet)}.")
     if maybe_lost:
         doubts.append(f"It gets no row of {listing(maybe_lost)} right, and the baseline does. Add such rows.")
     doubts += [

@@ -182,7 +182,10 @@ class Audits:
             if old and not rest and not audit.comparison:
                 new.progress("Comparing with the baseline", 0, 0)
                 audit = replace(
-                    audit, comparison=compare(list(checks.values()), old, new, results=audit.checks)
+                    audit,
+                    comparison=compare(
+                        list(checks.values()), old, new, results=audit.checks, required=audit.required
+                    ),
                 )
             else:
                 new.progress(f"Checking {name}", 0, 0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from flipmap.cli.options import (
@@ -81,8 +82,10 @@ def _print_scores(table: pd.DataFrame) -> None:
             scored += f", without the {len(rows) - len(unseen):,} that the model was trained on"
         rows = unseen
     found = confusion(rows["label"], rows["prediction"], [])
-    accuracy, macro_f1 = card.scores["accuracy"].mean, card.scores["macro_f1"].mean
-    print(f"\nAccuracy {accuracy:.1%} and macro F1 {macro_f1:.1%}, on {scored}.\n{scorecard_text(card)}")
+    others = dict(card.scores)
+    accuracy, macro_f1 = others.pop("accuracy").mean, others.pop("macro_f1").mean
+    print(f"\nAccuracy {accuracy:.1%} and macro F1 {macro_f1:.1%}, on {scored}.")
+    print(scorecard_text(replace(card, scores=others)).lstrip("\n"))
     if len(pairs := found.pairs.head(_PAIRS_SHOWN)):
         print("Most confused:")
         shares = pairs["share"].map("{:.0%}".format)

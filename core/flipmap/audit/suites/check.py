@@ -10,14 +10,24 @@ from flipmap.audit.suites.split import sources
 from flipmap.audit.trials import Test, Trial
 from flipmap.data.dataset import examples_in
 from flipmap.records import HANDED_OFF
+from flipmap.wording import counted
 
 
 class SuiteCheck(Check):
     name = "suite"
     asks = "Does the model pass the suite's cases?"
 
-    def __init__(self, cases: pd.DataFrame) -> None:
-        self.cases = cases
+    def __init__(self, cases: pd.DataFrame, left_out: int = 0) -> None:
+        """`left_out` counts the suite's other cases, which a model was trained on."""
+        self.cases, self.left_out = cases, left_out
+
+    def why_not(self, audit: AuditInput) -> str | None:
+        return "A model was trained on every case." if self.cases.empty else None
+
+    def notes(self, audit: AuditInput) -> Sequence[str]:
+        return [f"The suite leaves out {counted(self.left_out, 'case')} that a model was trained on."] * bool(
+            self.left_out
+        )
 
     def subjects(self, audit: AuditInput) -> Sequence[str]:
         return sorted(set(self.cases["category"]))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from flipmap.audit.finding import Finding
@@ -20,6 +21,7 @@ from flipmap.catalog.policies import with_options
 from flipmap.catalog.policy import Policy
 from flipmap.catalog.policy_options import PolicyOptions
 from flipmap.catalog.provenance import Provenance
+from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data import read_table
 from flipmap.data.classes import label_key, listing
 from flipmap.data.dataset import OWN_NAMES, Dataset, examples_in
@@ -56,6 +58,7 @@ class Suites:
     _runs: Runs
     _scoring: SuiteRuns
     _submissions: Submissions
+    _trained_on: TrainedOn
 
     def build_suite(
         self,
@@ -242,7 +245,11 @@ class Suites:
             parts.append(
                 cases.assign(category=f"{Path(suite).stem}: " * (len(policy.suites) > 1) + cases["category"])
             )
-        return [SuiteCheck(pd.concat(parts, ignore_index=True))] if parts else []
+        if not parts:
+            return []
+        cases = pd.concat(parts, ignore_index=True)
+        seen = np.any([self._trained_on.mask(model, examples_in(cases), dataset) for model in models], axis=0)
+        return [SuiteCheck(cases[~seen], left_out=int(seen.sum()))]
 
     def id_of(self, name: str) -> str:
         if name not in self.suites():
