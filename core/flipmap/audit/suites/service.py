@@ -164,7 +164,7 @@ class Suites:
         Cases that a model in the workspace was trained on are not held out. `attrs["notes"]` has warnings.
         The parts of a suite in the workspace are kept there too, as `NAME-train` and `NAME-held-out`.
         """
-        train, held_out, notes = suite_split.split(self.suite(suite), share, seed, self._trained_on())
+        train, held_out, notes = suite_split.split(self.suite(suite), share, seed, self._training_texts())
         if self._is_kept(suite):
             whole = [self._provenance.suite(str(suite))]
             parts = [checked_name(f"{suite}-{part}") for part in ("train", "held-out")]
@@ -270,7 +270,7 @@ class Suites:
         )
         return replace(data, frame=data.frame.join(others.set_axis(data.frame.index)))
 
-    def _trained_on(self) -> set[Example]:
+    def _training_texts(self) -> set[Example]:
         seen: set[Example] = set()
         for path in self._layout.training_rows():
             with suppress(DataError):  # It may be going with its result.
