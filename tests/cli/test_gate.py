@@ -180,6 +180,11 @@ def test_a_gate_on_findings_cannot_tell_where_next_to_nothing_ran(texts, flags, 
     assert ("no fault of note" in capsys.readouterr().out) == bool(flags)
 
 
+def test_a_sure_fall_of_half_a_point_fails_only_under_so_small_a_tolerance():
+    write(*right(2, 900), (0, 1, 1, 100), (1, 0, 0, 100), (0, 0, 1, 5), (1, 1, 0, 5))
+    assert (gate(), gate("--tolerance", "0.002")) == (0, 1)
+
+
 def test_one_changed_answer_on_a_text_that_stands_seven_times_passes():
     table = write(*right(2, 150), (0, 0, 1, 1))
     pd.concat([table, *[table[-1:]] * 6]).to_csv("rows.csv", index=False)

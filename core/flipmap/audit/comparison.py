@@ -21,6 +21,8 @@ from flipmap.stats.estimates import share
 from flipmap.stats.metrics import MetricChange, title
 from flipmap.wording import percent
 
+# Two seeds of one recipe truly differ by up to this, which thousands of rows would show.
+_LEAST_FALL = 0.01
 _HIGH_RISE, _OVER_CHANCE = 0.1, 0.1
 _ADVICE = "Read the cases that the baseline passed, and look for what changed in the data or the training."
 
@@ -58,7 +60,7 @@ def compare(
     old_results = [run_check(check, old) for check in shared]
     tests = _tested(shared, old, new, old_results, results)
 
-    fallen = _fallen(metrics)
+    fallen = _fallen(metrics, least=min(_LEAST_FALL, tolerance))
     lost, maybe_lost = rows.lost_classes()
     lost_subjects = [(Confusion.name, label) for label in lost]
     fall = max((metric.fall for metric in fallen), default=0)
@@ -156,9 +158,13 @@ def _guesses(audit: AuditInput) -> bool:
     return bool(max(float(np.mean(recalls)), audit.scorecard.scores["accuracy"].mean) < chance + _OVER_CHANCE)
 
 
-def _fallen(metrics: Sequence[MetricChange]) -> list[MetricChange]:
+def _fallen(metrics: Sequence[MetricChange], least: float) -> list[MetricChange]:
     """Those that fell beyond chance. Macro F1 is named beside accuracy only if it fell clearly further."""
-    worse = [metric for metric in metrics if metric.p_worse <= METRIC_ALPHA and metric.name != AGREEMENT]
+    worse = [
+        metric
+        for metric in metrics
+        if metric.p_worse <= METRIC_ALPHA and metric.fall >= least and metric.name != AGREEMENT
+    ]
     return [
         metric
         for metric in worse
