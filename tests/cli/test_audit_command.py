@@ -1,6 +1,7 @@
 """`audit` from end to end, on models whose faults are known by reading them."""
 
 import html
+import importlib
 import re
 import sys
 
@@ -99,21 +100,27 @@ def test_with_little_to_go_on_every_check_runs_or_says_why_not(data, options, mo
 
 
 def test_a_stopped_audit_shows_what_it_has_and_continues_from_there(data):
-    workspace, stages = Workspace(), []
+    workspace, asked = Workspace(), []
+
+    def cased(texts):
+        asked.extend(texts)
+        return importlib.import_module("known_models").cased(texts)
 
     def stop(stage, done, total):
         if stage == "Checking typos":
             raise Cancelled
 
+    model = workspace.classifier(cased)
     with pytest.raises(Cancelled):
-        workspace.audit(data, CASED, checks=["typos", "formatting"], progress=stop)
-    early = workspace.find_audit(data, CASED)
+        workspace.audit(data, model, checks=["typos", "formatting"], progress=stop)
+    early, before = workspace.find_audit(data, model), set(asked)
     assert (early.pending, early.findings[0].subject, early.finished) == (("typos",), "case", False)
-    workspace.audit(
-        data, CASED, checks=["typos", "formatting"], progress=lambda stage, *_: stages.append(stage)
-    )
-    assert "Checking typos" in stages and "Checking formatting" not in stages
-    assert early.findings[0] in workspace.find_audit(data, CASED).findings
+    asked.clear()
+    workspace.audit(data, model, checks=["typos", "formatting"])
+    again = [text for text in asked if text in before]
+    # The square root of the 120 rows, and none of the edits.
+    assert len(again) == 11 < len(asked) and set(again) <= set(pd.read_csv(data)["text"])
+    assert early.findings[0] in workspace.find_audit(data, model).findings
 
 
 def test_a_corrected_label_hides_the_audit_that_it_outdates(data):

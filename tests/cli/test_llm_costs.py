@@ -67,8 +67,22 @@ def test_the_cost_comes_first_and_a_capped_command_goes_on_after_a_sample(
     assert said.index(f"about {requests} LLM requests") < said.index("cap of 3 LLM requests")
     assert len(server.requests) == 3
     assert main(line) == 0
-    # Two of the judge's three answers are asked again, to see that it is the same judge.
-    assert len(server.requests) == requests + 2 * ("--judge" in line)
+    # Two of the three answers are asked again, to see that it is the same LLM.
+    assert len(server.requests) == requests + 2
+
+
+@pytest.mark.parametrize("first_sitting", [[], ["--max-requests", "3"]])
+def test_a_changed_server_rates_every_text_again(tmp_path, server, first_sitting):
+    assert main(generate(tmp_path, server)) == 0
+    marks = ["5"]
+    with ScriptedServer(lambda body: "Grammar: {0}\nFluency: {0}\nCohesiveness: {0}".format(*marks)) as rater:
+        main(["evaluate", "run-1", *QUICK, "--quality", "--llm", "x", "--llm-url", rater.url, *first_sitting])
+        assert len(rater.requests) == 4 - bool(first_sitting)
+        marks[0] = "2"
+        found = Workspace().evaluate(
+            "run-1", quality=True, perplexity=False, modification=False, llm="x", llm_url=rater.url
+        )
+    assert found.set_index("metric")["mean"]["grammar"] == 2
 
 
 def test_a_run_and_its_judge_share_one_estimate_and_one_cap(tmp_path, server, capsys):

@@ -1,4 +1,5 @@
 import json
+import math
 from pathlib import Path
 
 import pandas as pd
@@ -96,10 +97,14 @@ def test_an_interrupted_suite_continues_and_a_finished_one_asks_a_function_again
     classifier = workspace.classifier(model)
     with pytest.raises(KeyboardInterrupt):
         workspace.run_suite(suite, classifier, progress=interrupt)
-    for expected in (100, 300):
-        asked.clear()
-        assert workspace.run_suite(suite, classifier)["accuracy"][0] == 1
-        assert len(asked) == expected
+    before = set(asked)
+    asked.clear()
+    assert workspace.run_suite(suite, classifier)["accuracy"][0] == 1
+    assert sorted(text for text in asked if text not in before) == sorted(set(suite["text"]) - before)
+    assert sum(text in before for text in asked) == math.ceil(math.sqrt(len(before)))
+    asked.clear()
+    workspace.run_suite(suite, classifier)
+    assert sorted(asked) == sorted(suite["text"])
 
 
 def test_a_judges_verdict_makes_a_model_labelled_case(tmp_path):

@@ -40,7 +40,7 @@ def test_without_gradients_saliency_is_occlusion_and_ig_is_refused():
 
 def test_saliency_sums_the_gradient_lengths_of_a_words_tokens(tiny_sentiment):
     classifier = load_classifier(tiny_sentiment)
-    network, ids = classifier.neural.network, classifier.neural.encode([Example("Zyxwvut")])["input_ids"]
+    network, ids = classifier.model.network, classifier.model.encode([Example("Zyxwvut")])["input_ids"]
     embeddings = network.get_input_embeddings()(ids).requires_grad_()
     network(inputs_embeds=embeddings).logits.diff().backward()
     assert ids.shape[1] > 3
@@ -50,7 +50,7 @@ def test_saliency_sums_the_gradient_lengths_of_a_words_tokens(tiny_sentiment):
 
 def test_integrated_gradients_add_up_to_the_change_from_the_baseline(tiny_sentiment):
     classifier, example = load_classifier(tiny_sentiment), Example("a dull and tired film")
-    network, ids = classifier.neural.network, classifier.neural.encode([example])["input_ids"]
+    network, ids = classifier.model.network, classifier.model.encode([example])["input_ids"]
     padded = torch.cat([ids[:, :1], torch.ones_like(ids[:, 1:-1]), ids[:, -1:]], 1)
     odds = network(inputs_embeds=network.get_input_embeddings()(torch.cat([ids, padded]))).logits.diff()
     total = sum(s.score for s in explain(classifier, example, "ig", label="positive"))

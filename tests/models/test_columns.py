@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from flipmap import Workspace
-from flipmap.errors import ModelError
+from flipmap.errors import DataError, ModelError
 from flipmap.records import Example
 
 REVIEWS = pd.DataFrame(tiny_models.sample_rows("sample-reviews"))
@@ -163,3 +163,50 @@ def test_a_map_refits_the_pipeline_on_the_same_columns(caplog):
     made = Workspace().map(DESK, MIXED, epochs=2, **READ)
     assert made["prediction"].tolist() == MIXED.predict(DESK).tolist()
     assert "proxy" not in caplog.text
+
+
+@pytest.mark.parametrize("options", [{"pair": "subject"}, {"text": "subject,body"}])
+def test_a_suite_knows_which_columns_its_texts_came_from(options, tmp_path, tiny_defaults):
+    workspace, file = Workspace(), tmp_path / "suite.jsonl"
+    made = workspace.generate(DESK, TWO_TEXTS, rows=range(8), method="search", **READ | options)
+    for item in made["item"][made["flipped"]]:
+        workspace.set_verdict(made.attrs["run"], item, "meaning_changed")
+    suite = workspace.build_suite(runs=[made.attrs["run"]], keep_garbled=True)
+    suite.to_json(file, orient="records", lines=True)
+    assert workspace.run_suite(file, TWO_TEXTS)["accuracy"][0] == 1
+
+
+def test_a_suite_of_findings_does_not_swap_the_text_and_the_pair():
+    cased = make_column_transformer(
+        *((TfidfVectorizer(lowercase=False), name) for name in ("subject", "body"))
+    )
+    model = make_pipeline(cased, LogisticRegression(C=10)).fit(DESK[["subject", "body"]], DESK["verdict"])
+    workspace = Workspace()
+    data = workspace.dataset(DESK, pair="subject", **READ)
+    workspace.audit(data, model, checks=["formatting"])
+    suite = workspace.build_suite(findings=workspace.find_audit(data, model).findings)
+    rows = workspace.evaluation(workspace.run_suite(suite, model).attrs["evaluation"], "rows")
+    table = pd.DataFrame({"subject": suite["pair"], "body": suite["text"]})
+    assert rows["prediction"].tolist() == model.predict(table).tolist()
+    with pytest.raises(DataError, match="Run them apart"):
+        workspace.run_suite(
+            pd.concat([suite, suite.assign(text_column="subject", pair_column="body")]), model
+        )
+
+
+@pytest.mark.parametrize(
+    ("step", "as_read"),
+    [
+        (FunctionTransformer(lambda table: table["sent"].dt.hour.to_frame()), pd.to_datetime),
+        (FunctionTransformer(lambda table: table["sent"].str[11:13].astype(int).to_frame()), list),
+        (known(), pd.to_datetime),
+        (known(), list),
+    ],
+)
+def test_dates_are_given_as_the_pipeline_was_fitted_on_them(step, as_read, tmp_path):
+    desk = DESK.assign(sent=as_read(np.where(IS_GOOD, "2024-03-01 09:30:00", "2024-03-02 23:00:00").tolist()))
+    columns = make_column_transformer((TfidfVectorizer(), "body"), (step, ["sent"]))
+    model = make_pipeline(columns, LogisticRegression()).fit(desk, desk["verdict"])
+    desk.to_csv(tmp_path / "desk.csv", index=False)
+    for data in (desk, tmp_path / "desk.csv"):
+        assert_same(model, data, desk, **READ)

@@ -46,7 +46,7 @@ def test_probabilities_are_those_of_transformers_alone_in_a_batch_and_during_att
 def test_a_vector_is_the_hidden_state_that_the_head_reads(folder):
     classifier = load_classifier(folder)
     output = plain(folder, Example(TEXTS[0]))
-    position = -1 if classifier.neural.network.config.model_type in ("bart", "gpt2") else 0
+    position = -1 if classifier.model.network.config.model_type in ("bart", "gpt2") else 0
     expected = (output.get("decoder_hidden_states") or output["hidden_states"])[-1][0, position]
     assert classifier.embed([Example(text) for text in TEXTS])[1][0] == pytest.approx(
         expected.numpy(), abs=1e-4
@@ -65,7 +65,7 @@ def test_odd_texts_are_predicted_and_explained_by_their_offsets(folder):
 
 
 def test_a_literal_special_token_is_read_as_text(tiny_nli):
-    model = load_classifier(tiny_nli).neural
+    model = load_classifier(tiny_nli).model
     ids = model.encode([Example("a </s> b")])["input_ids"][0].tolist()
     assert ids.count(model.tokenizer.sep_token_id) == 1
 
@@ -75,7 +75,7 @@ def test_sentencepiece_reads_a_literal_special_token_as_text_too(tmp_path):
     pieces = [(mark, 0.0) for mark in tiny_models.SPECIALS] + [(c, -5.0) for c in "▁ab(</s>pd"]
     XLMRobertaTokenizer(vocab=pieces).save_pretrained(folder)
     classifier, example = load_classifier(folder), Example("a </s> <pad> b")
-    ids = classifier.neural.encode([example])["input_ids"][0].tolist()
+    ids = classifier.model.encode([example])["input_ids"][0].tolist()
     assert (ids.count(2), ids.count(1)) == (1, 0)
     assert [(s.start, s.word) for s in explain(classifier, example)] == [(0, "a"), (13, "b")]
 
@@ -149,20 +149,20 @@ def test_threads_that_predict_and_explain_at_once_get_their_own_answers(tiny_sen
 
 def test_a_batch_that_runs_out_of_memory_is_halved(tiny_sentiment, monkeypatch):
     classifier, examples = load_classifier(tiny_sentiment), [Example(text) for text in TEXTS * 3]
-    expected, encode = classifier.probabilities(examples), classifier.neural.encode
+    expected, encode = classifier.probabilities(examples), classifier.model.encode
 
     def small_memory(batch):
         if len(batch) > 2:
             raise torch.OutOfMemoryError("CUDA out of memory")
         return encode(batch)
 
-    monkeypatch.setattr(classifier.neural, "encode", small_memory)
+    monkeypatch.setattr(classifier.model, "encode", small_memory)
     assert classifier.probabilities(examples) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.gpu
 def test_a_gpu_agrees_with_the_cpu(tiny_sentiment):
     classifier = load_classifier(tiny_sentiment)
-    assert classifier.neural.network.device.type == "cuda"
+    assert classifier.model.network.device.type == "cuda"
     expected = plain(tiny_sentiment, Example(TEXTS[1])).logits.softmax(-1)[0].tolist()
     assert classifier.verify(Example(TEXTS[1])).probabilities == pytest.approx(expected, abs=1e-4)

@@ -87,7 +87,6 @@ def test_a_device_that_is_not_there_is_named(monkeypatch):
         lambda texts: [[0.25, 0.75] for _ in texts],
         lambda texts: np.full(len(texts), 0.75),
         lambda texts: [{"LABEL_1": 0.75, "LABEL_0": 0.25} for _ in texts],
-        lambda texts, pairs: [[0.25, 0.75] for _ in pairs],
     ],
 )
 def test_a_function_may_answer_in_rows_dicts_or_single_probabilities(function):

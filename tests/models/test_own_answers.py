@@ -196,6 +196,14 @@ def test_a_text_that_was_handed_off_can_be_flipped_and_read_back(tiny_defaults):
     )
 
 
+def test_all_targets_of_a_row_that_was_handed_off_are_all_the_labels(tiny_defaults):
+    said = abstains(ROWS["text"])
+    handed_off, answered = said.index(None), said.index(NAMES[0])
+    made = Workspace().generate(ROWS, abstains, rows=[handed_off, answered], target="all", method="dataset")
+    targets = made.groupby("row")["target_label"].agg(sorted).to_dict()
+    assert targets == {handed_off: NAMES, answered: NAMES[1:]}
+
+
 def saved(**columns):
     return ROWS.assign(old=BASE.predict(ROWS["text"]), **columns)
 
@@ -235,3 +243,18 @@ def test_saved_predictions_take_the_names_and_the_class_that_the_labels_take():
     )
     one = Workspace().predict(rows, "saved:old", class_name=NAMES[2])["prediction"]
     assert (one == NAMES[2]).tolist() == (rows["old"] == NAMES[2]).tolist()
+
+
+@pytest.mark.parametrize("threshold", [0.5, 0.9])
+def test_saved_scores_belong_to_the_column_of_predictions_that_they_explain(threshold):
+    scores = SENTIMENT.predict_proba(REVIEWS["text"])
+    is_other = np.arange(len(REVIEWS)) % 20 == 0
+    rows = REVIEWS.assign(
+        other=SENTIMENT.classes_[scores.argmax(1) ^ is_other],
+        own=SENTIMENT.classes_[(scores[:, 1] >= threshold).astype(int)],
+        probability_negative=scores[:, 0],
+        probability_positive=scores[:, 1],
+    )
+    own, other = (Workspace().predict(rows, f"saved:{column}") for column in ("own", "other"))
+    assert own["probability_positive"].tolist() == pytest.approx(scores[:, 1], abs=1e-6)
+    assert other["prediction"].tolist() == rows["other"].tolist() and set(other["probability"]) == {1}

@@ -88,6 +88,8 @@ class Finding:
     members: tuple["Finding", ...] = ()
     key: str = ""
     """What the id is made from, where the subject is worded for readers."""
+    case_fields: tuple[tuple[str, str], ...] = ()
+    """Which columns the text and the pair of its cases came from, as a suite records that."""
 
     @property
     def id(self) -> str:

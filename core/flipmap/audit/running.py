@@ -3,12 +3,14 @@
 import logging
 import pkgutil
 from collections.abc import Sequence
+from dataclasses import replace
 
 from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
 from flipmap.audit.check import Check
 from flipmap.audit.checks import CHECKS
 from flipmap.audit.result import CheckResult
 from flipmap.errors import OPTION, Cancelled, FlipmapError, LLMError, StoreError, Unavailable, UsageError
+from flipmap.models.columns import case_fields
 from flipmap.models.labeller import NoLabel
 
 Wanted = Sequence[str | Check | type[Check]] | str | None
@@ -67,7 +69,8 @@ def run_check(check: Check, audit: AuditInput) -> CheckResult:
     try:
         if why_not := check.why_not(audit):
             return CheckResult(check.name, check.asks, why_not)
-        findings = tuple(check.run(audit))
+        fields = tuple(case_fields(audit.dataset).items())
+        findings = tuple(replace(finding, case_fields=fields) for finding in check.run(audit))
         return CheckResult(check.name, check.asks, findings=findings, notes=tuple(check.notes(audit)))
     except Unavailable as error:
         return CheckResult(check.name, check.asks, str(error))

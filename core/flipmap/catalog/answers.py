@@ -11,7 +11,7 @@ import random
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,7 +24,7 @@ from flipmap.jobs.locks import Locks
 from flipmap.jobs.workers import Workers
 from flipmap.models.abilities import Tokenized
 from flipmap.models.caps import CLASSIFIER_CAPS
-from flipmap.models.classifier import Classifier, Floats
+from flipmap.models.classifier import Classifier
 from flipmap.models.threads import obey_cancel
 from flipmap.records import Example, Prediction, Predictions, Progress, no_progress
 from flipmap.store import inputs
@@ -81,9 +81,6 @@ class Ask:
         return self._answers(examples, progress)[0]
 
     __call__ = classify
-
-    def probabilities(self, examples: Sequence[Example]) -> Floats:
-        return self.classify(examples).probabilities
 
     def truncated(self, examples: Sequence[Example]) -> list[bool]:
         return self._answers(examples, no_progress)[1]
@@ -192,6 +189,7 @@ class _Command(ExitStack):
         super().__init__()
         self.name = name
         self.asks: dict[Path, Ask] = {}
+        self.at_finish: dict[str, Callable[[], None]] = {}
 
 
 @contextmanager
@@ -202,6 +200,13 @@ def command(name: str) -> Iterator[None]:
             _thread.command = new
             new.callback(delattr, _thread, "command")
         yield
+        for work in new.at_finish.values():
+            work()
+
+
+def at_finish(name: str, work: Callable[[], None]) -> bool:
+    """Have the running command do this, unless it is stopped. False if it has such work already."""
+    return _thread.command.at_finish.setdefault(name, work) is work
 
 
 @dataclass(eq=False)
@@ -220,32 +225,26 @@ class Answers:
         key = self._layout.predictions(version, classifier.identity + classifier.layout)
         if key not in running.asks:
             rows = dataset and rows_key(dataset.frame.index.to_numpy())
-            opened = self._opened(classifier, key, digest(running.name, rows))
-            running.asks[key] = running.enter_context(opened)
+            running.asks[key] = self._opened(classifier, key, running, digest(running.name, rows))
         ask = running.asks[key]
         ask.labels = classifier.labels  # Its outputs may have been renamed since.
         if fresh:
             ask.forget()
         return ask
 
-    @contextmanager
-    def _opened(self, classifier: Classifier, path: Path, work: str) -> Iterator[Ask]:
-        classes = len(classifier.labels)
-        lasting = PredictionLog(path, classes)
+    def _opened(self, classifier: Classifier, path: Path, running: _Command, work: str) -> Ask:
+        lasting = PredictionLog(path, len(classifier.labels))
         if is_fingerprinted(classifier):
-            yield Ask(classifier, self._workers, lasting)
-            return
-        own = PredictionLog(path.with_stem(f"{path.stem}-{work}"), classes)
-        if (lock := self._locks.claim(own.path.stem)) is None:
+            return Ask(classifier, self._workers, lasting)
+        name = f"{path.stem}-{work}"
+        if (lock := self._locks.claim(name)) is None:
             # The same command is running elsewhere, so its answers are not those of a stopped one.
-            yield Ask(classifier, self._workers)
-            return
-        try:
-            ask = _AskAgain(classifier, self._workers, own, lasting, lambda: self._outdate(classifier))
-            yield ask
-            ask.finish()
-        finally:
-            lock.release()
+            return Ask(classifier, self._workers)
+        running.callback(lock.release)
+        own = replace(lasting, path=path.with_stem(name))
+        ask = _AskAgain(classifier, self._workers, own, lasting, lambda: self._outdate(classifier))
+        at_finish(name, ask.finish)
+        return ask
 
     def confirm(self, classifier: Classifier, stored: Mapping[Example, Prediction]) -> bool:
         """Whether the model still gives these answers."""

@@ -1,5 +1,6 @@
 """Stored evaluations, and a cache of the costly measures behind them."""
 
+import functools
 import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from flipmap.catalog.answers import at_finish, sample
 from flipmap.catalog.provenance import Provenance
 from flipmap.jobs.chunks import commit_as_they_come
 from flipmap.records import Progress
@@ -35,15 +37,14 @@ class Evaluations:
         The kinds are audit, repair, metrics, comparison, grid, faithfulness, shortcuts, suite and
         augmentation. `data` keeps those of one dataset. `stale` is None, or says why a result is out of date.
         """
-        table, now = tables.listed(self._store, kind), self._provenance.present()
+        table = tables.listed(self._store, kind)
         if data is not None:
-            table = table.loc[[data in _data_names(each) for each in table["settings"]]].reset_index(
-                drop=True
-            )
-        return table.assign(
-            data=pd.Series([next(_data_names(each), None) for each in table["settings"]], dtype=object),
-            stale=pd.Series([now.why_stale(key) for key in table["id"]], dtype=object),
-        )
+            table = table.loc[[data in _data_names(each) for each in table["settings"]]]
+        added = {
+            "data": [next(_data_names(each), None) for each in table["settings"]],
+            "stale": list(map(self._provenance.present().why_stale, table["id"])),
+        }
+        return table.reset_index(drop=True).join(pd.DataFrame(added, dtype=object))
 
     def evaluation(self, key: str, part: str = "summary") -> pd.DataFrame:
         """The table that the verb returned. Metrics and suites also have the part `rows`.
@@ -110,20 +111,27 @@ class Evaluations:
         stage: str,
         progress: Progress,
         chunk: int = _CHUNK,
+        agree: Callable[[list[Any], list[Any]], bool] | None = None,
     ) -> list[Any]:
         """`take`'s JSON value for each item. What is not stored is computed, and saved every few seconds.
 
-        An empty dict stands for a passing failure, and is not saved.
+        An empty dict stands for a passing failure, and is not saved. `agree` is for a model that can change
+        unseen: its values go when the command finishes, and serve after a stop only if a sample agrees.
         """
         name, keys = digest(*measure), [digest(repr(item)) for item in items]
-        values = tables.measured(self._store, name, keys)
-        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in values}
+        values, by_key = tables.measured(self._store, name, keys), dict(zip(keys, items, strict=True))
+        forget = functools.partial(tables.forget_measure, self._store, name)
+        if agree and at_finish(name, forget) and values:
+            again = sample(sorted(values))
+            if not agree([values[key] for key in again], list(take([by_key[key] for key in again]))):
+                forget()
+                values = {}
         # Like lengths need little padding.
-        pending = sorted(missing, key=lambda key: len(repr(missing[key])))
+        pending = sorted((key for key in by_key if key not in values), key=lambda key: len(repr(by_key[key])))
 
         def taken() -> Iterator[Any]:
             for first in range(0, len(pending), chunk):
-                yield from take([missing[key] for key in pending[first : first + chunk]])
+                yield from take([by_key[key] for key in pending[first : first + chunk]])
 
         def save(found: dict[int, Any]) -> None:
             new = {pending[position]: value for position, value in found.items()}

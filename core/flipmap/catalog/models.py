@@ -22,7 +22,7 @@ from flipmap.data.labels import (
 from flipmap.errors import OPTION, ModelError
 from flipmap.models.checkpoint import NoHead
 from flipmap.models.classifier import Classifier
-from flipmap.models.kinds import KINDS, UNLOADABLE, ModelSpec, is_checkpoint, prefix_of, reference
+from flipmap.models.kinds import CHECKPOINT, KINDS, UNLOADABLE, ModelSpec, is_checkpoint, prefix_of, reference
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example, Predictions
 from flipmap.training.vectors import absolute, load_base
@@ -68,13 +68,16 @@ class Models:
         class_name: str | None = None,
     ) -> Classifier:
         """The model for this data, with its own names for its outputs."""
-        reading: Mapping[str, Any] = {}
-        known: tuple[str, ...] = ()
-        if dataset is not None:
-            reading = self._sources.readings.get(dataset.version, {})
-            known = max(dataset.labels, dataset.label_names, key=len)
-            class_name = class_name or dataset.class_name
-        return self.load(model, reading, dataset, labels=labels, class_name=class_name, data_labels=known)
+        if dataset is None:
+            return self.load(model, {}, labels=labels, class_name=class_name)
+        return self.load(
+            model,
+            self._sources.readings.get(dataset.version, {}),
+            dataset,
+            labels=labels,
+            class_name=class_name or dataset.class_name,
+            data_labels=max(dataset.labels, dataset.label_names, key=len),
+        )
 
     def load(
         self, model: ModelSpec, reading: Mapping[str, Any], dataset: Dataset | None = None, **naming: Any
@@ -172,8 +175,7 @@ def _mismatch(classifier: Classifier, dataset: Dataset, *, ask: bool = True) -> 
 
 
 def _is_told_labels(name: str) -> bool:
-    kind = KINDS.get(prefix_of(name))
-    return kind is not None and kind.takes_labels
+    return KINDS.get(prefix_of(name), CHECKPOINT).takes_labels
 
 
 def answers_of(classifier: Classifier, ask: Callable[[list[Example]], Predictions] | None = None) -> Predict:

@@ -86,7 +86,7 @@ def tasks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Tas
     column = scope.target_column
     targets = [scope.target] * len(dataset) if column is None else _targets_in(column, dataset, classifier)
     rows = zip(dataset.frame.index.tolist(), dataset.examples(classifier.columns), targets, strict=True)
-    return tasks(rows, scope, len(classifier.labels))
+    return tasks(list(rows), scope, classifier)
 
 
 def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict[str, str]:

@@ -79,7 +79,7 @@ class SingleRows:
             **options,
         )
         classifier, scope = asked.classifier, asked.scope
-        wanted = tasks([(None, typed, scope.target)], scope, len(classifier.labels)) if typed else asked.tasks
+        wanted = tasks([(None, typed, scope.target)], scope, classifier) if typed else asked.tasks
         run = self._execution.open_run(replace(asked, scope=Scope(wanted[0].example.fields)), progress)
         generator = self._execution.generator(
             run, MethodInputs(classifier, asked.settings, run.recipe.shots, api_key), progress

@@ -1,12 +1,13 @@
 """What a run asks of each row, and the method that answers."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 from flipmap.generate.method import Method, MethodInputs, build_method
+from flipmap.models.classifier import Classifier
 from flipmap.records import Counterfactual, Example, Field, Request
 from flipmap.store.runs import Scope
 
@@ -32,17 +33,24 @@ class Task:
         if target is None:
             target = inputs.runner_up(self.example, original)
         elif isinstance(target, int):
-            left_out = original.label or original.ranking[-1]  # A hand-off has one more than it has tasks.
-            target = [label for label in original.labels if label != left_out][target]
+            target = [label for label in original.labels if label != original.label][target]
         return Request(self.example, original, (target,) if target else (), self.field, self.row)
 
 
-def tasks(rows: Iterable[tuple[int | None, Example, str | None]], scope: Scope, classes: int) -> list[Task]:
+def tasks(
+    rows: Sequence[tuple[int | None, Example, str | None]], scope: Scope, model: Classifier
+) -> list[Task]:
     """Numbered by row, target and field. Each row comes with its own target, if it has one."""
+    targets: list[Sequence[str | int | None]] = [[own] for _, _, own in rows]
+    if scope.all_targets:
+        targets = [range(len(model.labels) - 1)] * len(rows)
+        if hasattr(model.model, "classify"):  # It may hand a row off, and then every label is another.
+            answers = model.classify([example for _, example, _ in rows]).names(model.labels)
+            targets = [model.labels if answer is None else targets[0] for answer in answers]
     wanted = (
         (row, example, field, target)
-        for row, example, own in rows
-        for target, field in product(range(classes - 1) if scope.all_targets else [own], scope.fields)
+        for (row, example, _), own in zip(rows, targets, strict=True)
+        for target, field in product(own, scope.fields)
     )
     return [Task(item, *parts) for item, parts in enumerate(wanted)]
 

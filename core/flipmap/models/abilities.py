@@ -21,7 +21,10 @@ Offsets = Sequence[tuple[Field | None, int, int]]
 
 
 class Model(Protocol):
-    """All that a new kind of classifier needs.
+    """A new kind of classifier has these, and one of two methods that take a sequence of examples.
+
+    `probabilities` gives shape (examples, labels). One that chooses its own answers, or may give none, has
+    `classify` instead, which gives `Predictions`.
 
     A slow one may set `batch_rows`. One that answers with a label alone sets `bare_labels`, and one whose
     probabilities are only scores squeezed between 0 and 1 sets `from_margins`. One that only knows its
@@ -31,14 +34,32 @@ class Model(Protocol):
     labels: tuple[str, ...]
     identity: str
 
-    def probabilities(self, examples: Sequence[Example]) -> Floats:
-        """Shape (examples, labels)."""
 
-
-def answered(model: Model, examples: Sequence[Example]) -> Predictions:
-    """A model with a `classify` chooses its own answers, or none. Any other gives its most probable label."""
-    own: Callable[[Sequence[Example]], Predictions] | None = getattr(model, "classify", None)
+def answered(model: Any, examples: Sequence[Example]) -> Predictions:
+    """A model that makes no choice of its own answers with its most probable label."""
+    own: Callable[..., Predictions] | None = getattr(model, "classify", None)
     return own(examples) if own else Predictions.highest(model.probabilities(examples))
+
+
+class Derived:
+    """Other answers for a model's texts. It reads texts as the model does, but has no gradients or head."""
+
+    _SHARED = (
+        "max_tokens",
+        "batch_tokens",
+        "lengths",
+        "readable",
+        "batch_rows",
+        "columns",
+        "layout",
+        "is_fingerprinted",
+        "bare_labels",
+        "from_margins",
+    )
+
+    def __init__(self, model: Any, labels: tuple[str, ...], identity: str, classify: Any) -> None:
+        vars(self).update({name: getattr(model, name) for name in self._SHARED if hasattr(model, name)})
+        self.labels, self.identity, self.classify = labels, identity, classify
 
 
 @runtime_checkable

@@ -5,8 +5,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import torch
-from safetensors.torch import load_file
 from transformers import AutoConfig
 
 from flipmap.errors import ModelError
@@ -18,7 +16,7 @@ _HEADS = ("classifier", "score", "classification_head")
 def load_merged(auto_class: Any, name: str, folder: Path, **options: Any) -> tuple[Any, set[str]]:
     """The network, and the weights that neither the base nor the adapter holds."""
     hub.require_extra("peft", f"The adapter {name}")
-    from peft import PeftConfig, PeftModel
+    from peft import PeftConfig, PeftModel, load_peft_weights
 
     settings, base = PeftConfig.from_pretrained(str(folder)), hub.fetch(hub.base_of(name) or name)
     if settings.is_prompt_learning:
@@ -26,7 +24,7 @@ def load_merged(auto_class: Any, name: str, folder: Path, **options: Any) -> tup
             f"{name} adds a learnt prompt, which cannot be merged into its base as LoRA can. "
             "Load it yourself and name the function as python:module:function."
         )
-    saved = _weights(folder)
+    saved = load_peft_weights(str(folder), device="cpu")
     head = [w for key, w in saved.items() if set(key.split(".")) & set(_HEADS) and "lora_" not in key]
     config = AutoConfig.from_pretrained(folder if (folder / "config.json").is_file() else base)
     if not head:  # The base's own head serves.
@@ -41,12 +39,6 @@ def load_merged(auto_class: Any, name: str, folder: Path, **options: Any) -> tup
         merged = PeftModel.from_pretrained(network, folder, config=settings).merge_and_unload()
     lacking = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
     return merged, lacking - {key.removeprefix("base_model.model.") for key in saved}
-
-
-def _weights(folder: Path) -> dict[str, torch.Tensor]:
-    if (file := folder / "adapter_model.safetensors").is_file():
-        return load_file(file)
-    return dict(torch.load(folder / "adapter_model.bin", map_location="cpu", weights_only=True))
 
 
 def _without_adapter(base: Path, empty: Path) -> Path:

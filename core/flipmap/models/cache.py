@@ -22,23 +22,15 @@ _guard = threading.Lock()
 def cached(key: Hashable, load: Callable[[], T]) -> T:
     """The model for `key`, loaded once. The least recently used ones go when the bound is passed."""
     _limit()  # A bad setting is reported before the wait.
-    with _guard:
-        loading = _loading.setdefault(key, threading.Lock())
-    with loading:
+    with _loading.setdefault(key, threading.Lock()):
+        entry = _models.get(key) or (model := load(), _weight_bytes(model))
         with _guard:
-            if key in _models:
-                _models.move_to_end(key)
-                return cast(T, _models[key][0])
-        model, limit = load(), _limit()
-        with _guard:
-            _models[key] = (model, _weight_bytes(model))
-            held = len(_models)
-            while len(_models) > 1 and sum(size for _, size in _models.values()) > limit:
+            _models[key] = entry
+            _models.move_to_end(key)
+            while len(_models) > 1 and sum(size for _, size in _models.values()) > _limit():
                 _models.popitem(last=False)
-            dropped = len(_models) < held
-        if dropped:
-            gc.collect()  # A classifier and its cache of predictions hold each other.
-        return model
+                gc.collect()  # A classifier and its cache of predictions hold each other.
+        return cast(T, entry[0])
 
 
 def _limit() -> float:

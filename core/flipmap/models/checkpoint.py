@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -40,19 +41,16 @@ def load_huggingface(name: str, labels: Sequence[str] | None = None) -> HuggingF
 
     name, choice = split_class(name)
     identity = hub.identity(name)
-    network, tokenizer, missing = pretrained.load_pretrained(AutoModelForSequenceClassification, name)
-    if missing and labels is None:
-        raise NoHead(_no_head(name), option="model")
-    if missing and labels is not None:
+    read = functools.partial(pretrained.load_pretrained, AutoModelForSequenceClassification, name)
+    network, tokenizer, missing = read()
+    if missing:
+        if labels is None:
+            raise NoHead(_no_head(name), option="model")
         # The new head starts the same every time. Other loads leave alone the generator that threads share.
         with pretrained.opening(name), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            network, tokenizer, _ = pretrained.load_pretrained(
-                AutoModelForSequenceClassification,
-                name,
-                id2label=dict(enumerate(labels)),
-                label2id={label: i for i, label in enumerate(labels)},
-            )
+            numbers = {label: i for i, label in enumerate(labels)}
+            network, tokenizer, _ = read(id2label=dict(enumerate(labels)), label2id=numbers)
     elif network.config.problem_type == "regression":
         raise ModelError(
             f"{name} is a regression model. Flipmap needs a classifier: wrap the decision that matters "

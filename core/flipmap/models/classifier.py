@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
@@ -18,7 +17,6 @@ from flipmap.models.abilities import (
     Model,
     Quantizable,
     Tokenized,
-    Trainable,
     answered,
 )
 from flipmap.models.abilities import Floats as Floats
@@ -27,23 +25,29 @@ from flipmap.models.memory import halving, memory_advice
 from flipmap.records import Example, Field, Prediction, Predictions, Progress, no_progress
 
 Ability = TypeVar("Ability")
-Result = TypeVar("Result")
 
-_SORT_WINDOW = 4096
+_ROWS_PER_TURN = 4096
 _CACHED_PREDICTIONS = 4096
 
 
 class Classifier:
     """A model that threads can share. Copies made by `counted` and `renamed` share its lock and cache."""
 
-    def __init__(self, model: Model, name: str) -> None:
-        self.model = model
-        self.name = name
-        self.labels = model.labels
-        self.identity = model.identity
-        self.lock = FairLock()
+    def __init__(self, model: Model, name: str, lock: FairLock | None = None) -> None:
+        self.model, self.name, self.lock = model, name, lock or FairLock()
+        self.labels, self.identity = model.labels, model.identity
+        self.gives_probabilities = not getattr(model, "bare_labels", False)
+        """False for a model that answers with a label alone, whose probabilities are all 0 or 1."""
+        self.from_margins = getattr(model, "from_margins", False)
+        """True where the probabilities only rank the answers, as an SVM's scores do."""
+        self.answers_new_texts = not getattr(model, "only_saved", False)
+        """False for saved predictions, which cover the data's own rows and no edit of them."""
+        self.columns: tuple[str, ...] = getattr(model, "columns", ())
+        """The columns of a dataset's frame that the model reads beside the texts. Pass them to `examples`."""
+        self.layout = getattr(model, "layout", "")
+        """How an example becomes a row, for a model that takes a table. Its answers depend on that too."""
         self._calls = [0]
-        self._abilities: dict[type, bool] = {}
+        self._has = functools.cache(functools.partial(isinstance, model))  # A Protocol is slow to check.
         self._alone = functools.lru_cache(_CACHED_PREDICTIONS)(self._score_alone)
 
     @property
@@ -56,12 +60,10 @@ class Classifier:
 
     def can(self, ability: type) -> bool:
         """Whether the model has one of the Protocols in `abilities`."""
-        if ability not in self._abilities:  # Checking a Protocol takes longer than a small model's answer.
-            with self.lock if ability is Differentiable else nullcontext():
-                self._abilities[ability] = isinstance(self.model, ability) and (
-                    ability is not Differentiable or cast(Differentiable, self.model).gradients_work
-                )
-        return self._abilities[ability]
+        if ability is Differentiable and self._has(ability):
+            with self.lock:
+                return cast(Differentiable, self.model).gradients_work
+        return self._has(ability)
 
     def ability(self, ability: Callable[..., Ability]) -> Ability:
         """The model as one of the Protocols in `abilities`. Hold `lock` while using it."""
@@ -69,45 +71,13 @@ class Classifier:
             raise ModelError(f"This needs a model that is {ability.__name__.lower()}, unlike {self.name}.")
         return cast(Ability, self.model)
 
-    @property
+    @functools.cached_property
     def has_gradients(self) -> bool:
         return self.can(Differentiable)
 
-    @property
-    def gives_probabilities(self) -> bool:
-        """False for a model that answers with a label alone, whose probabilities are all 0 or 1."""
-        return not getattr(self.model, "bare_labels", False)
-
-    @property
-    def from_margins(self) -> bool:
-        """True where the probabilities only rank the answers, as an SVM's scores do."""
-        return bool(getattr(self.model, "from_margins", False))
-
-    @property
-    def answers_new_texts(self) -> bool:
-        """False for saved predictions, which cover the data's own rows and no edit of them."""
-        return not getattr(self.model, "only_saved", False)
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The columns of a dataset's frame that the model reads beside the texts. Pass them to `examples`."""
-        return getattr(self.model, "columns", ())
-
-    @property
-    def layout(self) -> str:
-        """How an example becomes a row, for a model that takes a table. Its answers depend on that too."""
-        return getattr(self.model, "layout", "")
-
-    @property
-    def neural(self) -> Any:
-        """The transformer itself. Hold `lock` while using it."""
-        return self.ability(Trainable)
-
     def around(self, model: Model) -> Classifier:
         """A classifier for a model that stands on this one's, and so must take turns with it."""
-        other = Classifier(model, self.name)
-        other.lock = self.lock
-        return other
+        return Classifier(model, self.name, self.lock)
 
     def counted(self) -> Classifier:
         """The same classifier with a count of calls that starts at 0 and that no other thread moves."""
@@ -143,13 +113,13 @@ class Classifier:
 
     def classify(self, examples: Sequence[Example], progress: Progress = no_progress) -> Predictions:
         """The model's own answers, with its probabilities."""
-        probabilities = np.empty((len(examples), len(self.labels)), np.float32)
+
+        def work(batch: Sequence[Example]) -> Any:
+            found = answered(self.model, batch)
+            return found.probabilities, found.chosen
+
         chosen = np.empty(len(examples), np.intp)
-        for rows, batch in self._run(
-            functools.partial(answered, self.model), examples, "Predicting", progress
-        ):
-            probabilities[rows], chosen[rows] = batch.probabilities, batch.chosen
-        return Predictions(probabilities, chosen)
+        return Predictions(self._run(work, examples, chosen, "Predicting", progress), chosen)
 
     def predict(self, examples: Sequence[Example], progress: Progress = no_progress) -> list[Prediction]:
         """`classify`, as a record for each example."""
@@ -164,12 +134,9 @@ class Classifier:
 
     def embed(self, examples: Sequence[Example], progress: Progress = no_progress) -> tuple[Floats, Floats]:
         """Probabilities (examples, labels) and [CLS] vectors (examples, width), from one pass."""
-        probabilities = np.empty((len(examples), len(self.labels)), np.float32)
         model = self.ability(Embedding)
         vectors = np.empty((len(examples), model.width), np.float32)
-        for rows, batch in self._run(model.embed, examples, "Encoding", progress):
-            probabilities[rows], vectors[rows] = batch
-        return probabilities, vectors
+        return self._run(model.embed, examples, vectors, "Encoding", progress), vectors
 
     def truncated(self, examples: Sequence[Example]) -> list[bool]:
         """Whether each example is longer than the model reads."""
@@ -199,37 +166,36 @@ class Classifier:
 
     def _run(
         self,
-        work: Callable[[Sequence[Example]], Result],
+        work: Callable[..., Any],
         examples: Sequence[Example],
+        beside: Any,
         stage: str,
         progress: Progress,
-    ) -> Iterator[tuple[list[int], Result]]:
-        """`work` on each batch, with the batch's positions. The lock is free between batches."""
+    ) -> Floats:
+        """`work` gives a batch's probabilities, and its rows of `beside`. Threads take turns by batch."""
         self.calls += len(examples)
-        done = 0
+        probabilities, done = np.empty((len(examples), len(self.labels)), np.float32), 0
 
-        def in_turn(rows: list[int]) -> Result:
+        def in_turn(rows: list[int]) -> None:
             with self.lock:
-                return work([examples[row] for row in rows])
+                probabilities[rows], beside[rows] = work([examples[row] for row in rows])
 
         for batch in self._batches(examples):
-            for rows, result in halving(in_turn, batch, self.name):
-                yield rows, result
+            for rows, _ in halving(in_turn, batch, self.name):
                 done += len(rows)
                 progress(stage, done, len(examples))
+        return probabilities
 
     def _batches(self, examples: Sequence[Example]) -> list[list[int]]:
         """Positions grouped by length, so that little work goes into padding."""
-        batches: list[list[int]] = []
-        for first in range(0, len(examples), _SORT_WINDOW):
-            window = examples[first : first + _SORT_WINDOW]
-            if not self.can(Tokenized):
-                rows, size = range(first, first + len(window)), getattr(self.model, "batch_rows", 256)
-                batches += [list(rows[i : i + size]) for i in range(0, len(rows), size)]
-                continue
-            lengths, most = self.tokens_read(window), self.ability(Tokenized).batch_tokens
-            batches += [[first + i for i in b] for b in length_batches(lengths, most)]
-        return batches
+        if not self.can(Tokenized):
+            return length_batches([1] * len(examples), getattr(self.model, "batch_rows", 256))
+        lengths = [
+            length
+            for first in range(0, len(examples), _ROWS_PER_TURN)
+            for length in self.tokens_read(examples[first : first + _ROWS_PER_TURN])
+        ]
+        return length_batches(lengths, self.ability(Tokenized).batch_tokens)
 
 
 def length_batches(lengths: Sequence[int], batch_tokens: int) -> list[list[int]]:

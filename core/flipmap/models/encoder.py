@@ -37,7 +37,7 @@ class Encoder:
     def embed(self, examples: Sequence[Example], progress: Progress = no_progress) -> Floats:
         """Shape (examples, width). A pair is read as one text."""
         vectors = np.empty((len(examples), self.width), np.float32)
-        order = sorted(range(len(examples)), key=lambda i: len(examples[i].joined))
+        order = np.argsort([len(example.joined) for example in examples], kind="stable")
         for first in range(0, len(order), _ROWS_PER_TURN):
             rows = order[first : first + _ROWS_PER_TURN]
             vectors[rows] = self._encode([examples[i].joined for i in rows])

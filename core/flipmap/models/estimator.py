@@ -11,7 +11,7 @@ import pandas as pd
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import ModelError
 from flipmap.models.answers import Answer, AnswerReader, as_rows
-from flipmap.models.columns import TableInput
+from flipmap.models.columns import TableInput, text_names
 from flipmap.models.function import FunctionModel
 from flipmap.models.kinds import Context
 from flipmap.records import Example, Predictions
@@ -42,27 +42,31 @@ class EstimatorModel(FunctionModel):
 
     def for_data(self, dataset: Dataset) -> "EstimatorModel":
         """The model that reads this data's rows. Texts under other names go where they went before."""
-        is_foreign = self._input is not None and set(self._input.names).isdisjoint(dataset.text_columns)
-        if not self._takes_table or is_foreign:
+        if not self._takes_table or (
+            self._input and set(self._input.names).isdisjoint(text_names(dataset)[0])
+        ):
             return self
         model = copy.copy(self)
-        model._input = TableInput(self.estimator, dataset, self.name)
-        model.columns, model.layout = model._input.columns, model._input.layout
-        if self._refusal and (error := model._failure(examples_in(dataset.frame.head(3), model.columns))):
-            raise ModelError(f"{self._refusal} Given a DataFrame instead, {error.template}", option="model")
-        return model
+        # A file does not say whether the pipeline was fitted on dates or on their strings, so it is tried.
+        for with_dates in (True, False):
+            model._input = table = TableInput(self.estimator, dataset, self.name, with_dates)
+            model.columns, model.layout = table.columns, table.layout
+            if not (self._refusal or table.has_dates):
+                return model
+            if not (error := model._failure(examples_in(dataset.frame.head(3), table.columns))):
+                return model
+            cause = error.template
+        raise ModelError(f"{self._refusal} Given a DataFrame instead, {cause}", option="model")
 
     def features(self, examples: Sequence[Example]) -> Any:
         if not self._takes_table:
             return [e.joined if e.pair is None or self._joins(e) else (e.text, e.pair) for e in examples]
-        if self._input is None:
-            if self._refusal:
-                raise ModelError(self._refusal, option="model")
-            is_pair = any(example.pair is not None for example in examples)
-            return self.for_data(Dataset("a text without data", "", pd.DataFrame(), (), is_pair)).features(
-                examples
-            )
-        return self._input.table(examples)
+        if self._input:
+            return self._input.table(examples)
+        if self._refusal:
+            raise ModelError(self._refusal, option="model")
+        no_data = Dataset("a text without data", "", pd.DataFrame(), (), examples[0].pair is not None)
+        return TableInput(self.estimator, no_data, self.name, with_dates=False).table(examples)
 
     def _probe(self) -> tuple[list[Any], list[Example]]:
         """No fixed text makes a row of a table, so there its classes show the form of its answers."""
@@ -91,13 +95,9 @@ class EstimatorModel(FunctionModel):
                 logging.getLogger("flipmap").warning(f"{self.name} reads each pair as one text.")
         return self._joins_pairs
 
-    def _title(self) -> str:
-        """A file is the same model wherever it lies."""
-        return "sklearn" if self.name.startswith("sklearn:") else self.name
-
-    def _names(self) -> Sequence[Any] | None:
+    def _names(self) -> Any:
         classes = getattr(self.estimator, "classes_", None)
-        return None if classes is None or np.ndim(classes[0]) else list(classes)
+        return None if classes is None or np.ndim(classes[0]) else classes
 
     def _ask(self, examples: Sequence[Example]) -> Any:
         return answers_of(self.estimator, self.features(examples))
@@ -150,6 +150,5 @@ def _is_multi_label(estimator: Any) -> bool:
 
 
 def _last_step(estimator: Any) -> Any:
-    if hasattr(estimator, "best_estimator_"):
-        return _last_step(estimator.best_estimator_)
+    estimator = getattr(estimator, "best_estimator_", estimator)
     return _last_step(estimator.steps[-1][1]) if hasattr(estimator, "steps") else estimator

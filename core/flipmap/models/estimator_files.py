@@ -2,6 +2,7 @@
 
 import logging
 import re
+import runpy
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,8 +19,9 @@ from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
 from flipmap.models.estimator import EstimatorModel
 from flipmap.models.fingerprint import file_digest
-from flipmap.models.function import named
+from flipmap.models.function import wrapped
 from flipmap.models.kinds import Context, paths_in
+from flipmap.models.objects import search_for_modules
 
 _CUT_OFF = re.compile(r"thresh|cut_?off", re.IGNORECASE)
 
@@ -36,7 +38,7 @@ def load(name: str, context: Context) -> Classifier:
     if labels and (choice := context.choice):
         context = replace(context, choice=replace(choice, output=choice.position(labels, name)))
     try:
-        classifier = named(EstimatorModel, estimator, name, version, context)
+        classifier = wrapped(EstimatorModel, estimator, name, version, context)
     except ModelError as error:
         if not isinstance(error.__cause__, ValueError) or not hasattr(estimator, "n_features_in_"):
             raise
@@ -64,23 +66,20 @@ def _model_file(path: Path) -> Path:
             "file, or load it in a function and use python:module:function.",
             option="model",
         ) from error
-    _search_for_modules(path / (flavor.get("code") or ""))
+    search_for_modules(path / (flavor.get("code") or ""))
     return file
-
-
-def _search_for_modules(folder: Path) -> None:
-    if str(folder.absolute()) not in sys.path:
-        sys.path.append(str(folder.absolute()))
 
 
 def _contents(name: str, files: Sequence[Path]) -> list[Any]:
     """What each file holds. A `.py` file stands in for the notebook or script that saved the others."""
-    _search_for_modules(Path.cwd())  # A pipeline's own steps live in the user's modules.
+    search_for_modules(Path.cwd())  # A pipeline's own steps live in the user's modules.
     main, contents = sys.modules["__main__"], []
     try:
         for file in sorted(files, key=lambda file: file.suffix != ".py"):
             if file.suffix == ".py":
-                sys.modules["__main__"] = _module_in(file.absolute())
+                search_for_modules(file.parent)
+                steps = sys.modules["__main__"] = ModuleType("__main__")
+                vars(steps).update(runpy.run_path(str(file)))
             else:
                 contents.append(_unpickled(file))
     except ModelError:
@@ -90,18 +89,6 @@ def _contents(name: str, files: Sequence[Path]) -> list[Any]:
     finally:
         sys.modules["__main__"] = main
     return contents
-
-
-def _module_in(file: Path) -> ModuleType:
-    """Run by its path, since a model and its baseline may each have a file of this name."""
-    _search_for_modules(file.parent)
-    module = ModuleType(file.stem)
-    module.__file__ = str(file)
-    # Under its name, a repaired model that uses it can be saved.
-    if getattr(sys.modules.setdefault(file.stem, module), "__file__", None) == str(file):
-        sys.modules[file.stem] = module
-    exec(compile(file.read_bytes(), file, "exec"), vars(module))
-    return module
 
 
 def _unpickled(file: Path) -> Any:
@@ -115,11 +102,9 @@ def _unpickled(file: Path) -> Any:
             content = skops.io.load(file, trusted=skops.io.get_untrusted_types(file=file))
         else:
             content = joblib.load(file)
-    if other := next(
-        (v for w in raised if (v := getattr(w.message, "original_sklearn_version", None))), None
-    ):
+    for version in {getattr(each.message, "original_sklearn_version", None) for each in raised} - {None}:
         logging.getLogger("flipmap").warning(
-            f"{file} was saved by scikit-learn {other}, and may answer differently with this version."
+            f"{file} was saved by scikit-learn {version}, and may answer differently with this version."
         )
     return content
 
@@ -127,17 +112,16 @@ def _unpickled(file: Path) -> Any:
 def _why_unreadable(name: str, file: Path, error: BaseException) -> str:
     lookup = error.__context__ or error  # pickle puts its own error in the place of Python's.
     if isinstance(lookup, AttributeError) and lookup.obj is sys.modules["__main__"]:
-        files = [path for path in paths_in(name.removeprefix("sklearn:")) if not path.endswith(".py")]
         return (
             f"{file} uses {lookup.name}, which was defined in the notebook or script that saved it, and is "
             f"not in the file. Copy the definition of {lookup.name}, with all that it uses, into a file such "
-            f"as model_steps.py, and name that too: sklearn:{','.join([*files, 'model_steps.py'])}"
+            f"as model_steps.py, and name that too: {name},model_steps.py"
         )
-    if isinstance(error, ModuleNotFoundError):
-        cure = "Install that package. If it is a module of yours, run the command in its folder."
-    else:
-        cure = "It must come from joblib, pickle or skops, with library versions that match these."
-    return f"{file} cannot be opened ({type(error).__name__}: {error}). {cure}"
+    return (
+        f"{file} cannot be opened ({type(error).__name__}: {error}). It must come from joblib, pickle or "
+        "skops, and needs the packages that it was saved with. If it uses a module of yours, run the command "
+        "in that module's folder."
+    )
 
 
 def _parts(content: Any, key: str) -> Iterator[tuple[str, Any]]:
@@ -157,23 +141,24 @@ def _assembled(name: str, contents: Sequence[Any]) -> tuple[Any, Any]:
     from sklearn.pipeline import make_pipeline
 
     parts = [part for content in contents for part in _parts(content, type(content).__name__)]
-    classifiers = [(key, part) for key, part in parts if _is_classifier(part)]
-    if len(classifiers) > 1:
-        raise ModelError(
-            f"{name} holds several classifiers: {listing([key for key, _ in classifiers])}. Save the one to "
-            "test by itself, or combine them in a function and use python:module:function.",
-            option="model",
-        )
-    if not classifiers:
-        raise ModelError(
-            f"{name} holds a {listing([type(part).__name__ for part in contents])}, not a "
-            "classifier. Name a vectorizer together with its classifier: sklearn:VECTORIZER,CLASSIFIER",
-            option="model",
-        )
-    [(_, classifier)] = classifiers
-    beside = [part for _, part in parts if hasattr(part, "transform") and hasattr(part, "fit")]
-    steps = [part for part in beside if not hasattr(part, "classes_") and part is not classifier]
-    encoders = [part for part in beside if hasattr(part, "classes_") and part is not classifier]
+    match [(key, part) for key, part in parts if _is_classifier(part)]:
+        case [(_, classifier)]:
+            pass
+        case []:
+            raise ModelError(
+                f"{name} holds a {listing([type(part).__name__ for part in contents])}, not a "
+                "classifier. Name a vectorizer together with its classifier: sklearn:VECTORIZER,CLASSIFIER",
+                option="model",
+            )
+        case several:
+            raise ModelError(
+                f"{name} holds several classifiers: {listing([key for key, _ in several])}. Save the one to "
+                "test by itself, or combine them in a function and use python:module:function.",
+                option="model",
+            )
+    beside = [part for _, part in parts if hasattr(part, "transform") and part is not classifier]
+    steps = [part for part in beside if not hasattr(part, "classes_")]
+    encoders = [part for part in beside if part not in steps]
     # A pipeline that starts from texts needs no copy of its vectorizer in front.
     is_whole = hasattr(classifier, "steps") and not hasattr(classifier, "n_features_in_")
     estimator = _with_cut_off(name, classifier, parts)
@@ -190,15 +175,15 @@ def _is_classifier(part: Any) -> bool:
     return predicts and (hasattr(part, "classes_") or not hasattr(part, "transform"))
 
 
-def _is_cut_off(key: str, part: Any) -> bool:
-    return bool(_CUT_OFF.search(key)) and part is not None and not hasattr(part, "fit")
-
-
 def _with_cut_off(name: str, classifier: Any, parts: Sequence[tuple[str, Any]]) -> Any:
     """A number that is saved as a threshold is the probability from which the second class is answered."""
     from sklearn.model_selection import FixedThresholdClassifier
 
-    found = [(key, part) for key, part in parts if _is_cut_off(key, part)]
+    found = [
+        (key, part)
+        for key, part in parts
+        if _CUT_OFF.search(key) and part is not None and not hasattr(part, "fit")
+    ]
     if not found:
         return classifier
     (key, cut_off), *more = found

@@ -1,6 +1,6 @@
 """A SetFit model (Tunstall et al. 2022): a sentence encoder and a small head. And `setfit:MODEL`."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -11,7 +11,7 @@ from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
 from flipmap.models.estimator import answers_of
 from flipmap.models.fingerprint import file_digest
-from flipmap.models.function import FunctionModel, named
+from flipmap.models.function import FunctionModel, wrapped
 from flipmap.models.kinds import Context
 from flipmap.records import Example
 
@@ -29,26 +29,19 @@ class SetFitClassifier(FunctionModel):
         """A pair is read as one text."""
         return self.function.encode([e.joined for e in examples], show_progress_bar=False)
 
-    def _title(self) -> str:
-        return "setfit" if self.name.startswith("setfit:") else self.name
-
-    def _names(self) -> Sequence[Any] | None:
+    def _names(self) -> Any:
         """A head fitted on names has them in its own order. One fitted on numbers indexes `labels`."""
-        labels: Sequence[str] | None = self.function.labels
-        classes = getattr(self.function.model_head, "classes_", None)
-        if classes is None or not isinstance(classes[0], str | Integral):
-            return labels
-        return [labels[int(c)] if labels and isinstance(c, Integral) else c for c in classes]
+        labels, classes = self.function.labels, getattr(self.function.model_head, "classes_", [None])
+        if isinstance(classes[0], Integral) and labels:
+            return [labels[number] for number in classes]
+        return classes if isinstance(classes[0], str | Integral) else labels
 
     def _ask(self, examples: Sequence[Example]) -> Any:
-        if hasattr(self, "estimator"):
-            names = dict(zip(self.estimator.classes_, self._names() or self.estimator.classes_, strict=False))
-            answers = answers_of(self.estimator, self.features(examples))
-            return [
-                replace(a, label=names[a.label]) if isinstance(getattr(a, "label", []), Hashable) else a
-                for a in answers
-            ]
-        return self.function.predict_proba([e.joined for e in examples], show_progress_bar=False)
+        if not hasattr(self, "estimator"):
+            return self.function.predict_proba([e.joined for e in examples], show_progress_bar=False)
+        answers = answers_of(self.estimator, self.features(examples))
+        labels = self.function.labels
+        return [replace(a, label=labels[a.label]) if labels and type(a.label) is int else a for a in answers]
 
 
 def load(name: str, context: Context) -> Classifier:
@@ -59,7 +52,7 @@ def load(name: str, context: Context) -> Classifier:
             f"{model} has no {hub.SETFIT_HEAD}, so it is no trained SetFit model.", option="model"
         )
     version = f"{hub.identity(model)} {head}"
-    return named(
+    return wrapped(
         SetFitClassifier, cached(("setfit", version), lambda: _opened(model)), name, version, context
     )
 

@@ -1,6 +1,7 @@
 """Finding and downloading Hugging Face checkpoints, with advice for each way that it fails."""
 
 import errno
+import fnmatch
 import functools
 import hashlib
 import importlib.util
@@ -35,8 +36,9 @@ _NEVER_LOADED = re.compile(
 _LOADED = ("config", "adapter", "modules", "tokenizer", "sentence", "generation", "chat", "added", "special")
 _ANSWER_SECONDS = 8
 _PICKLES = (".joblib", ".pkl", ".pickle", ".skops")
-_MODULES = "modules.json"
+_CONFIG, _MODULES = "config.json", "modules.json"
 ADAPTER = "adapter_config.json"
+_VOCABULARIES = ("tokenizer.json", "vocab*", "*.model", ADAPTER)  # An adapter may use its base's.
 MLFLOW = "MLmodel"
 SPACY = "config.cfg"
 SETFIT_HEAD = "model_head.pkl"
@@ -65,20 +67,16 @@ def fetch(name: str, *, is_encoder: bool = False) -> Path:
     A hub id may end in `@REVISION`.
     """
     folder = Path(name).expanduser()
-    if name and any((folder / file).is_file() for file in ("config.json", _MODULES, ADAPTER)):
+    if name and _holds(folder, _CONFIG, _MODULES, ADAPTER):
         return folder
-    is_spacy = (folder / SPACY).is_file()
-    if is_spacy or folder.suffix in _PICKLES or (folder / MLFLOW).is_file():
-        library, prefix = ("spaCy", "spacy") if is_spacy else ("scikit-learn", "sklearn")
+    if (is_spacy := _holds(folder, SPACY)) or folder.suffix in _PICKLES or _holds(folder, MLFLOW):
         raise ModelError(
-            f"{name} looks like a saved {library} model. Opening one can run code: if you trust it, "
-            f"name it {prefix}:{name}",
+            f"{name} looks like a model of another library. Opening one can run code: if you trust it, "
+            f"name it {'spacy' if is_spacy else 'sklearn'}:{name}",
             option="model",
         )
-    if name and folder.is_dir():
+    if name and folder.exists():
         raise ModelError(f"{name} has no config.json. Name a folder written by save_pretrained().")
-    if folder.is_file():
-        raise ModelError(f"{name} is a file. Name the folder written by save_pretrained().", option="model")
     repository, _, revision = name.partition("@")
     try:
         validate_repo_id(repository)
@@ -86,20 +84,24 @@ def fetch(name: str, *, is_encoder: bool = False) -> Path:
         raise ModelError(
             f'"{name}" is neither a folder nor a model id such as "owner/name". Check the path.'
         ) from None
-    here = _cached(repository, revision or None)
-    is_usable = here and _has_weights(here) and _has_vocabulary(here)
-    if here and is_usable and (here in _asked or _has_settings(repository, here, is_encoder)):
-        return here
+    cached = (
+        hub.try_to_load_from_cache(repository, f, revision=revision or None) for f in (_CONFIG, ADAPTER)
+    )
+    here = next((Path(file).parent for file in cached if isinstance(file, str)), None)
+    usable = here if here and _has_weights(here) and _holds(here, *_VOCABULARIES) else None
+    if usable and (usable in _asked or _has_settings(repository, usable, is_encoder)):
+        return usable
     if name in _unavailable:
         raise Unavailable(_unavailable[name])
     try:
         # A model that is partly there stays at its revision.
-        here = _download(repository, here.name if here else revision or None, here)
+        here = _download(repository, here.name if here else revision or None)
     except FlipmapError:
         raise
     except Exception as error:
-        if not (here and is_usable):
+        if not usable:
             raise Unavailable(_unavailable.setdefault(name, _advice(name, error))) from error
+        here = usable
         _log.warning(
             f"The copy of {name} on this machine may lack some of its settings, and so answer differently. "
             "Repeat this once with huggingface.co in reach."
@@ -125,16 +127,15 @@ def identity(name: str) -> str:
 def base_of(name: str) -> str | None:
     """The model that an adapter was trained on, unless its weights lie beside the adapter."""
     folder = fetch(name)
-    if not (folder / ADAPTER).is_file() or _has_weights(folder, adapters=False):
+    if not _holds(folder, ADAPTER) or _has_weights(folder, adapters=False):
         return None
     settings = _settings(folder / ADAPTER)
-    base, revision = str(settings.get("base_model_name_or_path") or ""), settings.get("revision")
+    base, revision = str(settings.get("base_model_name_or_path")), settings.get("revision")
     # A relative path was written from some working folder, most likely one above the adapter.
-    places = [place / base for place in (Path.cwd(), *folder.resolve().parents)]
-    on_hub = f"{base}@{revision}" if revision else base
-    base = next((str(place) for place in places if (place / "config.json").is_file()), on_hub)
+    places = (str(up / base) for up in (Path.cwd(), *folder.resolve().parents) if _holds(up / base, _CONFIG))
+    base = next(places, f"{base}@{revision}" if revision else base)
     try:
-        if (fetch(base) / ADAPTER).is_file():
+        if _holds(fetch(base), ADAPTER):
             raise ModelError("It is an adapter too: merge it first.")
     except ModelError as error:
         raise ModelError(
@@ -145,8 +146,7 @@ def base_of(name: str) -> str | None:
 
 def is_multi_label(name: str) -> bool:
     """One logit trained with a sigmoid loss is stored as multi-label too, but is a binary classifier."""
-    file = fetch(name) / "config.json"
-    if not file.is_file():
+    if not (file := fetch(name) / _CONFIG).is_file():
         return bool((base := base_of(name)) and is_multi_label(base))
     config = _settings(file)
     return (
@@ -159,57 +159,46 @@ def require_extra(package: str, who: str) -> None:
         raise ModelError(f'{who} needs the extra "{package}". Install it with: pip install {package}')
 
 
-def _settings(file: Path, kind: Callable[[Any], Any] = dict) -> Any:
+def _holds(folder: Path, *patterns: str) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def _settings(file: Path) -> Any:
     try:
-        return kind(json.loads(file.read_bytes()))
-    except (OSError, TypeError, ValueError) as error:
+        return json.loads(file.read_bytes())
+    except (OSError, ValueError) as error:
         raise ModelError(f"{file} cannot be read: {error}") from error
-
-
-def _cached(name: str, revision: str | None) -> Path | None:
-    found = (hub.try_to_load_from_cache(name, file, revision=revision) for file in ("config.json", ADAPTER))
-    return next((Path(file).parent for file in found if isinstance(file, str)), None)
 
 
 def _modules(folder: Path) -> list[str]:
     """The subfolders from which sentence-transformers loads settings or weights."""
-    modules = _settings(folder / _MODULES, list) if (folder / _MODULES).is_file() else []
+    modules = _settings(folder / _MODULES) if _holds(folder, _MODULES) else []
     return [module["path"] for module in modules if module["path"] and "Normalize" not in module["type"]]
 
 
 def _has_settings(name: str, folder: Path, is_encoder: bool) -> bool:
     """Other programs share the cache, and fetch only the files that they need."""
-    needed, is_setfit = ["tokenizer_config.json"], (folder / "config_setfit.json").is_file()
+    needed, is_setfit = ["tokenizer_config.json"], _holds(folder, "config_setfit.json")
     if is_encoder or is_setfit:
         needed += [_MODULES, *[SETFIT_HEAD] * is_setfit, *(f"{m}/config.json" for m in _modules(folder))]
     # The cache also notes which files a model is known not to have.
     return all(hub.try_to_load_from_cache(name, file, revision=folder.name) for file in needed)
 
 
-def _has_vocabulary(folder: Path) -> bool:
-    """An adapter may use its base's."""
-    return any(next(folder.glob(files), None) for files in ("tokenizer.json", "vocab*", "*.model", ADAPTER))
-
-
 def _has_weights(folder: Path, adapters: bool = True) -> bool:
-    for index in folder.glob("*.index.json"):
-        if all((folder / shard).is_file() for shard in _settings(index)["weight_map"].values()):
-            return True
-    files = [
-        "model.safetensors",
-        "pytorch_model.bin",
-        *["adapter_model.safetensors", "adapter_model.bin"] * adapters,
-    ]
-    return any((folder / file).is_file() for file in files)
+    shards = (_settings(index)["weight_map"].values() for index in folder.glob("*.index.json"))
+    is_whole = any(all(_holds(folder, shard) for shard in set(each)) for each in shards)
+    return is_whole or _holds(
+        folder, "model.safetensors", "pytorch_model.bin", *["adapter_model.*"] * adapters
+    )
 
 
-def _download(name: str, revision: str | None, here: Path | None) -> Path:
-    """What the cache lacks."""
-    listed = [f.rfilename for f in hub.model_info(name, revision=revision, timeout=_ANSWER_SECONDS).siblings]
-    files = [f for f in listed if not f.startswith(_OTHER_RUNTIMES)]
-    weights = [f for f in files if f.endswith(".safetensors")]
-    weights = weights or [f for f in files if Path(f).match("*_model*.bin")]
-    if not weights or not {"config.json", ADAPTER} & set(files):
+def _download(name: str, revision: str | None) -> Path:
+    """What the cache lacks. File by file, since `snapshot_download` fails on one that a mirror withholds."""
+    listed = hub.model_info(name, revision=revision, timeout=_ANSWER_SECONDS).siblings
+    files = [file.rfilename for file in listed if not file.rfilename.startswith(_OTHER_RUNTIMES)]
+    weights = fnmatch.filter(files, "*.safetensors") or fnmatch.filter(files, "*_model*.bin")
+    if not weights or {_CONFIG, ADAPTER}.isdisjoint(files):
         raise ModelError(f"{name} holds no PyTorch model for transformers. Choose another model.")
     download = functools.partial(hub.hf_hub_download, name, revision=revision)
     # Asked for a file that the model does not have, the library notes that, which spares asking again.
@@ -220,14 +209,14 @@ def _download(name: str, revision: str | None, here: Path | None) -> Path:
             folder = Path(download(file, tqdm_class=_bar(lambda done, total: None))).parents[file.count("/")]
         except hub_errors.EntryNotFoundError as error:
             # A mirror may list a file, such as the training data's statistics, that it does not hold.
-            if not {_status(error), _status(error.__cause__)} & {403, 404}:
+            if not _is_refused(error):
                 raise
-            if file in listed and Path(file).name.startswith(_LOADED):
+            if file in files and Path(file).name.startswith(_LOADED):
                 raise ModelError(
                     f"The hub lists {file} for {name}, but does not serve it. Name a folder that holds the "
                     "whole model."
                 ) from error
-    if not (here and _has_weights(here)):  # Weights come last, and so show that the download was finished.
+    if not _has_weights(folder):  # Weights come last, and so show that the download was finished.
         if not (watcher := _watcher.get()):
             _log.warning(f"Downloading {name}, once.")
         bar = _bar(functools.partial(watcher, f"Downloading {name} (MB)")) if watcher else tqdm
@@ -249,24 +238,21 @@ def _bar(report: Callable[[int, int], None]) -> type:
     return Bar
 
 
-def _status(error: BaseException | None) -> int | None:
-    return getattr(getattr(error, "response", None), "status_code", None)
+def _is_refused(error: Any) -> bool:
+    response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+    return getattr(response, "status_code", None) in (401, 403, 404)
 
 
 def _advice(name: str, error: Exception) -> str:
     if isinstance(error, hub_errors.GatedRepoError):
         return f"{name} is gated. Accept its terms on huggingface.co, then set HF_TOKEN to your token."
-    if isinstance(error, hub_errors.RepositoryNotFoundError) or _status(error) in (401, 403, 404):
+    if _is_refused(error):
         return (
             f'There is no folder "{name}", and huggingface.co has no such model for you. '
             "Check the spelling; for a private model, set HF_TOKEN."
         )
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return f"The disk filled up while downloading {name}. Free some space, or move HF_HOME."
-    if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS):
-        return (
-            f"{name} cannot be saved: the model folder is read-only. Set HF_HOME to one that you can write."
-        )
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+        return f"{name} cannot be saved ({error}). Set HF_HOME to a folder that has room and can be written."
     return (
         f"{name} is not on this machine, and huggingface.co cannot be reached ({type(error).__name__}). "
         "Check the network and HF_HUB_OFFLINE, or name a folder that holds the model."

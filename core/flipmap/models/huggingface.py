@@ -53,11 +53,9 @@ class HuggingFaceModel(Tokenizing):
         tokenizer.padding_side = "left" if config.model_type == "xlnet" else "right"
         self._uses_stack = self._pads = False
         self._quantized: HuggingFaceModel | None = None
-        with torch.inference_mode():
-            alone = [self._forward(self.encode([example])) for example in _PROBES]
-            self.width = int(alone[0][1].shape[1])
-            self._own_logits = torch.cat([logits for logits, _ in alone])
-            self._choose_shortcuts()
+        self._own_logits, vectors = self.logits_and_vectors(_PROBES)
+        self.width = vectors.shape[1]
+        self._choose_shortcuts()
         self.is_corrected = not (self._pads and self._splits) or tokenizer.truncation_side == "left"
         """Version 0.1.0 could answer wrongly for such a model, so what it stored is not reused."""
 
@@ -73,20 +71,17 @@ class HuggingFaceModel(Tokenizing):
         logits, vectors = self.logits_and_vectors(examples)
         return logits.softmax(-1).numpy(), vectors.numpy()
 
+    @torch.inference_mode()
     def logits_and_vectors(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
-        with torch.inference_mode():
-            batches = [examples] if self._pads else [[example] for example in examples]
-            logits, vectors = zip(*(self._forward(self.encode(batch)) for batch in batches), strict=True)
-            return torch.cat(logits).cpu(), torch.cat(vectors).cpu()
+        batches = [examples] if self._pads else [[example] for example in examples]
+        logits, vectors = zip(*map(self._forward, map(self.encode, batches)), strict=True)
+        return torch.cat(logits).cpu(), torch.cat(vectors).cpu()
 
     def quantized(self) -> "HuggingFaceModel":
         """A network whose answers 8 bits would spoil keeps its float32."""
         if self._quantized is None:
             other = copy.copy(self)
-            sample = self.encode([Example(int8.SAMPLE)])
-            sample = {
-                name: rows for name, rows in sample.items() if name != "attention_mask" or self._takes_mask
-            }
+            sample = self._accepted(self.encode([Example(int8.SAMPLE)]))
             if not self._sparse:
                 other.network = int8.quantized(self.network, lambda network: network(**sample))
             own, rough = (np.log(model.probabilities(_CHECKS) + 1e-6) for model in (self, other))
@@ -133,6 +128,7 @@ class HuggingFaceModel(Tokenizing):
         )
         return two_sided(output.logits)
 
+    @torch.inference_mode()
     def _choose_shortcuts(self) -> None:
         """Padded batches and our own forward pass, each only if it leaves the answers as they are."""
         config = self.network.config
@@ -147,6 +143,9 @@ class HuggingFaceModel(Tokenizing):
                     return
         config.pad_token_id = own_pad
 
+    def _accepted(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        return {name: rows for name, rows in inputs.items() if name != "attention_mask" or self._takes_mask}
+
     def _forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         mask, config = inputs["attention_mask"], self.network.config
         columns = torch.arange(mask.shape[1], device=mask.device)
@@ -157,9 +156,10 @@ class HuggingFaceModel(Tokenizing):
         if self._sparse:  # BigBird turns to full attention for a short text, and never turns back.
             is_long = len(columns) > (5 + 2 * config.num_random_blocks) * config.block_size
             self._sparse.set_attention_type("block_sparse" if is_long else "original_full")
-        inputs = {name: rows for name, rows in inputs.items() if name != "attention_mask" or self._takes_mask}
         no_cache = {"use_cache": False} if config.is_encoder_decoder else {}
-        output = self.network(**inputs, **no_cache, output_hidden_states=True, return_dict=True)
+        output = self.network(
+            **self._accepted(inputs), **no_cache, output_hidden_states=True, return_dict=True
+        )
         states = (output.get("decoder_hidden_states") or output["hidden_states"])[-1]
         return two_sided(output.logits), states[torch.arange(len(mask)), position]
 
@@ -178,4 +178,4 @@ def label_names(config: Any) -> tuple[str, ...]:
 
 
 def _same(found: Tensor, expected: Tensor) -> bool:
-    return bool(np.allclose(found.detach().cpu().numpy(), expected.cpu().numpy(), rtol=1e-4, atol=1e-4))
+    return torch.allclose(found.cpu(), expected, rtol=1e-4, atol=1e-4)

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
 from flipmap import data as datasets
-from flipmap.data.dataset import Dataset
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import DataError
 from flipmap.language import tokens
 from flipmap.models.cache import cached
@@ -37,7 +37,7 @@ class LinearModel:
         ]
         self.estimator = make_pipeline(make_union(*fields), LogisticRegression(C=10, max_iter=1000))
         self.estimator.fit(self.features(examples), labels)
-        self.labels = tuple(str(label) for label in self.estimator.classes_)
+        self.labels = tuple(map(str, self.estimator.classes_))
         self.identity = f"linear:{fingerprint(examples, labels)}"
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
@@ -57,10 +57,9 @@ def _terms(text: str) -> list[str]:
 
 
 def load(name: str, context: Context) -> Classifier:
-    kind, _, data = name.partition(":")
-    rows = (context.read or datasets.load)(data)
-    key = name, rows.version, _labels_key(rows)
-    return cached(key, lambda: Classifier(train_linear(rows, reverse=kind != "linear").model, name))
+    rows = (context.read or datasets.load)(name.partition(":")[2])
+    key, reverse = (name, rows.version, _labels_key(rows)), name.startswith("linear-reversed")
+    return cached(key, lambda: Classifier(train_linear(rows, reverse=reverse).model, name))
 
 
 @functools.lru_cache(8)
@@ -71,9 +70,8 @@ def _labels_key(rows: Dataset) -> int:
 
 def train_linear(dataset: Dataset, *, reverse: bool = False) -> Classifier:
     """Train on the labelled rows. `reverse` gives every row the next class's label: two classes swap."""
-    labelled = dataset.frame["label"].notna().tolist()
-    examples = [e for e, keep in zip(dataset.examples(), labelled, strict=True) if keep]
-    labels = list(dataset.frame["label"].dropna())
+    rows = dataset.frame.dropna(subset="label")
+    examples, labels = examples_in(rows), list(rows["label"])
     classes = sorted(set(labels))
     if len(classes) < 2:
         raise DataError(f"A linear model needs two labels or more, and {dataset.name} has {len(classes)}.")
@@ -82,5 +80,4 @@ def train_linear(dataset: Dataset, *, reverse: bool = False) -> Classifier:
     if reverse:
         swap = dict(zip(classes, [*classes[1:], classes[0]], strict=True))
         labels = [swap[label] for label in labels]
-    kind = "linear-reversed" if reverse else "linear"
-    return Classifier(LinearModel(examples, labels), f"{kind}:{dataset.name}")
+    return Classifier(LinearModel(examples, labels), f"linear{'-reversed' * reverse}:{dataset.name}")

@@ -1,20 +1,19 @@
 """From what the user typed, or passed as an object, to a classifier."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import numpy as np
+
+from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, ModelError
+from flipmap.models.abilities import Derived, answered
 from flipmap.models.classifier import Classifier
 from flipmap.models.estimator import EstimatorModel
 from flipmap.models.kinds import Context, ModelSpec, kind_of
 from flipmap.models.objects import from_object, with_class
-from flipmap.models.one_class import ClassChoice, OneClass, split_class
-
-if TYPE_CHECKING:
-    from flipmap.data.dataset import Dataset
+from flipmap.models.one_class import ClassChoice, against_the_rest, split_class
+from flipmap.records import Example, Predictions
 
 
 def load_classifier(
@@ -69,6 +68,15 @@ def _one_class(classifier: Classifier, choice: ClassChoice) -> Classifier:
     if len(classifier.labels) == 2:
         view = classifier.renamed(choice.labels if output else choice.labels[::-1])
     else:
-        view = classifier.around(OneClass(classifier.model, choice, output))
+        model = classifier.model
+
+        def classify(examples: Sequence[Example]) -> Predictions:
+            found = answered(model, examples)
+            merged = against_the_rest(found, output)
+            # A sum keeps the small values that 1 - p would round away.
+            merged.probabilities[:, 0] = np.delete(found.probabilities, output, 1).sum(1)
+            return merged
+
+        view = classifier.around(Derived(model, choice.labels, f"{model.identity}#{output}", classify))
     view.name = f"{classifier.name}{choice}"
     return view

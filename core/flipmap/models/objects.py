@@ -1,6 +1,7 @@
 """Functions, estimators and pipelines as classifiers: passed as objects, or named as `python:module:name`."""
 
 import importlib
+import operator
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from flipmap.models.classifier import Classifier
 from flipmap.models.estimator import EstimatorModel
 from flipmap.models.few_shot import SetFitClassifier
 from flipmap.models.fingerprint import fingerprint
-from flipmap.models.function import FunctionModel, named, unnamed
+from flipmap.models.function import FunctionModel, wrapped
 from flipmap.models.kinds import Context
 from flipmap.models.one_class import ClassChoice
 from flipmap.models.spacy_model import SpacyModel
@@ -40,12 +41,9 @@ def load(name: str, context: Context) -> Classifier:
     module, _, attribute = name.removeprefix("python:").partition(":")
     if not module or not attribute:
         raise ModelError(f'"{name}" does not have the form python:package.module:function.', option="model")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    search_for_modules(Path.cwd())
     try:
-        found: Any = importlib.import_module(module)
-        for part in attribute.split("."):
-            found = getattr(found, part)
+        found = operator.attrgetter(attribute)(importlib.import_module(module))
     except (Exception, SystemExit) as error:
         raise ModelError(
             f"{name} cannot be imported ({type(error).__name__}: {error}). "
@@ -54,12 +52,17 @@ def load(name: str, context: Context) -> Classifier:
         ) from error
     file = getattr(sys.modules[module], "__file__", None)
     version = fingerprint(Path(file).read_bytes()) if file else ""
-    return named(_class_for(found, name), found, name, version, context)
+    return wrapped(_class_for(found, name), found, name, version, context)
+
+
+def search_for_modules(folder: Path) -> None:
+    if (path := str(folder.absolute())) not in sys.path:
+        sys.path.append(path)
 
 
 def from_object(model: Any, context: Context) -> Classifier:
     name = getattr(model, "__name__", type(model).__name__)
-    return unnamed(_class_for(model, name), model, name, context)
+    return wrapped(_class_for(model, name), model, name, None, context)
 
 
 def with_class(classifier: Classifier, choice: ClassChoice | None) -> Classifier:
@@ -68,14 +71,14 @@ def with_class(classifier: Classifier, choice: ClassChoice | None) -> Classifier
     if not choice or not isinstance(old, FunctionModel) or old.context.choice:
         return classifier
     choice = replace(choice, output=choice.position(classifier.labels, old.name))
-    return named(type(old), old.function, old.name, old.version, replace(old.context, choice=choice))
+    return wrapped(type(old), old.function, old.name, old.version, replace(old.context, choice=choice))
 
 
 def _class_for(model: Any, name: str) -> type[FunctionModel]:
     ancestors = {base.__name__ for base in type(model).__mro__}
     if "TextClassificationPipeline" in ancestors:
         return PipelineModel
-    if "Language" in ancestors and hasattr(model, "pipe_names"):
+    if hasattr(model, "pipe_factories"):
         return SpacyModel
     if "SetFitModel" in ancestors:
         return SetFitClassifier

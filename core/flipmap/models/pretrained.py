@@ -18,6 +18,13 @@ from flipmap.models.memory import is_out_of_memory
 
 TORCH_STATE = FairLock()
 """Held while loading, which patches torch, and for each training step, which seeds its global generator."""
+_CAUSES = {
+    "trust_remote_code": "it needs code from its own repository, which Flipmap never runs. Load it "
+    f"yourself and name the function with {OPTION.model} python:module:function.",
+    # Torch's own advice is to switch its guard off.
+    "Weights only load failed": "its pytorch_model.bin holds more than weights, and opening it could run "
+    "code. Use a copy saved as safetensors.",
+}
 
 
 @contextmanager
@@ -38,17 +45,8 @@ def opening(name: str) -> Iterator[Path]:
                 f"There is too little memory to load {name}. Close other programs, choose a smaller model, "
                 "or set FLIPMAP_DEVICE=cpu if the GPU is full."
             ) from error
-        if "trust_remote_code" in str(error):
-            raise ModelError(
-                f"{name} needs code from its own repository, which Flipmap never runs. "
-                f"Load it yourself and name the function with {OPTION.model} python:module:function."
-            ) from error
-        if "Weights only load failed" in str(error):  # Torch's own advice is to switch its guard off.
-            raise ModelError(
-                f"The pytorch_model.bin of {name} holds more than weights, and opening it could run code. "
-                "Use a copy saved as safetensors."
-            ) from error
-        cause = str(error).strip().partition("\n")[0][:300] or type(error).__name__
+        causes = (cause for sign, cause in _CAUSES.items() if sign in str(error))
+        cause = next(causes, str(error).strip().partition("\n")[0][:300] or type(error).__name__)
         raise ModelError(f"{name} cannot be opened: {cause}") from error
 
 

@@ -16,24 +16,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 
 from flipmap.errors import ModelError
-from flipmap.models.abilities import Floats, Refittable
+from flipmap.models.abilities import Derived, Refittable
 from flipmap.models.classifier import Classifier
 from flipmap.models.estimator import predictions_of
+from flipmap.models.few_shot import SetFitClassifier
 from flipmap.records import HANDED_OFF, Example, Predictions
-
-
-class _Refitted:
-    def __init__(self, classifier: Classifier, estimator: Any) -> None:
-        self._original, self._estimator = classifier.ability(Refittable), estimator
-        self.labels, self.identity = classifier.labels, uuid.uuid4().hex
-        self.bare_labels, self.from_margins = not classifier.gives_probabilities, classifier.from_margins
-        self.columns, self.layout = classifier.columns, classifier.layout
-
-    def probabilities(self, examples: Sequence[Example]) -> Floats:
-        return self.classify(examples).probabilities
-
-    def classify(self, examples: Sequence[Example]) -> Predictions:
-        return clone_predictions(self._original, self._estimator, self._original.features(examples))
 
 
 def clone_predictions(original: Refittable, estimator: Any, features: Any) -> Predictions:
@@ -94,17 +81,19 @@ def refit(
     estimator = fitted_clone(classifier, original.features(examples), labels, seed)
 
     def save(folder: Path) -> None:
-        whole = getattr(original, "function", original.estimator)
-        if whole is original.estimator:
-            encoder = getattr(original, "label_encoder", None)
-            saved = estimator if encoder is None else {"model": estimator, "label_encoder": encoder}
-            try:
-                joblib.dump(saved, folder / "model.joblib")
-            except pickle.PicklingError:  # It holds a lambda or a notebook's function, as MLflow saves them.
-                (folder / "model.joblib").write_bytes(cloudpickle.dumps(saved))
+        if isinstance(original, SetFitClassifier):
+            whole = copy.copy(original.function)
+            whole.model_head = estimator
+            whole.save_pretrained(folder / "model")
             return
-        whole = copy.copy(whole)
-        whole.model_head = estimator
-        whole.save_pretrained(folder / "model")
+        encoder = getattr(original, "label_encoder", None)
+        saved = estimator if encoder is None else {"model": estimator, "label_encoder": encoder}
+        try:
+            joblib.dump(saved, folder / "model.joblib")
+        except pickle.PicklingError:  # It holds a lambda or a notebook's function, as MLflow saves them.
+            (folder / "model.joblib").write_bytes(cloudpickle.dumps(saved))
 
-    return Classifier(_Refitted(classifier, estimator), classifier.name), save
+    def classify(examples: Sequence[Example]) -> Predictions:
+        return clone_predictions(original, estimator, original.features(examples))
+
+    return Classifier(Derived(original, classifier.labels, uuid.uuid4().hex, classify), classifier.name), save

@@ -9,7 +9,7 @@ from flipmap.models import hub
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
 from flipmap.models.fingerprint import file_digest, fingerprint
-from flipmap.models.function import FunctionModel, named
+from flipmap.models.function import FunctionModel, wrapped
 from flipmap.models.kinds import Context
 from flipmap.models.one_class import needs_class
 from flipmap.records import Example
@@ -26,14 +26,10 @@ class SpacyModel(FunctionModel):
                 option="model",
             )
         # Independent scores can add up to 1 on a few texts by chance, so the pipeline is asked.
-        factories = self.function.pipe_factories
-        is_multi_label = any(factories[name] == "textcat_multilabel" for name in self.function.pipe_names)
-        if is_multi_label and not self.context.choice:
+        nlp = self.function
+        if "textcat_multilabel" in map(nlp.pipe_factories.get, nlp.pipe_names) and not self.context.choice:
             raise needs_class(self.name, list(rows[0]))
         return rows, examples
-
-    def _title(self) -> str:
-        return "spacy" if self.name.startswith("spacy:") else self.name
 
     def _ask(self, examples: Sequence[Example]) -> Any:
         # A batch of empty texts alone gets zeros, so an answer would depend on the rows beside it.
@@ -53,7 +49,7 @@ def load(name: str, context: Context) -> Classifier:
         )
     hub.require_extra("spacy", name)
     version = fingerprint([file_digest(file) for file in sorted(folder.rglob("*"))])
-    return named(SpacyModel, cached(("spacy", version), lambda: _opened(folder)), name, version, context)
+    return wrapped(SpacyModel, cached(("spacy", version), lambda: _opened(folder)), name, version, context)
 
 
 def _opened(folder: Path) -> Any:

@@ -30,6 +30,10 @@ def save_measures(store: Store, measure: str, values: Mapping[str, Any]) -> None
     )
 
 
+def forget_measure(store: Store, measure: str) -> None:
+    store.execute("DELETE FROM measures WHERE measure = ?", [measure])
+
+
 def save(
     store: Store,
     key: str,

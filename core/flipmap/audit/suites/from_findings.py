@@ -11,7 +11,7 @@ from flipmap.audit.suites.cases import COLUMNS
 def finding_cases(findings: Iterable[Finding]) -> pd.DataFrame:
     """Each finding is a category. A lone text whose right answer is unknown makes no case."""
     cases = [
-        _case(case) | {"category": f"{finding.check}: {finding.subject}"}
+        _case(case) | dict(finding.case_fields) | {"category": f"{finding.check}: {finding.subject}"}
         for finding in findings
         for case in finding.cases
         if case.other or case.expected or case.label

@@ -16,7 +16,7 @@ from flipmap.generate.metrics import quality
 from flipmap.generate.metrics import summary as metrics
 from flipmap.generate.metrics.reading import ResultSet
 from flipmap.generate.runs import Runs
-from flipmap.models.caps import Caps
+from flipmap.models.caps import Caps, spending
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
 from flipmap.models.keys import check_url
@@ -170,11 +170,15 @@ class Measures:
         def take(batch: list[str]) -> Iterable[object]:
             return quality.rate(load_llm(options.llm, options.llm_url, options.api_key), batch, options.caps)
 
-        return self._evaluations.once(_quality_measure(options), texts, take, "Rating texts", progress)
+        measure, agree = _quality_measure(texts, options), quality.agree if options.llm_url else None
+        with spending(options.caps):
+            return self._evaluations.once(measure, texts, take, "Rating texts", progress, agree=agree)
 
     def qualities_cost(self, texts: Sequence[str], options: Measuring) -> Usage:
-        return quality.rating_cost(self._evaluations.unmeasured(_quality_measure(options), texts))
+        return quality.rating_cost(self._evaluations.unmeasured(_quality_measure(texts, options), texts))
 
 
-def _quality_measure(options: Measuring) -> tuple[str, ...]:
-    return "quality", llm_identity(options.llm, options.llm_url), quality.PROMPT
+def _quality_measure(texts: Sequence[str], options: Measuring) -> tuple[str, ...]:
+    """A server's marks serve only to continue the rating of the same texts."""
+    same_texts = texts if options.llm_url else ()
+    return "quality", llm_identity(options.llm, options.llm_url), quality.PROMPT, *same_texts

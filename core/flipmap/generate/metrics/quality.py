@@ -25,6 +25,7 @@ Fluency: N
 Cohesiveness: N"""
 # Room for a reasoning model's thoughts. Others stop after the three lines.
 _SAMPLING = Sampling(temperature=0.2, max_tokens=200)
+_USUAL_MOVE = 0.5
 _MARK = r"\W*?(?:score\W*?)?(?<!-)(\d+(?:\.\d+)?)(?!\d|\s*(?:-|to)\s*\d|\s*(?:/|out of)\s*(?!5\b)\d)"
 
 
@@ -46,6 +47,13 @@ def rate(llm: LLM, texts: Sequence[str], caps: Caps) -> Iterator[dict[str, float
         return min(llm.concurrency, caps.room(1, 2 * (guess_tokens(PROMPT + text) + sampling.max_tokens)))
 
     return in_order(ask, texts, width)
+
+
+def agree(then: Sequence[dict[str, float] | None], now: Sequence[dict[str, float] | None]) -> bool:
+    """Whether these are the marks of one rater. They are sampled, so a few may move by a point."""
+    both = [(old, new) for old, new in zip(then, now, strict=True) if old and new]
+    moved = [abs(old[name] - new[name]) for old, new in both for name in QUALITIES]
+    return sum(moved) <= _USUAL_MOVE * len(moved) if both else not any([*then, *now])
 
 
 def rating_cost(texts: Sequence[str]) -> Usage:

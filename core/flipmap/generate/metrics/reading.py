@@ -20,6 +20,7 @@ from flipmap.generate.runs import Runs
 from flipmap.generate.settings import Settings
 from flipmap.language import distance
 from flipmap.models.classifier import Classifier
+from flipmap.models.columns import case_fields
 from flipmap.records import OK, Example
 from flipmap.store import results, runs
 from flipmap.store.database import Store
@@ -68,7 +69,8 @@ class ResultSet:
         if self.run is None or self.dataset is None:
             return cases
         names = [name for name in self.run.recipe.columns if name not in cases]
-        return cases.join(at_rows(self.dataset.frame[names], cases["source_row"]))
+        cells = at_rows(self.dataset.frame[names], cases["source_row"])
+        return cases.join(cells).assign(**case_fields(self.dataset))
 
     def with_cells(self, columns: Sequence[str], examples: list[Example], rows: pd.Series) -> list[Example]:
         """Examples with the other cells of these rows of the run's data, for a model that reads any."""
