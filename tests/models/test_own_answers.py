@@ -83,6 +83,7 @@ FORMS = {
     "the best and all scores": lambda rows: [{"label": r[0][0], "probabilities": dict(r)} for r in rows],
     "zero-shot": lambda rows: [{"labels": [*dict(r)], "scores": [*dict(r).values()]} for r in rows],
     "labels, then confidences": lambda rows: ([r[0][0] for r in rows], np.array([r[0][1] for r in rows])),
+    "two arrays a row": lambda rows: [(np.array([*dict(r)]), np.array([*dict(r).values()])) for r in rows],
     "a table": lambda rows: pd.DataFrame([row[0] for row in rows], columns=["label", "score"]),
     **{
         f"fastText's best {k}": lambda rows, k=k: (

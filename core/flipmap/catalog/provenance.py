@@ -16,7 +16,6 @@ from flipmap.errors import FlipmapError
 from flipmap.models import kinds
 from flipmap.models.classifier import Classifier
 from flipmap.models.fingerprint import file_digest
-from flipmap.models.one_class import split_class
 from flipmap.store import datasets, inputs, names, runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
@@ -180,10 +179,10 @@ class Provenance:
         if not is_fingerprinted(classifier):
             yield Input("answers", classifier.identity, "")
         name = kinds.reference(classifier)
-        kind = kinds.KINDS.get(prefix := kinds.prefix_of(name))
+        kind = kinds.KINDS.get(kinds.prefix_of(name))
         if kind is None:  # An object of one process, which nothing can ask again.
             return
-        rest = split_class(name)[0].removeprefix(f"{prefix}:")
+        rest = kinds.location(classifier)
         if kind.follows == "DATA":
             yield from self._of_rows_in(rest, data, now)
         elif Path(rest).is_absolute():

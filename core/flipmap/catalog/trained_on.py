@@ -13,8 +13,7 @@ from flipmap.data.dataset import Dataset
 from flipmap.errors import DataError
 from flipmap.models.classifier import Classifier
 from flipmap.models.fingerprint import file_digest
-from flipmap.models.kinds import prefix_of, reads_data, reference
-from flipmap.models.one_class import split_class
+from flipmap.models.kinds import location, reads_data
 from flipmap.records import Example
 from flipmap.store.layout import Layout
 from flipmap.training.copies import recorded_rows, row_hashes
@@ -45,7 +44,7 @@ class TrainedOn:
         path = _path(classifier)
         with suppress(DataError):  # A model that was trained in Python may bear the name of no data.
             if reads_data(classifier.name):
-                return self._catalog.dataset_like(_location(classifier), like)
+                return self._catalog.dataset_like(location(classifier), like)
             for file in self._training_files(path) if path else ():
                 rows = self._catalog.dataset(
                     file, text="text", pair="pair" if like.is_pair else None, label="label"
@@ -64,12 +63,6 @@ class TrainedOn:
         return found
 
 
-def _location(classifier: Classifier) -> str:
-    """What follows the kind in the model's name."""
-    name = split_class(reference(classifier))[0]
-    return name.removeprefix(f"{prefix_of(name)}:")
-
-
 def _path(classifier: Classifier) -> Path | None:
-    path = Path(_location(classifier))
+    path = Path(location(classifier))
     return path if path.is_absolute() else None

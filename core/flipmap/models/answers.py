@@ -104,7 +104,7 @@ class AnswerReader:
                 return self._read(only)
             case [] | [str(), str(), *_] | set():
                 return _paired(list(row), None)
-            case [str() | [str()] | [str(), str(), *_] | None as labels, scores]:
+            case [labels, scores] if labels is None or _are_names(labels):
                 return _paired(labels, scores)
             case [Mapping() | [str(), _], *_]:  # A ranking.
                 return Answer({k: v for entry in _by_name(map(self._read, row)) for k, v in entry.items()})
@@ -203,8 +203,9 @@ class AnswerReader:
 def as_rows(answers: Any) -> list[Any]:
     """A row for each text. fastText and others give all the labels first, and then all the scores."""
     match tuple(map(_plain, answers)) if isinstance(answers, tuple) else None:
-        case [[*labels], [*scores]] if all(map(_are_names, labels)) and not any(map(_are_names, scores)):
-            return list(map(_paired, labels, scores))
+        case [[*labels], [*scores]] if not any(map(_are_names, scores)):
+            if all(label is None or _are_names(label) for label in labels):
+                return list(map(_paired, labels, scores))
     if hasattr(answers, "isna"):  # pandas turns None into NaN.
         answers = answers.astype(object).where(answers.notna(), None)
     return answers.to_dict("records") if hasattr(answers, "columns") else list(_plain(answers))
@@ -252,10 +253,8 @@ def _key(label: Any) -> str:
 
 
 def _are_names(labels: Any) -> bool:
-    match _plain(labels):
-        case None | str() | [str(), *_]:
-            return True
-    return False
+    labels = _plain(labels)
+    return all(isinstance(label, str) for label in (labels if isinstance(labels, list | tuple) else [labels]))
 
 
 def _adds_up(table: Floats) -> Any:

@@ -121,6 +121,12 @@ def reference(classifier: Classifier) -> str:
     return f"{start}{','.join(map(str, paths))}{choice or ''}"
 
 
+def location(classifier: Classifier) -> str:
+    """What follows the kind in the name that loads this model again, without its class."""
+    name = split_class(reference(classifier))[0]
+    return name.removeprefix(f"{prefix_of(name)}:")
+
+
 def paths_in(text: str) -> list[str]:
     """The paths in `A,B`. A comma may also be part of a path that exists."""
     pieces = text.split(",")
