@@ -1,12 +1,15 @@
 """Choosing a dataset, and a first look at it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import streamlit as st
 
 from flipmap import Dataset, FlipmapError
 from flipmap.data import KNOWN
+from flipmap.data.dataset import LabelCounts
+from flipmap.data.table import Names
 from flipmap.views.palette import Palette
 from flipmap.wording import counted
 from pages.parts import current, jobs
@@ -20,30 +23,24 @@ _USUAL_SAMPLE = 1000
 def choose() -> None:
     st.subheader("Data", anchor=False)
     name, _, split = current.data_name().partition(":")
-    names = [*workspace().datasets()["name"], *KNOWN]
-    splits = list(KNOWN[name].splits) if name in KNOWN else []
-    st.session_state["start_data"] = name if name in names else None
     with st.container(horizontal=True):
-        st.selectbox(
-            "Dataset", names, key="start_data", on_change=lambda: _open(st.session_state["start_data"])
-        )
-        if len(splits) > 1:
-            st.session_state["start_split"] = split if split in splits else splits[0]
-            st.selectbox(
-                "Split",
-                splits,
-                key="start_split",
-                on_change=lambda: _open(f"{name}:{st.session_state['start_split']}"),
-            )
+        follow("Dataset", [*workspace().datasets()["name"], *KNOWN], name, "start_data", _open)
+        if name in KNOWN and len(splits := list(KNOWN[name].splits)) > 1:
+            follow("Split", splits, split or splits[0], "start_split", lambda new: _open(f"{name}:{new}"))
     if name in KNOWN:
         st.caption(plain(f"{KNOWN[name].summary}."))
     dataset = current.dataset()
-    counts = dataset.frame["label"].value_counts()
-    label_counts(
-        {label: int(counts.get(label, 0)) for label in dataset.labels}, len(dataset) - int(counts.sum())
-    )
+    label_counts(dataset.label_counts())
     if len(dataset) > _USUAL_SAMPLE:
         _offer_sample(dataset)
+
+
+def follow(
+    label: str, names: Names, chosen: str | None, key: str, take: Callable[[str], None], **options: Any
+) -> Any:
+    """A select box for a choice that is kept elsewhere."""
+    st.session_state[key] = chosen if chosen in names else None
+    return st.selectbox(label, names, key=key, on_change=lambda: take(st.session_state[key]), **options)
 
 
 def _offer_sample(dataset: Dataset) -> None:
@@ -69,13 +66,13 @@ def glimpse() -> None:
         st.dataframe(dataset.frame.head(50)[columns], height=212, placeholder="")
 
 
-def label_counts(counts: Mapping[str, int], unlabelled: int) -> None:
-    palette = Palette.of(counts)
-    parts = [f"{palette.badge(label)} ({count:,})" for label, count in list(counts.items())[:_MOST_BADGES]]
-    if len(counts) > _MOST_BADGES:
-        parts.append(f"and {counted(len(counts) - _MOST_BADGES, 'more label')}")
-    if unlabelled:
-        parts.append(f"{palette.badge(None)} ({unlabelled:,})")
+def label_counts(counts: LabelCounts) -> None:
+    labels = list(filter(None, counts))
+    palette = Palette.of(labels)
+    shown = [label for label in [*labels[:_MOST_BADGES], None] if label in counts]
+    parts = [f"{palette.badge(label)} ({counts[label]:,})" for label in shown]
+    if more := labels[_MOST_BADGES:]:
+        parts.append(f"and {counted(len(more), 'more label')}")
     st.html(f'<div class="fm-outcome">{"".join(f"<span>{part}</span>" for part in parts)}</div>')
 
 

@@ -7,9 +7,8 @@ from pages.parts import choices, current, jobs
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
-_PER_LINE = 3
+_MOST_IN_VIEW = 12
 _FAR_WORSE = 0.1
-_UNLABELLED = -1
 
 
 def show(data: Dataset, model: str) -> None:
@@ -31,7 +30,7 @@ def show(data: Dataset, model: str) -> None:
         if st.button(
             "Use this mapping",
             type="primary",
-            disabled=mapping == fit.current or all(output is None for output in mapping.values()),
+            disabled=mapping == fit.current or set(mapping.values()) == {None},
             help="The data is read again with these labels. Your file is not changed.",
         ):
             with jobs.working("Reading the data again"):
@@ -54,24 +53,21 @@ def _fit(name: str, version: str, model: str, identity: str) -> LabelFit:
 
 
 def _mapping(fit: LabelFit, key: str) -> dict[str, int | None]:
-    names = dict(enumerate(fit.outputs)) | {_UNLABELLED: "(leave unlabelled)"}
-    mapping: dict[str, int | None] = {}
-    with st.container(height=320 if len(fit.best) > 4 * _PER_LINE else "content", border=False):
-        for position, (label, suggested) in enumerate(fit.best.items()):
-            if position % _PER_LINE == 0:
-                line = st.columns(_PER_LINE)
-            shown = (fit.current or fit.best)[label]
-            hint = "" if shown == suggested else f" (suggested: {names[_or_unlabelled(suggested)]})"
-            output = line[position % _PER_LINE].selectbox(
+    outputs, names = [*range(len(fit.outputs)), None], [*fit.outputs, "(leave unlabelled)"]
+    mapping = {}
+    with st.container(
+        horizontal=True, height=320 if len(fit.best) > _MOST_IN_VIEW else "content", border=False
+    ):
+        for label, output in (fit.current or fit.best).items():
+            shown, suggested = outputs.index(output), outputs.index(fit.best[label])
+            hint = "" if shown == suggested else f" (suggested: {names[suggested]})"
+            chosen = st.selectbox(
                 plain(label + hint),
-                list(names),
-                list(names).index(_or_unlabelled(shown)),
-                format_func=names.__getitem__,
-                key=f"mapping-{key}-{position}",
+                range(len(names)),
+                shown,
+                names.__getitem__,
+                f"mapping-{key}-{label}",
+                width=280,
             )
-            mapping[label] = None if output == _UNLABELLED else output
+            mapping[label] = outputs[chosen]
     return mapping
-
-
-def _or_unlabelled(output: int | None) -> int:
-    return _UNLABELLED if output is None else output

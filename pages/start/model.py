@@ -12,6 +12,7 @@ from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 from pages.start import labels
+from pages.start.data import follow
 
 _STARTS = """flipmap app --model sklearn:pipeline.joblib
 flipmap app --model setfit:FOLDER
@@ -29,14 +30,7 @@ def choose() -> None:
     with guarded(link=False):
         chosen = current.model_choice()
         offered.setdefault(chosen, "Your own choice.")
-    st.session_state["start_model"] = chosen
-    picked = st.selectbox(
-        "Classifier",
-        list(offered),
-        format_func=current.model_name,
-        key="start_model",
-        on_change=lambda: _take(st.session_state["start_model"]),
-    )
+    picked = follow("Classifier", list(offered), chosen, "start_model", _take, format_func=current.model_name)
     if picked:
         st.caption(offered[picked])
         with guarded(link=False):

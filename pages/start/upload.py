@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from flipmap.catalog.sources import data_stamp
 from flipmap.data import EXTENSIONS, File, Preview, ReadOptions, is_known, load, preview
+from flipmap.data.loading import reasons
 from flipmap.wording import counted
-from pages.parts import access, current, jobs
+from pages.parts import access, current, jobs, widgets
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice
@@ -33,10 +35,7 @@ def _add(source: File | Path, key: str) -> bool:
     labels = File(upload.name, upload.getvalue()) if upload else None
     key += upload.file_id if upload else ""
 
-    def look(options: ReadOptions) -> Preview:
-        with jobs.working("Reading the file"):
-            return _preview(key, options, source, labels)
-
+    look = partial(_preview, key, source, labels)
     form = _form(look, key)
     guess = look(form)
     if not guess.columns:
@@ -47,7 +46,7 @@ def _add(source: File | Path, key: str) -> bool:
     options = _columns(guess, form, f"{key}-{form}")
     read = look(options)
     _report(read)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with widgets.controls():
         stem = re.sub(r"[^\w-]+", " ", source.name.partition(".")[0]).strip(" -")[:90] or "my data"
         name = st.text_input("Name", f"my {stem}" if is_known(stem) else stem, key=f"name-{key}").strip()
         taken = name in set(workspace().datasets()["name"])
@@ -73,7 +72,7 @@ def _source(attempt: int) -> tuple[File | Path, str] | None:
     """The file, and a key that changes with it."""
     upload = st.file_uploader(
         "A file with one text, or a pair of texts, in each row",
-        type=list(EXTENSIONS),
+        type=EXTENSIONS,
         key=f"upload-{attempt}",
         help="Or a zip file with a folder of texts for each class. "
         "Labels are needed for maps and measures, but not to generate counterfactuals.",
@@ -88,14 +87,14 @@ def _source(attempt: int) -> tuple[File | Path, str] | None:
     return None
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
-def _preview(key: str, options: ReadOptions, _source: File | Path, _labels: File | None) -> Preview:
-    return preview(_source, options, labels=_labels)
+@st.cache_resource(max_entries=8, show_spinner="Reading the file")
+def _preview(key: str, _source: File | Path, _labels: File | None, options: ReadOptions) -> Preview:
+    return preview(_source, options, _labels)
 
 
 def _form(look: Callable[[ReadOptions], Preview], key: str) -> ReadOptions:
     """The options that decide what the columns are. They are drawn first, as they may mend an error."""
-    line = st.container(horizontal=True, vertical_alignment="bottom")
+    line = widgets.controls()
     encoding = line.text_input(
         "Encoding",
         key=f"encoding-{key}",
@@ -183,7 +182,8 @@ def _report(read: Preview) -> None:
     if read.error:
         notice(reworded(read.error.template), "error")
         return
-    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in read.skipped.items())
-    skipped = f"{sum(read.skipped.values()):,} skipped ({reasons})" if reasons else "none skipped"
-    notice(f"{counted(read.kept, 'row')} kept, {skipped}.", "success")
-    label_counts(read.label_counts, read.unlabelled)
+    skipped = (
+        f"{read.skipped.total():,} skipped ({reasons(read.skipped)})" if read.skipped else "none skipped"
+    )
+    notice(f"{counted(sum(read.label_counts.values()), 'row')} kept, {skipped}.", "success")
+    label_counts(read.label_counts)

@@ -67,6 +67,8 @@ MESSY = {
     "space after commas": CLEAN.replace(",pos", ", pos").replace(",label", ", label"),
     "trailing commas": CLEAN.replace("pos\n", "pos,\n").replace("label\n", "label,\n"),
     "one trailing comma": CLEAN.replace("007,pos", "007,pos,"),
+    "markdown": f"```csv\n{CLEAN}```\n",
+    "markdown after a sentence": f"Here it is:\n\n~~~\n{CLEAN}~~~",
     "two files joined": CLEAN.replace("null", "text,label\nnull"),
 }
 
@@ -95,13 +97,27 @@ def test_quotes_that_pair_up_across_two_cells_of_a_tsv_are_text():
     assert frame[["text", "pair", "label"]].to_numpy().tolist() == [['"A man', 'A dog"', "neutral"]]
 
 
+def test_a_markdown_fence_is_no_row_unless_the_table_is_outside_it():
+    assert rows("```\nGood tea,up\nCold jam,down\n```\n", no_header=True) == [
+        ("Good tea", "up"),
+        ("Cold jam", "down"),
+    ]
+    code = "Try:\n```\nls\n```\nthanks"
+    assert rows(f'```csv\ntext,label\n"{code}",up\n```') == [(code, "up")]
+    assert rows("text\n```\nls\n") == [("```", None), ("ls", None)]
+
+
+def test_a_columns_name_may_have_a_line_break():
+    assert preview(File("a.csv", b'text,"Rated\nby"\ntea,Jo\n')).columns == ["text", "Rated\nby"]
+
+
 def test_one_column_keeps_its_commas():
     assert rows("text\nGood, really\nBad; no, awful\n") == [("Good, really", None), ("Bad; no, awful", None)]
 
 
 def test_a_label_that_is_also_a_column_name_is_not_taken_for_the_header():
     content = "Said,Kind\nhello,comment\nwhy,question\n"
-    assert preview(File("a.csv", content.encode())).columns == ("Said", "Kind")
+    assert preview(File("a.csv", content.encode())).columns == ["Said", "Kind"]
     assert rows(content, text="said", label="kind") == [("hello", "comment"), ("why", "question")]
 
 
@@ -126,7 +142,7 @@ def test_a_row_without_its_last_cell_is_kept_with_a_warning(caplog):
         ("text,label\n", "has no rows"),
         ("\n \n", "is empty"),
         (b"\x7fELF\x02\x01\x01\x00\x00", "not a text file"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
+        (gzip.compress(CLEAN.encode())[:-9], "not a readable gzip"),
     ],
 )
 def test_what_is_ambiguous_or_broken_is_named(content, message):

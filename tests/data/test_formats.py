@@ -53,7 +53,7 @@ def test_rasas_examples_are_rows_without_their_markup(encoding, end):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("nlu:\n- intent: a\n examples: b", "not valid YAML.* line 3"),
+        ("nlu:\n- intent: a\n examples: b", "not a readable YAML.* line 3"),
         ("stories: []", "not Rasa's"),
         ("", "no rows"),
     ],

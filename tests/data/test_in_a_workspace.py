@@ -69,6 +69,19 @@ def test_minus_one_is_a_label_if_the_model_has_that_class(tmp_path, classes, lab
     assert [label if isinstance(label, str) else None for label in predicted["label"]] == labels
 
 
+@pytest.mark.parametrize("spelt", [int, str])
+@pytest.mark.parametrize(("for_bad", "label"), [(-1, "-1"), (0, None)])
+def test_minus_one_is_a_label_if_a_function_answers_it(spelt, for_bad, label):
+    def model(texts):
+        return [spelt({"bad": for_bad, "good": 1}.get(text, 0)) for text in texts]
+
+    predicted = Workspace().predict(
+        pd.DataFrame({"text": ["bad", "so so", "good"], "label": [-1, 0, 1]}), model
+    )
+    assert [each if isinstance(each, str) else None for each in predicted["label"]] == [label, "0", "1"]
+    assert predicted["prediction"].tolist() == [str(for_bad), "0", "1"]
+
+
 def test_no_accuracy_is_printed_on_shares_until_they_have_a_class(tmp_path, capsys, caplog):
     model = saved_model(tmp_path, ["kind", "rude"], [0, 1])
     (tmp_path / "a.csv").write_text("text,target\nkind,0.0\nkind,0.3\nrude,0.6\nkind,1.0\n")

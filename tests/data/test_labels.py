@@ -67,6 +67,7 @@ def test_a_label_that_the_model_lacks_is_named_with_the_model(classes):
     found = mismatch(dataset(labels), outputs, predict, "sklearn:old.joblib")
     assert found.cause == "The model sklearn:old.joblib lacks 1 label of DataFrame: refund."
     assert "task" not in str(found)
+    assert "--unknown" in str(found)
     assert match_labels(dataset(labels, found.suggestion), outputs) == tuple(outputs)
 
 

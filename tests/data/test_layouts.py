@@ -51,7 +51,7 @@ def test_one_column_is_no_title_though_each_text_has_a_comma(content):
 
 
 def test_a_title_above_unusual_names_leaves_them_to_choose_from():
-    assert preview(file(f"Reviews\nSaid,Stars\n{BODY}")).columns == ("Said", "Stars")
+    assert preview(file(f"Reviews\nSaid,Stars\n{BODY}")).columns == ["Said", "Stars"]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_row_of_usual_names_is_data(header, form, at):
 
 
 def test_a_row_of_usual_names_does_not_displace_an_unusual_header():
-    assert preview(file(f"Said,Kind\n{BODY}topic,text\n{BODY}")).columns == ("Said", "Kind")
+    assert preview(file(f"Said,Kind\n{BODY}topic,text\n{BODY}")).columns == ["Said", "Kind"]
 
 
 @pytest.mark.parametrize("second", ["review,sentiment", "text,sentiment"])
@@ -218,7 +218,7 @@ def test_a_sheet_that_explains_the_columns_is_passed_over(heading):
     book = workbook(Notes=notes, Rows=[("text", "label"), *ROWS], More=[("text", "label"), ROWS[1]])
     assert rows(book) == ROWS
     assert rows(book, split="more") == [ROWS[1]]
-    assert preview(file(book)).splits == ("Rows", "Notes", "More")
+    assert preview(file(book)).splits == ["Rows", "Notes", "More"]
     with pytest.raises(DataError, match=r'no sheet or part "Less". It has: Rows, Notes, More'):
         rows(book, split="Less")
 

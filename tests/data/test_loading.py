@@ -103,7 +103,7 @@ def test_the_preview_counts_what_is_kept_and_skipped():
     file = File("a.csv", b"My title\nReview,Sentiment\ngood,pos\n\n,neg\nhm,-\n,\n")
     shown = preview(file)
     assert (shown.options.text, shown.options.pair, shown.options.label) == ("Review", "", "Sentiment")
-    assert (shown.kept, shown.unlabelled, shown.label_counts) == (3, 1, {"neg": 1, "pos": 1})
+    assert shown.label_counts == {"neg": 1, "pos": 1, None: 1}
     assert shown.skipped == {"above the header": 1, "empty row": 2}
     assert "Line 5 of a.csv has an empty text" in shown.notes[0]
     assert load(file, shown.options).version == load(file).version

@@ -60,7 +60,7 @@ def test_the_class_names_of_a_hugging_face_dataset_are_used(tmp_path):
     pq.write_table(pa.table(frame).replace_schema_metadata(metadata), tmp_path / "hub.parquet")
     for source in (dataset, tmp_path / "hub.parquet"):
         assert load(source).frame["label"].tolist() == ["ham", None, "spam"]
-    with pytest.raises(DataError, match="splits: train, test"):
+    with pytest.raises(DataError, match=r"several parts\. It has: train, test"):
         load({"train": dataset, "test": dataset})
 
 
@@ -92,11 +92,11 @@ def test_json_keys_may_differ_between_rows_and_values_keep_their_spelling():
         (
             "a.json",
             b'{"train": [{"text": "a"}], "test": [{"text": "b"}]}',
-            "several lists of rows: train, test",
+            "several parts. It has: train, test",
         ),
         ("a.json", b"[" * 100_000, "nested too deeply"),
         ("a.jsonl", b'{"text": "a", "label": [1, 2]}', "holds lists"),
-        ("a.parquet", b"PAR1 cut off", "damaged Parquet"),
+        ("a.parquet", b"PAR1 cut off", "not a readable Parquet"),
         ("a.xlsx", b"PK\x03\x04 cut off", "not a readable xlsx"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as xlsx"),
     ],

@@ -3,15 +3,15 @@
 import functools
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
 
-from flipmap import data as datasets
 from flipmap.catalog.sources import FILE_SUFFIXES, Data, Sources, read_like
 from flipmap.catalog.tables import with_data_columns
+from flipmap.data import is_known
 from flipmap.data.corrections import UNDONE, Correction, Placed, anchored, file_labels, place
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.data.options import DataOptions
@@ -113,10 +113,7 @@ class Catalog:
         A row that is only flagged has no label. After a change to the data, `why_not` says why a correction
         is not applied, and `row` is missing where its text is gone.
         """
-        lines = [
-            asdict(each.correction) | {"row": each.row, "label": each.label, "why_not": each.why_not}
-            for each in self._placed(self.dataset(data))
-        ]
+        lines = [vars(each.correction) | vars(each) for each in self._placed(self.dataset(data))]
         table = pd.DataFrame(lines, columns=["row", "label", "source", "note", "text", "pair", "why_not"])
         return table.astype({"row": "Int64"}).sort_values("row", ignore_index=True)
 
@@ -158,8 +155,8 @@ def example_at(dataset: Dataset, row: int, columns: Sequence[str] = ()) -> Examp
 
 def _dataset_name(name: str) -> str:
     name = checked_name(name)
-    if datasets.is_known(name):
-        raise UsageError(f'"{name}" is a known dataset. Choose another name.')
-    if name.lower().endswith(FILE_SUFFIXES):
-        raise UsageError(f'"{name}" would be taken for a file. Leave out the extension.')
+    if is_known(name) or name.lower().endswith(FILE_SUFFIXES):
+        raise UsageError(
+            f'"{name}" would be taken for a file or a known dataset. Choose another name, with no extension.'
+        )
     return name

@@ -1,17 +1,20 @@
 """Matching a dataset's labels to a model's outputs by hand, with the predictions as a guide."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
+from statistics import fmean
+from typing import Any
 
-from flipmap import data as datasets
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.models import Models, answers_of, match
 from flipmap.catalog.sources import Sources
-from flipmap.data.classes import label_number
-from flipmap.data.labels import LabelMismatch, best_mapping, probe
-from flipmap.errors import DataError
+from flipmap.data import is_known
+from flipmap.data.classes import label_key, label_number
+from flipmap.data.dataset import Dataset
+from flipmap.data.labels import Confusion, LabelMismatch, are_numbered, best_mapping, probe, with_minus_one
+from flipmap.errors import DataError, FlipmapError
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import no_progress
 
@@ -27,17 +30,18 @@ class LabelFit:
     names: Mapping[str, str]
     best: LabelMapping
     current: LabelMapping | None
-    confusion: Counter[tuple[str, int]]
+    confusion: Confusion
 
     def accuracy(self, mapping: LabelMapping) -> float:
         """On a sample of the rows that the mapping leaves labelled."""
-        kept = {pair: count for pair, count in self.confusion.items() if mapping[pair[0]] is not None}
-        right = sum(count for (label, output), count in kept.items() if mapping[label] == output)
-        return right / max(sum(kept.values()), 1)
+        rows = self.confusion.elements()
+        return fmean(
+            [mapping[label] == output for label, output in rows if mapping[label] is not None] or [0]
+        )
 
     def label_names(self, mapping: LabelMapping) -> list[str]:
         """As `old=new`. Outputs that are only numbered take the data's names, in the outputs' order."""
-        numbered = all(label_number(output) is not None for output in self.outputs)
+        numbered = are_numbered(self.outputs)
         entries = []
         for position, output in enumerate(self.outputs):
             olds = [old for old, chosen in mapping.items() if chosen == position]
@@ -54,6 +58,18 @@ class Labels:
     _catalog: Catalog
     _models: Models
 
+    def has_minus_one(self, models: Iterable[ModelSpec], dataset: Dataset) -> bool:
+        """Whether a model has the class -1. One that takes its labels from the data must answer it too."""
+        for model, rows in product(models, [dataset, with_minus_one(dataset)]):
+            with suppress(FlipmapError):  # The verb that needs the model says why it fails.
+                keys = list(map(label_key, self._models.labels_of([model], rows)))
+                if "-1" in keys and (rows is dataset or keys.index("-1") in self._answered(model, rows)):
+                    return True
+        return False
+
+    def _answered(self, model: ModelSpec, dataset: Dataset) -> set[int]:
+        return {output for _, output in probe(dataset, answers_of(self._models.unmatched(model, dataset)))}
+
     def label_fit(self, name: str, model: ModelSpec) -> LabelFit:
         """How the labels of a named or known dataset fit the model's outputs. It predicts a sample."""
         now, raw = (self._sources.read(name, {"label_names": names}, no_progress) for names in (None, ()))
@@ -62,9 +78,8 @@ class Labels:
                 raw = self._sources.read(name, {"label_names": ["-1=-1"]}, no_progress)
         classifier = self._models.unmatched(model, now)
         confusion = probe(raw, answers_of(classifier))
-        firsts = now.frame["label"].groupby(raw.frame["label"]).first().dropna()
-        called = {str(old): str(new) for old, new in firsts.items()}
-        current: LabelMapping | None = None
+        called: Any = now.frame["label"].groupby(raw.frame["label"]).first().dropna().to_dict()
+        current = None
         with suppress(LabelMismatch):
             spelt = match(classifier, now).labels
             current = {old: spelt.index(called[old]) if old in called else None for old in raw.labels}
@@ -73,6 +88,6 @@ class Labels:
 
     def map_labels(self, name: str, fit: LabelFit, mapping: LabelMapping) -> str:
         """Read a dataset with this mapping from now on. Gives its name: a known dataset gets a named copy."""
-        kept = f"{name.replace(':', ' ')} (relabelled)" if datasets.is_known(name) else name
+        kept = f"{name.replace(':', ' ')} (relabelled)" if is_known(name) else name
         self._catalog.add(name, kept, label_names=fit.label_names(mapping))
         return kept

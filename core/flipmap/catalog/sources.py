@@ -4,26 +4,24 @@ import functools
 import logging
 import os
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
-from flipmap import data as datasets
 from flipmap.catalog.memo import Memo
-from flipmap.data import ReadOptions
-from flipmap.data.classes import label_key
+from flipmap.data import EXTENSIONS, ReadOptions, is_known, load, select
 from flipmap.data.corrections import Correction, place, with_corrections
 from flipmap.data.dataset import Dataset
 from flipmap.data.folders import files_in
 from flipmap.data.label_files import label_path
 from flipmap.data.labels import with_minus_one
 from flipmap.data.options import DataOptions, Reading
-from flipmap.errors import DataError, FlipmapError, UsageError
+from flipmap.errors import DataError, UsageError
 from flipmap.records import Progress
 from flipmap.store import datasets as tables
 from flipmap.store import entries, jobs
@@ -35,11 +33,12 @@ from flipmap.wording import counted
 Data = str | Path | pd.DataFrame | Dataset
 """A file, a known dataset, a name given with `add`, a DataFrame, or what `Workspace.dataset` returned."""
 
-ModelLabels = Callable[[Dataset], Iterable[str]]
+MinusOneTest = Callable[[Dataset], bool]
+"""Whether a model at hand has the class -1."""
 
-FILE_SUFFIXES = tuple(f".{extension}" for extension in datasets.EXTENSIONS)
-_model_labels: ContextVar[ModelLabels | None] = ContextVar("model_labels", default=None)
-_with_minus_one = functools.lru_cache(4)(with_minus_one)
+FILE_SUFFIXES = tuple(f".{extension}" for extension in EXTENSIONS)
+_has_minus_one: ContextVar[MinusOneTest | None] = ContextVar("has_minus_one", default=None)
+_log = logging.getLogger("flipmap")
 _files: Memo[Dataset] = Memo(4)
 _wholes: weakref.WeakValueDictionary[str, Dataset] = weakref.WeakValueDictionary()
 
@@ -57,18 +56,18 @@ class Sources:
 
     def read(self, data: Data, options: DataOptions, progress: Progress) -> Dataset:
         """The chosen rows, with the labels that the source gives them."""
-        if unknown := sorted(set(options) - set(DataOptions.__annotations__)):
-            raise UsageError(
-                f"There is no option {unknown[0]}. Data takes: {', '.join(DataOptions.__annotations__)}."
-            )
-        given = {name: str(v) if isinstance(v, Path) else v for name, v in options.items() if v is not None}
-        reading = cast(Reading, {name: given[name] for name in Reading.__annotations__ if name in given})
+        if unknown := set(options).difference(known := DataOptions.__annotations__):
+            raise UsageError(f"There is no option {min(unknown)}. Data takes: {', '.join(known)}.")
+        reading: Any = {
+            name: str(v) if isinstance(v, Path) else v for name, v in options.items() if v is not None
+        }
+        sample, limit = reading.pop("sample", None), reading.pop("limit", None)
         dataset = self._resolve(data, reading, progress)
         if reading:
             self.readings[dataset.version] = reading
-        if dataset.minus_one_rows and _has_minus_one(dataset):
-            dataset = _with_minus_one(dataset)
-        sample, limit = options.get("sample"), options.get("limit")
+        if dataset.minus_one_rows and (has_minus_one := _has_minus_one.get()):
+            with read_for(None):  # Loading a model may read data too.
+                dataset = with_minus_one(dataset) if has_minus_one(dataset) else dataset
         if sample is None and limit is None:
             return dataset
         _wholes[dataset.version] = max(self.whole(dataset), dataset, key=len)
@@ -80,19 +79,17 @@ class Sources:
 
     def remember(self, name: str, data: Data, options: DataOptions, progress: Progress) -> Dataset:
         """Copy the data into the workspace under a name."""
-        chosen = {key: value for key, value in options.items() if value is not None}
+        chosen: Any = {key: value for key, value in options.items() if value is not None}
         origin = self.entry(data)
         if origin and origin.source and data_stamp(origin.source, origin.options):
             data, chosen = Path(origin.source), origin.options | chosen
-        is_file = isinstance(data, Path) or (
-            isinstance(data, str) and not origin and not datasets.is_known(data)
-        )
+        is_file = isinstance(data, Path) or (isinstance(data, str) and not origin and not is_known(data))
         state = data_stamp(str(data), chosen) if is_file else None
-        read = self.read(data, cast(DataOptions, chosen), progress)
+        read = self.read(data, chosen, progress)
         if read.label_file and state:  # So that it is found from any folder.
             chosen["label"] = read.label_file
         dataset = replace(read, name=name)
-        source = str(Path(str(data)).expanduser().absolute()) if state else None
+        source = state and _absolute(data)
         replaced, key = next(iter(tables.named(self._store, name)), None), self._snapshots.save(dataset)
         entry = tables.Named(name, dataset.version, key, source, state, len(dataset), chosen)
         owner = tables.save(self._store, entry, made_from=origin.id if origin else read.owner)
@@ -113,7 +110,7 @@ class Sources:
 
     def entry(self, data: Data) -> tables.Named | None:
         """A renamed dataset still answers to its former name, which links and scripts may hold."""
-        if not isinstance(data, str) or data.lower().endswith(FILE_SUFFIXES) or datasets.is_known(data):
+        if not isinstance(data, str) or data.lower().endswith(FILE_SUFFIXES) or is_known(data):
             return None
         return next(iter(tables.named(self._store, data, or_formerly=not stamp(data))), None)
 
@@ -122,54 +119,47 @@ class Sources:
             data = self._snapshots.load(data)
         elif entry := self.entry(data):
             if entry.name != data:
-                logging.getLogger("flipmap").info(f'The dataset "{data}" is now called "{entry.name}".')
+                _log.info(f'The dataset "{data}" is now called "{entry.name}".')
             dataset = self._named(entry, reading, progress)
             if reading:
                 self.reread[dataset.version] = entry.snapshot
             return dataset
+        options = ReadOptions(**reading)
         if isinstance(data, Dataset):
             if not reading:
                 return data
-            cells = data.frame.dropna(axis="columns", how="all")
-            return replace(datasets.load(cells, ReadOptions(**reading), progress), owner=data.owner)
-        if isinstance(data, str | Path):
-            state, is_known = data_stamp(data, {}), isinstance(data, str) and datasets.is_known(data)
-            dataset = _load(data, ReadOptions(**reading), progress)
-            if state:
-                self.files[dataset.name, dataset.version] = str(Path(data).expanduser().absolute()), state
-            return _known_as(dataset, dataset.name, entries.owner_of(dataset.name if is_known else data))
-        return datasets.load(data, ReadOptions(**reading), progress)
+            return replace(load(data.frame.dropna(axis="columns", how="all"), options), owner=data.owner)
+        if not isinstance(data, str | Path):
+            return load(data, options)
+        state = data_stamp(data, {})
+        key = data, state or os.getenv("FLIPMAP_DATA_DIR"), options, options.label and stamp(options.label)
+        dataset = _files.get(key, functools.partial(load, data, options, progress))
+        if state:
+            self.files[dataset.name, dataset.version] = _absolute(data), state
+        return _known_as(dataset, dataset.name, entries.owner_of(data))
 
     def _named(self, entry: tables.Named, reading: Reading, progress: Progress) -> Dataset:
         """The copy serves until its source changes, and after its source is gone."""
         state = data_stamp(entry.source, entry.options)
         if entry.source and state:
-            options = cast(DataOptions, entry.options | reading)
+            options: Any = entry.options | reading
             if reading:
                 return _known_as(self.read(Path(entry.source), options, progress), entry.name, entry.id)
             if state != entry.stamp:
-                logging.getLogger("flipmap").info("Reading %s again: it has changed.", entry.source)
+                _log.info("Reading %s again: it has changed.", entry.source)
                 return self.remember(entry.name, Path(entry.source), options, progress)
         copy = self._resolve(self._snapshots.load(entry.snapshot), reading, progress)
         return _known_as(copy, entry.name, entry.id)
 
 
 @contextmanager
-def read_for(model_labels: ModelLabels | None) -> Iterator[None]:
+def read_for(has_minus_one: MinusOneTest | None) -> Iterator[None]:
     """Within the block, data is read for some models: its -1 is a label if one of them has that class."""
-    token = _model_labels.set(model_labels)
+    token = _has_minus_one.set(has_minus_one)
     try:
         yield
     finally:
-        _model_labels.reset(token)
-
-
-def _has_minus_one(dataset: Dataset) -> bool:
-    ask = _model_labels.get()
-    # Loading a model may read data too. If it fails, the verb that needs the model says why.
-    with read_for(None), suppress(FlipmapError):
-        return ask is not None and "-1" in map(label_key, ask(dataset))
-    return False
+        _has_minus_one.reset(token)
 
 
 def read_like(read: Callable[..., Dataset], data: Data, reading: Mapping[str, Any]) -> Dataset:
@@ -206,16 +196,12 @@ def stamp(path: str | Path) -> str | None:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def _load(source: str | Path, options: ReadOptions, progress: Progress) -> Dataset:
-    state = data_stamp(source, {}) or os.environ.get("FLIPMAP_DATA_DIR")
-    key = (str(source), state, options, options.label and stamp(options.label))
-    return _files.get(key, lambda: datasets.load(source, options, progress))
+def _absolute(path: object) -> str:
+    return str(Path(str(path)).expanduser().absolute())
 
 
 # A Dataset is hashed by identity. These give the same object each time, so that what is cached on it holds.
-@functools.lru_cache(8)
-def _selected(dataset: Dataset, sample: int | None, limit: int | None) -> Dataset:
-    return datasets.select(dataset, sample=sample, limit=limit)
+_selected = functools.lru_cache(8)(select)
 
 
 @functools.lru_cache(16)
@@ -231,7 +217,7 @@ def _corrected(dataset: Dataset, whole: Dataset, stored: tuple[Correction, ...],
         return dataset
     placed = place(stored, whole)
     if warn and (left := sum(each.why_not is not None for each in placed)):
-        logging.getLogger("flipmap").warning(
+        _log.warning(
             f"{counted(left, 'label correction')} cannot be applied to {dataset.name} as it is now. "
             "`corrections` in Python and the app list them, with the reasons."
         )

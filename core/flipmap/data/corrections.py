@@ -1,6 +1,7 @@
 """Label corrections, and finding their rows again after the file or the way to read it has changed."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -75,14 +76,9 @@ def file_labels(dataset: Dataset) -> pd.Series:
 
 def anchored(correction: Correction, dataset: Dataset) -> Correction:
     """The correction of a row of this dataset, with all that tells the row from the others."""
-    text = str(dataset.frame.at[correction.row, "text"])
-    line = _rows_with([text], dataset)[text][correction.row]
     return replace(
         correction,
-        text=text,
-        pair=line["pair"],
-        copy=line["copy"],
-        other_cells=line["other_cells"],
+        **_anchors([dataset.frame.at[correction.row, "text"]], dataset)[correction.row],
         label_column=dataset.label_column,
         label_cells=cells_of(correction.label, dataset),
         original_cells=cells_of(correction.original, dataset),
@@ -93,30 +89,30 @@ def place(corrections: Sequence[Correction], dataset: Dataset) -> list[Placed]:
     """Where each correction that stands belongs. A row takes one at most."""
     standing = [each for each in corrections if each.source != UNDONE]
     placed = [Placed(each, each.row, each.label) for each in standing if each.version == dataset.version]
-    others = [each for each in standing if each.version != dataset.version]
-    if not others:
+    waiting = dict(enumerate(each for each in standing if each.version != dataset.version))
+    if not waiting:
         return placed
-    rows = _rows_with([each.text for each in others], dataset)
+    labels, copies = file_labels(dataset), defaultdict(list)
+    for row, anchor in _anchors([each.text for each in waiting.values()], dataset).items():
+        copies[anchor["text"], anchor["pair"]].append((row, anchor))
     # Among copies of a text: the one with the same id or other cells, then label, then place among them.
     matches = sorted(
         (
-            line["other_cells"] != each.other_cells,
-            line["label"] not in present_names(each.original, each.original_cells, dataset),
-            abs(line["copy"] - each.copy),
+            anchor["other_cells"] != each.other_cells,
+            labels[row] not in present_names(each.original, each.original_cells, dataset),
+            abs(anchor["copy"] - each.copy),
             number,
             row,
         )
-        for number, each in enumerate(others)
+        for number, each in waiting.items()
         if not _is_of_another_column(each, dataset)
-        for row, line in rows[each.text].items()
-        if line["pair"] == each.pair
+        for row, anchor in copies[each.text, each.pair]
     )
-    waiting, taken = dict(enumerate(others)), {each.row for each in placed}
+    taken = {each.row for each in placed}
     for *_, number, row in matches:
         if number in waiting and row not in taken:
             taken.add(row)
-            found = waiting.pop(number)
-            placed.append(_at(found, row, rows[found.text][row]["label"], dataset))
+            placed.append(_at(waiting.pop(number), row, labels[row], dataset))
     return placed + [Placed(each, None, each.label, _why_no_row(each, dataset)) for each in waiting.values()]
 
 
@@ -160,15 +156,12 @@ def _why_no_row(correction: Correction, dataset: Dataset) -> str:
     return "No row with this text is left for it."
 
 
-def _rows_with(texts: Sequence[str | None], dataset: Dataset) -> dict[str | None, dict[int, Any]]:
-    """For each of the texts, the `pair, label, copy, other_cells` of the rows that have it, by row."""
+def _anchors(texts: list[Any], dataset: Dataset) -> dict[Any, Any]:
+    """For each row that has one of the texts: `text, pair, copy, other_cells`, as in a `Correction`."""
     rows = dataset.frame.assign(label=file_labels(dataset))[dataset.frame["text"].isin(texts)]
     own = ["text", "pair", "label"]
-    lines = rows[own].assign(
+    anchors = rows[["text", "pair"]].assign(
         copy=rows.groupby(own, dropna=False).cumcount(),
-        other_cells=[json.dumps(list(cells)) for cells in rows.drop(columns=[*own, "votes"]).to_numpy()],
+        other_cells=list(map(json.dumps, rows.drop(columns=[*own, "votes"]).to_numpy().tolist())),
     )
-    found: dict[str | None, dict[int, Any]] = {text: {} for text in texts}
-    for row, line in zip(lines.index.tolist(), lines.to_dict("records"), strict=True):
-        found[line["text"]][row] = line
-    return found
+    return anchors.to_dict("index")

@@ -1,13 +1,17 @@
 """A table of examples, as every other part sees it."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from flipmap.data.table import cell_text
+from flipmap.data.table import Names, cell_text
 from flipmap.errors import DataError
 from flipmap.records import Example
+
+LabelCounts = Mapping[str | None, int]
+"""The rows of each label, and under None those that have none."""
 
 OWN_NAMES = ("row", "text", "pair", "label", "votes")
 
@@ -60,6 +64,9 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.frame)
 
+    def label_counts(self) -> LabelCounts:
+        return dict.fromkeys(self.labels, 0) | Counter(self.frame["label"])
+
     def other_column(self, name: str) -> str | None:
         """What the frame calls one of the file's other columns, if it has that one."""
         name = f"file_{name}" if name.casefold() in OWN_NAMES else name
@@ -70,26 +77,21 @@ class Dataset:
         plain = {name: name.removeprefix("file_") for name in self.frame.columns if name not in OWN_NAMES}
         return [short if short.casefold() in OWN_NAMES else name for name, short in plain.items()]
 
-    def examples(self, columns: Sequence[str] = ()) -> list[Example]:
+    def examples(self, columns: Names = ()) -> list[Example]:
         """Examples that a classifier is to answer need its `columns`."""
         if lacking := [name for name in columns if name not in self.frame]:
             raise DataError(f'{self.name} has no column "{lacking[0]}", which the model reads. Add it.')
         return examples_in(self.frame, columns)
 
 
-def examples_in(rows: pd.DataFrame, columns: Sequence[str] = ()) -> list[Example]:
+def examples_in(rows: pd.DataFrame, columns: Names = ()) -> list[Example]:
     """Of any table with `text` and `pair`. A made-up row has no cells in `columns`, and carries none."""
-    names = [name for name in columns if name in rows]
-    rows = rows.assign(**{name: rows[name].map(cell_text, na_action="ignore") for name in names})
+    cells = {name: rows[name].map(cell_text, na_action="ignore").tolist() for name in columns if name in rows}
     return [
         Example(
             text,
             pair if isinstance(pair, str) else None,
-            tuple(cell for cell in zip(names, cells, strict=True) if isinstance(cell[1], str))
-            if names
-            else (),
+            tuple((name, each[at]) for name, each in cells.items() if isinstance(each[at], str)),
         )
-        for text, pair, *cells in zip(
-            *(rows[name].tolist() for name in ("text", "pair", *names)), strict=True
-        )
+        for at, (text, pair) in enumerate(rows[["text", "pair"]].to_numpy().tolist())
     ]

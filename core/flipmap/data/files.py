@@ -3,11 +3,14 @@
 import gzip
 import io
 import json
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from zipfile import ZipFile
 
 from flipmap.data.limits import LIMITS, check_limit
+from flipmap.data.notes import note
 from flipmap.errors import OPTION, DataError
 
 _CHUNK = 2**24
@@ -24,6 +27,12 @@ class File:
     def extension(self) -> str:
         return Path(self.name.lower().removesuffix(".gz")).suffix
 
+    def open(self) -> io.BytesIO:
+        return io.BytesIO(self.data)
+
+    def check_unpacked(self, size: int) -> None:
+        check_limit("bytes", size, f"{self.name}, unpacked,")
+
 
 def read_file(path: Path) -> File:
     try:
@@ -35,23 +44,39 @@ def read_file(path: Path) -> File:
         raise DataError(f"{path} cannot be read: {error.strerror}. Check the path and its rights.") from None
 
 
+@contextmanager
+def reading_as(kind: str, name: object) -> Iterator[None]:
+    """The libraries that unpack a file let errors of every sort through, such as those of zlib."""
+    try:
+        yield
+    except DataError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())
+        raise DataError(
+            f"{name} is not a readable {kind} file ({cause}). Mend it, or copy it again."
+        ) from None
+
+
 def unpacked(file: File) -> File:
     check_limit("bytes", len(file.data), file.name)
     if not file.data.startswith(b"\x1f\x8b"):
         return file
-    try:
-        with gzip.open(io.BytesIO(file.data)) as stream:
-            # Measured first, so that a file that is too large never fills the memory.
-            while stream.read(_CHUNK):
-                check_limit("bytes", stream.tell(), f"{file.name}, unpacked,")
-            size = stream.tell()
-            stream.seek(0)
-            return File(file.name, stream.read(size))
-    except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"{file.name} is a damaged gzip file ({error}). Copy or pack it again.") from None
+    with reading_as("gzip", file.name), gzip.open(file.open()) as stream:
+        # Measured first, so that a file that is too large never fills the memory.
+        while stream.read(_CHUNK):
+            file.check_unpacked(stream.tell())
+        stream.seek(0)
+        return File(file.name, stream.read())
 
 
-def text_stream(file: File, encoding: str | None, notes: list[str]) -> io.TextIOWrapper:
+def zip_archive(file: File) -> ZipFile:
+    archive = ZipFile(file.open())
+    file.check_unpacked(sum(member.file_size for member in archive.infolist()))
+    return archive
+
+
+def text_stream(file: File, encoding: str | None) -> io.TextIOWrapper:
     """The file as text with its own line ends: Unicode, or else `encoding`, by default Windows-1252."""
     check_limit("lines", line_count(file), file.name)
     used: str = json.detect_encoding(file.data)
@@ -61,15 +86,15 @@ def text_stream(file: File, encoding: str | None, notes: list[str]) -> io.TextIO
         if encoding:
             used, fault = encoding, _fault(file, encoding)
         elif _is_windows_text(file):
-            notes.append(f"{fault}, so the file was read as Windows-1252. If its letters look wrong, {cure}")
+            note(f"{fault}, so the file was read as Windows-1252. If its letters look wrong, {cure}")
             used, fault = "cp1252", None
     if fault:
         raise DataError(f"{fault}: {cure}")
-    return io.TextIOWrapper(io.BytesIO(file.data), used, newline="")
+    return io.TextIOWrapper(file.open(), used, newline="")
 
 
 def line_count(file: File) -> int:
-    return max(file.data.count(b"\n"), file.data.count(b"\r")) + (not file.data.endswith((b"\n", b"\r")))
+    return max(map(file.data.count, b"\r\n")) + (file.data[-1:] not in b"\r\n")
 
 
 def _is_windows_text(file: File) -> bool:

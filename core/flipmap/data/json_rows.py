@@ -1,30 +1,23 @@
 """JSON and JSON Lines."""
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
 
-from flipmap.data.columns import column_key, is_header, is_text_name
-from flipmap.data.files import File, line_count, text_stream
-from flipmap.data.grid import grid_table, numbered_table
+from flipmap.data.columns import column_key, is_header, names_text
+from flipmap.data.files import File, text_stream
+from flipmap.data.grid import grid_table
 from flipmap.data.limits import LIMITS, check_limit
 from flipmap.data.options import ReadOptions
-from flipmap.data.table import (
-    EMPTY_ROW,
-    SplitNeeded,
-    Table,
-    cell_text,
-    chosen_split,
-    column_names,
-    strings,
-    without_empty_rows,
-)
+from flipmap.data.table import Table, cell_text, chosen_split, frame_table, no_rows, strings
 from flipmap.errors import DataError
+
+Items = Iterator[tuple[int, Any]]
+"""The rows as JSON has them, each with its number."""
 
 _CHUNK = 20_000
 
@@ -33,53 +26,41 @@ _DECODER = json.JSONDecoder(parse_float=str, strict=False)
 _COUNTER = json.JSONDecoder(object_pairs_hook=len, strict=False)  # Keeps no object.
 
 
-def read_json(file: File, options: ReadOptions, notes: list[str]) -> Table:
-    stream = text_stream(file, options.encoding, notes)
-    head = list(islice((line for line in stream if line.strip()), 2))
+def read_json(file: File, options: ReadOptions) -> Table:
+    name, stream = file.name, text_stream(file, options.encoding)
+    filled = filter(None, map(str.strip, stream))
+    first, count = next(filled, ""), sum(1 for _ in filled) + 1
     stream.seek(0)
-    if not head:
-        raise DataError(f"{file.name} is empty. It needs at least one row.")
-    first = head[0].strip()
-    one_a_line = file.extension in (".jsonl", ".ndjson") and first != "{" and not first.startswith("[")
-    if one_a_line or (len(head) > 1 and first[0] + first[-1] in ("{}", "[]")):
-        if line_count(file) > LIMITS["rows"]:  # Parsing them would take many times as long.
-            check_limit("rows", sum(map(bool, map(str.strip, stream))), file.name)
-            stream.seek(0)
-        lines = enumerate(stream, 1)
-        rows = ((n, _parse(file.name, line.strip(), n) if line.strip() else {}) for n, line in lines)
-        return _grid(file.name, rows, "Line", options) if first[0] == "[" else _table(file.name, rows, "Line")
+    if not first:
+        raise no_rows(name)
+    is_list = first[0] == "["
+    one_a_line = file.extension in (".jsonl", ".ndjson") and first != "{" and not is_list
+    if one_a_line or (count > 1 and first[0] + first[-1] in ("{}", "[]")):
+        check_limit("rows", count, name)  # Parsing them would take many times as long.
+        lines = ((n, _parse(name, line.strip() or "{}", n)) for n, line in enumerate(stream, 1))
+        return (_of_lists if is_list else _of_objects)(name, lines, "Line", options)
     text = stream.read()
-    if first[0] == "[" and text.count("{") > LIMITS["rows"]:
-        check_limit("rows", len(_parse(file.name, text, 1, _COUNTER)), file.name)
-    document = _parse(file.name, text, 1)
+    if is_list and text.count("{") > LIMITS["rows"]:
+        check_limit("rows", len(_parse(name, text, 1, _COUNTER)), name)
+    document = _parse(name, text, 1)
     parts = _parts(document, options)
-    if len(parts) > 1 and not options.split:
-        raise SplitNeeded(f"{file.name} holds several lists of rows", parts)
-    split = (
-        chosen_split(file.name, parts, options.split)
-        if options.split and len(parts) > 1
-        else next(iter(parts), "")
-    )
-    records = _records(file.name, parts.get(split, document))
-    check_limit("rows", len(records), file.name)
-    items = enumerate(records, 1)
-    is_grid = records and isinstance(records[0], list)
-    table = _grid(file.name, items, "Item", options) if is_grid else _table(file.name, items, "Item")
-    return replace(table, splits=sorted(parts, key=split.__ne__))
+    split = chosen_split(name, parts, options.split) if len(parts) > 1 else min(parts, default="")
+    if not (records := _records(name, parts.get(split, document))):
+        raise no_rows(name)
+    check_limit("rows", len(records), name)
+    read = _of_lists if isinstance(records[0], list) else _of_objects
+    return replace(read(name, enumerate(records, 1), "Item", options), splits=sorted(parts, key=split.__ne__))
 
 
 def _parse(name: str, text: str, line: int, decoder: json.JSONDecoder = _DECODER) -> Any:
     try:
         return decoder.decode(text.removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
-        raise DataError(
-            f"Line {line + error.lineno - 1} of {name} is not valid JSON: {error.msg.removesuffix(' at')} "
-            f"at character {error.colno}. Correct or remove it."
-        ) from None
+        line += error.lineno - 1
+        fault = f"is not valid JSON: {error.msg.removesuffix(' at')} at character {error.colno}"
     except (RecursionError, ValueError):
-        raise DataError(
-            f"Line {line} of {name} is nested too deeply or has an endless number. Correct it."
-        ) from None
+        fault = "is nested too deeply or has an endless number"
+    raise DataError(f"Line {line} of {name} {fault}. Correct or remove it.")
 
 
 def _parts(document: Any, options: ReadOptions) -> dict[str, Any]:
@@ -88,23 +69,25 @@ def _parts(document: Any, options: ReadOptions) -> dict[str, Any]:
         return {}
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
     are_columns = len(lists) == len(document) and len(set(map(len, lists.values()))) == 1
-    texts = [key for key, value in lists.items() if are_columns and isinstance(value[0], str)]
-    if any(is_text_name(key, options) for key in texts):
+    texts = _holding(lists, str) if are_columns else {}
+    if names_text(texts, options):
         return {}
-    if any(is_text_name(key, options) and isinstance(value, str) for key, value in document.items()):
-        lists = {key: value for key, value in lists.items() if isinstance(value[0], dict)}  # A single row.
-    for kind in (dict,) if texts else (dict, list):
-        if found := {key: value for key, value in lists.items() if isinstance(value[0], kind)}:
-            return found
-    parts: dict[str, Any] = {}
+    is_one_row = names_text((key for key in document if isinstance(document[key], str)), options)
+    if found := _holding(lists, dict) or (not (texts or is_one_row) and _holding(lists, list)):
+        return found
+    parts = {}
     for key, value in document.items():
-        if isinstance(value, dict) and value and all(isinstance(v, list | dict) for v in value.values()):
-            inner = {f"{key}.{path}": rows for path, rows in _parts(value, options).items()}
-            parts |= inner or ({key: value} if any(is_text_name(name, options) for name in value) else {})
+        if isinstance(value, dict) and all(isinstance(inner, list | dict) for inner in value.values()):
+            below = {f"{key}.{path}": rows for path, rows in _parts(value, options).items()}
+            parts.update(below or ({key: value} if names_text(value, options) else {}))
     return parts
 
 
-def _is_pandas_split(document: dict[str, Any]) -> bool:
+def _holding(lists: dict[str, Any], kind: type) -> dict[str, Any]:
+    return {key: items for key, items in lists.items() if isinstance(items[0], kind)}
+
+
+def _is_pandas_split(document: Any) -> bool:
     rows = document.get("data")
     return "columns" in document and isinstance(rows, list) and all(isinstance(row, list) for row in rows)
 
@@ -114,62 +97,46 @@ def _records(name: str, document: Any) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
+    kinds = set(map(type, values))
     try:
         if _is_pandas_split(document):
             return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
-        if all(isinstance(value, list) for value in values):
-            return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+        if kinds == {list} or (kinds == {dict} and all(map(str.isdigit, values[0]))):
+            return pd.DataFrame(document, dtype=object).to_dict("records")
     except (TypeError, ValueError):
         raise DataError(f"The columns of {name} differ in length. Write it as a list of objects.") from None
-    if not all(isinstance(value, dict) for value in values):
-        return [document]
-    if all(key.isdigit() for key in values[0]):
-        return [{column: cells.get(key) for column, cells in document.items()} for key in values[0]]
-    return [{"id": key} | row for key, row in document.items()]
+    return [{"id": key} | row for key, row in document.items()] if kinds <= {dict} else [document]
 
 
-def _grid(name: str, items: Iterable[tuple[int, Any]], unit: str, options: ReadOptions) -> Table:
-    """Rows that are lists. The first is a header only if it names the columns beyond doubt."""
+def _of_lists(name: str, items: Items, unit: str, options: ReadOptions) -> Table:
+    """The first list is a header only if it names the columns beyond doubt."""
     rows = {n: tuple(map(cell_text, row if isinstance(row, list) else [row or ""])) for n, row in items}
-    first = min(rows)
-    if not options.no_header and is_header(rows[first], replace(options, text=None)):
-        return grid_table(name, rows, first, unit)
-    return numbered_table(name, rows, unit)
+    line, first = min(rows.items())
+    return grid_table(name, rows, line if is_header(first) and not options.no_header else 0, unit)
 
 
-def _table(name: str, rows: Iterator[tuple[int, Any]], unit: str) -> Table:
+def _of_objects(name: str, items: Items, unit: str, options: ReadOptions) -> Table:
     """Converted a chunk at a time, as dicts take several times the memory of columns."""
     frames = []
-    skipped: Counter[str] = Counter()
     keys: dict[str, None] = {}
-    while chunk := dict(islice(rows, _CHUNK)):
+    while chunk := dict(islice(items, _CHUNK)):
         for number, row in chunk.items():
             if not isinstance(row, dict):
                 raise DataError(
                     f'{unit} {number} of {name} is not an object such as {{"text": "..."}}. Correct it.'
                 )
-        filled = {number: row for number, row in chunk.items() if row}
-        skipped[EMPTY_ROW] += len(chunk) - len(filled)
-        keys |= dict.fromkeys(chain.from_iterable(filled.values()))
+        keys |= dict.fromkeys(chain(*chunk.values()))
         check_limit("columns", len(keys), name)
-        columns = {i: strings([row.get(key) for row in filled.values()]) for i, key in enumerate(keys)}
-        frames.append(pd.DataFrame(columns).set_axis(list(filled)))
-        check_limit("rows", sum(map(len, frames)), name)
+        columns = (strings(row.get(key) for row in chunk.values()) for key in keys)
+        frames.append(pd.DataFrame(dict(enumerate(columns)), list(chunk)))
     if not keys:
-        raise DataError(f"{name} is empty. It needs at least one row.")
-    frame, empty = without_empty_rows(name, _merged(pd.concat(frames).fillna(""), column_names(keys)))
-    return Table(name, frame, unit, skipped + empty)
-
-
-def _merged(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """One column for a key that some rows spell `Text` and others `text`."""
+        raise no_rows(name)
+    table = frame_table(name, keys, pd.concat(frames), unit)
+    # One column for a key that some rows spell `Text` and others `text`.
+    frame = table.frame
     spelling: dict[str, str] = {}
-    columns: dict[str, pd.Series] = {}
-    for position, name in enumerate(names):
-        values = frame[position]
-        first = spelling.setdefault(column_key(name), name)
-        if first != name and ((columns[first] == "") | (values == "")).all():
-            columns[first] += values
-        else:
-            columns[name] = values
-    return pd.DataFrame(columns)
+    for column in table.columns:
+        first = spelling.setdefault(column_key(column), column)
+        if first != column and (frame[[first, column]] == "").any(axis="columns").all():
+            frame[first] += frame.pop(column)
+    return table

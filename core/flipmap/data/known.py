@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flipmap.data.download import download
-from flipmap.data.files import File, read_file
+from flipmap.data.files import File, read_file, reading_as
 from flipmap.errors import DataError
 from flipmap.records import Progress
 
@@ -133,11 +133,8 @@ def fetch(name: str, progress: Progress) -> File:
         path = download(name, split.url, split.sha256, progress)
     if split.member is None or path.suffix != ".zip":
         return read_file(path)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return File(Path(split.member).name, archive.read(split.member))
-    except (zipfile.BadZipFile, KeyError, OSError) as error:
-        raise DataError(f"{split.member} cannot be read from {path} ({error}). Download it again.") from None
+    with reading_as("zip", path), zipfile.ZipFile(path) as archive:
+        return File(Path(split.member).name, archive.read(split.member))
 
 
 def _samples() -> Path:

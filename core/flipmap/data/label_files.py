@@ -1,15 +1,15 @@
 """Labels in a file of their own, one a line."""
 
 import re
-from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from flipmap.data.columns import LABELS, column_key, is_text_name
+import pandas as pd
+
+from flipmap.data.columns import LABELS, is_named, names_text
 from flipmap.data.files import File, text_stream
 from flipmap.data.options import ReadOptions
-from flipmap.data.table import Table, strings, without_empty_rows
+from flipmap.data.table import Table, strings
 from flipmap.errors import DataError
 from flipmap.wording import counted
 
@@ -22,35 +22,30 @@ def label_path(label: object) -> Path | None:
     return None
 
 
-def read_lines(file: File, options: ReadOptions, notes: list[str]) -> Table:
+def read_lines(file: File, options: ReadOptions) -> Table:
     """Each line whole, whatever quotes and delimiters it holds. Empty ones stay, as they may have labels."""
-    lines = _lines(file, options, notes)
-    start = 1 + (not options.no_header and any(is_text_name(line, options) for line in lines[:1]))
-    texts = strings(lines[start - 1 :]).set_axis(range(start, len(lines) + 1))
-    return Table(file.name, texts.to_frame("text"))
-
-
-def with_labels(table: Table, file: File, options: ReadOptions, notes: list[str]) -> Table:
-    """The table with the labels in a column that has their file's name."""
-    frame, labels = table.frame, _lines(file, options, notes)
-    filled = without_empty_rows(table.name, frame)[0]
-    has_header = any(
-        column_key(first) in LABELS[0] | LABELS[2] and labels.count(first) == 1 for first in labels[:1]
+    lines = _lines(file, options)
+    frame = pd.DataFrame({"text": strings(lines)}, range(1, len(lines) + 1))
+    return Table(
+        file.name, frame[1:] if names_text(lines[:1], options) and not options.no_header else frame, "Line"
     )
-    labels = labels[has_header:]
-    if len(labels) != len(frame):
-        frame, labels = filled, list(filter(str.strip, labels))
-    if len(labels) != len(frame):
+
+
+def with_labels(table: Table, file: File, options: ReadOptions) -> Table:
+    """The table with the labels in a column that has their file's name."""
+    labels = _lines(file, options)
+    if labels and is_named(labels[0], LABELS[0], LABELS[2]) and labels.count(labels[0]) == 1:
+        del labels[0]
+    if len(labels) != len(table.frame):
+        table, labels = table.without_empty_rows(), list(filter(str.strip, labels))
+    if len(labels) != len(table.frame):
         raise DataError(
             f"{file.name} has {counted(len(labels), 'label')}, but {table.name} has "
-            f"{counted(len(frame), 'text')}. Give one label a line, for each text."
+            f"{counted(len(table.frame), 'text')}. Give one label a line, for each text."
         )
-    frame, empty = without_empty_rows(
-        table.name, frame.assign(**{file.name: strings(labels).set_axis(frame.index)})
-    )
-    return replace(table, frame=frame, skipped=Counter(table.skipped) + empty)
+    return table.with_column(file.name, labels).without_empty_rows()
 
 
-def _lines(file: File, options: ReadOptions, notes: list[str]) -> list[str]:
-    text = text_stream(file, options.encoding, notes).read().rstrip()
+def _lines(file: File, options: ReadOptions) -> list[str]:
+    text = text_stream(file, options.encoding).read().rstrip()
     return re.split("\r*\n" if "\n" in text else "\r", text) if text else []

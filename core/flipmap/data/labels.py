@@ -3,18 +3,23 @@
 import math
 import shlex
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
-from flipmap.data.classes import label_key, label_number, listing
+from flipmap.data.classes import by_key, label_key, label_number, listing
 from flipmap.data.dataset import Dataset
 from flipmap.data.label_sets import score
 from flipmap.data.selection import select
+from flipmap.data.table import Names
 from flipmap.errors import OPTION, DataError
 from flipmap.wording import counted
 
 Predict = Callable[[Dataset], Sequence[int]]
 """The position of the model's answer for each row."""
+
+Confusion = Counter[tuple[str, int]]
+"""How often each label meets each of the model's outputs."""
 
 _PROBE_ROWS = 100  # These predictions are not stored, so no more than a kill may cost.
 _FAR_WORSE = 0.2
@@ -30,12 +35,12 @@ class LabelMismatch(DataError):
 
     kind = "labels"
 
-    def __init__(self, cause: str, suggestion: tuple[str, ...] = (), advice: str = "") -> None:
+    def __init__(self, cause: str, suggestion: Names = (), advice: str = "") -> None:
         super().__init__(f"{cause} {advice}".rstrip(), option="label_names")
         self.cause, self.suggestion, self.advice = cause, suggestion, advice
 
 
-def match_labels(dataset: Dataset, model_labels: Sequence[str]) -> tuple[str, ...] | None:
+def match_labels(dataset: Dataset, model_labels: Names) -> tuple[str, ...] | None:
     """A name for each of the model's outputs, spelt as in the data. None if the model lacks a label.
 
     Names match whatever their case and spacing. A model whose outputs are only numbered takes the data's
@@ -45,9 +50,7 @@ def match_labels(dataset: Dataset, model_labels: Sequence[str]) -> tuple[str, ..
     return names if set(dataset.labels) <= set(names) else None
 
 
-def mismatch(
-    dataset: Dataset, model_labels: Sequence[str], predict: Predict | None, model: str
-) -> LabelMismatch:
+def mismatch(dataset: Dataset, model_labels: Names, predict: Predict | None, model: str) -> LabelMismatch:
     """What to tell the user whose labels do not match, with the names that fit the predictions best."""
     outputs, labels = _outputs(dataset, model_labels), dataset.labels
     lacking = [label for label in labels if label not in outputs]
@@ -65,8 +68,11 @@ def mismatch(
         count = counted(len(lacking), "label")
         cause = f"The model {model} lacks {count} of {dataset.name}: {listing(lacking)}."
         if len(labels) > len(outputs) and len(lacking) <= _MOST_MERGED:
-            names = tuple(f"{dataset.file_labels.get(label, label)}=-" for label in lacking)
-            advice = f"Merge each into another, as old=new, or leave its rows unlabelled with {_typed(names)}"
+            names: Names = [f"{dataset.file_labels.get(label, label)}=-" for label in lacking]
+            advice = (
+                f"If such rows fit no class, name their label with {OPTION.unknown}. "
+                f"Or merge each into another, as old=new, or leave its rows unlabelled with {_typed(names)}"
+            )
             return LabelMismatch(cause, names, advice)
         cause += f" The names do not match its own ({listing(model_labels)})."
     if len(labels) > max(_MOST_MERGED, len(outputs)):
@@ -83,12 +89,13 @@ def mismatch(
     return LabelMismatch(cause, names, f"{give}. {fit}")
 
 
-def lacks_only_names(dataset: Dataset, model_labels: Sequence[str]) -> bool:
+def lacks_only_names(dataset: Dataset, model_labels: Names) -> bool:
     """Whether labels that do not match may well be the model's classes, which one side merely numbers."""
-    numbered = _are_numbered(dataset.labels) or _are_numbered(model_labels)
+    numbered = are_numbered(dataset.labels) or are_numbered(model_labels)
     return numbered and len(dataset.labels) <= len(model_labels)
 
 
+@lru_cache(4)  # The same object each time, so that what is cached on it holds.
 def with_minus_one(dataset: Dataset) -> Dataset:
     """For a model that has the class -1: the rows so labelled are then not unlabelled."""
     labels = dataset.frame["label"]
@@ -97,16 +104,16 @@ def with_minus_one(dataset: Dataset) -> Dataset:
     return replace(dataset, frame=frame, labels=classes, minus_one_rows=())
 
 
-def probe(dataset: Dataset, predict: Predict) -> Counter[tuple[str, int]]:
-    """How often each label meets each output, on enough labelled rows to judge a mapping by."""
+def probe(dataset: Dataset, predict: Predict) -> Confusion:
+    """On enough labelled rows to judge a mapping by."""
     labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
     rows = select(labelled, sample=max(_PROBE_ROWS, 3 * len(dataset.labels)))
     return Counter(zip(rows.frame["label"], map(int, predict(rows)), strict=True) if len(rows) else ())
 
 
-def better_mapping(dataset: Dataset, model_labels: Sequence[str], predict: Predict) -> LabelMismatch | None:
+def better_mapping(dataset: Dataset, model_labels: Names, predict: Predict) -> LabelMismatch | None:
     """Advice if labels that match fit far better in another way. The model's own names are trusted."""
-    if not (dataset.label_names or _are_numbered(model_labels)):
+    if not (dataset.label_names or are_numbered(model_labels)):
         return None
     outputs, confusion = _outputs(dataset, model_labels), probe(dataset, predict)
     rows = confusion.total()
@@ -124,31 +131,29 @@ def better_mapping(dataset: Dataset, model_labels: Sequence[str], predict: Predi
     )
 
 
-def _typed(names: Sequence[str]) -> str:
+def _typed(names: Names) -> str:
     """The option with its value. After a space, a value that starts with a minus would pass for a flag."""
     value = shlex.quote(",".join(names))
     return f"{OPTION.label_names}{'=' if value.startswith('-') else ' '}{value}"
 
 
-def _are_numbered(labels: Sequence[str]) -> bool:
-    return all(label_number(label) is not None for label in labels)
+def are_numbered(labels: Iterable[str]) -> bool:
+    return None not in map(label_number, labels)
 
 
-def _outputs(dataset: Dataset, model_labels: Sequence[str]) -> tuple[str, ...]:
+def _outputs(dataset: Dataset, model_labels: Names) -> tuple[str, ...]:
     """Of what the model's outputs may be called, the first that has the most of the data's labels."""
     namings = [model_labels]
-    if _are_numbered(model_labels):
+    if are_numbered(model_labels):
         namings.append([str(label_number(label)) for label in model_labels])
-        if len(dataset.label_names) == len(model_labels) and not _are_numbered(dataset.label_names):
+        if len(dataset.label_names) == len(model_labels) and not are_numbered(dataset.label_names):
             namings.insert(0, dataset.label_names)
-    spelt = {label_key(label): label for label in dataset.labels}
+    spelt = by_key(dataset.labels)
     respelt = (tuple(spelt.get(label_key(name), name) for name in names) for names in namings)
     return max(respelt, key=lambda names: len(set(names).intersection(dataset.labels)))
 
 
-def best_mapping(
-    confusion: Counter[tuple[str, int]], labels: Sequence[str], outputs: int
-) -> tuple[dict[str, int], int]:
+def best_mapping(confusion: Confusion, labels: Names, outputs: int) -> tuple[dict[str, int], int]:
     """The output for each label, and the rows then right. Labels share outputs only if there are too few."""
     from scipy.optimize import linear_sum_assignment
 
@@ -161,19 +166,15 @@ def best_mapping(
     return best, sum(confusion[pair] for pair in best.items())
 
 
-def _in_output_order(best: Mapping[str, int], outputs: Sequence[str]) -> tuple[str, ...]:
-    at = {output: label for label, output in best.items()}
-    spare = iter(name for name in outputs if name not in best)
-    return tuple(at[i] if i in at else next(spare) for i in range(len(outputs)))
-
-
-def _as_label_names(dataset: Dataset, best: Mapping[str, int], outputs: Sequence[str]) -> tuple[str, ...]:
+def _as_label_names(dataset: Dataset, best: Mapping[str, int], outputs: Names) -> Names:
     """The simplest value of `label_names` that gives this mapping."""
     written = {dataset.file_labels.get(label, label): output for label, output in best.items()}
-    distinct = len(set(best.values())) == len(best)
-    if distinct and _are_numbered(outputs) and not _are_numbered(list(written)):
-        return _in_output_order(written, outputs)
-    by_number = {label_number(old): outputs[output] for old, output in written.items()}
-    if distinct and by_number.keys() == set(range(len(best))):
-        return tuple(by_number[number] for number in range(len(best)))
-    return tuple(f"{old}={outputs[output]}" for old, output in written.items())
+    at = {output: old for old, output in written.items()}
+    if len(at) == len(best):
+        if are_numbered(outputs) and not are_numbered(written):
+            spare = (name for name in outputs if name not in written)
+            return [at.get(output) or next(spare) for output in range(len(outputs))]
+        by_number = {label_number(old): outputs[output] for output, old in at.items()}
+        if set(by_number) == set(range(len(best))):
+            return [by_number[number] for number in range(len(best))]
+    return [f"{old}={outputs[output]}" for old, output in written.items()]

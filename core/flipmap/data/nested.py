@@ -5,12 +5,10 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from itertools import product
 from typing import Any
 
-import pandas as pd
-
-from flipmap.data.table import Table, strings
+from flipmap.data.table import Table, cell_text
 
 _ROWS_SHOWN = 20
 _OPENING = re.compile(r"""\s*(?:\[\s*)*(?:\{\s*["'}]|(?<=\[)\s*["'\d\]-])""")
@@ -41,21 +39,20 @@ def at(value: Any, path: str) -> Any:
 
 def with_paths(table: Table, wanted: Iterable[str | None]) -> Table:
     """The table with a column for each path that leads to something."""
-    added = {}
-    for path in filter(None, wanted):
-        for column in table.frame.columns:
-            if path not in table.frame and path.startswith(f"{column}."):
-                cells = strings(at(parsed(cell), path[len(column) + 1 :]) for cell in table.frame[column])
-                if (cells != "").any():
-                    added[path] = cells.set_axis(table.frame.index)
-    return replace(table, frame=pd.concat([table.frame, pd.DataFrame(added)], axis=1)) if added else table
+    for path, column in product(filter(None, wanted), table.columns):
+        if path not in table.frame and path.startswith(f"{column}."):
+            cells = [cell_text(at(parsed(cell), path[len(column) + 1 :])) for cell in table.frame[column]]
+            table = table.with_column(path, cells) if any(cells) else table
+    return table
 
 
 def paths(table: Table) -> list[str]:
-    """The nested fields of the first rows, for the user to choose from."""
+    """The columns and then the nested fields of the first rows, for the user to choose from."""
     head = table.frame.head(_ROWS_SHOWN)
-    found = (path for column in head for cell in head[column] for path in _leaves(parsed(cell), str(column)))
-    return [path for path in dict.fromkeys(found) if path not in head]
+    found = (
+        path for column in table.columns for cell in head[column] for path in _leaves(parsed(cell), column)
+    )
+    return list(dict.fromkeys([*table.columns, *found]))
 
 
 def _leaves(value: Any, path: str) -> Iterator[str]:

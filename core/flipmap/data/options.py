@@ -57,3 +57,6 @@ class ReadOptions:
             if (value := getattr(self, name)) is not None:
                 parts = value if isinstance(value, list | tuple) else [value]
                 object.__setattr__(self, name, ",".join(map(str, parts)))
+
+
+USUAL = ReadOptions()

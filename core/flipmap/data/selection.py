@@ -51,8 +51,8 @@ def _warn_of_skew(labels: pd.Series, limit: int) -> None:
     whole = labels.value_counts(normalize=True)
     first = labels.head(limit).value_counts(normalize=True).reindex(whole.index, fill_value=0.0)
     # Half the summed differences is the share of rows that would have to change class.
-    if (first - whole).abs().sum() / 2 > _SKEW:
-        label = str((first - whole).abs().idxmax())
+    if (shifts := abs(first - whole)).sum() / 2 > _SKEW:
+        label = str(shifts.idxmax())
         logging.getLogger("flipmap").warning(
             f'{OPTION.limit} {limit} skews the classes: "{label}" is {first[label]:.0%} of those rows but '
             f"{whole[label]:.0%} of all. Use {OPTION.sample} {limit} to keep their shares."

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
 from flipmap.data.classes import listing
-from flipmap.data.columns import column_key
+from flipmap.data.columns import is_named
+from flipmap.data.notes import note
 from flipmap.data.options import ReadOptions
 from flipmap.data.table import Table, chosen_split
 from flipmap.errors import OPTION, DataError
@@ -14,14 +16,18 @@ from flipmap.errors import OPTION, DataError
 SPLIT = re.compile(
     r"(?i)(train|test|dev|val|eval|hold.?out)(ing|id|idation|elopment|uation)?([_.-]\w*|\d*| set)"
 )
-_NAMES = {"split", "partition", "fold", "subset", "set"}
+_NAMES = "split|partition|fold|subset|set"
 _ROWS_JUDGED = 200
 
 
-def with_split(table: Table, options: ReadOptions, notes: list[str]) -> Table:
+def with_split(table: Table, options: ReadOptions) -> Table:
     """The rows of the chosen split, or else all of them."""
-    column = _split_column(table)
-    values = table.frame[column].str.strip().str.casefold() if column else pd.Series()
+    column = max(table.columns, key=partial(_likeness, table), default="")
+    values = (
+        table.frame[column].str.strip().str.casefold()
+        if column and any(_likeness(table, column))
+        else pd.Series()
+    )
     splits = list(filter(None, values.unique()))
     if options.split:
         if not splits and not table.splits:
@@ -32,7 +38,7 @@ def with_split(table: Table, options: ReadOptions, notes: list[str]) -> Table:
         chosen = chosen_split(table.name, [*table.splits, *splits], options.split)
         return replace(table, frame=table.frame[values == chosen])
     if len(splits) > 1 and any(map(SPLIT.fullmatch, splits)):
-        notes.append(
+        note(
             f'All of {table.name} was read, though "{column}" splits it into {listing(splits)}. '
             f"Choose one with {OPTION.split}."
         )
@@ -40,12 +46,7 @@ def with_split(table: Table, options: ReadOptions, notes: list[str]) -> Table:
     return table
 
 
-def _split_column(table: Table) -> str | None:
-    """Known by its values, and failing that by its name."""
-
-    def likeness(column: str) -> tuple[bool, bool]:
-        cells = table.frame[column].head(_ROWS_JUDGED).str.strip()
-        return cells.str.fullmatch(SPLIT).mean() > 0.5, column_key(column) in _NAMES
-
-    best = max(table.frame.columns, key=likeness, default=None)
-    return best if best and any(likeness(best)) else None
+def _likeness(table: Table, column: str) -> tuple[bool, bool]:
+    """The column is known by its values, and failing that by its name."""
+    cells = table.frame[column].head(_ROWS_JUDGED).str.strip()
+    return cells.str.fullmatch(SPLIT).mean() > 0.5, is_named(column, _NAMES)

@@ -63,7 +63,10 @@ def _verb(
     def verb(self: "Workspace", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         given: dict[str, Any] = dict(zip(names, args, strict=False)) | kwargs
         models = [given[role] for role in ("model", "baseline") if given.get(role) is not None]
-        with command(method.__name__), read_for(functools.partial(self._services[Models].labels_of, models)):
+        with (
+            command(method.__name__),
+            read_for(functools.partial(self._services[Labels].has_minus_one, models)),
+        ):
             return method(self._services[service], *args, **kwargs)
 
     return verb
