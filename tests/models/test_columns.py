@@ -210,3 +210,21 @@ def test_dates_are_given_as_the_pipeline_was_fitted_on_them(step, as_read, tmp_p
     desk.to_csv(tmp_path / "desk.csv", index=False)
     for data in (desk, tmp_path / "desk.csv"):
         assert_same(model, data, desk, **READ)
+
+
+def test_the_labels_check_asks_about_training_rows_with_their_own_cells():
+    train = pd.concat([DESK] * 2, ignore_index=True)
+    train["body"] += " " + train.index.astype(str) + "x"
+    is_wrong = train.index % 25 == 0
+    train.loc[is_wrong, "verdict"] = train["verdict"].map({"positive": "negative", "negative": "positive"})
+    workspace = Workspace()
+    data, train_data = (workspace.dataset(rows, **READ) for rows in (DESK, train))
+    workspace.audit(data, MIXED, train=train_data, checks=["labels"])
+    [found] = [f for f in workspace.find_audit(data, MIXED).findings if f.subject == "wrong training labels"]
+    rows = train.set_index("body", drop=False).loc[[case.example.text for case in found.cases]]
+    assert [case.prediction for case in found.cases] == MIXED.predict(rows).tolist()
+    workspace.audit(
+        DESK.assign(old=DESK["verdict"]), "saved:old", train=train_data, checks=["labels"], **READ
+    )
+    saved = workspace.find_audit(workspace.dataset(DESK.assign(old=DESK["verdict"]), **READ), "saved:old")
+    assert not [check for check in saved.checks if check.broken]

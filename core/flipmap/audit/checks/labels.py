@@ -9,7 +9,7 @@ from flipmap.audit.audit_input import AuditInput, Mask
 from flipmap.audit.checks.whole_model import explained_already
 from flipmap.audit.finding import Case, Chart, Finding, bar
 from flipmap.audit.row_checks import RowCheck, case_of, once_per_audit, too_few_labels
-from flipmap.data.dataset import Dataset
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.maps.wrong_labels import FEWEST_ROWS, LabelReview, plain_texts, review_labels
 from flipmap.wording import percent
 
@@ -114,7 +114,7 @@ def _finding(subject: str, what: str, review: LabelReview, advice: str) -> Findi
 
 
 def _training_cases(audit: AuditInput, train: Dataset, review: LabelReview) -> Iterator[Case]:
-    examples, shown = train.examples(audit.columns), _corrections(audit, review)[: audit.budget]
+    examples, shown = examples_in(train.frame, audit.columns), _corrections(audit, review)[: audit.budget]
     for (row, better), answer in zip(shown, audit.answers([examples[row] for row, _ in shown]), strict=True):
         yield Case(
             row=None,
