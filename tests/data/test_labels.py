@@ -71,6 +71,10 @@ def test_a_label_that_the_model_lacks_is_named_with_the_model(classes):
     assert match_labels(dataset(labels, found.suggestion), outputs) == tuple(outputs)
 
 
+def test_a_label_that_fits_no_class_is_offered_as_unknown_where_the_data_has_few_classes():
+    assert "--unknown" in str(mismatch(dataset({"neutral": 2, "other": 0}), NLI, predict, "m"))
+
+
 def test_shares_of_raters_need_a_class():
     assert "--class NAME" in str(mismatch(dataset({0: 0, 0.3: 0, 0.6: 1, 1: 1}), ("0", "1"), predict, "m"))
 

@@ -67,14 +67,13 @@ def mismatch(dataset: Dataset, model_labels: Names, predict: Predict | None, mod
     if len(lacking) < len(labels):
         count = counted(len(lacking), "label")
         cause = f"The model {model} lacks {count} of {dataset.name}: {listing(lacking)}."
+        unknown = f"If such rows fit no class, name their label with {OPTION.unknown}."
         if len(labels) > len(outputs) and len(lacking) <= _MOST_MERGED:
             names: Names = [f"{dataset.file_labels.get(label, label)}=-" for label in lacking]
-            advice = (
-                f"If such rows fit no class, name their label with {OPTION.unknown}. "
-                f"Or merge each into another, as old=new, or leave its rows unlabelled with {_typed(names)}"
-            )
-            return LabelMismatch(cause, names, advice)
+            advice = f"merge each into another, as old=new, or leave its rows unlabelled with {_typed(names)}"
+            return LabelMismatch(cause, names, f"{unknown} Or {advice}")
         cause += f" The names do not match its own ({listing(model_labels)})."
+        give = f"{unknown} {give}"
     if len(labels) > max(_MOST_MERGED, len(outputs)):
         return LabelMismatch(
             cause,
