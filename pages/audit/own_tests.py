@@ -1,15 +1,14 @@
 """Tests of the user's own: a template with word lists, or a replacement rule."""
 
 import re
-from collections.abc import Callable
 from functools import partial
 from random import Random
 from typing import Any, Literal
 
 import streamlit as st
 
-from flipmap import Audit, CustomTest, Dataset, UsageError
-from flipmap.views.diff import edited_html, literal
+from flipmap import CustomTest, Dataset, UsageError
+from flipmap.views.diff import edited_html
 from pages.generate.subject import field_names
 from pages.parts import current, deleting
 from pages.parts.errors import reworded
@@ -25,8 +24,7 @@ _PREVIEWED = 3
 _text_box = partial(st.text_input, persist_state="session")
 
 
-def show(audit: Audit | None, start: Callable[[], None] | None) -> None:
-    """`start` runs the audit, and is None while one is running."""
+def show() -> None:
     ws, data = workspace(), current.dataset()
     tests = ws.tests(data)
     for test in tests:
@@ -34,10 +32,8 @@ def show(audit: Audit | None, start: Callable[[], None] | None) -> None:
             what = (
                 f"{test.template} {test.pair_template}".strip() or f"{test.old} → {test.new or '(nothing)'}"
             )
-            st.html(
-                f"<b>{literal(test.name)}</b>: “{literal(what)}” {_EXPECTED[test.expect]}."
-                f'<div class="fm-muted">{literal(_outcome(test, audit))}</div>'
-            )
+            right = f" The right label is {test.label}." if test.label else ""
+            st.text(f"{test.name}: “{what}” {_EXPECTED[test.expect]}.{right}", width="stretch")
             deleting.offer("test", test.name, test.name, partial(ws.remove_test, data, test.name))
     added = st.session_state.get("tests_added", 0)  # New keys empty the form.
     if (new := _form(data, f"test-{added}")) is None:
@@ -48,19 +44,10 @@ def show(audit: Audit | None, start: Callable[[], None] | None) -> None:
         return
     st.html("".join(f'<div class="fm-item">{edited_html(before, after)}</div>' for _, before, after in pairs))
     verb = "Replace" if any(test.name == new.name for test in tests) else "Add"
-    if st.button(f"{verb} the test and run the audit", type="primary", disabled=start is None) and start:
+    if st.button(f"{verb} the test", type="primary"):
         ws.add_test(data, new)
         st.session_state["tests_added"] = added + 1
-        start()
-
-
-def _outcome(test: CustomTest, audit: Audit | None) -> str:
-    asked = workspace().evaluation(audit.id).attrs["settings"]["tests"] if audit else []
-    if audit is None or test.to_dict() not in asked or "custom" in audit.pending:
-        return "Not run yet."
-    result = next(check for check in audit.checks if check.name == "custom")
-    failed = (f"Failed. {finding.title}" for finding in result.findings if finding.subject == test.name)
-    return result.why_not or next(failed, "No failure was found.")
+        st.rerun()
 
 
 def _form(data: Dataset, key: str) -> CustomTest | None:

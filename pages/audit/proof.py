@@ -17,7 +17,7 @@ _FILES = {"train.jsonl": "Training rows", "suite.jsonl": "Suite", "report.html":
 def show() -> None:
     """The newest repair of this model, whether it was trained or proved on this data."""
     ws, data = workspace(), current.dataset()
-    identity = ws.classifier(current.model(), data).identity
+    identity = ws.classifier(current.model(), current.known_rows()).identity
     listed = [
         line
         for line in ws.evaluations("repair").to_dict("records")
@@ -37,18 +37,17 @@ def show() -> None:
     with st.container(horizontal=True, gap="xsmall"):
         if new:
             _use(new)
-        _downloads(folder)
+        for name, label in _FILES.items():
+            # The command line may have saved them anywhere.
+            if (folder / name).is_file() and (access.is_host() or folder.is_relative_to(ws.folder)):
+                layout.download_file(label, (folder / name).read_bytes, name)
         affected = ws.dependents("evaluation", line["id"])
         deleting.offer("repair", line["id"], data.name, lambda: ws.delete_evaluation(line["id"]), affected)
-    layout.notes([_without_paths(note) for note in table.attrs["note_templates"]])
+    layout.notes([access.without_paths(note) for note in table.attrs["note_templates"]])
     if gate := saved.get("gate_command"):
         st.caption("To gate the new model on other rows:")
-        st.code(_without_paths(gate), "sh", wrap_lines=True)
+        st.code(access.without_paths(gate), "sh", wrap_lines=True)
     st.divider()
-
-
-def _without_paths(text: str) -> str:
-    return text if access.is_host() else text.replace(f"{workspace().folder}/", "WORKSPACE/")
 
 
 def _use(new: str) -> None:
@@ -63,12 +62,3 @@ def _use(new: str) -> None:
             )
     else:
         st.button("Use the new model", on_click=current.choose_model, args=[new])
-
-
-def _downloads(folder: Path) -> None:
-    for name, label in _FILES.items():
-        # The command line may have saved them anywhere.
-        if (folder / name).is_file() and (access.is_host() or folder.is_relative_to(workspace().folder)):
-            st.download_button(
-                label, (folder / name).read_bytes, name, on_click="ignore", icon=":material/download:"
-            )

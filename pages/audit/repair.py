@@ -1,5 +1,6 @@
 """Repair: choose findings, read and prune the new training rows, and train."""
 
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -7,7 +8,6 @@ import streamlit as st
 
 from flipmap import Audit, Finding
 from flipmap.audit.running import repairable_checks
-from flipmap.catalog.tables import containing
 from flipmap.views.findings import added_row_html
 from pages.audit import proof
 from pages.evaluate import results, rows
@@ -27,16 +27,12 @@ def show(audit: Audit | None) -> None:
     if not (ticked := _findings(audit)):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        others = [name for name in current.dataset_names() if name != data.name]
-        train = st.selectbox(
+        train = current.other_data(
             "Train on",
-            others,
-            next((at for at, name in enumerate(others) if model == f"linear:{name}"), None),
-            placeholder="This data, less a fifth for the proof",
-            key="repair_train",
-            bind="query-params",
-            width=340,
-            help="Choose the data that the model was trained on. The audited data then serves as the proof.",
+            "repair_train",
+            "This data, less a fifth for the proof",
+            model.removeprefix("linear:"),
+            "Choose the data that the model was trained on. The audited data then serves as the proof.",
         )
         call: dict[str, Any] = {"train": train or data.name, "test": train and data.name}
         call |= {"model": model, "findings": ticked}
@@ -57,13 +53,9 @@ def show(audit: Audit | None) -> None:
     st.subheader(f"{len(added) - len(left_out):,} new rows", anchor=False)
     st.caption(
         "Untick any that is wrong; a row that repeats is listed once. Training leaves out those that do not"
-        " help, and works on a copy."
+        " help, and works on a copy. Test sentences that differ only in a group"
+        " share one of the model's answers: they teach that the group does not matter."
     )
-    if added["source_row"].isna().any():
-        st.caption(
-            "Test sentences come in twins that differ only in the group. All get the answer that the model"
-            " gives one of them, drawn at random: they teach that the group does not matter."
-        )
     if results.asked("Train and prove", title, ready=len(left_out) < len(added)):
         jobs.start("repair", title, leave_out=sorted(left_out), **call)
     _prune(added, left_out)
@@ -83,11 +75,7 @@ def _findings(audit: Audit) -> list[str]:
     st.subheader("Findings to repair", anchor=False)
     with st.container(gap="xxsmall"):
         for finding in mendable:
-            st.session_state[f"mend-{finding.id}"] = finding.id in ticked
-            then = ".".join(sorted({*ticked} ^ {finding.id})) or "none"
-            st.checkbox(
-                plain(finding.title), key=f"mend-{finding.id}", on_change=choices.put, kwargs={"mend": then}
-            )
+            _tick(plain(finding.title), "mend", finding.id, ticked, finding.id in ticked)
     if not mendable:
         notice(f"There is no finding that new rows can mend. They can mend: {', '.join(checks)}.")
     elif len(mendable) < len(audit.findings):
@@ -96,22 +84,17 @@ def _findings(audit: Audit) -> list[str]:
 
 
 def _prune(added: pd.DataFrame, left_out: set[str]) -> None:
-    def toggle(ids: set[str], out: bool) -> None:
-        choices.put(left_out=".".join(sorted(left_out | ids if out else left_out - ids)) or None)
-
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        text = st.text_input(
-            "Containing", key="repair_text", bind="query-params", icon=":material/search:", width=340
-        )
-        found = containing(added, text, ("text", "pair", "source_text", "source_pair"))
-        if text:
-            st.button(f"Leave out these {len(found):,}", on_click=toggle, args=[set(found["id"]), True])
-        if left_out:
-            st.button(f"Put back the {len(left_out):,} left out", on_click=toggle, args=[left_out, False])
+    found = rows.searched(added, "text", "pair", "source_text", "source_pair")
     cards, palette = st.container(gap="xsmall"), current.palette(added["label"].unique())
     # In a seeded shuffle, the first page is a fair sample of all.
-    for line in rows.page_of(found.sample(frac=1, random_state=0), f"repair-{text}").to_dict("records"):
+    for line in rows.page_of(found.sample(frac=1, random_state=0), "repair").to_dict("records"):
         with cards.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
             st.html(added_row_html(line, palette))
-            st.session_state[f"keep-{line['id']}"] = kept = line["id"] not in left_out
-            st.checkbox("Keep", key=f"keep-{line['id']}", on_change=toggle, args=[{line["id"]}, kept])
+            _tick("Keep", "left_out", line["id"], left_out, line["id"] not in left_out)
+
+
+def _tick(label: str, choice: str, key: str, chosen: Collection[str], is_ticked: bool) -> None:
+    """A box that puts `key` among the `chosen`, or takes it out. The URL keeps them as `choice`."""
+    st.session_state[f"{choice}-{key}"] = is_ticked
+    then = ".".join(sorted({*chosen} ^ {key})) or "none"
+    st.checkbox(label, key=f"{choice}-{key}", on_change=choices.put, kwargs={choice: then})

@@ -18,14 +18,7 @@ def show() -> None:
     with st.container(horizontal=True):
         methods = options.methods("faithful", ["search"])
         rows = options.sample("faithful-rows", max(len(data) // 2, 1))
-        train = st.selectbox(
-            "Train on",
-            current.dataset_names(),
-            None,
-            placeholder="The other rows",
-            key="train",
-            bind="query-params",
-        )
+        train = current.other_data("Train on", "train", "The other rows")
     both = [{"method": method} for method in methods] * 2
     chosen = options.experiment(both, f"linear:{data.name}", rows)
     title = f"Faithfulness on {data.name}"

@@ -41,48 +41,37 @@ def measures() -> dict[str, Any]:
     return chosen | (llm_options() if chosen["quality"] else {})
 
 
-def priced_measures(
-    sources: Sequence[str | Path], columns: dict[str, str | None] | None = None
-) -> dict[str, Any]:
+def priced_measures(sources: Sequence[str | Path]) -> dict[str, Any]:
     """`measures` of these runs or files. For marks from a server, also what they would cost, and caps."""
     chosen = measures()
     if not chosen.get("llm_url"):
         return chosen
     asked = {name: value for name, value in chosen.items() if name != "api_key"}
-    if sources:
-        cost.offer_estimate(
-            workspace().estimate_measures(source, columns=columns, **asked) for source in sources
-        )
+    cost.offer_estimate(workspace().estimate_measures(source, **asked) for source in sources)
     return chosen | cost.caps()
 
 
 def methods(key: str, default: Sequence[str]) -> list[str]:
-    return st.multiselect("Methods", list(METHODS), default, key=key, help=METHOD_HELP, bind="query-params")
+    return widgets.several("Methods", METHODS, key, default=default, help=METHOD_HELP)
 
 
 def sample(key: str, most: int) -> int:
-    label, meaning = "Rows", "A seeded sample, stratified by label. Every run gets the same rows."
-    return st.number_input(
-        label, 1, most, min(20, most), key=f"{key}-{most}", help=meaning, width=140, persist_state="session"
-    )
+    meaning = "A seeded sample, stratified by label. Every run gets the same rows."
+    return int(widgets.number("Rows", key, 1, most, min(20, most), help=meaning, width=140))
 
 
 def experiment(runs: Sequence[dict[str, Any]], model: str, rows: int) -> dict[str, Any]:
     """`measures`, and the LLM of the runs with these settings. For a server, also the cost, and caps."""
     chosen = measures()
-    drafted = [settings for settings in runs if METHODS[settings["method"]].uses_llm]
-    if drafted:
+    if any(METHODS[settings["method"]].uses_llm for settings in runs):
         chosen |= llm_options()
     if not chosen.get("llm_url"):
-        if drafted:
-            st.caption(
-                f"A local LLM writes {len(drafted) * rows:,} results, which takes seconds each on a CPU."
-            )
         return chosen
     shared = {name: chosen[name] for name in ("llm", "llm_url", "quality")}
     costs = (workspace().estimate(current.dataset(), model, sample=rows, **shared, **each) for each in runs)
-    cost.offer_estimate(costs, "That is for all the runs; more if the server ignores n.")
-    return chosen | cost.caps(scope=" for each run")
+    cost.offer_estimate(costs)
+    st.caption("The estimate is for all the runs, and the caps are for each.")
+    return chosen | cost.caps()
 
 
 def metric(table: pd.DataFrame) -> str:

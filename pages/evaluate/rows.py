@@ -9,7 +9,7 @@ from flipmap import Run
 from flipmap.catalog.tables import containing
 from flipmap.views.edits import edit_html
 from flipmap.views.palette import Palette
-from pages.parts import layout, verdicts, widgets
+from pages.parts import verdicts, widgets
 from pages.parts.text import notice
 
 _PAGE_ROWS = 10
@@ -19,13 +19,8 @@ _FILTERS = {
     "All rows": "item.notna()",
     "Flipped": "flipped",
     "Not flipped": "not flipped and not skipped",
-    "Skipped": "skipped",
-    "Garbled": "garbled",
-    "Original misclassified": "original_correct in [False]",
     **{name: f"verdict in ['{verdict}']" for verdict, name in verdicts.NAMES.items()},
-    "Flips with no verdict": "flipped and verdict.isna()",
     "Flips that no person has checked": "flipped and verdict_source not in ['person']",
-    "Checked by a person": "verdict_source in ['person']",
 }
 """Each as a query of the run's table."""
 
@@ -33,20 +28,22 @@ _FILTERS = {
 def show(run: Run, table: pd.DataFrame, palette: Palette) -> None:
     with widgets.controls():
         wanted = st.selectbox("Show", list(_FILTERS), key="show", bind="query-params")
-        text = st.text_input("Containing", key="containing", bind="query-params", icon=":material/search:")
-        found = containing(table.query(_FILTERS[wanted]), text, ("text", "pair", "counterfactual"))
-        if 0 < len(found) < len(table):
-            layout.download(f"Download these {len(found):,}", found, f"{run.name} {wanted}", key="rows-csv")
+        found = searched(table.query(_FILTERS[wanted]), "text", "pair", "counterfactual")
     if found.empty:
         notice("No row of this run matches. Show all rows, or judge the flips to give them verdicts.")
         return
     cards = st.container()
-    shown = page_of(found, f"{run.id}-{wanted}-{text}")
-    for line in shown.to_dict("records"):
+    for line in page_of(found, run.id + wanted).to_dict("records"):
         with cards.container(border=True, key=f"item-{line['item']}"):
             st.html(edit_html(line | {"verdict": None}, palette))  # The buttons show it.
             if line["flipped"]:
-                verdicts.override(run.id, line, key=f"{run.id}-{line['item']}")
+                verdicts.override(run.id, line)
+
+
+def searched(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """Draw a search box, and give the lines that hold its text."""
+    text = st.text_input("Containing", key="containing", bind="query-params", icon=":material/search:")
+    return containing(table, text, columns)
 
 
 def page_of(table: pd.DataFrame, key: str) -> pd.DataFrame:
@@ -54,9 +51,7 @@ def page_of(table: pd.DataFrame, key: str) -> pd.DataFrame:
     pages, key = math.ceil(len(table) / _PAGE_ROWS), f"page-{key}"
     if pages < 2:
         return table
-    if st.session_state.get(key, 1) > pages:  # A verdict has taken the last row out of the filter.
+    if st.session_state.get(key, 1) > pages:  # A verdict or a search has shortened the list.
         st.session_state[key] = pages
-    with widgets.bar():
-        first = (st.pagination(pages, key=key, persist_state="session") - 1) * _PAGE_ROWS
-        st.caption(f"{first + 1:,} to {min(first + _PAGE_ROWS, len(table)):,} of {len(table):,}")
-    return table.iloc[first : first + _PAGE_ROWS]
+    end = st.pagination(pages, key=key, persist_state="session") * _PAGE_ROWS
+    return table.iloc[end - _PAGE_ROWS : end]

@@ -4,16 +4,14 @@ from typing import Any
 
 import streamlit as st
 
-from flipmap import Classifier, Dataset, Run, Usage
+from flipmap import Classifier, Dataset, Usage
 from flipmap.wording import counted
-from pages.generate import controls, result
+from pages.generate import controls
 from pages.parts import choices, cost, current, jobs, layout, navigation, run_summary, widgets
-from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
 _USUAL_SAMPLE = 20
-_SHOWN = 3
 _ROWS = ("rows", "sample")
 
 
@@ -26,19 +24,20 @@ def show(data: Dataset, model: str, classifier: Classifier) -> None:
     call = controls.settings([method], asked, None)[method] | rows | {"data": data.name, "model": model}
     if call.get("llm_url") or current.asks_a_server():
         call |= _cost(call, data.version)
-    with widgets.controls():
-        name = st.text_input("Name of the run", key="run_name", placeholder="optional", width=320)
-        pressed = st.button("Start the run", type="primary", icon=":material/play_arrow:")
-    if pressed:
+    if st.button("Start the run", type="primary", icon=":material/play_arrow:"):
         choices.put(run=None)  # Evaluate then opens the newest.
-        with guarded(link=False):
-            jobs.start("generate", title, name=name.strip() or None, **call)
+        jobs.start("generate", title, **call)
     job = jobs.follow(title)
     if job and job.status == "finished" and all(job.arguments.get(key) == rows.get(key) for key in _ROWS):
         listed = workspace().runs()
         if job.result["run"] in set(listed["id"][listed["stale"].isna()]):
             layout.notes(job.note_templates)
-            _finished(workspace().run(job.result["run"]), data)
+            run = workspace().run(job.result["run"])
+            notice(f"“{run.name}” is finished.", "success")
+            run_summary.show(run, workspace().export(run))
+            if st.button("Read and download the results", type="primary"):
+                choices.put(run=run.id)
+                navigation.go("evaluate")
     elif job is None:
         st.caption(
             "It runs in the background, and goes on if you close this tab. Rows are saved as they finish."
@@ -61,9 +60,7 @@ def _rows(data: Dataset) -> dict[str, Any]:
         )
         if scope != "sample":
             return {"rows": selected} if scope == "selected" else {}
-        size = st.number_input(
-            "Sample size", 1, None, _USUAL_SAMPLE, 10, key="sample_size", width=170, bind="query-params"
-        )
+        size = widgets.number("Sample size", "sample_size", 1, usual=_USUAL_SAMPLE, width=170)
     return {"sample": size} if size < len(data) else {}
 
 
@@ -82,20 +79,3 @@ def _cost(call: dict[str, Any], version: str) -> dict[str, int | None]:
 @st.cache_resource(max_entries=32, show_spinner=False)
 def _estimate(key: str, version: str, _question: dict[str, Any]) -> Usage:
     return workspace().estimate(**_question)
-
-
-def _finished(run: Run, data: Dataset) -> None:
-    ws = workspace()
-    rows = ws.export(run)
-    with st.container(border=True):
-        notice(f"“{run.name}” is finished.", "success")
-        with widgets.bar():
-            run_summary.figures(run)
-            layout.download("Download CSV", rows, run.name, key="batch_csv")
-            if st.button("Evaluate this run", type="primary"):
-                navigation.evaluate_run(run.id)
-        run_summary.show(rows)
-    st.caption("The first results. Evaluate shows them all, and judges whether the meaning changed.")
-    for item in rows["item"][~rows["skipped"]].head(_SHOWN):
-        with st.container(border=True):
-            result.comparison(ws.run_record(run, item), data, current.palette(run.labels))

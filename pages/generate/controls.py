@@ -10,7 +10,7 @@ from flipmap.generate.prompts import INSTRUCTIONS, PLACEHOLDERS
 from flipmap.generate.registry import METHODS, default_method
 from flipmap.generate.settings import SETTINGS
 from pages.generate.subject import field_names
-from pages.parts import access, choices, current, llm, widgets
+from pages.parts import access, choices, llm, widgets
 
 _AIMS = {"smallest": "Smallest flip", "meaning": "Changed meaning"}
 METHOD_HELP = "\n".join(f"- **{name}**: {info.summary}" for name, info in METHODS.items())
@@ -24,9 +24,7 @@ def methods(*, several: bool) -> list[str]:
     key = f"{'' if default == _DEFAULTS.method else 'llm_'}method"
     if several:
         text = f"Choose several to compare them.\n\n{METHOD_HELP}"
-        return st.multiselect(
-            "Methods", list(METHODS), [default], key=f"{key}s", help=text, bind="query-params"
-        )
+        return widgets.several("Methods", METHODS, f"{key}s", default=default, help=text)
     position = list(METHODS).index(default)
     return [st.selectbox("Method", list(METHODS), position, key=key, help=METHOD_HELP, bind="query-params")]
 
@@ -36,13 +34,10 @@ def scope(data: Dataset, labels: Sequence[str], chosen: Sequence[str]) -> dict[s
     targets = {"": "Runner-up", **{label: label for label in labels}}
     if len(labels) > 1:
         targets.setdefault("all", "Every other label")
-    st.session_state["target_label"] = current.target() if current.target() in targets else ""
-    target = st.selectbox(
+    target = choices.select(
         "Target",
-        list(targets),
-        format_func=targets.__getitem__,
-        key="target_label",
-        on_change=lambda: choices.put(target=st.session_state["target_label"] or None),
+        targets,
+        "target",
         help="The label that the edited text should get. The runner-up is the model's second choice.",
     )
     edit = None
@@ -69,15 +64,7 @@ def settings(
         searching = _controls("search") if any(METHODS[name].searches for name in chosen) else {}
         prompting = _llm_settings(attribution) if any(METHODS[name].uses_llm for name in chosen) else {}
         with widgets.controls():
-            seed = st.number_input(
-                "Seed",
-                0,
-                2**31 - 1,
-                key="seed",
-                width=180,
-                help="The same seed gives the same result.",
-                bind="query-params",
-            )
+            seed = widgets.number("Seed", "seed", 0, 2**31 - 1, 0, width=180)
             fresh = st.checkbox("Start afresh", key="fresh", help="Otherwise a stored result is reused.")
     common = {"target": asked["target"], "edit": asked["edit"], "seed": seed, "fresh": fresh}
     return {

@@ -1,18 +1,15 @@
 """Counterfactuals for one example, by one method or several."""
 
-from contextlib import suppress
-
 import pandas as pd
 import streamlit as st
 
-from flipmap import Classifier, Dataset, Example, Kept, Run, UsageError
+from flipmap import Classifier, Dataset, Example, Kept
 from pages.generate import controls, result, subject
 from pages.parts import current, jobs, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 
 _MOST_CARDS = 7
-_REMEMBERED_EXAMPLES = 50
 
 
 def show(data: Dataset, model: str, classifier: Classifier, example: Example, row: int | None) -> None:
@@ -26,9 +23,7 @@ def show(data: Dataset, model: str, classifier: Classifier, example: Example, ro
     calls = controls.settings(
         methods, asked, attribution if classifier.has_gradients or attribution == "shap" else None
     )
-    found = _results_of((data.version, classifier.identity, row, example))
-    if not found:  # As after a reload.
-        found += [kept for kept in current.results() if _answers(kept, classifier, example, row)]
+    found = [kept for kept in current.results() if _answers(kept, classifier, example, row)]
     if pressed:
         found.clear()
         for method, options in calls.items():
@@ -42,36 +37,16 @@ def show(data: Dataset, model: str, classifier: Classifier, example: Example, ro
         st.caption(
             "Press Generate. The classifier itself checks every result." if methods else "Choose a method."
         )
-    runs = _runs_of(found)
-    found[:] = [kept for kept in found if kept.run in runs]
     for kept in _worth_a_card(found):
         with st.container(border=True), guarded():
-            if by_hand := result.card(kept, runs[kept.run], data, classifier):
-                found[:] = [by_hand, *(k for k in found if (k.run, k.item) != (by_hand.run, by_hand.item))]
-                current.select_results(found)
+            if by_hand := result.card(kept, example, data, classifier):
+                current.select_results([by_hand, *found])
                 st.rerun()
-
-
-def _results_of(key: object) -> list[Kept]:
-    """This tab's results for an example, so that they are there when the user comes back to it."""
-    kept: dict[object, list[Kept]] = st.session_state.setdefault("results", {})
-    kept[key] = kept.pop(key, [])
-    if len(kept) > _REMEMBERED_EXAMPLES:
-        del kept[next(iter(kept))]
-    return kept[key]
 
 
 def _answers(kept: Kept, classifier: Classifier, example: Example, row: int | None) -> bool:
     asked, model = kept.record.request, workspace().run(kept.run).recipe.revisions["classifier"]
     return (asked.row, asked.example, model) == (row, example.without_columns, classifier.identity)
-
-
-def _runs_of(found: list[Kept]) -> dict[str, Run]:
-    runs = {}
-    for run in {kept.run for kept in found}:
-        with suppress(UsageError):  # It was deleted meanwhile.
-            runs[run] = workspace().run(run)
-    return runs
 
 
 def _worth_a_card(found: list[Kept]) -> list[Kept]:
@@ -84,6 +59,6 @@ def _worth_a_card(found: list[Kept]) -> list[Kept]:
         table = pd.DataFrame(lines, columns=["method", "target", "flipped", "distance", "counterfactual"])
         st.dataframe(table, hide_index=True, placeholder="")
     if len(found) <= _MOST_CARDS:
-        return list(found)
+        return found
     names = [f"{n + 1}. {kept.record.method}: {kept.record.request.target}" for n, kept in enumerate(found)]
     return [found[names.index(st.selectbox("Result to open", names))]]

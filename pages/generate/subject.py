@@ -14,7 +14,7 @@ from pages.parts import current, jobs, widgets
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
-_MOST_MATCHES = 8
+_MOST_MATCHES = 50
 _SHADINGS_WITHOUT_GRADIENTS = {"occlusion": "Occlusion", "shap": "SHAP"}
 _SHADINGS = {"saliency": "Saliency", "ig": "Integrated gradients"} | _SHADINGS_WITHOUT_GRADIENTS
 
@@ -93,7 +93,6 @@ def show(data: Dataset, classifier: Classifier, example: Example, row: int | Non
         with left:
             texts = st.empty()
             by = _shading(classifier)
-            texts.html(_texts(data, classifier, example, []))
             with jobs.working("Weighing the words"):
                 scores = _scores(classifier.identity, example, by, classifier)
             texts.html(_texts(data, classifier, example, scores))
@@ -108,20 +107,9 @@ def _row_or_first(data: Dataset) -> int:
 
 
 def _search(data: Dataset) -> None:
-    if not (wanted := st.text_input("Words in the row", key="row_search").strip()):
-        return
-    rows = _matches(data.version, len(data), wanted, data)
-    if not rows:
-        st.caption("No row holds these words.")
-    for row in rows:
-        with widgets.bar(wrap=False):
-            st.button(f"Row {row}", key=f"found-{row}", on_click=current.select_row, args=[row])
-            st.text(workspace().example(data, row).joined[:160], width="stretch")
-
-
-@st.cache_resource(max_entries=32, show_spinner=False)
-def _matches(version: str, size: int, wanted: str, _data: Dataset) -> list[int]:
-    return containing(_data.frame, wanted).index[:_MOST_MATCHES].tolist()
+    if wanted := st.text_input("Words in the row").strip():
+        found = containing(data.frame, wanted).head(_MOST_MATCHES)
+        widgets.row_table(found[["text", "label"]].reset_index(), f"found-{wanted}", width=560)
 
 
 def _shading(classifier: Classifier) -> str:

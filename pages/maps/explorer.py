@@ -1,9 +1,8 @@
 """The Data Map's first tab: filters, the map, the selected row and the list."""
 
-import functools
 from dataclasses import replace
+from typing import Any
 
-import altair as alt
 import streamlit as st
 
 from flipmap import MapView, RowFilter
@@ -16,6 +15,14 @@ from pages.parts import choices, current, navigation, widgets
 from pages.parts.errors import guarded
 from pages.parts.text import notice
 
+_MARKS = {
+    "mistake": "Wrong answer",
+    "dcc": "DCC",
+    "looks_mislabelled": "Looks mislabelled",
+    "conflict": "Duplicate with another label",
+    "corrected": "Corrected label",
+}
+
 
 def show(view: MapView) -> None:
     wanted, row = _filters(view), plot.selected_row(view)
@@ -26,13 +33,17 @@ def show(view: MapView) -> None:
         if row is None:
             _invitation(view)
         else:
-            selected(view, row)
-    box = plot.box()
-    boxed = replace(wanted, confidence=box.get("confidence"), variability=box.get("variability"))
-    _list(view, boxed)
-    if len(view.rows(boxed)):
+            _selected(view, row)
+    box: Any = plot.box()
+    boxed = replace(wanted, **box)
+    if box:
+        st.button("Clear the box", on_click=plot.clear_box)
+    listing.show(view, boxed)
+    if len(rows := view.rows(boxed)):
         for column, (measure, meaning) in zip(st.columns(3), listing.MEASURES.items(), strict=True):
-            column.altair_chart(_histogram(view, boxed, measure), alt=f"Histogram of {measure}")
+            column.altair_chart(
+                histogram(rows, measure, view.map.record.epochs), alt=f"Histogram of {measure}"
+            )
             column.caption(meaning)
 
 
@@ -50,7 +61,7 @@ def card(view: MapView, row: int) -> None:
         )
 
 
-def selected(view: MapView, row: int) -> None:
+def _selected(view: MapView, row: int) -> None:
     line = view.row(row)
     st.subheader(f"Row {row}" + (f" · DCC {line['rank']:,}" if line["dcc"] else ""), anchor=False)
     card(view, row)
@@ -61,7 +72,6 @@ def selected(view: MapView, row: int) -> None:
             navigation.go("neighbors")
         if st.button("Flip it", help="Find the smallest edit that changes the prediction."):
             navigation.generate_for([row])
-        st.button("Deselect", type="tertiary", on_click=current.select_row, args=[None])
 
 
 def _invitation(view: MapView) -> None:
@@ -81,41 +91,20 @@ def _invitation(view: MapView) -> None:
 
 
 def _filters(view: MapView) -> RowFilter:
-    columns = st.columns([5, 4, 4, 4, 4])
-    labels = columns[0].multiselect(
-        "Label", plot.palette(view).labels, placeholder="All", key="labels", bind="query-params"
-    )
-    regions = columns[1].multiselect("Region", REGIONS, placeholder="All", key="region", bind="query-params")
-    marks = columns[2].multiselect(
-        "Only",
-        list(listing.MARKS),
-        format_func=listing.MARKS.__getitem__,
-        placeholder="DCC, …",
-        key="only",
-        bind="query-params",
-        help=DCC_HELP,
-    )
-    text = columns[3].text_input("Text contains", key="contains", bind="query-params")
-    voted = bool(view.table["agreement"].notna().any())
-    agreement = columns[4].slider(
-        "Agreement",
-        0.0,
-        1.0,
-        (0.0, 1.0),
-        0.05,
-        key="agreement",
-        bind="query-params",
-        disabled=not voted,
-        help="The share of annotators' votes for the gold label." + ("" if voted else " This data has none."),
-    )
-    return RowFilter(
-        labels=tuple(labels),
-        regions=tuple(regions),
-        marks=tuple(marks),
-        text=text,
-        rows=_marked(),
-        agreement=agreement if voted and agreement != (0.0, 1.0) else None,
-    )
+    with st.container(horizontal=True):
+        wanted = RowFilter(
+            labels=tuple(widgets.several("Label", plot.palette(view).labels, "labels")),
+            regions=tuple(widgets.several("Region", REGIONS, "region")),
+            marks=tuple(widgets.several("Only", _MARKS, "only", format_func=_MARKS.get, help=DCC_HELP)),
+            text=st.text_input("Text contains", key="contains", bind="query-params"),
+        )
+        if view.table["agreement"].notna().any():
+            meaning = "The share of annotators' votes for the gold label."
+            shares = st.slider(
+                "Agreement", value=(0.0, 1.0), key="agreement", bind="query-params", help=meaning
+            )
+            wanted = replace(wanted, agreement=None if shares == (0, 1) else shares)
+    return replace(wanted, rows=_marked())
 
 
 def _marked() -> tuple[int, ...]:
@@ -125,21 +114,3 @@ def _marked() -> tuple[int, ...]:
             st.caption(f"Only the rows of the audit's finding: {len(rows):,}.", width="content")
             st.button("Show all rows", type="tertiary", on_click=lambda: choices.put(marked=None))
     return tuple(rows)
-
-
-def _list(view: MapView, wanted: RowFilter) -> None:
-    rows = view.rows(wanted)
-    with widgets.bar():
-        listing.heading(view, wanted, "map_export", " in the box" if plot.box() else "")
-        if len(rows) and st.button("Generate for these rows", icon=":material/swap_horiz:"):
-            navigation.generate_for(rows.index.tolist())
-        if plot.box():
-            st.button("Clear the box", type="tertiary", on_click=plot.clear_box)
-    if rows.empty:
-        notice("No row fits. Loosen a filter" + (", or clear the box." if plot.box() else "."))
-    listing.show(view, wanted, "map_rows")
-
-
-@functools.lru_cache(12)
-def _histogram(view: MapView, wanted: RowFilter, measure: str) -> alt.Chart:
-    return histogram(view.rows(wanted), measure, view.map.record.epochs)

@@ -25,6 +25,7 @@ def open_view() -> MapView | None:
     if not data.labels:
         notice(f"A map shows how well each row's label is learnt, and {data.name} has no labels.")
         navigation.link("start", "Choose its label column, or other data")
+        return None
     running = jobs.is_running(jobs.follow(making.job_title()))
     with jobs.working("Looking for a map"):
         maps = workspace().maps(data, current.model())
@@ -33,19 +34,15 @@ def open_view() -> MapView | None:
             _first_map()
         return None
     bar = widgets.bar()
-    summary, chosen = bar.container(gap="xxsmall"), None
-    with bar.popover("Settings", icon=":material/tune:"), st.container(width=560), guarded(link=False):
+    summary = bar.container(gap="xxsmall")
+    with bar.popover("Settings", icon=":material/tune:"), st.container(width=420):
         chosen = settings.choose(maps)
     with bar.popover("New map", icon=":material/add:", disabled=running), guarded():
         making.form()
-    if chosen is None:
-        summary.markdown("One of the settings cannot be used. Open them to see which.")
-        return None
     view = _view(chosen)
     if view is not None:
         summary.markdown(plain(view.summary))
-        among = f", with neighbours in {chosen.neighbors_from}" if chosen.neighbors_from else ""
-        about = f"{chosen.map.description} It has {counted(len(view.dccs), 'DCC')}{among}."
+        about = f"{chosen.map.description} It has {counted(len(view.dccs), 'DCC')}."
         summary.caption(plain(about), help=DCC_HELP)
     return view
 
@@ -64,7 +61,7 @@ def _view(chosen: MapSettings) -> MapView | None:
     ws, source = workspace(), chosen.neighbors_from
     with jobs.working("Finding the DCCs") as progress:
         pool = ws.dataset(source, progress=progress) if source else None
-        space: dict[str, Any] = {"look_alike": chosen.look_alike, "encoder": chosen.encoder}
+        space: dict[str, Any] = {"look_alike": chosen.look_alike}
         # A small map that was made elsewhere gets its other vectors at once.
         is_small = pool is None and chosen.map.record.rows <= _ENCODED_AT_ONCE
         if is_small or ws.is_encoded(chosen.map, neighbors_from=pool, **space):
@@ -72,7 +69,7 @@ def _view(chosen: MapSettings) -> MapView | None:
                 chosen.map, chosen.thresholds, neighbors_from=pool, k=chosen.k, progress=progress, **space
             )
     name = chosen.map.dataset.name
-    title = f"Neighbours of {name} in {source or 'itself'}, by {chosen.encoder or chosen.look_alike}"
+    title = f"Neighbours of {name} in {source or name}, by {chosen.look_alike}"
     job = jobs.follow(title)
     if job is None or job.status == "finished":
         notice("These neighbours need vectors that are not stored yet. Each row is encoded once, and kept.")

@@ -1,7 +1,6 @@
 """The map as both pages draw it: always with the selected row and its neighbours."""
 
 import functools
-from html import escape
 
 import pandas as pd
 import streamlit as st
@@ -67,16 +66,15 @@ def _draw(
     view: MapView, wanted: RowFilter, row: int | None, key: str, trail: list[Ringed], brush: Box | None
 ) -> None:
     cloud, marks = _cloud(view, wanted), palette(view)
-    neighbors = [] if row is None else _neighbors(view, row)
+    ringed = [] if row is None else _neighbors(view, row) + trail
     chart = map_chart(
         cloud,
         marks,
         view.thresholds,
         selected=None if row is None else view.table.loc[[row]],
-        ringed=neighbors + trail,
+        ringed=ringed,
         faded=brush is None,
         brush=brush,
-        height=400 if brush is None else 450,
     )
     st.altair_chart(
         chart,
@@ -85,14 +83,17 @@ def _draw(
         selection_mode=[PICK] if brush is None else [PICK, BRUSH],
         alt="Data map: variability against confidence",
     )
-    marked = [label for group in neighbors + trail for label in group.rows["label"]]
-    marked += [] if row is None else [view.row(row)["label"]]
-    labels = [*cloud.points.get("label", []), *marked]
-    st.html(legend_html(marks, labels, first=marked) + _key_html(neighbors + trail))
+    labels = [
+        label for rows in (cloud.points, *(group.rows for group in ringed)) for label in rows.get("label", ())
+    ]
+    st.html(legend_html(marks, labels))
+    if ringed:
+        st.caption(
+            "The selected row is black. Neighbours with another label have blue rings, and those with the "
+            "same label orange ones, where they have a place on this map. Your tries are purple."
+        )
     if cloud.note:
-        st.caption(f"{cloud.note} The selected row and its neighbours are always drawn.")
-    if any(group.rows["confidence"].isna().any() for group in neighbors):
-        st.caption("Some neighbours have no place on this map, so they have no ring.")
+        st.caption(cloud.note)
 
 
 def _neighbors(view: MapView, row: int) -> list[Ringed]:
@@ -103,19 +104,6 @@ def _neighbors(view: MapView, row: int) -> list[Ringed]:
         Ringed("Other label", found.other_label.drop(columns=foreign), BLUE),
         Ringed("Same label", found.same_label.drop(columns=foreign), ORANGE),
     ]
-
-
-def _key_html(groups: list[Ringed]) -> str:
-    if not groups:
-        return ""
-    dot = "display:inline-block;width:.85em;height:.85em;border-radius:50%;margin-right:.3em"
-    styles = {"Selected": "background:black;border:1px solid white"}
-    styles |= {group.name: f"border:2px solid {group.color}" for group in groups}
-    items = "".join(
-        f'<span><span style="{dot};vertical-align:-.08em;{style}"></span>{escape(name)}</span>'
-        for name, style in styles.items()
-    )
-    return f'<div style="display:flex;flex-wrap:wrap;gap:.1em 1em;font-size:.85em">{items}</div>'
 
 
 def _selected(key: str) -> None:

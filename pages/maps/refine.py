@@ -1,13 +1,15 @@
 """The Neighbors page's third step: suggest, edit, place and submit new examples."""
 
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from flipmap import Example, Location, MapView, Suggestions, UsageError
-from flipmap.views.look_alikes import example_html, example_of, place_html, suggestion_html
+from flipmap.views.look_alikes import example_of, suggestion_html, try_html
 from pages.generate.controls import llm_options
+from pages.generate.subject import field_names
 from pages.maps import plot, submissions
 from pages.parts import jobs, llm, widgets
 from pages.parts.errors import guarded
@@ -17,13 +19,6 @@ from pages.parts.text import notice, plain
 _AT_ONCE, _MOST_EDITS = 4, 20
 
 
-@dataclass(frozen=True)
-class Try:
-    example: Example
-    label: str
-    location: Location
-
-
 @dataclass
 class RowWork:
     """The work on one row of one map. `key` starts the keys of its widgets, and `gold` is the row's label."""
@@ -31,7 +26,8 @@ class RowWork:
     key: str
     gold: str
     rounds: list[Suggestions] = field(default_factory=list)
-    tries: list[Try] = field(default_factory=list)
+    tries: dict[tuple[Example, str], Location] = field(default_factory=dict)
+    """Where each example landed, with the label that it was given."""
 
     @property
     def suggested(self) -> dict[Example, str]:
@@ -57,12 +53,13 @@ def show(view: MapView, row: int) -> pd.DataFrame:
         _suggestions(view, row, work)
     with guarded(link=False):
         _editor(view, row, work)
-    tries = [replace(t, location=t.location.under(view.thresholds)) for t in work.tries]
-    _trail(view, tries, work)
-    return pd.DataFrame(
-        {"text": t.example.text, "pair": t.example.pair, "label": t.label, **asdict(t.location)}
-        for t in tries
-    )
+    tries = [
+        {"text": example.text, "pair": example.pair, "label": label, **asdict(place.under(view.thresholds))}
+        for (example, label), place in work.tries.items()
+    ]
+    for number, attempt in reversed(list(enumerate(tries, 1))):
+        st.html(try_html(number, attempt, plot.palette(view)))
+    return pd.DataFrame(tries)
 
 
 def _suggestions(view: MapView, row: int, work: RowWork) -> None:
@@ -75,31 +72,28 @@ def _suggestions(view: MapView, row: int, work: RowWork) -> None:
             help="Write new examples in the pattern of this row. Good ones land in the hard or ambiguous "
             "region, where the model has something to learn.",
         )
-        prompt = st.container(width="content")
         asked = st.button(
             "Suggest examples",
             icon=":material/auto_awesome:",
-            help="Small edits of this row that change the model's answer. With an LLM set in the sidebar, "
-            "new examples with the row's own label."
-            if by_edits
-            else "An LLM sees this row and its four nearest with the same label.",
+            help="Small edits of this row that change the model's answer. With an LLM in the sidebar, new "
+            "examples with the row's own label: the LLM sees this row and its four nearest with that label.",
         )
-    if asked and by_edits:
-        with guarded(link=False), jobs.working("Editing the row", cancel="suggest"):
-            more = min(len(work.suggested) + _AT_ONCE, _MOST_EDITS)
-            work.rounds.append(workspace().suggest(view, row, n=more, kinds=[]))
-    elif asked:
-        with guarded(link=False), jobs.working("Asking the LLM", cancel="suggest"):
-            work.rounds.append(workspace().suggest(view, row, seed=len(work.rounds), **llm_options()))
+    if asked:
+        more = min(len(work.suggested) + _AT_ONCE, _MOST_EDITS)
+        how: dict[str, Any] = (
+            {"n": more, "kinds": []} if by_edits else {"seed": len(work.rounds), **llm_options()}
+        )
+        with guarded(link=False), jobs.working("Suggesting examples", cancel="suggest"):
+            work.rounds.append(workspace().suggest(view, row, **how))
     if not work.rounds:
         return
     if work.rounds[-1].prompt:
-        with prompt.popover("Prompt", type="tertiary"):
+        with st.expander("The prompt"):
             st.code(work.rounds[-1].prompt, language=None, wrap_lines=True)
         if not work.rounds[-1].examples:
             notice("The LLM gave nothing new. Ask again, choose a larger one, or write your own.", "warning")
     if suggested := work.suggested:
-        with st.container(border=True, height=170 if len(suggested) > 2 else "content", gap="xsmall"):
+        with st.container(border=True, height=170, gap="xsmall"):
             for number, (example, label) in enumerate(suggested.items()):
                 with widgets.bar(wrap=False):
                     st.html(suggestion_html(example, example_of(view.row(row)), is_edit=by_edits))
@@ -110,10 +104,9 @@ def _suggestions(view: MapView, row: int, work: RowWork) -> None:
 def _editor(view: MapView, row: int, work: RowWork) -> None:
     data_map, key = view.map, work.key
     with st.form(f"{key}_form", enter_to_submit=False):
-        names = {"text": "Text", "pair": "Second text"} if data_map.dataset.is_pair else {"text": "Text"}
         texts = [
-            column.text_area(name, key=f"{key}_{part}", height=90, persist_state="session")
-            for column, (part, name) in zip(st.columns(len(names)), names.items(), strict=True)
+            st.text_area(name, key=f"{key}_{part}", height="content", persist_state="session")
+            for part, name in field_names(data_map.dataset).items()
         ]
         with widgets.controls():
             labels = data_map.labelled.labels
@@ -121,11 +114,8 @@ def _editor(view: MapView, row: int, work: RowWork) -> None:
             place = st.form_submit_button(
                 "Place on the map",
                 disabled=not data_map.can_place,
-                help="The saved checkpoints score it, with no retraining."
-                if data_map.can_place
-                else "An imported map has no checkpoints. Make a quick map to place examples.",
+                help="The saved checkpoints score it, with no retraining. An imported map has none.",
             )
-        outcome = st.container()
         collection, category, note, submit = submissions.fields()
     example = Example(texts[0], texts[1] if data_map.dataset.is_pair else None)
     if (place or submit) and not all(text.strip() for text in texts):
@@ -134,10 +124,14 @@ def _editor(view: MapView, row: int, work: RowWork) -> None:
         raise UsageError(f"This is row {row} itself. Change it, or use a suggestion, and then submit.")
     # A label that the map was not trained on has no place, but can still be submitted.
     placeable = data_map.can_place and label in data_map.record.labels
-    location = _placed(view, row, work, example, label) if place or (submit and placeable) else None
-    if _is_last_try(work, example, label):
-        with outcome:
-            _outcome(len(work.tries), work.tries[-1].location.under(view.thresholds))
+    if place or (submit and placeable):
+        cells = workspace().example(data_map.dataset, row, data_map.columns).columns
+        with jobs.working("Asking the checkpoints"):
+            work.tries[example, label] = workspace().place(data_map, replace(example, columns=cells), label)
+    location = work.tries.get((example, label))
+    location = location and location.under(view.thresholds)
+    if location and location.hint:
+        notice(location.hint, "warning")
     if submit:
         number = workspace().submit(
             collection,
@@ -151,37 +145,3 @@ def _editor(view: MapView, row: int, work: RowWork) -> None:
             text_source="model" if example in work.suggested else "person",
         )
         notice(f'Saved in "{collection}" as submission {number}. It is listed below.', "success")
-
-
-def _is_last_try(work: RowWork, example: Example, label: str) -> bool:
-    return any((last.example, last.label) == (example, label) for last in work.tries[-1:])
-
-
-def _placed(view: MapView, row: int, work: RowWork, example: Example, label: str) -> Location:
-    if not _is_last_try(work, example, label):
-        with jobs.working("Asking the checkpoints"):
-            cells = workspace().example(view.map.dataset, row, view.map.columns).columns
-            location = workspace().place(view.map, replace(example, columns=cells), label)
-            work.tries.append(Try(example, label, location))
-    return work.tries[-1].location.under(view.thresholds)
-
-
-def _outcome(number: int, location: Location) -> None:
-    place = place_html(asdict(location))
-    st.html(f'<div role="status"><b style="color:{plot.TRAIL_COLOR}">Try {number}</b> is {place}</div>')
-    if location.hint:
-        notice(location.hint, "warning")
-
-
-def _trail(view: MapView, tries: list[Try], work: RowWork) -> None:
-    if len(tries) < 2:
-        return
-    with st.expander("All the tries"):
-        for number, attempt in reversed(list(enumerate(tries, 1))):
-            badge, place = plot.palette(view).badge(attempt.label), place_html(asdict(attempt.location))
-            with widgets.bar(wrap=False):
-                heading = f'<div class="fm-muted">Try {number}, {badge}, {place}</div>'
-                st.html(heading + example_html(attempt.example))
-                st.button(
-                    "Use", key=f"try_{number}", on_click=work.edit, args=[attempt.example, attempt.label]
-                )

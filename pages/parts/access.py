@@ -83,13 +83,16 @@ def checked_model(name: str) -> str:
     )
 
 
-def checked_path(path: str) -> Path:
-    """A file or a folder of this machine, for its own user alone."""
-    if not is_host():
-        raise UsageError(
-            "This app is open to other machines, so it reads none of its host's files. Upload yours."
-        )
-    return Path(os.path.expanduser(path.strip()))  # noqa: PTH111  # Path.expanduser raises on an unknown user.
+def checked_suite(name: str) -> str:
+    """One of the workspace's. A deleted suite's name would be read as a path, so no file may have it."""
+    if name not in workspace().suites() or os.path.lexists(name):
+        raise UsageError(f'The workspace has no suite "{name}". Add it under Workspace on the Start page.')
+    return name
+
+
+def without_paths(text: str) -> str:
+    """A visitor is not told where the workspace is."""
+    return text if is_host() else text.replace(f"{workspace().folder}/", "WORKSPACE/")
 
 
 def _is_checkpoint(name: str) -> bool:

@@ -7,6 +7,7 @@ Anyone can write a URL: `current` checks choices before they reach the workspace
 
 import hashlib
 from collections.abc import Mapping
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -14,7 +15,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 OF_DATA = ("model", "row", "rows", "target", "run", "results", "box", "marked", "mend", "left_out")
 """The choices that mean nothing for other data."""
 
-_NAMES = ("data", *OF_DATA, "source", "stored_dataset", "stored_run", "stored_map")
+_NAMES = ("data", *OF_DATA, "source", "stored_dataset", "stored_run", "stored_map", "stored_suite")
 _LONGEST_IN_URL = 1500
 _MOST_LONG_VALUES = 50
 
@@ -35,17 +36,19 @@ def put(**values: object) -> None:
     _write_url()
 
 
-def select(label: str, named: Mapping[str, str], name: str, usual: str | None = None) -> str:
+def select(label: str, named: Mapping[str, str], name: str, usual: str | None = None, **options: Any) -> str:
     """A select box for the choice `name`. It follows the id, so a renamed thing stays chosen."""
     key = f"select-{name}"
     st.session_state[key] = next(each for each in (get(name), usual, *named) if each in named)
-    return st.selectbox(
+    chosen: str = st.selectbox(
         label,
         list(named),
         format_func=named.__getitem__,
         key=key,
-        on_change=lambda: put(**{name: st.session_state[key]}),
+        on_change=lambda: put(**{name: st.session_state[key] or None}),
+        **options,
     )
+    return chosen
 
 
 def for_url() -> dict[str, str]:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import pandas as pd
 import streamlit as st
 
 from flipmap import Dataset, FlipmapError, Kept, Prompted, UsageError
+from flipmap.catalog import policies
 from flipmap.data import KNOWN
 from flipmap.models.defaults import default_model
 from flipmap.models.kinds import KINDS
@@ -43,14 +43,28 @@ def dataset(progress: Progress = no_progress) -> Dataset:
     return read[name]
 
 
-def dataset_names() -> list[str]:
-    """The workspace's datasets, and each split of the known ones."""
+def known_rows() -> Dataset:
+    """The data without its policy's unknown label, which the model need not have."""
+    return policies.known_rows(dataset(), workspace().policy(dataset()))
+
+
+def other_names() -> list[str]:
+    """The workspace's datasets and each split of the known ones, less the current data."""
     known = [
         name if len(entry.splits) == 1 else f"{name}:{split}"
         for name, entry in KNOWN.items()
         for split in entry.splits
     ]
-    return [*workspace().datasets()["name"], *known]
+    return [name for name in (*workspace().datasets()["name"], *known) if name != data_name()]
+
+
+def other_data(
+    label: str, key: str, placeholder: str, usual: str = "", help: str | None = None
+) -> str | None:
+    """A select box for a second dataset, such as the training rows."""
+    names = other_names()
+    index = names.index(usual) if usual in names else None
+    return st.selectbox(label, names, index, key=key, placeholder=placeholder, help=help, bind="query-params")
 
 
 def model() -> str:
@@ -108,11 +122,6 @@ def rows(choice: str = "rows") -> list[int]:
     return _rows_in(choices.get(choice))
 
 
-def target() -> str | None:
-    """The label that another page asked for. The model may have no such label."""
-    return choices.get("target")
-
-
 def results() -> list[Kept]:
     """The single results that were last shown, less those that were deleted since."""
     found = []
@@ -124,18 +133,12 @@ def results() -> list[Kept]:
 
 def select_results(found: Sequence[Kept]) -> None:
     """Evaluate then opens the run of the first."""
-    results = ".".join(f"{kept.run}_{kept.item}" for kept in found)
+    results = ".".join(dict.fromkeys(f"{kept.run}_{kept.item}" for kept in found))
     choices.put(results=results or None, run=found[0].run if found else None)
 
 
 def select_row(number: int | None) -> None:
     choices.put(row=number)
-
-
-def select_line(line: pd.Series, column: str) -> None:
-    """For a click on a table of rows."""
-    if pd.notna(line["row"]):
-        select_row(int(line["row"]))
 
 
 def palette(others: Iterable[str] = ()) -> Palette:

@@ -16,9 +16,7 @@ from pages.parts.text import notice
 # Each option that a message may mention, by the label of its control.
 CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting.label} | {
     "add": "Add to the training rows",
-    "against": "Second model",
     "aim": "Aim",
-    "alpha": "False discovery rate",
     "attributions": "Attributions",
     "baseline": "Baseline model",
     "budget": "Budget",
@@ -26,14 +24,10 @@ CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting
     "ceval": "CEval conventions",
     "checks": "Checks",
     "class_name": "One class against the rest",
-    "collection": "Collections",
-    "draw": "Draw for each seed",
     "dynamics": "One file for each epoch",
     "edit": "Edit",
-    "encoder": "Encoder",
     "encoding": "Encoding",
     "epochs": "Epochs",
-    "examples": "Examples",
     "fresh": "Start afresh",
     "full": "Kind of map",
     "judge": "Judge",
@@ -41,28 +35,29 @@ CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting
     "keep_garbled": "Keep garbled flips",
     "label": "Label column",
     "label_names": "Label names",
-    "label_source": "Cases",
     "llm": "Model name",
     "llm_url": "Server address",
     "max_requests": "Most requests",
     "max_tokens": "Most tokens",
+    "metric": "Metric",
+    "min_confidence": "Least confidence",
     "model": "Classifier",
     "model_prompt": "Prompt",
     "model_url": "Server address",
     "no_header": "No header row",
     "pair": "Second text column",
-    "patterns": "Most patterns to try on the model",
     "run": "Runs",
     "sample": "Work on a sample",
     "seed": "Seed",
     "seeds": "Seeds",
-    "share": "Share to hold out",
     "split": "Sheet or part",
     "target": "Target",
     "test": "Train on",
     "text": "Text column",
+    "threshold": "Threshold",
     "train": "Training data",
     "trust_judge": "Trust a weak judge",
+    "unknown": "Unknown label",
     "votes": "Vote columns",
 }
 
@@ -79,6 +74,9 @@ def explain(kind: str, option: str | None, template: str, *, link: bool = True) 
         st.session_state["check_model"] = True
         if link:
             navigation.link("start", "Match the labels")
+            st.caption(
+                "If a label's rows fit no class, make it the unknown label under Policy on the Audit page."
+            )
     elif link and {kind, option} & {"data", "model"}:
         navigation.link("start", "Choose other data or another model")
 

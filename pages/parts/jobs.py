@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from html import escape
 from typing import Any
 
@@ -18,7 +19,6 @@ from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
 _POLL_SECONDS = 1.5
-_MOST_SECONDS = _MOST_MINUTES = 90  # Longer times are given in the next unit.
 _STOPPED = {
     "cancelled": "Cancelled. What was finished is kept.",
     "interrupted": "Interrupted when Flipmap stopped. What was finished is kept.",
@@ -62,7 +62,7 @@ def is_running(job: Job | None) -> bool:
     return job is not None and job.status == "running"
 
 
-def follow(title: str, key: str = "page", *, live: bool = False) -> Job | None:
+def follow(title: str, *, live: bool = False) -> Job | None:
     """The latest job with this title. Unless it has finished, this shows its progress or why it stopped.
 
     A `live` page is drawn again at each stage, to show the results so far.
@@ -70,7 +70,7 @@ def follow(title: str, key: str = "page", *, live: bool = False) -> Job | None:
     job = latest(title)
     if job is not None and job.status != "finished":
         with st.container(border=True, gap="xsmall"):
-            _show(job, key, live)
+            _show(job, "page", live)
     return job
 
 
@@ -83,11 +83,6 @@ def panel() -> None:
     for job in unfinished:
         with st.container(border=True, gap="xsmall"):
             _show(job, "sidebar")
-
-
-def resume_run(run: str, title: str) -> None:
-    """Finish a stopped run in the background."""
-    start("resume", title, run=run, api_key=llm.key_for(workspace().run(run).settings.llm_url))
 
 
 def _show(job: Job, place: str, live: bool = False) -> None:
@@ -130,14 +125,7 @@ def _state(job: Job) -> str:
     if not job.total:
         return f"{job.stage}: {job.done:,} so far" if job.done else f"{job.stage or 'Starting'}…"
     state = f"{job.stage}: {job.done:,} of {job.total:,}"
-    if (left := job.seconds_left) is None:
-        return state
-    if left < _MOST_SECONDS:
-        return f"{state}, about {max(left, 1):.0f} s left"
-    minutes = left / 60
-    return f"{state}, about " + (
-        f"{minutes:.0f} min left" if minutes < _MOST_MINUTES else f"{minutes / 60:.1f} h left"
-    )
+    return f"{state}, about {timedelta(seconds=round(job.seconds_left))} left" if job.seconds_left else state
 
 
 def _caps_now(job: Job) -> dict[str, Any]:
@@ -150,9 +138,7 @@ def _caps_now(job: Job) -> dict[str, Any]:
 def _server_of(job: Job) -> str | None:
     """The LLM server that a job talks to, if any."""
     arguments = job.arguments
-    url: str | None = arguments.get("llm_url") or (arguments.get("settings") or {}).get("$settings", {}).get(
-        "llm_url"
-    )
+    url: str | None = arguments.get("llm_url")
     if url is None and isinstance(run := arguments.get("run"), str):
         with suppress(UsageError):  # The run was deleted, as the job itself will say.
             return workspace().run(run).settings.llm_url

@@ -12,8 +12,6 @@ from pages.parts import navigation
 from pages.parts.errors import reworded
 from pages.parts.text import notice, plain
 
-_MIME = {"csv": "text/csv", "jsonl": "application/jsonl", "parquet": "application/vnd.apache.parquet"}
-
 
 def style() -> None:
     st.html(Path(__file__).with_name("style.css"))
@@ -46,15 +44,14 @@ def next_steps(**labels: str) -> None:
 
 
 def download(
-    label: str, table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, kind: str = "csv", *, key: str
+    label: str, table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, kind: str = "csv"
 ) -> None:
-    """The file is made on the click, in another thread: a function given here cannot use the session."""
-    st.download_button(
-        label,
-        lambda: table_bytes(table if isinstance(table, pd.DataFrame) else table(), kind),
-        f"{safe_file_name(name)}.{kind}",
-        _MIME[kind],
-        key=key,
-        on_click="ignore",
-        icon=":material/download:",
+    name = f"{safe_file_name(name)}.{kind}"
+    download_file(
+        label, lambda: table_bytes(table if isinstance(table, pd.DataFrame) else table(), kind), name
     )
+
+
+def download_file(label: str, content: Callable[[], str | bytes], name: str) -> None:
+    """The file is made on the click, in another thread: `content` cannot use the session."""
+    st.download_button(label, content, name, on_click="ignore", icon=":material/download:")

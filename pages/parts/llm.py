@@ -11,7 +11,7 @@ from flipmap import Dataset, LLMAccess, Prompted, UsageError
 from flipmap.models.defaults import default_model
 from flipmap.models.keys import Role, check_url, origin
 from flipmap.models.prompted import PROMPTED
-from pages.parts import access
+from pages.parts import access, cost
 from pages.parts.errors import guarded
 
 _KINDS = {"none": "Not set", "local": "A local model", "server": "A server"}
@@ -89,18 +89,8 @@ def classifier_settings(model: str | None, data: Dataset) -> None:
     if not data.labels:
         _field("Labels", "model_labels", "spam, not spam", "What it chooses from: the data has no labels.")
     if Prompted.parse(as_classifier(model, data)).url:
-        with st.container(horizontal=True):
-            for unit in ("requests", "tokens"):
-                st.number_input(
-                    f"Most {unit}",
-                    1,
-                    value=None,
-                    step=100,
-                    key=f"model_max_{unit}",
-                    placeholder="no cap",
-                    persist_state="session",
-                    help="For each job. Every text that is classified is a request to your server.",
-                )
+        st.caption("Every text that is classified is a request to your server. The caps are for each job.")
+        cost.caps("model_")
 
 
 def settings() -> None:

@@ -14,15 +14,9 @@ _RETRAININGS = 5
 
 
 def at_hand() -> dict[str, str]:
-    """Each model's name, by its spec: the current one first, and the retrained ones last."""
-    specs = [current.model(), *access.given_models(), f"linear:{current.dataset().name}"]
+    """Each model's name, by its spec: the repaired ones come last."""
+    specs = [*access.given_models(), f"linear:{current.dataset().name}"]
     named = {spec: current.model_name(spec) for spec in specs}
-    for key in workspace().evaluations("augmentation")["id"][:_RETRAININGS]:
-        arms = workspace().evaluation(key)
-        named |= {
-            model: f"Retrained with {arm} ({key[:4]})"
-            for model, arm in zip(arms["model"], arms["arm"], strict=True)
-        }
     for new, old in repaired().items():
         named |= {new: f"Repaired: {current.model_name(new)}", old: current.model_name(old)}
     return named
@@ -40,14 +34,14 @@ def repaired() -> dict[str, str]:
 
 def choose(label: str, offered: Mapping[str, str], index: int | None, help: str | None = None) -> str | None:
     """One of the offered models, or a typed one. A select box would drop what is typed without Enter."""
-    key = f"{label}-{current.model()}"
+    key = f"{label} for {current.model_name(current.model())}"
     chosen = st.selectbox(
         label,
         [*offered, _OTHER],
         index,
         lambda spec: offered.get(spec, spec),
         key=key,
-        persist_state="session",
+        bind="query-params",
         placeholder="None",
         help=help,
     )

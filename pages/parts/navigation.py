@@ -62,11 +62,6 @@ def map_rows(rows: Sequence[int]) -> None:
     go("data_map")
 
 
-def evaluate_run(run: str) -> None:
-    choices.put(run=run)
-    go("evaluate")
-
-
 def _joined(rows: Sequence[int]) -> str:
     return ".".join(str(int(row)) for row in rows)
 

@@ -1,6 +1,6 @@
 """Controls that several pages use, with the app's usual settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from flipmap.data import EXTENSIONS
+from pages.parts import choices
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 
@@ -35,20 +36,16 @@ def tabs(sections: Mapping[str, Callable[[], None]], key: str) -> None:
                 show()
 
 
-def switch(label: str, ways: Mapping[str, Choice], key: str) -> Choice:
-    """A segmented control with no label on show, which starts at the first way."""
-    names = list(ways)
-    return ways[
-        st.segmented_control(
-            label,
-            names,
-            default=names[0],
-            required=True,
-            key=key,
-            bind="query-params",
-            label_visibility="collapsed",
-        )
-    ]
+def number(
+    label: str, key: str, low: float, high: float | None = None, usual: float | None = None, **options: Any
+) -> Any:
+    """The URL keeps it. With no `usual` value it starts empty, and gives None."""
+    return st.number_input(label, low, high, usual, key=key, bind="query-params", **options)
+
+
+def several(label: str, offered: Iterable[Choice], key: str, **options: Any) -> list[Choice]:
+    """A choice of any number, which the URL keeps."""
+    return st.multiselect(label, list(offered), key=key, bind="query-params", **options)
 
 
 def select(label: str, named: Mapping[Choice, str], key: str, **options: Any) -> Choice:
@@ -59,17 +56,13 @@ def select(label: str, named: Mapping[Choice, str], key: str, **options: Any) ->
     return chosen
 
 
-def clickable(
-    table: pd.DataFrame,
-    key: str,
-    on_click: Callable[[pd.Series, str], None],
-    **options: Any,
-) -> None:
-    """A table. `on_click` gets the line and the column of a clicked cell."""
+def row_table(table: pd.DataFrame, key: str, **options: Any) -> None:
+    """A click on a line selects the row in its column `row`."""
 
     def clicked() -> None:
-        for position, column in st.session_state[key]["selection"]["cells"]:
-            on_click(table.iloc[position], column)
+        for position, _ in st.session_state[key]["selection"]["cells"]:
+            if pd.notna(row := table["row"].iloc[position]):
+                choices.put(row=int(row))
 
     st.dataframe(
         table,

@@ -1,6 +1,6 @@
 """Evaluate: the runs and their rows, and the questions about them."""
 
-from pages.evaluate import augmentation, comparisons, faithfulness, metrics, runs, shortcuts, suites
+from pages.evaluate import augmentation, comparisons, faithfulness, metrics, runs
 from pages.parts import layout, widgets
 
 SECTIONS = {
@@ -8,8 +8,6 @@ SECTIONS = {
     "Metrics": metrics.show,
     "Compare": comparisons.show,
     "Faithfulness": faithfulness.show,
-    "Shortcuts": shortcuts.show,
-    "Suites": suites.show,
     "Retrain": augmentation.show,
 }
 

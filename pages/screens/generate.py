@@ -11,22 +11,14 @@ from pages.parts.text import notice
 
 layout.header("Generate CF", "Which small, natural edit makes the model change its prediction?")
 data, model = current.dataset(), current.model()
-st.session_state["chosen_source"] = choices.get("source") if choices.get("source") in SOURCES else A_ROW
-with widgets.bar():
-    source = st.segmented_control(
-        "What to edit",
-        SOURCES,
-        required=True,
-        key="chosen_source",
-        on_change=lambda: choices.put(source=st.session_state["chosen_source"]),
-        label_visibility="collapsed",
-    )
+with widgets.controls():
+    source = choices.select("What to edit", {source: source for source in SOURCES}, "source", width=200)
     row = subject.pick_row(data) if source == A_ROW else None
 typed = subject.type_text(data) if source == TYPED_TEXT else None
 with guarded():
     with jobs.working("Loading the model"):
         classifier = workspace().classifier(model, data, strict=False)
-    if warning := workspace().label_warning(data, classifier, advice=False):
+    if warning := workspace().label_warning(current.known_rows(), classifier, advice=False):
         notice(warning, "warning")
         st.session_state["check_model"] = True
         navigation.link("start", "Match the labels")

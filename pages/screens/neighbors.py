@@ -21,4 +21,4 @@ with guarded():
             opening.show_notes(view)
 
 widgets.tabs({"Submissions": submissions.show, "Corrected labels": corrections.show}, "kept")
-layout.next_steps(generate="Flip this row's prediction", evaluate="Test models on a collection")
+layout.next_steps(generate="Flip this row's prediction")

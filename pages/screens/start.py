@@ -6,34 +6,22 @@ from pages.parts import access, current, layout, navigation, widgets
 from pages.parts.errors import guarded
 from pages.start import data, housekeeping, model, upload
 
-_STEPS = {
-    "data_map": "Draw the map",
-    "neighbors": "See why a row is hard",
-    "generate": "Flip a prediction",
-    "evaluate": "Measure and test",
-}
-
 layout.header("Start", "See what a text classifier has really learnt.")
 what = "It uses the data and the model below."
 if current.data_name() == current.SAMPLE:
     what = "Try it on the sample below, or add your own file and model."
     if access.given_models():
         what = "First add a labelled file for your model, below."
-with st.container(border=True, key="hero"):
-    with widgets.bar():
-        st.markdown(
-            "### What is wrong with the model?\nThe audit finds bias, brittleness, shortcuts, weak slices "
-            f"and wrong labels, each with evidence.  \n{what}",
-            width="stretch",
-            anchors=False,
-        )
-        if st.button("Audit the model", type="primary", icon=":material/troubleshoot:"):
-            st.session_state["audit_arrival"] = True
-            navigation.go("audit")
-    with widgets.bar():
-        st.caption("Or look for yourself:", width="content")
-        for page, action in _STEPS.items():
-            navigation.link(page, action)
+with st.container(border=True, key="hero"), widgets.bar():
+    st.markdown(
+        "### What is wrong with the model?\nThe audit finds bias, brittleness, shortcuts, weak slices "
+        f"and wrong labels, each with evidence.  \n{what}",
+        width="stretch",
+        anchors=False,
+    )
+    if st.button("Audit the model", type="primary", icon=":material/troubleshoot:"):
+        st.session_state["audit_arrival"] = True
+        navigation.go("audit")
 
 left, right = st.columns(2, gap="large")
 with left, guarded(link=False):
@@ -54,3 +42,4 @@ if stored.open:
 # Last, so that the whole page is there while a model loads.
 with report, guarded(link=False):
     model.check()
+layout.next_steps(data_map="Draw the map", generate="Flip a prediction")

@@ -22,13 +22,10 @@ _USUAL_SAMPLE = 1000
 
 def choose() -> None:
     st.subheader("Data", anchor=False)
-    name, _, split = current.data_name().partition(":")
-    with st.container(horizontal=True):
-        follow("Dataset", [*workspace().datasets()["name"], *KNOWN], name, "start_data", _open)
-        if name in KNOWN and len(splits := list(KNOWN[name].splits)) > 1:
-            follow("Split", splits, split or splits[0], "start_split", lambda new: _open(f"{name}:{new}"))
-    if name in KNOWN:
-        st.caption(plain(f"{KNOWN[name].summary}."))
+    name = current.data_name()
+    follow("Dataset", [name, *current.other_names()], name, "start_data", _open)
+    if known := KNOWN.get(name.partition(":")[0]):
+        st.caption(plain(f"{known.summary}."))
     dataset = current.dataset()
     label_counts(dataset.label_counts())
     if len(dataset) > _USUAL_SAMPLE:
@@ -60,10 +57,9 @@ def _offer_sample(dataset: Dataset) -> None:
 
 def glimpse() -> None:
     with suppress(FlipmapError):  # `choose` has said why.
-        dataset = current.dataset()
-        columns = ["text", "pair", "label"] if dataset.is_pair else ["text", "label"]
+        first = current.dataset().frame.head(50)[["text", "pair", "label"]]
         st.caption("The first rows")
-        st.dataframe(dataset.frame.head(50)[columns], height=212, placeholder="")
+        st.dataframe(first.dropna(axis="columns", how="all"), height=212, placeholder="")
 
 
 def label_counts(counts: LabelCounts) -> None:

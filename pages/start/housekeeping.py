@@ -5,10 +5,10 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from pages.parts import access, choices, current, deleting, jobs, widgets
+from pages.parts import access, choices, current, deleting, jobs, layout, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
-from pages.parts.text import plain, size
+from pages.parts.text import notice, plain, size
 
 
 def show() -> None:
@@ -17,7 +17,7 @@ def show() -> None:
     parts = ", ".join(f"{part} {size(count)}" for part, count in use.itertuples(index=False) if count >= 1000)
     where = f" in {ws.folder}" if access.is_host() else ""
     st.caption(plain(f"{size(use['bytes'].sum())}{where}: {parts}."))
-    datasets, runs, checkpoints = st.tabs(["Datasets", "Runs", "Maps and checkpoints"])
+    datasets, runs, suites, checkpoints = st.tabs(["Datasets", "Runs", "Suites", "Maps and checkpoints"])
     with datasets, guarded(link=False):
         table = ws.datasets()[["name", "rows", "bytes"]]
         _manage("dataset", table.set_index("name", drop=False), _rename_dataset, _delete_dataset)
@@ -26,6 +26,8 @@ def show() -> None:
             ["name", "id", "status", "data", "model", "rows", "bytes"]
         ]
         _manage("run", table, ws.rename_run, ws.delete_run)
+    with suites, guarded(link=False):
+        _suites()
     with checkpoints, guarded(link=False):
         table = ws.checkpoints().set_index("id")
         chosen = _manage("map", table, ws.rename_checkpoint, ws.delete_checkpoint)
@@ -34,6 +36,23 @@ def show() -> None:
                 current.choose_model(str(ws.last_checkpoint(chosen)))
             st.session_state["check_model"] = True
             st.rerun()
+
+
+def _suites() -> None:
+    ws = workspace()
+    if path := widgets.upload(
+        "Add a suite", "A JSON object on each line, with `text` and `label`.", ("jsonl",)
+    ):
+        if path.stem in ws.suites():
+            notice(f"The workspace has a suite “{path.stem}”. To replace it, delete it first.")
+        elif st.button("Add the suite"):
+            ws.add_suite(path, path.stem)
+    if names := ws.suites():
+        with widgets.controls():
+            name = choices.select("Suite", {name: name for name in names}, "stored_suite")
+            layout.download("Download the suite", cases := ws.suite(name), name, "jsonl")
+            deleting.offer("suite", name, name, lambda: ws.delete_suite(name), ws.dependents("suite", name))
+        layout.stale(cases.attrs["stale"], "Build it again.")
 
 
 def _manage(
@@ -47,14 +66,13 @@ def _manage(
     if "model" in shown:
         shown["model"] = shown["model"].map(current.model_name, na_action="ignore")
     st.dataframe(shown, hide_index=True, placeholder="")
-    names, repeated = table["name"], table["name"].duplicated(keep=False)
     with widgets.controls():
-        named = {key: f"{names[key]} ({key})" if repeated[key] else str(names[key]) for key in table.index}
+        named = {str(key): name if key == name else f"{name} ({key})" for key, name in table["name"].items()}
         chosen = choices.select(kind.capitalize(), named, f"stored_{kind}")
         name = st.text_input("New name", key=f"name-{kind}-{chosen}")
         renaming = st.button("Rename", key=f"rename-{kind}")
         affected = workspace().dependents("checkpoint" if kind == "map" else kind, chosen)
-        deleting.offer(kind, chosen, names[chosen], lambda: delete(chosen), affected)
+        deleting.offer(kind, chosen, named[chosen], lambda: delete(chosen), affected)
     if renaming:
         rename(chosen, name)
         st.rerun()

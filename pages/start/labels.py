@@ -16,10 +16,10 @@ def show(data: Dataset, model: str) -> None:
         fit = _fit(data.name, data.version, model, _identity(model, data))
     with st.container(border=True):
         st.markdown("**Match the labels**")
-        shown = (
-            "The mapping in use is shown." if fit.current else "The best fit to its predictions is suggested."
+        st.caption(
+            "For each label of the file, the model's output. If a label's rows fit no class, name it as the "
+            "unknown label under Policy on the Audit page instead."
         )
-        st.caption(f"For each label of the file, the model's output. {shown}")
         mapping = _mapping(fit, f"{data.version}-{model}")
         chosen, best = fit.accuracy(mapping), fit.accuracy(fit.best)
         said = f"With this mapping the model gets {chosen:.0%} of a sample of the rows right"

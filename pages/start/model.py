@@ -43,7 +43,7 @@ def check() -> None:
     """On request, so that opening the page loads no model."""
     if not st.session_state.get("check_model"):
         return
-    data, model, ws = current.dataset(), current.model(), workspace()
+    data, model, ws = current.known_rows(), current.model(), workspace()
     try:
         with jobs.working("Loading the model"):
             classifier = ws.classifier(model, data)
@@ -62,7 +62,7 @@ def check() -> None:
             can_match = data.labels and not KINDS[prefix_of(model)].takes_labels
             if not can_match or not st.toggle("Change how the labels are matched", key="remapping"):
                 return
-    labels.show(data, model)
+    labels.show(current.dataset(), model)
 
 
 def _choose_class(classes: tuple[str, ...]) -> None:
@@ -84,8 +84,7 @@ def _offered(data: Dataset) -> dict[str, str]:
 
 
 def own() -> None:
-    taken = st.session_state.get("models_taken", 0)  # A new key closes it once a model was named.
-    with st.expander("Use your own model", icon=":material/neurology:", key=f"own-model-{taken}"):
+    with st.expander("Use your own model", icon=":material/neurology:"):
         with st.form("own_model", border=False), widgets.controls():
             typed = st.text_input(
                 f"A Hugging Face model's id{' or folder' * access.is_host()}",
@@ -98,7 +97,6 @@ def own() -> None:
         if pressed:
             with guarded(link=False):
                 _take(access.checked_model(typed))
-                st.session_state["models_taken"] = taken + 1
                 st.rerun()
         st.caption("Loading these can run code, so they are named when you start the app:")
         st.code(_STARTS, "sh")

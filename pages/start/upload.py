@@ -4,15 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 
 import streamlit as st
 
-from flipmap.catalog.sources import data_stamp
 from flipmap.data import EXTENSIONS, File, Preview, ReadOptions, is_known, load, preview
 from flipmap.data.loading import reasons
 from flipmap.wording import counted
-from pages.parts import access, current, jobs, widgets
+from pages.parts import current, jobs, widgets
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice
@@ -25,12 +23,19 @@ def show() -> None:
         st.expander("Add your own data", icon=":material/upload:", key=f"adding-{added}"),
         guarded(link=False),
     ):
-        if (chosen := _source(added)) and _add(*chosen):
+        upload = st.file_uploader(
+            "A file with one text, or a pair of texts, in each row",
+            type=EXTENSIONS,
+            key=f"upload-{added}",
+            help="Or a zip file with a folder of texts for each class. `flipmap add` takes larger files. "
+            "Labels are needed for maps and measures, but not to generate counterfactuals.",
+        )
+        if upload and _add(File(upload.name, upload.getvalue()), upload.file_id):
             st.session_state["uploads"] = added + 1
             st.rerun()
 
 
-def _add(source: File | Path, key: str) -> bool:
+def _add(source: File, key: str) -> bool:
     upload = st.file_uploader("Labels in a second file, one a line (optional)", key=f"labels-{key}")
     labels = File(upload.name, upload.getvalue()) if upload else None
     key += upload.file_id if upload else ""
@@ -60,35 +65,14 @@ def _add(source: File | Path, key: str) -> bool:
             if labels:
                 workspace().add(load(source, options, progress, labels), name)
             else:
-                path = (
-                    workspace().save_upload(source.name, source.data) if isinstance(source, File) else source
-                )
+                path = workspace().save_upload(source.name, source.data)
                 workspace().add(path, name, progress=progress, **asdict(options))
         current.choose_data(name)
     return pressed
 
 
-def _source(attempt: int) -> tuple[File | Path, str] | None:
-    """The file, and a key that changes with it."""
-    upload = st.file_uploader(
-        "A file with one text, or a pair of texts, in each row",
-        type=EXTENSIONS,
-        key=f"upload-{attempt}",
-        help="Or a zip file with a folder of texts for each class. "
-        "Labels are needed for maps and measures, but not to generate counterfactuals.",
-    )
-    if upload is not None:
-        return File(upload.name, upload.getvalue()), upload.file_id
-    if access.is_host() and (
-        typed := st.text_input("Or a path on this machine", key=f"path-{attempt}").strip()
-    ):
-        path = access.checked_path(typed)
-        return path, f"{path}-{data_stamp(path, {})}"
-    return None
-
-
 @st.cache_resource(max_entries=8, show_spinner="Reading the file")
-def _preview(key: str, _source: File | Path, _labels: File | None, options: ReadOptions) -> Preview:
+def _preview(key: str, _source: File, _labels: File | None, options: ReadOptions) -> Preview:
     return preview(_source, options, _labels)
 
 

@@ -113,10 +113,10 @@ def test_the_class_of_a_multi_label_model_is_chosen_on_the_start_page(visitor, p
         (None, {"Host": "localhost:8501"}, False),
     ],
 )
-def test_only_the_machines_own_user_can_type_a_path(monkeypatch, address, headers, offered):
+def test_only_the_machines_own_user_can_name_a_folder(monkeypatch, address, headers, offered):
     listen_on(monkeypatch, address)
     monkeypatch.setattr(ContextProxy, "headers", StreamlitHeaders(headers.items()))
-    assert ("Or a path on this machine" in [field.label for field in open_page().text_input]) is offered
+    assert any("or folder" in field.label for field in open_page().text_input) is offered
 
 
 @pytest.mark.parametrize(("user", "gets_it"), [("host", True), ("visitor", False)])

@@ -116,31 +116,34 @@ def test_a_finding_is_dismissed_only_with_a_reason_and_can_be_brought_back(works
 
 
 def test_a_finding_becomes_cases_that_the_faulty_model_fails_and_a_sound_one_passes(workspace):
-    press(opened(workspace), "Add to the suite")
-    assert [workspace.run_suite("audit", model)["accuracy"].iloc[0] for model in (CASED, UNCASED)] == [0, 1]
+    press(opened(workspace), "Keep as tests")
+    [suite] = workspace.suites()
+    assert [workspace.run_suite(suite, model)["accuracy"].iloc[0] for model in (CASED, UNCASED)] == [0, 1]
 
 
 def test_a_baseline_shows_what_has_got_worse(workspace):
     app = audit_page()
     labelled(app.selectbox, "Baseline model").set_value(UNCASED).run()
     finish_jobs(press(app, "Run the audit"))
-    assert "not safe to ship" in shown(app)
+    assert shown(app).startswith("Not safe to ship")
+    assert "fm-error" in next(part.proto.body for part in app.get("html") if 'fm-gate"' in part.proto.body)
     assert "badge[new]" in titles(app)[0]
 
 
 def test_a_rule_and_a_template_of_ones_own_are_previewed_and_run(workspace):
-    app = audit_page(part="Your tests")
+    app = audit_page(part="Policy")
     labelled(app.radio, "A new test").set_value("Replacement rule").run()
     labelled(app.text_input, "Replace these words").set_value("good")
     assert "good fine" in shown(labelled(app.text_input, "With").set_value("fine").run())
-    finish_jobs(press(app, "Add the test and run the audit"))
-    assert "changes for 30 of 30" in shown(app)
+    finish_jobs(press(press(app, "Add the test"), "Run the audit"))
+    assert any("changes for 30 of 30" in each.title for each in workspace.find_audit("films", CASED).findings)
     labelled(app.radio, "A new test").set_value("Template").run()
     labelled(app.selectbox, "The edit").set_value("change")
     labelled(app.text_input, "Text with slots").set_value("It was {how}.").run()
     next(box for box in app.text_input if "how" in box.label).set_value("good, bad, dull").run()
-    finish_jobs(press(app, "Add the test and run the audit"))
-    assert "must change the label. No failure was found." in shown(app)
+    assert "made under another policy" in shown(press(app, "Add the test"))
+    assert "Out of date" not in shown(finish_jobs(press(app, "Run it again")))
+    assert [test.expect for test in workspace.tests("films")].count("change") == 1
 
 
 def test_an_audit_that_a_corrected_label_has_outdated_is_hidden_and_says_so(workspace):
@@ -183,7 +186,7 @@ def test_a_repair_trains_on_the_pruned_rows_and_its_model_is_audited_against_the
     dropped = app.session_state["choices"]["left_out"]
     finish_jobs(press(app, "Train and prove"))
     assert workspace.jobs()[0].arguments["leave_out"] == [dropped]
-    proof = app.dataframe[0].value.set_index("What")
+    proof = app.dataframe[-1].value.set_index("What")
     assert list(proof.loc["Failed tests: formatting (case)", ["After", "Outcome"]]) == ["0.0%", "fixed"]
     # A pickled model is never named in the browser, even one of Flipmap's own.
     assert app.code[0].value.startswith("flipmap app --model ")
@@ -212,5 +215,5 @@ def test_a_repair_on_data_that_the_model_was_not_trained_on_shows_the_loss_and_o
     )
     assert "Not safe to ship. Keep your model" in shown(app)
     assert any("films is not what your model was trained on" in note.value for note in app.caption)
-    assert app.dataframe[0].value.iloc[0][["Before", "Outcome"]].tolist() == ["100.0%", "worse"]
+    assert app.dataframe[-1].value.iloc[0][["Before", "Outcome"]].tolist() == ["100.0%", "worse"]
     assert "Use the new model" not in [button.label for button in app.button]

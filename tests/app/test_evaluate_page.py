@@ -11,7 +11,7 @@ from flipmap.errors import LLMError
 
 MODEL = "linear:films"
 CHEAP = {"data": "films", "model": MODEL, "perplexity": "false", "modification": "false"}
-SECTIONS = ["Runs", "Metrics", "Compare", "Faithfulness", "Shortcuts", "Suites", "Retrain"]
+SECTIONS = ["Runs", "Metrics", "Compare", "Faithfulness", "Retrain"]
 
 
 @pytest.fixture
@@ -46,7 +46,10 @@ def generate(workspace, server, **options):
 def test_every_section_of_an_empty_workspace_offers_a_step(name):
     app = open_page("evaluate", section=name)
     assert "unexpected" not in shown(app)
-    assert any(not button.disabled for button in app.main.button)
+    if name == "Faithfulness":
+        assert not labelled(app.button, "Test the methods").disabled
+    else:
+        assert "Generate some" in [link.proto.label for link in app.main.get("page_link")]
 
 
 def test_a_stopped_run_is_resumed(workspace, server):
@@ -115,75 +118,42 @@ def test_a_page_that_runs_out_of_memory_gives_advice(workspace, monkeypatch):
     assert "ran out of memory" in shown(section("Runs"))
 
 
-def test_a_grid_is_estimated_and_run_and_its_rows_stand_side_by_side(workspace, server):
-    app = section("Compare", compare="A grid of settings", grid=["vanilla", "cgv"])
+def test_a_grid_is_estimated_and_run_and_its_runs_are_compared(workspace, server):
+    app = section("Compare", compare="true", grid=["vanilla", "cgv"])
     labelled(app.number_input, "Rows").set_value(3)
     assert "about 6 requests" in shown(press(app, "Estimate the cost"))
     finish_jobs(press(app, "Run the grid"))
     assert list(table(app, "Metric").columns) == ["vanilla, 1-shot", "cgv, 1-shot"]
-    text = shown(section("Compare", compare="One row"))
-    assert "vanilla on films" in text and "cgv on films" in text
+    app = finish_jobs(press(section("Compare"), "Compare"))
+    assert list(table(app, "Metric").columns) == ["vanilla on films", "cgv on films"]
 
 
 def test_faithfulness_shows_each_drop(workspace, server):
     app = section("Faithfulness", faithful="vanilla")
     labelled(app.number_input, "Rows").set_value(4)
-    labelled(app.number_input, "Most requests for each run").set_value(50)
+    labelled(app.number_input, "Most requests").set_value(50)
     drops = table(finish_jobs(press(app, "Test the methods")), "Metric")["Drop"]
     assert (drops["Accuracy"], drops["Flip rate"]) == ("+100.0%", "+0.0%")
 
 
-def test_a_shortcut_shows_its_rows_and_fooling_edits_and_keeps_a_mark(workspace, server):
-    generate(workspace, server, rows=[1])
-    workspace.set_verdict("run-1", 0, "model_fooled")
-    app = finish_jobs(press(section("Shortcuts"), "Find shortcuts"))
-    labelled(app.selectbox, "Finding").set_value("good (text) → positive").run()
-    assert list(table(app, "row").index) == list(range(0, 40, 2))
-    assert "run-1, row 1" in shown(app)
-    labelled(app.get("button_group"), "Your mark").set_value("spurious").run()
-    assert workspace.shortcuts("films", MODEL).set_index("pattern").at["good", "mark"] == "spurious"
-
-
-def test_a_retrained_model_is_offered_as_the_second_model_of_a_suite(workspace, server):
+def test_retraining_adds_a_run_is_tested_on_a_suite_and_offers_its_model(workspace, server):
     generate(workspace, server, sample=6)
     for item in range(6):
         workspace.set_verdict("run-1", item, "meaning_changed")
-    workspace.build_suite(runs=["run-1"], name="edits")
-    arms = table(finish_jobs(press(section("Retrain"), "Train and compare")), "Arm")
+    for number in range(4):
+        workspace.submit("mine", f"Quite good, take {number}.", "positive")
+    workspace.build_suite(collections=["mine"], name="own")
+    app = section("Retrain")
+    labelled(app.multiselect, "Test on").set_value(["suite own"])
+    arms = table(finish_jobs(press(app, "Train and compare")), "Arm")
     assert arms.index[0] == "no additions" and arms.index[-1].endswith("meaning changed")
-    app = section("Suites")
-    second = labelled(app.selectbox, "Second model")
-    assert second.options[-2].startswith("Retrained with run-1: meaning changed")
-    second.set_value(workspace.evaluation(workspace.evaluations()["id"][0])["model"].iloc[-1])
-    scores = table(finish_jobs(press(app, "Run the suite")), "Cases")
-    assert list(scores.loc["Confirmed by a person", ["n", "Accuracy", "Broken"]]) == ["6", "100.0%", "0"]
+    assert arms[arms["Test set"] == "suite own"].iloc[0][["Accuracy", "n"]].tolist() == ["100.0%", "4"]
+    model = workspace.evaluation(workspace.evaluations()["id"][0])["model"].iloc[-1]
+    assert press(app, "Use its model on every page").session_state["choices"]["model"] == model
 
 
-def test_a_split_suite_is_offered_for_retraining_and_its_gate_names_nothing_of_the_workspace(workspace):
-    for row in range(4):
-        workspace.submit("mine", f"Hardly good, take {row}.", "negative")
-    workspace.build_suite(collections=["mine"], name="edits")
-    app = press(section("Suites"), "Split the suite")
-    assert "--model linear:TRAINING_FILE" in app.code[0].value
-    app.query_params["section"] = app.session_state["section"] = "Retrain"
-    app.run()
-    assert labelled(app.multiselect, "Add to the training rows").value == ["suite edits-train"]
-    assert labelled(app.multiselect, "Test on").value == ["suite edits-held-out"]
-
-
-def test_a_run_or_a_suite_in_the_url_is_never_read_as_a_path(workspace, server, tmp_path):
+def test_a_run_in_the_url_is_never_read_as_a_path(workspace, server, tmp_path):
     secret = tmp_path / "secret.jsonl"
     secret.write_text('{"text": "Private words.", "label": "positive"}')
     generate(workspace, server, rows=[0])
-    workspace.set_verdict("run-1", 0, "meaning_changed")
-    workspace.build_suite(runs=["run-1"], name="edits")
     assert labelled(section("Metrics", run=str(secret)).selectbox, "Run").value == "run-1"
-    assert list(table(section("Suites", suite=str(secret)), "text").index) == ["Film 0 was bad."]
-
-
-def test_an_uploaded_suites_fault_is_told_by_the_files_own_name():
-    app = open_page("evaluate", section="Suites")
-    app.file_uploader[0].set_value(("mine.jsonl", b'{"text": "hi"}\n', "application/jsonl")).run()
-    said = shown(press(app, "Add the suite"))
-    assert ' mine.jsonl: line 1 has no "label"' in said
-    assert Workspace().suites() == []

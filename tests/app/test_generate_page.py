@@ -38,7 +38,8 @@ def test_an_edit_by_hand_is_scored_and_kept_as_a_persons():
 
 
 def test_a_judge_shows_its_accuracy_first_and_a_person_overrides_it():
-    app = open_detail(press(open_page("generate", **LINEAR), "Generate"), "judge")
+    app = press(open_page("generate", **LINEAR), "Generate")
+    app = open_page("evaluate", **app.session_state["choices"])
     assert labelled(app.button, "Judge the flips").disabled
     finish_jobs(press(app, "Check the judge"))
     assert "on 40 of your labelled rows" in shown(app)

@@ -37,9 +37,15 @@ def section(name, **url):
 
 def test_a_comparison_and_a_suite_say_when_a_verdict_has_outdated_them(judged):
     judged.compare(["run-1", "run-2"], perplexity=False, modification=False)
-    assert ["Out of date" in shown(section(name)) for name in ("Compare", "Suites")] == [False, False]
+
+    def outdated():
+        start = open_page(**FILMS)
+        start.session_state["stored"] = True
+        return ["Out of date" in shown(page) for page in (section("Compare"), start.run())]
+
+    assert outdated() == [False, False]
     judged.set_verdict("run-1", 0, "model_fooled")
-    assert ["Out of date" in shown(section(name)) for name in ("Compare", "Suites")] == [True, True]
+    assert outdated() == [True, True]
 
 
 def test_another_datasets_comparison_is_not_shown(judged):
@@ -83,15 +89,12 @@ def test_a_selection_too_long_for_a_url_survives_a_reload():
     assert "The 800 selected rows" in labelled(open_page("generate", **url).radio, "Rows").options
 
 
-def test_a_batch_is_shown_only_for_its_own_rows_and_a_bad_name_starts_nothing(workspace):
+def test_a_batch_is_shown_only_for_its_own_rows(workspace):
     batch = {**FILMS, "source": "Many rows", "method": "dataset"}
     app = open_page("generate", **batch, rows="1.2")
     assert "is finished" in shown(finish_jobs(press(app, "Start the run")))
     app = open_page("generate", **batch, rows="3.4")
     assert "is finished" not in shown(app)
-    labelled(app.text_input, "Name of the run").set_value("a/b")
-    assert "name" in shown(press(app, "Start the run"))
-    assert [job.status for job in workspace.jobs()] == ["finished"]
 
 
 def test_resume_takes_the_cap_as_it_stands_now(workspace, monkeypatch):

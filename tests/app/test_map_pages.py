@@ -63,9 +63,8 @@ def listed(app):
 def test_uploaded_dynamics_become_a_map_that_says_what_it_is(workspace):
     app = open_page("data_map", data="films")
     labelled(app.radio, "Kind of map").set_value("Imported").run()
-    assert "nothing to import" in shown(press(app, "Import the map"))
     app.file_uploader[0].set_value([(name, data, "application/jsonl") for name, data in dynamics().items()])
-    finish_jobs(press(app, "Import the map"))
+    finish_jobs(press(app.run(), "Make the map"))
     assert "Imported map" in captions(app)
     assert "1 ambiguous, 3 hard" in captions(app)
     assert "It has 3 DCCs" in captions(app)
@@ -115,7 +114,6 @@ def test_neighbours_from_another_split_are_encoded_on_request(imported):
     app = open_page("neighbors", data="films", row="2", neighbors_from="train", look_alike="Read alike")
     text = shown(finish_jobs(press(app, "Find the neighbours")))
     assert text.index("other label") < text.index("Awful.") < text.index("same label") < text.index("Superb.")
-    assert "no place on this map" in captions(app)
 
 
 def test_a_row_that_is_no_dcc_says_why_and_leads_on_to_one(imported):
@@ -127,32 +125,30 @@ def test_a_row_that_is_no_dcc_says_why_and_leads_on_to_one(imported):
 
 
 def test_a_corrected_label_moves_its_row_and_can_be_undone(imported):
-    app = press(open_page("neighbors", data="films", row="2"), "Correct the label")
+    app = open_page("neighbors", data="films", row="2")
+    labelled(app.selectbox, "The right label").set_value("negative")
+    press(app, "Save")
     assert "negative (corrected)" in shown(app)
     assert "easy : confidence 0.90" in shown(app)
-    assert "hard : confidence 0.10" in shown(press(app, "Undo"))
+    assert "hard : confidence 0.10" in shown(press(app, "Undo the correction"))
     assert imported.corrections("films").empty
 
 
-@pytest.mark.parametrize(
-    ("first", "again", "label"),
-    [("Correct the label", "Save", "negative"), ("Only flag it", "Save the note", "")],
-)
-def test_editing_a_corrections_note_leaves_its_label(imported, first, again, label):
-    app = press(open_page("neighbors", data="films", row="2"), first)
+def test_with_no_new_label_a_row_is_only_flagged(imported):
+    app = open_page("neighbors", data="films", row="2", kept="Corrected labels")
     labelled(app.text_input, "Why").set_value("Sarcasm")
-    press(app, again)
-    assert imported.corrections("films")[["label", "note"]].fillna("").values.tolist() == [[label, "Sarcasm"]]
+    press(app, "Save")
+    assert imported.corrections("films")[["label", "note"]].fillna("").values.tolist() == [["", "Sarcasm"]]
+    assert listed(app) == [2]
 
 
-def test_a_submission_is_corrected_and_removed(imported):
+def test_a_submission_is_kept_and_removed(imported):
     app = open_page("neighbors", data="films", row="2")
     assert "This is row 2 itself" in shown(press(app, "Submit"))
     labelled(app.text_area, "Text").set_value("Not awful at all.")
+    labelled(app.text_input, "Note").set_value("Negation")
     press(app, "Submit")
-    labelled(app.selectbox, "Correct or remove").select_index(0).run()
-    labelled(app.text_input, "Its note").set_value("Negation")
-    press(app, "Save the changes")
+    labelled(app.selectbox, "Remove one").select_index(0).run()
     kept = imported.submissions()[["text", "label", "note", "source_row"]]
     assert kept.values.tolist() == [["Not awful at all.", "positive", "Negation", 2]]
     press(app, "Delete for good")

@@ -161,3 +161,24 @@ def test_an_uploads_columns_are_joined_and_its_split_is_chosen():
     labelled(app.multiselect, "Join with").set_value(["subject"]).run()
     press(app, "Use this data")
     assert Workspace().rows("desk")["text"].tolist() == ["Thanks It came"]
+
+
+def test_an_uploaded_suite_is_checked_and_never_replaces_another():
+    def offer(content):
+        with_section_open(app)
+        labelled(app.file_uploader, "Add a suite").set_value(("mine.jsonl", content, "application/jsonl"))
+        with_section_open(app)
+
+    def add():
+        labelled(app.button, "Add the suite").click()
+        with_section_open(app)
+
+    app = open_page()
+    offer(b'{"text": "hi"}\n')
+    add()
+    assert ' mine.jsonl: line 1 has no "label"' in shown(app)
+    offer(b'{"text": "Fine.", "label": "positive"}\n')
+    add()
+    offer(b'{"text": "Other.", "label": "positive"}\n')
+    assert "delete it first" in shown(app)
+    assert Workspace().suite("mine")["text"].tolist() == ["Fine."]

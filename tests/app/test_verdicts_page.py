@@ -32,12 +32,12 @@ def test_a_run_shows_its_commonest_changes_and_marks_its_garbled_flip(workspace)
 
 
 def test_a_suite_says_what_was_left_out_and_takes_it_when_asked(workspace):
-    app = press(open_page("evaluate", section="Suites", **URL), "Build the suite")
-    assert len(workspace.suite("my-suite")) == 3
+    app = press(open_page("evaluate", section="Runs", **URL), "Build the suite")
+    assert len(workspace.suite("flips of run-1")) == 3
     assert any("left out 1 of 4 flips" in caption.value for caption in app.caption)
     labelled(app.checkbox, "Keep garbled flips (1 flip)").check().run()
-    app = press(app, "Replace the suite")
-    assert len(workspace.suite("my-suite")) == 4
+    app = press(app, "Build the suite")
+    assert len(workspace.suite("flips of run-1")) == 4
     assert not any("left out" in caption.value for caption in app.caption)
 
 

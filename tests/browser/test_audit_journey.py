@@ -1,4 +1,5 @@
 import re
+import tomllib
 
 import pandas as pd
 import pytest
@@ -26,12 +27,38 @@ def test_from_an_audit_to_a_findings_rows_and_back(app, tmp_path):
     expect(app.main.get_by_text("What to do:")).to_be_visible()
 
 
+def test_a_click_on_the_curve_and_an_uploaded_file_set_the_policy(app, tmp_path):
+    workspace = Workspace(app.workspace)
+    workspace.add("sample-reviews", "shipped")
+    workspace.add(toy.reviews(tmp_path / "learnt.csv", 40), "learnt")
+    table = workspace.threshold("shipped", "linear:learnt", min_precision=0.95)
+    app.open("audit", data="shipped", model="linear:learnt", part="Policy")
+    app.click("Draw the curve")
+    point = app.main.locator('[aria-roledescription="circle"]').first
+    expect(point).to_have_attribute("aria-label", re.compile("Coverage: 100%"))
+    point.click(force=True)
+    box = app.main.get_by_role("spinbutton", name="Least confidence")
+    expect(box).not_to_have_value("0")
+    assert workspace.policy("shipped").min_confidence == table["threshold"][0] == float(box.input_value())
+
+    file = tmp_path / "team.toml"
+    file.write_text('metric = "f1:positive"\nthreshold = { positive = 0.22 }\n')
+    app.unfold("The policy as a file")
+    app.main.locator("input[type=file]").set_input_files(file)
+    app.click("Replace the settings, and add its tests and accepted findings")
+    expect(app.main.get_by_role("spinbutton", name="Threshold of positive")).to_have_value("0.22")
+    app.settle()
+    assert tomllib.loads(app.download("Download the policy").read_text()) == tomllib.loads(file.read_text())
+
+
 def test_a_double_click_deletes_nothing_unasked_and_never_two_things(app):
     workspace = Workspace(app.workspace)
     for name in ("doomed", "spared"):
         workspace.add_suite(pd.DataFrame({"text": ["Fine."], "label": ["positive"]}), name)
     before = workspace.suites()
-    app.open("evaluate", section="Suites", suite="doomed")
+    app.open(stored_suite="doomed")
+    app.unfold("Workspace")
+    app.main.get_by_role("tab", name="Suites").click()
     delete = app.main.get_by_role("button", name="Delete").first
     delete.dblclick()
     app.settle()

@@ -45,26 +45,28 @@ def test_from_a_run_to_verdicts_metrics_a_suite_and_a_report(app, tmp_path):
     assert list(exported["verdict_source"]) == ["person"] * 3 + ["model"] * 9
 
     section(app, "Metrics")
-    app.click("A file")
+    app.main.get_by_text("Measure another tool's file").click()
+    app.settle()
     other = tmp_path / "other.csv"
     other.write_text("original,edited,original_label,new_label\na b c,a x y,no,yes\nd e,d f,no,no\n")
     app.main.locator("input[type=file]").set_input_files(other)
-    expect(app.main.get_by_text("Columns", exact=True)).to_be_visible()
+    expect(app.main.get_by_role("button", name="Measure", exact=True)).to_be_enabled()
     app.click("Measure")
     means = pd.read_csv(app.download("Download CSV")).set_index("metric")["mean"]
     assert (means["flip_rate"], means["distance"]) == (0.5, 2)
 
+    section(app, "Runs")
+    app.click("Keep as a suite")
+    app.page.get_by_role("button", name="Build the suite").click()
+    expect(app.page.get_by_text("Cases in")).to_be_visible()
+    app.open(data="films", model=MODEL, stored_suite=f"flips of {run}")
+    app.unfold("Workspace")
     section(app, "Suites")
-    app.click("Build the suite")
     cases = [json.loads(line) for line in app.download("Download the suite").read_text().splitlines()]
     assert [(c["text"], c["label"]) for c in cases[:2]] == [
         ("Film 0 was bad.", "positive"),
         ("Film 1 was good.", "positive"),
     ]
-    app.click("Split")
-    app.page.get_by_role("button", name="Split the suite").click()
-    expect(app.page.get_by_test_id("stToast")).to_contain_text("my-suite-held-out has")
-    app.page.keyboard.press("Escape")
 
     app.go("Audit")
     section(app, "Report")

@@ -25,22 +25,21 @@ def test_from_a_fresh_workspace_to_a_diff_and_a_downloaded_csv(fresh_app):
     app.click("Generate")
     expect(app.main.locator("ins, del").first).to_be_visible()
 
-    app.click("Many rows")
+    app.main.get_by_role("combobox", name="What to edit").click()
+    app.page.get_by_role("option", name="Many rows").click()
     app.main.get_by_label("Sample size").fill("4")
     app.page.keyboard.press("Enter")
     app.settle()
     app.click("Start the run")
     expect(app.main).to_contain_text("is finished")
     app.page.reload()
+    app.click("Read and download the results")
+    expect(app.main.get_by_role("heading", name="Evaluate", level=1)).to_be_visible()
     table = pd.read_csv(app.download("Download CSV"))
     sample = Workspace(app.workspace).rows("sample-reviews").set_index("row")
     assert len(table) == 4
     assert table["text"].tolist() == sample.loc[table["row"], "text"].tolist()
     assert table["flipped"].tolist() == (table["new_label"] == table["target_label"]).tolist()
-
-    app.click("Evaluate this run")
-    expect(app.main.get_by_role("heading", name="Evaluate", level=1)).to_be_visible()
-    assert pd.read_csv(app.download("Download CSV")).equals(table)
     assert [url for url in requested if url.startswith("http") and not url.startswith(app.url)] == []
 
 

@@ -69,16 +69,12 @@ def test_from_a_click_on_a_point_to_a_submission_in_the_export(app):
     app.page.mouse.down()
     app.page.mouse.move(chart["x"] + 5, chart["y"] + chart["height"] * 0.55, steps=4)
     app.page.mouse.up()
-    heading = app.main.get_by_role("heading", name="rows in the box")
-    heading.wait_for()
+    app.main.get_by_role("button", name="Clear the box").wait_for()
+    heading = app.main.get_by_role("heading", name=f"of {len(sample)} rows")
     app.settle()
-    app.click("Export")
-    with app.page.expect_download() as started:
-        app.page.get_by_role("button", name=re.compile(r"(?<!as )CSV$")).click()
-    boxed = pd.read_csv(started.value.path())
+    boxed = pd.read_csv(app.download("Export"))
     assert 0 < len(boxed) == int(heading.inner_text().split()[0]) < len(sample)
     assert boxed["id"].tolist() == sample.loc[boxed["row"], "id"].tolist()
-    app.page.keyboard.press("Escape")
 
     app.go("Neighbors")
     for title, same in (("Similar, other label", False), ("Similar, same label", True)):

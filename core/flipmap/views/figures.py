@@ -50,7 +50,7 @@ TERMS = {
 }
 
 
-def figure(value: float, spec: str) -> str:
+def figure(value: float | None, spec: str) -> str:
     return "" if pd.isna(value) else format(value, spec)
 
 

@@ -5,19 +5,18 @@ from dataclasses import asdict
 import altair as alt
 import pandas as pd
 
-from flipmap.audit.finding import Case, Chart, Finding
-from flipmap.language import changes
+from flipmap.audit.finding import Case, Chart
 from flipmap.records import Example
 from flipmap.views.diff import edited_html, literal
 from flipmap.views.edits import Line, beside, card
-from flipmap.views.figures import SHARE, interval
+from flipmap.views.figures import SHARE
 from flipmap.views.look_alikes import example_html
 from flipmap.views.palette import GREY, Palette
+from flipmap.views.tooltips import tooltips
 
 _TONES = {"high": "213,60,50", "medium": "230,159,0", "low": "138,138,148"}
 _AT_FAULT = "#D53C32"
 _LINE_HEIGHT = 22
-_SHORT_EDIT, _SHORT_CONTEXT = 50, 45
 
 
 def severity_html(severity: str) -> str:
@@ -27,24 +26,12 @@ def severity_html(severity: str) -> str:
     )
 
 
-def rate_text(finding: Finding) -> str:
-    """Such as `174 of 200 failed: 87.0% (95% interval: 81.6% to 91.0%)`."""
-    return (
-        f"{finding.failed:,} of {finding.tested:,} failed: {finding.rate:{SHARE}} "
-        f"(95% interval: {interval(finding.low, finding.high, SHARE)})"
-    )
-
-
 def finding_chart(chart: Chart) -> alt.LayerChart:
     """Each share with its 95% interval, in the check's own order. Those at fault are red, and marked."""
     points = pd.DataFrame(map(asdict, chart.points))
     base = alt.Chart(points).encode(
         color=alt.when("datum.at_fault").then(alt.value(_AT_FAULT)).otherwise(alt.value(GREY)),
-        tooltip=[
-            "name:N",
-            *(alt.Tooltip(f"{n}:Q", format=SHARE) for n in ("value", "low", "high")),
-            "count:Q",
-        ],
+        tooltip=tooltips("name", value=SHARE, low=SHARE, high=SHARE, count=","),
     )
     axis, scale = alt.Axis(format=".0%", tickCount=5), alt.Scale(domain=[0, 1])
     if chart.kind == "reliability":
@@ -90,25 +77,6 @@ def case_html(case: Case, palette: Palette) -> str:
         case.note,
     ]
     return card(title, answers, literal(" · ".join(fact for fact in facts if fact)), texts)
-
-
-def short_edit(case: Case) -> tuple[str, str, str, str] | None:
-    """The words before an edit, those it removes, those it adds, and those after, if they fit on one line."""
-    if case.other is None or case.other_row is not None or case.other_probability is None:
-        return None
-    texts = [(case.example.get(field), case.other.get(field)) for field in case.example.fields]
-    edits = [(old, edit) for old, new in texts for edit in changes(old, new)]
-    if len(edits) != 1:
-        return None
-    [(text, edit)] = edits
-    if max(edit.end - edit.start, len(edit.text)) > _SHORT_EDIT:
-        return None
-    before, after = text[: edit.start], text[edit.end :]
-    if len(before) > _SHORT_CONTEXT:
-        before = "…" + before[-_SHORT_CONTEXT:].split(" ", 1)[-1]
-    if len(after) > _SHORT_CONTEXT:
-        after = after[:_SHORT_CONTEXT].rsplit(" ", 1)[0] + "…"
-    return before, text[edit.start : edit.end], edit.text, after
 
 
 def added_row_html(line: Line, palette: Palette) -> str:

@@ -61,7 +61,7 @@ def row_html(row: pd.Series, votes: Sequence[str] | None, palette: Palette) -> s
     if isinstance(row["prediction"], str):
         outcome = "right" if row["prediction"] == row["label"] else "wrong"
         facts["Prediction"] = f"{palette.badge(row['prediction'])} {row['probability']:.0%}, {outcome}"
-    facts["Region"] = place_html(row)
+    facts["Region"] = _place_html(row)
     cells = "".join(
         f'<span style="opacity:.7">{name}</span><span>{fact}</span>' for name, fact in facts.items()
     )
@@ -71,7 +71,13 @@ def row_html(row: pd.Series, votes: Sequence[str] | None, palette: Palette) -> s
     )
 
 
-def place_html(place: Line | pd.Series) -> str:
+def try_html(number: int, line: Line, palette: Palette) -> str:
+    """A new example, and where it landed on the map."""
+    heading = f"<b>Try {number}</b> is {_place_html(line)} · {palette.badge(line['label'])}"
+    return f"<div>{heading}</div>{example_html(example_of(line))}"
+
+
+def _place_html(place: Line | pd.Series) -> str:
     wording = "<b>{region}</b>: confidence {confidence:.2f}, variability {variability:.2f}"
     return wording.format_map(place)
 

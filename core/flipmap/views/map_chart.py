@@ -1,6 +1,6 @@
 """The data map as an Altair chart: variability across, confidence up."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -15,8 +15,6 @@ from flipmap.views.tooltips import tooltips
 PICK, BRUSH = "pick", "brush"
 """The names of the chart's selections: a clicked `row`, and ranges of `variability` and `confidence`."""
 
-_FEW_LABELS, _FEW_POINTS = 9, 800
-_CLEARANCE = 0.06
 _TINTS = {"easy": "#009E73", "ambiguous": "#E6C800", "hard": "#D53C32"}
 _TOLD = ["name", "row", "text", "pair", "label", "prediction", "region"]
 
@@ -40,7 +38,6 @@ def map_chart(
     ringed: Sequence[Ringed] = (),
     faded: bool = False,
     brush: Mapping[str, Sequence[float]] | None = None,
-    height: int = 420,
 ) -> alt.LayerChart:
     """`selected` rows are black. They and the `ringed` ones are drawn whether or not the cloud has them.
 
@@ -54,20 +51,19 @@ def map_chart(
     if cloud.density is not None:
         layers.append(_density(cloud.density))
     layers.append(_points(cloud, palette, faded, brush))
-    layers += _rings(ringed, palette, right)
+    layers += _rings(ringed, palette)
     if selected is not None:
         black = alt.MarkDef("point", fill="black", stroke="white", strokeWidth=1.5, size=520, opacity=1)
         layers.append(_shapes(as_points(selected).assign(name="The selected row"), palette, black))
     x = alt.X("variability:Q", title="Variability").scale(domain=[-0.025 * right, right], nice=False)
     y = alt.Y("confidence:Q", title="Confidence").scale(domain=[-0.04, 1.04], nice=False)
     chart = alt.layer(*layers).encode(x.axis(grid=False, tickCount=6), y.axis(grid=False, tickCount=6))
-    return cast(alt.LayerChart, chart.properties(height=height))
+    return cast(alt.LayerChart, chart.properties(height=440))
 
 
-def legend_html(palette: Palette, labels: Sequence[str], first: Collection[str] = ()) -> str:
-    """The marks of these labels. A long list scrolls, so `first` names those that matter most."""
-    shown = sorted(set(labels), key=lambda label: (label not in first, label.casefold()))
-    badges = "".join(map(palette.badge, shown))
+def legend_html(palette: Palette, labels: Sequence[str]) -> str:
+    """The marks of these labels. A long list scrolls."""
+    badges = "".join(map(palette.badge, sorted(set(labels), key=str.casefold)))
     return (
         '<div style="display:flex;flex-wrap:wrap;gap:.1em 1em;font-size:.85em;max-height:6.5em;'
         f'overflow-y:auto">{badges}</div>'
@@ -109,43 +105,34 @@ def _density(cells: pd.DataFrame) -> alt.Chart:
 def _points(
     cloud: Cloud, palette: Palette, faded: bool, brush: Mapping[str, Sequence[float]] | None
 ) -> alt.Chart:
-    size, opacity = 75 if len(cloud.points) < _FEW_POINTS else 50, 0.22 if faded else 0.75
-    mark = alt.MarkDef("point", filled=True, size=size, opacity=opacity, cursor="pointer")
+    mark = alt.MarkDef("point", filled=True, size=60, opacity=0.22 if faded else 0.75, cursor="pointer")
     chart = _shapes(cloud.points, palette, mark).transform_calculate(name="'Row ' + datum.row")
     chart = chart.add_params(alt.selection_point(PICK, fields=["row"], toggle=False))
     if brush is not None:
         start: Any = {"x": brush["variability"], "y": brush["confidence"]} if brush else alt.Undefined
         chart = chart.add_params(alt.selection_interval(BRUSH, zoom=False, translate=False, value=start))
-    if len(palette.labels) > _FEW_LABELS and not faded:
-        # So many marks cannot be told apart at a glance, so the label under the pointer stands out.
-        hover = alt.selection_point("hover", fields=["label"], on="pointerover", clear="pointerout")
-        shown = alt.when(hover).then(alt.value(opacity)).otherwise(alt.value(0.08))
-        chart = chart.add_params(hover).encode(opacity=shown)
     return chart
 
 
-def _rings(groups: Sequence[Ringed], palette: Palette, right: float) -> list[alt.Chart]:
+def _rings(groups: Sequence[Ringed], palette: Palette) -> list[alt.Chart]:
     """All the groups share their layers, since each layer adds to the time of every click."""
     tables = [_numbered(group) for group in groups if group.rows["confidence"].notna().any()]
     if not tables:
         return []
     points = pd.concat(tables, ignore_index=True)
     rings = points[["variability", "confidence", "number", "ring"]]
-    # Numbers that would overprint are left out. The newest try, and then the nearest neighbours, keep theirs.
-    is_try = rings["ring"].isin([group.color for group in groups if group.trail])
-    numbered = _apart(pd.concat([rings[is_try].iloc[::-1], rings[~is_try]]), right)
     stroke = alt.Stroke("ring:N", scale=None)
     trails = [
         alt.Chart(group.rows[["variability", "confidence"]]).mark_line(
             color=group.color, strokeDash=[4, 3], order=False, aria=False
         )
         for group in groups
-        if group.trail and len(group.rows) > 1
+        if group.trail
     ]
     return [
         *trails,
         alt.Chart(rings).mark_point(size=430, strokeWidth=2.2, opacity=1, aria=False).encode(stroke),
-        alt.Chart(numbered)
+        alt.Chart(rings)
         .mark_text(dx=17, fontWeight="bold", fontSize=12, aria=False)
         .encode(alt.Text("number:Q"), alt.Fill("ring:N", scale=None)),
         _shapes(points, palette, alt.MarkDef("point", filled=True, size=150, opacity=1)),
@@ -158,15 +145,6 @@ def _numbered(group: Ringed) -> pd.DataFrame:
         number=numbers, name=[f"{group.name} {n}" for n in numbers], ring=group.color
     )
     return points.dropna(subset="confidence")
-
-
-def _apart(points: pd.DataFrame, right: float) -> pd.DataFrame:
-    """The points that lie clear of every earlier one that was kept."""
-    kept: dict[int, complex] = {}
-    for position, place in enumerate(points["variability"] / right + 1j * points["confidence"]):
-        if all(abs(place - other) > _CLEARANCE for other in kept.values()):
-            kept[position] = place
-    return points.iloc[list(kept)]
 
 
 def _shapes(points: pd.DataFrame, palette: Palette, mark: alt.MarkDef) -> alt.Chart:
