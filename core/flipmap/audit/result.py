@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from flipmap.audit.checks import CHECKS
+from flipmap.audit.checks import USUAL
 from flipmap.audit.finding import Finding, merged
 from flipmap.audit.gate import FailOn, Gate
 from flipmap.catalog.scorecard import Scorecard
@@ -39,6 +39,7 @@ class CheckResult:
     findings: tuple[Finding, ...] = ()
     broken: bool = False
     notes: tuple[str, ...] = ()
+    is_about_data: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class Audit:
     @property
     def is_whole(self) -> bool:
         """Whether every check was asked for."""
-        return set(CHECKS) <= {*self.pending, *(result.name for result in self.checks)}
+        return USUAL <= {*self.pending, *(result.name for result in self.checks)}
 
     @property
     def baseline(self) -> str | None:
@@ -191,14 +192,14 @@ class Audit:
         else:
             gate = Gate(doubts=("There is no baseline to compare with.",))
         not_run = sorted(
-            {*CHECKS, *(r.name for r in self.checks)} - {r.name for r in self.checks if not r.why_not}
+            {*USUAL, *(r.name for r in self.checks)} - {r.name for r in self.checks if not r.why_not}
         )
         untested = (f"Checks that did not run: {', '.join(not_run)}.",) * bool(not_run)
         return replace(gate, doubts=(*gate.doubts, *doubts), untested=(*gate.untested, *untested))
 
     def _too_little(self) -> tuple[str, ...]:
-        if len(self.skipped) == len(self.checks):
-            return ("No check could run, so nothing is known of its faults.",)
+        if all(result.why_not or result.is_about_data for result in self.checks):
+            return ("No check of the model ran, so nothing is known of its faults.",)
         if self.different_texts is not None and self.different_texts < FEWEST_TEXTS:
             texts = counted(self.different_texts, "different text")
             return (f"The data has {texts}: too few to rule out a fault. About {FEWEST_TEXTS} would do.",)

@@ -77,6 +77,8 @@ class Audits:
         refuse_slips(policy, dataset, models, has_file=bool(options.get("policy")))
         suites = self._suites.as_checks(policy, dataset, models)
         chosen = chosen_checks(checks, [*Custom.of(policy.tests), *suites])
+        if checks is None and not policy.groups:
+            del chosen["groups"]
         # A gate or a policy file is never passed by leaving the user's own tests out.
         always = Custom.of(policy.tests) if baseline is not None or options.get("policy") else []
         chosen |= {check.name: check for check in (*always, *suites)}

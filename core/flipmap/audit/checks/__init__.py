@@ -16,3 +16,6 @@ CHECKS = {
     "opposites": "opposites:OppositesCheck",
     "rewording": "rewording:Rewording",
 }
+
+USUAL = CHECKS.keys() - {"groups"}
+"""Those that every whole audit has. `groups` joins them where the policy names columns."""
