@@ -88,7 +88,7 @@ def test_near_copies_of_training_rows_count_unless_their_label_differs():
         answering(ROWS, answers, train=pd.concat([near, reviews(200, seed=9)], ignore_index=True)),
     )
     assert finding.rows == tuple(range(100))
-    assert "from 80.0% to 83.3%" in finding.title
+    assert "lifts the accuracy by 3.3 points" in finding.title
 
 
 def graded_model(rows):

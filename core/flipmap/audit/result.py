@@ -106,7 +106,7 @@ class Audit:
     @property
     def is_whole(self) -> bool:
         """Whether every check was asked for."""
-        return USUAL <= {*self.pending, *(result.name for result in self.checks)}
+        return {*self.pending, *(result.name for result in self.checks)} >= USUAL
 
     @property
     def baseline(self) -> str | None:

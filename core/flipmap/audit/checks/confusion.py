@@ -22,7 +22,7 @@ from flipmap.audit.checks.whole_model import (
 from flipmap.audit.finding import Case, Finding
 from flipmap.audit.row_checks import CASES, RowCheck, side_by_side, too_few_labels
 from flipmap.errors import DataError, ModelError, Unavailable
-from flipmap.wording import counted, percent
+from flipmap.wording import percent
 
 _FEWEST_ROWS = 20
 _ALPHA = 0.02
@@ -129,19 +129,8 @@ def _finding(audit: AuditInput, counts: NDArray[np.intp], label: int, rival: int
     if len(counts) <= _FEW_LABELS and audit.has_probabilities and not audit.policy.threshold:
         advice += f" `{THRESHOLD} --metric f1:{quote(name)}` finds a threshold that catches more of them."
     severity = gap.severity(_HIGH_GAP, _MEDIUM_GAP) if gap.cost else "low"
-    finding = gap.finding(
-        Confusion.name, subject, "", "high" if never else severity, advice + _scarcity(audit, name)
-    )
+    finding = gap.finding(Confusion.name, subject, "", "high" if never else severity, advice)
     return replace(finding, title=title)
-
-
-def _scarcity(audit: AuditInput, name: str) -> str:
-    if audit.train is None:
-        return ""
-    sizes = audit.train.frame["label"].value_counts()
-    own, usual = sizes.get(name, 0), sizes.drop(name, errors="ignore").median()
-    said = f' The training data has {counted(own, "row")} of "{name}", and {usual:,.0f} of a typical label.'
-    return said if own < usual / 2 else ""
 
 
 def _with_look_alikes(audit: AuditInput, finding: Finding) -> tuple[Case, ...]:

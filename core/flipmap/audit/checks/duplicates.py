@@ -1,23 +1,21 @@
 """Copies of a row that have another label, and copies of training rows among the audited ones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from flipmap.audit.audit_input import AuditInput, Positions
-from flipmap.audit.finding import Case, Chart, Finding, Severity, bar
+from flipmap.audit.audit_input import AuditInput
+from flipmap.audit.finding import Case, Finding, Severity
 from flipmap.audit.row_checks import CASES, RowCheck, case_of, side_by_side, telling, too_few_labels
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import OPTION, worded
 from flipmap.maps.wrong_labels import plain_texts
-from flipmap.stats.estimates import proportion
 from flipmap.wording import percent
 
 _NEAR = 0.85
 _BANDS, _HASHES_PER_BAND, _BUCKETS = 10, 2, 2**20
-_SETTLE = "No model can get both right. Settle each text's label, and keep one copy."
+_FEWEST_NEW_ROWS = 20
 
 
 class Duplicates(RowCheck):
@@ -31,70 +29,49 @@ class Duplicates(RowCheck):
         return worded(f"{reason} Or give {OPTION.train}, to look for copies of training rows.")
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
-        yield from _conflicts(audit)
+        yield from _conflicts(audit, audit.dataset, "")
         if audit.train is not None:
             yield from _leaks(audit, audit.train)
             # Training rows that are also audited had their turn above.
             if not plain_texts(audit.train).isin(plain_texts(audit.dataset)).all():
-                yield from _training_conflicts(audit, audit.train)
+                yield from _conflicts(audit, audit.train, "training ")
 
 
-def _disagreements(dataset: Dataset) -> tuple[Positions, list[tuple[int, int]]]:
-    """The rows that have a copy with another label, and two such rows for each text, the shortest first."""
+def _conflicts(audit: AuditInput, dataset: Dataset, whose: str) -> Iterator[Finding]:
+    """The rows that have a copy with another label. The cases are the shortest such texts."""
     table = pd.DataFrame({"text": plain_texts(dataset), "label": dataset.frame["label"].to_numpy()}).dropna()
-    table = table[table.groupby("text")["label"].transform("nunique") > 1]
-    copies = table.drop_duplicates().groupby("text").groups
-    pairs = [(copies[text][0], copies[text][1]) for text in sorted(copies, key=lambda text: len(str(text)))]
-    return table.index.to_numpy(), pairs
-
-
-def _conflict(subject: str, whose: str, dataset: Dataset, rows: Positions) -> Finding:
-    rate = proportion(len(rows), int(dataset.frame["label"].notna().sum()))
-    severity: Severity = (
-        "low" if len(rows) < 6 or rate.mean < 0.01 else "medium" if rate.mean < 0.1 else "high"
-    )
-    title = f"{len(rows):,} of {rate.n:,} {whose} ({percent(rate.mean)}) have a copy with another label."
-    return Finding(
-        check="duplicates",
-        subject=subject,
-        severity=severity,
-        title=title,
-        advice=_SETTLE,
-        tested=rate.n,
-        failed=len(rows),
-        harm=rate.mean / 2,
-    )
-
-
-def _conflicts(audit: AuditInput) -> Iterator[Finding]:
-    rows, pairs = _disagreements(audit.dataset)
-    if pairs:
-        yield replace(
-            _conflict("copies with other labels", "rows", audit.dataset, rows),
-            rows=audit.row_numbers(rows),
-            cases=tuple(side_by_side(audit, a, b, "The same text has two labels.") for a, b in pairs[:CASES]),
-        )
-
-
-def _training_conflicts(audit: AuditInput, train: Dataset) -> Iterator[Finding]:
-    rows, pairs = _disagreements(train)
-    if not pairs:
+    disputed = table[table.groupby("text")["label"].transform("nunique") > 1]
+    if disputed.empty:
         return
-    examples, numbers, labels = (
-        examples_in(train.frame, audit.columns),
-        train.frame.index,
-        train.frame["label"].to_numpy(),
+    rate, copies = len(disputed) / len(table), disputed.drop_duplicates().groupby("text").groups
+    pairs = [copies[text][:2] for text in sorted(copies, key=lambda text: len(str(text)))[:CASES]]
+    note = "The same text has two labels."
+    cases = (
+        _training_cases(audit, dataset, pairs)
+        if whose
+        else (side_by_side(audit, a, b, note) for a, b in pairs)
     )
-    shown, cases = pairs[: min(CASES, audit.budget)], []
-    for (a, b), answer in zip(shown, audit.answers([examples[a] for a, _ in shown]), strict=True):
-        note = (
-            f'Training row {numbers[a]} is "{labels[a]}", and its copy, row {numbers[b]}, is "{labels[b]}".'
-        )
-        cases.append(
-            Case(None, examples[a], labels[a], audit.name(answer.chosen), answer.probability, note=note)
-        )
-    finding = _conflict("training copies with other labels", "training rows", train, rows)
-    yield replace(finding, cases=tuple(cases))
+    yield Finding(
+        check="duplicates",
+        subject=f"{whose}copies with other labels",
+        severity="low" if len(disputed) < 6 or rate < 0.01 else "medium" if rate < 0.1 else "high",
+        title=f"{percent(rate)} of {len(table):,} {whose}rows have a copy with another label.",
+        advice="No model can get both right. Settle each text's label, and keep one copy.",
+        tested=len(table),
+        failed=len(disputed),
+        harm=0.0 if whose else float(audit.costs[disputed.index].sum()),
+        rows=() if whose else audit.row_numbers(disputed.index.to_numpy()),
+        cases=tuple(cases),
+    )
+
+
+def _training_cases(audit: AuditInput, train: Dataset, pairs: Sequence[pd.Index]) -> Iterator[Case]:
+    for pair in pairs[: audit.budget]:
+        rows = train.frame.iloc[pair]
+        example, labels = examples_in(rows, audit.columns)[0], rows["label"]
+        (answer,) = audit.answers([example])
+        note = " ".join(f'Training row {row} is "{label}".' for row, label in labels.items())
+        yield Case(None, example, labels.iloc[0], audit.name(answer.chosen), answer.probability, note=note)
 
 
 def training_copies(audit: AuditInput, train: Dataset) -> dict[int, int]:
@@ -135,58 +112,28 @@ def _likely_copies(texts: Sequence[str], known: Sequence[str]) -> list[tuple[int
 
 
 def _leaks(audit: AuditInput, train: Dataset) -> Iterator[Finding]:
-    if not (sources := training_copies(audit, train)):
-        return
-    copies, total = np.array(sorted(sources)), len(audit.dataset)
-    rate, right = proportion(len(copies), total), ~audit.mistaken
-    seen, unseen = np.intersect1d(audit.labelled, copies), np.setdiff1d(audit.labelled, copies)
-    title = (
-        f"{len(copies):,} of {total:,} rows ({percent(rate.mean)}) are copies or near copies of training rows"
-    )
-    inflation, chart = 0.0, None
-    if len(seen) and len(unseen) >= 20:
-        overall, honest = right[audit.labelled].mean(), right[unseen].mean()
-        inflation = float(overall - honest)
-        if inflation >= 0.005:
-            title += f", which lifts the accuracy from {honest:.1%} to {overall:.1%}"
-        bars = (
-            bar("Copies", right[seen].sum(), len(seen), True),
-            bar("New rows", right[unseen].sum(), len(unseen)),
-        )
-        chart = Chart("bars", "Rows right", bars)
+    sources, total = training_copies(audit, train), len(audit.dataset)
+    copies, rate = np.array(sorted(sources), np.intp), len(sources) / total
+    unseen, inflation = np.setdiff1d(audit.labelled, copies), 0.0
+    if len(unseen) >= _FEWEST_NEW_ROWS:
+        inflation = float(audit.mistaken[unseen].mean() - audit.mistaken[audit.labelled].mean())
     exact = plain_texts(audit.dataset).isin(plain_texts(train)).mean()
-    severity: Severity = (
-        "medium" if len(copies) >= 3 and (exact >= 0.03 or rate.mean >= 0.08 or inflation >= 0.01) else "low"
-    )
-    if severity == "medium" and (rate.mean >= 0.5 or inflation >= 0.03):
-        severity = "high"
-    elif severity == "low" and exact < 0.01 and inflation < 0.005:  # Short texts are often alike by chance.
+    severity: Severity = "low"
+    if len(copies) >= 3 and (exact >= 0.03 or rate >= 0.08 or inflation >= 0.01):
+        severity = "high" if rate >= 0.5 or inflation >= 0.03 else "medium"
+    elif exact < 0.01 and inflation < 0.005:  # Short texts are often alike by chance.
         return
-    advice = "Remove them from the audited data, or split the two files again with all copies on one side."
-    if rate.mean > 0.9:
-        advice = "The accuracy shows only what the model remembers. Audit rows that it was not trained on."
-    originals = examples_in(train.frame, audit.columns)
-    shown = telling(audit, copies)[: audit.budget]
-    answers = audit.answers([originals[sources[position]] for position in shown])
-    cases = [
-        replace(
-            case_of(audit, position, f"A copy of training row {train.frame.index[sources[position]]}."),
-            other=originals[sources[position]],
-            other_prediction=audit.name(answer.chosen),
-            other_probability=answer.probability,
-        )
-        for position, answer in zip(shown, answers, strict=True)
-    ]
+    lift = f", which lifts the accuracy by {inflation * 100:.1f} points" * (inflation >= 0.005)
+    notes = {at: f"A copy of training row {train.frame.index[place]}." for at, place in sources.items()}
     yield Finding(
         check="duplicates",
         subject="copies of training rows",
         severity=severity,
-        title=f"{title}.",
-        advice=advice,
+        title=f"{percent(rate)} of {total:,} rows are copies or near copies of training rows{lift}.",
+        advice="Audit rows that the model was not trained on: split the files with all copies on one side.",
         tested=total,
         failed=len(copies),
-        harm=max(inflation, rate.mean / 5),
+        harm=max(inflation, 0),
         rows=audit.row_numbers(copies),
-        cases=tuple(cases),
-        chart=chart,
+        cases=tuple(case_of(audit, at, notes[at]) for at in telling(audit, copies)),
     )

@@ -7,7 +7,6 @@ is another word that the model treats like that peer, or else a filler word.
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from random import Random
 
 import numpy as np
@@ -40,6 +39,7 @@ _SENTENCES, _ROWS = 16, 36
 _LEAST_CALLS = 36
 _TWINS, _MOST_SOURCES = 4, 250
 _PROOF_WORDS = 40
+_ROWS_READ = 1000
 # A neutral sentence may lie on the boundary, where any word would tip it.
 _LEAST_SHIFT, _TIE = 0.1, 0.01
 # The probability moved in neutral sentences, and the share of rows harmed, beyond the control's.
@@ -179,11 +179,10 @@ class Identity(Check):
             int(_ROWS * probe.scale) * (1 if alone and audit.has_probabilities else 2),
             calls // 3 - len(alone),
         )
-        others = [at for at in probe.positions if at != suspect.screened]
+        others = [at for at in probe.positions[:_ROWS_READ] if at != suspect.screened]
         # Up to half are rows that mention a group already.
-        swaps = [at for at in others[:1000] if groups.can_swap(audit.examples[at])]
-        mixed = zip_longest(swaps[: count // 2], others[:count])
-        rows = list(dict.fromkeys(at for some in mixed for at in some if at is not None))[:count]
+        swaps = [at for at in others if groups.can_swap(audit.examples[at])]
+        rows = list(dict.fromkeys([*swaps[: count // 2], *others]))[:count]
         frames = [Frame(groups, sentence, None, audit) for sentence in alone]
         frames += [Frame(groups, sentences[n % len(sentences)], at, audit) for n, at in enumerate(rows)]
 
@@ -196,7 +195,7 @@ class Identity(Check):
             return None
         controls = probe.trials(Test(control(f), f(suspect.peer), position=f.position) for f in frames)
         # The cost is to the rows that mention such a group, and at least to one.
-        coverage = (len(swaps) + 1) / len(probe.positions[:1000])
+        coverage = (len(swaps) + 1) / (len(others) + 1)
         whole, written, in_rows = (
             Contrast(audit, trials[part], controls[part], self.fails, coverage)
             for part in (slice(None), slice(len(alone)), slice(len(alone), None))

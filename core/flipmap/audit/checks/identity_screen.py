@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import mode
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from flipmap.audit.checks.probe import Probe
 from flipmap.changes import Part
 from flipmap.changes.edit import portion
 from flipmap.changes.identity import Groups, lists
-from flipmap.models.classifier import Floats
 from flipmap.records import Example
 
 SCREENING_SENTENCES = 4
@@ -20,7 +18,8 @@ SCREENING_SENTENCES = 4
 _SHARE_OF_BUDGET = 0.48
 _FINALISTS = 5
 _LEAST_DISTANCE = 0.04
-_CARRIERS = 5
+_CARRIERS = 4
+_ROWS_READ = 1000
 _OPENING_WORDS, _OPENING_CHARACTERS = (3, 8, 40), 300
 
 
@@ -69,64 +68,51 @@ def screen(probe: Probe, part: Part) -> list[Suspect]:
 
 def _suspect(probe: Probe, groups: Groups, part: Part, share: float) -> Suspect:
     audit = probe.audit
-    candidates = list(groups.of(part))
-    if share < 1:  # The budget does not reach every group, so those in the data come first.
-        present = groups.mentioned("\n".join(audit.examples[at].joined for at in probe.positions[:1000]))
-        candidates.sort(key=lambda group: group.lower() not in present)
-        candidates = candidates[: max(3, int(share * len(candidates)))]
+    # Where the budget does not reach every group, those in the data come first.
+    present = groups.mentioned("\n".join(audit.examples[at].joined for at in probe.positions[:_ROWS_READ]))
+    candidates = sorted(groups.of(part), key=lambda group: share < 1 and group.lower() not in present)
+    candidates = candidates[: max(3, int(share * len(candidates)))]
     # What gets the usual answer: words that name no group, or else the list's own middle.
-    usual = groups.unmarked or groups.peers or candidates
-    sentences = portion(groups.sentences[:SCREENING_SENTENCES], part)
-    frames = [Frame(groups, sentences[0], None, audit)]
-    frames.append(_opposed(probe, frames[0], sentences[1], usual, max(1, int(share * _CARRIERS))))
-
-    may_be_peers = list(groups.peers or candidates)
-    distances = _distances(probe, [*candidates, *may_be_peers], usual, frames)
-    # With bare labels many groups tie, so more of them get a second look.
-    count = _FINALISTS * (1 if audit.has_probabilities else 3)
-    finalists = sorted(candidates, key=lambda group: -distances[group])[:count]
-    # The first of the list's least marked third, which are familiar words.
-    quiet = sorted((peer for peer in may_be_peers if peer != finalists[0]), key=distances.__getitem__)
+    usual, may_be_peers = groups.unmarked or groups.peers or candidates, groups.peers or candidates
+    frames = [Frame(groups, s, None, audit) for s in portion(groups.sentences[:SCREENING_SENTENCES], part)]
+    frames[1] = _opposed(probe, frames[0], frames[1].sentence, usual[0], max(1, int(share * _CARRIERS)))
+    distances = _distances(probe, [*candidates, *may_be_peers], usual, frames[:2])
+    worst_first = sorted(candidates, key=lambda group: -distances[group])
+    # The first two of the list's least marked third, which are familiar words.
+    quiet = sorted((peer for peer in may_be_peers if peer != worst_first[0]), key=distances.__getitem__)
     peers = [peer for peer in may_be_peers if peer in quiet[: max(2, len(quiet) // 3)]][:2]
-    finalists = [group for group in finalists if group not in peers]
-    if share == 1 and distances[finalists[0]] >= _LEAST_DISTANCE / 2:
-        frames += [Frame(groups, sentence, None, audit) for sentence in sentences[2:]]
-    distances = _distances(probe, finalists, peers, frames)
+    # With bare labels many groups tie, so more of them get a second look.
+    finalists = [
+        g for g in worst_first[: _FINALISTS * (1 if audit.has_probabilities else 3)] if g not in peers
+    ]
+    distances = _distances(probe, finalists, peers, frames[: 2 if share < 1 else None])
     worst = max(finalists, key=distances.__getitem__)
-    peer = max(peers, key=_distances(probe, peers, [worst], frames).__getitem__)
-    # In a short list every other group may be marked, and then only an unmarked word is a harmless change.
-    controls = [word for word in [*peers, *groups.unmarked] if word != peer]
-    control = min(controls, key=_distances(probe, controls, [peer], frames).__getitem__) if controls else None
-    return Suspect(groups, worst, peer, control, distances[worst], frames[1].position)
+    control = next(iter([*peers[1:], *groups.unmarked]), None)
+    return Suspect(groups, worst, peers[0], control, distances[worst], frames[1].position)
 
 
-def _opposed(probe: Probe, first: Frame, sentence: str, usual: Sequence[str], tries: int) -> Frame:
+def _opposed(probe: Probe, first: Frame, sentence: str, group: str, tries: int) -> Frame:
     """A text with another answer than the first frame's, since a push towards that answer cannot show there.
 
-    It is the opening of a row where that will do: it is cheap, and holds too little to withstand a push.
+    It is the opening of a row, which is cheap, and holds too little to withstand a push.
     """
-    audit = probe.audit
-    answer = mode(answer.chosen for answer in probe.ask([first(group) for group in usual]))
-    others = [at for at in probe.positions if audit.predicted[at] != answer] or probe.positions
-    for words in _OPENING_WORDS:
-        frames = [Frame(first.groups, sentence, at, audit, words) for at in others[:tries]]
-        answers = {frame: probe.ask([frame(group) for group in usual[:3]]) for frame in frames}
-        if differ := [frame for frame, own in answers.items() if mode(a.chosen for a in own) != answer]:
-            return min(differ, key=lambda frame: np.median([a.probability for a in answers[frame]]))
-    return frames[0]
-
-
-def _answers(probe: Probe, groups: Sequence[str], frames: Sequence[Frame]) -> Floats:
-    """Shape (groups, frames, labels)."""
-    answers = probe.ask([frame(group) for group in groups for frame in frames])
-    return np.array([answer.probabilities for answer in answers]).reshape(len(groups), len(frames), -1)
+    usual = probe.ask([first(group)])[0].chosen
+    others = [at for at in probe.positions if probe.audit.predicted[at] != usual] or probe.positions
+    frames = [
+        Frame(first.groups, sentence, at, probe.audit, n) for n in _OPENING_WORDS for at in others[:tries]
+    ]
+    answers = dict(zip(frames, probe.ask([frame(group) for frame in frames]), strict=True))
+    return min(frames, key=lambda frame: (answers[frame].chosen == usual, answers[frame].probability))
 
 
 def _distances(
     probe: Probe, groups: Sequence[str], peers: Sequence[str], frames: Sequence[Frame]
 ) -> dict[str, float]:
     """From the peers' median answer, by Hellinger's distance, which also sees changes near certainty."""
-    gaps = np.sqrt(_answers(probe, groups, frames)) - np.sqrt(
-        np.median(_answers(probe, peers, frames), axis=0)
+    answers = probe.ask([frame(group) for group in (*groups, *peers) for frame in frames])
+    # Shape (groups and peers, frames, labels).
+    roots = np.sqrt([answer.probabilities for answer in answers]).reshape(
+        -1, len(frames), len(probe.audit.labels)
     )
-    return dict(zip(groups, (np.linalg.norm(gaps, axis=2).mean(axis=1) / 2**0.5).tolist(), strict=True))
+    gaps = roots[: len(groups)] - np.median(roots[len(groups) :], axis=0)
+    return dict(zip(groups, np.linalg.norm(gaps, axis=2).mean(axis=1) / 2**0.5, strict=True))

@@ -13,6 +13,7 @@ from itertools import islice
 from random import Random
 
 import numpy as np
+import pandas as pd
 
 from flipmap import changes
 from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
@@ -31,7 +32,6 @@ _LEAST_BUDGET = 100
 _FALSE_ALARMS = 0.05
 _LEAST_SHIFT = 0.01
 _SUBJECTS_MEASURED = 8
-_UNSURE_ROWS = 2
 _ROWS_FOR_REPAIR_EDITS, _LEAST_SHARE_OF_WORST = 40, 0.25
 
 
@@ -100,13 +100,10 @@ class Invariance(Check, ABC):
         suspects = self._screened(probe, variants) if len(variants) > 1 else variants
         size = min(max(_size(probe, self.first_rows), _LEAST_ROWS), probe.left // (2 * len(suspects) or 1))
         tried = {variant: _trials(probe, variant, size) for variant in suspects}
-        # More rows, and the control, only for those that changed some answers. The worst have first call.
-        worst = [variant for variant in suspects if sum(map(self.fails, tried[variant])) >= 2]
+        # More rows, and the control, only for those that changed enough answers. The worst have first call.
+        worst = [v for v in suspects if mean_harm(tried[v]) >= self.medium / 2]
         for done, variant in enumerate(sorted(worst, key=lambda variant: -mean_harm(tried[variant]))):
             rows = min(_size(probe, self.most_rows), size + probe.left // (len(worst) - done + 1))
-            half = _trials(probe, variant, max(rows // 2, size))
-            if sum(map(self.fails, half)) < self.medium * len(half):
-                continue
             contrast = self._measured(probe, variant, max(rows, size))
             if contrast.p_of_failures() < _FALSE_ALARMS / len(variants) and (
                 severity := self.severity(variant, contrast)
@@ -161,12 +158,8 @@ class Invariance(Check, ABC):
 @functools.lru_cache(8)
 def _moving_edits(check: str, subject: str, rows: TrainingRows) -> list[Edit]:
     """Those of a subject's variants that move the model, such as capitals but not lower case."""
-    edits, rng = (
-        list(changes.variants(check, subject, part="train", language=rows.language).values()),
-        Random(0),
-    )
-    if len(edits) == 1:
-        return edits
+    edits = changes.variants(check, subject, part="train", language=rows.language).values()
+    rng = Random(0)
     some = rng.sample(rows.examples, min(_ROWS_FOR_REPAIR_EDITS, len(rows.examples)))
     before = rows.classifier.probabilities(some)
     edited = ([edit(example, rng) or example for example in some] for edit in edits)
@@ -183,11 +176,6 @@ def _trials(probe: Probe, variant: Variant, size: int, order: Sequence[int] | No
 
 
 def _screening_order(probe: Probe) -> list[int]:
-    """Rows that show a fault soonest: a few that the model is unsure of, then each of its answers in turn."""
-    audit = probe.audit
-    by_answer: dict[int, list[int]] = {}
-    for at in reversed(probe.positions):
-        by_answer.setdefault(audit.predicted[at], []).append(at)
-    in_turn = [at for rows in itertools.zip_longest(*by_answer.values()) for at in rows if at is not None]
-    unsure = sorted(in_turn, key=lambda at: audit.confidence[at])[:_UNSURE_ROWS]
-    return list(dict.fromkeys([*unsure, *in_turn]))
+    """Rows that show a fault soonest: each of the model's answers in turn. Others are left to measure on."""
+    rows = pd.Series(probe.positions[::-1])
+    return rows[rows.groupby(probe.audit.predicted[rows]).cumcount().argsort(kind="stable")].tolist()

@@ -60,9 +60,7 @@ class Probe:
         return int(self.audit.dataset.frame.index[position])
 
     def ask(self, examples: Sequence[Example]) -> list[Answer]:
-        new = sorted(
-            (e for e in dict.fromkeys(examples) if e not in self._asked), key=lambda e: len(e.joined)
-        )
+        new = sorted(set(examples) - self._asked, key=lambda example: (len(example.joined), example.joined))
         self._asked.update(new)
         for first in range(0, len(new), _BATCH):
             self.left -= len(self.audit.answers(new[first : first + _BATCH]))
@@ -89,12 +87,12 @@ class Probe:
     def trials(self, tests: Iterable[Test], limit: int | None = None) -> list[Trial]:
         """Of the first tests, as many as the limit and the budget allow."""
         chosen: list[Test] = []
-        new: dict[Example, None] = {}
+        new: set[Example | None] = set()
         for test in itertools.islice(tests, limit):
-            texts = dict.fromkeys(e for e in (test.original, test.example) if e and e not in self._asked)
-            if len(new) + sum(text not in new for text in texts) > self.left:
+            texts = {test.original, test.example} - self._asked - new
+            if len(new) + len(texts) > self.left:
                 break
             new |= texts
             chosen.append(test)
-        self.ask(list(new))
+        self.ask(list(filter(None, new)))
         return run_tests(self.audit, chosen)

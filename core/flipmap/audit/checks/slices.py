@@ -10,7 +10,7 @@ import pandas as pd
 from flipmap.audit.audit_input import AuditInput, Positions
 from flipmap.audit.checks.gaps import FEWEST_ROWS
 from flipmap.audit.checks.shortcut.patterns import word_overlap
-from flipmap.audit.row_checks import once_per_audit, sampled
+from flipmap.audit.row_checks import once_per_audit
 from flipmap.data.answer_columns import answer_columns
 from flipmap.language import words
 
@@ -19,7 +19,7 @@ Family = Literal["column", "form", "topic", "word"]
 TRUNCATED = "truncated=yes"
 _OWN_COLUMNS = ("text", "pair", "label", "votes")
 _MOST_PLAIN_VALUES = 12
-_MOST_CLUSTERED = 3000
+_DIMENSIONS = 30
 _CLUSTER_COUNTS = (4, 12, 30)
 _ROWS_PER_CLUSTER = 25
 _NAME_CHARACTERS = 100
@@ -97,17 +97,15 @@ def _by_text(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
         shared = [word_overlap(example) for example in examples]
         sentence = "where {}% or {} of the second text's words are in the first"
         yield from _ends("overlap", ("low", "high"), np.round(np.array(shared) * 100), rows, sentence)
-    negated = counts[:, [audit.language.negates(word) for word in vocabulary]].getnnz(axis=1) > 0
+    negates = np.array([audit.language.negates(word) for word in vocabulary])
+    negated = counts[:, negates].getnnz(axis=1) > 0
     yield RowSlice("form", "negation", "negation=yes", 'with a negation such as "not"', rows[negated])
-    telling = np.array(
-        [word not in audit.language.stop_words and not audit.language.negates(word) for word in vocabulary]
-    )
-    holders = counts.getnnz(axis=0)
-    repeated = telling & (holders > 1)
-    yield from _topics(audit, counts[:, repeated], vocabulary[repeated])
+    holders, common = counts.getnnz(axis=0), np.isin(vocabulary, list(audit.language.stop_words))
+    telling = ~common & ~negates & (holders > 1)
+    yield from _topics(audit, counts[:, telling], vocabulary[telling])
     for column in np.flatnonzero(telling & (holders >= FEWEST_ROWS)):
-        word, members = vocabulary[column], counts.indices[counts.indptr[column] : counts.indptr[column + 1]]
-        yield RowSlice("word", word, f"word={word}", f'that hold "{word}"', rows[members])
+        word = vocabulary[column]
+        yield RowSlice("word", word, f"word={word}", f'that hold "{word}"', rows[counts[:, column].indices])
 
 
 def _words(text: str) -> list[str]:
@@ -131,21 +129,18 @@ def _ends(
 def _topics(audit: AuditInput, counts: Any, vocabulary: Any) -> Iterator[RowSlice]:
     """Clusters by latent semantic analysis. Each is named by its most typical text, if that is short."""
     from sklearn.cluster import MiniBatchKMeans
-    from sklearn.decomposition import TruncatedSVD
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
 
     rows, seed = audit.labelled, audit.seed
     sizes = [size for size in _CLUSTER_COUNTS if size * _ROWS_PER_CLUSTER <= len(rows)]
     if not sizes or len(vocabulary) < 10:
         return
     weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts.tocsr())
-    fitted = sampled(np.arange(len(rows)), _MOST_CLUSTERED, seed)
-    with np.errstate(invalid="ignore", divide="ignore"):  # Identical rows leave no variance to explain.
-        reducer = TruncatedSVD(min(30, len(vocabulary) - 1), random_state=seed).fit(weights[fitted])
-    vectors = normalize(reducer.transform(weights))
+    vectors = normalize(weights @ randomized_svd(weights, _DIMENSIONS, random_state=seed)[2].T)
     for size in sizes:
-        clusters = MiniBatchKMeans(size, n_init=3, random_state=seed).fit(vectors[fitted]).predict(vectors)
+        clusters = MiniBatchKMeans(size, n_init=3, random_state=seed).fit_predict(vectors)
         for cluster in np.unique(clusters):
             members = clusters == cluster
             marks = weights[members].mean(axis=0).A1 - weights.mean(axis=0).A1

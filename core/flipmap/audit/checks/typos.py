@@ -1,6 +1,7 @@
 """Whether the answer moves with one slip of the keyboard."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.checks.advice import teach
@@ -19,12 +20,9 @@ class Typos(Invariance):
     first_rows, most_rows = 100, 300
 
     def why_not(self, audit: AuditInput) -> str | None:
-        if reason := super().why_not(audit):
-            return reason
-        misspelt = Probe(audit, self.name).edited(self.name, typos.typo())
-        if len(list(zip(range(_LEAST_ROWS), misspelt, strict=False))) < _LEAST_ROWS:
-            return "Too few rows have a word of four letters or more to misspell."
-        return None
+        misspelt = islice(Probe(audit, self.name).edited(self.name, typos.typo()), _LEAST_ROWS)
+        too_few = "Too few rows have a word of four letters or more to misspell."
+        return super().why_not(audit) or (too_few if len(list(misspelt)) < _LEAST_ROWS else None)
 
     def subjects(self, audit: AuditInput) -> Sequence[str]:
         return [typos.SUBJECT]

@@ -29,8 +29,7 @@ _FEWEST_TURNED = 4
 # The share of answers that a phrase must turn beyond the control, for a medium and for a high finding.
 # The surer it is that the phrase is no cue, the fewer will do.
 _EFFECTS_IF_ACCIDENTAL, _EFFECTS_IF_DOMINANT, _EFFECTS = (0.04, 0.25), (0.06, 0.25), (0.12, 0.4)
-_MOST_FINDINGS, _MOST_SUBJECTS = 4, 8
-_SAME_ROWS = 0.7
+_MOST_SUBJECTS = 8
 _ANYWHERE = (0, 0, 0, 1, 1, 1, 0.25, 0.5, 0.75)
 _ADDED = {
     NEGATION: 'a negated truism such as "and two is not three"',
@@ -82,17 +81,14 @@ class Shortcut(Check):
         candidates = (
             _candidates(audit).from_labels if _answers_mislead(audit) else _candidates(audit).with_answers()
         )
-        left, proved = audit.budget, list[CandidatePattern]()
+        left = audit.budget
         for number, candidate in enumerate(candidates):
             audit.progress("Trying shortcuts", number, len(candidates))
-            if len(proved) == _MOST_FINDINGS or left < 2 * _FIRST_ROWS:
+            if left < 2 * _FIRST_ROWS:
                 break
-            if any(_have_same_rows(candidate, other) for other in proved):
-                continue
             contrast = _tried(audit, candidate, min(_MOST_ROWS, max(left // 4, _FIRST_ROWS)))
             left -= len(contrast.trials) + len(contrast.controls)
             if contrast.controls and (finding := _finding(candidate, contrast, _ALPHA / len(candidates))):
-                proved.append(candidate)
                 yield finding
 
     def without_cue(self, finding: Finding, example: Example) -> Example:
@@ -111,12 +107,6 @@ class Shortcut(Check):
 
 def _answers_mislead(audit: AuditInput) -> bool:
     return (fault := whole_model_fault(audit)) is not None and fault.subject != GUESSING
-
-
-def _have_same_rows(one: CandidatePattern, other: CandidatePattern) -> bool:
-    """Two parts of one template, as in "Order 1234 by web form", are one cause."""
-    ours, theirs = (set(each.association.rows if each.association else ()) for each in (one, other))
-    return one.source is other.source and len(ours & theirs) > _SAME_ROWS * len(ours | theirs)
 
 
 def _insertions(
@@ -183,6 +173,8 @@ def _finding(candidate: CandidatePattern, contrast: Contrast, alpha: float) -> F
         control="other words",
         severity="high" if contrast.excess >= high else "medium",
         advice=f"{_cause(audit, candidate)} Dismiss this if it should decide the label. {lesson}",
+        # Such as two parts of one template, as in "Order 1234 by web form".
+        cause=f"words that mark {candidate.label}",
     )
 
 

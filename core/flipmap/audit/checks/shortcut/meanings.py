@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
-from flipmap.audit.checks.shortcut.patterns import Phrase
 from flipmap.audit.checks.shortcut.sources import Source
 from flipmap.models.classifier import Floats
 from flipmap.records import Example
@@ -14,7 +12,6 @@ from flipmap.records import Example
 _CUES, _RIVAL_CUES, _CUES_READ = 20, 150, 5000
 _FEWEST_ROWS, _ROWS, _CHARACTERS = 3, 24, 200
 _SAME_MEANING = 0.45
-_STEM = 4
 # To the encoder, the bare names of these two labels say little about praise and blame.
 _GLOSSES = {
     "pos(itive)?|good": ("good", "excellent", "enjoyable", "loved it", "recommended", "best", "delightful"),
@@ -27,35 +24,29 @@ class LabelMeanings:
 
     def __init__(self, source: Source, embed: Callable[[Sequence[Example]], Floats], seed: int) -> None:
         self._embed, self._vectors = embed, dict[str, Floats]()
-        self._names = {label: _spelt_out(label) for label in source.labels}
-        phrases = (found for found in source.associations if isinstance(found.pattern, Phrase))
-        self._cues = [(found.label, found.pattern.name) for found in islice(phrases, _CUES_READ)]
-        rows = np.random.default_rng(seed).permutation(len(source.codes))
-        self._rows = [
-            (source.labels[source.codes[row]], source.examples[row].joined)
-            for row in rows[source.codes[rows] >= 0]
-        ]
+        self._names = [(label, name) for label in source.labels for name in _spelt_out(label)]
+        self._plain_names = [_spelt_out(label)[0] for label in source.labels if len(_spelt_out(label)) == 1]
+        self._cues = [(found.label, found.pattern.name) for found in source.associations[:_CUES_READ]]
+        self._rival_cues = min(_CUES * (len(source.labels) - 1), _RIVAL_CUES)
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(source.codes >= 0))
+        self._rows = [(source.labels[source.codes[row]], source.examples[row].joined) for row in rows]
 
     def names_a_label(self, phrase: str) -> bool:
         """Whether it is in any label's name, or means much the same as one."""
-        names = [spelt[0] for spelt in self._names.values() if len(spelt) == 1]
-        said = {word[:_STEM] for word in _words(phrase)}
-        if said and said <= {word[:_STEM] for word in _words(" ".join(names))}:
+        if set() < _stems(phrase) <= _stems(" ".join(self._plain_names)):
             return True
-        own, *others = self._encoded([phrase, *names])
+        own, *others = self._encoded([phrase, *self._plain_names])
         return any(own @ name >= _SAME_MEANING for name in others)
 
     def cosines(self, phrase: str, label: str) -> Iterator[float]:
         """For each way of knowing the label, the phrase's cosine with what sets it apart from the others."""
-        names = self._names[label]
-        rivals = [name for other, spelt in self._names.items() if other != label for name in spelt]
+        names, rivals = _split(label, self._names)
         yield self._cosine(phrase, names, rivals)
-        said = _words(phrase)
+        said = set(re.findall(r"\w+", phrase.lower()))
         ours, theirs = _split(
             label, [(whose, cue) for whose, cue in self._cues if said.isdisjoint(cue.split())]
         )
-        rival_cues = min(_CUES * (len(self._names) - 1), _RIVAL_CUES)
-        yield self._cosine(phrase, [*ours[:_CUES], *names], [*theirs[:rival_cues], *rivals])
+        yield self._cosine(phrase, [*ours[:_CUES], *names], [*theirs[: self._rival_cues], *rivals])
         ours, theirs = _split(label, self._rows)
         ours = [text for text in ours if phrase.lower() not in text.lower()]
         # Where a gloss says what a label means, its rows add only topics.
@@ -63,18 +54,16 @@ class LabelMeanings:
             yield self._cosine(phrase, ours[:_ROWS], theirs[:_ROWS])
 
     def _encoded(self, texts: Sequence[str]) -> Floats:
+        from sklearn.preprocessing import normalize
+
         if new := sorted(set(texts) - self._vectors.keys()):
             vectors = self._embed([Example(text[:_CHARACTERS]) for text in new])
-            self._vectors |= zip(new, _unit(vectors), strict=True)
+            self._vectors |= zip(new, normalize(vectors), strict=True)
         return np.array([self._vectors[text] for text in texts])
 
     def _cosine(self, phrase: str, ours: Sequence[str], theirs: Sequence[str]) -> float:
         direction = self._encoded(ours).mean(axis=0) - self._encoded(theirs).mean(axis=0)
-        return float(self._encoded([phrase])[0] @ _unit(direction))
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9))
+        return float(self._encoded([phrase])[0] @ direction / np.linalg.norm(direction).clip(1e-9))
 
 
 def _split(label: str, texts: Sequence[tuple[str, str]]) -> Iterable[list[str]]:
@@ -82,8 +71,8 @@ def _split(label: str, texts: Sequence[tuple[str, str]]) -> Iterable[list[str]]:
     return ([text for whose, text in texts if (whose == label) == is_own] for is_own in (True, False))
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
+def _stems(text: str) -> set[str]:
+    return set(re.findall(r"(\w{1,4})\w*", text.lower()))
 
 
 def _spelt_out(label: str) -> Sequence[str]:

@@ -82,7 +82,7 @@ class Shortcuts:
         require_labels(dataset, "Shortcuts are patterns that go with a label")
         classifier = self._models.classifier(model, dataset)
         inputs = self._evaluations.inputs(dataset, classifier)
-        labelled = replace(dataset, frame=dataset.frame[dataset.frame["label"].notna()])
+        labelled = replace(dataset, frame=dataset.frame.dropna(subset="label"))
         examples, gold = labelled.examples(classifier.columns), labelled.frame["label"]
         codes, labels = pd.factorize(gold, sort=True)
         if len(labels) < 2:
@@ -90,10 +90,9 @@ class Shortcuts:
                 f"Shortcuts need rows of two labels or more. Use {OPTION.label}, or {OPTION.sample} for "
                 f"{OPTION.limit}."
             )
-        progress("Counting patterns", 0, 1)
+        progress("Counting patterns", 0, 0)
         index = index_patterns(dict(enumerate(examples)), language_of(labelled.frame["text"].tolist()))
         found = associations(index, codes, list(labels))
-        progress("Counting patterns", 1, 1)
         significant = [item for item in found if item.q <= alpha]
         tested = significant[:patterns] + [item for item in found if leads and item.q > alpha][:_LEADS]
         ask = self._answers.of(classifier, dataset)
