@@ -24,7 +24,8 @@ def test_probabilities_are_compared_with_the_share_of_right_answers(sure, subjec
     found = findings(Calibration(), answering(ROWS, A_FIFTH_WRONG, sure))
     assert [finding.subject for finding in found] == subjects
     assert all(
-        f"wrong on 20% of 600 rows, where it promises {1 - sure:.0%}" in finding.title for finding in found
+        f"wrong on 20% of 600 rows, where it promises {(1 - sure) * 100:.0f}" in finding.title
+        for finding in found
     )
 
 

@@ -34,7 +34,7 @@ from flipmap.stats.paired import Paired
 _CAUSE = "who is mentioned"
 _MENTIONS = "mentions of "
 _LEAST_BUDGET = 200
-_FALSE_ALARMS = 0.05
+_FALSE_ALARMS = 0.02
 _SENTENCES, _ROWS = 16, 36
 _LEAST_CALLS = 36
 _TWINS, _MOST_SOURCES = 4, 250
