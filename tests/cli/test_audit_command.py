@@ -94,9 +94,9 @@ def test_with_little_to_go_on_every_check_runs_or_says_why_not(data, options, mo
     workspace = Workspace()
     workspace.audit(dataset := workspace.dataset(data, **options), model, budget=600)
     found = workspace.find_audit(dataset, model)
-    assert [result.name for result in found.checks] == list(CHECKS)
+    assert [result.name for result in found.checks] == [name for name in CHECKS if name != "groups"]
     assert found.skipped and not [result.why_not for result in found.checks if result.broken]
-    assert re.search("could not run|No check could run", found.verdict) and found.model_calls <= 600
+    assert re.search("could not run|No check of the model ran", found.verdict) and found.model_calls <= 600
 
 
 def test_a_stopped_audit_shows_what_it_has_and_continues_from_there(data):

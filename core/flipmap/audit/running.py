@@ -71,7 +71,10 @@ def run_check(check: Check, audit: AuditInput) -> CheckResult:
             return CheckResult(check.name, check.asks, why_not)
         fields = tuple(case_fields(audit.dataset).items())
         findings = tuple(replace(finding, case_fields=fields) for finding in check.run(audit))
-        return CheckResult(check.name, check.asks, findings=findings, notes=tuple(check.notes(audit)))
+        notes = tuple(check.notes(audit))
+        return CheckResult(
+            check.name, check.asks, findings=findings, notes=notes, is_about_data=check.is_about_data
+        )
     except Unavailable as error:
         return CheckResult(check.name, check.asks, str(error))
     except Exception as error:
