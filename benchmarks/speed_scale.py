@@ -33,9 +33,8 @@ from common import DATA, ROOT, saved, table
 from flipmap import Example, Workspace
 from flipmap import data as datasets
 from flipmap.data.dataset import Dataset
-from flipmap.maps.inverted_file import InvertedFile, sample_of
 from flipmap.maps.neighborhood import Encoded, Neighborhood
-from flipmap.maps.neighbors import NeighborIndex
+from flipmap.maps.neighbors import InvertedFile, NeighborIndex
 from flipmap.models.encoder import load_encoder
 from flipmap.records import no_progress
 from flipmap.store.exports import write_table
@@ -109,7 +108,8 @@ def search():
 
 def recall_of(near, rows):
     """The share of the stored neighbours that are as near as the exact ones. Equals count alike."""
-    exact = near.index.search(near.pool.vectors[rows], K, np.ones(len(near.pool.vectors), bool), rows)
+    vectors = near.pool.vectors
+    exact = NeighborIndex(vectors).search(vectors[rows], K, np.ones(len(vectors), bool), rows)
     return float((near._file.read(rows)["similarities"] >= exact.similarities[:, -1:] - 1e-6).mean())
 
 
@@ -117,10 +117,10 @@ def real_recall():
     examples = datasets.load(DATA / "snli/train_sample.csv").examples()
     vectors = load_encoder().embed([Example(example.pair) for example in examples])
     exact, everyone = NeighborIndex(vectors), np.ones(len(vectors), bool)
-    inverted, sample = InvertedFile(exact, everyone), sample_of(len(vectors))
-    inverted.calibrate(vectors[sample], K, sample)
+    sample = np.random.default_rng(0).permutation(len(vectors))[:1000]
+    inverted = InvertedFile(vectors, vectors[sample], exact.search(vectors[sample], K, everyone, sample))
     rows = np.setdiff1d(np.arange(len(vectors)), sample)
-    found, true = inverted.search(vectors[rows], K, rows), exact.search(vectors[rows], K, everyone, rows)
+    found, true = (index.search(vectors[rows], K, everyone, rows) for index in (inverted, exact))
     return {
         "Real vectors": len(vectors),
         "Clusters read": f"{inverted.probes} of {inverted.clusters}",

@@ -251,6 +251,21 @@ def test_a_map_is_made_again_when_a_row_is_answered_differently(films, changing,
     assert Workspace().map(films, NAME, epochs=2).set_index("row")["confidence"][37] < first[37] - 0.1
 
 
+def test_a_map_is_not_offered_once_another_command_has_seen_the_answers_change(
+    films, changing, tiny_defaults
+):
+    workspace = Workspace()
+    workspace.map(films, NAME, epochs=2)
+    workspace.predict(films, NAME)
+    assert workspace.find_map(films, NAME) is not None
+    changing.wrong_on = "Film 37 "
+    workspace.predict(films, NAME)
+    assert (workspace.find_map(films, NAME), workspace.maps(films, NAME)) == (None, [])
+    workspace.map(films, NAME, epochs=2)
+    table = workspace.map_view(workspace.find_map(films, NAME)).table
+    assert table.index[table["prediction"] != table["label"]].tolist() == [37]
+
+
 @pytest.mark.parametrize("answer", [random.random, lambda: random.choice(["positive", "negative"])])
 def test_a_function_that_answers_at_random_gets_its_audit(films, changing, tiny_defaults, capsys, answer):
     changing.classify = lambda texts: [answer() for _ in texts]

@@ -51,6 +51,7 @@ def test_the_audit_and_its_report_say_what_was_left_out(tmp_path, capsys):
     assert "encoder" in printed and "broke off" not in printed
     report = (tmp_path / "report.html").read_text()
     assert "Left out." in report and NO_ENCODER in report
+    assert "Refit map: the model, averaged with" in report
 
 
 def test_the_gate_passes(capsys):

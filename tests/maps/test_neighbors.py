@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from sklearn.neighbors import NearestNeighbors
 
-from flipmap.maps.inverted_file import InvertedFile
-from flipmap.maps.neighbors import NOBODY, NeighborIndex
+from flipmap.maps.neighbors import NOBODY, InvertedFile, NeighborIndex
 
 
 def test_blocks_give_the_answers_of_brute_force():
@@ -30,9 +29,8 @@ def test_an_inverted_file_reads_as_many_clusters_as_the_data_needs(spread, saves
     centres = random.normal(size=(40, 24))
     vectors = (centres[random.integers(40, size=6000)] + spread * random.normal(size=(6000, 24))).astype("f4")
     exact, among, rows = NeighborIndex(vectors), np.arange(6000) % 7 != 0, np.arange(1000, 6000)
-    inverted = InvertedFile(exact, among)
-    inverted.calibrate(vectors[:1000], 5, np.arange(1000))
-    found, true = inverted.search(vectors[rows], 5, rows), exact.search(vectors[rows], 5, among, rows)
+    inverted = InvertedFile(vectors, vectors[:1000], exact.search(vectors[:1000], 5, among, np.arange(1000)))
+    found, true = (index.search(vectors[rows], 5, among, rows) for index in (inverted, exact))
     assert (inverted.probes < inverted.clusters / 3) == saves_work
     assert (found.positions[:, :, None] == true.positions[:, None]).any(2).mean() >= 0.98
     assert among[found.positions].all() and (found.positions != rows[:, None]).all()

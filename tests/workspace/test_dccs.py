@@ -11,8 +11,7 @@ from flipmap.errors import DataError
 from flipmap.generate.dataset import DatasetMethod
 from flipmap.maps import neighborhood
 from flipmap.maps.dynamics import Thresholds
-from flipmap.maps.inverted_file import InvertedFile
-from flipmap.maps.neighbors import NeighborIndex
+from flipmap.maps.neighbors import InvertedFile, NeighborIndex
 from flipmap.maps.stored_vectors import Vectors
 from flipmap.maps.view import RowFilter
 from flipmap.records import Example, Request, no_progress

@@ -19,7 +19,8 @@ from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.classes import label_key, listing
 from flipmap.data.dataset import Dataset
 from flipmap.data.labels import LabelMismatch
-from flipmap.errors import OPTION, DataError, ModelError
+from flipmap.data.respelling import spelt_like
+from flipmap.errors import ModelError
 from flipmap.maps.dccs import Dccs
 from flipmap.maps.service import Maps
 from flipmap.maps.stored_vectors import Vectors
@@ -130,20 +131,7 @@ class AuditInputs:
 
     def like(self, data: Data, like: Dataset, option: str, progress: Progress) -> Dataset:
         """Other rows of the same task, read as these were and with their spelling of the labels."""
-        rows = self._catalog.dataset_like(data, like, progress)
-        if rows.is_pair != like.is_pair:
-            raise DataError(f"Of {like.name} and {rows.name}, only one has pairs.", option=option)
-        spelt = {label_key(label): label for label in like.labels}
-        names = {label: spelt.get(label_key(label), label) for label in rows.labels}
-        if like.labels and rows.labels and set(names.values()).isdisjoint(like.labels):
-            raise DataError(
-                f"{rows.name} ({listing(rows.labels)}) shares no label with {like.name} "
-                f"({listing(like.labels)}). Give {getattr(OPTION, option)} rows of the same task."
-            )
-        if tuple(names.values()) == rows.labels:
-            return rows
-        labels = pd.Series([names.get(label) for label in rows.frame["label"]], rows.frame.index, object)
-        return replace(rows, frame=rows.frame.assign(label=labels), labels=tuple(names.values()))
+        return spelt_like(self._catalog.dataset_like(data, like, progress), like, option)
 
     def calls(self, audit: AuditInput) -> int:
         """How many edited texts the checks have asked about."""

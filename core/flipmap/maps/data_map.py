@@ -16,7 +16,7 @@ from flipmap.maps import wording as map_wording
 from flipmap.maps.dcc import agreement, conflicts
 from flipmap.maps.dynamics import Thresholds, coordinates, regions
 from flipmap.maps.refits import Refit, Refitter
-from flipmap.maps.stand_in import averaged, sharpened, sharpness
+from flipmap.maps.stand_in import averaged
 from flipmap.maps.summary import summary
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example
@@ -63,7 +63,10 @@ class DataMap:
         if other and np.array_equal(other.dynamics.made_with, self.dynamics.made_with):
             ours, theirs = (regions(_places(each), thresholds) for each in (self, other))
             if moved := int((ours != theirs).sum()):
-                notes.append(map_wording.seed_note(moved, self.record.rows, other.record.seed))
+                notes.append(
+                    f"With seed {other.record.seed}, {moved:,} of the {len(ours):,} rows would be in another "
+                    "region. Trust a region less near its border."
+                )
         return notes
 
     @property
@@ -127,7 +130,7 @@ class DataMap:
     @property
     def columns(self) -> tuple[str, ...]:
         """Those of a row's other cells that `score` reads."""
-        return self.classifier().columns if self.record.with_model or self.record.kind == "refit" else ()
+        return self.classifier().columns if self.record.with_model else ()
 
     def score(self, examples: Sequence[Example]) -> Floats:
         """Each checkpoint's probabilities, of shape (epochs, examples, labels)."""
@@ -135,16 +138,14 @@ class DataMap:
             raise UsageError(
                 "An imported map has no checkpoints, so it cannot place new examples. Make a quick map."
             )
+        trained, dynamics = self._trained_score(examples), self.dynamics
         if not self.record.with_model:
-            return self._trained_score(examples)
-        power = sharpness(self.dynamics.predicted, self.dynamics.gold)
-        return averaged(
-            self._trained_score(examples), sharpened(self.classifier().probabilities(examples), power)
-        )
+            return trained
+        return averaged(trained, self.classifier().probabilities(examples), dynamics.predicted, dynamics.gold)
 
     def _trained_score(self, examples: Sequence[Example]) -> Floats:
         if self.record.kind == "refit":
-            return np.stack([refit.probabilities(examples) for refit in _refits(self)])
+            return np.stack([refit(examples) for refit in _refits(self)])
         if not self.record.full:
             from flipmap.training.quick import head_probabilities
 
@@ -177,7 +178,7 @@ def _labelled(data_map: DataMap) -> Dataset:
         return dataset
     recorded = pd.Series(np.array(data_map.record.labels, object)[dynamics.gold], dynamics.rows)
     labels = dataset.frame["label"].astype(object).fillna(recorded)
-    frame = dataset.frame.assign(label=labels.astype(object).where(labels.notna(), None))
+    frame = dataset.frame.assign(label=labels.where(labels.notna(), None))
     return replace(
         dataset, frame=frame, labels=tuple(dict.fromkeys([*dataset.labels, *sorted(set(recorded))]))
     )

@@ -39,13 +39,13 @@ def eligible(places: pd.DataFrame, thresholds: Thresholds) -> pd.Series:
     return (places["region"] != "easy") & ~(places["agreement"] < thresholds.agreement)
 
 
-def other_label_neighbors(rows: Dataset, pool: Dataset, nearest: Neighbors) -> pd.DataFrame:
+def other_label_neighbors(frame: pd.DataFrame, pool: Dataset, nearest: Neighbors) -> pd.DataFrame:
     """For each row, how its `nearest` rows of the pool differ from it in label.
 
     `other_share` is the share of them that have another label, and the `neighbor_` columns describe the
     nearest of those.
     """
-    frame, is_real = rows.frame, nearest.positions != NOBODY
+    is_real = nearest.positions != NOBODY
     labels = pool.frame["label"].to_numpy()[nearest.positions]
     is_other = is_real & (labels != frame[["label"]].to_numpy())
     first = np.arange(len(frame)), is_other.argmax(axis=1)

@@ -13,10 +13,11 @@ from flipmap.catalog.datasets import Catalog, example_at
 from flipmap.catalog.inference import as_example
 from flipmap.catalog.memo import Memo
 from flipmap.catalog.sources import Data
-from flipmap.data.classes import label_key, listing
+from flipmap.data.classes import listing
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import OPTION, DataError, UsageError
+from flipmap.data.respelling import spelt_like
+from flipmap.errors import OPTION, UsageError
 from flipmap.maps import dcc
 from flipmap.maps.data_map import DataMap
 from flipmap.maps.diagnosis import diagnosis
@@ -195,32 +196,14 @@ class Dccs:
         return Neighborhood(queries, among, k, file)
 
     def _pool(self, dataset: Dataset, data: Data, progress: Progress) -> Dataset:
-        return _spelt_like(self._catalog.dataset_like(data, dataset, progress), dataset)
+        pool = self._catalog.dataset_like(data, dataset, progress)
+        require_labels(pool, "Neighbours are compared by label")
+        return spelt_like(pool, dataset, "neighbors_from")
 
 
 def check_count(name: str, value: int, most: int) -> None:
     if not 1 <= value <= most:
         raise UsageError(f"{name} must be from 1 to {most}, not {value}.")
-
-
-@functools.lru_cache(4)
-def _spelt_like(pool: Dataset, dataset: Dataset) -> Dataset:
-    require_labels(pool, "Neighbours are compared by label")
-    if pool.is_pair != dataset.is_pair:
-        raise DataError(
-            f"Of {dataset.name} and {pool.name}, only one has pairs. Take neighbours from like data."
-        )
-    spelt = {label_key(label): label for label in dataset.labels}
-    names = {label: spelt.get(label_key(label), label) for label in pool.labels}
-    if dataset.labels and not set(names.values()) & set(dataset.labels):
-        raise DataError(
-            f"{pool.name} ({listing(pool.labels)}) shares no label with {dataset.name} "
-            f"({listing(dataset.labels)}). Name its labels with `flipmap add {OPTION.label_names}`."
-        )
-    if tuple(names.values()) == pool.labels:
-        return pool
-    labels = pd.Series([names.get(label) for label in pool.frame["label"]], pool.frame.index, object)
-    return replace(pool, frame=pool.frame.assign(label=labels), labels=tuple(names.values()))
 
 
 @functools.lru_cache(64)

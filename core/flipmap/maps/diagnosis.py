@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from flipmap.language.content import content_words
 
 _MOST_WORDS_TRIED = 5
 _ALPHA = 0.01
+# The share of a word's rows that must have the label, and by how much it must pass that of all rows.
+_LEAST_SHARE, _LEAST_LIFT = 0.5, 0.15
 
 
 def diagnosis(row: pd.Series, other: pd.DataFrame, same: pd.DataFrame, pool: pd.DataFrame) -> str:
@@ -21,7 +24,7 @@ def diagnosis(row: pd.Series, other: pd.DataFrame, same: pd.DataFrame, pool: pd.
     is_taken = row["prediction"] in set(other["label"])
     rival = row["prediction"] if is_taken else other["label"].value_counts().index[0]
     named = f'"{rival}"' + (", as the model answers" if is_taken else "")
-    own = content_words(_joined(row))
+    own = content_words(_joined(row.to_frame().T).item())
     in_rivals, in_same = _shared(own, other[other["label"] == rival]), _shared(own, same)
     leaning = sorted(in_rivals - in_same, key=lambda word: in_same[word] - in_rivals[word])
     if cue := _cue(leaning[:_MOST_WORDS_TRIED], rival, pool):
@@ -36,29 +39,25 @@ def diagnosis(row: pd.Series, other: pd.DataFrame, same: pd.DataFrame, pool: pd.
         return "Neither set shares a content word with it: they show no word that could mislead the model."
     nearest = pd.concat([other, same]).nlargest(len(other), "similarity")["label"]
     if (count := (nearest == rival).sum()) > len(nearest) / 2:
-        most = (
-            "Its nearest row is" if len(nearest) == 1 else f"{count} of its {len(nearest)} nearest rows are"
-        )
         return (
-            f"{most} labelled {named}, though no shared word goes with that label: check this row's label, "
-            "and if it is right, add more rows like it."
+            f"{count} of its {len(nearest)} nearest rows {'is' if count == 1 else 'are'} labelled {named}, "
+            "though no shared word goes with that label: check this row's label, "
+            "and add more like it if that is right."
         )
     if common := [word for word, _ in (in_rivals & in_same).most_common(3)]:
         listed = ", ".join(f'"{word}"' for word in common)
         return f"Both sets share {listed} with it, so look at the other words for what decides the label."
-    if (nearest == row["label"]).sum() > len(nearest) / 2:
-        return "Most of its nearest rows have its own label, and no shared word points to another."
-    return "Its nearest rows have mixed labels, and no shared word points to one of them."
+    return "It is not surrounded by rows of one other label, and no shared word points to another."
 
 
-def _joined(row: pd.Series) -> str:
-    return " ".join(text for text in (row["text"], row["pair"]) if isinstance(text, str))
+def _joined(rows: pd.DataFrame) -> pd.Series:
+    return rows["text"].str.cat(rows["pair"].fillna(""), " ")
 
 
 def _shared(words: Sequence[str], rows: pd.DataFrame) -> Counter[str]:
     """In how many of the rows each word occurs."""
-    theirs = [set(content_words(_joined(row))) for _, row in rows.iterrows()]
-    return +Counter({word: sum(word in some for some in theirs) for word in words})
+    theirs = [set(content_words(text)) for text in _joined(rows)]
+    return Counter(word for word in words for some in theirs if word in some)
 
 
 def _cue(words: Sequence[str], label: str, pool: pd.DataFrame) -> tuple[str, int, int] | None:
@@ -70,15 +69,12 @@ def _cue(words: Sequence[str], label: str, pool: pd.DataFrame) -> tuple[str, int
     import pyarrow.compute as pc
     from scipy.stats import hypergeom
 
-    labelled, has_label = pool["label"].notna().to_numpy(), (pool["label"] == label).to_numpy()
-    fields = [pa.array(pool[field], pa.large_string(), from_pandas=True) for field in ("text", "pair")]
-    found = []
+    pool = pool[pool["label"].notna()]
+    has_label, texts, found = pool["label"] == label, pa.array(_joined(pool)), []
     for word in words:
-        whole = rf"(^|[^\pL\pN])\Q{word}\E($|[^\pL\pN])"
-        text, pair = (pc.match_substring_regex(f, whole, ignore_case=True).fill_null(False) for f in fields)
-        holds = pc.or_(text, pair).to_numpy(zero_copy_only=False) & labelled
-        hits, rows = int((holds & has_label).sum()), int(holds.sum())
-        chance = hypergeom.sf(hits - 1, labelled.sum(), has_label.sum(), rows)
-        if chance <= _ALPHA and hits / rows >= max(0.5, has_label.sum() / labelled.sum() + 0.15):
-            found.append((chance, (word, hits, rows)))
+        holds = pc.match_substring_regex(texts, rf"(^|[^\pL\pN])\Q{word}\E($|[^\pL\pN])", ignore_case=True)
+        labels = has_label[np.asarray(holds)]
+        chance = hypergeom.sf(labels.sum() - 1, len(pool), has_label.sum(), len(labels))
+        if chance <= _ALPHA and labels.mean() >= max(_LEAST_SHARE, has_label.mean() + _LEAST_LIFT):
+            found.append((chance, (word, labels.sum(), len(labels))))
     return min(found)[1] if found else None

@@ -4,7 +4,6 @@ import json
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,21 +13,12 @@ from flipmap.data.dataset import Dataset
 from flipmap.errors import DataError
 from flipmap.maps.dynamics import Ints
 from flipmap.models.classifier import Floats
-from flipmap.records import Progress, no_progress
+from flipmap.records import Progress
 
 _log = logging.getLogger("flipmap")
 DYNAMICS_NAME = re.compile(r"dynamics_epoch_(\d+)\.jsonl")
 _ID_COLUMNS = ("guid", "id")
 _OTHER_ID_COLUMN = re.compile(r"idx|uid|uuid|pairid|.*[_ ]id")
-
-
-@dataclass(frozen=True, eq=False)
-class Recorded:
-    """`probabilities` has the shape (epochs, guids, classes), and `gold` holds class numbers."""
-
-    guids: list[str]
-    gold: Ints
-    probabilities: Floats
 
 
 def dynamics_files(folder: Path) -> dict[int, Path]:
@@ -42,90 +32,76 @@ def dynamics_files(folder: Path) -> dict[int, Path]:
     )
 
 
-def incomplete(epochs: Sequence[int]) -> tuple[int, ...]:
-    """The epochs' numbers if some are missing before or between them, and else none."""
-    return tuple(epochs) if epochs[0] > 1 or len(epochs) <= epochs[-1] - epochs[0] else ()
-
-
-def read_dynamics(files: dict[int, Path], progress: Progress = no_progress) -> Recorded:
+def read_dynamics(files: dict[int, Path], progress: Progress) -> tuple[list[str], Ints, Floats]:
+    """The guids, their gold class numbers, and probabilities of shape (epochs, guids, classes)."""
     from scipy.special import softmax
 
-    (first_epoch, first_path), *_ = files.items()
-    first = _read_epoch(first_path, first_epoch)
+    first: dict[str, tuple[int, int]] = {}
     epochs: list[Floats] = []
     for epoch, path in files.items():
-        lines = first if epoch == first_epoch else _read_epoch(path, epoch)
-        if odd := lines.keys() ^ first.keys():
+        lines = _read_epoch(path, epoch)
+        shapes = {guid: (gold, len(logits)) for guid, (gold, logits) in lines.items()}
+        first = first or shapes
+        if odd := shapes.items() ^ first.items():
             raise DataError(
-                f"{path.name} and {first_path.name} have different guids, such as {min(odd)} "
-                f"({len(odd):,} in all). Every epoch must record the same rows: remove an unfinished one."
+                f"{path.name} and the first epoch have different guids, or differ in the gold label or the "
+                f"number of logits: see the guid {min(odd)[0]}. Keep only one training's finished epochs."
             )
-        for guid, (logits, gold) in first.items():
-            if gold != lines[guid][1] or len(logits) != len(lines[guid][0]):
-                raise DataError(
-                    f"{path.name} and {first_path.name} differ in the gold label or the number of logits of "
-                    f"guid {guid}. Keep only one training's files in the folder."
-                )
-        epochs.append(softmax([lines[guid][0] for guid in first], axis=1).astype(np.float32))
+        epochs.append(softmax([lines[guid][1] for guid in first], axis=1).astype(np.float32))
         progress("Reading epochs", len(epochs), len(files))
-    return Recorded(list(first), np.array([gold for _, gold in first.values()]), np.stack(epochs))
+    return list(first), np.array([gold for gold, _ in first.values()]), np.stack(epochs)
 
 
-def _read_epoch(path: Path, epoch: int) -> dict[str, tuple[list[float], int]]:
-    lines: dict[str, tuple[list[float], int]] = {}
+def _read_epoch(path: Path, epoch: int) -> dict[str, tuple[int, list[float]]]:
+    lines: dict[str, tuple[int, list[float]]] = {}
     classes = 0
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            where = f"Line {number} of {path.name}"
-            try:
-                record = json.loads(line)
-                guid, gold = _text(record["guid"]), int(_text(record["gold"]))
-                logits = [float(logit) for logit in record[f"logits_epoch_{epoch}"]]
-            except (ValueError, TypeError, KeyError):
-                raise DataError(
-                    f'{where} is not a JSON object with a "guid", a list "logits_epoch_{epoch}" and a class '
-                    'number "gold". Correct the line, or record the epoch again.'
-                ) from None
+    for number, line in enumerate(path.read_text("utf-8-sig", "replace").split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+            guid, gold = _text(record["guid"]), int(_text(record["gold"]))
+            logits = [*map(float, record[f"logits_epoch_{epoch}"])]
             logits = [0.0, *logits] if len(logits) == 1 else logits
             classes = classes or len(logits)
-            if len(logits) != classes or not 0 <= gold < classes or not abs(sum(logits)) < np.inf:
-                raise DataError(
-                    f"{where} needs {max(classes, 2)} finite logits, and a gold class counted from 0 among "
-                    "them. Correct the line, or record the epoch again."
-                )
-            if guid in lines:
-                raise DataError(f"{where} repeats the guid {guid}. Each row must be there once.")
-            lines[guid] = logits, gold
+            if len(logits) != classes or gold not in range(classes) or not np.isfinite(sum(logits)):
+                raise ValueError
+        except (ValueError, TypeError, KeyError):
+            raise DataError(
+                f'Line {number} of {path.name} must be a JSON object with a "guid", as many finite logits in '
+                f'"logits_epoch_{epoch}" as the other lines, and a "gold" class counted from 0 among them. '
+                "Correct the line, or record the epoch again."
+            ) from None
+        if guid in lines:
+            raise DataError(f"{path.name} repeats the guid {guid}. Each row must be there once.")
+        lines[guid] = gold, logits
     if not lines:
         raise DataError(f"{path.name} is empty. Remove it, or record the epoch again.")
     return lines
 
 
-def join(guids: list[str], dataset: Dataset) -> Ints:
+def join(guids: list[str], dataset: Dataset) -> pd.Index:
     """Each guid's `row` in a whole dataset: by its guid or id column, or else as a row number."""
     frame = dataset.frame
-    columns = {str(column).strip().casefold(): column for column in frame.columns}
-    usual = [columns[name] for name in _ID_COLUMNS if name in columns]
-    numbers = pd.Index(frame.index.astype(str)).get_indexer(pd.Index(guids))
-    others = [column for name, column in columns.items() if _OTHER_ID_COLUMN.fullmatch(name)]
+    columns = {str(name).strip().casefold(): cells for name, cells in frame.items()}
+    usual = [name for name in _ID_COLUMNS if name in columns]
     # A column that merely looks like an id is the last resort, since small numbers may match it by chance.
-    for column in usual + (others if (numbers < 0).any() else []):
-        ids = pd.Index([_text(value) for value in frame[column]])
-        known = pd.Index(guids).isin(ids)
-        if known.all() and not (repeated := ids[ids.duplicated() & ids.isin(guids)]).size:
-            single = ~ids.duplicated()
-            return np.asarray(frame.index[single][ids[single].get_indexer(pd.Index(guids))])
-        if column in usual and known.all():
-            raise DataError(f'The column "{column}" of {dataset.name} repeats {repeated[0]}. Make it unique.')
-        if column in usual and known.any():
-            raise _unknown(guids[known.argmin()], f'is not in the column "{column}" of {dataset.name}')
-    if (numbers < 0).any():
-        raise _unknown(guids[numbers.argmin()], f"is neither an id nor a row number of {dataset.name}")
-    if usual:
-        _log.warning('No guid is in the column "%s", so the guids were taken as row numbers.', usual[0])
-    return np.asarray(frame.index[numbers])
+    others = [*filter(_OTHER_ID_COLUMN.fullmatch, columns)]
+    for name in [*usual, "", *others]:
+        rows = pd.Series(frame.index, [*map(_text, columns[name] if name else frame.index)])
+        counts = rows.index.value_counts().reindex(guids, fill_value=0)
+        if (counts == 1).all():
+            if usual and not name:
+                _log.warning('No guid is in the column "%s", so they were taken as row numbers.', usual[0])
+            return pd.Index(rows[guids])
+        if name in usual or not name:
+            odd, place = (counts != 1).idxmax(), f'the column "{name}"' if name else "the ids or row numbers"
+        if name in usual and counts.any():
+            break
+    raise DataError(
+        f"The guid {odd} is missing or repeated in {place} of {dataset.name}. "
+        "Name the data that these dynamics were recorded on."
+    )
 
 
 def class_names(gold: Ints, labels: pd.Series, classes: int, given: Sequence[str]) -> tuple[str, ...]:
@@ -145,10 +121,6 @@ def class_names(gold: Ints, labels: pd.Series, classes: int, given: Sequence[str
     spare = given if len(given) == classes else [str(i) for i in range(classes)]
     taken = set(labels.dropna())
     return tuple(names.get(i, f"class {i}" if name in taken else name) for i, name in enumerate(spare))
-
-
-def _unknown(guid: str, problem: str) -> DataError:
-    return DataError(f"The guid {guid} {problem}. Name the data that these dynamics were recorded on.")
 
 
 def _text(value: object) -> str:

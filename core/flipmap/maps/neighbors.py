@@ -1,6 +1,10 @@
-"""Exact nearest neighbours by cosine similarity, in blocks, so that memory does not grow with the data."""
+"""Nearest neighbours by cosine similarity, in blocks, so that memory does not grow with the data."""
 
+import itertools
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,89 +13,95 @@ from flipmap.maps.dynamics import Ints
 from flipmap.models.classifier import Floats
 
 Mask = NDArray[np.bool_]
+Item = TypeVar("Item", bound=np.generic)
 
 NOBODY = -1
 """The position in a slot that no row fills."""
+RECALL = 0.995
+"""The share of a sample's exact neighbours that the clusters of an `InvertedFile` must find."""
 
-_BLOCK_CELLS = 512 * 1024
-_QUERY_BLOCK = 512
+_BLOCK = 1024
+_TRAINING_ROWS_A_CLUSTER = 40
 
 
 @dataclass(frozen=True, slots=True)
 class Neighbors:
-    """Both of shape (queries, k), the most similar first, and the earlier row first among equals."""
+    """Both of shape (queries, k), the most similar first. If exact, the earlier of equals is first."""
 
     positions: Ints
     similarities: Floats
 
 
 class NeighborIndex:
-    """Searches vectors where they lie, which may be a memory-mapped file."""
+    """An exact search of vectors where they lie, which may be a memory-mapped file."""
 
     def __init__(self, vectors: Floats) -> None:
         self.vectors = vectors
-        self._scales = _inverse_norms(vectors)
 
     def search(self, queries: Floats, k: int, among: Mask, skip: Ints) -> Neighbors:
         """Each query's `k` nearest of the rows in `among`, leaving out the position that `skip` gives it."""
-        positions = np.full((len(queries), k), NOBODY)
-        similarities = np.full((len(queries), k), -np.inf, np.float32)
-        for first in range(0, len(queries), _QUERY_BLOCK):
-            part = slice(first, first + _QUERY_BLOCK)
-            units = unit(queries[part])
-            step = _BLOCK_CELLS // len(units)
-            for start in range(0, len(self.vectors), step):
-                block = self._similarities(units, start, start + step, among, skip[part])
-                _merge(block, start, positions[part], similarities[part])
-        return Neighbors(positions, similarities)
+        units = unit(queries)
+        positions, nearness = np.full((len(units), k), NOBODY), np.full((len(units), k), -np.inf, np.float32)
+        for asked, rows in self._blocks(units, among):
+            block = units[asked] @ unit(self.vectors[rows]).T
+            own = np.isin(skip[asked], rows)
+            block[own, np.searchsorted(rows, skip[asked[own]])] = -np.inf
+            # Few queries find a nearer row, once some blocks are read.
+            gains = block.max(axis=1, initial=-np.inf) > nearness[asked, -1]
+            asked = asked[gains]
+            values = np.hstack([nearness[asked], block[gains]])
+            owners = np.hstack([positions[asked], np.tile(rows, (len(asked), 1))])
+            for rank in range(k):
+                best = np.arange(len(asked)), values.argmax(axis=1)
+                positions[asked, rank], nearness[asked, rank] = owners[best], values[best]
+                values[best] = -np.inf
+        return Neighbors(np.where(nearness > -np.inf, positions, NOBODY), nearness)
 
-    def search_groups(self, query: Floats, k: int, groups: list[Mask], skip: int) -> list[Neighbors]:
-        """One query's `k` nearest rows in each group, from a single reading of the vectors."""
-        everyone = np.ones(len(self.vectors), np.bool_)
-        block = self._similarities(unit(query[None]), 0, len(self.vectors), everyone, np.array([skip]))
-        found = [Neighbors(np.full((1, k), NOBODY), np.full((1, k), -np.inf, np.float32)) for _ in groups]
-        for group, best in zip(groups, found, strict=True):
-            _merge(np.where(group, block, -np.inf), 0, best.positions, best.similarities)
-        return found
-
-    def _similarities(self, units: Floats, start: int, stop: int, among: Mask, skip: Ints) -> Floats:
-        vectors, scales = self.vectors[start:stop], self._scales[start:stop]
-        if len(units) > vectors.shape[1]:  # Whichever is smaller is scaled.
-            block: Floats = units @ (vectors * scales[:, None]).T
-        else:
-            block = units @ vectors.T
-            block *= scales
-        block[:, ~among[start:stop]] = -np.inf
-        inside = np.flatnonzero((skip >= start) & (skip < stop))
-        block[inside, skip[inside] - start] = -np.inf
-        return block
+    def _blocks(self, units: Floats, among: Mask) -> Iterable[tuple[Ints, Ints]]:
+        """Queries and rows to compare, each in order."""
+        return itertools.product(in_blocks(np.arange(len(units))), in_blocks(np.flatnonzero(among)))
 
 
-def _merge(block: Floats, start: int, positions: Ints, similarities: Floats) -> None:
-    """Move the block's entries that beat the best so far into place. Few do, once some blocks are read."""
-    queries = np.flatnonzero(block.max(axis=1) > similarities[:, -1])
-    block = block[queries]
-    for _ in range(positions.shape[1] if len(queries) else 0):
-        columns = block.argmax(axis=1)
-        values = block[np.arange(len(block)), columns]
-        better = values > similarities[queries, -1]
-        if not better.any():
-            return
-        if not better.all():
-            block, queries, columns, values = block[better], queries[better], columns[better], values[better]
-        block[np.arange(len(block)), columns] = -np.inf
-        positions[queries, -1], similarities[queries, -1] = columns + start, values
-        order = np.argsort(-similarities[queries], axis=1, kind="stable")
-        positions[queries] = np.take_along_axis(positions[queries], order, axis=1)
-        similarities[queries] = np.take_along_axis(similarities[queries], order, axis=1)
+class InvertedFile(NeighborIndex):
+    """An approximate search for large data: a query reads only the clusters of rows nearest to it."""
+
+    def __init__(self, vectors: Floats, sample: Floats, exact: Neighbors) -> None:
+        """It reads the fewest clusters that reach `RECALL` of the `exact` neighbours of sample queries."""
+        from sklearn.cluster import MiniBatchKMeans
+
+        super().__init__(vectors)
+        self.clusters = math.isqrt(len(vectors))
+        kmeans = MiniBatchKMeans(self.clusters, init="random", n_init=1, max_iter=10, random_state=0)
+        kmeans.fit(unit(vectors[:: self.clusters // _TRAINING_ROWS_A_CLUSTER + 1]))
+        self._centres = unit(kmeans.cluster_centers_).T
+        self._cluster_of = np.hstack([(block @ self._centres).argmax(axis=1) for block in in_blocks(vectors)])
+        ranks = np.take_along_axis(self._ranks(sample), self._cluster_of[exact.positions], 1)
+        self.probes = np.quantile(ranks, RECALL, method="higher") + 1
+
+    def _blocks(self, units: Floats, among: Mask) -> Iterable[tuple[Ints, Ints]]:
+        if self.probes > self.clusters / 3:  # Nothing would be saved.
+            return super()._blocks(units, among)
+        return itertools.chain.from_iterable(
+            itertools.product(
+                in_blocks(np.flatnonzero(asks)),
+                in_blocks(np.flatnonzero(among & (self._cluster_of == cluster))),
+            )
+            for cluster, asks in enumerate(self.probes > self._ranks(units).T)
+        )
+
+    def _ranks(self, queries: Floats) -> Ints:
+        """For each query and cluster, how many clusters are nearer."""
+        return np.argsort(-queries @ self._centres).argsort()
+
+
+def in_blocks(items: NDArray[Item], size: int = _BLOCK) -> list[NDArray[Item]]:
+    return [items[first : first + size] for first in range(0, len(items), size)]
+
+
+def norms(vectors: Floats) -> Floats:
+    """Above zero, or the cosine of a zero vector would be NaN."""
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-30))
 
 
 def unit(vectors: Floats) -> Floats:
-    return vectors * _inverse_norms(vectors)[:, None]
-
-
-def _inverse_norms(vectors: Floats) -> Floats:
-    """Zero for a zero vector, whose cosine would be NaN."""
-    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    scales: Floats = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
-    return scales
+    return vectors / norms(vectors)[:, None]

@@ -1,66 +1,88 @@
-"""The id, the name and the facts of each kind of map."""
+"""What a map is made of, and the id, the name and the facts of each kind."""
 
 import hashlib
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from flipmap.maps.refits import can_refit
-from flipmap.maps.training import MappedRows
-from flipmap.models.abilities import Trainable
+from flipmap.data.dataset import Dataset
+from flipmap.maps.dynamics import Ints
+from flipmap.maps.stored_vectors import own_source
+from flipmap.models.abilities import Refittable, Trainable
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.kinds import reference
 from flipmap.store.files import digest
 from flipmap.store.maps import Kind, MapRecord, rows_key
 from flipmap.store.snapshots import fingerprint
-from flipmap.training.fine_tuning import TrainingSettings
-from flipmap.training.vectors import classifier_source, encoder_source
+from flipmap.training.settings import TrainingSettings
+from flipmap.training.vectors import classifier_source
 from flipmap.wording import counted
 
 _AVERAGED = 2
 """The version of the maps whose checkpoints are averaged with the user's model."""
 
 
+@dataclass(frozen=True, eq=False)
+class MappedRows:
+    """The `positions` of a dataset's labelled rows, and each one's `gold` position in the `labels`."""
+
+    dataset: Dataset
+    positions: Ints
+    gold: Ints
+    labels: tuple[str, ...]
+
+    @property
+    def labelled(self) -> Dataset:
+        return replace(self.dataset, frame=self.dataset.frame.iloc[self.positions])
+
+
 def trained_records(
     rows: MappedRows, model: Classifier, recipe: TrainingSettings, full: bool
 ) -> list[MapRecord]:
     """The maps that could answer a request, the best first."""
-    if model.can(Trainable):
-        return [_trained(rows, model, recipe, "full" if full else "quick", full)]
-    kinds: list[Kind] = ["refit", "proxy"] if can_refit(model) and not full else ["proxy"]
-    return [replace(_trained(rows, model, recipe, k, full, _AVERAGED), with_model=True) for k in kinds]
+    usual, with_model = TrainingSettings(), not model.can(Trainable)
+
+    def of_kind(kind: Kind) -> MapRecord:
+        base = None if kind == "refit" else own_source(model)
+        key = [base and base.identity, full, recipe.epochs, recipe.seed] + [_AVERAGED] * with_model
+        record = _record(key, rows, model, kind)
+        name = record.name
+        if recipe.epochs != usual.epochs:
+            name += f", {counted(recipe.epochs, 'epoch' if base else 'refit')}"
+        if recipe.seed != usual.seed:
+            name += f", seed {recipe.seed}"
+        return replace(
+            record,
+            name=name,
+            base=base,
+            full=full,
+            epochs=recipe.epochs,
+            seed=recipe.seed,
+            with_model=with_model,
+        )
+
+    if not with_model:
+        return [of_kind("full" if full else "quick")]
+    return [of_kind("refit")] * (model.can(Refittable) and not full) + [of_kind("proxy")]
 
 
 def imported_record(
-    rows: MappedRows, model: Classifier | None, probabilities: Floats, recorded_epochs: tuple[int, ...]
+    rows: MappedRows, model: Classifier | None, probabilities: Floats, epochs: list[int]
 ) -> MapRecord:
     content = hashlib.sha256(b"".join(a.tobytes() for a in (rows.positions, rows.gold, probabilities)))
-    record = _record((fingerprint(rows.dataset), content.hexdigest()), rows, model, "imported")
-    return replace(record, epochs=len(probabilities), recorded_epochs=recorded_epochs)
+    has_gaps = epochs[0] > 1 or len(epochs) <= epochs[-1] - epochs[0]
+    record = _record([content.hexdigest()], rows, model, "imported")
+    return replace(record, epochs=len(epochs), recorded_epochs=tuple(epochs) if has_gaps else ())
 
 
-def _trained(
-    rows: MappedRows, model: Classifier, recipe: TrainingSettings, kind: Kind, full: bool, *version: int
-) -> MapRecord:
-    base = None if kind == "refit" else encoder_source() if kind == "proxy" else classifier_source(model)
-    key = fingerprint(rows.dataset), base and base.identity, full, recipe.epochs, recipe.seed, *version
-    record, usual = _record(key, rows, model, kind), TrainingSettings()
-    name = record.name
-    if recipe.epochs != usual.epochs:
-        name += f", {counted(recipe.epochs, 'refit' if kind == 'refit' else 'epoch')}"
-    if recipe.seed != usual.seed:
-        name += f", seed {recipe.seed}"
-    return replace(record, name=name, base=base, full=full, epochs=recipe.epochs, seed=recipe.seed)
-
-
-def _record(key: tuple[object, ...], rows: MappedRows, model: Classifier | None, kind: Kind) -> MapRecord:
+def _record(key: Sequence[object], rows: MappedRows, model: Classifier | None, kind: Kind) -> MapRecord:
+    dataset, identity = rows.dataset, model.identity if model else None
     base = classifier_source(model) if model and model.can(Trainable) else None
-    predicts = model is not None and (base is None or base.kind == "classifier")
-    identity = model.identity if model else None
-    model_labels = model.labels if model and predicts else ()
+    model_labels = model.labels if model and not (base and base.kind == "base") else ()
     return MapRecord(
-        id=digest(key, kind, rows.labels, identity, model_labels),
-        name=f"{kind} map of {rows.dataset.name}",
-        version=rows.dataset.version,
-        selection=rows_key(rows.dataset.frame.index.to_numpy()),
+        id=digest([fingerprint(dataset), *key], kind, rows.labels, identity, model_labels),
+        name=f"{kind} map of {dataset.name}",
+        version=dataset.version,
+        selection=rows_key(dataset.frame.index.to_numpy()),
         kind=kind,
         full=False,
         epochs=0,

@@ -5,11 +5,9 @@ an ambiguous one only when it was, and a hard one never.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from flipmap.errors import ModelError
 from flipmap.maps.dynamics import Ints
@@ -18,13 +16,12 @@ from flipmap.models.abilities import Refittable
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example
 
+Refit = Callable[[Sequence[Example] | None], Floats]
+"""From examples, or None for all the map's rows, to probabilities of shape (examples, labels)."""
+
 
 class CannotRefit(ModelError):
     """The model cannot be cloned, or cannot learn from half of these rows."""
-
-
-def can_refit(classifier: Classifier) -> bool:
-    return classifier.can(Refittable)
 
 
 def training_half(gold: Ints, seed: int, number: int) -> Ints:
@@ -33,14 +30,6 @@ def training_half(gold: Ints, seed: int, number: int) -> Ints:
     order = order[np.argsort(gold[order], kind="stable")]
     is_alone = np.bincount(gold)[gold[order]] == 1
     return np.sort(order[is_alone | (np.arange(len(gold)) % 2 == number % 2)])
-
-
-@dataclass(frozen=True, eq=False)
-class Refit:
-    """`of_rows` has its probabilities (rows, labels) for all the map's rows."""
-
-    of_rows: Floats
-    probabilities: Callable[[Sequence[Example]], Floats]
 
 
 class Refitter:
@@ -52,6 +41,8 @@ class Refitter:
         self._features = self._features_of(examples)  # Once, since SetFit's take an encoder's pass.
 
     def refit(self, number: int) -> Refit:
+        from sklearn.utils import _safe_indexing  # Despite its name, it is in the public reference.
+
         from flipmap.models.refitting import clone_predictions, fitted_clone
 
         def answers(features: Any) -> Floats:
@@ -60,23 +51,19 @@ class Refitter:
         half = training_half(self._gold, self._seed, number)
         labels = [self._classifier.labels[label] for label in self._gold[half]]
         try:
-            estimator = fitted_clone(self._classifier, _some(self._features, half), labels, self._seed)
+            estimator = fitted_clone(
+                self._classifier, _safe_indexing(self._features, half), labels, self._seed
+            )
             of_rows = answers(self._features)
         except (ModelError, ValueError) as error:
             why = error.__cause__ or error
             raise CannotRefit(f"{self._classifier.name} cannot be refitted on these rows ({why}).") from error
         unseen = np.setdiff1d(np.arange(len(self._gold)), half)
         power = sharpness(of_rows[unseen], self._gold[unseen])
-        return Refit(
-            sharpened(of_rows, power), lambda examples: sharpened(answers(self._features_of(examples)), power)
+        return lambda examples: sharpened(
+            of_rows if examples is None else answers(self._features_of(examples)), power
         )
 
     def _features_of(self, examples: Sequence[Example]) -> Any:
         with self._classifier.lock:
             return self._original.features(examples)
-
-
-def _some(features: Any, positions: Ints) -> Any:
-    if isinstance(features, list):
-        return [features[position] for position in positions]
-    return features.iloc[positions] if isinstance(features, pd.DataFrame) else features[positions]

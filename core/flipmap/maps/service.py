@@ -13,6 +13,7 @@ import pandas as pd
 
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.models import Models
+from flipmap.catalog.provenance import OTHER_ANSWERS, Provenance
 from flipmap.catalog.sources import Data, Sources
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
@@ -22,6 +23,7 @@ from flipmap.maps.data_map import DYNAMICS_FILE, DataMap
 from flipmap.maps.dynamics import Thresholds
 from flipmap.maps.imported import DYNAMICS_NAME
 from flipmap.maps.making import MapMaker
+from flipmap.maps.stored_vectors import own_source, require_labels
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import DATA_KINDS, ModelSpec, is_checkpoint
 from flipmap.models.one_class import split_class
@@ -31,7 +33,7 @@ from flipmap.store.database import Store
 from flipmap.store.files import atomic, checked_name, digest, size_of
 from flipmap.store.layout import Layout
 from flipmap.store.maps import MapRecord
-from flipmap.training.cost import Cost
+from flipmap.training.cost import Cost, full_cost
 from flipmap.training.fine_tuning import TrainingSettings, model_checkpoints
 from flipmap.training.vectors import absolute
 
@@ -47,6 +49,7 @@ class Maps:
     _catalog: Catalog
     _maker: MapMaker
     _models: Models
+    _provenance: Provenance
 
     def map(
         self,
@@ -91,7 +94,10 @@ class Maps:
 
     def full_map_cost(self, data: Data, model: ModelSpec, *, epochs: int = 6) -> Cost:
         """Roughly the time and disk that `map(full=True)` needs here. It loads the model and times it."""
-        return self._maker.full_cost(self._catalog.dataset(data), model, TrainingSettings(epochs))
+        dataset = self._catalog.dataset(data)
+        require_labels(dataset, "A map shows how well each row's label is learnt")
+        base = own_source(self._models.model_or_base(dataset, model, dataset.labels))
+        return full_cost(base, dataset, TrainingSettings(epochs))
 
     def save_dynamics(self, files: Mapping[str, bytes]) -> Path:
         """Keep uploaded `dynamics_epoch_N.jsonl` files in one folder, to pass to `map` as `dynamics`."""
@@ -184,17 +190,6 @@ class Maps:
         jobs.finished_elsewhere(self._store, record.id, made.attrs)
         return made
 
-    def _opened(self, record: MapRecord, dataset: Dataset) -> DataMap:
-        folder = self._layout.map(record.id)
-        return DataMap(
-            record,
-            dataset,
-            folder,
-            (folder / DYNAMICS_FILE).stat().st_mtime_ns,
-            tuple(row for row, _ in dataset.uncorrected),
-            _model=functools.partial(self._model_of, record, dataset),
-        )
-
     def _model_of(self, record: MapRecord, dataset: Dataset) -> Classifier:
         name, identity = str(record.model), str(record.identity)
         if self._is_trained_on(record, dataset):
@@ -208,12 +203,20 @@ class Maps:
         return is_named and self._catalog.dataset(dataset.name).version == dataset.version
 
     def _finished(self, dataset: Dataset) -> Iterator[DataMap]:
-        """The maps of these very rows, the most recent first."""
-        selection = maps.rows_key(dataset.frame.index.to_numpy())
+        """The maps of these very rows, the most recent first. None whose model's answers have changed."""
+        selection, present = maps.rows_key(dataset.frame.index.to_numpy()), self._provenance.present()
         stored = [
-            self._opened(record, dataset)
+            DataMap(
+                record=record,
+                dataset=dataset,
+                folder=self._layout.map(record.id),
+                stamp=(self._layout.map(record.id) / DYNAMICS_FILE).stat().st_mtime_ns,
+                corrected_rows=tuple(row for row, _ in dataset.uncorrected),
+                _model=functools.partial(self._model_of, record, dataset),
+            )
             for record in maps.records(self._store, dataset.version)
             if record.selection == selection and self._maker.is_finished(record)
+            if present.why_stale(record.id) != OTHER_ANSWERS
         ]
         for found in stored:
             others = (other for other in stored if _differs_in_seed_alone(other.record, found.record))

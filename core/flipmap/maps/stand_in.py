@@ -12,9 +12,12 @@ _POWERS = 2 ** np.linspace(0, 8, 33)
 _MOST_ROWS = 5000
 
 
-def averaged(stand_in: Floats, model: Floats) -> Floats:
-    """(epochs, rows, labels) with (rows, labels). A row that the model gets wrong stays below 0.75."""
-    return (stand_in + model) / np.float32(2)
+def averaged(stand_in: Floats, model: Floats, of_rows: Floats, gold: Ints) -> Floats:
+    """(epochs, texts, labels) with (texts, labels). A text that the model gets wrong stays below 0.75.
+
+    The model is sharpened as far as suits its probabilities `of_rows` of the map.
+    """
+    return (stand_in + sharpened(model, sharpness(of_rows, gold))) / np.float32(2)
 
 
 def sharpness(probabilities: Floats, gold: Ints) -> float:

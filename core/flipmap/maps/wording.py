@@ -41,10 +41,3 @@ def notes(record: MapRecord, relabelled: int) -> list[str]:
             "Make it again to train on the present labels."
         )
     return found
-
-
-def seed_note(moved: int, rows: int, seed: int) -> str:
-    return (
-        f"With seed {seed}, {moved:,} of the {rows:,} rows {'is' if moved == 1 else 'are'} in another "
-        "region. Trust a region less near its border."
-    )

@@ -1,13 +1,12 @@
 """Roughly how long a full map takes, and how much disk it needs."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.models.abilities import Trainable
-from flipmap.models.classifier import Classifier
-from flipmap.records import Example
 from flipmap.training.settings import TrainingSettings
+from flipmap.training.vectors import VectorSource, load_base
 
 _TIMED_ROWS = 32
 # An epoch costs a forward pass, a backward pass of twice that, and one more pass to score the checkpoint.
@@ -31,8 +30,10 @@ class Cost:
         return f"about {duration} and {disk} of disk"
 
 
-def full_cost(classifier: Classifier, examples: Sequence[Example], recipe: TrainingSettings) -> Cost:
+def full_cost(base: VectorSource, dataset: Dataset, recipe: TrainingSettings) -> Cost:
     """Scaled up from the time that this machine takes to predict a few evenly spread rows."""
+    classifier = load_base(base.name, dataset.labels) if base.kind == "encoder" else base.classifier()
+    examples = examples_in(dataset.frame.dropna(subset="label"))
     sample = examples[:: -(-len(examples) // _TIMED_ROWS)]
     classifier.probabilities(sample[:1])  # The first call pays for warming up.
     start = time.perf_counter()

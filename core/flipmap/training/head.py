@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -50,12 +50,8 @@ class Head:
 
     def probabilities(self, vectors: Floats) -> Floats:
         """From (examples, width) to (examples, labels)."""
-        with torch.no_grad():
-            blocks = [
-                self.logits(torch.tensor(vectors[first : first + _BLOCK])).softmax(dim=1).numpy()
-                for first in range(0, len(vectors), _BLOCK)
-            ]
-        return np.concatenate(blocks)
+        blocks = np.array_split(vectors, len(vectors) // _BLOCK + 1)
+        return np.vstack([self.logits(torch.tensor(block)).softmax(dim=1).detach() for block in blocks])
 
     def save(self, path: Path) -> None:
         with whole(path) as scratch:
@@ -85,26 +81,23 @@ def find_head(classifier: Classifier) -> Head | None:
         body = set(network.base_model.modules())
         linear = [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]
         linear.sort(key=lambda named: named[1] not in body)
-        heads = [
-            _copy(tail)
-            for tail in (linear[-1:], linear[-2:])
-            if [vectors.shape[1], *(layer.out_features for _, layer in tail[:-1])]
-            == [layer.in_features for _, layer in tail]
-        ]
-    # Logarithms tell the candidates apart even where the model is all but certain.
-    errors = [
-        (float(np.abs(np.log(found + 1e-6) - np.log(expected + 1e-6)).max()), head)
-        for head in (replace(head, activation=name) for head in heads for name in _ACTIVATIONS)
-        if (found := head.probabilities(vectors)).shape == expected.shape
+        weights = {
+            f"{name}.{part}": tensor.detach().to("cpu", torch.float32, copy=True).contiguous()
+            for name, layer in linear[-2:]
+            for part, tensor in layer.named_parameters()
+        }
+
+    def error(head: Head) -> float:
+        """Logarithms tell the candidates apart even where the model is all but certain."""
+        try:
+            return float(np.abs(np.log((head.probabilities(vectors) + 1e-6) / (expected + 1e-6))).max())
+        except (RuntimeError, ValueError):  # The shapes do not fit.
+            return np.inf
+
+    last = tuple(name for name, _ in linear[-2:])
+    heads = [
+        Head(layers, activation, {key: weights[key] for key in weights if key.rpartition(".")[0] in layers})
+        for layers in (last[-1:], last)
+        for activation in _ACTIVATIONS
     ]
-    error, best = min(errors, key=lambda pair: pair[0], default=(np.inf, None))
-    return best if error < _TOLERANCE else None
-
-
-def _copy(layers: list[tuple[str, nn.Linear]]) -> Head:
-    weights = {
-        f"{name}.{part}": tensor.detach().to("cpu", torch.float32, copy=True).contiguous()
-        for name, layer in layers
-        for part, tensor in layer.named_parameters()
-    }
-    return Head(tuple(name for name, _ in layers), "tanh", weights)
+    return best if error(best := min(heads, key=error)) < _TOLERANCE else None

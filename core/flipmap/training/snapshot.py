@@ -1,6 +1,5 @@
 """Training state in one safetensors file, written whole or not at all. Nothing here is pickled."""
 
-import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,18 +32,20 @@ def whole(path: Path) -> Iterator[Path]:
 
 
 def save_snapshot(path: Path, optimizer: torch.optim.Optimizer, note: str) -> None:
-    """The optimizer's parameters, moments and learning rates, with the caller's note of how far it got."""
+    """The optimizer's parameters and moments, with the caller's note of how far it got."""
     tensors = {f"{i}.value": parameter.detach() for i, parameter in enumerate(_parameters(optimizer))}
     for i, state in optimizer.state_dict()["state"].items():
         tensors |= {f"{i}.{name}": value for name, value in state.items()}
-    rates = json.dumps([group["lr"] for group in optimizer.param_groups])
     with whole(path) as scratch:
-        save_file({name: t.contiguous() for name, t in tensors.items()}, scratch, {"note": note, "lr": rates})
+        save_file({name: t.contiguous() for name, t in tensors.items()}, scratch, {"note": note})
 
 
 def snapshot_note(path: Path) -> str | None:
     """None where there is no snapshot."""
-    return _metadata(path)["note"] if path.exists() else None
+    if not path.exists():
+        return None
+    with safe_open(path, "pt") as file:
+        return str(file.metadata()["note"])
 
 
 def restore_snapshot(path: Path, optimizer: torch.optim.Optimizer) -> None:
@@ -56,16 +57,8 @@ def restore_snapshot(path: Path, optimizer: torch.optim.Optimizer) -> None:
             parameters[int(index)].data.copy_(tensor)
         else:
             state.setdefault(int(index), {})[name] = tensor.clone()
-    groups = optimizer.state_dict()["param_groups"]
-    for group, rate in zip(groups, json.loads(_metadata(path)["lr"]), strict=True):
-        group["lr"] = rate
-    optimizer.load_state_dict({"state": state, "param_groups": groups})
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
 
 
 def _parameters(optimizer: torch.optim.Optimizer) -> list[torch.Tensor]:
     return [parameter for group in optimizer.param_groups for parameter in group["params"]]
-
-
-def _metadata(path: Path) -> dict[str, str]:
-    with safe_open(path, "pt") as file:
-        return dict(file.metadata())

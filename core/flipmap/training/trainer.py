@@ -203,6 +203,8 @@ class _Keeper(TrainerCallback):  # type: ignore[misc]
         if state.global_step:
             restore_snapshot(self._snapshot, parts["optimizer"])
             parts["lr_scheduler"].last_epoch = state.global_step
+            for group in parts["optimizer"].param_groups:
+                group["lr"] = args.learning_rate * (1 - state.global_step / state.max_steps)
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         # Dropout then depends on the step alone, and no generator's state has to be saved.

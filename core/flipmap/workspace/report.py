@@ -28,6 +28,7 @@ from flipmap.generate.commands import generate_command, run_name, selection
 from flipmap.generate.metrics.service import Metrics
 from flipmap.generate.runs import Runs
 from flipmap.maps.dccs import Dccs
+from flipmap.maps.dynamics import Thresholds
 from flipmap.maps.service import Maps
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
@@ -194,24 +195,27 @@ class Reports:
         if found is None:
             not_made = "This has not been made for this data and model."
             return [Section("Data map and DCCs", not_made, commands=[subject.command("dcc")])]
-        by_both = subject.complete or self._dccs.is_encoded(found, look_alike="both")
-        view = self._dccs.map_view(
-            found, look_alike="both" if by_both else "model", progress=subject.progress
-        )
-        record = found.record
+        record, thresholds = found.record, Thresholds()
         made = {"full": record.full, "epochs": record.epochs, "seed": record.seed}
         flags = {"dynamics": "FOLDER"} if record.kind == "imported" else made
-        settings = {"kind": record.kind, **flags, "thresholds": asdict(view.thresholds)}
-        drawn = map_section(view.table, found.description, view.thresholds, subject.palette)
-        listed = dcc_section(view.dccs, subject.examples, subject.palette)
-        return [
-            replace(drawn, commands=[subject.command("map", **flags)], settings=settings),
-            replace(
-                listed,
+        by_both = subject.complete or self._dccs.is_encoded(found, look_alike="both")
+        try:
+            view = self._dccs.map_view(
+                found, look_alike="both" if by_both else "model", progress=subject.progress
+            )
+        except Unavailable as error:  # Only the look-alikes need the encoder.
+            logging.getLogger("flipmap").warning(f"DCCs: {error.template}")
+            table, listed = found.regions(thresholds), Section("DCCs", f"Left out. {error}")
+        else:
+            table = view.table
+            listed = replace(
+                dcc_section(view.dccs, subject.examples, subject.palette),
                 commands=[subject.command("dcc", **flags, look_alike=view.look_alike)],
                 notes=view.notes,
-            ),
-        ]
+            )
+        drawn = map_section(table, found.description, thresholds, subject.palette)
+        settings = {"kind": record.kind, **flags, "thresholds": asdict(thresholds)}
+        return [replace(drawn, commands=[subject.command("map", **flags)], settings=settings), listed]
 
     def _evaluation_sections(self, subject: _Subject, chosen: Sequence[Run]) -> list[Section]:
         """The current comparisons of these runs, suites of this model, and experiments on this data.
