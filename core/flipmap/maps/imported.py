@@ -80,7 +80,7 @@ def _read_epoch(path: Path, epoch: int) -> dict[str, tuple[int, list[float]]]:
     return lines
 
 
-def join(guids: list[str], dataset: Dataset) -> pd.Index:
+def join(guids: list[str], dataset: Dataset) -> list[int]:
     """Each guid's `row` in a whole dataset: by its guid or id column, or else as a row number."""
     frame = dataset.frame
     columns = {str(name).strip().casefold(): cells for name, cells in frame.items()}
@@ -93,7 +93,7 @@ def join(guids: list[str], dataset: Dataset) -> pd.Index:
         if (counts == 1).all():
             if usual and not name:
                 _log.warning('No guid is in the column "%s", so they were taken as row numbers.', usual[0])
-            return pd.Index(rows[guids])
+            return rows[guids].tolist()
         if name in usual or not name:
             odd, place = (counts != 1).idxmax(), f'the column "{name}"' if name else "the ids or row numbers"
         if name in usual and counts.any():

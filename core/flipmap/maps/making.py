@@ -77,9 +77,10 @@ class MapMaker:
         try:
             return self._made((stored or records)[0], rows, classifier, progress, fresh)
         except CannotRefit as error:
-            _log.warning("%s A proxy is mapped in its place.", error)
+            _log.warning("%s It needs a proxy map.", error)
             self.remove(records[0])
-            return self._made(records[1], rows, classifier, progress, fresh)
+            [proxy] = trained_records(rows, classifier, recipe, full, refits=False)
+            return self._made(proxy, rows, classifier, progress, fresh)
 
     def imported(
         self, dataset: Dataset, whole: Dataset, model: ModelSpec | None, source: Path, progress: Progress
@@ -87,7 +88,7 @@ class MapMaker:
         """`dataset` may be a sample of `whole`, the data that the dynamics were recorded on."""
         files = imported.dynamics_files(source)
         guids, gold, probabilities = imported.read_dynamics(files, progress)
-        positions = dataset.frame.index.get_indexer(imported.join(guids, whole))
+        positions = dataset.frame.index.get_indexer(pd.Index(imported.join(guids, whole)))
         kept = np.argsort(positions)[(positions < 0).sum() :]
         if not len(kept):
             raise DataError(

@@ -71,7 +71,7 @@ class Neighborhood:
 
         def nearest(group: pd.Series) -> pd.DataFrame:
             best = similarity[is_candidate & group].nlargest(n)
-            table = pool.loc[best.index, ["text", "pair", "label"]]
+            table: pd.DataFrame = pool.loc[best.index, ["text", "pair", "label"]]
             is_copy = (table[["text", "pair"]].fillna("") == line[["text", "pair"]].fillna("")).all(axis=1)
             return table.assign(similarity=best.clip(upper=1), duplicate=is_copy).reset_index()
 

@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from flipmap.data.dataset import Dataset
+from flipmap.errors import Unavailable
 from flipmap.maps.dynamics import Ints
 from flipmap.maps.stored_vectors import own_source
 from flipmap.models.abilities import Refittable, Trainable
@@ -36,7 +38,7 @@ class MappedRows:
 
 
 def trained_records(
-    rows: MappedRows, model: Classifier, recipe: TrainingSettings, full: bool
+    rows: MappedRows, model: Classifier, recipe: TrainingSettings, full: bool, refits: bool = True
 ) -> list[MapRecord]:
     """The maps that could answer a request, the best first."""
     usual, with_model = TrainingSettings(), not model.can(Trainable)
@@ -62,7 +64,12 @@ def trained_records(
 
     if not with_model:
         return [of_kind("full" if full else "quick")]
-    return [of_kind("refit")] * (model.can(Refittable) and not full) + [of_kind("proxy")]
+    if full or not refits or not model.can(Refittable):
+        return [of_kind("proxy")]
+    records = [of_kind("refit")]
+    with suppress(Unavailable):  # Only the proxy needs the sentence encoder.
+        records.append(of_kind("proxy"))
+    return records
 
 
 def imported_record(
