@@ -35,9 +35,9 @@ def test_a_job_keeps_its_error_and_its_notes_whole(workspace, caplog):
     caplog.set_level("INFO", "flipmap")
     workspace.add(films(4).assign(label=["a", "b", "a", "b"]), "odd")
     job = workspace.wait(workspace.start("shortcuts", "Shortcuts", data="odd", model=toy.MODEL))
-    assert (job.error_kind, job.error_option) == ("labels", "label_names")
-    assert "--label-names" in job.error and "LABEL_NAMES" in worded(job.error_template, str.upper)
-    assert job.error_cause.endswith("(negative, positive).")
+    assert (job.failure.kind, job.failure.option) == ("labels", "label_names")
+    assert "--label-names" in job.error and "LABEL_NAMES" in worded(job.failure.template, str.upper)
+    assert job.failure.cause.endswith("(negative, positive).")
     job = workspace.wait(workspace.start("shortcuts", "Other", data="films", model=toy.MODEL))
     assert "--leads" in job.notes[0] and "LEADS" in worded(job.note_templates[0], str.upper)
 

@@ -161,7 +161,7 @@ class Execution:
         """Whether the classifier still gives the run's answers: all, or a sample for a stopped run."""
         if is_fingerprinted(classifier):
             return True
-        records = list(results.records(self._store, run).values())
+        records = list(results.records(self._store, run, range(run.total or run.done)).values())
         columns = classifier.columns
         rows = dict(zip(dataset.frame.index, dataset.examples(columns), strict=True)) if dataset else {}
         stored = {}

@@ -71,7 +71,7 @@ class Submissions:
                 variability=location.variability,
                 region=location.region,
             )
-        return table.add(self._store, _checked(entry))
+        return table.save(self._store, _checked(entry))
 
     def submissions(self, collection: str | None = None) -> pd.DataFrame:
         """One collection, or all. Written as JSON Lines, the table is a suite for `flipmap suite run`."""
@@ -127,7 +127,7 @@ class Submissions:
             new = replace(new, text_source="person")
         if (new.text, new.pair, new.label) != (old.text, old.pair, old.label):
             new = replace(new, confidence=None, variability=None, region=None)
-        table.update(self._store, int(number), _checked(new))
+        table.save(self._store, _checked(new), int(number))
 
     def remove_submission(self, number: int) -> None:
         """A collection goes with its last example."""

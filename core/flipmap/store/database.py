@@ -2,6 +2,7 @@
 
 import functools
 import random
+import re
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,9 +30,9 @@ _CONFIG: dict[str, Any] = {
     "threads": 1,
 }
 # DuckDB's errors have no codes. These are its own words for a held lock, which no system translates.
-_LOCKED = ("Could not set lock", "File is already open in", "another process")
+_LOCKED = "Could not set lock|File is already open in|another process"
 # A checkpoint fails without its cause, and writes more than anything else does.
-_FULL = ("No space left", "File too large", "quota exceeded", "not enough space", "CHECKPOINT during")
+_FULL = "No space left|File too large|quota exceeded|not enough space|CHECKPOINT during"
 # Threads take turns: overlapping connections would never let go of the file, and starve other processes.
 _turn = threading.Lock()
 
@@ -44,7 +45,14 @@ class Store:
         self.path = Layout(folder).database
         if not self.path.exists():
             self._create()
-        if self._format() < migrations.FORMAT:
+        # Read without writing, so that a workspace that we refuse stays untouched.
+        [found] = self.column("SELECT version FROM schema_version", [])
+        if found > migrations.FORMAT:
+            raise StoreError(
+                f"{folder} was written by a newer Flipmap (format {found}; this one reads up to "
+                f"{migrations.FORMAT}). Upgrade Flipmap, or choose another folder with {OPTION.workspace}."
+            )
+        if found < migrations.FORMAT:
             with self.transaction() as connection:
                 migrations.upgrade(connection, Layout(folder))
 
@@ -61,13 +69,16 @@ class Store:
         return self._connect(read_only=True)
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
-        """Run one statement that writes, and give what it returns."""
+        """Run statements that write, each with these parameters, and give what the last one returns."""
         with self.transaction() as connection:
-            return connection.execute(sql, parameters).fetchall()
+            return run_all(connection, sql, parameters)
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         with self.reading() as connection:
             return connection.execute(sql, parameters).fetchall()
+
+    def column(self, sql: str, parameters: Sequence[object]) -> list[Any]:
+        return [value for (value,) in self.rows(sql, parameters)]
 
     def frame(self, sql: str, parameters: Sequence[object] = ()) -> pd.DataFrame:
         with self.reading() as connection:
@@ -75,31 +86,17 @@ class Store:
 
     def put(self, table: str, columns: Mapping[str, Any]) -> None:
         """Add rows, in the place of any with the same primary key. A single value fills its column."""
-        frame = pd.DataFrame(columns)
         with self.transaction() as connection:
-            insert(connection, table, frame, replace=True)
+            insert(connection, table, pd.DataFrame(columns), "OR REPLACE")
 
     def _create(self) -> None:
         """Build the file under another name, so that a killed process leaves no half-made database."""
-        with disk_errors(self.folder):
+        with disk_errors(self.folder), self._explained():
             self.folder.mkdir(parents=True, exist_ok=True)
-        with disk_errors(self.folder), FileLock(self.folder / "create.lock"), self._explained():
-            if not self.path.exists():
-                with atomic(self.path) as draft, duckdb.connect(draft, config=_CONFIG) as connection:
-                    connection.begin()
-                    migrations.create(connection)
-                    connection.commit()
-                    connection.execute("CHECKPOINT")
-
-    def _format(self) -> int:
-        """Read without writing, so that a workspace that we refuse stays untouched."""
-        found: int = self.rows("SELECT version FROM schema_version")[0][0]
-        if found > migrations.FORMAT:
-            raise StoreError(
-                f"{self.folder} was written by a newer Flipmap (format {found}; this one reads up to "
-                f"{migrations.FORMAT}). Upgrade Flipmap, or choose another folder with {OPTION.workspace}."
-            )
-        return found
+            with FileLock(self.folder / "create.lock"):
+                if not self.path.exists():
+                    with atomic(self.path) as draft, duckdb.connect(draft, config=_CONFIG) as connection:
+                        connection.execute(migrations.creation())
 
     @contextmanager
     def _connect(self, read_only: bool) -> Iterator[Connection]:
@@ -124,7 +121,7 @@ class Store:
                 engine.execute(f"ATTACH '{path}' AS workspace (TYPE duckdb, READ_ONLY {read_only})")
                 return
             except duckdb.IOException as error:
-                if not any(sign in str(error) for sign in _LOCKED):
+                if not re.search(_LOCKED, str(error)):
                     raise
                 if time.monotonic() > deadline:
                     raise StoreError(
@@ -138,10 +135,8 @@ class Store:
             yield
         except (duckdb.OperationalError, duckdb.FatalException, duckdb.CatalogException) as error:
             cause = str(error).splitlines()[0].strip()
-            if any(sign in str(error) for sign in _FULL):
-                cure = FREE_SPACE
-            else:
-                cure = f"If a newer Flipmap wrote it, upgrade. Else choose another with {OPTION.workspace}."
+            other = f"If a newer Flipmap wrote it, upgrade. Else choose another with {OPTION.workspace}."
+            cure = FREE_SPACE if re.search(_FULL, str(error)) else other
             raise StoreError(f"The workspace {self.folder} cannot be used ({cause}). {cure}") from error
         except RuntimeError as error:
             if str(error) == "Query interrupted":  # What DuckDB makes of Ctrl-C.
@@ -155,17 +150,14 @@ def _engine() -> Connection:
     return duckdb.connect(":memory:", config=_CONFIG)
 
 
-def insert(connection: Connection, table: str, frame: pd.DataFrame, *, replace: bool = False) -> None:
-    """Add rows by column name. With `replace`, they take the place of rows with the same primary key."""
-    if frame.empty:
-        return
-    connection.register("incoming", frame)
-    connection.execute(f"INSERT {'OR REPLACE ' * replace}INTO {table} BY NAME SELECT * FROM incoming")
-    connection.unregister("incoming")
+def run_all(connection: Connection, sql: str, parameters: Sequence[object]) -> list[tuple[Any, ...]]:
+    for statement in connection.extract_statements(sql):
+        connection.execute(statement, parameters)
+    return connection.fetchall()
 
 
-def dicts(connection: Connection, sql: str, parameters: Sequence[object]) -> list[dict[str, Any]]:
-    """A query's rows, by column name."""
-    cursor = connection.execute(sql, parameters)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+def insert(connection: Connection, table: str, frame: pd.DataFrame, on_conflict: str = "") -> None:
+    """Add rows by column name."""
+    if len(frame):
+        connection.register("incoming", frame)
+        connection.execute(f"INSERT {on_conflict} INTO {table} BY NAME FROM incoming")

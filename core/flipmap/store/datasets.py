@@ -1,11 +1,12 @@
 """The table of named datasets."""
 
 import json
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from flipmap.store import entries, names
 from flipmap.store.database import Store
+from flipmap.store.json_records import as_record
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,12 @@ class Named:
 
 def named(store: Store, name: str | None = None, or_formerly: bool = False) -> list[Named]:
     """The dataset with this name, or all of them, oldest first."""
-    rows = store.rows(
-        "SELECT name, version, snapshot, source, stamp, rows, options, id FROM datasets JOIN names USING (id)"
-        " WHERE state = 'present' AND ($1 IS NULL OR name = $1 OR $2 AND id IN"
-        " (SELECT id FROM names WHERE name = $1 AND state = 'former')) ORDER BY created, name",
-        [name, or_formerly],
-    )
-    return [Named(*(*plain, json.loads(options), key)) for *plain, options, key in rows]
+    sql = """
+        FROM datasets JOIN names USING (id) WHERE state = 'present' AND ($1 IS NULL OR name = $1
+            OR $2 AND id IN (SELECT id FROM names WHERE name = $1 AND state = 'former'))
+        ORDER BY created, name
+        """
+    return [as_record(Named, row) for row in names.select(store, sql, [name, or_formerly], "options")]
 
 
 def former_names(store: Store) -> dict[str, str]:
@@ -52,9 +52,8 @@ def save(store: Store, entry: Named, made_from: str) -> str:
         if not connection.execute("FROM datasets WHERE id = ?", [key]).fetchone():
             entries.copy(connection, made_from, key)
         connection.execute(
-            "INSERT OR REPLACE INTO datasets (id, version, snapshot, source, stamp, rows, options)"
-            " VALUES (?,?,?,?,?,?,?)",
-            [key, *astuple(entry)[1:-2], json.dumps(entry.options)],
+            "INSERT OR REPLACE INTO datasets BY NAME SELECT * EXCLUDE (name) FROM (SELECT unnest(?))",
+            [asdict(entry) | {"id": key, "options": json.dumps(entry.options)}],
         )
     return key
 
@@ -71,14 +70,11 @@ def delete(store: Store, entry: Named) -> None:
 
 
 def in_use(store: Store, snapshot: str) -> bool:
-    """Whether a run or an unfinished job needs the snapshot, or any column `snapshot` names it."""
-    with store.reading() as connection:
-        tables = connection.execute(
-            "SELECT table_name FROM information_schema.columns WHERE column_name = 'snapshot'"
-        ).fetchall()
-        queries = [f"SELECT 1 FROM {table} WHERE snapshot = $1" for (table,) in tables]
-        queries += [
-            "SELECT 1 FROM jobs WHERE status != 'finished' AND obsolete IS NULL AND contains(arguments, $1)",
-            "SELECT 1 FROM runs WHERE contains(recipe, $1)",  # As the data of a linear model or guide.
-        ]
-        return connection.execute(" UNION ALL ".join(queries), [snapshot]).fetchone() is not None
+    """Whether a name, a result or an unfinished job needs it, perhaps as the data of a linear model."""
+    sql = """
+        SELECT id FROM datasets WHERE snapshot = $1
+        UNION ALL SELECT id FROM evaluations WHERE snapshot = $1
+        UNION ALL SELECT id FROM runs WHERE snapshot = $1 OR contains(recipe, $1)
+        UNION ALL SELECT id FROM jobs WHERE status != 'finished' AND obsolete IS NULL AND contains(arguments, $1)
+        """
+    return bool(store.rows(sql, [snapshot]))

@@ -14,7 +14,7 @@ from flipmap.data import KNOWN, is_known
 from flipmap.data.corrections import UNDONE, Correction, anchored
 from flipmap.data.dataset import Dataset
 from flipmap.store.database import Connection, Store
-from flipmap.store.runs import with_tuples
+from flipmap.store.json_records import as_record
 
 Kind = Literal["setting", "test", "dismissal", "mark", "correction"]
 
@@ -74,9 +74,7 @@ def corrections(store: Store, dataset: Dataset) -> tuple[Correction, ...]:
         " ORDER BY kind, key, owner != $1",
         [dataset.owner, dataset.version],
     )
-    stored = [
-        Correction(**with_tuples(json.loads(value))) for _, kind, value in found if kind == "correction"
-    ]
+    stored = [as_record(Correction, json.loads(value)) for _, kind, value in found if kind == "correction"]
     completed = with_texts(stored, dataset)
     if completed or any(owner != dataset.owner for owner, *_ in found):
         with store.transaction() as connection:

@@ -60,10 +60,8 @@ def disk_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            cure = FREE_SPACE
-        else:
-            cure = "Choose a place where you can write."
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        cure = FREE_SPACE if is_full else "Choose a place where you can write."
         raise StoreError(f"Cannot write {path}: {error.strerror or error}. {cure}") from error
 
 

@@ -29,9 +29,15 @@ def upgrade(connection: Connection, layout: Layout) -> None:
         ALTER TABLE runs ADD skipped INTEGER DEFAULT 0;
         CREATE TABLE dismissed_findings (dataset VARCHAR, finding VARCHAR, reason VARCHAR);
         CREATE TABLE custom_tests (dataset VARCHAR, name VARCHAR, test VARCHAR);
+        -- Format 1 took a row that already had its target for a failure, or in the dataset method for a flip.
+        UPDATE results SET flipped = false WHERE flipped AND original_label = target_label;
+        UPDATE runs SET skipped = s, flips = f, flip_distance = d FROM (
+            SELECT run, count(*) FILTER (original_label = target_label) s, count(*) FILTER (flipped) f,
+                coalesce(sum(distance) FILTER (flipped), 0) d
+            FROM results GROUP BY run
+        ) WHERE id = run;
         """
     )
-    _count_skipped(connection)
     connection.execute(migrations.schema("references.sql"))
     entries = connection.execute("DELETE FROM datasets RETURNING *").fetchall()
     for name, *rest in entries:
@@ -51,17 +57,3 @@ def upgrade(connection: Connection, layout: Layout) -> None:
     for name, *_ in entries:
         stored = known.with_ids(name, "dataset")
         connection.execute("UPDATE submissions SET dataset = ? WHERE dataset = ?", [stored, name])
-
-
-def _count_skipped(connection: Connection) -> None:
-    """Format 1 took a row that already had its target for a failure, or in the dataset method for a flip."""
-    connection.execute(
-        """
-        UPDATE results SET flipped = false WHERE flipped AND original_label = target_label;
-        UPDATE runs SET skipped = s, flips = f, flip_distance = d FROM (
-            SELECT run, count(*) FILTER (original_label = target_label) s, count(*) FILTER (flipped) f,
-                coalesce(sum(distance) FILTER (flipped), 0) d
-            FROM results GROUP BY run
-        ) WHERE id = run;
-        """
-    )

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from flipmap.store.database import Connection, Store
@@ -54,8 +53,8 @@ def note(connection: Connection, result: str, inputs: Iterable[Input] | None) ->
         connection.execute("DELETE FROM inputs WHERE result = ?", [result])
     else:
         connection.execute(
-            "INSERT OR REPLACE INTO inputs VALUES (?, ?, ?)",
-            [result, json.dumps(list(dict.fromkeys(inputs))), datetime.now(UTC).replace(tzinfo=None)],
+            "INSERT OR REPLACE INTO inputs VALUES (?, ?, make_timestamp(epoch_us(now())))",
+            [result, json.dumps(list(dict.fromkeys(inputs)))],
         )
 
 

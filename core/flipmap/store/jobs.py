@@ -3,13 +3,14 @@
 import json
 from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
 from flipmap.errors import worded
-from flipmap.store.database import Store, dicts
-from flipmap.store.names import Names, strings
+from flipmap.store import names
+from flipmap.store.database import Store
+from flipmap.store.json_records import as_record
 
 Status = Literal["running", "finished", "failed", "cancelled", "interrupted"]
 
@@ -18,12 +19,22 @@ current: ContextVar[str] = ContextVar("job", default="")
 
 
 @dataclass(frozen=True)
+class Failure:
+    """`cause` is the error's template without advice that only fits a command line."""
+
+    kind: str
+    option: str | None
+    template: str
+    cause: str
+
+
+@dataclass(frozen=True)
 class Job:
     """A job is `interrupted` when its process ended before it did. `notes` are its messages and warnings.
 
-    `error` and `notes` call options by their flags. Their templates are for wording them otherwise, and
-    `error_cause` is the template without advice that only fits a command line. `work` is the id of the run or
-    map that the job makes. `obsolete` says why it is no longer listed.
+    `error` and `notes` call options by their flags. `failure` and `note_templates` are for wording them
+    otherwise; a job of format 1 has no `failure`. `work` is the id of the run or map that the job makes.
+    `obsolete` says why it is no longer listed.
     """
 
     id: str
@@ -31,7 +42,7 @@ class Job:
     title: str
     arguments: dict[str, Any]
     result: Any
-    notes: list[str]
+    note_templates: list[str]
     status: Status
     stage: str
     done: int
@@ -40,13 +51,13 @@ class Job:
     cancelling: bool
     error: str | None
     started: datetime
-    error_kind: str | None = None
-    error_option: str | None = None
-    error_template: str | None = None
-    error_cause: str | None = None
-    note_templates: list[str] = field(default_factory=list)
-    work: str | None = None
-    obsolete: str | None = None
+    failure: Failure | None
+    work: str | None
+    obsolete: str | None
+
+    @property
+    def notes(self) -> list[str]:
+        return list(map(worded, self.note_templates))
 
     @property
     def fraction(self) -> float:
@@ -54,26 +65,17 @@ class Job:
 
     def finished_elsewhere(self) -> "Job":
         """A stopped job, once another job or a command has done its work."""
-        errors: dict[str, Any] = {name: None for name in vars(self) if name.startswith("error")}
-        return replace(self, status="finished", done=self.total, seconds_left=None, **errors)
-
-
-@dataclass(frozen=True)
-class Failure:
-    kind: str
-    option: str | None
-    template: str
-    cause: str
+        return replace(self, status="finished", done=self.total, seconds_left=None, error=None, failure=None)
 
 
 def begin(store: Store, job: str, verb: str, title: str, arguments: dict[str, Any]) -> None:
+    known = names.read(store)
+    stored = known.with_ids(arguments)
     with store.transaction() as connection:
-        names = Names(connection)
-        stored = names.with_ids(arguments)
         connection.execute("DELETE FROM jobs WHERE id = ?", [job])
         connection.execute(
             "INSERT INTO jobs (id, verb, title, arguments) VALUES (?,?,?,?)",
-            [job, verb, names.title_with_ids(title, stored), json.dumps(stored)],
+            [job, verb, known.title_with_ids(title, stored), json.dumps(stored)],
         )
 
 
@@ -92,31 +94,30 @@ def report(
         " RETURNING cancelling",
         [stage, int(done), int(total), seconds_left, json.dumps(notes), job],
     )
-    return any(cancelling for (cancelling,) in rows)
+    return (True,) in rows
 
 
 def end(
     store: Store, job: str, status: Status, result: Any, failure: Failure | None, notes: Sequence[str]
 ) -> None:
-    with store.transaction() as connection:
-        connection.execute(
-            "UPDATE jobs SET status = $1, result = $2, error = $3, failure = $4, notes = $5,"
-            " seconds_left = NULL, cancelling = false, done = if($1 = 'finished', total, done) WHERE id = $6",
-            [
-                status,
-                json.dumps(Names(connection).with_ids(result), default=str),
-                failure and worded(failure.template),
-                failure and json.dumps(asdict(failure)),
-                json.dumps(notes),
-                job,
-            ],
+    if status == "finished":
+        store.execute(
+            "UPDATE jobs SET obsolete = 'A later try succeeded.' WHERE status = 'failed'"
+            " AND (verb, title) IN (SELECT verb, title FROM jobs WHERE id = ?)",
+            [job],
         )
-        if status == "finished":
-            connection.execute(
-                "UPDATE jobs SET obsolete = 'A later try succeeded.' WHERE status = 'failed'"
-                " AND (verb, title) IN (SELECT verb, title FROM jobs WHERE id = ?)",
-                [job],
-            )
+    store.execute(
+        "UPDATE jobs SET status = $1, result = $2, error = $3, failure = $4, notes = $5,"
+        " seconds_left = NULL, cancelling = false, done = if($1 = 'finished', total, done) WHERE id = $6",
+        [
+            status,
+            json.dumps(names.read(store).with_ids(result), default=str),
+            failure and worded(failure.template),
+            failure and json.dumps(asdict(failure)),
+            json.dumps(notes),
+            job,
+        ],
+    )
 
 
 def works_on(store: Store, work: str, verbs: Sequence[str]) -> None:
@@ -127,17 +128,22 @@ def works_on(store: Store, work: str, verbs: Sequence[str]) -> None:
 
 def finished_elsewhere(store: Store, work: str, result: dict[Any, Any]) -> None:
     """Give the result to other jobs of this run or map, unless they have yet to judge it."""
-    waiting = "SELECT id, arguments FROM jobs WHERE work = ? AND id != ? AND status != 'finished'"
-    for job, arguments in store.rows(waiting, [work, current.get()]):
-        if not json.loads(arguments).get("judge"):
-            store.execute("UPDATE jobs SET result = ? WHERE id = ?", [json.dumps(result), job])
+    store.execute(
+        """
+        UPDATE jobs SET result = ? WHERE work = ? AND id != ? AND status != 'finished'
+            AND NOT regexp_matches(arguments, '"judge": "[^"]')
+        """,
+        [json.dumps(result), work, current.get()],
+    )
 
 
 def outdate(store: Store, thing: str, why: str) -> None:
     """Take the jobs that refer to something off the list, since it was deleted or replaced."""
-    for job, *parts in store.rows("SELECT id, work, arguments, result FROM jobs WHERE obsolete IS NULL"):
-        if job != current.get() and thing in strings([parts[0], *map(json.loads, parts[1:])]):
-            store.execute("UPDATE jobs SET obsolete = ? WHERE id = ?", [why, job])
+    store.execute(
+        "UPDATE jobs SET obsolete = ? WHERE obsolete IS NULL AND id != ?"
+        " AND regexp_matches(concat(to_json(work), arguments, result), ?)",
+        [why, current.get(), names.mentions(thing)],
+    )
 
 
 def cancel(store: Store, job: str) -> None:
@@ -150,18 +156,6 @@ def delete(store: Store, job: str) -> None:
 
 def select(store: Store, job: str | None = None) -> list[Job]:
     """One job, or all of them, newest first."""
-    with store.reading() as connection:
-        names = Names(connection)
-        rows = dicts(connection, "FROM jobs WHERE $1 IS NULL OR id = $1 ORDER BY started DESC", [job])
-    return [_job(row, names) for row in rows]
-
-
-def _job(row: dict[str, Any], names: Names) -> Job:
-    row |= {name: names.with_names(json.loads(row[name])) for name in ("arguments", "result")}
-    templates = json.loads(row["notes"])
-    row |= {"title": names.with_names(row["title"]), "notes": list(map(worded, templates))}
-    # Format 1 kept the words alone.
-    words = Failure("error", None, row["error"], row["error"])
-    stored = row.pop("failure")
-    failure = json.loads(stored) if stored else asdict(words) if row["error"] else {}
-    return Job(**row, **{f"error_{part}": value for part, value in failure.items()}, note_templates=templates)
+    sql = "SELECT *, notes AS note_templates FROM jobs WHERE $1 IS NULL OR id = $1 ORDER BY started DESC"
+    rows = names.select(store, sql, [job], "arguments", "result", "note_templates", "failure")
+    return [as_record(Job, row) for row in rows]

@@ -1,9 +1,7 @@
 """The table of maps, and the arrays that each one keeps beside it."""
 
 import hashlib
-import json
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -13,11 +11,10 @@ from numpy.typing import NDArray
 from flipmap.data.dataset import Dataset
 from flipmap.models.classifier import Floats
 from flipmap.records import Predictions
-from flipmap.store import jobs
+from flipmap.store import jobs, names
 from flipmap.store.database import Store
 from flipmap.store.files import atomic, digest
-from flipmap.store.names import Names, stored
-from flipmap.store.runs import with_tuples
+from flipmap.store.json_records import as_record
 from flipmap.store.snapshots import fingerprint
 from flipmap.training.vectors import VectorSource
 
@@ -88,32 +85,19 @@ def rows_key(rows: NDArray[np.generic]) -> str:
 
 def use(store: Store, record: MapRecord) -> None:
     """Add the map, or make it the most recent one. It keeps a name that the user gave it."""
-    with store.transaction() as connection:
-        text = stored(connection, record)
-        connection.execute(
-            "INSERT INTO maps VALUES (?,?,?,?,?,?)"
-            " ON CONFLICT DO UPDATE SET used = excluded.used, record = excluded.record",
-            [
-                record.id,
-                record.name,
-                record.version,
-                record.selection,
-                text,
-                datetime.now(UTC).replace(tzinfo=None),
-            ],
-        )
+    store.execute(
+        "INSERT INTO maps VALUES (?, ?, ?, ?, ?, make_timestamp(epoch_us(now())))"
+        " ON CONFLICT DO UPDATE SET used = excluded.used, record = excluded.record",
+        [record.id, record.name, record.version, record.selection, names.stored(store, record)],
+    )
     jobs.works_on(store, record.id, ("map", "dcc"))
 
 
 def records(store: Store, version: str | None = None) -> list[MapRecord]:
     """The maps of a dataset version, or all of them, the most recent first."""
-    with store.reading() as connection:
-        names = Names(connection)
-        rows = connection.execute(
-            "SELECT name, record FROM maps WHERE $1 IS NULL OR version = $1 ORDER BY used DESC", [version]
-        ).fetchall()
-    found = [_record(name, text) for name, text in rows]
-    return [replace(record, model=names.with_names(record.model)) for record in found]
+    sql = "SELECT name, record FROM maps WHERE $1 IS NULL OR version = $1 ORDER BY used DESC"
+    rows = names.select(store, sql, [version], "record")
+    return [as_record(MapRecord, row["record"] | {"name": row["name"]}) for row in rows]
 
 
 def format_1_proxies(store: Store, wanted: MapRecord, dataset: Dataset) -> list[MapRecord]:
@@ -129,8 +113,3 @@ def rename(store: Store, map_id: str, name: str) -> None:
 
 def delete(store: Store, map_id: str) -> None:
     store.execute("DELETE FROM maps WHERE id = ?", [map_id])
-
-
-def _record(name: str, text: str) -> MapRecord:
-    values = json.loads(text, object_hook=with_tuples)
-    return MapRecord(**values | {"name": name, "base": values["base"] and VectorSource(**values["base"])})

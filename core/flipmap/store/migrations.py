@@ -18,11 +18,10 @@ def schema(file: str) -> str:
     return (_SCHEMA / file).read_text(encoding="utf-8")
 
 
-def create(connection: DuckDBPyConnection) -> None:
-    """Make the tables of every file in `schema/`."""
-    for name in sorted(file.name for file in _SCHEMA.iterdir()):
-        connection.execute(schema(name))
-    connection.execute("CREATE TABLE schema_version AS SELECT ?::INTEGER AS version", [FORMAT])
+def creation() -> str:
+    """The SQL that makes the tables of every file in `schema/`."""
+    tables = "".join(sorted(schema(file.name) for file in _SCHEMA.iterdir()))
+    return f"BEGIN; {tables} CREATE TABLE schema_version AS SELECT {FORMAT} AS version; COMMIT; CHECKPOINT"
 
 
 def upgrade(connection: DuckDBPyConnection, layout: Layout) -> None:

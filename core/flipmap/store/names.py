@@ -5,11 +5,12 @@ In a stored string, an id stands between two marks where the name stood, as in `
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, Literal
 
 from flipmap.models.kinds import DATA_KINDS
-from flipmap.store.database import Connection, Store
+from flipmap.store.database import Connection, Store, run_all
 
 Kind = Literal["dataset", "suite"]
 
@@ -74,9 +75,23 @@ def read(store: Store) -> Names:
         return Names(connection)
 
 
-def stored(connection: Connection, record: Any) -> str:
+def select(store: Store, sql: str, parameters: Sequence[object], *json_columns: str) -> list[dict[str, Any]]:
+    """A query's rows by column name, as their user knows them."""
+    with store.reading() as connection:
+        names, cursor = Names(connection), connection.execute(sql, parameters)
+        columns = [column for column, *_ in cursor.description]
+        rows = [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]
+    return [names.with_names(row | {c: json.loads(row[c] or "null") for c in json_columns}) for row in rows]
+
+
+def stored(store: Store, record: Any) -> str:
     """A dataclass as JSON, with ids in the place of names."""
-    return json.dumps(Names(connection).with_ids(asdict(record)))
+    return json.dumps(read(store).with_ids(asdict(record)))
+
+
+def mentions(key: str) -> str:
+    """A pattern that finds an id in stored JSON, whether it is marked or a string of its own."""
+    return rf'("|\\ufdd2){re.escape(key)}("|\\ufdd3)'
 
 
 def strings(value: Any) -> set[str]:
@@ -104,8 +119,10 @@ def rename(connection: Connection, kind: Kind, key: str, name: str) -> None:
 
 def retire(connection: Connection, key: str) -> None:
     """Whatever takes the name later gets another id, so that nothing stored comes to mean it."""
-    connection.execute("DELETE FROM names WHERE id = ? AND state = 'former'", [key])
-    connection.execute("UPDATE names SET state = 'deleted' WHERE id = ?", [key])
+    sql = (
+        "DELETE FROM names WHERE id = ? AND state = 'former'; UPDATE names SET state = 'deleted' WHERE id = ?"
+    )
+    run_all(connection, sql, [key])
 
 
 def _marked(key: str) -> str:

@@ -1,15 +1,16 @@
 """A run's counterfactuals and candidates, written from records and read back as records."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, fields
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
 from flipmap.models.llm import PASSING_FAULTS, SERVER_FAILED
-from flipmap.records import Candidate, Counterfactual, Example, Prediction, Request, Usage
-from flipmap.store.database import Connection, Store, dicts, insert
+from flipmap.records import OK, Counterfactual, Example, Request
+from flipmap.store import names
+from flipmap.store.database import Store, insert, run_all
+from flipmap.store.json_records import as_record
 from flipmap.store.runs import Run
 from flipmap.store.verdicts import PERSON
 
@@ -19,81 +20,104 @@ BY_HAND = "manual"
 _SOURCES = {BY_HAND: "person", "dataset": "dataset"}
 
 
+# These take a run and some of its items. A try that is replaced keeps its share of the time and the bytes.
+_CHOSEN = "run = $1 AND item IN (SELECT unnest($2::INTEGER[]))"
+_TOTALS = f"""(
+    SELECT count(*) AS n, count(*) FILTER (flipped) AS f, coalesce(sum(distance) FILTER (flipped), 0) AS d,
+        count(*) FILTER (original_label = target_label) AS s, coalesce(sum(seconds), 0) AS t
+    FROM results WHERE {_CHOSEN}
+)"""
+_REMOVE = f"""
+    UPDATE runs SET done = done - n, flips = flips - f, flip_distance = flip_distance - d, skipped = skipped - s
+        FROM {_TOTALS} WHERE id = $1;
+    DELETE FROM verdicts WHERE {_CHOSEN};
+    DELETE FROM candidates WHERE {_CHOSEN};
+    DELETE FROM results WHERE {_CHOSEN}
+    """
+_COUNT = f"""
+    UPDATE runs SET done = done + n, flips = flips + f, flip_distance = flip_distance + d, skipped = skipped + s,
+        seconds = seconds + t,
+        bytes = bytes + (SELECT sum(strlen(concat(*COLUMNS(*)))) FROM results WHERE {_CHOSEN})
+            + (SELECT coalesce(sum(strlen(concat(*COLUMNS(*)))), 0) FROM candidates WHERE {_CHOSEN})
+    FROM {_TOTALS} WHERE id = $1
+    """
+
+
 def add(store: Store, run: str, records: Mapping[int, Counterfactual], again: Collection[int] = ()) -> None:
     """Commit records by item, together with the run's totals. Those in `again` replace a failed try."""
-    results = [{"run": run, "item": item} | _columns(record) for item, record in records.items()]
-    candidates = [
+    results = _frame({"run": run, "item": item} | _columns(record) for item, record in records.items())
+    candidates = _frame(
         {"run": run, "item": item, "position": position} | asdict(candidate)
         for item, record in records.items()
         for position, candidate in enumerate(record.candidates)
-    ]
-    distances = [record.distance or 0 for record in records.values() if record.flipped]
-    skipped = sum(record.skipped for record in records.values())
-    seconds = sum(record.usage.seconds for record in records.values())
-    size = sum(len(v) if isinstance(v, str) else 4 for row in results + candidates for v in row.values())
-    frames = {"results": _frame(results), "candidates": _frame(candidates)}
+    )
     with store.transaction() as connection:
         if replaced := [item for item in records if item in again]:
-            _remove(connection, run, replaced)
-        for table, frame in frames.items():
-            insert(connection, table, frame)
-        connection.execute(
-            "UPDATE runs SET done = done + ?, flips = flips + ?, flip_distance = flip_distance + ?,"
-            " seconds = seconds + ?, bytes = bytes + ?, skipped = skipped + ? WHERE id = ?",
-            [len(records), len(distances), sum(distances), seconds, size, skipped, run],
-        )
+            run_all(connection, _REMOVE, [run, replaced])
+        insert(connection, "results", results)
+        insert(connection, "candidates", candidates)
+        connection.execute(_COUNT, [run, list(records)])
 
 
 def failed_on_server(store: Store, run: Run) -> set[int]:
     """The items that an LLM server's passing fault left without drafts, unless a person has judged them."""
     if not run.settings.llm_url:
         return set()
-    rows = store.rows(
+    failed = store.column(
         "SELECT DISTINCT item FROM candidates c JOIN results r USING (run, item)"
         " WHERE run = $1 AND regexp_matches(c.status, $2) AND (NOT flipped OR list_contains(notes, $3))"
         " AND item NOT IN (SELECT item FROM verdicts WHERE run = $1 AND judge = $4)",
         [run.id, f"^({'|'.join(PASSING_FAULTS)}):", SERVER_FAILED, PERSON],
     )
-    return {item for (item,) in rows}
-
-
-def _remove(connection: Connection, run: str, chosen: list[int]) -> None:
-    where = "WHERE run = $1 AND list_contains($2, item)"
-    connection.execute(
-        "UPDATE runs SET done = done - n, flips = flips - f, flip_distance = flip_distance - d FROM (SELECT"
-        " count(*) n, count(*) FILTER (flipped) f, coalesce(sum(distance) FILTER (flipped), 0) d"
-        f" FROM results {where}) WHERE id = $1",
-        [run, chosen],
-    )
-    for table in ("verdicts", "candidates", "results"):
-        connection.execute(f"DELETE FROM {table} {where}", [run, chosen])
+    return set(failed)
 
 
 def items(store: Store, run: str) -> set[int]:
-    return {item for (item,) in store.rows("SELECT item FROM results WHERE run = ?", [run])}
+    return set(store.column("SELECT item FROM results WHERE run = ?", [run]))
 
 
 def answering(store: Store, run: str, request: Request) -> list[int]:
     """The items that were made for this very request, oldest first."""
-    rows = store.rows(
+    return store.column(
         "SELECT item FROM results WHERE run = ? AND row IS NOT DISTINCT FROM ? AND text = ?"
         " AND pair IS NOT DISTINCT FROM ? AND edited_field = ? AND target_label = ? ORDER BY item",
         [run, request.row, request.example.text, request.example.pair, request.field, request.target],
     )
-    return [item for (item,) in rows]
 
 
-def records(store: Store, run: Run, chosen: Sequence[int] | None = None) -> dict[int, Counterfactual]:
+def records(store: Store, run: Run, chosen: Sequence[int]) -> dict[int, Counterfactual]:
     """By item, in order."""
-    where = "WHERE run = $1 AND ($2::INTEGER[] IS NULL OR item IN (SELECT unnest($2::INTEGER[])))"
-    parameters = [run.id, None if chosen is None else [int(item) for item in chosen]]
-    with store.reading() as connection:
-        results = dicts(connection, f"FROM results {where} ORDER BY item", parameters)
-        rows = dicts(connection, f"FROM candidates {where} ORDER BY item, position", parameters)
-    candidates = defaultdict(list)
-    for row in rows:
-        candidates[row["item"]].append(Candidate(**{f.name: row[f.name] for f in fields(Candidate)}))
-    return {row["item"]: _record(row, run.labels, candidates[row["item"]]) for row in results}
+    sql = f"""
+        SELECT *, coalesce(tries, []) AS candidates,
+            struct_pack(
+                example := struct_pack(text, pair),
+                original := struct_pack(
+                    labels := $3, probabilities := original_probabilities,
+                    label := nullif(original_label, ''), truncated
+                ),
+                targets := if(target_label IS NULL, [], [target_label]), field := edited_field, row
+            ) AS request,
+            if(new_text IS NULL, NULL, struct_pack(text := new_text, pair := new_pair)) AS example,
+            if(new_probabilities IS NULL, NULL, struct_pack(
+                labels := $3, probabilities := new_probabilities, label := new_label, truncated := new_truncated
+            )) AS prediction,
+            struct_pack(seconds, model_calls, llm_requests, prompt_tokens, completion_tokens) AS usage
+        FROM results LEFT JOIN (
+            SELECT item, list(c ORDER BY position) AS tries FROM candidates c WHERE {_CHOSEN} GROUP BY item
+        ) USING (item) WHERE {_CHOSEN} ORDER BY item
+        """
+    rows = names.select(store, sql, [run.id, list(map(int, chosen)), list(run.labels)])
+    return {row["item"]: as_record(Counterfactual, row) for row in rows}
+
+
+def tries(store: Store, run: str) -> dict[int, list[str]]:
+    """The distinct texts of each item's usable candidates, in their order."""
+    sql = """
+        SELECT item, list(text ORDER BY first) FROM (
+            SELECT item, text, min(position) AS first FROM candidates WHERE run = ? AND status = ? GROUP BY ALL
+        ) GROUP BY item
+        """
+    return dict(store.rows(sql, [run, OK]))
 
 
 def table(store: Store, run: str) -> pd.DataFrame:
@@ -148,8 +172,7 @@ def closest_flips(
 
 def _columns(record: Counterfactual) -> dict[str, Any]:
     request, new, after = record.request, record.example, record.prediction
-    target = request.target if request.targets else None
-    known = target if target in request.original.labels else None
+    original, target = request.original, request.target
     return asdict(record.usage) | {
         "row": request.row,
         "method": record.method,
@@ -157,17 +180,17 @@ def _columns(record: Counterfactual) -> dict[str, Any]:
         "text": request.example.text,
         "pair": request.example.pair,
         "edited_field": request.field,
-        "original_label": request.original.label or "",  # Empty for a hand-off.
-        "original_probabilities": list(request.original.probabilities),
-        "truncated": request.original.truncated,
-        "target_label": target,
-        "original_probability": request.original.of(known) if known else None,
+        "original_label": original.label or "",  # Empty for a hand-off.
+        "original_probabilities": list(original.probabilities),
+        "truncated": original.truncated,
+        "target_label": target or None,
+        "original_probability": original.of(target) if target in original.labels else None,
         "new_text": new and new.text,
         "new_pair": new and new.pair,
         "new_label": after and after.label,
         "new_probabilities": after and list(after.probabilities),
         "new_truncated": after and after.truncated,
-        "target_probability": after.of(known) if after and known else None,
+        "target_probability": after and after.of(target),
         "flipped": record.flipped,
         "distance": record.distance,
         "status": record.status,
@@ -180,30 +203,7 @@ def _columns(record: Counterfactual) -> dict[str, Any]:
     }
 
 
-def _record(row: dict[str, Any], labels: tuple[str, ...], candidates: list[Candidate]) -> Counterfactual:
-    original = Prediction(
-        labels, tuple(row["original_probabilities"]), row["original_label"] or None, row["truncated"]
-    )
-    targets = () if row["target_label"] is None else (row["target_label"],)
-    after = row["new_probabilities"]
-    return Counterfactual(
-        Request(Example(row["text"], row["pair"]), original, targets, row["edited_field"], row["row"]),
-        example=None if row["new_text"] is None else Example(row["new_text"], row["new_pair"]),
-        prediction=None
-        if after is None
-        else Prediction(labels, tuple(after), row["new_label"], row["new_truncated"]),
-        candidates=tuple(candidates),
-        notes=tuple(row["notes"]),
-        kinds=tuple(row["kinds"]),
-        garbled=row["garbled"],
-        usage=Usage(**{f.name: row[f.name] for f in fields(Usage)}),
-        **{
-            name: row[name] for name in ("method", "distance", "status", "prompt", "source_row", "similarity")
-        },
-    )
-
-
-def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
+def _frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(
         [{name: _storable(value) for name, value in row.items()} for row in rows], dtype=object
     )

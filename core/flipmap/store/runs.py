@@ -1,18 +1,17 @@
 """The table of runs."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 from flipmap.generate.settings import Settings
-from flipmap.records import Example, Field, Shot
-from flipmap.store import inputs
+from flipmap.records import Field, Shot
+from flipmap.store import inputs, names
 from flipmap.store.database import Store
 from flipmap.store.files import digest
 from flipmap.store.inputs import Input
-from flipmap.store.names import Names, stored
+from flipmap.store.json_records import as_record
 
 _DEFAULTS = asdict(Settings())
 # Format 1's keys hold its settings, which end with `lock`, even at their defaults.
@@ -135,27 +134,25 @@ def run_key(recipe: Recipe, *others: object) -> str:
 
 
 def create(store: Store, key: str, name: str, snapshot: str | None, recipe: Recipe, total: int | None) -> Run:
-    with store.transaction() as connection:
-        text = stored(connection, recipe)
-        [(run,)] = connection.execute(
-            "INSERT INTO runs (key, name, snapshot, model_identity, recipe, total)"
-            " VALUES (?,?,?,?,?,?) RETURNING id",
-            [key, name, snapshot, recipe.revisions["classifier"], text, total],
-        ).fetchall()
+    [(run,)] = store.execute(
+        "INSERT INTO runs (key, name, snapshot, model_identity, recipe, total) "
+        "VALUES (?,?,?,?,?,?) RETURNING id",
+        [key, name, snapshot, recipe.revisions["classifier"], names.stored(store, recipe), total],
+    )
     return find(store, run)[0]
 
 
 def every(store: Store) -> list[Run]:
     """Newest first."""
-    return _select(store, "true", [])
+    return _select(store, "true")
 
 
 def find(store: Store, id_or_name: str) -> list[Run]:
-    return _select(store, "id = $1 OR name = $1", [id_or_name])
+    return _select(store, "id = $1 OR name = $1", id_or_name)
 
 
 def latest(store: Store, key: str) -> Run | None:
-    return next(iter(_select(store, "key = ?", [key])), None)
+    return next(iter(_select(store, "key = ?", key)), None)
 
 
 def rename(store: Store, run: str, name: str) -> None:
@@ -165,55 +162,24 @@ def rename(store: Store, run: str, name: str) -> None:
 def repoint(store: Store, run: Run, now: Recipe, made_from: Iterable[Input]) -> None:
     """Record a run's inputs, and the names by which `now` finds its data and its model."""
     recipe = replace(run.recipe, data=now.data, model=now.model, reading=now.reading, owner=now.owner)
+    text = names.stored(store, recipe)
     with store.transaction() as connection:
-        text = stored(connection, recipe)
         connection.execute("UPDATE runs SET recipe = ? WHERE id = ?", [text, run.id])
         inputs.note(connection, run.id, made_from)
 
 
 def set_judge(store: Store, run: str, judge: Judging) -> None:
-    with store.transaction() as connection:
-        text = stored(connection, judge)
-        connection.execute("UPDATE runs SET judge = ? WHERE id = ?", [text, run])
+    store.execute("UPDATE runs SET judge = ? WHERE id = ?", [names.stored(store, judge), run])
 
 
 def delete(store: Store, run: str) -> None:
-    with store.transaction() as connection:
-        for table in ("results", "candidates", "verdicts"):
-            connection.execute(f"DELETE FROM {table} WHERE run = ?", [run])
-        connection.execute("DELETE FROM runs WHERE id = ?", [run])
-        inputs.note(connection, run, None)
+    store.execute(
+        "DELETE FROM results WHERE run = ?; DELETE FROM candidates WHERE run = ?;"
+        " DELETE FROM verdicts WHERE run = ?; DELETE FROM inputs WHERE result = ?; DELETE FROM runs WHERE id = ?",
+        [run],
+    )
 
 
-def _select(store: Store, condition: str, parameters: list[str]) -> list[Run]:
-    with store.reading() as connection:
-        names = Names(connection)
-        rows = connection.execute(
-            "SELECT id, name, snapshot, recipe, judge, total, done, flips, flip_distance, seconds, bytes,"
-            f" created, skipped FROM runs WHERE {condition} ORDER BY length(id) DESC, id DESC",
-            parameters,
-        ).fetchall()
-
-    def run(key: str, name: str, snapshot: str | None, recipe: str, judge: str | None, *rest: Any) -> Run:
-        judging = Judging(**names.with_names(json.loads(judge))) if judge else None
-        return Run(key, name, snapshot, _recipe(names.with_names(json.loads(recipe))), judging, *rest)
-
-    return [run(*row) for row in rows]
-
-
-def _recipe(plain: dict[str, Any]) -> Recipe:
-    shots = [
-        s | {side: Example(s[side]["text"], s[side]["pair"]) for side in ("before", "after")}
-        for s in plain["shots"]
-    ]
-    parts = {
-        "settings": Settings(**with_tuples(plain["settings"])),
-        "scope": Scope(**with_tuples(plain["scope"])),
-        "shots": [Shot(**shot) for shot in shots],
-    }
-    return Recipe(**with_tuples(plain | parts))
-
-
-def with_tuples(values: dict[str, Any]) -> dict[str, Any]:
-    """The fields of a frozen record, which JSON had turned into lists."""
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+def _select(store: Store, condition: str, *parameters: str) -> list[Run]:
+    sql = f"FROM runs WHERE {condition} ORDER BY length(id) DESC, id DESC"
+    return [as_record(Run, row) for row in names.select(store, sql, parameters, "recipe", "judge")]

@@ -15,7 +15,7 @@ from flipmap.data.dataset import Dataset
 from flipmap.errors import StoreError
 from flipmap.store.exports import arrow_table
 from flipmap.store.files import atomic, digest
-from flipmap.store.runs import with_tuples
+from flipmap.store.json_records import as_record
 
 _FINGERPRINTS: weakref.WeakKeyDictionary[Dataset, str] = weakref.WeakKeyDictionary()
 _OWN_COLUMNS = ("pair", "label", "votes")
@@ -79,4 +79,4 @@ def _read(path: Path, owner: str) -> Dataset:
         frame[column] = pd.Series(table[column].to_pylist(), frame.index, dtype=object)
     # Formats 1 and 2 kept one cell for each label.
     about.setdefault("cell_labels", {cell: label for label, cell in about["file_labels"].items()})
-    return Dataset(frame=frame, owner=owner, **with_tuples(about))
+    return as_record(Dataset, about | {"frame": frame, "owner": owner})

@@ -23,12 +23,11 @@ def withdraw(store: Store, run: str, item: int) -> None:
 
 def unjudged(store: Store, run: str, judge: str) -> list[int]:
     """The flips that this judge has not seen."""
-    rows = store.rows(
+    return store.column(
         "SELECT item FROM results WHERE run = $1 AND flipped"
         " AND item NOT IN (SELECT item FROM verdicts WHERE run = $1 AND judge = $2) ORDER BY item",
         [run, judge],
     )
-    return [item for (item,) in rows]
 
 
 def standing(store: Store, run: Run) -> pd.DataFrame:

@@ -27,7 +27,8 @@ from flipmap.store import names, runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
 from flipmap.store.jobs import Job
-from flipmap.store.runs import Judging, with_tuples
+from flipmap.store.json_records import as_record
+from flipmap.store.runs import Judging
 from flipmap.store.snapshots import Snapshots
 
 _RUNS = ("run", "source", "sources", "add")
@@ -219,7 +220,7 @@ class Jobs:
             case {"$model": [model, labels]}:
                 return self._models.classifier(model, labels=labels)
             case {"$settings": settings}:
-                return Settings(**with_tuples(settings))
+                return as_record(Settings, settings)
             case {"$example": [text, pair]}:
                 return Example(text, pair)
             case dict():
