@@ -153,7 +153,7 @@ def test_a_span_is_rewritten_in_place_and_feedback_names_the_label():
         kit = inputs(server.url)
         asked = request(kit, Example("I went. It was good. I left."))
         earlier = Candidate("I went. It was superb. I left.", label="liked", target_probability=0.1)
-        drafts = Drafter(kit).draft(asked, n=1, span=(8, 20), feedback=[earlier])
+        drafts = Drafter(kit).draft(asked, span=(8, 20), feedback=[earlier])
     *_, tried, again = (message["content"] for message in server.requests[0]["messages"])
     assert drafts.texts == ["I went. It was awful. I left."]
     assert tried == "<new>It was superb.</new>"

@@ -6,9 +6,10 @@ from scripted_server import ScriptedServer
 from sklearn.metrics.pairwise import cosine_similarity
 from transformers import AutoModel, AutoTokenizer
 
-from flipmap import Workspace
+from flipmap import Settings, Workspace
 from flipmap.errors import DataError
 from flipmap.generate.dataset import DatasetMethod
+from flipmap.generate.method import MethodInputs
 from flipmap.maps import neighborhood
 from flipmap.maps.dynamics import Thresholds
 from flipmap.maps.neighbors import InvertedFile, NeighborIndex
@@ -192,7 +193,9 @@ def test_the_dataset_method_finds_the_nearest_row_with_the_target_label(workspac
     similar = cosine_similarity(cls_vectors(tiny_nli, data.frame))[0]
     own, original = data.frame["label"].iloc[0], classifier.verify(examples[0])
     requests = [Request(examples[0], original, (own,), "pair", row) for row in (data.frame.index[0], 10**6)]
-    method = DatasetMethod(data, classifier, workspace._services[Vectors], no_progress)
+    method = DatasetMethod(
+        MethodInputs(classifier, Settings("dataset")), data, workspace._services[Vectors], no_progress
+    )
     in_data, typed = method.generate(requests)
     assert in_data.similarity == pytest.approx(
         similar[1:][data.frame["label"].iloc[1:] == own].max(), abs=1e-5

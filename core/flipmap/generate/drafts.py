@@ -1,15 +1,14 @@
 """Asking an LLM for edits of one row, as every method with an LLM does."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from flipmap.errors import ContextOverflow
-from flipmap.generate.method import UNREAD_TAIL, MethodInputs, impossible_target, row_seed, score
+from flipmap.generate.method import UNREAD_TAIL, Method, MethodInputs, row_seed, why_not
 from flipmap.generate.parallel import in_order
 from flipmap.generate.prompts import CLOSE, OPEN, Prompter, Question, transcript
 from flipmap.generate.registry import METHODS, samples_of
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import MEANING_BUDGET_FACTOR
 from flipmap.generate.settings import Settings
 from flipmap.generate.shots import shots_for
 from flipmap.language import distance, pieces
@@ -37,57 +36,40 @@ class Drafts:
         """The usable answers, each once."""
         return list(dict.fromkeys(c.text for c in self.candidates if c.status == OK))
 
-    @property
-    def failure(self) -> str:
-        """The status of a row with no usable answer: the reasons, the most frequent first."""
-        reasons = Counter(candidate.status for candidate in self.candidates).most_common()
-        return f"no usable answer: {', '.join(reason for reason, _ in reasons)}"
 
-    def scored(self, request: Request, classifier: Classifier) -> tuple[Candidate, ...]:
-        scores = {candidate.text: candidate for candidate in score(request, self.texts, classifier)}
-        return tuple(scores[c.text] if c.status == OK else c for c in self.candidates)
+class Drafter(Method):
+    """A method that asks an LLM, about as many rows at once as it serves."""
 
-
-class Drafter:
     def __init__(self, inputs: MethodInputs, llm: LLM | None = None) -> None:
-        settings = inputs.settings
-        self._inputs = inputs
-        self._prompter = Prompter(inputs.classifier.labels, settings.prompt)
+        super().__init__(inputs)
+        self._prompter = Prompter(inputs.classifier.labels, self.settings.prompt)
         self._shot_words: dict[Shot, list[str]] = {}
-        self.llm = llm or load_llm(settings.llm, settings.llm_url, inputs.api_key)
+        self.llm = llm or load_llm(self.settings.llm, self.settings.llm_url, inputs.api_key)
 
-    def each(
-        self, requests: Iterable[Request], work: Callable[[Request], Counterfactual]
-    ) -> Iterator[Counterfactual]:
-        """`work` on each request, in order, on as many at once as the LLM serves."""
-
+    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
         def width(request: Request) -> int:
             # Near a cap, rows go one by one, so that what is left is not spent on many half-done rows.
-            n, cost = samples_of(self._inputs.settings), estimate(self._inputs, [request])
-            room = self._inputs.caps.room(n, 2 * (n * cost.prompt_tokens + cost.completion_tokens))
+            n, cost = samples_of(self.settings), estimate(self.inputs, [request])
+            room = self.inputs.caps.room(n, 2 * (n * cost.prompt_tokens + cost.completion_tokens))
             return min(self.llm.concurrency, room)
 
-        return map(work, requests) if self.llm.concurrency == 1 else in_order(work, requests, width)
-
-    def important(self, request: Request, classifier: Classifier) -> list[str]:
-        """The words of the edited field that matter most to the prediction."""
-        return self._important(request.example, request.field, classifier)
+        if self.llm.concurrency == 1:
+            return super().generate(requests)
+        return in_order(self.answer, requests, width)
 
     def draft(
         self,
         request: Request,
         *,
-        n: int,
         words: Sequence[str] = (),
         feedback: Sequence[Candidate] = (),
         span: tuple[int, int] | None = None,
-        seed: int | None = None,
     ) -> Drafts:
-        """`n` edits of the field, or of its `span` alone. `feedback` is earlier tries with their labels."""
-        settings = self._inputs.settings
+        """Edits of the field, or of its `span` alone. `feedback` is earlier tries with their labels."""
+        settings = self.settings
         head, text, tail = self._split(request, span)
         question = Question(
-            request.edited(text), request.field, request.original.label, request.target, tuple(words)
+            request.edited(text), request.field, request.original.label, request.target, words
         )
         tried = [
             replace(c, text=c.text.removeprefix(head).removesuffix(tail))
@@ -95,16 +77,16 @@ class Drafter:
             if c.target_probability is not None
         ]
         sampling = Sampling(
-            n,
+            samples_of(settings),
             settings.temperature,
             max_tokens=guess_tokens(text) * 5 // 4 + _SPARE_TOKENS,
-            seed=row_seed(settings.seed, request) + 1000 * len(tried) if seed is None else seed,
+            seed=row_seed(settings.seed, request) + 1000 * len(tried),
             stop=CLOSE,
             source=text,
             start=OPEN,
-            caps=self._inputs.caps,
+            caps=self.inputs.caps,
         )
-        shots = shots_for(request, self._inputs.shots, settings.shots)
+        shots = shots_for(request, self.inputs.shots, settings.shots)
         solved = [self._solved(shot, guided=bool(words)) for shot in shots]
         notes = []
         if span is None and tail.strip():
@@ -129,7 +111,7 @@ class Drafter:
 
     def _split(self, request: Request, span: tuple[int, int] | None) -> tuple[str, str, str]:
         """The part that the LLM edits, between two that stay: it has whole words, and the model reads it."""
-        read = self._inputs.classifier.readable(request.example, request.field)
+        read = self.inputs.classifier.readable(request.example, request.field)
         start, end = span or (0, read)
         whole = request.text
         inside = [piece for piece in pieces(whole) if start <= piece.start and piece.end <= min(end, read)]
@@ -139,21 +121,21 @@ class Drafter:
     def _solved(self, shot: Shot, guided: bool) -> tuple[Question, str]:
         if guided and shot not in self._shot_words:
             # Counted apart, or the first row to show an example would pay for it.
-            self._shot_words[shot] = self._important(
-                shot.before, shot.field, self._inputs.classifier.counted()
-            )
+            classifier = self.inputs.classifier.counted()
+            self._shot_words[shot] = guiding_words(classifier, shot.before, shot.field, self.settings)
         return _worked_example(shot, self._shot_words[shot] if guided else ())
 
-    def _important(self, example: Example, field: Field, classifier: Classifier) -> list[str]:
-        from flipmap.models.attribution import explain, important_words
 
-        settings = self._inputs.settings
-        scores = explain(classifier, example, settings.attribution, seed=settings.seed)
-        return important_words(scores, field, settings.important_share)
+def guiding_words(classifier: Classifier, example: Example, field: Field, settings: Settings) -> list[str]:
+    """The words of the field that matter most to the prediction, as `cgg` lists them."""
+    from flipmap.models.attribution import explain, important_words
+
+    scores = explain(classifier, example, settings.attribution, seed=settings.seed)
+    return important_words(scores, field, settings.important_share)
 
 
 def _worked_example(shot: Shot, words: Sequence[str] = ()) -> tuple[Question, str]:
-    question = Question(shot.before, shot.field, shot.label_before, shot.label_after, tuple(words))
+    question = Question(shot.before, shot.field, shot.label_before, shot.label_after, words)
     return question, shot.after.get(shot.field)
 
 
@@ -162,7 +144,7 @@ def estimate(inputs: MethodInputs, requests: Sequence[Request]) -> Usage:
     settings, usage = inputs.settings, Usage()
     prompter = Prompter(inputs.classifier.labels, settings.prompt)
     for request in requests:
-        if request.original.label != request.target and not impossible_target(request):
+        if not why_not(request):
             question = Question(request.example, request.field, request.original.label, request.target)
             solved = list(map(_worked_example, shots_for(request, inputs.shots, settings.shots)))
             usage += Usage(
@@ -179,7 +161,7 @@ def classifying_cost(classifier: Classifier, settings: Settings, examples: Seque
     calls = 2.0  # The original, and the result alone.
     if method.searches:
         calls += settings.budget or PromptedLLM.budget * (
-            TUNING.meaning_factor if settings.aim == "meaning" else 1
+            MEANING_BUDGET_FACTOR if settings.aim == "meaning" else 1
         )
     elif method.uses_llm:
         calls += samples_of(settings)

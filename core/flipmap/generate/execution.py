@@ -216,7 +216,7 @@ class Execution:
                 _log.info(f"Continuing {run.id}: {len(done):,} of {len(tasks):,} are done.")
             if url := run.settings.llm_url:  # Looked up here, since workers have another environment.
                 api_key = key_for(url, api_key)
-            inputs = MethodInputs(classifier, run.settings, run.recipe.shots, api_key, caps)
+            inputs = MethodInputs(classifier, run.settings, run.recipe.shots, api_key, caps=caps)
             usage = classifying_cost(classifier, run.settings, [task.example for task in pending])
             if run.settings.llm_url:
                 usage += self.expected_usage(inputs, pending)
@@ -243,7 +243,7 @@ class Execution:
             dataset = self._snapshots.load(str(run.snapshot))
             kept = self._dataset_search = (
                 key,
-                DatasetMethod(dataset, inputs.classifier, self._vectors, progress),
+                DatasetMethod(inputs, dataset, self._vectors, progress),
             )
         return Generator(inputs, kept[1])
 

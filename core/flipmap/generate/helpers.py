@@ -8,10 +8,9 @@ from flipmap.models.defaults import DEFAULT_MODELS, default_model
 from flipmap.models.second_opinion import known_task
 
 
-def borrows_rows(settings: Settings, labels: Sequence[str], is_pair: bool) -> bool:
-    """Whether edits may come from rows of the target class. Another review's words do not turn this one."""
-    unasked = not settings.kinds and known_task(labels, is_pair) is None
-    return searches(settings.method) and not is_pair and (unasked or "borrow" in settings.kinds)
+def borrows_rows(settings: Settings, labels: Sequence[str]) -> bool:
+    """Whether a single text may borrow from other rows. Another review's words do not turn this one."""
+    return "borrow" in settings.kinds if settings.kinds else known_task(labels, is_pair=False) is None
 
 
 def rows_guide(settings: Settings, labels: Sequence[str], is_pair: bool) -> bool:

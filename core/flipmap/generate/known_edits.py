@@ -1,11 +1,10 @@
 """The audit's edits, whose right outcome is known, as methods of generation."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from random import Random
 
 from flipmap.changes import variants
-from flipmap.generate.method import MethodInputs, answer, row_seed, score, verified
+from flipmap.generate.method import Method, row_seed, score, verified
 from flipmap.generate.search.constraints import Limits
 from flipmap.models.classifier import Classifier
 from flipmap.records import Counterfactual, Request
@@ -14,23 +13,16 @@ _TRIES = 40
 _SHOWN_CANDIDATES = 8
 
 
-@dataclass
-class SameLabel:
+class SameLabel(Method):
     """Tries edits that should keep the label, and gives the smallest flip, or else the nearest miss."""
 
-    inputs: MethodInputs
-
-    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
-        method, classifier = self.inputs.settings.method, self.inputs.classifier
-        return (answer(request, method, classifier, self._attempt) for request in requests)
-
-    def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        settings = self.inputs.settings
+    def attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
+        settings = self.settings
         made, note = self._edits(request)
         legal = (Limits(settings).legal_part(request.text, text) for text in made)
         texts = [text for text in dict.fromkeys(legal) if text != request.text]
         if not texts:
-            return Counterfactual(request, settings.method, status="no edit of this kind applies")
+            return self.failed(request, "no edit of this kind applies")
         tried = score(request, texts[: settings.budget and settings.budget - 1], classifier)
         tried.sort(
             key=lambda c: (0, c.distance) if c.label == request.target else (1, -(c.target_probability or 0))
@@ -40,9 +32,8 @@ class SameLabel:
 
     def _edits(self, request: Request) -> tuple[list[str], str]:
         """Texts for the edited field, and a note of what the right answer for them is."""
-        settings = self.inputs.settings
-        rng = Random(row_seed(settings.seed, request))
-        edits = list(variants(settings.method, field=request.field).values())
+        rng = Random(row_seed(self.settings.seed, request))
+        edits = list(variants(self.settings.method, field=request.field).values())
         rng.shuffle(edits)
         made = (edit(request.example, rng) for edit in edits * max(1, _TRIES // len(edits)))
         texts = [example.get(request.field) for example in made if example]
@@ -54,6 +45,6 @@ class OppositeLabel(SameLabel):
 
     def _edits(self, request: Request) -> tuple[list[str], str]:
         turned = self.inputs.opposite(request.example, request.original)
-        if not turned or turned[0].get(request.field) == request.text:
+        if not turned:
             return [], ""
         return [turned[0].get(request.field)], f"This edit is meant to make the label {turned[1]}."

@@ -4,15 +4,14 @@ import functools
 import hashlib
 import pkgutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 from flipmap.changes.opposites import Opposites, learn_opposites
 from flipmap.data.dataset import Dataset
 from flipmap.generate.corpus import Corpus, corpus_of
 from flipmap.generate.nearness import Nearness
-from flipmap.generate.registry import METHODS, check_method, searches
+from flipmap.generate.registry import METHODS, searches
 from flipmap.generate.settings import Settings
 from flipmap.language import distance, words
 from flipmap.models.caps import Caps
@@ -21,11 +20,6 @@ from flipmap.models.labeller import NoLabel
 from flipmap.records import OK, Candidate, Counterfactual, Example, Prediction, Request, Shot, Usage
 
 UNREAD_TAIL = "The classifier reads only the start of this text, so the rest was left as it is."
-
-
-class Method(Protocol):
-    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
-        """One record for each request, in order. A row that gives nothing has a status that says why."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +33,12 @@ class MethodInputs:
     settings: Settings
     shots: tuple[Shot, ...] = ()
     api_key: str | None = field(default=None, repr=False)
-    caps: Caps = field(default_factory=Caps, repr=False, compare=False)
-    data: Dataset | None = field(default=None, repr=False, compare=False)
+    data: Dataset | None = None
+    caps: Caps = field(default_factory=Caps)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """For a worker: without the caps, which hold a lock, and without what was learnt from the data."""
+        return MethodInputs, (self.classifier, self.settings, self.shots, self.api_key, self.data)
 
     @property
     def needs_data(self) -> bool:
@@ -82,9 +80,37 @@ class MethodInputs:
         )
 
 
+class Method:
+    """A method defines `attempt`, or else `generate` where it works on several requests together."""
+
+    def __init__(self, inputs: MethodInputs) -> None:
+        self.inputs, self.settings = inputs, inputs.settings
+
+    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
+        """One record for each request, in order. A row that gives nothing has a status that says why."""
+        return map(self.answer, requests)
+
+    def attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
+        """The work on a request that can be met. This classifier's calls are counted."""
+        raise NotImplementedError
+
+    def answer(self, request: Request) -> Counterfactual:
+        """`attempt`, with its time and its calls of the classifier added to the usage."""
+        if status := why_not(request):
+            return self.failed(request, status)
+        counted, start = self.inputs.classifier.counted(), time.perf_counter()
+        try:
+            result = self.attempt(request, counted)
+        except NoLabel as error:  # An LLM that will not label one edit fails its row, and not the run.
+            result = self.failed(request, str(error))
+        return replace(result, usage=result.usage + Usage(time.perf_counter() - start, counted.calls))
+
+    def failed(self, request: Request, status: str) -> Counterfactual:
+        return Counterfactual(request, self.settings.method, status=status)
+
+
 def build_method(inputs: MethodInputs) -> Method:
     """Any method but `dataset`, which needs the workspace's vectors too."""
-    check_method(inputs.settings)
     method: Method = pkgutil.resolve_name(f"flipmap.generate.{METHODS[inputs.settings.method].home}")(inputs)
     return method
 
@@ -102,25 +128,11 @@ def impossible_target(request: Request) -> str | None:
     return "the model has no such target label" if request.target else "no target label given"
 
 
-def answer(
-    request: Request,
-    method: str,
-    classifier: Classifier,
-    attempt: Callable[[Request, Classifier], Counterfactual],
-) -> Counterfactual:
-    """Run `attempt` if the request can be met at all, and add its time and classifier calls to the usage."""
-    if status := impossible_target(request):
-        return Counterfactual(request, method, status=status)
+def why_not(request: Request) -> str | None:
+    """The status of a request that no edit can meet."""
     if request.original.label == request.target:
-        return Counterfactual(request, method, status="already has the target label")
-    if not words(request.text):
-        return Counterfactual(request, method, status="no words to edit")
-    counted, start = classifier.counted(), time.perf_counter()
-    try:
-        result = attempt(request, counted)
-    except NoLabel as error:  # An LLM that will not label one edit fails its row, and not the run.
-        result = Counterfactual(request, method, status=str(error))
-    return replace(result, usage=result.usage + Usage(time.perf_counter() - start, counted.calls))
+        return "already has the target label"
+    return impossible_target(request) or (None if words(request.text) else "no words to edit")
 
 
 def score(request: Request, texts: Sequence[str], classifier: Classifier) -> list[Candidate]:

@@ -47,7 +47,7 @@ class Question:
     field: Field
     label: str | None
     target: str
-    words: tuple[str, ...] = ()
+    words: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,43 +1,34 @@
 """The four methods of Nguyen, Schlötterer and Seifert, "Guiding LLMs to Generate High-Fidelity and
 High-Quality Counterfactual Explanations"."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
-from flipmap.generate.drafts import Drafter
-from flipmap.generate.method import MethodInputs, answer, verified
-from flipmap.generate.registry import METHODS, samples_of
+from flipmap.generate.drafts import Drafter, guiding_words
+from flipmap.generate.method import score, verified
+from flipmap.generate.registry import METHODS
 from flipmap.models.classifier import Classifier
-from flipmap.models.llm import LLM
 from flipmap.records import OK, Candidate, Counterfactual, Request
 
 
-class Published:
-    def __init__(self, inputs: MethodInputs, llm: LLM | None = None) -> None:
-        self._classifier = inputs.classifier
-        self._name = inputs.settings.method
-        self._samples = samples_of(inputs.settings)
-        self._drafter = Drafter(inputs, llm)
-
-    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
-        return self._drafter.each(
-            requests, lambda request: answer(request, self._name, self._classifier, self._attempt)
-        )
-
-    def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        words = self._drafter.important(request, classifier) if METHODS[self._name].guided else []
-        drafts = self._drafter.draft(request, n=self._samples, words=words)
-        candidates = drafts.scored(request, classifier)
-        if usable := [candidate for candidate in candidates if candidate.status == OK]:
-            result = verified(request, self._name, closest_flip(usable, request.target).text, classifier)
+class Published(Drafter):
+    def attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
+        method, words = self.settings.method, []
+        if METHODS[method].guided:
+            words = guiding_words(classifier, request.example, request.field, self.settings)
+        drafts = self.draft(request, words=words)
+        if scored := {candidate.text: candidate for candidate in score(request, drafts.texts, classifier)}:
+            result = verified(request, method, closest_flip(scored.values(), request.target).text, classifier)
         else:
-            result = Counterfactual(request, self._name, status=drafts.failure)
+            reasons = Counter(candidate.status for candidate in drafts.candidates).most_common()
+            result = self.failed(request, f"no usable answer: {', '.join(reason for reason, _ in reasons)}")
+        candidates = tuple(scored[c.text] if c.status == OK else c for c in drafts.candidates)
         return replace(
             result, candidates=candidates, prompt=drafts.prompt, notes=drafts.notes, usage=drafts.usage
         )
 
 
-def closest_flip(candidates: Sequence[Candidate], target: str) -> Candidate:
+def closest_flip(candidates: Iterable[Candidate], target: str) -> Candidate:
     """The nearest candidate with the target label; failing that, the nearest of all. The surer wins a tie."""
-    flipped = [c for c in candidates if c.label == target]
-    return min(flipped or candidates, key=lambda c: (c.distance, -(c.target_probability or 0)))
+    return min(candidates, key=lambda c: (c.label != target, c.distance, -(c.target_probability or 0)))

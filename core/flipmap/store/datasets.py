@@ -75,6 +75,7 @@ def in_use(store: Store, snapshot: str) -> bool:
         SELECT id FROM datasets WHERE snapshot = $1
         UNION ALL SELECT id FROM evaluations WHERE snapshot = $1
         UNION ALL SELECT id FROM runs WHERE snapshot = $1 OR contains(recipe, $1)
-        UNION ALL SELECT id FROM jobs WHERE status != 'finished' AND obsolete IS NULL AND contains(arguments, $1)
+        UNION ALL SELECT id FROM jobs
+            WHERE status != 'finished' AND obsolete IS NULL AND contains(arguments, $1)
         """
     return bool(store.rows(sql, [snapshot]))

@@ -15,7 +15,7 @@ def as_record(kind: type[Record], values: dict[str, Any]) -> Record:
 
 
 def _value(kind: Any, value: Any) -> Any:
-    """A list becomes a tuple unless it is declared a list or `Any`, and a dict the record that it stands for."""
+    """A list becomes a tuple, unless it is declared otherwise, and a dict becomes its record."""
     if isinstance(value, list) and kind not in (Any, list[str]):
         return tuple(_value(kind, part) for part in value)
     records: list[Any] = [*filter(is_dataclass, [kind, *get_args(kind)])]

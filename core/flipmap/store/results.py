@@ -28,15 +28,16 @@ _TOTALS = f"""(
     FROM results WHERE {_CHOSEN}
 )"""
 _REMOVE = f"""
-    UPDATE runs SET done = done - n, flips = flips - f, flip_distance = flip_distance - d, skipped = skipped - s
+    UPDATE runs
+        SET done = done - n, flips = flips - f, flip_distance = flip_distance - d, skipped = skipped - s
         FROM {_TOTALS} WHERE id = $1;
     DELETE FROM verdicts WHERE {_CHOSEN};
     DELETE FROM candidates WHERE {_CHOSEN};
     DELETE FROM results WHERE {_CHOSEN}
     """
 _COUNT = f"""
-    UPDATE runs SET done = done + n, flips = flips + f, flip_distance = flip_distance + d, skipped = skipped + s,
-        seconds = seconds + t,
+    UPDATE runs SET done = done + n, flips = flips + f, flip_distance = flip_distance + d,
+        skipped = skipped + s, seconds = seconds + t,
         bytes = bytes + (SELECT sum(strlen(concat(*COLUMNS(*)))) FROM results WHERE {_CHOSEN})
             + (SELECT coalesce(sum(strlen(concat(*COLUMNS(*)))), 0) FROM candidates WHERE {_CHOSEN})
     FROM {_TOTALS} WHERE id = $1
@@ -99,7 +100,8 @@ def records(store: Store, run: Run, chosen: Sequence[int]) -> dict[int, Counterf
             ) AS request,
             if(new_text IS NULL, NULL, struct_pack(text := new_text, pair := new_pair)) AS example,
             if(new_probabilities IS NULL, NULL, struct_pack(
-                labels := $3, probabilities := new_probabilities, label := new_label, truncated := new_truncated
+                labels := $3, probabilities := new_probabilities, label := new_label,
+                truncated := new_truncated
             )) AS prediction,
             struct_pack(seconds, model_calls, llm_requests, prompt_tokens, completion_tokens) AS usage
         FROM results LEFT JOIN (
@@ -114,7 +116,8 @@ def tries(store: Store, run: str) -> dict[int, list[str]]:
     """The distinct texts of each item's usable candidates, in their order."""
     sql = """
         SELECT item, list(text ORDER BY first) FROM (
-            SELECT item, text, min(position) AS first FROM candidates WHERE run = ? AND status = ? GROUP BY ALL
+            SELECT item, text, min(position) AS first FROM candidates
+            WHERE run = ? AND status = ? GROUP BY ALL
         ) GROUP BY item
         """
     return dict(store.rows(sql, [run, OK]))

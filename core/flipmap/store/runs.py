@@ -175,7 +175,8 @@ def set_judge(store: Store, run: str, judge: Judging) -> None:
 def delete(store: Store, run: str) -> None:
     store.execute(
         "DELETE FROM results WHERE run = ?; DELETE FROM candidates WHERE run = ?;"
-        " DELETE FROM verdicts WHERE run = ?; DELETE FROM inputs WHERE result = ?; DELETE FROM runs WHERE id = ?",
+        " DELETE FROM verdicts WHERE run = ?; DELETE FROM inputs WHERE result = ?;"
+        " DELETE FROM runs WHERE id = ?",
         [run],
     )
 

@@ -13,7 +13,15 @@ from flipmap.generate.search.edits import is_short
 from flipmap.generate.search.fluency import Fluency
 from flipmap.generate.search.scorer import Scorer
 from flipmap.generate.search.splices import Sentence, splices
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import (
+    BATCH_SIZE,
+    DONORS_TRIED,
+    FLUENCY_READS,
+    MOST_BORROWINGS,
+    SPLICE_BATCHES,
+    SPLICED_SENTENCES,
+    TELLING_WEIGHT,
+)
 from flipmap.language import Change, Span, apply, changes, distance, sentences
 
 
@@ -26,6 +34,7 @@ class _Splice:
     after: str
     donor: str
     size: int
+    margin: float = 0.0
 
 
 @dataclass
@@ -44,7 +53,7 @@ class Borrower:
     def explore(self, original: str) -> list[Draft]:
         """Drafts with one stretch borrowed. While none reaches the goal, the best gets another."""
         best, found = Draft(original, self.scorer.margins([original])[0], borrowed=True), []
-        for _ in range(TUNING.borrowings if self.donors else 0):
+        for _ in range(MOST_BORROWINGS if self.donors else 0):
             children = self._children(original, best)
             found += children
             onward = max(children, key=lambda child: child.score, default=best)
@@ -56,37 +65,42 @@ class Borrower:
     def _children(self, original: str, parent: Draft) -> list[Draft]:
         """Smaller splices are scored first, until some reach the goal and read well."""
         pending, children, short = self._splices(original, parent.text), [], []
-        size = TUNING.batch_size * (1 if self.scorer.classifier.has_gradients else 4)
-        for _ in range(TUNING.splice_batches):
-            wanted = min(size, self.scorer.budget.left // 3)
-            batch, pending = pending[:wanted], pending[wanted:]
-            scored = list(zip(batch, self.scorer.margins([splice.text for splice in batch]), strict=True))
-            short += [(splice, margin) for splice, margin in scored if parent.margin < margin < self.goal]
-            enough = [(splice, margin) for splice, margin in scored if margin >= self.goal]
-            children += self._read(parent, sorted(enough, key=lambda s: (s[0].size, -s[1])))
-            if sum(child.reads_well for child in children) >= self.limits.settings.alternatives:
+        for _ in range(SPLICE_BATCHES):
+            scored = self._take_batch(pending)
+            short += [splice for splice in scored if parent.margin < splice.margin < self.goal]
+            enough = [splice for splice in scored if splice.margin >= self.goal]
+            children += self._read(parent, sorted(enough, key=lambda s: (s.size, -s.margin)))
+            if self._suffice(children):
                 return children
         # The largest hold the most of their donors, and so are the likeliest to flip.
-        last = sorted(pending, key=lambda s: (s.after != s.donor, s.size))[
-            : min(size, self.scorer.budget.left // 3)
-        ]
-        scored = list(zip(last, self.scorer.margins([splice.text for splice in last]), strict=True))
-        children += self._read(parent, [(splice, margin) for splice, margin in scored if margin >= self.goal])
-        short.sort(key=lambda s: (parent.margin - s[1]) / s[0].size)
-        return children or self._read(parent, short)
+        last = self._take_batch(sorted(pending, key=lambda s: (s.after != s.donor, s.size)))
+        children += self._read(parent, [splice for splice in last if splice.margin >= self.goal])
+        return children or self._read(
+            parent, sorted(short, key=lambda s: (parent.margin - s.margin) / s.size)
+        )
 
-    def _read(self, parent: Draft, scored: Sequence[tuple[_Splice, float]]) -> list[Draft]:
+    def _take_batch(self, pending: list[_Splice]) -> list[_Splice]:
+        """The first splices, which leave the list, with their margins."""
+        size = BATCH_SIZE * (1 if self.scorer.classifier.has_gradients else 4)
+        batch = pending[: min(size, self.scorer.budget.left // 3)]
+        del pending[: len(batch)]
+        margins = self.scorer.margins([splice.text for splice in batch])
+        return [replace(splice, margin=margin) for splice, margin in zip(batch, margins, strict=True)]
+
+    def _suffice(self, drafts: Sequence[Draft]) -> bool:
+        return (
+            sum(d.margin >= self.goal and d.reads_well for d in drafts) >= self.limits.settings.alternatives
+        )
+
+    def _read(self, parent: Draft, scored: Sequence[_Splice]) -> list[Draft]:
         """The first few as drafts. Reading stops once enough reach the goal and read well."""
         drafts: list[Draft] = []
-        for splice, margin in scored[: TUNING.fluency_reads]:
+        for splice in scored[:FLUENCY_READS]:
             cost = self.fluency.seam(splice.before, splice.donor, splice.after)
-            gain = net_gain((margin - parent.margin) / max(1, splice.size - parent.distance), cost)
-            draft = parent.edited(splice.text, margin, splice.size, [cost])
+            gain = net_gain((splice.margin - parent.margin) / max(1, splice.size - parent.distance), cost)
+            draft = parent.edited(splice.text, splice.margin, splice.size, [cost])
             drafts.append(replace(draft, score=parent.score + gain))
-            if (
-                sum(d.margin >= self.goal and d.reads_well for d in drafts)
-                >= self.limits.settings.alternatives
-            ):
+            if self._suffice(drafts):
                 break
         return drafts
 
@@ -113,7 +127,7 @@ class Borrower:
             telling = sum(max(0.0, self.leanings.get(word, 0.0)) for word in sorted(brought))
             if new not in found and telling and (size := distance(original, new)) <= self.most:
                 found[new] = (
-                    size - TUNING.telling_weight * telling,
+                    size - TELLING_WEIGHT * telling,
                     _Splice(new, part.text, after, donor, size),
                 )
         ordered = [splice for _, splice in sorted(found.values(), key=lambda each: each[0])]
@@ -126,15 +140,12 @@ class Borrower:
 
     def _against(self, text: str, parts: Sequence[Span]) -> Sequence[Span]:
         """The few sentences whose removal helps the target most."""
-        if len(parts) <= TUNING.spliced_sentences:
+        if len(parts) <= SPLICED_SENTENCES:
             return parts
-        parts = parts[: self.scorer.budget.left // 3]
-        margins = self.scorer.margins([apply(text, [Change(part.start, part.end, "")]) for part in parts])
-        order = sorted(range(len(parts)), key=lambda i: -margins[i])
-        return [parts[i] for i in order[: TUNING.spliced_sentences]]
+        return self.scorer.most_against(text, parts[: self.scorer.budget.left // 3], SPLICED_SENTENCES)
 
     def _nearest(self, text: str, pool: Sequence[str]) -> list[str]:
         found = process.extract(
-            text, pool, scorer=fuzz.token_sort_ratio, processor=str.lower, limit=TUNING.donors
+            text, pool, scorer=fuzz.token_sort_ratio, processor=str.lower, limit=DONORS_TRIED
         )
         return [donor for donor, _, _ in found]

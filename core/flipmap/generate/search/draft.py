@@ -4,7 +4,17 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import (
+    AMPLE_MARGIN,
+    BROKEN_AWKWARDNESS,
+    CONVINCED_MARGIN,
+    GARBLE_TOKENS,
+    MARGIN_PER_NAT,
+    NATURAL_AWKWARDNESS,
+    TOKENS_PER_BROKEN_NAT,
+    TOKENS_PER_MARGIN,
+    TOKENS_PER_NAT,
+)
 
 # The margin that counts as a flip. A smaller one could come out otherwise when the text is scored alone.
 FLIP = 1e-3
@@ -32,40 +42,38 @@ class Draft:
 
     @property
     def garbled(self) -> bool:
-        return self.worst > TUNING.broken
+        return self.worst > BROKEN_AWKWARDNESS
 
     @property
     def cost(self) -> float:
         """The tokens edited, plus a penalty for reading badly."""
-        penalty = TUNING.tokens_per_nat * self.awkwardness
-        return (
-            self.distance + penalty + min(TUNING.tokens_per_broken_nat * self._excess, TUNING.garble_tokens)
-        )
+        penalty = TOKENS_PER_NAT * self.awkwardness
+        return self.distance + penalty + min(TOKENS_PER_BROKEN_NAT * self._excess, GARBLE_TOKENS)
 
     @property
     def loss(self) -> float:
         """For choosing among flips of several sizes."""
-        return self.cost - TUNING.tokens_per_margin * min(self.margin, TUNING.convinced)
+        return self.cost - TOKENS_PER_MARGIN * min(self.margin, CONVINCED_MARGIN)
 
     @property
     def quality(self) -> float:
         """For choosing among flips of one size. A confident one more often changes the meaning too."""
-        return min(self.margin, TUNING.ample) - TUNING.margin_per_nat * self.awkwardness - self._excess
+        return min(self.margin, AMPLE_MARGIN) - MARGIN_PER_NAT * self.awkwardness - self._excess
 
     @property
     def reads_well(self) -> bool:
-        return self.worst <= TUNING.natural
+        return self.worst <= NATURAL_AWKWARDNESS
 
     @property
     def _excess(self) -> float:
-        return max(0.0, self.worst - TUNING.natural)
+        return max(0.0, self.worst - NATURAL_AWKWARDNESS)
 
 
 def net_gain(gain: float, awkwardness: float) -> float:
     """A gain in margin, discounted for how badly the edit reads."""
     if gain <= 0:
         return gain - 0.01 * awkwardness
-    return gain * math.exp(-awkwardness / TUNING.broken - max(0.0, awkwardness - TUNING.broken) / 3)
+    return gain * math.exp(-awkwardness / BROKEN_AWKWARDNESS - max(0.0, awkwardness - BROKEN_AWKWARDNESS) / 3)
 
 
 def ranked(drafts: Iterable[Draft], goal: float = FLIP) -> list[Draft]:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,18 +15,30 @@ from flipmap.generate.search.beam import Beam
 from flipmap.generate.search.borrowing import Borrower
 from flipmap.generate.search.constraints import Limits
 from flipmap.generate.search.draft import FLIP, Draft, ranked
-from flipmap.generate.search.edits import is_short
+from flipmap.generate.search.edits import is_short, passages
 from flipmap.generate.search.fluency import Fluency
 from flipmap.generate.search.kinds import kind_of
 from flipmap.generate.search.proposals import Proposer
 from flipmap.generate.search.pruning import prune
-from flipmap.generate.search.saliency import Saliency, saliency_for
+from flipmap.generate.search.saliency import GradientSaliency, OcclusionSaliency, Saliency
 from flipmap.generate.search.scorer import Budget, Scorer
 from flipmap.generate.search.sensitive import is_gendered
 from flipmap.generate.search.sources import SOURCES
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import (
+    BLACK_BOX_BUDGET,
+    FAMILIAR_SHARE,
+    FAVOURED_WORDS,
+    FIRST_TEXT_STRICTNESS,
+    LONG_BUDGET,
+    MEANING_BUDGET_FACTOR,
+    SHORT_BORROWING,
+    SHORT_BUDGET,
+    SURE_MARGIN,
+    SURE_STEPS,
+    SURE_TOKENS,
+)
 from flipmap.generate.settings import KINDS
-from flipmap.language import ENGLISH, apply, changes, language_of
+from flipmap.language import ENGLISH, Span, apply, changes, language_of
 from flipmap.language.grammar import is_content
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import DEFAULT_MODELS
@@ -55,14 +68,14 @@ class Editor:
         if request.field == "pair":
             self.fluency = Fluency(reader, lead=request.example.text)
         else:
-            self.fluency = Fluency(reader, strictness=TUNING.first_text_strictness if is_pair else 1.0)
+            self.fluency = Fluency(reader, strictness=FIRST_TEXT_STRICTNESS if is_pair else 1.0)
         self.guide = classifier
         if "guide" in models and (guide := load_classifier(models["guide"])).identity != classifier.identity:
             self.guide = speaking(guide, classifier.labels, is_pair).counted()
-        neural = TUNING.short_budget if is_short(request.text) else TUNING.long_budget
-        default = neural if classifier.has_gradients else TUNING.black_box_budget
+        neural = SHORT_BUDGET if is_short(request.text) else LONG_BUDGET
+        default = neural if classifier.has_gradients else BLACK_BOX_BUDGET
         default = getattr(classifier.model, "budget", None) or default  # Where each call is paid for.
-        calls = settings.budget or default * (TUNING.meaning_factor if settings.aim == "meaning" else 1)
+        calls = settings.budget or default * (MEANING_BUDGET_FACTOR if settings.aim == "meaning" else 1)
         # A call is kept back to verify each final text.
         calls -= min(settings.alternatives, calls // 2)
         self.budget = Budget(calls, time.monotonic() + (settings.time_limit or math.inf))
@@ -72,21 +85,21 @@ class Editor:
         unread = len(request.text) - classifier.readable(request.example, request.field)
         self.limits = Limits(settings, unread, self._is_familiar)
         self._own_words = {*plain_words(request.example.joined)}
-        self.donors, self._leanings = self._sources_of_words(classifier.labels)
+        self.donors, self._leanings = self._sources_of_words()
 
-    def _sources_of_words(self, labels: Sequence[str]) -> tuple[Sequence[str], dict[str, float]]:
+    def _sources_of_words(self) -> tuple[Sequence[str], dict[str, float]]:
         """The texts to borrow from, and their words. Those that favour the target most come first."""
         example, target, settings = self.request.example, self.request.target, self.settings
         if example.pair is not None:
             other = example.get("pair" if self.request.field == "text" else "text")
             may_borrow = not settings.kinds or "borrow" in settings.kinds
             return [other] * may_borrow, dict.fromkeys(filter(is_content, plain_words(other)), 1.0)
-        if borrows_rows(settings, labels, is_pair=False):
+        if borrows_rows(settings, self.classifier.labels):
             return self.corpus.rows.get(target, []), self.corpus.leanings(target)
         return [], {}
 
     def _is_familiar(self, word: str) -> bool:
-        is_common = self.corpus.share(word) >= TUNING.familiar_share
+        is_common = self.corpus.share(word) >= FAMILIAR_SHARE
         return word in self._own_words or (is_common and not is_gendered(word))
 
     def legal_part(self, text: str) -> str:
@@ -94,6 +107,10 @@ class Editor:
         original, kinds = self.request.text, self.settings.kinds or KINDS
         edits = [edit for edit in changes(original, text) if kind_of(original, edit) in kinds]
         return self.limits.legal_part(original, apply(original, edits))
+
+    def read_passages(self, text: str) -> list[Span]:
+        """The sentences that the classifier reads."""
+        return [part for part in passages(text, short=False) if part.end <= len(text) - self.limits.unread]
 
     def scorer_for(self, classifier: Classifier, nearness: Nearness | None = None) -> Scorer:
         request, quick = self.request, classifier.quick() if self._is_quick else classifier
@@ -110,32 +127,37 @@ class Editor:
         self._is_quick = False
         self.scorer = self.scorer_for(self.classifier, self.scorer.nearness)
 
-    def proposer(self, scorer: Scorer, limits: Limits, saliency: Saliency) -> Proposer:
+    def proposer(self, limits: Limits, saliency: Saliency) -> Proposer:
         random = np.random.default_rng(row_seed(self.settings.seed, self.request))
-        favoured = [*filter(is_content, self._leanings)][: TUNING.favoured_words]
+        favoured = [*filter(is_content, self._leanings)][:FAVOURED_WORDS]
         return Proposer(
             SOURCES, limits, saliency, self._filler, self._fills, favoured, self.corpus, random, self._english
         )
 
     def borrowed(self, scorer: Scorer, goal: float, most: float = math.inf) -> list[Draft]:
         """Drafts of the original in the donors' words, of at most so many tokens."""
-        parts = self.fluency, self.limits, self.donors, self._leanings, self._english
-        return Borrower(scorer, *parts, goal, most).explore(self.request.text)
+        borrower = Borrower(
+            scorer, self.fluency, self.limits, self.donors, self._leanings, self._english, goal, most
+        )
+        return borrower.explore(self.request.text)
 
-    def beam(self, scorer: Scorer, original: str, limits: Limits, goal: float, wanted: int = 1) -> Beam:
-        proposer = self.proposer(scorer, limits, saliency_for(scorer))
-        return Beam(scorer, proposer, self.fluency, original, goal, wanted)
+    def beam(self, scorer: Scorer, goal: float, wanted: int = 1, part: str = "") -> Beam:
+        """For the whole text, or for a `part` of it that the classifier reads."""
+        limits = replace(self.limits, unread=0) if part else self.limits
+        saliency = GradientSaliency if scorer.classifier.has_gradients else OcclusionSaliency
+        proposer = self.proposer(limits, saliency(scorer))
+        return Beam(scorer, proposer, self.fluency, part or self.request.text, goal, wanted)
 
     def smallest(self, start: str) -> list[Draft]:
         """The drafts found by editing `start`, the best first and pruned."""
         original = self.request.text
-        beam = self.beam(self.scorer, original, self.limits, FLIP, self.settings.alternatives)
+        beam = self.beam(self.scorer, FLIP, self.settings.alternatives)
         # A class's rows are cheap to try and often suffice. A pair's other text is the last resort.
         first = is_short(original) and self.request.example.pair is None
         beam.known = self.borrowed(self.scorer, FLIP) if first else []
         # Several word edits seldom make sense together, so only one may beat a short, natural borrowing.
         good = [d for d in beam.known if d.margin >= FLIP and d.reads_well]
-        beam.is_brief = sum(d.distance <= TUNING.short_borrowing for d in good) >= beam.wanted
+        beam.is_brief = sum(d.distance <= SHORT_BORROWING for d in good) >= beam.wanted
         drafts = ranked(d for d in beam.explore(start) if d.text != original and not (good and d.garbled))
         best = drafts[0] if drafts and drafts[0].margin >= FLIP else None
         if best and best.distance > 1 and not best.borrowed:
@@ -150,13 +172,13 @@ class Editor:
 
         A bare flip of a pair seldom changes its meaning.
         """
-        original, goal = self.request.text, TUNING.sure
+        original, goal = self.request.text, SURE_MARGIN
         if self.request.field != "pair" or not is_short(original):
             return self.smallest(start)
-        beam = self.beam(self.scorer, original, self.limits, goal, self.settings.alternatives)
-        drafts = [draft for draft in beam.explore(start, TUNING.sure_steps) if draft.text != original]
+        beam = self.beam(self.scorer, goal, self.settings.alternatives)
+        drafts = [draft for draft in beam.explore(start, SURE_STEPS) if draft.text != original]
         if not any(draft.margin >= goal and draft.reads_well for draft in drafts):
-            drafts += self.borrowed(self.scorer, goal, TUNING.sure_tokens)
+            drafts += self.borrowed(self.scorer, goal, SURE_TOKENS)
         sure = ranked((draft for draft in drafts if draft.margin >= goal and draft.reads_well), goal)
         rest = ranked(draft for draft in drafts if draft not in sure)
         if sure or any(draft.margin >= FLIP and not draft.garbled for draft in rest):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import PASSAGE_WORDS, SHORT_WORDS
 from flipmap.language import Change, Span, sentences, words
 
 
@@ -31,8 +31,11 @@ class Edit(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Proposal:
+    """`text` is the whole text with the change made."""
+
     place: Place
     change: Change
+    text: str
     prior: float
     size: int
     doubt: float
@@ -45,7 +48,7 @@ class Proposal:
 
 
 def is_short(text: str) -> bool:
-    return len(words(text)) <= TUNING.short_words
+    return len(words(text)) <= SHORT_WORDS
 
 
 def joined(text: str, found: Sequence[Span], i: int) -> bool:
@@ -71,7 +74,7 @@ def passages(text: str, short: bool) -> list[Span]:
     found = []
     for sentence in sentences(text):
         inside = words(sentence.text)
-        parts = -(-len(inside) // TUNING.passage_words)
+        parts = -(-len(inside) // PASSAGE_WORDS)
         cuts = [0, *(inside[len(inside) * i // parts].start for i in range(1, parts)), len(sentence.text)]
         found += [Span(a, b, text[a:b], "sentence") for a, b in pairwise(sentence.start + c for c in cuts)]
     return found

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from flipmap.generate.search.edits import Place
 from flipmap.generate.search.syntax import slot_at
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import ALIKE_CREDIT, LEAST_LOG_PROBABILITY, USUAL_SURPRISE
 from flipmap.language import words
 from flipmap.language.grammar import form_in_place, forms, is_content, lemmas
 from flipmap.language.offensive import is_offensive
@@ -22,9 +22,7 @@ def gap_at(text: str, place: Place, masks: int = 1) -> Gap:
     return Gap(text[place.passage.start : place.start], right, text[place.start : place.end], masks)
 
 
-def usable(
-    fills: Sequence[Fill], gap: Gap, opens: bool, floor: float = TUNING.least_log_probability
-) -> list[Fill]:
+def usable(fills: Sequence[Fill], gap: Gap, opens: bool, floor: float = LEAST_LOG_PROBABILITY) -> list[Fill]:
     """The fills that are likely, inoffensive, in a fitting case, and no repeat of a word close by."""
     nearby = [*words(gap.left[-40:])[-2:], *words(gap.old), *words(gap.right[:40])[:2]]
     taken = {word.text.lower() for word in nearby}
@@ -60,13 +58,9 @@ def doubts(fills: Sequence[Fill]) -> dict[str, float]:
     """In nats, how much less likely each is than is usual there. In an open slot, no word is likely."""
     known = [(math.exp(fill.log_probability), -fill.log_probability) for fill in fills]
     rest = max(0.0, 1 - sum(chance for chance, _ in known))
-    entropy = sum(chance * surprise for chance, surprise in known) - rest * TUNING.least_log_probability
+    entropy = sum(chance * surprise for chance, surprise in known) - rest * LEAST_LOG_PROBABILITY
     found: dict[str, float] = {}
     for fill in fills:
-        excess = (
-            -fill.log_probability
-            - (entropy + TUNING.usual_surprise) / 2
-            - TUNING.alike_credit * fill.likeness
-        )
+        excess = -fill.log_probability - (entropy + USUAL_SURPRISE) / 2 - ALIKE_CREDIT * fill.likeness
         found.setdefault(fill.word.lower(), max(0.0, excess))
     return found

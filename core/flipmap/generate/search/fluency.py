@@ -7,7 +7,7 @@ from rapidfuzz.distance import Indel, Postfix
 
 from flipmap.generate.corpus import plain_words
 from flipmap.generate.search.edits import Proposal
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import SEAM_WEIGHT, USUAL_SURPRISE
 
 Reading = tuple[list[int], list[float]]
 Reader = Callable[[Sequence[str]], list[Reading]]
@@ -69,10 +69,9 @@ def _seam(before: Reading, donor: Reading, after: Reading) -> float:
             for k in range(size):
                 usual[new + k] = max(usual[new + k] or 0.0, surprises[old + k])
     rises = (
-        now - (TUNING.usual_surprise if then is None else then)
-        for now, then in zip(after[1], usual, strict=True)
+        now - (USUAL_SURPRISE if then is None else then) for now, then in zip(after[1], usual, strict=True)
     )
-    return TUNING.seam_weight * sum(max(0.0, rise - 1) for rise in rises)
+    return SEAM_WEIGHT * sum(max(0.0, rise - 1) for rise in rises)
 
 
 def _cost(before: Reading, after: Reading) -> float:

@@ -14,9 +14,8 @@ _LONGEST_NEGATION = 3
 def kind_of(text: str, change: Change) -> str:
     """Any of `settings.KINDS` but `borrow`, which tells where words came from."""
     start, end = change.start, change.end
-    while (
-        text[end : end + 1].isalnum() and text[start:end][-1:].isalnum()
-    ):  # It gave the next word a capital.
+    # The edit may have given the next word a capital.
+    while text[end : end + 1].isalnum() and text[start:end][-1:].isalnum():
         end += 1
     sides = text[start:end], change.text + text[change.end : end]
     old, new = ([word.text for word in words(side)] for side in sides)
@@ -38,11 +37,12 @@ def kind_of(text: str, change: Change) -> str:
 
 def kinds_of(original: str, text: str) -> tuple[str, ...]:
     """Each once, in the order of the text."""
-    edits: list[Change] = []
-    for edit in changes(original, text):
-        # An article that was mended for the next edit is no edit of its own.
-        if {original[edit.start : edit.end].lower(), edit.text.lower()} != {"a", "an"}:
-            edits.append(edit)
+    # An article that was mended for the next edit is no edit of its own.
+    edits = [
+        e
+        for e in changes(original, text)
+        if {original[e.start : e.end].lower(), e.text.lower()} != {"a", "an"}
+    ]
     return tuple(dict.fromkeys(kind_of(original, edit) for edit in edits)) or ("replace",)
 
 

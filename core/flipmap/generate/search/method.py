@@ -1,9 +1,8 @@
 """`search`: word edits proposed by a masked language model and chosen by the classifier."""
 
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from flipmap.generate.method import MethodInputs, answer
+from flipmap.generate.method import Method
 from flipmap.generate.search.editor import Editor
 from flipmap.generate.search.meaning import change_meaning
 from flipmap.generate.search.result import recorded
@@ -14,15 +13,9 @@ from flipmap.records import Counterfactual, Request
 AIMS = {"smallest": Editor.smallest_sure, "meaning": change_meaning}
 
 
-class Search:
-    def __init__(self, inputs: MethodInputs) -> None:
-        self._inputs = inputs
-
-    def generate(self, requests: Iterable[Request]) -> Iterator[Counterfactual]:
-        return (answer(request, "search", self._inputs.classifier, self._attempt) for request in requests)
-
-    def _attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        editor, aim = Editor(request, classifier, self._inputs, quick=True), AIMS[self._inputs.settings.aim]
+class Search(Method):
+    def attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
+        editor, aim = Editor(request, classifier, self.inputs, quick=True), AIMS[self.settings.aim]
         editor.scorer.interrupts, drafts = True, None
         while drafts is None:
             with suppress(BarRaised):  # The scorer keeps its answers, so starting again costs no calls.

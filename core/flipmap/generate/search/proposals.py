@@ -13,14 +13,25 @@ from flipmap.generate.search.edits import Edit, Place, Proposal, joined, passage
 from flipmap.generate.search.fills import doubts, gap_at, grammatical, usable
 from flipmap.generate.search.kinds import kind_of
 from flipmap.generate.search.saliency import Saliency
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import (
+    BROKEN_RULE_DOUBT,
+    EXTRA_TOKEN_PENALTY,
+    FAVOURED_BONUS,
+    FILLS_ASKED,
+    FILLS_KEPT,
+    LEAST_LOG_PROBABILITY,
+    LIKENESS_WEIGHT,
+    NOVELTY_WEIGHT,
+    PRIOR_NOISE,
+    SALIENCY_WEIGHT,
+)
 from flipmap.generate.settings import KINDS
-from flipmap.language import Change, Span, distance, words
+from flipmap.language import Change, Span, apply, distance, words
 from flipmap.language.fitting import fitted, starts_sentence
 from flipmap.language.grammar import is_content
 from flipmap.models.filler import Fill, Filler, Gap
 
-_FLOOR = TUNING.least_log_probability
+_FLOOR = LEAST_LOG_PROBABILITY
 
 
 class EditSource(Protocol):
@@ -81,9 +92,9 @@ class Proposer:
         self.strict, stretches = self.english, passages(text, short=False)
         places = [Place(word.start, word.end, word, _around(word, stretches), 1.0) for word in found]
         # In its sentence, the filler seldom offers a word's opposite. After "great or", it does.
-        hints = self.filler.fill([Gap(f"{word.text.lower()} or", ".") for word in found], TUNING.fills_kept)
+        hints = self.filler.fill([Gap(f"{word.text.lower()} or", ".") for word in found], FILLS_KEPT)
         opposites = list(dict.fromkeys(fill.word for fills in hints for fill in fills))
-        fills = self.filler.fill([gap_at(text, p) for p in places], TUNING.fills_asked // 4, opposites)
+        fills = self.filler.fill([gap_at(text, p) for p in places], FILLS_ASKED // 4, opposites)
         return [
             self._legal(text, self.best_fills(text, p, sorted(own, key=lambda f: -f.likeness), _FLOOR - 1))
             for p, own in zip(places, fills, strict=True)
@@ -92,7 +103,7 @@ class Proposer:
     def fill(self, gaps: Sequence[Gap]) -> list[list[Fill]]:
         """The masked language model's words for each gap."""
         new = [gap for gap in dict.fromkeys(gaps) if gap not in self.cache]
-        self.cache.update(zip(new, self.filler.fill(new, TUNING.fills_asked, self.favoured), strict=True))
+        self.cache.update(zip(new, self.filler.fill(new, FILLS_ASKED, self.favoured), strict=True))
         return [self.cache[gap] for gap in gaps]
 
     def best_fills(self, text: str, place: Place, fills: Sequence[Fill], floor: float = _FLOOR) -> list[Edit]:
@@ -108,23 +119,23 @@ class Proposer:
         for fill, effect in zip(
             fills, self.saliency.effects(place.anchor, [f.word for f in fills]), strict=True
         ):
-            prior = fill.log_probability + TUNING.likeness_weight * fill.likeness + effect
-            prior += TUNING.favoured_bonus * (fill.word in self.favoured)
+            prior = fill.log_probability + LIKENESS_WEIGHT * fill.likeness + effect
+            prior += FAVOURED_BONUS * (fill.word in self.favoured)
             word = fill.word.lower()
             options.append(
-                Edit(place, fill.word, prior, doubt[word] + TUNING.rule_broken * (word not in fitting))
+                Edit(place, fill.word, prior, doubt[word] + BROKEN_RULE_DOUBT * (word not in fitting))
             )
-        return sorted(options, key=lambda edit: -edit.prior)[: TUNING.fills_kept]
+        return sorted(options, key=lambda edit: -edit.prior)[:FILLS_KEPT]
 
     def _legal(self, text: str, edits: Iterable[Edit]) -> list[Proposal]:
         proposals: dict[Change, Proposal] = {}
         for place, new, prior, doubt in edits:
             change = fitted(text, place.start, place.end, new, self.english)
             size = max(1, distance(text[change.start : change.end], change.text))
-            novelty = self.corpus.novelty(text[: place.start], new, text[place.end :])
-            prior += TUNING.saliency_weight * math.log(place.weight) - TUNING.extra_token_penalty * (size - 1)
-            prior += TUNING.prior_noise * self.random.normal() - TUNING.novelty_weight * novelty
-            proposal = Proposal(place, change, prior, size, doubt + TUNING.novelty_weight * novelty)
+            novelty = NOVELTY_WEIGHT * self.corpus.novelty(text[: place.start], new, text[place.end :])
+            prior += SALIENCY_WEIGHT * math.log(place.weight) - EXTRA_TOKEN_PENALTY * (size - 1)
+            prior += PRIOR_NOISE * self.random.normal() - novelty
+            proposal = Proposal(place, change, apply(text, [change]), prior, size, doubt + novelty)
             if change not in proposals or proposal.doubt < proposals[change].doubt:
                 proposals[change] = proposal
         chosen = self.limits.settings.kinds

@@ -7,7 +7,7 @@ from flipmap.generate.search.draft import FLIP, Draft
 from flipmap.generate.search.edits import is_short, passages
 from flipmap.generate.search.fluency import Fluency
 from flipmap.generate.search.scorer import Scorer
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import PRUNE_GROUPS, PRUNE_READS
 from flipmap.language import Change, apply, changes, distance, pieces
 
 
@@ -15,11 +15,10 @@ def prune(original: str, text: str, scorer: Scorer, fluency: Fluency, limits: Li
     """The text with as many edits undone as leave it a flip that reads naturally."""
     best = read_drafts(original, [text], scorer, fluency)[0]
     while len(edits := _small_edits(original, best.text)) > 1:
-        undone = dict.fromkeys(apply(original, kept) for kept in _subsets(original, edits))
-        texts = [t for t in undone if limits.kept_by(original, t)]
-        margins = dict(zip(texts, scorer.margins(texts), strict=True))
-        flips = [t for t in texts if margins[t] >= FLIP and distance(original, t) < best.distance]
-        flips = sorted(flips, key=lambda t: (distance(original, t), -margins[t]))[: TUNING.prune_reads]
+        undone = (apply(original, kept) for kept in _subsets(original, edits))
+        margins = scorer.scored([t for t in undone if limits.kept_by(original, t)])
+        flips = [t for t in margins if margins[t] >= FLIP and distance(original, t) < best.distance]
+        flips = sorted(flips, key=lambda t: (distance(original, t), -margins[t]))[:PRUNE_READS]
         drafts = read_drafts(original, flips, scorer, fluency)
         smaller = min(drafts, key=lambda draft: draft.loss, default=best)
         if smaller.loss >= best.loss:
@@ -30,7 +29,7 @@ def prune(original: str, text: str, scorer: Scorer, fluency: Fluency, limits: Li
 
 def _subsets(original: str, edits: list[Change]) -> list[list[Change]]:
     """Edits to keep: all but one (or one group); in a short text also each prefix, suffix and edit."""
-    groups = TUNING.prune_groups
+    groups = PRUNE_GROUPS
     size = -(-len(edits) // groups)
     subsets = [edits[:i] + edits[i + size :] for i in range(0, len(edits), size)]
     if is_short(original):

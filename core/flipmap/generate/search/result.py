@@ -9,8 +9,8 @@ from flipmap.generate.method import UNREAD_TAIL, candidate, verified
 from flipmap.generate.search.draft import FLIP, Draft
 from flipmap.generate.search.editor import Editor
 from flipmap.generate.search.kinds import kinds_of
-from flipmap.generate.search.tuning import TUNING
-from flipmap.language import changes
+from flipmap.generate.search.tuning import NEAR_MISSES
+from flipmap.language import Change, changes
 from flipmap.records import Candidate, Counterfactual, Usage
 
 _MOST_DRAFTS = 200
@@ -32,7 +32,7 @@ def recorded(editor: Editor, drafts: Sequence[Draft]) -> Counterfactual:
         editor, _distinct(request.text, [d for d in drafts if d.margin >= FLIP]) or drafts[:1]
     )
     flips = [candidate(request, r.text or "", r.prediction) for r in results if r.prediction]
-    misses = [draft.text for draft in drafts[1:] if -math.inf < draft.margin < 0][: TUNING.near_misses]
+    misses = [draft.text for draft in drafts[1:] if -math.inf < draft.margin < 0][:NEAR_MISSES]
     notes = []
     if not results[0].flipped:
         notes.append(f"No flip was found{f' before {spent}' if spent else ''}. This text came closest.")
@@ -72,9 +72,9 @@ def _is_legal(editor: Editor, draft: Draft) -> bool:
 
 def _distinct(original: str, flips: Sequence[Draft]) -> list[Draft]:
     """The flips, less any that only adds edits to an earlier one. Only the first may be garbled."""
-    kept: list[tuple[Draft, set[object]]] = []
+    kept: dict[Draft, set[Change]] = {}
     for flip in flips:
-        edits: set[object] = set(changes(original, flip.text))
-        if not any(flip.garbled or earlier <= edits for _, earlier in kept):
-            kept.append((flip, edits))
-    return [flip for flip, _ in kept]
+        edits = set(changes(original, flip.text))
+        if not any(flip.garbled or earlier <= edits for earlier in kept.values()):
+            kept[flip] = edits
+    return list(kept)

@@ -9,7 +9,7 @@ from flipmap.generate.search.edits import Edit, Place, clauses
 from flipmap.generate.search.kinds import is_name
 from flipmap.generate.search.proposals import Proposer
 from flipmap.generate.search.syntax import keeps_its_part
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import OPPOSITE_CREDIT, OPPOSITES_KEPT, RULE_PRIOR
 from flipmap.language.grammar import (
     NUMBERS,
     is_number,
@@ -28,9 +28,7 @@ class NegationEdits:
             if place and place.passage.start <= clause[0].start and clause[-1].end <= place.passage.end:
                 stated = text[clause[0].start : clause[-1].end]
                 for change in (affirming if negations(stated) else negating)(text, clause):
-                    yield Edit(
-                        replace(place, start=change.start, end=change.end), change.text, TUNING.rule_prior
-                    )
+                    yield Edit(replace(place, start=change.start, end=change.end), change.text, RULE_PRIOR)
 
 
 class Opposite:
@@ -55,9 +53,9 @@ class Opposite:
             ):
                 continue
             ranked = sorted(zip(proposer.saliency.effects(word, options), options, strict=True), reverse=True)
-            for effect, option in ranked[: TUNING.opposites_kept]:
-                prior = TUNING.rule_prior + max(0.0, effect)
-                yield Edit(replace(place, start=start, end=end), option, prior, -TUNING.opposite_credit)
+            for effect, option in ranked[:OPPOSITES_KEPT]:
+                prior = RULE_PRIOR + max(0.0, effect)
+                yield Edit(replace(place, start=start, end=end), option, prior, -OPPOSITE_CREDIT)
 
 
 class Number:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from flipmap.generate.search.scorer import Scorer
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import FILLS_PROBED, GRADIENT_WEIGHT, PROBE_WEIGHT
 from flipmap.language import Change, Span, apply
 from flipmap.models.abilities import Differentiable
 from flipmap.models.attribution.gradients import by_word, differentiable
@@ -55,7 +55,7 @@ class GradientSaliency:
         ]
         embeddings = self._model.word_embeddings(torch.tensor(first, device=self._gradient.device))
         slopes = np.array((embeddings @ self._gradient[tokens].sum(0)).tolist())
-        return list(TUNING.gradient_weight * (slopes - slopes.mean()) / (slopes.std() + 1e-9))
+        return list(GRADIENT_WEIGHT * (slopes - slopes.mean()) / (slopes.std() + 1e-9))
 
 
 class OcclusionSaliency:
@@ -84,14 +84,9 @@ class OcclusionSaliency:
 
     def effects(self, place: Span, new_words: Sequence[str]) -> list[float]:
         self._tried[place.text] += 1
-        likeliest = new_words[: min(TUNING.fills_probed, self._scorer.budget.left // 30)]
-        margins = zip(likeliest, self._scorer.margins(likeliest), strict=True)
-        self._alone |= {word: margin for word, margin in margins if math.isfinite(margin)}
+        likeliest = new_words[: min(FILLS_PROBED, self._scorer.budget.left // 30)]
+        self._alone |= self._scorer.scored(likeliest)
         known = np.array([*self._alone.values()] or [0.0])
         # One scale for all places, set by the strongest word seen so far.
         usual, scale = np.median(known), known.max() - np.median(known) + 1e-9
-        return [TUNING.probe_weight * (self._alone.get(word, usual) - usual) / scale for word in new_words]
-
-
-def saliency_for(scorer: Scorer) -> Saliency:
-    return GradientSaliency(scorer) if scorer.classifier.has_gradients else OcclusionSaliency(scorer)
+        return [PROBE_WEIGHT * (self._alone.get(word, usual) - usual) / scale for word in new_words]

@@ -1,15 +1,27 @@
 """Scoring texts with the classifier, within a row's budget of calls and time."""
 
+import heapq
 import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 import numpy as np
 
 from flipmap.generate.corpus import Corpus
 from flipmap.generate.nearness import Nearness
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import (
+    AMPLE_MARGIN,
+    BAR_STEP,
+    BARE_FLIP_MARGIN,
+    CONVINCED_MARGIN,
+    INT8_ERROR,
+    NEARNESS_WEIGHT,
+    PLAIN_FLIP_MARGIN,
+    PLAIN_LEAD,
+)
+from flipmap.language import Change, Span, apply
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import HANDED_OFF, Example, Field, Prediction, Predictions
 
@@ -82,7 +94,7 @@ class Scorer:
             answers, bar = self.classifier.classify([self.example_with(text) for text in new]), self.bar
             if self.exact:
                 leads = self._lead(np.log(answers.probabilities + 1e-12))
-                narrow = np.flatnonzero((leads > 0) & (leads < TUNING.int8_error))
+                narrow = np.flatnonzero((leads > 0) & (leads < INT8_ERROR))
                 narrow = narrow[: self.budget.take(len(narrow))]
                 exact = self.exact.classify([self.example_with(new[i]) for i in narrow])
                 answers.probabilities[narrow], answers.chosen[narrow] = exact.probabilities, exact.chosen
@@ -90,6 +102,18 @@ class Scorer:
             if self.interrupts and self.bar > bar:
                 raise BarRaised
         return [self._known[text][0] if text in self._known else -math.inf for text in texts]
+
+    def scored(self, texts: Sequence[str]) -> dict[str, float]:
+        """The margin of each text that the budget reaches."""
+        self.margins(texts)
+        return {text: self._known[text][0] for text in texts if text in self._known}
+
+    def most_against(self, text: str, parts: Sequence[Span], count: int) -> list[Span]:
+        """The few parts of the text whose removal helps the target most."""
+        margins = self.margins([apply(text, [Change(part.start, part.end, "")]) for part in parts])
+        return [
+            part for _, part in heapq.nlargest(count, zip(margins, parts, strict=True), key=itemgetter(0))
+        ]
 
     def remember(self, text: str, prediction: Prediction) -> None:
         """Spare the call for a text that this classifier has already scored."""
@@ -112,19 +136,19 @@ class Scorer:
         margins = self._lead(np.log(answers.probabilities.astype(np.float64) + 1e-12)) - self.bar
         is_flip = answers.chosen == self.output
         if (missed := margins[~is_flip].max(initial=0)) > 0:
-            rise = float(missed) + TUNING.bar_step
+            rise = float(missed) + BAR_STEP
             self.bar, margins = self.bar + rise, margins - rise
             self._keep([*self._known], self._answers(self._known))
-        margins[is_flip & (margins <= 0)] = TUNING.bare_flip
+        margins[is_flip & (margins <= 0)] = BARE_FLIP_MARGIN
         if self.nearness:
             # The label alone decides the sign: the lead in cosine is between -2 and 2.
-            lead = TUNING.nearness_weight * (self._lead(self.nearness.cosines(texts, self._vectors)) - 2)
-            margins = np.where(margins > 0, TUNING.ample, lead)
+            lead = NEARNESS_WEIGHT * (self._lead(self.nearness.cosines(texts, self._vectors)) - 2)
+            margins = np.where(margins > 0, AMPLE_MARGIN, lead)
         if self.corpus and (flips := np.flatnonzero(margins > 0).tolist()):
             leads = self.corpus.leads([texts[i] for i in flips], self.target, self.rivals)
-            shares = np.minimum(margins[flips] / TUNING.plain_flip, leads / TUNING.plain_lead)
+            shares = np.minimum(margins[flips] / PLAIN_FLIP_MARGIN, leads / PLAIN_LEAD)
             margins[flips] = np.maximum(
-                TUNING.convinced * shares, np.minimum(margins[flips], TUNING.bare_flip)
+                CONVINCED_MARGIN * shares, np.minimum(margins[flips], BARE_FLIP_MARGIN)
             )
         self._known.update(zip(texts, zip(margins.tolist(), answers.rows(), strict=True), strict=True))
 

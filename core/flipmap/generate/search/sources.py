@@ -8,7 +8,13 @@ from flipmap.generate.search.fills import gap_at, usable
 from flipmap.generate.search.proposals import EditSource, Proposer
 from flipmap.generate.search.rules import NegationEdits, Number, Opposite
 from flipmap.generate.search.syntax import is_optional, slot_at
-from flipmap.generate.search.tuning import TUNING
+from flipmap.generate.search.tuning import (
+    BROKEN_RULE_DOUBT,
+    DELETION_PRIOR,
+    LIKENESS_WEIGHT,
+    LONGEST_DELETION,
+    TWO_WORD_EDITS,
+)
 from flipmap.language.fitting import fitted, starts_sentence
 from flipmap.models.filler import Gap
 
@@ -32,7 +38,7 @@ class TwoWords:
     kinds = ("replace", "insert")
 
     def edits(self, proposer: Proposer, text: str, places: Sequence[Place], wide: bool) -> Iterator[Edit]:
-        chosen = places[: TUNING.two_word_edits] if wide and not proposer.strict else []
+        chosen = places[:TWO_WORD_EDITS] if wide and not proposer.strict else []
         gaps = {place: gap_at(text, place, masks=2) for place in chosen}
         starts = [
             (place, first, Gap(f"{gap.left.rstrip()} {first.word}", gap.right, gap.old))
@@ -40,11 +46,11 @@ class TwoWords:
             for first in usable(fills, gap, starts_sentence(text, place.start))[:1]
         ]
         for (place, first, gap), fills in zip(starts, proposer.fill([s[2] for s in starts]), strict=True):
-            for second in usable(fills, gap, False)[: TUNING.two_word_edits]:
+            for second in usable(fills, gap, False)[:TWO_WORD_EDITS]:
                 joint = fitted(first.word, len(first.word), len(first.word), second.word, proposer.english)
                 mean = (first.log_probability + second.log_probability) / 2
-                prior = mean + TUNING.likeness_weight * second.likeness
-                yield Edit(place, first.word + joint.text, prior, TUNING.rule_broken * proposer.english)
+                prior = mean + LIKENESS_WEIGHT * second.likeness
+                yield Edit(place, first.word + joint.text, prior, BROKEN_RULE_DOUBT * proposer.english)
 
 
 class Deletion:
@@ -57,8 +63,8 @@ class Deletion:
         for word, place in {place.anchor: place for place in places}.items():
             clause, passage = around[word], place.passage
             i, plain = clause.index(word), [each.text for each in clause]
-            for first in range(max(0, i - TUNING.longest_deletion + 1), i + 1):
-                for stop in range(i + 1, min(first + TUNING.longest_deletion, len(clause)) + 1):
+            for first in range(max(0, i - LONGEST_DELETION + 1), i + 1):
+                for stop in range(i + 1, min(first + LONGEST_DELETION, len(clause)) + 1):
                     start, end = clause[first].start, clause[stop - 1].end
                     cuts_a_word = "-" in (text[start - 1 : start], text[end : end + 1])
                     if (
@@ -69,10 +75,10 @@ class Deletion:
                     ):
                         continue
                     if proposer.english and is_optional(plain, first, stop):
-                        yield Edit(replace(place, start=start, end=end), "", TUNING.deletion_prior)
+                        yield Edit(replace(place, start=start, end=end), "", DELETION_PRIOR)
                     elif not proposer.strict and (stop - first == 1 or (stop == len(clause) and first > 1)):
-                        doubt = TUNING.rule_broken * proposer.english
-                        yield Edit(replace(place, start=start, end=end), "", TUNING.deletion_prior, doubt)
+                        doubt = BROKEN_RULE_DOUBT * proposer.english
+                        yield Edit(replace(place, start=start, end=end), "", DELETION_PRIOR, doubt)
 
 
 SOURCES: list[EditSource] = [OneWord(), TwoWords(), Deletion(), NegationEdits(), Opposite(), Number()]
