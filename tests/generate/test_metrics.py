@@ -12,6 +12,7 @@ from flipmap.stats import estimates
 def results(**columns):
     rows = len(next(iter(columns.values())))
     usual = {"text": [f"row {i}" for i in range(rows)], "row": 0, "pair": None, "edited_field": "text"}
+    usual |= {"skipped": False, "kinds": None, "verdict": None}
     return pd.DataFrame(usual | {"counterfactual": "new", "target_label": "b"} | columns)
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 _JUDGE_HELP = "an NLI model, another classifier, neighbors:DATA, `llm` or `llm:NAME`; alone, the default"
+_RUN_FLAGS = ("edit", "target", "target_column", "rows", "shots_from", "earlier_flips", *SETTINGS)
 
 
 def register(commands: Commands) -> None:
@@ -90,9 +91,9 @@ def _generate(args: Args, workspace: Workspace) -> None:
     from flipmap.generate.execution import DRAFTING_CAVEAT
 
     if args.estimate:
-        print(describe_cost(args.call(workspace.estimate, *SETTINGS), DRAFTING_CAVEAT))
+        print(describe_cost(args.call(workspace.estimate, *_RUN_FLAGS), DRAFTING_CAVEAT))
     else:
-        emit_rows(args.call(workspace.generate, *SETTINGS, hypotheses=dict(args.hypothesis) or None), args)
+        emit_rows(args.call(workspace.generate, *_RUN_FLAGS, hypotheses=dict(args.hypothesis) or None), args)
 
 
 def _resume(args: Args, workspace: Workspace) -> None:

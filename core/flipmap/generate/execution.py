@@ -139,7 +139,7 @@ class Execution:
                 recipe = replace(recipe, shots=self.shots(asked, progress))
                 if run is not None and run.name == name:  # The name passes to the run that takes its place.
                     table.rename(self._store, run.id, _default_name(run.recipe, run.total))
-                snapshot = None if dataset is None else self._snapshots.save(dataset)
+                snapshot = self._snapshots.save(dataset) if dataset else None
                 whole = dataset and self._sources.corrected(self._sources.whole(dataset))
                 if dataset and whole and len(whole) > len(dataset) and searches(asked.settings.method):
                     recipe = replace(recipe, whole=self._snapshots.save(whole))
@@ -174,7 +174,7 @@ class Execution:
     def _recipe(self, asked: RunRequest) -> Recipe:
         dataset, classifier = asked.dataset, asked.classifier
         return Recipe(
-            None if dataset is None else dataset.name,
+            dataset.name if dataset else None,
             reference(classifier),
             classifier.labels,
             revisions(classifier, asked.settings, asked.is_pair),
@@ -187,11 +187,11 @@ class Execution:
 
     def reading(self, asked: RunRequest) -> dict[str, Any]:
         """The options that the data was read with."""
-        return {} if asked.dataset is None else dict(self._sources.readings.get(asked.dataset.version, {}))
+        return dict(self._sources.readings.get(asked.dataset.version, {})) if asked.dataset else {}
 
     def _inputs(self, asked: RunRequest) -> list[Input]:
         versions = self._provenance.inputs([asked.dataset, asked.classifier])
-        if asked.dataset is not None and asked.settings.method != "dataset":  # No other reads gold labels.
+        if asked.dataset and asked.settings.method != "dataset":  # No other reads gold labels.
             versions.remove(next(each for each in versions if each.kind == "labels"))
         return versions
 
@@ -263,17 +263,15 @@ class Execution:
         if not uses_llm(asked.settings.method):
             return ()
         progress("Choosing examples for the prompt", 0, 0)
-        limit = _EARLIER_FLIPS if asked.earlier_flips else 0
+        classifier, limit = asked.classifier, _EARLIER_FLIPS if asked.earlier_flips else 0
         return choose_shots(
-            asked.classifier,
+            classifier,
             asked.settings,
             asked.scope.fields,
             is_pair=asked.is_pair,
             own=asked.own_pairs(),
-            earlier=results.closest_flips(self._store, asked.classifier.identity, asked.is_pair, limit),
-            rows=[]
-            if asked.dataset is None
-            else self._sources.whole(asked.dataset).examples(asked.classifier.columns),
+            earlier=results.closest_flips(self._store, classifier.identity, asked.is_pair, limit),
+            rows=self._sources.whole(asked.dataset).examples(classifier.columns) if asked.dataset else [],
         )
 
     def expected_usage(self, inputs: MethodInputs, tasks: Sequence[Task]) -> Usage:
@@ -296,7 +294,7 @@ class Execution:
 
 
 def _key(asked: RunRequest, recipe: Recipe, collects: bool) -> str:
-    data = None if asked.dataset is None else fingerprint(asked.dataset)
+    data = asked.dataset and fingerprint(asked.dataset)
     return table.run_key(recipe, data, asked.is_pair, collects, repr(asked.own_pairs()), asked.earlier_flips)
 
 

@@ -43,7 +43,7 @@ def all_flips(results: pd.DataFrame, trust: Trust) -> FlipCases:
 
 def meaning_changed(results: pd.DataFrame, trust: Trust) -> FlipCases:
     """The flips that really have their target label."""
-    flips = results[results["flipped"] & results["verdict"].isin(["meaning_changed"])]
+    flips = results[results["flipped"] & results["verdict"].eq("meaning_changed")]
     return _without(_cases(flips), _untrusted(flips, trust))
 
 
@@ -53,16 +53,16 @@ def settled(results: pd.DataFrame, trust: Trust) -> FlipCases:
     A fooled model's edit kept its row's meaning, which is known only where the model had the gold label.
     """
     flips = results[results["flipped"]]
-    fooled, cases = flips["verdict"].isin(["model_fooled"]), _cases(flips)
-    is_wrong = flips["original_correct"].isin([False]) & ~flips["verdict"].isin(["meaning_changed"])
+    fooled, cases = flips["verdict"].eq("model_fooled"), _cases(flips)
+    is_wrong = flips["original_correct"].isin([False]) & flips["verdict"].ne("meaning_changed")
     reasons = {
         "with no verdict": flips["verdict"].isna(),
         "whose original the model had wrong": is_wrong,
-        "unclear": flips["verdict"].isin(["unclear"]),
+        "unclear": flips["verdict"].eq("unclear"),
         "that fooled the model on a text with no gold label": fooled & flips["original_correct"].isna(),
     }
     cases.loc[fooled, "label"] = flips["label"][fooled]
-    cases.loc[fooled & flips["verdict_source"].isin(["person"]), "label_source"] = "person"
+    cases.loc[fooled & flips["verdict_source"].eq("person"), "label_source"] = "person"
     return _without(cases, reasons | _untrusted(flips, trust))
 
 
@@ -84,7 +84,7 @@ def _without(cases: pd.DataFrame, reasons: dict[str, pd.Series]) -> FlipCases:
 def _cases(flips: pd.DataFrame) -> pd.DataFrame:
     """Labelled with their target, which a person has confirmed only if they said that the meaning changed."""
     examples = edited(flips)
-    confirmed = flips["verdict_source"].isin(["person"]) & flips["verdict"].isin(["meaning_changed"])
+    confirmed = flips["verdict_source"].eq("person") & flips["verdict"].eq("meaning_changed")
     columns = {
         "text": [example.text for example in examples],
         "pair": [example.pair for example in examples],

@@ -1,8 +1,6 @@
 """Verbs for finished and unfinished runs: listing, reading, exporting and naming them."""
 
-import functools
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
@@ -18,7 +16,7 @@ from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
 from flipmap.models.prompted import without_settings
 from flipmap.records import Counterfactual
-from flipmap.store import results, verdicts
+from flipmap.store import results
 from flipmap.store import runs as table
 from flipmap.store.database import Store
 from flipmap.store.exports import write_table
@@ -72,12 +70,9 @@ class Runs:
     def run(self, run: str | Run) -> Run:
         """A run as it is now, by its id or its name."""
         wanted = run.id if isinstance(run, Run) else run
-        found = table.find(self._store, wanted)
-        if not found:
-            raise UsageError(
-                f'There is no run "{wanted}" in {self._layout.folder}. `flipmap runs` lists them.'
-            )
-        return next((match for match in found if match.id == wanted), found[0])
+        if found := table.find(self._store, wanted):
+            return found[0]
+        raise UsageError(f'There is no run "{wanted}" in {self._layout.folder}. `flipmap runs` lists them.')
 
     def dataset(self, run: Run) -> Dataset | None:
         """The rows that a run was made on. A run of typed text may have none."""
@@ -86,15 +81,9 @@ class Runs:
     def rows(self, run: str | Run) -> pd.DataFrame:
         """The winner for each row, target and field, as `generate` gives them. `item` numbers them."""
         run = self.run(run)
-        frame = _results(self._store, run.id, run.created, run.done, run.seconds).copy(deep=False)
+        frame = results.table(self._store, run).assign(original_correct=None)
         if run.settings.method != "dataset":
             frame = frame.drop(columns=_FOUND_IN_DATA)
-        standing = verdicts.standing(self._store, run)
-        if len(standing):
-            frame[["verdict", "verdict_source"]] = standing.reindex(frame["item"]).set_axis(frame.index)
-            frame["weak_judge"] = frame["verdict_source"].isin(["model"]) & bool(
-                run.judge and run.judge.failed
-            )
         frame = with_gold(self._beside_data(run, frame), run.labels)
         frame.attrs = {"run": run.id}
         return frame
@@ -110,10 +99,9 @@ class Runs:
     def run_record(self, run: str | Run, item: int) -> Counterfactual:
         """A row of `export` as a record, with its probabilities, candidates and prompt."""
         run = self.run(run)
-        found = results.records(self._store, run, [item])
-        if not found:
-            raise UsageError(f"{run.id} has no item {item}. Its export lists them, in the column item.")
-        return found[item]
+        if found := results.records(self._store, run, [item]):
+            return found[item]
+        raise UsageError(f"{run.id} has no item {item}. Its export lists them, in the column item.")
 
     def classifier(self, run: str | Run) -> Classifier:
         """The classifier that a run explains, if it is still the same one."""
@@ -155,23 +143,14 @@ class Runs:
                 )
 
     def _summary(self, run: Run) -> dict[str, object]:
-        unfinished = "running" if not run.finished and self._locks.busy(run.id) else "stopped"
-        return vars(run) | {
-            "status": "finished" if run.finished else unfinished,
+        return {
+            **vars(run),
+            **vars(run.settings),
+            "status": "finished" if run.finished else "running" if self._locks.busy(run.id) else "stopped",
             "data": run.recipe.data,
             "model": without_settings(run.model),
-            "method": run.settings.method,
-            "aim": run.settings.aim,
             "rows": run.done,
             "flip_rate": run.flip_rate,
             "distance": run.distance,
             "judge": run.judge and run.judge.name,
         }
-
-
-@functools.lru_cache(4)
-def _results(store: Store, run_id: str, created: datetime, done: int, seconds: float) -> pd.DataFrame:
-    """Each result adds to `done`, or to `seconds` if it replaces one, so these tell if this is stale."""
-    frame = results.table(store, run_id)
-    frame.insert(list(frame.columns).index("status"), "verdict", None)
-    return frame.assign(verdict_source=None, weak_judge=False, original_correct=None)

@@ -1,8 +1,7 @@
 """Generating counterfactuals for a whole dataset, as a run that can be stopped and continued."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -17,7 +16,6 @@ from flipmap.generate.method import MethodInputs
 from flipmap.generate.metrics.quality import rating_cost
 from flipmap.generate.planning import tasks_of
 from flipmap.generate.runs import Runs
-from flipmap.generate.settings import Settings
 from flipmap.jobs.workers import Workers
 from flipmap.models.caps import Caps, announce_cost, spending
 from flipmap.models.kinds import ModelSpec
@@ -50,13 +48,6 @@ class Generation:
         data: Data,
         model: ModelSpec,
         *,
-        edit: str | None = None,
-        target: str | None = None,
-        target_column: str | None = None,
-        rows: Sequence[int] | None = None,
-        settings: Settings | None = None,
-        shots_from: str | Path | None = None,
-        earlier_flips: bool = False,
         judge: str | None = None,
         hypotheses: Mapping[str, str] | None = None,
         name: str | None = None,
@@ -69,23 +60,13 @@ class Generation:
     ) -> pd.DataFrame:
         """The best counterfactual for each row, target and field. `.attrs["run"]` is the id of the run.
 
-        The same call continues the run, or reuses it if it is finished. Keywords are the command's flags.
+        The same call continues the run, or reuses it if it is finished. The other keywords are the
+        command's flags: `edit`, `target`, `target_column`, `rows`, `shots_from`, `earlier_flips`, the fields
+        of `Settings` (or a whole one as `settings`), and the options for reading the data.
         """
         caps = self._caps(max_requests, max_tokens)
         name = None if name is None else checked_name(name)
-        asked = self._execution.request(
-            data,
-            model,
-            edit=edit,
-            target=target,
-            target_column=target_column,
-            rows=rows,
-            settings=settings,
-            shots_from=shots_from,
-            earlier_flips=earlier_flips,
-            progress=progress,
-            **options,
-        )
+        asked = self._execution.request(data, model, progress=progress, **options)
         classifier, tasks = asked.classifier, asked.tasks
         # Before the run, so that a judge that cannot serve shows now and not after it.
         second = None
@@ -137,33 +118,15 @@ class Generation:
         data: Data,
         model: ModelSpec,
         *,
-        edit: str | None = None,
-        target: str | None = None,
-        target_column: str | None = None,
-        rows: Sequence[int] | None = None,
-        settings: Settings | None = None,
-        shots_from: str | Path | None = None,
-        earlier_flips: bool = False,
         judge: str | None = None,
         quality: bool = False,
         **options: Any,
     ) -> Usage:
         """Roughly the LLM requests and tokens that `generate` would use. Nothing is sent or stored.
 
-        `quality` adds the marks that `evaluate` would ask for afterwards.
+        It takes the keywords that shape a run. `quality` adds the marks that `evaluate` would ask for.
         """
-        asked = self._execution.request(
-            data,
-            model,
-            edit=edit,
-            target=target,
-            target_column=target_column,
-            rows=rows,
-            settings=settings,
-            shots_from=shots_from,
-            earlier_flips=earlier_flips,
-            **options,
-        )
+        asked = self._execution.request(data, model, **options)
         tasks, settings = asked.tasks, asked.settings
         classifying = classifying_cost(asked.classifier, settings, [task.example for task in tasks])
         unasked = replace(asked, classifier=offline(asked.classifier))

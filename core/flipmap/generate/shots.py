@@ -1,14 +1,14 @@
 """Worked examples for the prompt, each of which really flips the classifier being explained."""
 
-import csv
 import logging
 import random
 from collections import Counter
 from collections.abc import Sequence
-from importlib import resources
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from flipmap.data import read_table
 from flipmap.data.columns import column_key
@@ -20,7 +20,7 @@ from flipmap.generate.settings import Settings
 from flipmap.language import distance
 from flipmap.models.classifier import Classifier
 from flipmap.models.prompted import is_served
-from flipmap.records import Example, Field, Prediction, Request, Shot
+from flipmap.records import Example, Field, Request, Shot
 
 Pair = tuple[Example, Example]
 """An example, and the same with one field edited."""
@@ -117,7 +117,7 @@ def _flips(classifier: Classifier, pairs: Sequence[Pair], field: Field) -> list[
     labels = {
         e: p.label
         for e, p in zip(examples, classifier.predict(examples), strict=True)
-        if p.label and _is_clear(p)
+        if p.label and abs(p.probability - p.of(p.runner_up)) > _MARGIN
     }
     return [
         Shot(before, after, field, labels[before], labels[after])
@@ -126,17 +126,10 @@ def _flips(classifier: Classifier, pairs: Sequence[Pair], field: Field) -> list[
     ]
 
 
-def _is_clear(prediction: Prediction) -> bool:
-    return abs(prediction.probability - prediction.of(prediction.runner_up)) > _MARGIN
-
-
 def _built_in() -> list[Pair]:
     """Every two members of each family of look-alikes, both ways round."""
-    families: dict[str, list[Example]] = {}
-    lines = resources.files(__package__).joinpath("shots.csv").read_text(encoding="utf-8").splitlines()
-    for line in csv.DictReader(lines):
-        families.setdefault(line["family"], []).append(Example(line["text"], line["pair"] or None))
-    return [(a, b) for family in families.values() for a in family for b in family if a != b]
+    families = pd.read_csv(Path(__file__).with_name("shots.csv")).groupby("family", sort=False)
+    return [pair for _, family in families for pair in permutations(examples_in(family), 2)]
 
 
 def _close_pairs(

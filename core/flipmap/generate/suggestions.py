@@ -22,10 +22,6 @@ _SPARE_TOKENS, _MOST_TOKENS = 32, 768
 
 _NLI_JOINERS = {"entailment": "Implication", "neutral": "Possibility", "contradiction": "Contradiction"}
 _OTHER_JOINER = "Second text"
-_TASKS = {
-    "single": 'Each example below is a text with the label "{label}".',
-    "pair": 'Each example below is a pair of texts with the label "{label}".',
-}
 _REQUEST = (
     "Write one more example that has the same label for the same kind of reason, above all like the last "
     f"one, but about something else. Use the same format, and put it between {OPEN} and {CLOSE}."
@@ -125,7 +121,8 @@ def suggest(
 
 def suggestion_prompt(examples: Sequence[Example], label: str) -> str:
     """The examples come in increasing similarity, since an LLM follows the last ones most closely."""
-    task = _TASKS["single" if examples[0].pair is None else "pair"].format(label=label)
+    unit = "text" if examples[0].pair is None else "pair of texts"
+    task = f'Each example below is a {unit} with the label "{label}".'
     bodies = [e.text if e.pair is None else f"{e.text}\n{_joiner(label)}: {e.pair}" for e in examples]
     return "\n\n".join([f"{task} {_REQUEST}", *(f"{OPEN}{body}{CLOSE}" for body in bodies)])
 

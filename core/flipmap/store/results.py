@@ -1,5 +1,6 @@
 """A run's counterfactuals and candidates, written from records and read back as records."""
 
+import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -8,10 +9,10 @@ import pandas as pd
 
 from flipmap.models.llm import PASSING_FAULTS, SERVER_FAILED
 from flipmap.records import OK, Counterfactual, Example, Request
-from flipmap.store import names
+from flipmap.store import inputs, names
 from flipmap.store.database import Store, insert, run_all
 from flipmap.store.json_records import as_record
-from flipmap.store.runs import Run
+from flipmap.store.runs import Judging, Run
 from flipmap.store.verdicts import PERSON
 
 BY_HAND = "manual"
@@ -123,22 +124,35 @@ def tries(store: Store, run: str) -> dict[int, list[str]]:
     return dict(store.rows(sql, [run, OK]))
 
 
-def table(store: Store, run: str) -> pd.DataFrame:
+def table(store: Store, run: Run) -> pd.DataFrame:
+    """Each result with the verdict that stands: a person's, or else that of the run's judge."""
+    # Each result adds to `done`, or to `seconds` if it replaces one.
+    state = run.created, run.done, run.seconds, inputs.versions(store, "verdicts").get(run.id)
+    return _table(store, run.id, run.judge, state)
+
+
+@functools.lru_cache(4)  # A page asks again at each click.
+def _table(store: Store, run: str, judge: Judging | None, state: object) -> pd.DataFrame:
     return store.frame(
         """
         SELECT row, method, text, pair, edited_field,
             if(edited_field = 'text', new_text, new_pair) AS counterfactual,
             nullif(original_label, '') AS original_label, target_label, new_label, target_probability,
-            flipped, distance, status,
+            flipped, distance, verdict, status,
             original_probability, truncated, source, nullif(array_to_string(notes, '; '), '') AS notes,
             seconds, model_calls, llm_requests, prompt_tokens, completion_tokens, item,
             nullif(array_to_string(kinds, ','), '') AS kinds, garbled,
             coalesce(original_label = target_label, false) AS skipped, source_row, similarity,
             if(source = 'dataset', new_text, NULL) AS source_text,
-            if(source = 'dataset', new_pair, NULL) AS source_pair
-        FROM results WHERE run = ? ORDER BY item
+            if(source = 'dataset', new_pair, NULL) AS source_pair,
+            verdict_source, coalesce(verdict_source = 'model' AND $4, false) AS weak_judge
+        FROM results LEFT JOIN (
+            SELECT DISTINCT ON (item) item, verdict, if(judge = $2, 'person', 'model') AS verdict_source
+            FROM verdicts JOIN results USING (run, item) WHERE run = $1 AND flipped AND judge IN ($2, $3)
+            ORDER BY item, judge != $2
+        ) USING (item) WHERE run = $1 ORDER BY item
         """,
-        [run],
+        [run, PERSON, judge and judge.key, bool(judge and judge.failed)],
     )
 
 

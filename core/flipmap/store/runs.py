@@ -148,7 +148,8 @@ def every(store: Store) -> list[Run]:
 
 
 def find(store: Store, id_or_name: str) -> list[Run]:
-    return _select(store, "id = $1 OR name = $1", id_or_name)
+    """The run with this id, or failing that those with this name."""
+    return _select(store, "id = $1 OR name = $1 AND name NOT IN (SELECT id FROM runs)", id_or_name)
 
 
 def latest(store: Store, key: str) -> Run | None:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,11 +33,6 @@ from flipmap.store.snapshots import Snapshots
 
 _RUNS = ("run", "source", "sources", "add")
 """The arguments that can name runs."""
-
-
-class NewCaps(TypedDict, total=False):
-    max_requests: int | None
-    max_tokens: int | None
 
 
 @dataclass(frozen=True)
@@ -70,7 +65,7 @@ class Jobs:
         self._launch(job, verb, title, description, lambda: arguments, api_key)
         return job
 
-    def resume_job(self, job: str, *, api_key: str | None = None, **caps: Unpack[NewCaps]) -> None:
+    def resume_job(self, job: str, *, api_key: str | None = None, **caps: int | None) -> None:
         """Go on with a job that was cancelled, failed or was interrupted.
 
         `max_requests` and `max_tokens` take the place of the caps that it had, and None lifts one.
@@ -78,7 +73,7 @@ class Jobs:
         found = self.job(job)
         if found.obsolete:
             raise UsageError(f"This job cannot go on. {found.obsolete} Start it again if you need it.")
-        if unknown := caps.keys() - NewCaps.__annotations__.keys():
+        if unknown := caps.keys() - {"max_requests", "max_tokens"}:
             raise UsageError(f"A resumed job keeps its {min(unknown)}. Only its caps can change.")
         # Once it has a run, that run is continued under whatever name it has now.
         spent = ("fresh", "name") if found.work else ("fresh",)
@@ -132,11 +127,8 @@ class Jobs:
             return list(map(self._run_ids, value))
         if isinstance(value, dict):
             return {key: part if key.startswith("$") else self._run_ids(part) for key, part in value.items()}
-        return (
-            next((run.id for run in runs.find(self._store, value)), value)
-            if isinstance(value, str)
-            else value
-        )
+        found = isinstance(value, str) and runs.find(self._store, value)
+        return found[0].id if found else value
 
     def _verb(self, verb: str) -> Callable[..., Any]:
         call: Callable[..., Any] | None = None if verb.startswith("_") else self._verbs.named(verb)

@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
 
 from flipmap.data import Dataset, select
+from flipmap.data.dataset import examples_in
 from flipmap.errors import OPTION, UsageError
 from flipmap.generate.helpers import helper_models
+from flipmap.generate.metrics.summary import edited
 from flipmap.generate.registry import uses_llm
 from flipmap.generate.settings import Settings
 from flipmap.models import hub
@@ -27,6 +32,13 @@ class Flip:
     after: Example
     original_label: str | None
     target_label: str
+
+
+def flips_in(table: pd.DataFrame) -> dict[Any, Flip]:
+    """Those of a table of results, by its index."""
+    rows = table[table["flipped"]]
+    flips = map(Flip, examples_in(rows), edited(rows), rows["original_label"], rows["new_label"])
+    return dict(zip(rows.index, flips, strict=True))
 
 
 def refuse_guides(judge: Classifier, classifier: Classifier, settings: Settings) -> None:
@@ -87,11 +99,11 @@ def unchecked(judge: Classifier, why: str) -> Judging:
 
 
 def _verdict(flip: Flip, before: str | None, after: str | None) -> Verdict:
-    if before is None:
+    if before is None or before != flip.original_label:
         return "unclear"
-    if before == flip.original_label and after == flip.target_label:
-        return "meaning_changed"
-    return "model_fooled" if before == after == flip.original_label else "unclear"
+    return (
+        "meaning_changed" if after == flip.target_label else "model_fooled" if after == before else "unclear"
+    )
 
 
 def _opinions(

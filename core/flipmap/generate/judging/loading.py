@@ -78,8 +78,10 @@ class JudgeLoader:
         remembered.identity = digest(source(judge), judge.labels, dict(choice.hypotheses or {}))
         return remembered
 
-    def check(self, judge: Classifier, rows: Dataset, progress: Progress) -> Judging:
+    def check(self, judge: Classifier, rows: Dataset | None, progress: Progress) -> Judging:
         """The judge's accuracy on the labelled rows that it was not trained on."""
+        if rows is None:
+            return unchecked(judge, "There are no labelled rows to check the judge on.")
         progress("Checking the judge", 0, 0)
         unseen = rows.frame[~self._trained_on.mask(judge, rows.examples(), rows)]
         if rows.frame["label"].notna().any() and unseen["label"].isna().all():

@@ -9,19 +9,18 @@ from typing import cast, get_args
 import pandas as pd
 
 from flipmap.catalog.sources import Sources
-from flipmap.data.dataset import Dataset, examples_in
+from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.generate.judging import judges
 from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
-from flipmap.generate.metrics import summary as metrics
 from flipmap.generate.runs import Runs
 from flipmap.models.caps import Caps, announce_cost
 from flipmap.models.classifier import Classifier
 from flipmap.models.labeller import Unanswered, labelling_cost
 from flipmap.records import Example, Progress, Usage, Verdict, no_progress
-from flipmap.store import results, verdicts
 from flipmap.store import runs as table
+from flipmap.store import verdicts
 from flipmap.store.database import Store
 from flipmap.store.runs import Judging, Run
 from flipmap.wording import counted
@@ -83,9 +82,8 @@ class Judges:
         run = self._runs.run(run)
         if not is_served(judge, llm_url or run.settings.llm_url):
             return Usage()
-        rows = self._runs.rows(run).loc[:, :"label"]
-        flips = rows[rows["flipped"]]
-        texts = [] if check_only or flips.empty else [*examples_in(flips), *metrics.edited(flips)]
+        flips = {} if check_only else judges.flips_in(self._runs.rows(run))
+        texts = [example for flip in flips.values() for example in (flip.before, flip.after)]
         return judging_cost(run.labels, self._data_of(run), texts)
 
     def set_verdict(self, run: str | Run, item: int, verdict: Verdict | None) -> None:
@@ -109,8 +107,10 @@ class Judges:
         progress("Loading the judge", 0, 0)
         if not run.done and run.snapshot is None:
             raise UsageError(f"{run.id} has no results yet. Generate some first.")
-        first, data = results.records(self._store, run, [0]).get(0), self._runs.dataset(run)
-        is_pair = first.request.example.pair is not None if first else data is not None and data.is_pair
+        data = self._runs.dataset(run)
+        is_pair = (
+            bool(self._runs.rows(run)["pair"].notna().any()) if run.done else bool(data and data.is_pair)
+        )
         judge = self._loader.load(
             choice, self._runs.classifier(run), is_pair, run.settings, run.recipe.reading, progress
         )
@@ -139,11 +139,8 @@ class Judges:
         """The judge's check. It becomes the run's judge, unless another's verdicts would then be hidden."""
         judging = run.judge
         if judging is None or judging.key != judge.identity:
-            if (data := self._data_of(run)) is None:
-                judging = judges.unchecked(judge, "There are no labelled rows to check the judge on.")
-            else:
-                judging = self._loader.check(judge, data, progress)
-            if not verdicts.standing(self._store, run)["verdict_source"].eq("model").any():
+            judging = self._loader.check(judge, self._data_of(run), progress)
+            if not self._runs.rows(run)["verdict_source"].eq("model").any():
                 table.set_judge(self._store, run.id, judging)
         announce_check(judging)
         return judging
@@ -151,30 +148,22 @@ class Judges:
     def judge_flips(self, run: Run, judge: Classifier, judging: Judging, progress: Progress) -> None:
         """An earlier judge's verdicts stand until this one has been through all the flips."""
         pending, failures = verdicts.unjudged(self._store, run.id, judging.key), []
+        flips = judges.flips_in(self._runs.rows(run).set_index("item"))
 
-        def give(flips: Mapping[int, judges.Flip]) -> None:
+        def give(items: Sequence[int]) -> None:
             try:
-                found = judges.verdicts(judge, list(flips.values()))
-                verdicts.add(self._store, run.id, judging.key, dict(zip(flips, found, strict=True)))
+                found = judges.verdicts(judge, [flips[item] for item in items])
+                verdicts.add(self._store, run.id, judging.key, dict(zip(items, found, strict=True)))
             except Unanswered as failure:
-                if len(flips) == 1:
+                if len(items) == 1:
                     failures.append(failure)
                     return
-                for item, flip in flips.items():
-                    give({item: flip})
+                for item in items:
+                    give([item])
 
         for first in range(0, len(pending), _JUDGED_AT_ONCE):
             progress("Judging", first, len(pending))
-            records = results.records(self._store, run, pending[first : first + _JUDGED_AT_ONCE])
-            give(
-                {
-                    item: judges.Flip(
-                        r.request.example, r.example, r.request.original.label, r.request.target
-                    )
-                    for item, r in records.items()
-                    if r.example is not None
-                }
-            )
+            give(pending[first : first + _JUDGED_AT_ONCE])
         table.set_judge(self._store, run.id, judging)
         if failures:
             count = counted(len(failures), "of the flips has", "of the flips have")

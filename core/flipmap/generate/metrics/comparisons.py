@@ -41,7 +41,7 @@ class Comparisons:
         if isinstance(sources, str) or len(sources) < 2:
             raise UsageError("A comparison needs two runs or files, or more. For one, use `evaluate`.")
         if api_key and not options.get("llm_url"):  # An LLM judge is then on each run's own server.
-            runs = filter(None, (self._reader.read(each, {}, False).run for each in sources))
+            runs = filter(None, (self._reader.read(each, {}).run for each in sources))
             if len({origin(run.settings.llm_url) for run in runs if run.settings.llm_url}) > 1:
                 raise UsageError(
                     f"These runs used several servers. Name that of the key with {OPTION.llm_url}."
@@ -62,10 +62,10 @@ class Comparisons:
         wanted = keys(made[0].table[made[0].table["row"].isin([row])]) if made else []
         if not wanted:
             raise UsageError(f"The first run has no row {row}. `flipmap export` lists its rows.")
-        parts = []
-        for name, each in zip(source_names(made), made, strict=True):
-            table = each.table.loc[[key == wanted[0] for key in keys(each.table)]]
-            parts.append(table.drop(columns="source", errors="ignore").assign(source=name))
+        parts = (
+            each.table.loc[[key == wanted[0] for key in keys(each.table)]].assign(source=name)
+            for name, each in zip(source_names(made), made, strict=True)
+        )
         table = pd.concat(parts, ignore_index=True)
         return table[["source", *table.columns.drop("source")]]
 

@@ -52,21 +52,23 @@ def read_results(
     """
     if cells.empty:
         raise DataError(f"{name} has no rows to evaluate.")
-    spelt = {column_key(column): column for column in cells.columns}
+    spelt = {column_key(column): cells[column].astype(object) for column in cells.columns}
 
     def column(*names: str) -> pd.Series:
-        found = next((spelt[column_key(n)] for n in names if column_key(n) in spelt), None)
-        values = cells[found].astype(object) if found else pd.Series("", cells.index, object)
+        found = (spelt[key] for key in map(column_key, names) if key in spelt)
+        values = next(found, pd.Series("", cells.index, object))
         return values.where(values.str.strip() != "", None)
 
-    for role, wanted in chosen.items():
-        if wanted and column_key(wanted) not in spelt:
-            raise _no_column(name, wanted, role, cells)
-    names = {role: (wanted,) if (wanted := chosen.get(role)) else usual for role, usual in _NAMES.items()}
-    both = not chosen.get("counterfactual") and {"genpremise", "genhypothesis"} <= set(spelt)
-    for role in ("text",) if both else ("text", "counterfactual"):
-        if not any(column_key(n) in spelt for n in names[role]):
-            raise _no_column(name, role, role, cells)
+    picked = {role: (wanted,) for role, wanted in chosen.items() if wanted}
+    names: dict[str, tuple[str, ...]] = {**_NAMES, **picked}
+    both = "counterfactual" not in picked and {"genpremise", "genhypothesis"} <= spelt.keys()
+    for role in [*picked, "text"] if both else [*picked, "text", "counterfactual"]:
+        if spelt.keys().isdisjoint(map(column_key, names[role])):
+            option = getattr(OPTION, "target_column" if role == "target_label" else role)
+            listed = ", ".join(column[:40] for column in cells.columns[:30])
+            raise DataError(
+                f'{name} has no column "{names[role][0]}". It has: {listed}. Choose one with {option}.'
+            )
     table = pd.DataFrame(
         {role: column(*names.get(role, (role,))) for role in (*names, *_AS_THEY_ARE, *_NUMBERS, *_MARKS)}
     )
@@ -106,9 +108,3 @@ def _tidied(table: pd.DataFrame, name: str, measure: Callable[[str, str], int]) 
         for both in zip(table["counterfactual"], table.pop("second"), strict=True)
     ]
     return table
-
-
-def _no_column(name: str, wanted: str, role: str, cells: pd.DataFrame) -> DataError:
-    option = getattr(OPTION, "target_column" if role == "target_label" else role)
-    listed = ", ".join(column[:40] for column in cells.columns[:30])
-    return DataError(f'{name} has no column "{wanted}". It has: {listed}. Choose one with {option}.')

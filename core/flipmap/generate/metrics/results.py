@@ -1,5 +1,7 @@
 """Filling in a table of counterfactuals: predictions, flips and distances."""
 
+import functools
+import math
 from collections.abc import Callable, Iterable, Sequence
 
 import pandas as pd
@@ -35,14 +37,13 @@ def rescored(
         target_probability=pd.Series(
             [p.of(t) for p, t in zip(after, targets[made], strict=True)], made, float
         ),
-        probability_change=float("nan"),
+        probability_change=math.nan,
     )
-    same = [_keys(table[name]) == _keys(new[name]) for name in ("original_label", "new_label")]
-    stands = same[0] & same[1]
-    return new.assign(
-        verdict=table["verdict"].where(stands, None),
-        verdict_source=table["verdict_source"].where(stands, None),
+    stands = (_keys(table["original_label"]) == _keys(new["original_label"])) & (
+        _keys(table["new_label"]) == _keys(new["new_label"])
     )
+    new.loc[~stands, ["verdict", "verdict_source"]] = None
+    return new
 
 
 def with_flips(table: pd.DataFrame, any_change: bool) -> pd.DataFrame:
@@ -69,8 +70,8 @@ def with_gold(table: pd.DataFrame, labels: Iterable[str]) -> pd.DataFrame:
     overruled = (
         known
         & (gold != original)
-        & table["verdict"].isin(["model_fooled"])
-        & ~table["verdict_source"].isin(["person"])
+        & table["verdict"].eq("model_fooled")
+        & table["verdict_source"].ne("person")
     )
     return table.assign(
         original_correct=(gold == original).astype("boolean").where(known),
@@ -81,7 +82,7 @@ def with_gold(table: pd.DataFrame, labels: Iterable[str]) -> pd.DataFrame:
 def with_distances(table: pd.DataFrame, measure: Callable[[str, str], int]) -> pd.DataFrame:
     made = table[table["counterfactual"].notna()]
     found = [
-        sum(measure(old.get(f), new.get(f)) for f in old.fields if old.get(f) != new.get(f))
+        sum(measure(old.get(f), new.get(f)) for f in old.fields)
         for old, new in zip(examples_in(made), edited(made), strict=True)
     ]
     return table.assign(distance=pd.Series(found, made.index, "Int64"))
@@ -97,5 +98,5 @@ def labelled_originals(table: pd.DataFrame, name: str, labels: Sequence[str]) ->
 
 
 def _keys(labels: pd.Series) -> pd.Series:
-    keys = {label: label_key(label) for label in labels.dropna().unique()}
-    return labels.astype(object).map(keys).astype(object).fillna("")
+    """Empty where there is no label."""
+    return labels.astype(object).fillna("").map(functools.cache(label_key))

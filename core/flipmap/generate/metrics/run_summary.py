@@ -51,12 +51,15 @@ class RunSummary:
         edits = flips[flips["source"] != "dataset"]  # A row that was found is no edit of the original.
         edits = edits.iloc[:: math.ceil(len(edits) / _MOST_FLIPS_READ) or 1]
         kinds = Counter(kind for named in flips["kinds"].dropna() for kind in named.split(","))
+        notes = _wrong_originals(rows[~rows["skipped"]])
+        if garbled := flips["garbled"].sum():
+            notes.append(f"{counted(garbled, 'flip is', 'flips are')} garbled: the new text reads badly.")
         return cls(
             tried=len(rows) - skipped,
             flips=len(flips),
             skipped=skipped,
             distance=float(flips["distance"].astype(float).mean()),
-            notes=[*_wrong_originals(rows[~rows["skipped"]]), *_garbled(flips)],
+            notes=notes,
             kinds=dict(kinds.most_common()),
             changes=common_changes(edits),
             flips_read=len(edits),
@@ -83,20 +86,12 @@ class RunSummary:
 
 def common_changes(flips: pd.DataFrame) -> list[CommonChange]:
     """The largest groups of two flips or more. A change counts in one group, and a flip once in each."""
-    before = flips["text"].where(flips["edited_field"] == "text", flips["pair"])
-    lines = zip(
-        before,
-        flips["counterfactual"],
-        flips["original_label"].fillna(NO_ANSWER),
-        flips["new_label"],
-        strict=True,
-    )
     groups: dict[tuple[str, str, str | None, str | None], set[tuple[int, Swap]]] = defaultdict(set)
-    for flip, (original, edited, old_label, new_label) in enumerate(lines):
-        for old, new in _swaps(original, edited):
+    for flip, line in enumerate(flips.fillna({"original_label": NO_ANSWER}).to_dict("records")):
+        for old, new in _swaps(line[line["edited_field"]], line["counterfactual"]):
             # Two insertions of different words have nothing in common, and nor have two deletions.
             for shared in ((old, None), (None, new)) if old and new else ((old, new),):
-                groups[old_label, new_label, *shared].add((flip, (old, new)))
+                groups[line["original_label"], line["new_label"], *shared].add((flip, (old, new)))
     found: list[CommonChange] = []
     while groups and len(found) < _MOST_GROUPS:
         key = max(groups, key=lambda key: _flips_in(groups[key]))
@@ -148,8 +143,3 @@ def _wrong_originals(rows: pd.DataFrame) -> list[str]:
         led = counted(mended, "flip leads", "flips lead")
         note += f" {led} to the gold label, which is not fooling the model."
     return [note]
-
-
-def _garbled(flips: pd.DataFrame) -> list[str]:
-    count = int(flips["garbled"].sum())
-    return [f"{counted(count, 'flip is', 'flips are')} garbled: the new text reads badly."] if count else []

@@ -11,7 +11,7 @@ from flipmap.catalog.models import Models
 from flipmap.catalog.tables import with_data_columns
 from flipmap.data.dataset import examples_in
 from flipmap.errors import OPTION, UsageError
-from flipmap.generate.judging.judges import Flip, verdicts
+from flipmap.generate.judging.judges import flips_in, verdicts
 from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
 from flipmap.generate.judging.service import Judges, announce_check, is_served, judging_cost
 from flipmap.generate.metrics import results
@@ -26,6 +26,8 @@ from flipmap.models.kinds import ModelSpec, reference
 from flipmap.models.prompted import classifier_cost
 from flipmap.records import Progress, Usage, no_progress
 from flipmap.wording import counted
+
+Columns = dict[str, str | None]
 
 
 @dataclass(eq=False)
@@ -44,7 +46,7 @@ class Metrics:
         source: Results,
         model: ModelSpec | None = None,
         *,
-        columns: dict[str, str | None] | None = None,
+        columns: Columns | None = None,
         api_key: str | None = None,
         max_requests: int | None = None,
         max_tokens: int | None = None,
@@ -70,26 +72,28 @@ class Metrics:
         source: Results,
         model: ModelSpec | None = None,
         *,
-        columns: dict[str, str | None] | None = None,
+        columns: Columns | None = None,
         **options: Unpack[MetricOptions],
     ) -> Usage:
         """At most what `evaluate` has yet to ask of an LLM server. Nothing is sent."""
         measuring = Measuring.of(options)
-        return self._cost(self._reader.read(source, columns or {}, measuring.ceval), model, measuring)
+        return self._cost(self._read(source, model, columns, measuring.ceval), measuring)
 
-    def _classifier(self, model: ModelSpec, made: ResultSet) -> Classifier:
-        """One that has no labels of its own gets those of the results."""
-        named = made.table.filter(["label", "original_label", "target_label"]).stack().dropna()
-        return self._models.load(
-            model, {}, made.dataset, data_labels=made.run.labels if made.run else sorted(set(named))
-        )
+    def _read(
+        self, source: Results, model: ModelSpec | None, columns: Columns | None, ceval: bool
+    ) -> ResultSet:
+        made = self._reader.read(source, columns or {}, ceval)
+        if model is not None:  # One that has no labels of its own gets those of the results.
+            named = made.table[["label", "original_label", "target_label"]].stack().dropna()
+            labels = made.run.labels if made.run else sorted(set(named))
+            made.classifier = self._models.load(model, {}, made.dataset, data_labels=labels)
+        return made
 
-    def _cost(self, made: ResultSet, model: ModelSpec | None, options: Measuring) -> Usage:
+    def _cost(self, made: ResultSet, options: Measuring) -> Usage:
         usage, written = Usage(), made.written
         if options.quality and options.llm_url:
             usage += self._measures.qualities_cost(list(written["counterfactual"]), options)
-        if model is not None:
-            classifier = self._classifier(model, made)
+        if classifier := made.classifier:
             texts = [*examples_in(written), *metrics.edited(written)]
             usage += classifier_cost(classifier, texts)
             if is_served(options.judge, options.llm_url or made.settings.llm_url):
@@ -106,17 +110,17 @@ class Metrics:
         options: Measuring,
         progress: Progress,
         model: ModelSpec | None = None,
-        columns: dict[str, str | None] | None = None,
+        columns: Columns | None = None,
     ) -> ResultSet:
         ceval = options.ceval
-        made = self._reader.read(source, columns or {}, ceval)
-        announce_cost(self._cost(made, model, options))
+        made = self._read(source, model, columns, ceval)
+        announce_cost(self._cost(made, options))
         made.origin |= options.settings
-        if model is not None:
-            self._rescore(made, self._classifier(model, made), progress)
+        if made.classifier:
+            self._rescore(made, made.classifier, progress)
         elif not made.run:
             _check_predictions(made, options)
-        if model is not None or ceval:
+        if made.classifier or ceval:
             made.table = results.with_flips(made.table, ceval)
         made.table = _with_sizes(made.table, ceval)
         if options.judge:
@@ -137,11 +141,8 @@ class Metrics:
             judge = self._loader.load(choice, made.classifier, rows.is_pair, made.settings, {}, progress)
             announce_check(check := self._loader.check(judge, rows, progress))
             made.notes += check.notes
-            flips = made.table[made.table["flipped"]]
-            asked = map(
-                Flip, examples_in(flips), metrics.edited(flips), flips["original_label"], flips["new_label"]
-            )
-            found = pd.Series(verdicts(judge, list(asked), progress), flips.index, object)
+            flips = flips_in(made.table)
+            found = pd.Series(verdicts(judge, list(flips.values()), progress), list(flips), object)
             made.table = made.table.assign(
                 verdict=found,
                 verdict_source=found.where(found.isna(), "model"),
@@ -169,7 +170,6 @@ class Metrics:
         made.table = results.rescored(
             table, predicted[: len(before)], predicted[len(before) :], classifier.labels
         )
-        made.classifier = classifier
         made.inputs += self._evaluations.inputs(classifier)
         made.origin["model"] = reference(classifier)
 

@@ -21,23 +21,21 @@ from flipmap.records import Example, Verdict
 from flipmap.stats.estimates import Estimate, average, mean, ratio, share
 
 QUALITIES = ("grammar", "fluency", "cohesiveness")
-_MOSTLY_MODIFIED = 0.5
 
 
 @dataclass(frozen=True, slots=True)
 class Metric:
-    """The mean of a column over some of the rows. `over` names a column that the mean is divided by."""
+    """The mean of a column over the rows that meet a query. It is divided by that of the column `over`."""
 
     column: str
-    rows: Callable[[pd.DataFrame], pd.Series | pd.Index] = lambda table: table.index
+    where: str = "not skipped"
     estimate: Callable[[Any], Estimate] = mean
     over: str | None = None
     bounds: tuple[float, float] = (0, math.inf)
 
     def values(self, table: pd.DataFrame) -> pd.Series:
         """The values that count, under the table's index. A skipped row counts nowhere."""
-        table = table[~table["skipped"]]
-        return table[self.column].loc[self.rows(table)].dropna().astype(float)
+        return table.query(f"not skipped and {self.where}")[self.column].dropna().astype(float)
 
     def of(self, table: pd.DataFrame) -> Estimate:
         values = self.values(table)
@@ -45,38 +43,26 @@ class Metric:
         return found.clipped(*self.bounds)
 
 
-def _flipped(table: pd.DataFrame) -> pd.Series:
-    return table["flipped"]
-
-
-def _flipped_by_search(table: pd.DataFrame) -> pd.Series:
-    """Only a method that names its kinds of edit also says whether they read badly."""
-    return table["flipped"] & table["kinds"].notna()
-
-
 METRICS = {
     "flip_rate": Metric("flipped", estimate=share),
-    "distance": Metric("distance", _flipped),
-    "perplexity": Metric("perplexity", _flipped),
-    "perplexity_ratio": Metric("perplexity", _flipped, over="original_perplexity"),
+    "distance": Metric("distance", "flipped"),
+    "perplexity": Metric("perplexity", "flipped"),
+    "perplexity_ratio": Metric("perplexity", "flipped", over="original_perplexity"),
     "probability_change": Metric("probability_change", bounds=(-1, 1)),
     "diversity": Metric("diversity"),
     "modification_rate": Metric("modification_rate", bounds=(0, 1)),
-    "modification_rate_flipped": Metric("modification_rate", _flipped, bounds=(0, 1)),
-    "modification_rate_not_flipped": Metric(
-        "modification_rate", lambda table: ~table["flipped"], bounds=(0, 1)
-    ),
-    "flip_rate_modified": Metric(
-        "flipped", lambda table: table["modification_rate"] >= _MOSTLY_MODIFIED, share
-    ),
+    "modification_rate_flipped": Metric("modification_rate", "flipped", bounds=(0, 1)),
+    "modification_rate_not_flipped": Metric("modification_rate", "not flipped", bounds=(0, 1)),
+    "flip_rate_modified": Metric("flipped", "modification_rate >= 0.5", share),
     **{name: Metric(name, bounds=(1, 5)) for name in QUALITIES},
     "quality_unusable_rate": Metric("quality_unusable", estimate=share),
-    **{verdict: Metric(verdict, _flipped, share) for verdict in get_args(Verdict)},
+    **{verdict: Metric(verdict, "flipped", share) for verdict in get_args(Verdict)},
     "failure_rate": Metric("failed", estimate=share),
     "seconds": Metric("seconds"),
     "model_calls": Metric("model_calls"),
     "tokens": Metric("tokens"),
-    "garbled_rate": Metric("garbled", _flipped_by_search, share),
+    # Only a method that names its kinds of edit also says whether they read badly.
+    "garbled_rate": Metric("garbled", "flipped and kinds.notna()", share),
     "original_accuracy": Metric("original_correct", estimate=share),
 }
 CEVAL_METRICS = {**METRICS, "perplexity": Metric("perplexity")}
@@ -84,20 +70,12 @@ CEVAL_METRICS = {**METRICS, "perplexity": Metric("perplexity")}
 
 def completed(table: pd.DataFrame) -> pd.DataFrame:
     """The table with every column that a metric reads. What was not measured is missing."""
-    table = table.reset_index(drop=True).assign(
-        flipped=lambda t: t["flipped"].fillna(False).astype(bool),
-        failed=lambda t: t["counterfactual"].isna(),
-        skipped=lambda t: t.get("skipped", False),
-        kinds=lambda t: t.get("kinds"),
-    )
-    verdicts = table.get("verdict", pd.Series(None, table.index, object))
+    table = table.reset_index(drop=True).assign(failed=table["counterfactual"].isna().to_numpy())
     for verdict in get_args(Verdict):
-        table[verdict] = (verdicts == verdict).astype(float).where(verdicts.notna())
-    read = {name for metric in METRICS.values() for name in (metric.column, metric.over) if name}
-    numbers = read - {"flipped", "failed", "garbled", "original_correct"}
-    return table.astype({name: float for name in numbers if name in table}).assign(
-        verdict=verdicts, **dict.fromkeys(sorted(read - set(table)), float("nan"))
-    )
+        table[verdict] = table["verdict"].eq(verdict).where(table["verdict"].notna())
+    read = {metric.column for metric in METRICS.values()} | {"original_perplexity"}
+    table = table.reindex(columns=[*table, *sorted(read - {*table})])
+    return table.astype(dict.fromkeys(read - {"flipped", "failed", "garbled", "original_correct"}, float))
 
 
 def estimates(table: pd.DataFrame, ceval: bool = False) -> dict[str, Estimate]:
