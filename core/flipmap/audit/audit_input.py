@@ -25,7 +25,7 @@ Mask = NDArray[np.bool_]
 CALLS_PER_CHECK = 2000
 
 
-class Answer(NamedTuple):
+class ModelAnswer(NamedTuple):
     """The model's probabilities for one text, and the position of its label, or `HANDED_OFF`."""
 
     probabilities: Floats
@@ -195,7 +195,7 @@ class AuditInput:
         """False for a model that gives bare labels."""
         return not np.isin(self.probabilities[self.predicted != HANDED_OFF], (0, 1)).all()
 
-    def answers(self, examples: Sequence[Example]) -> list[Answer]:
+    def answers(self, examples: Sequence[Example]) -> list[ModelAnswer]:
         """The model is asked about no text twice, and about no row."""
         known = self._known
         if new := [example for example in dict.fromkeys(examples) if example not in known]:
@@ -203,12 +203,12 @@ class AuditInput:
         return [known[example] for example in examples]
 
     @functools.cached_property
-    def _known(self) -> dict[Example, Answer]:
+    def _known(self) -> dict[Example, ModelAnswer]:
         return dict(zip(self.examples, _each(self.predictions), strict=True))
 
     def row_numbers(self, positions: Positions | Sequence[int]) -> tuple[int, ...]:
         return tuple(self.dataset.frame.index[np.asarray(positions, np.intp)].tolist())
 
 
-def _each(predictions: Predictions) -> list[Answer]:
-    return list(map(Answer, predictions.probabilities, predictions.chosen.tolist()))
+def _each(predictions: Predictions) -> list[ModelAnswer]:
+    return list(map(ModelAnswer, predictions.probabilities, predictions.chosen.tolist()))

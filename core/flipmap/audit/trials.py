@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flipmap.audit.audit_input import UNLABELLED, Answer, AuditInput
+from flipmap.audit.audit_input import UNLABELLED, AuditInput, ModelAnswer
 from flipmap.audit.finding import Case
 from flipmap.records import HANDED_OFF, Example
 
@@ -46,8 +46,8 @@ class Trial:
     """
 
     test: Test
-    old: Answer
-    new: Answer
+    old: ModelAnswer
+    new: ModelAnswer
     gold: int
     expected: int
 

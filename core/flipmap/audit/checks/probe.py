@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 
-from flipmap.audit.audit_input import UNLABELLED, Answer, AuditInput
+from flipmap.audit.audit_input import UNLABELLED, ModelAnswer, AuditInput
 from flipmap.audit.row_checks import once_per_audit
 from flipmap.audit.trials import Test, Trial, run_tests
 from flipmap.changes import Edit
@@ -59,7 +59,7 @@ class Probe:
     def row(self, position: int) -> int:
         return int(self.audit.dataset.frame.index[position])
 
-    def ask(self, examples: Sequence[Example]) -> list[Answer]:
+    def ask(self, examples: Sequence[Example]) -> list[ModelAnswer]:
         new = sorted(set(examples) - self._asked, key=lambda example: (len(example.joined), example.joined))
         self._asked.update(new)
         for first in range(0, len(new), _BATCH):
