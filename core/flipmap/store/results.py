@@ -39,8 +39,11 @@ _REMOVE = f"""
 _COUNT = f"""
     UPDATE runs SET done = done + n, flips = flips + f, flip_distance = flip_distance + d,
         skipped = skipped + s, seconds = seconds + t,
-        bytes = bytes + (SELECT sum(strlen(concat(*COLUMNS(*)))) FROM results WHERE {_CHOSEN})
-            + (SELECT coalesce(sum(strlen(concat(*COLUMNS(*)))), 0) FROM candidates WHERE {_CHOSEN})
+        -- Roughly: the texts, and so much for the other cells.
+        bytes = bytes
+            + (SELECT sum(strlen(concat(text, pair, new_text, new_pair, prompt)) + 150)
+                FROM results WHERE {_CHOSEN})
+            + (SELECT coalesce(sum(strlen(text) + 30), 0) FROM candidates WHERE {_CHOSEN})
     FROM {_TOTALS} WHERE id = $1
     """
 
