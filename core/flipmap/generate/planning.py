@@ -1,7 +1,7 @@
 """From what the user asked for to the recipe of a run, its key, and the tasks that make it up."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from flipmap.catalog.datasets import example_at
@@ -22,29 +22,22 @@ from flipmap.models.keys import check_url
 from flipmap.models.llms import llm_identity
 from flipmap.models.loading import load_classifier
 from flipmap.records import Field
-from flipmap.store.runs import Scope, with_tuples
+from flipmap.store.runs import Scope
 
 _EDITS: dict[str, tuple[Field, ...]] = {"text": ("text",), "pair": ("pair",), "both": ("text", "pair")}
-_DEFAULTS = asdict(Settings())
 
 
 def split_options(base: Settings | None, options: Mapping[str, Any]) -> tuple[Settings, Any]:
     """The settings, and the options that are left for reading the data."""
-    names = set(SETTINGS)
-    if unknown := sorted(set(options) - names - set(DataOptions.__annotations__)):
-        raise UsageError(f'There is no setting "{unknown[0]}". There are: {", ".join(sorted(names))}.')
-    given = with_tuples(
-        {name: value for name, value in options.items() if name in names and value is not None}
-    )
-    given |= {n: (v,) for n, v in given.items() if isinstance(v, str) and isinstance(_DEFAULTS[n], tuple)}
-    base = base or Settings(default_method(given.get("llm"), given.get("llm_url")))
-    settings = replace(base, **given)
+    if unknown := options.keys() - SETTINGS.keys() - DataOptions.__annotations__.keys():
+        raise UsageError(f'There is no setting "{min(unknown)}". There are: {", ".join(sorted(SETTINGS))}.')
+    given = {name: value for name, value in options.items() if name in SETTINGS and value is not None}
+    settings = replace(base or Settings(default_method(given.get("llm"), given.get("llm_url"))), **given)
     check_method(settings)
-    if settings.prompt is not None:
-        check_template(settings.prompt)
+    check_template(settings.prompt or "")
     if settings.llm_url:
         settings = replace(settings, llm_url=check_url(settings.llm_url))
-    return settings, {name: value for name, value in options.items() if name not in names}
+    return settings, {name: value for name, value in options.items() if name not in SETTINGS}
 
 
 def scope_of(
@@ -106,11 +99,8 @@ def revisions(classifier: Classifier, settings: Settings, is_pair: bool) -> dict
 
 def _label_names(classifier: Classifier) -> dict[str, str]:
     """A label answers to the model's own name for it, too."""
-    pairs = [
-        *zip(classifier.model.labels, classifier.labels, strict=True),
-        *((n, n) for n in classifier.labels),
-    ]
-    return {label_key(name): label for name, label in pairs}
+    names = map(label_key, [*classifier.model.labels, *classifier.labels])
+    return dict(zip(names, classifier.labels * 2, strict=True))
 
 
 def _targets_in(column: str, dataset: Dataset, classifier: Classifier) -> list[str | None]:

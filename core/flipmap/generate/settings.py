@@ -28,7 +28,7 @@ class Setting:
     choices: tuple[str, ...] | None = None
 
     def check(self, name: str, value: Any) -> None:
-        several = isinstance(value, tuple | list)
+        several = isinstance(value, tuple)
         for each in value if several else [value]:
             if self.choices and each not in self.choices:
                 what, how = (name.removesuffix("s"), "from") if several else (name, "one of")
@@ -81,8 +81,12 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
-        for name, setting in SETTINGS.items():
-            setting.check(name, getattr(self, name))
+        for each in fields(Settings):
+            value = getattr(self, each.name)
+            if isinstance(each.default, tuple):  # A list or a single string will do.
+                value = (value,) if isinstance(value, str) else tuple(value)
+                object.__setattr__(self, each.name, value)
+            each.metadata["setting"].check(each.name, value)
         # In one order, so that the same choice finds the same run.
         object.__setattr__(self, "kinds", tuple(kind for kind in KINDS if kind in self.kinds))
 

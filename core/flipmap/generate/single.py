@@ -1,7 +1,6 @@
 """One row or one typed text at a time. The results collect in a run for each data, model and settings."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from flipmap.catalog.datasets import Catalog
@@ -47,11 +46,6 @@ class SingleRows:
         model: ModelSpec,
         data: Data | None = None,
         *,
-        edit: str | None = None,
-        target: str | None = None,
-        settings: Settings | None = None,
-        shots_from: str | Path | None = None,
-        earlier_flips: bool = False,
         fresh: bool = False,
         api_key: str | None = None,
         progress: Progress = no_progress,
@@ -59,24 +53,13 @@ class SingleRows:
     ) -> list[Kept]:
         """A counterfactual for each target and field of one text, pair, or row number of `data`.
 
-        What was asked before is answered from the store, unless `fresh`.
+        It takes the keywords of `generate`. What was asked before is answered from the store, unless `fresh`.
         """
         typed, rows = (as_example(example), None) if isinstance(example, str | Example) else (None, [example])
         if rows and data is None:
             raise UsageError(f"Row {example} of what? Pass the data too.")
         asked = self._execution.request(
-            data,
-            model,
-            typed=typed,
-            rows=rows,
-            target_column=None,
-            edit=edit,
-            target=target,
-            settings=settings,
-            shots_from=shots_from,
-            earlier_flips=earlier_flips,
-            progress=progress,
-            **options,
+            data, model, typed=typed, rows=rows, target_column=None, progress=progress, **options
         )
         classifier, scope = asked.classifier, asked.scope
         wanted = tasks([(None, typed, scope.target)], scope, classifier) if typed else asked.tasks
@@ -87,7 +70,7 @@ class SingleRows:
         kept = []
         for done, task in enumerate(wanted):
             progress("Generating", done, len(wanted))
-            items = [] if fresh else results.answering(self._store, run.id, generator.request(task))
+            items = [] if fresh else results.answering(self._store, run.id, task.request(generator.inputs))
             if items and items[-1] not in results.failed_on_server(self._store, run):
                 kept.append(Kept(run.id, items[-1], self._runs.run_record(run, items[-1])))
             else:

@@ -1,10 +1,8 @@
 """What a run asks of each row, and the method that answers."""
 
-import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 from flipmap.generate.method import Method, MethodInputs, build_method
 from flipmap.models.classifier import Classifier
@@ -55,32 +53,18 @@ def tasks(
     return [Task(item, *parts) for item, parts in enumerate(wanted)]
 
 
+@dataclass(eq=False)
 class Generator:
     """Carries out tasks. It can be sent to a worker, which then builds the method for itself."""
 
-    def __init__(self, inputs: MethodInputs, method: Method | None = None) -> None:
-        self._inputs = inputs
-        self._given = method
-
-    @functools.cached_property
-    def _method(self) -> Method:
-        return self._given or build_method(self._inputs)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        inputs = self._inputs  # Without its caps, which hold a lock.
-        return _rebuilt, (inputs.data, inputs.classifier, inputs.settings, inputs.shots, inputs.api_key)
-
-    def request(self, task: Task) -> Request:
-        return task.request(self._inputs)
+    inputs: MethodInputs
+    method: Method | None = None
 
     def __call__(self, chunk: Sequence[Task]) -> list[Result]:
         return list(self.stream(chunk))
 
     def stream(self, chunk: Sequence[Task]) -> Iterator[Result]:
         """An original is classified when the method comes to it, so a server need not wait for them all."""
-        records = self._method.generate(map(self.request, chunk))
+        self.method = self.method or build_method(self.inputs)
+        records = self.method.generate(task.request(self.inputs) for task in chunk)
         return zip((task.item for task in chunk), records, strict=True)
-
-
-def _rebuilt(data: Any, *parts: Any) -> Generator:
-    return Generator(replace(MethodInputs(*parts), data=data))

@@ -3,17 +3,15 @@
 import io
 import json
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
 
 from flipmap.errors import UsageError, worded
-from flipmap.store import inputs
+from flipmap.store import inputs, names
 from flipmap.store.database import Store
 from flipmap.store.exports import table_bytes
 from flipmap.store.inputs import Input
-from flipmap.store.names import Names
 
 
 def measured(store: Store, measure: str, items: Sequence[str]) -> dict[str, Any]:
@@ -46,62 +44,44 @@ def save(
 ) -> list[str]:
     """Keep an evaluation in the place of any with its key. Gives the keys that it had under former names."""
     contents = [(key, name, table_bytes(part, "parquet")) for name, part in parts.items()]
-    now = datetime.now(UTC).replace(tzinfo=None)
+    known = names.read(store)
+    stored = known.with_ids(dict(settings))
+    title, text = known.title_with_ids(title, stored), json.dumps(stored)
     with store.transaction() as connection:
-        names = Names(connection)
-        stored = names.with_ids(dict(settings))
-        title, text = names.title_with_ids(title, stored), json.dumps(stored)
         connection.execute(
-            "INSERT OR REPLACE INTO evaluations VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [key, kind, title, now, text, json.dumps(list(notes)), settings.get("snapshot")],
+            "INSERT OR REPLACE INTO evaluations VALUES (?, ?, ?, make_timestamp(epoch_us(now())), ?, ?, ?)",
+            [key, kind, title, text, json.dumps(list(notes)), settings.get("snapshot")],
         )
         connection.executemany("INSERT OR REPLACE INTO evaluation_parts VALUES (?, ?, ?)", contents)
         inputs.note(connection, key, made_from)
-        twins = "SELECT id FROM evaluations WHERE kind = ? AND settings = ? AND id != ?"
-        return [twin for (twin,) in connection.execute(twins, [kind, text, key]).fetchall()]
+    return store.column(
+        "SELECT id FROM evaluations WHERE kind = ? AND settings = ? AND id != ?", [kind, text, key]
+    )
 
 
 def listed(store: Store, kind: str | None) -> pd.DataFrame:
-    with store.reading() as connection:
-        names = Names(connection)
-        table = connection.execute(
-            "SELECT * EXCLUDE (snapshot) FROM evaluations WHERE kind = coalesce(?, kind)"
-            " ORDER BY created DESC",
-            [kind],
-        ).df()
-    return table.assign(
-        title=table["title"].map(names.with_names),
-        settings=[names.with_names(json.loads(text)) for text in table["settings"]],
-        notes=table["notes"].map(lambda text: list(map(worded, json.loads(text)))),
-    )
+    sql = "FROM evaluations WHERE kind = coalesce(?, kind) ORDER BY created DESC"
+    rows = names.select(store, sql, [kind], "settings", "notes")
+    table = pd.DataFrame(rows, columns=["id", "kind", "title", "created", "settings", "notes"])
+    return table.assign(notes=table["notes"].map(lambda notes: list(map(worded, notes))))
 
 
 def load(store: Store, key: str, part: str) -> pd.DataFrame:
     """One table of an evaluation, with what describes it in `attrs`."""
-    with store.reading() as connection:
-        names = Names(connection)
-        found = connection.execute(
-            "SELECT kind, title, settings, notes, content FROM evaluations JOIN evaluation_parts"
-            " ON id = evaluation WHERE id = ? AND part = ?",
-            [key, part],
-        ).fetchone()
-    if not found:
-        raise UsageError(f'There is no evaluation "{key}" with a table "{part}". `evaluations()` lists them.')
-    kind, title, settings, notes, content = found
-    table = pd.read_parquet(io.BytesIO(content))
-    table.attrs = {
-        "evaluation": key,
-        "kind": kind,
-        "title": names.with_names(title),
-        "settings": names.with_names(json.loads(settings)),
-        "notes": list(map(worded, json.loads(notes))),
-        "note_templates": json.loads(notes),
-    }
-    return table
+    sql = """
+        SELECT evaluation, kind, title, settings, notes AS note_templates, content
+        FROM evaluations JOIN evaluation_parts ON id = evaluation WHERE id = ? AND part = ?
+        """
+    for found in names.select(store, sql, [key, part], "settings", "note_templates"):
+        table = pd.read_parquet(io.BytesIO(found.pop("content")))
+        table.attrs = {**found, "notes": list(map(worded, found["note_templates"]))}
+        return table
+    raise UsageError(f'There is no evaluation "{key}" with a table "{part}". `evaluations()` lists them.')
 
 
 def delete(store: Store, key: str) -> None:
-    with store.transaction() as connection:
-        connection.execute("DELETE FROM evaluation_parts WHERE evaluation = ?", [key])
-        connection.execute("DELETE FROM evaluations WHERE id = ?", [key])
-        inputs.note(connection, key, None)
+    store.execute(
+        "DELETE FROM evaluation_parts WHERE evaluation = ?; DELETE FROM evaluations WHERE id = ?;"
+        " DELETE FROM inputs WHERE result = ?",
+        [key],
+    )

@@ -185,7 +185,3 @@ def delete(store: Store, run: str) -> None:
 def _select(store: Store, condition: str, *parameters: str) -> list[Run]:
     sql = f"FROM runs WHERE {condition} ORDER BY length(id) DESC, id DESC"
     return [as_record(Run, row) for row in names.select(store, sql, parameters, "recipe", "judge")]
-
-
-def with_tuples(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}

@@ -27,7 +27,6 @@ from flipmap.store import names, runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
 from flipmap.store.jobs import Job
-from flipmap.store.json_records import as_record
 from flipmap.store.runs import Judging
 from flipmap.store.snapshots import Snapshots
 
@@ -212,7 +211,7 @@ class Jobs:
             case {"$model": [model, labels]}:
                 return self._models.classifier(model, labels=labels)
             case {"$settings": settings}:
-                return as_record(Settings, settings)
+                return Settings(**settings)
             case {"$example": [text, pair]}:
                 return Example(text, pair)
             case dict():

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any
 
 import pandas as pd
 
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.errors import OPTION, UsageError
 from flipmap.generate.metrics import comparison
-from flipmap.generate.metrics.measures import Measuring, MetricOptions
+from flipmap.generate.metrics.measures import Measuring
 from flipmap.generate.metrics.reading import ResultReader, Results, ResultSet
 from flipmap.generate.metrics.service import Metrics
 from flipmap.models.caps import Caps
@@ -35,7 +35,7 @@ class Comparisons:
         max_requests: int | None = None,
         max_tokens: int | None = None,
         progress: Progress = no_progress,
-        **options: Unpack[MetricOptions],
+        **options: Any,
     ) -> pd.DataFrame:
         """`source, metric, mean, n, low, high`, and each source's paired `difference` from the first one."""
         if isinstance(sources, str) or len(sources) < 2:

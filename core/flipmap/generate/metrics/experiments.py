@@ -15,7 +15,7 @@ from flipmap.data.options import DataOptions
 from flipmap.errors import OPTION, UsageError
 from flipmap.generate.metrics import comparison
 from flipmap.generate.metrics.comparisons import Comparisons, source_names
-from flipmap.generate.metrics.measures import Measuring, MetricOptions
+from flipmap.generate.metrics.measures import METRIC_OPTIONS, Measuring
 from flipmap.generate.metrics.reading import ResultSet
 from flipmap.generate.metrics.service import Metrics
 from flipmap.generate.registry import METHODS, PUBLISHED_METHODS, check_method
@@ -131,7 +131,7 @@ class Experiments:
         self, data: Data, model: ModelSpec, options: dict[str, Any], api_key: str | None, progress: Progress
     ) -> ResultSet:
         """`options` are those of `generate` and of `evaluate`. One LLM serves both."""
-        measures = {name: value for name, value in options.items() if name in MetricOptions.__annotations__}
+        measures = {name: value for name, value in options.items() if name in METRIC_OPTIONS}
         generation = {n: v for n, v in options.items() if n not in measures or n in ("llm", "llm_url")}
         rows = self._generation.generate(data, model, api_key=api_key, progress=progress, **generation)
         caps = Caps(options.get("max_requests"), options.get("max_tokens"))

@@ -2,8 +2,8 @@
 
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypedDict
+from dataclasses import dataclass, fields
+from typing import Any
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.data.dataset import examples_in
 from flipmap.errors import FlipmapError, UsageError
+from flipmap.generate.drafts import guiding_words
 from flipmap.generate.judging.loading import JudgeChoice
 from flipmap.generate.metrics import quality
 from flipmap.generate.metrics import summary as metrics
@@ -24,24 +25,12 @@ from flipmap.models.llms import llm_identity, load_llm
 from flipmap.records import Example, Field, Progress, Usage
 
 
-class MetricOptions(TypedDict, total=False):
-    """`quality` asks `llm` for marks. `judge` names a judge of meaning: "default", "llm" or a classifier."""
-
-    ceval: bool
-    perplexity: bool
-    modification: bool
-    quality: bool
-    judge: str | None
-    llm: str | None
-    llm_url: str | None
-
-
-_OPTIONS = list(MetricOptions.__annotations__)
-
-
 @dataclass(frozen=True)
 class Measuring:
-    """`MetricOptions` with their defaults, and the key and the caps of an LLM."""
+    """The key and the caps of an LLM, and then the options of `evaluate`.
+
+    `quality` asks `llm` for marks. `judge` names a judge of meaning: "default", "llm" or a classifier.
+    """
 
     api_key: str | None
     caps: Caps
@@ -55,8 +44,8 @@ class Measuring:
 
     @staticmethod
     def of(options: Mapping[str, Any], api_key: str | None = None, caps: Caps | None = None) -> "Measuring":
-        if unknown := options.keys() - _OPTIONS:
-            raise UsageError(f"There is no option {min(unknown)}. Use: {', '.join(_OPTIONS)}.")
+        if unknown := options.keys() - METRIC_OPTIONS:
+            raise UsageError(f"There is no option {min(unknown)}. Use: {', '.join(METRIC_OPTIONS)}.")
         if url := options.get("llm_url"):
             check_url(url)  # It is stored with the result, and might hold a key.
         return Measuring(api_key, caps or Caps(), **options)
@@ -64,13 +53,16 @@ class Measuring:
     @property
     def settings(self) -> dict[str, object]:
         """What is stored with the result."""
-        return {name: value for name in _OPTIONS if (value := getattr(self, name)) is not None}
+        return {name: value for name in METRIC_OPTIONS if (value := getattr(self, name)) is not None}
 
     @property
     def judge_choice(self) -> JudgeChoice:
         """The judge "llm" is the LLM that was named here, and only failing that the run's own."""
         name = f"llm:{self.llm}" if self.judge == "llm" and self.llm else self.judge
         return JudgeChoice(name, llm_url=self.llm_url, api_key=self.api_key, caps=self.caps)
+
+
+METRIC_OPTIONS = [each.name for each in fields(Measuring)[2:]]
 
 
 @dataclass(eq=False)
@@ -145,25 +137,15 @@ class Measures:
         progress: Progress,
     ) -> list[list[str]]:
         """The words that `cgg` lists under these settings."""
-        from flipmap.models.attribution import explain, important_words
-
         settings = made.settings
-        by, share, seed = settings.attribution, settings.important_share, settings.seed
 
         def take(batch: list[tuple[Example, Field]]) -> list[list[str]]:
-            return [
-                important_words(explain(classifier, row, by, seed=seed), field, share) for row, field in batch
-            ]
+            return [guiding_words(classifier, example, field, settings) for example, field in batch]
 
-        measure: tuple[object, ...] = (
-            "important words",
-            classifier.identity + classifier.layout,
-            by,
-            share,
-            seed,
-        )
+        model = classifier.identity + classifier.layout
+        measure = ["important words", model, settings.attribution, settings.important_share, settings.seed]
         if not is_fingerprinted(classifier):  # They hold for as long as the run does.
-            measure += (made.run.id if made.run else uuid.uuid4().hex,)
+            measure.append(made.run.id if made.run else uuid.uuid4().hex)
         return self._evaluations.once(measure, places, take, "Finding important words", progress, chunk=1)
 
     def _qualities(self, texts: Sequence[str], options: Measuring, progress: Progress) -> list[Any]:

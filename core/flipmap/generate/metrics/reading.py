@@ -21,7 +21,7 @@ from flipmap.generate.settings import Settings
 from flipmap.language import distance
 from flipmap.models.classifier import Classifier
 from flipmap.models.columns import case_fields
-from flipmap.records import OK, Example
+from flipmap.records import Example
 from flipmap.store import results, runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest
@@ -104,13 +104,9 @@ class ResultReader:
         table = self._runs.rows(run).loc[:, :"label"]
         if table.empty:
             raise UsageError(f"{run.id} has no results yet. `flipmap resume {run.id}` makes them.")
-        records = results.records(self._store, run, list(table["item"])).values()
-        tries = ([*dict.fromkeys(c.text for c in r.candidates if c.status == OK)] for r in records)
-        table = table.assign(
-            diversity=pd.Series(
-                [diversity(t[:_DIVERSE_CANDIDATES], measure) for t in tries], table.index, float
-            ),
-        )
+        tries = results.tries(self._store, run.id)
+        spread = [diversity(tries.get(item, [])[:_DIVERSE_CANDIDATES], measure) for item in table["item"]]
+        table = table.assign(diversity=pd.Series(spread, table.index, float))
         generation = {"data": run.recipe.data, "model": run.model, **asdict(run.settings)}
         notes = [] if run.finished else [f"{run.id} is unfinished: {len(table):,} of {run.total:,} results."]
         origin = {"source": run.id, "generation": generation}

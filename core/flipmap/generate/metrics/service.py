@@ -1,7 +1,7 @@
 """The verb that measures a run's counterfactuals, or another tool's."""
 
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
 from flipmap.generate.judging.service import Judges, announce_check, is_served, judging_cost
 from flipmap.generate.metrics import results
 from flipmap.generate.metrics import summary as metrics
-from flipmap.generate.metrics.measures import Measures, Measuring, MetricOptions
+from flipmap.generate.metrics.measures import Measures, Measuring
 from flipmap.generate.metrics.reading import ResultReader, Results, ResultSet
 from flipmap.generate.runs import Runs
 from flipmap.language import distance
@@ -51,11 +51,12 @@ class Metrics:
         max_requests: int | None = None,
         max_tokens: int | None = None,
         progress: Progress = no_progress,
-        **options: Unpack[MetricOptions],
+        **options: Any,
     ) -> pd.DataFrame:
         """`metric, mean, n, low, high`. With `model`, that model decides what flipped.
 
         `columns` names a file's `text`, `pair`, `counterfactual` and `target_label`, where they are unusual.
+        The options are `ceval`, `perplexity`, `modification`, `quality`, `judge`, `llm` and `llm_url`.
         """
         measuring = Measuring.of(options, api_key, Caps(max_requests, max_tokens))
         made = self.measured(source, measuring, progress, model, columns)
@@ -73,7 +74,7 @@ class Metrics:
         model: ModelSpec | None = None,
         *,
         columns: Columns | None = None,
-        **options: Unpack[MetricOptions],
+        **options: Any,
     ) -> Usage:
         """At most what `evaluate` has yet to ask of an LLM server. Nothing is sent."""
         measuring = Measuring.of(options)
