@@ -1,15 +1,12 @@
 """A run's flips as labelled cases, for a suite or for training, less those that cannot be trusted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from flipmap.errors import OPTION
 from flipmap.generate.metrics.summary import edited
 from flipmap.wording import counted
-
-_GARBLED = f"garbled ({OPTION.keep_garbled} keeps them)"
-_WEAK_JUDGE = f"with the verdict of a judge that failed its check ({OPTION.trust_judge} keeps them)"
 
 
 @dataclass(frozen=True)
@@ -37,14 +34,12 @@ class FlipCases:
 
 def all_flips(results: pd.DataFrame, trust: Trust) -> FlipCases:
     """Labelled with their target, whatever their verdict."""
-    flips = results[results["flipped"]]
-    return _without(_cases(flips), {_GARBLED: flips["garbled"] & (not trust.keep_garbled)})
+    return _trusted(results[results["flipped"]], replace(trust, trust_judge=True), {})
 
 
 def meaning_changed(results: pd.DataFrame, trust: Trust) -> FlipCases:
     """The flips that really have their target label."""
-    flips = results[results["flipped"] & results["verdict"].eq("meaning_changed")]
-    return _without(_cases(flips), _untrusted(flips, trust))
+    return _trusted(results[results["flipped"] & results["verdict"].eq("meaning_changed")], trust, {})
 
 
 def settled(results: pd.DataFrame, trust: Trust) -> FlipCases:
@@ -53,7 +48,7 @@ def settled(results: pd.DataFrame, trust: Trust) -> FlipCases:
     A fooled model's edit kept its row's meaning, which is known only where the model had the gold label.
     """
     flips = results[results["flipped"]]
-    fooled, cases = flips["verdict"].eq("model_fooled"), _cases(flips)
+    fooled = flips["verdict"].eq("model_fooled")
     is_wrong = flips["original_correct"].isin([False]) & flips["verdict"].ne("meaning_changed")
     reasons = {
         "with no verdict": flips["verdict"].isna(),
@@ -61,38 +56,32 @@ def settled(results: pd.DataFrame, trust: Trust) -> FlipCases:
         "unclear": flips["verdict"].eq("unclear"),
         "that fooled the model on a text with no gold label": fooled & flips["original_correct"].isna(),
     }
-    cases.loc[fooled, "label"] = flips["label"][fooled]
-    cases.loc[fooled & flips["verdict_source"].eq("person"), "label_source"] = "person"
-    return _without(cases, reasons | _untrusted(flips, trust))
+    return _trusted(flips, trust, reasons, fooled)
 
 
-def _untrusted(flips: pd.DataFrame, trust: Trust) -> dict[str, pd.Series]:
-    return {
-        _GARBLED: flips["garbled"] & (not trust.keep_garbled),
-        _WEAK_JUDGE: flips["weak_judge"] & (not trust.trust_judge),
-    }
-
-
-def _without(cases: pd.DataFrame, reasons: dict[str, pd.Series]) -> FlipCases:
-    kept, left_out = pd.Series(True, cases.index), {}
-    for reason, applies in reasons.items():
-        left_out[reason] = int((kept & applies).sum())
-        kept &= ~applies
-    return FlipCases(cases[kept], left_out)
-
-
-def _cases(flips: pd.DataFrame) -> pd.DataFrame:
-    """Labelled with their target, which a person has confirmed only if they said that the meaning changed."""
-    examples = edited(flips)
-    confirmed = flips["verdict_source"].eq("person") & flips["verdict"].eq("meaning_changed")
+def _trusted(
+    flips: pd.DataFrame, trust: Trust, reasons: dict[str, pd.Series], keeps_gold: pd.Series | bool = False
+) -> FlipCases:
+    """The flips to which no reason applies. Their label is the target, except where one `keeps_gold`."""
+    examples, has_gold = edited(flips), pd.Series(keeps_gold, flips.index, bool)
+    confirmed = flips["verdict_source"].eq("person") & (flips["verdict"].eq("meaning_changed") | has_gold)
     columns = {
         "text": [example.text for example in examples],
         "pair": [example.pair for example in examples],
-        "label": flips["target_label"],
+        "label": flips["target_label"].mask(has_gold, flips["label"]),
         "category": flips["verdict"],
         "label_source": confirmed.map({True: "person", False: "model"}),
         "source_row": flips["row"],
         "source_text": flips["text"],
         "source_pair": flips["pair"],
     }
-    return pd.DataFrame(columns, flips.index, dtype=object)
+    if not trust.keep_garbled:
+        reasons[f"garbled ({OPTION.keep_garbled} keeps them)"] = flips["garbled"]
+    if not trust.trust_judge:
+        weak = f"with the verdict of a judge that failed its check ({OPTION.trust_judge} keeps them)"
+        reasons[weak] = flips["weak_judge"]
+    cases, left_out = pd.DataFrame(columns, flips.index, dtype=object), {}
+    for reason, applies in reasons.items():
+        left_out[reason] = int(applies[cases.index].sum())
+        cases = cases[~applies[cases.index]]
+    return FlipCases(cases, left_out)

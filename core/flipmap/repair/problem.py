@@ -16,7 +16,7 @@ from flipmap.training.rows import Row
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class CandidateModel:
     """A way to train the new model. `base` is None for a model that Flipmap cannot train."""
 
     base: Base | None

@@ -35,7 +35,7 @@ from flipmap.repair import saving
 from flipmap.repair.baseline import choose_baseline
 from flipmap.repair.experiment import Split, held_out, split, without
 from flipmap.repair.findings import audited, checks_to_mend, named
-from flipmap.repair.problem import Candidate, Problem, with_model
+from flipmap.repair.problem import CandidateModel, Problem, with_model
 from flipmap.repair.proof import Proof, measure, prove
 from flipmap.repair.remedies import REMEDIES
 from flipmap.repair.remedies.rows import offer
@@ -257,7 +257,7 @@ class Repairs:
             progress=progress,
         )
 
-    def _start(self, asked: _Request) -> tuple[Problem, Candidate]:
+    def _start(self, asked: _Request) -> tuple[Problem, CandidateModel]:
         """The problem, and the candidate that no remedy has changed. The test rows have no say."""
         base, train = asked.base, asked.parts.train
         is_tuned = base is not None and base.is_fine_tuned
@@ -283,7 +283,7 @@ class Repairs:
             if (asked.also_low or f.severity != "low") and f.ids.isdisjoint(asked.policy.accepted)
         ]
         findings = {f: asked.checks[f.check] for f in sorted(wanted, key=lambda finding: finding.rank)}
-        return replace(problem, findings=findings), Candidate(base, rows, notes=notes)
+        return replace(problem, findings=findings), CandidateModel(base, rows, notes=notes)
 
     def _carry_out(
         self, asked: _Request, leave_out: Collection[str]

@@ -6,13 +6,8 @@ from flipmap.store import migrations, names
 from flipmap.store.database import Connection
 from flipmap.store.layout import Layout
 
-# Each table's column of JSON, and whether it has a title.
-_RECORDS = {
-    "runs": ("recipe", False),
-    "maps": ("record", False),
-    "evaluations": ("settings", True),
-    "jobs": ("arguments", True),
-}
+# Each table's column of JSON.
+_RECORDS = {"runs": "recipe", "maps": "record", "evaluations": "settings", "jobs": "arguments"}
 
 
 def upgrade(connection: Connection, layout: Layout) -> None:
@@ -46,11 +41,11 @@ def upgrade(connection: Connection, layout: Layout) -> None:
     for name in layout.suite_names():
         names.claim(connection, "suite", name)
     known = names.Names(connection)
-    for table, (column, has_title) in _RECORDS.items():
+    for table, column in _RECORDS.items():
         for key, text in connection.execute(f"SELECT id, {column} FROM {table}").fetchall():
             stored = known.with_ids(json.loads(text))
             connection.execute(f"UPDATE {table} SET {column} = ? WHERE id = ?", [json.dumps(stored), key])
-            if has_title:
+            if table in ("evaluations", "jobs"):
                 [(title,)] = connection.execute(f"SELECT title FROM {table} WHERE id = ?", [key]).fetchall()
                 title = known.title_with_ids(title, stored)
                 connection.execute(f"UPDATE {table} SET title = ? WHERE id = ?", [title, key])

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -15,14 +14,6 @@ from flipmap.models.abilities import Differentiable
 from flipmap.models.attribution.gradients import by_word, differentiable
 
 
-class Saliency(Protocol):
-    def importance(self, text: str, found: Sequence[Span]) -> list[float]:
-        """The saliency of each of the text's words. Never negative."""
-
-    def effects(self, place: Span, new_words: Sequence[str]) -> list[float]:
-        """How much each new word favours the target, in nats, in the text last given to `importance`."""
-
-
 class GradientSaliency:
     """First-order estimates (HotFlip, Ebrahimi et al. 2018): one call ranks every word at every place."""
 
@@ -31,6 +22,7 @@ class GradientSaliency:
         self._model = scorer.classifier.ability(Differentiable)
 
     def importance(self, text: str, found: Sequence[Span]) -> list[float]:
+        """The saliency of each of the text's words. Never negative."""
         scorer = self._scorer
         scorer.budget.take(1)
         forward, embeddings, self._offsets = differentiable(
@@ -46,6 +38,7 @@ class GradientSaliency:
         return [total / math.sqrt(max(count, 1)) for total, count in zip(totals, counts, strict=True)]
 
     def effects(self, place: Span, new_words: Sequence[str]) -> list[float]:
+        """How much each new word favours the target, in nats, in the text last given to `importance`."""
         with self._scorer.classifier.lock:
             first = self._model.first_tokens(new_words)
         tokens = [
@@ -90,3 +83,6 @@ class OcclusionSaliency:
         # One scale for all places, set by the strongest word seen so far.
         usual, scale = np.median(known), known.max() - np.median(known) + 1e-9
         return [PROBE_WEIGHT * (self._alone.get(word, usual) - usual) / scale for word in new_words]
+
+
+Saliency = GradientSaliency | OcclusionSaliency

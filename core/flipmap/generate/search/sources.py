@@ -74,10 +74,10 @@ class Deletion:
                         or end > passage.end
                     ):
                         continue
-                    if proposer.english and is_optional(plain, first, stop):
-                        yield Edit(replace(place, start=start, end=end), "", DELETION_PRIOR)
-                    elif not proposer.strict and (stop - first == 1 or (stop == len(clause) and first > 1)):
-                        doubt = BROKEN_RULE_DOUBT * proposer.english
+                    fits = proposer.english and is_optional(plain, first, stop)
+                    is_plausible = stop - first == 1 or (stop == len(clause) and first > 1)
+                    if fits or (is_plausible and not proposer.strict):
+                        doubt = BROKEN_RULE_DOUBT * (proposer.english and not fits)
                         yield Edit(replace(place, start=start, end=end), "", DELETION_PRIOR, doubt)
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from flipmap.repair.problem import Candidate, Problem
+from flipmap.repair.problem import CandidateModel, Problem
 from flipmap.repair.remedies import rows
 
-Remedy = Callable[[Problem, Candidate], Candidate]
+Remedy = Callable[[Problem, CandidateModel], CandidateModel]
 """Changes the candidate's base or its rows, where that helps."""
 
 REMEDIES: dict[str, Remedy] = {"rows": rows.add_rows}

@@ -9,7 +9,7 @@ from random import Random
 from flipmap.audit.check import TrainingRows
 from flipmap.audit.finding import Finding
 from flipmap.language import words
-from flipmap.repair.problem import Candidate, Problem
+from flipmap.repair.problem import CandidateModel, Problem
 from flipmap.repair.remedies.selection import Selection, distinct
 from flipmap.repair.remedies.short_rows import BY_MODEL, short_rows, within_characters
 from flipmap.training.rows import Row
@@ -28,7 +28,7 @@ class Offer:
     rounds: dict[Finding, list[list[Row]]]
 
 
-def add_rows(problem: Problem, candidate: Candidate) -> Candidate:
+def add_rows(problem: Problem, candidate: CandidateModel) -> CandidateModel:
     """Keeps the rows that help on the validation part. A model that cannot be trained gets all."""
     offered = offer(problem, candidate)
     rounds = {finding: each for finding, each in offered.rounds.items() if any(each)}
@@ -52,7 +52,7 @@ def add_rows(problem: Problem, candidate: Candidate) -> Candidate:
     return replace(candidate, notes=[*candidate.notes, *notes])
 
 
-def offer(problem: Problem, candidate: Candidate) -> Offer:
+def offer(problem: Problem, candidate: CandidateModel) -> Offer:
     """All the rows that might be trained on, less those that the user has rejected."""
     problem.validation.progress("Writing rows", 0, 0)
     if candidate.base and candidate.base.is_fine_tuned:
