@@ -33,8 +33,8 @@ class Job:
     """A job is `interrupted` when its process ended before it did. `notes` are its messages and warnings.
 
     `error` and `notes` call options by their flags. `failure` and `note_templates` are for wording them
-    otherwise; a job of format 1 has no `failure`. `work` is the id of the run or map that the job makes.
-    `obsolete` says why it is no longer listed.
+    otherwise. `work` is the id of the run or map that the job makes. `obsolete` says why it is no longer
+    listed.
     """
 
     id: str
@@ -156,6 +156,13 @@ def delete(store: Store, job: str) -> None:
 
 def select(store: Store, job: str | None = None) -> list[Job]:
     """One job, or all of them, newest first."""
-    sql = "SELECT *, notes AS note_templates FROM jobs WHERE $1 IS NULL OR id = $1 ORDER BY started DESC"
+    sql = """
+        SELECT * EXCLUDE (failure), notes AS note_templates,
+            -- Format 1 kept the error's words alone.
+            if(failure IS NULL AND error IS NOT NULL,
+                json_object('kind', 'error', 'option', NULL, 'template', error, 'cause', error)::VARCHAR,
+                failure) AS failure
+        FROM jobs WHERE $1 IS NULL OR id = $1 ORDER BY started DESC
+        """
     rows = names.select(store, sql, [job], "arguments", "result", "note_templates", "failure")
     return [as_record(Job, row) for row in rows]
