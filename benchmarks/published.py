@@ -12,9 +12,9 @@ from common import DATA, NLI_MODEL, SENTIMENT_MODEL, Row, mean, requests_for, ru
 from flipmap import data as datasets
 from flipmap.generate.method import MethodInputs
 from flipmap.generate.published import Published
-from flipmap.generate.settings import Settings
 from flipmap.generate.shots import choose_shots
 from flipmap.models.loading import load_classifier
+from flipmap.run_settings import Settings
 
 TASKS = {
     "snli": ("cad/NLI/original/test.tsv", 50, NLI_MODEL, "pair"),

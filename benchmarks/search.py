@@ -22,7 +22,6 @@ from flipmap.generate.judging.neighbor_judge import NeighborVote
 from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.registry import METHODS
 from flipmap.generate.search.sensitive import groups_in
-from flipmap.generate.settings import Settings
 from flipmap.generate.shots import choose_shots
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
@@ -31,6 +30,7 @@ from flipmap.models.linear import train_linear
 from flipmap.models.loading import load_classifier
 from flipmap.models.second_opinion import speaking
 from flipmap.records import Example, Field
+from flipmap.run_settings import Settings
 
 SNLI, IMDB = "cad/NLI/original/test.tsv", "cad/sentiment/orig/test.tsv"
 TICKETS, TICKET_ENCODER = "banking77/test.csv", "sentence-transformers/all-mpnet-base-v2"

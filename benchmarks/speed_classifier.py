@@ -23,11 +23,11 @@ from flipmap import data as datasets
 from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.search.fluency import Fluency
 from flipmap.generate.search.saliency import GradientSaliency
-from flipmap.generate.settings import Settings
 from flipmap.models import hub
 from flipmap.models.filler import Filler
 from flipmap.models.huggingface import HuggingFaceModel
 from flipmap.models.loading import load_classifier
+from flipmap.run_settings import Settings
 
 PIPELINE = """
 import sys, pandas, transformers

@@ -22,7 +22,6 @@ from flipmap import Workspace
 from flipmap import data as datasets
 from flipmap.generate.method import MethodInputs
 from flipmap.generate.published import Published
-from flipmap.generate.settings import Settings
 from flipmap.generate.shots import choose_shots
 from flipmap.models import pretrained
 from flipmap.models.defaults import default_model
@@ -31,6 +30,7 @@ from flipmap.models.llm import Completion, Message, Reply, Sampling
 from flipmap.models.llms import load_llm
 from flipmap.models.loading import load_classifier
 from flipmap.records import Request, Usage
+from flipmap.run_settings import Settings
 
 sys.path.append(str(ROOT / "tests"))
 from scripted_server import ScriptedServer

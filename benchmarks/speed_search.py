@@ -15,11 +15,11 @@ from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, requests_fo
 
 from flipmap import data as datasets
 from flipmap.generate.method import MethodInputs, build_method, verified
-from flipmap.generate.settings import Settings
 from flipmap.models import hub
 from flipmap.models.defaults import DEFAULT_MODELS
 from flipmap.models.loading import load_classifier
 from flipmap.records import Request
+from flipmap.run_settings import Settings
 
 # The file, its rows, the classifier, the edited field, and the default budget for such rows.
 TASKS = {

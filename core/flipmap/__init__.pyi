@@ -19,7 +19,6 @@ from .errors import LLMError as LLMError
 from .errors import ModelError as ModelError
 from .errors import StoreError as StoreError
 from .errors import UsageError as UsageError
-from .generate.settings import Settings as Settings
 from .generate.single import Kept as Kept
 from .generate.suggestions import Suggestions as Suggestions
 from .maps.data_map import DataMap as DataMap
@@ -38,6 +37,7 @@ from .records import Prediction as Prediction
 from .records import Request as Request
 from .records import Usage as Usage
 from .records import WordScore as WordScore
+from .run_settings import Settings as Settings
 from .stats.confusion import Confusion as Confusion
 from .store.jobs import Job as Job
 from .store.runs import Run as Run

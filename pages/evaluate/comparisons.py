@@ -4,7 +4,7 @@ import streamlit as st
 
 from flipmap.generate.metrics.comparison import grid_cells
 from flipmap.generate.registry import PUBLISHED_METHODS
-from flipmap.generate.settings import ATTRIBUTIONS
+from flipmap.run_settings import ATTRIBUTIONS
 from flipmap.views.evaluation_charts import comparison_charts
 from pages.evaluate import options, results, runs
 from pages.parts import current, jobs, widgets

@@ -8,7 +8,7 @@ import streamlit as st
 from flipmap import Dataset, Settings
 from flipmap.generate.prompts import INSTRUCTIONS, PLACEHOLDERS
 from flipmap.generate.registry import METHODS, default_method
-from flipmap.generate.settings import SETTINGS
+from flipmap.run_settings import SETTINGS
 from pages.generate.subject import field_names
 from pages.parts import access, choices, llm, widgets
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import streamlit as st
 
 from flipmap import FlipmapError, LabelMismatch
-from flipmap.generate.settings import SETTINGS
 from flipmap.models.memory import memory_advice
+from flipmap.run_settings import SETTINGS
 from flipmap.views.messages import with_controls
 from pages.parts import navigation
 from pages.parts.text import notice

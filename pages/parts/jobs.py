@@ -92,9 +92,8 @@ def _show(job: Job, place: str, live: bool = False) -> None:
     if job.status == "running":
         _running(job.id, place, job.stage if live else None)
         return
-    if job.error:
-        said = job.error_cause or job.error
-        explain(job.error_kind or "error", job.error_option, said, link=place != "sidebar")
+    if failure := job.failure:
+        explain(failure.kind, failure.option, failure.cause, link=place != "sidebar")
     else:
         notice(_STOPPED[job.status], "warning")
     with guarded(), st.container(horizontal=True):

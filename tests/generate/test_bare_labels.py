@@ -5,8 +5,8 @@ import pytest
 from audit_input import classifier, dataset
 
 from flipmap.generate.method import MethodInputs, build_method
-from flipmap.generate.settings import Settings
 from flipmap.records import Example, Request
+from flipmap.run_settings import Settings
 
 pytestmark = pytest.mark.slow
 

@@ -5,13 +5,13 @@ from scripted_server import ScriptedServer
 from flipmap import data as datasets
 from flipmap.errors import ModelError, UsageError
 from flipmap.generate.judging.judges import Flip, check_judge, refuse_guides, verdicts
-from flipmap.generate.settings import Settings
 from flipmap.models.classifier import Classifier
 from flipmap.models.labeller import Labeller
 from flipmap.models.llms import load_llm
 from flipmap.models.loading import load_classifier
 from flipmap.models.second_opinion import speaking
 from flipmap.records import Example
+from flipmap.run_settings import Settings
 
 LABELS = ("negative", "positive")
 

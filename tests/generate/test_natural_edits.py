@@ -12,8 +12,8 @@ from flipmap.generate.search.draft import Draft, ranked
 from flipmap.generate.search.kinds import kinds_of
 from flipmap.generate.search.splices import Sentence, splices
 from flipmap.generate.search.syntax import fits_in_place
-from flipmap.generate.settings import Settings
 from flipmap.models.loading import load_classifier
+from flipmap.run_settings import Settings
 
 TICKETS = {
     "card": ["Why is my debit card not here yet?", "When will my card arrive?", "My card has not come."],

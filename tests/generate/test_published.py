@@ -9,10 +9,10 @@ from flipmap.errors import LLMError, UsageError
 from flipmap.generate.drafts import Drafter, estimate
 from flipmap.generate.method import MethodInputs
 from flipmap.generate.published import Published
-from flipmap.generate.settings import Settings
 from flipmap.models.caps import CapReached, Caps
 from flipmap.models.loading import load_classifier
 from flipmap.records import Candidate, Example, Request, Shot
+from flipmap.run_settings import Settings
 
 WEIGHTS = {"superb": 3, "good": 1, "bad": -1, "awful": -3}
 FILM = Example("The film was good and the cast was superb.")

@@ -13,11 +13,11 @@ from flipmap.generate.search.constraints import Constraint
 from flipmap.generate.search.edits import Edit
 from flipmap.generate.search.saliency import OcclusionSaliency
 from flipmap.generate.search.scorer import Budget, Scorer
-from flipmap.generate.settings import Settings
 from flipmap.language import words
 from flipmap.models.defaults import DEFAULT_MODELS
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example, Request
+from flipmap.run_settings import Settings
 
 pytestmark = pytest.mark.slow
 

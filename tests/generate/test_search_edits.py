@@ -5,12 +5,12 @@ import pytest
 from flipmap.generate.search.constraints import Limits
 from flipmap.generate.search.pruning import prune
 from flipmap.generate.search.scorer import Budget, Scorer
-from flipmap.generate.settings import Settings
 from flipmap.language import ENGLISH, Change, apply, language_of, words
 from flipmap.language.fitting import fitted
 from flipmap.language.offensive import introduces_offence, is_offensive
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example
+from flipmap.run_settings import Settings
 
 
 def limits(*locked, unread=0):

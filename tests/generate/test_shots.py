@@ -2,11 +2,11 @@ import pytest
 
 from flipmap import data as datasets
 from flipmap.errors import DataError
-from flipmap.generate.settings import Settings
 from flipmap.generate.shots import choose_shots, read_pairs, shots_for
 from flipmap.models.linear import train_linear
 from flipmap.models.loading import load_classifier
 from flipmap.records import Example, Prediction, Request, Shot
+from flipmap.run_settings import Settings
 
 
 def really_flip(classifier, shots):

@@ -24,9 +24,9 @@ from flipmap.cli.options import (
 from flipmap.cli.output import emit
 from flipmap.cli.runs import emit_results
 from flipmap.cli.settings import add_scope, add_settings
-from flipmap.generate.settings import ATTRIBUTIONS, SETTINGS
 from flipmap.models.caps import describe_cost
 from flipmap.records import Usage
+from flipmap.run_settings import ATTRIBUTIONS, SETTINGS
 
 if TYPE_CHECKING:
     import pandas as pd

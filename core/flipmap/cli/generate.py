@@ -19,9 +19,9 @@ from flipmap.cli.options import (
 )
 from flipmap.cli.runs import add_run, emit_rows
 from flipmap.cli.settings import add_scope, add_settings
-from flipmap.generate.settings import SETTINGS
 from flipmap.models.caps import describe_cost
 from flipmap.records import Verdict
+from flipmap.run_settings import SETTINGS
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace

@@ -17,7 +17,7 @@ from flipmap.cli.options import (
 )
 from flipmap.cli.output import emit, print_table
 from flipmap.cli.policy import add_policy
-from flipmap.generate.settings import ATTRIBUTIONS
+from flipmap.run_settings import ATTRIBUTIONS
 from flipmap.wording import counted
 
 if TYPE_CHECKING:

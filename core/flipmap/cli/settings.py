@@ -10,7 +10,7 @@ from flipmap.cli.options import (
 )
 from flipmap.errors import flag
 from flipmap.generate.registry import METHODS
-from flipmap.generate.settings import SETTINGS, Setting, Settings
+from flipmap.run_settings import SETTINGS, Setting, Settings
 
 
 def _reading(setting: Setting, default: object) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from flipmap import data as datasets
 from flipmap.catalog.commands import command
 from flipmap.data.dataset import Dataset
-from flipmap.generate.settings import Settings
+from flipmap.run_settings import Settings
 from flipmap.store.runs import Run
 
 PROMPT_FILE = "prompt.txt"

@@ -9,7 +9,6 @@ from flipmap.generate.parallel import in_order
 from flipmap.generate.prompts import CLOSE, OPEN, Prompter, Question, transcript
 from flipmap.generate.registry import METHODS, samples_of
 from flipmap.generate.search.tuning import MEANING_BUDGET_FACTOR
-from flipmap.generate.settings import Settings
 from flipmap.generate.shots import shots_for
 from flipmap.language import distance, pieces
 from flipmap.models.classifier import Classifier
@@ -18,6 +17,7 @@ from flipmap.models.llm import LLM, Sampling, guess_prompt_tokens, guess_tokens
 from flipmap.models.llms import load_llm
 from flipmap.models.prompted import classifier_cost
 from flipmap.records import OK, Candidate, Counterfactual, Example, Field, Request, Shot, Usage
+from flipmap.run_settings import Settings
 
 _SPARE_TOKENS = 24  # For the tags, and for a short text that an edit makes much longer.
 

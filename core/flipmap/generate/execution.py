@@ -21,7 +21,6 @@ from flipmap.generate.method import Method, MethodInputs
 from flipmap.generate.planning import revisions, scope_of, split_options, tasks_of
 from flipmap.generate.registry import METHODS, searches, uses_llm
 from flipmap.generate.runs import Runs
-from flipmap.generate.settings import Settings
 from flipmap.generate.shots import choose_shots, read_pairs
 from flipmap.generate.tasks import Generator, Result, Task
 from flipmap.jobs.chunks import commit_as_they_come, paced
@@ -34,6 +33,7 @@ from flipmap.models.keys import key_for
 from flipmap.models.kinds import DATA_KINDS, ModelSpec, reference
 from flipmap.models.prompted import offline
 from flipmap.records import Example, Progress, Shot, Usage, no_progress
+from flipmap.run_settings import Settings
 from flipmap.store import jobs, results
 from flipmap.store import runs as table
 from flipmap.store.database import Store

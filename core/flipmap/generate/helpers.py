@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from flipmap.generate.registry import searches
-from flipmap.generate.settings import Settings
 from flipmap.models.defaults import DEFAULT_MODELS, default_model
 from flipmap.models.second_opinion import known_task
+from flipmap.run_settings import Settings
 
 
 def borrows_rows(settings: Settings, labels: Sequence[str]) -> bool:

@@ -12,12 +12,12 @@ from flipmap.data.dataset import Dataset
 from flipmap.generate.corpus import Corpus, corpus_of
 from flipmap.generate.nearness import Nearness
 from flipmap.generate.registry import METHODS, searches
-from flipmap.generate.settings import Settings
 from flipmap.language import distance, words
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
 from flipmap.models.labeller import NoLabel
 from flipmap.records import OK, Candidate, Counterfactual, Example, Prediction, Request, Shot, Usage
+from flipmap.run_settings import Settings
 
 UNREAD_TAIL = "The classifier reads only the start of this text, so the rest was left as it is."
 

@@ -13,7 +13,6 @@ from flipmap.errors import OPTION, UsageError
 from flipmap.generate.helpers import helper_models, rows_guide
 from flipmap.generate.prompts import check_template
 from flipmap.generate.registry import check_method, default_method, raised_versions, uses_llm
-from flipmap.generate.settings import SETTINGS, Settings
 from flipmap.generate.tasks import Task, tasks
 from flipmap.models import hub
 from flipmap.models.classifier import Classifier
@@ -22,6 +21,7 @@ from flipmap.models.keys import check_url
 from flipmap.models.llms import llm_identity
 from flipmap.models.loading import load_classifier
 from flipmap.records import Field
+from flipmap.run_settings import SETTINGS, Settings
 from flipmap.store.runs import Scope
 
 _EDITS: dict[str, tuple[Field, ...]] = {"text": ("text",), "pair": ("pair",), "both": ("text", "pair")}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from flipmap.errors import OPTION, UsageError
-from flipmap.generate.settings import Settings
+from flipmap.run_settings import Settings
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,11 +16,11 @@ from flipmap.data.dataset import examples_in
 from flipmap.errors import DataError
 from flipmap.generate.metrics.result_files import read_results
 from flipmap.generate.metrics.summary import edited
-from flipmap.generate.settings import Settings
 from flipmap.language import distance
 from flipmap.models.classifier import Classifier
 from flipmap.models.prompted import is_served
 from flipmap.records import Example, Field, Request, Shot
+from flipmap.run_settings import Settings
 
 Pair = tuple[Example, Example]
 """An example, and the same with one field edited."""

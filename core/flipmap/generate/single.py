@@ -11,11 +11,11 @@ from flipmap.errors import UsageError
 from flipmap.generate.execution import Execution, RunRequest
 from flipmap.generate.method import MethodInputs, verified
 from flipmap.generate.runs import Runs
-from flipmap.generate.settings import Settings
 from flipmap.generate.tasks import tasks
 from flipmap.jobs.locks import Locks
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import Counterfactual, Example, Progress, Request, no_progress
+from flipmap.run_settings import Settings
 from flipmap.store import results
 from flipmap.store.database import Store
 from flipmap.store.runs import Run, Scope

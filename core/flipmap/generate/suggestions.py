@@ -8,13 +8,13 @@ from flipmap.catalog.datasets import example_at
 from flipmap.errors import ContextOverflow
 from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.prompts import CLOSE, OPEN
-from flipmap.generate.settings import Settings
 from flipmap.language import words
 from flipmap.maps.dccs import check_count
 from flipmap.maps.view import MapView
 from flipmap.models.llm import LLM, Message, Sampling, guess_tokens
 from flipmap.models.llms import load_llm
 from flipmap.records import OK, Example, Request
+from flipmap.run_settings import Settings
 
 PROMPT_NEIGHBORS = 4
 _MOST_SUGGESTIONS, _MOST_EDITS = 50, 20

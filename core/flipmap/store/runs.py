@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from flipmap.generate.settings import Settings
 from flipmap.records import Field, Shot
+from flipmap.run_settings import Settings
 from flipmap.store import inputs, names
 from flipmap.store.database import Store
 from flipmap.store.files import digest

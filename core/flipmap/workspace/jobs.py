@@ -15,13 +15,13 @@ from flipmap.catalog.models import Models
 from flipmap.data.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.generate.service import Generation
-from flipmap.generate.settings import Settings
 from flipmap.jobs.background import run_job
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
 from flipmap.models.keys import check_url
 from flipmap.models.kinds import reference
 from flipmap.records import Example, Progress
+from flipmap.run_settings import Settings
 from flipmap.store import jobs as table
 from flipmap.store import names, runs
 from flipmap.store.database import Store

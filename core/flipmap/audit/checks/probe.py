@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 
-from flipmap.audit.audit_input import UNLABELLED, ModelAnswer, AuditInput
+from flipmap.audit.audit_input import UNLABELLED, AuditInput, ModelAnswer
 from flipmap.audit.row_checks import once_per_audit
 from flipmap.audit.trials import Test, Trial, run_tests
 from flipmap.changes import Edit

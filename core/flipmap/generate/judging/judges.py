@@ -12,13 +12,13 @@ from flipmap.errors import OPTION, UsageError
 from flipmap.generate.helpers import helper_models
 from flipmap.generate.metrics.summary import edited
 from flipmap.generate.registry import uses_llm
-from flipmap.generate.settings import Settings
 from flipmap.models import hub
 from flipmap.models.classifier import Classifier
 from flipmap.models.llms import llm_identity
 from flipmap.models.loading import load_classifier
 from flipmap.models.second_opinion import canonical, source
 from flipmap.records import Example, Progress, Verdict, no_progress
+from flipmap.run_settings import Settings
 from flipmap.store.runs import Judging
 from flipmap.wording import counted
 

@@ -13,7 +13,6 @@ from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.dataset import Dataset
 from flipmap.generate.judging.judges import check_judge, refuse_guides, unchecked
 from flipmap.generate.judging.neighbor_judge import NEIGHBORS, NeighborVote
-from flipmap.generate.settings import Settings
 from flipmap.maps.stored_vectors import Vectors, require_labels
 from flipmap.models.caps import Caps
 from flipmap.models.classifier import Classifier
@@ -22,6 +21,7 @@ from flipmap.models.labeller import Labeller
 from flipmap.models.llms import load_llm
 from flipmap.models.second_opinion import source, speaking
 from flipmap.records import Progress
+from flipmap.run_settings import Settings
 from flipmap.store.files import digest
 from flipmap.store.runs import Judging
 from flipmap.store.snapshots import fingerprint

@@ -20,11 +20,11 @@ from flipmap.generate.metrics.reading import ResultSet
 from flipmap.generate.metrics.service import Metrics
 from flipmap.generate.registry import METHODS, PUBLISHED_METHODS, check_method
 from flipmap.generate.service import Generation
-from flipmap.generate.settings import Settings
 from flipmap.maps.stored_vectors import require_labels
 from flipmap.models.caps import Caps
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import Progress, no_progress, within
+from flipmap.run_settings import Settings
 from flipmap.store.snapshots import Snapshots
 
 _FAITHFULNESS_ROWS, _FAITHFULNESS_PARTS = 50, 5

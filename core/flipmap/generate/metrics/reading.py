@@ -17,11 +17,11 @@ from flipmap.generate.metrics.result_files import read_results
 from flipmap.generate.metrics.results import with_flips
 from flipmap.generate.metrics.summary import ceval_distance, diversity
 from flipmap.generate.runs import Runs
-from flipmap.generate.settings import Settings
 from flipmap.language import distance
 from flipmap.models.classifier import Classifier
 from flipmap.models.columns import case_fields
 from flipmap.records import Example
+from flipmap.run_settings import Settings
 from flipmap.store import results, runs
 from flipmap.store.database import Store
 from flipmap.store.files import digest

@@ -8,10 +8,10 @@ import regex
 
 from flipmap.generate.corpus import plain_words
 from flipmap.generate.search.sensitive import groups_in, is_child, is_distressing, is_gendered
-from flipmap.generate.settings import Settings
 from flipmap.language import Change, apply, changes
 from flipmap.language.fitting import INSIDE_WORD, UNSPACED_LETTER
 from flipmap.language.offensive import introduces_offence, is_offensive
+from flipmap.run_settings import Settings
 
 
 @dataclass(frozen=True)

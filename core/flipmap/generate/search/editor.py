@@ -37,7 +37,6 @@ from flipmap.generate.search.tuning import (
     SURE_STEPS,
     SURE_TOKENS,
 )
-from flipmap.generate.settings import KINDS
 from flipmap.language import ENGLISH, Span, apply, changes, language_of
 from flipmap.language.grammar import is_content
 from flipmap.models.classifier import Classifier
@@ -47,6 +46,7 @@ from flipmap.models.loading import load_classifier
 from flipmap.models.perplexity import load_language_model
 from flipmap.models.second_opinion import speaking
 from flipmap.records import Request
+from flipmap.run_settings import KINDS
 
 
 class Editor:

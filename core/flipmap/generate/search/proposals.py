@@ -25,11 +25,11 @@ from flipmap.generate.search.tuning import (
     PRIOR_NOISE,
     SALIENCY_WEIGHT,
 )
-from flipmap.generate.settings import KINDS
 from flipmap.language import Change, Span, apply, distance, words
 from flipmap.language.fitting import fitted, starts_sentence
 from flipmap.language.grammar import is_content
 from flipmap.models.filler import Fill, Filler, Gap
+from flipmap.run_settings import KINDS
 
 _FLOOR = LEAST_LOG_PROBABILITY
 
