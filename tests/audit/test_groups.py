@@ -12,7 +12,7 @@ from made_up_rows import answering, findings, flipped, reviews
 from sklearn.metrics import f1_score
 
 from flipmap.audit.checks.calibration import Calibration
-from flipmap.audit.checks.confusion import Confusion
+from flipmap.audit.checks.confusion import ConfusionCheck
 from flipmap.audit.checks.groups import GroupsCheck
 from flipmap.audit.checks.identity import Identity
 from flipmap.audit.checks.rewording import Rewording
@@ -140,11 +140,11 @@ def test_a_threshold_that_buys_recall_is_neither_a_confusion_nor_bad_calibration
     plain = answering(rows, ["positive"] * len(ROWS), risk)
     tuned = replace(plain, predictions=Predictions(plain.probabilities, (risk > 0.05).astype(np.intp)))
     assert tuned.mistaken.mean() > 0.4
-    assert findings(Confusion(), tuned) == findings(Calibration(), tuned) == []
+    assert findings(ConfusionCheck(), tuned) == findings(Calibration(), tuned) == []
 
 
 def test_a_rare_class_that_is_missed_gets_the_command_for_a_threshold():
-    (finding,) = findings(Confusion(), answering(ROWS, flipped(ROWS["label"], N % 4 == 1)))
+    (finding,) = findings(ConfusionCheck(), answering(ROWS, flipped(ROWS["label"], N % 4 == 1)))
     assert "flipmap threshold DATA --model MODEL --metric f1:positive" in finding.advice
     assert "merge" not in finding.advice
 

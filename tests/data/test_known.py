@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from flipmap.data import KNOWN, load
-from flipmap.data.known import KnownDataset, Split
+from flipmap.data.known import KnownDataset, KnownSplit
 from flipmap.errors import Cancelled, DataError
 
 
@@ -22,7 +22,7 @@ def served(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/toy.zip"
     checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
-    splits = {name: Split(f"{name}.csv", url, checksum, f"toy/{name}.csv") for name in ("dev", "test")}
+    splits = {name: KnownSplit(f"{name}.csv", url, checksum, f"toy/{name}.csv") for name in ("dev", "test")}
     monkeypatch.setitem(KNOWN, "toy", KnownDataset("", splits))
     monkeypatch.setenv("FLIPMAP_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -7,11 +7,11 @@ import numpy as np
 
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
-from flipmap.audit.checks.confusion import Confusion
+from flipmap.audit.checks.confusion import ConfusionCheck
 from flipmap.audit.finding import Chart, Finding, bar
 from flipmap.audit.gate import Gate
 from flipmap.audit.regressions import BEYOND_OVERALL, Subject, SubjectTests
-from flipmap.audit.result import Change, CheckResult, Comparison, Trend, named
+from flipmap.audit.result import CheckResult, Comparison, FindingChange, Trend, named
 from flipmap.audit.row_checks import RowCheck, telling_rows
 from flipmap.audit.row_comparison import AGREEMENT, METRIC_ALPHA, UNKNOWN_CAUGHT, RowComparison
 from flipmap.audit.running import run_check
@@ -62,7 +62,7 @@ def compare(
 
     fallen = _fallen(metrics, least=min(_LEAST_FALL, tolerance))
     lost, maybe_lost = rows.lost_classes()
-    lost_subjects = [(Confusion.name, label) for label in lost]
+    lost_subjects = [(ConfusionCheck.name, label) for label in lost]
     fall = max((metric.fall for metric in fallen), default=0)
     lower = tests.worse(lost_subjects, fall=fall, gain=max(-metrics[0].fall, 0))
     may_trade_classes = is_outclassed or new.policy.named_label
@@ -70,13 +70,13 @@ def compare(
         subject: tests.new_findings.get(subject) or _regression(tests, subject, new)
         for subject in lower
         if (subject in tests.new_findings or subject in tests.paired)
-        and not (may_trade_classes and subject[0] == Confusion.name and subject not in lost_subjects)
+        and not (may_trade_classes and subject[0] == ConfusionCheck.name and subject not in lost_subjects)
     }
     of_metrics = {_metric_regression(metric, rows): metric for metric in fallen}
     fixed = _fixed(tests, ran={result.name for result in results if not result.why_not})
     changes = {f.id: _change(f, tests, s, s in lower) for s, f in {**tests.new_findings, **worse}.items()}
-    changes |= {f.id: Change(1 - metric.before.mean, "worse") for f, metric in of_metrics.items()}
-    changes |= {f.id: Change(tests.old_findings[f.check, f.subject].rate, "fixed") for f in fixed}
+    changes |= {f.id: FindingChange(1 - metric.before.mean, "worse") for f, metric in of_metrics.items()}
+    changes |= {f.id: FindingChange(tests.old_findings[f.check, f.subject].rate, "fixed") for f in fixed}
 
     faults = [*(finding.title for finding in of_metrics), *new.scorecard.missed_floors]
     if lost:
@@ -138,7 +138,7 @@ def _tested(
     ran = {result.name for result in (*old_results, *new_results) if not result.why_not}
     # A class can be lost whichever checks were asked for.
     comparable = {
-        c.name: c for c in (Confusion(), *(c for c in checks if c.name in ran)) if not c.is_about_data
+        c.name: c for c in (ConfusionCheck(), *(c for c in checks if c.name in ran)) if not c.is_about_data
     }
     paired = {
         (name, subject): results
@@ -190,7 +190,7 @@ def _fixed(tests: SubjectTests, ran: Collection[str]) -> tuple[Finding, ...]:
     return tuple(fixed)
 
 
-def _change(finding: Finding, tests: SubjectTests, subject: Subject, is_worse: bool) -> Change:
+def _change(finding: Finding, tests: SubjectTests, subject: Subject, is_worse: bool) -> FindingChange:
     earlier, paired = tests.old_findings.get(subject), tests.paired.get(subject)
     rate = earlier.rate if earlier else None
     # The paired tests give the baseline's rate only if they measure what the finding does.
@@ -203,7 +203,7 @@ def _change(finding: Finding, tests: SubjectTests, subject: Subject, is_worse: b
         trend = "untested"
     else:
         trend = "better" if paired.outcome in ("better", "fixed") else "same"
-    return Change(rate, trend)
+    return FindingChange(rate, trend)
 
 
 def _regression(tests: SubjectTests, of: Subject, new: AuditInput) -> Finding:

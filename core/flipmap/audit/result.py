@@ -43,7 +43,7 @@ class CheckResult:
 
 
 @dataclass(frozen=True)
-class Change:
+class FindingChange:
     """A finding beside the baseline model. `baseline_rate` is None where that cannot be tested alike."""
 
     baseline_rate: float | None
@@ -56,7 +56,7 @@ class Comparison:
 
     baseline: str
     accuracy: Estimate
-    changes: Mapping[str, Change]
+    changes: Mapping[str, FindingChange]
     regressions: tuple[Finding, ...]
     fixed: tuple[Finding, ...]
     metrics: tuple[MetricChange, ...] = ()
@@ -113,7 +113,7 @@ class Audit:
         return self.comparison.baseline if self.comparison else None
 
     @property
-    def changes(self) -> Mapping[str, Change]:
+    def changes(self) -> Mapping[str, FindingChange]:
         if not self.comparison:
             return {}
         own = self.comparison.changes

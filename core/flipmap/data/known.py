@@ -18,7 +18,7 @@ _CAD_URL = (
 
 
 @dataclass(frozen=True)
-class Split:
+class KnownSplit:
     """`path` is the file's place in a local folder. `member` names it inside a downloaded zip."""
 
     path: str
@@ -32,11 +32,11 @@ class KnownDataset:
     """The first split is the default."""
 
     summary: str
-    splits: Mapping[str, Split]
+    splits: Mapping[str, KnownSplit]
 
 
-def _snli(split: str) -> Split:
-    return Split(
+def _snli(split: str) -> KnownSplit:
+    return KnownSplit(
         f"snli/snli_1.0_{split}.jsonl",
         "https://nlp.stanford.edu/projects/snli/snli_1.0.zip",
         "afb3d70a5af5d8de0d9d81e2637e0fb8c22d1235c2749d83125ca43dab0dbd3e",
@@ -44,16 +44,16 @@ def _snli(split: str) -> Split:
     )
 
 
-def _cad(path: str, sha256: str) -> Split:
-    return Split(f"cad/{path}", f"{_CAD_URL}/{path}", sha256)
+def _cad(path: str, sha256: str) -> KnownSplit:
+    return KnownSplit(f"cad/{path}", f"{_CAD_URL}/{path}", sha256)
 
 
 KNOWN = {
     "sample-nli": KnownDataset(
-        "Bundled sentence pairs, model-written and model-labelled", {"all": Split("sample-nli.csv")}
+        "Bundled sentence pairs, model-written and model-labelled", {"all": KnownSplit("sample-nli.csv")}
     ),
     "sample-reviews": KnownDataset(
-        "Bundled short reviews, model-written and model-labelled", {"all": Split("sample-reviews.csv")}
+        "Bundled short reviews, model-written and model-labelled", {"all": KnownSplit("sample-reviews.csv")}
     ),
     "snli": KnownDataset(
         "SNLI, with annotators' votes (Bowman et al. 2015, CC BY-SA 4.0); a 95 MB download",
@@ -143,7 +143,7 @@ def _samples() -> Path:
     return in_wheel if in_wheel.is_dir() else package.parents[1] / "data"
 
 
-def _local(folder: Path, split: Split) -> Path:
+def _local(folder: Path, split: KnownSplit) -> Path:
     names = [split.path, f"{split.path}.gz"]
     if split.member:
         archive = f"{Path(split.member).parent}.zip"

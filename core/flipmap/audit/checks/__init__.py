@@ -3,7 +3,7 @@
 # Each class is named as `module:Class`, so that listing the checks imports no model code.
 # They run in this order, so that the first findings come soon.
 CHECKS = {
-    "confusion": "confusion:Confusion",
+    "confusion": "confusion:ConfusionCheck",
     "duplicates": "duplicates:Duplicates",
     "calibration": "calibration:Calibration",
     "groups": "groups:GroupsCheck",

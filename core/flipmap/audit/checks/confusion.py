@@ -34,7 +34,7 @@ _FEW_LABELS = 3
 _MOST_MAPPED_CHARACTERS = 100_000
 
 
-class Confusion(RowCheck):
+class ConfusionCheck(RowCheck):
     name = "confusion"
     asks = "Which labels are mixed up or never predicted?"
 
@@ -129,7 +129,7 @@ def _finding(audit: AuditInput, counts: NDArray[np.intp], label: int, rival: int
     if len(counts) <= _FEW_LABELS and audit.has_probabilities and not audit.policy.threshold:
         advice += f" `{THRESHOLD} --metric f1:{quote(name)}` finds a threshold that catches more of them."
     severity = gap.severity(_HIGH_GAP, _MEDIUM_GAP) if gap.cost else "low"
-    finding = gap.finding(Confusion.name, subject, "", "high" if never else severity, advice)
+    finding = gap.finding(ConfusionCheck.name, subject, "", "high" if never else severity, advice)
     return replace(finding, title=title)
 
 
