@@ -74,7 +74,8 @@ def load(store: Store, key: str, part: str) -> pd.DataFrame:
         """
     for found in names.select(store, sql, [key, part], "settings", "note_templates"):
         table = pd.read_parquet(io.BytesIO(found.pop("content")))
-        table.attrs = {**found, "notes": list(map(worded, found["note_templates"]))}
+        found["notes"] = list(map(worded, found["note_templates"]))
+        table.attrs.update(found.items())
         return table
     raise UsageError(f'There is no evaluation "{key}" with a table "{part}". `evaluations()` lists them.')
 

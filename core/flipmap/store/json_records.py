@@ -5,7 +5,7 @@ from dataclasses import is_dataclass
 from typing import Any, TypeVar, get_args, get_type_hints
 
 Record = TypeVar("Record")
-_field_types = functools.cache(get_type_hints)
+_field_types: Any = functools.cache(get_type_hints)
 
 
 def as_record(kind: type[Record], values: dict[str, Any]) -> Record:

@@ -64,7 +64,7 @@ class Jobs:
         self._launch(job, verb, title, description, lambda: arguments, api_key)
         return job
 
-    def resume_job(self, job: str, *, api_key: str | None = None, **caps: int | None) -> None:
+    def resume_job(self, /, job: str, *, api_key: str | None = None, **caps: int | None) -> None:
         """Go on with a job that was cancelled, failed or was interrupted.
 
         `max_requests` and `max_tokens` take the place of the caps that it had, and None lifts one.

@@ -28,6 +28,7 @@ class Comparisons:
 
     def compare(
         self,
+        /,
         sources: Sequence[Results],
         model: ModelSpec | None = None,
         *,

@@ -43,6 +43,7 @@ class Metrics:
 
     def evaluate(
         self,
+        /,
         source: Results,
         model: ModelSpec | None = None,
         *,
@@ -70,6 +71,7 @@ class Metrics:
 
     def estimate_measures(
         self,
+        /,
         source: Results,
         model: ModelSpec | None = None,
         *,
@@ -85,7 +87,7 @@ class Metrics:
     ) -> ResultSet:
         made = self._reader.read(source, columns or {}, ceval)
         if model is not None:  # One that has no labels of its own gets those of the results.
-            named = made.table[["label", "original_label", "target_label"]].stack().dropna()
+            named = made.table.filter(["label", "original_label", "target_label"]).stack().dropna()
             labels = made.run.labels if made.run else sorted(set(named))
             made.classifier = self._models.load(model, {}, made.dataset, data_labels=labels)
         return made
