@@ -52,6 +52,7 @@ def show() -> Audit | None:
     with st.container():
         if audit and not running:
             with gate:
+                _say_if_outdated(audit)
                 _verdict(audit)
             _about(audit)
         elif not running:
@@ -92,13 +93,16 @@ def _verdict(audit: Audit) -> None:
     )
 
 
-def _about(audit: Audit) -> None:
-    """Whether it still holds, what it was judged by, and how each class does."""
+def _say_if_outdated(audit: Audit) -> None:
     made, policy = workspace().evaluation(audit.id).attrs, workspace().policy(current.dataset())
     # An audit spells the labels as the data does, which a policy from Python need not.
     before, now = (str(each.decision).casefold() for each in (Policy().changed(audit.decision), policy))
     is_same = before == now and made["settings"]["tests"] == [test.to_dict() for test in policy.tests]
     layout.stale(made["stale"] if is_same else "This audit was made under another policy.", "Run it again.")
+
+
+def _about(audit: Audit) -> None:
+    """What it was judged by, and how each class does."""
     if flags := decision_text(audit):
         st.caption(plain(f"Judged with {flags}"))
     if audit.scorecard.classes:

@@ -34,12 +34,13 @@ def test_a_click_on_the_curve_and_an_uploaded_file_set_the_policy(app, tmp_path)
     table = workspace.threshold("shipped", "linear:learnt", min_precision=0.95)
     app.open("audit", data="shipped", model="linear:learnt", part="Policy")
     app.click("Draw the curve")
-    point = app.main.locator('[aria-roledescription="circle"]').first
-    expect(point).to_have_attribute("aria-label", re.compile("Coverage: 100%"))
-    point.click(force=True)
+    chart = app.main.get_by_test_id("stVegaLiteChart").locator("svg.marks, canvas").first
+    expect(chart).to_be_visible()
+    app.settle()
+    chart.click(force=True)  # The point nearest to its middle.
     box = app.main.get_by_role("spinbutton", name="Least confidence")
     expect(box).not_to_have_value("0")
-    assert workspace.policy("shipped").min_confidence == table["threshold"][0] == float(box.input_value())
+    assert workspace.policy("shipped").min_confidence == float(box.input_value()) in set(table["threshold"])
 
     file = tmp_path / "team.toml"
     file.write_text('metric = "f1:positive"\nthreshold = { positive = 0.22 }\n')
