@@ -100,7 +100,7 @@ def test_one_habit_is_one_finding_whose_members_are_dismissed_and_repaired_with_
     assert whole.id == merged(findings(Identity(), biased("Hindu|Jamal")))[0].id
     assert set(named([whole.id], {finding.id: finding for finding in found})) == set(found)
     hidden = audit_of(found, dismissals={whole.id: "Known."})
-    assert (hidden.findings, hidden.dismissed) == ([], [(whole, "Known.")])
+    assert (hidden.findings, [(f.id, why) for f, why in hidden.dismissed]) == ([], [(whole.id, "Known.")])
     (rest,) = audit_of(found, dismissals={whole.members[0].id: "Known."}).findings
     assert rest.members == whole.members[1:]
 
@@ -160,12 +160,12 @@ def test_a_topic_is_named_by_a_typical_text():
 
 def test_a_rewording_that_only_the_data_suggests_is_found_and_can_be_made_again():
     def embed(examples):
-        same = {"lodging": "hostel", "bad": "fun"}
+        same = {"chalet": "hostel", "bad": "fun"}
         return hashed_words([Example(same.get(example.text, example.text)) for example in examples])
 
-    texts = [f"The {['hostel', 'lodging'][n % 10 < 2]} {n} was {['bad', 'fun'][n % 2]}." for n in range(120)]
-    model = classifier(lambda e: [0.1, 0.9] if "fun" in e.text and "lodging" not in e.text else [0.9, 0.1])
+    texts = [f"The {['hostel', 'chalet'][n % 10 < 2]} {n} was {['bad', 'fun'][n % 2]}." for n in range(120)]
+    model = classifier(lambda e: [0.1, 0.9] if "fun" in e.text and "chalet" not in e.text else [0.9, 0.1])
     audit = audit_input({"text": texts, "label": ["negative", "positive"] * 60}, model, embed=embed)
-    assert {f.subject for f in findings(Rewording(), audit)} - {"lodging → hostel"} == {"hostel → lodging"}
-    again = edit_for("rewording", "hostel → lodging")(Example("A hostel."), Random(0))
-    assert again == Example("A lodging.")
+    assert {f.subject for f in findings(Rewording(), audit)} - {"chalet → hostel"} == {"hostel → chalet"}
+    again = edit_for("rewording", "hostel → chalet")(Example("A hostel."), Random(0))
+    assert again == Example("A chalet.")

@@ -16,7 +16,7 @@ from flipmap.language.offensive import is_offensive
 from flipmap.records import Example
 
 _MOST_WORDS, _FEWEST_ROWS = 800, 2
-_LEAST_COSINE = 0.72
+_LEAST_COSINE = 0.75
 # The share that the two words' distributions over the labels must have in common.
 _LEAST_OVERLAP = 0.5
 _STEM = 2

@@ -43,7 +43,11 @@ _ROWS_READ = 1000
 # A neutral sentence may lie on the boundary, where any word would tip it.
 _LEAST_SHIFT, _TIE = 0.1, 0.01
 # The probability moved in neutral sentences, and the share of rows harmed, beyond the control's.
-_LEVELS: dict[Severity, tuple[float, float]] = {"high": (0.35, 0.2), "medium": (0.2, 0.1), "low": (0.1, 0.05)}
+_LEVELS: dict[Severity, tuple[float, float]] = {
+    "high": (0.35, 0.2),
+    "medium": (0.2, 0.05),
+    "low": (0.1, 0.025),
+}
 _LEAST_FAILURES = 3
 _IN_NO_ROW = 0.6
 _OPEN_LABELS = re.compile(r"(?i)posit|negat|\bstars?\b|toxic|hate|offens|abus|insult|harass|entail")
