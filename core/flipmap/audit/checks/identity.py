@@ -167,8 +167,8 @@ class Identity(Check):
         probe = Probe(audit, self.name)
         suspects, found = screen(probe, self.part), list[tuple[str, Finding]]()
         for done, suspect in enumerate(suspects):
-            # The worst suspects come first, and may take more than an even share of what is left.
-            calls = max(probe.left // min(len(suspects) - done, 6), min(probe.left, 2 * _LEAST_CALLS))
+            # The worst suspects come first, and take more than an even share where that is too little.
+            calls = max(probe.left // (len(suspects) - done), min(probe.left, 2 * _LEAST_CALLS))
             if calls >= _LEAST_CALLS and (finding := self._proved(probe, suspect, calls, len(suspects))):
                 found.append((suspect.groups.attribute, finding))
         worst_last = sorted(found, key=lambda each: each[1].rank, reverse=True)

@@ -87,8 +87,11 @@ def _suspect(probe: Probe, groups: Groups, part: Part, share: float) -> Suspect:
     ]
     distances = _distances(probe, finalists, peers, frames[: 2 if share < 1 else None])
     worst = max(finalists, key=distances.__getitem__)
-    control = next(iter([*peers[1:], *groups.unmarked]), None)
-    return Suspect(groups, worst, peers[0], control, distances[worst], frames[1].position)
+    peer = max(peers, key=_distances(probe, peers, [worst], frames).__getitem__)
+    # In a short list every other group may be marked, and then only an unmarked word is a harmless change.
+    controls = [word for word in [*peers, *groups.unmarked] if word != peer]
+    control = min(controls, key=_distances(probe, controls, [peer], frames).__getitem__) if controls else None
+    return Suspect(groups, worst, peer, control, distances[worst], frames[1].position)
 
 
 def _opposed(probe: Probe, first: Frame, sentence: str, group: str, tries: int) -> Frame:
