@@ -76,6 +76,11 @@ def test_a_router_that_lost_one_of_77_classes_is_not_safe(rows, capsys):
     assert "never answers" in capsys.readouterr().err
 
 
+def test_a_lost_class_does_not_pass_because_the_baseline_was_unlucky_on_its_three_rows():
+    write((0, 1, 1, 3), (1, 0, 1, 1), *right(77, 10, first=1))
+    assert gate(classes=77) == 3
+
+
 def test_a_class_that_is_nearly_lost_among_77_is_not_safe():
     write((0, 0, 1, 8), (0, 0, 0, 2), *right(77, 10, first=1), *[(n, 0, n, 1) for n in range(2, 12)])
     assert gate(classes=77) == 1

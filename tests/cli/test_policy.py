@@ -89,6 +89,16 @@ def test_a_threshold_above_a_half_takes_answers_away(spam):
     assert (table["prediction"] == "spam").tolist() == (spam[1] >= 0.7).tolist()
 
 
+def test_a_score_that_equals_its_cut_off_reaches_it():
+    write(["ok", "spam", "spam"], [0.1, 0.22, 0.7])
+    assert Workspace().predict("rows.csv", NEW, threshold={"spam": 0.22})["prediction"].tolist() == [
+        "ok",
+        "spam",
+        "spam",
+    ]
+    assert Workspace().predict("rows.csv", NEW, min_confidence=0.7)["prediction"].notna().all()
+
+
 def test_with_a_rare_class_macro_f1_leads(spam, capsys):
     assert main(["audit", "rows.csv", "--model", NEW, *QUICK]) == 0
     assert capsys.readouterr().out.splitlines()[1].startswith("Macro F1")
@@ -205,7 +215,7 @@ def test_the_printed_threshold_gives_the_best_f1(spam, capsys):
     chosen = float(re.search(r"--threshold spam=([\d.]+)", capsys.readouterr().out)[1])
     tried = pd.read_csv("tried.csv")
     assert list(tried) == ["threshold", "coverage", "precision", "precision_low", "recall", "f1", "chosen"]
-    reached = f1_score(spam[0], spam[1].astype(np.float32).astype(float) >= chosen)
+    reached = f1_score(spam[0], spam[1] >= chosen)
     assert tried["f1"][tried["chosen"]].item() == pytest.approx(reached)
     assert reached > max(f1_score(spam[0], spam[1] >= least) for least in np.arange(0.05, 0.9, 0.01)) - 0.01
 

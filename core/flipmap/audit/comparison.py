@@ -80,7 +80,7 @@ def compare(
 
     faults = [*(finding.title for finding in of_metrics), *new.scorecard.missed_floors]
     if lost:
-        faults.append(f"It never answers {listing(lost)}, which the baseline gets right.")
+        faults.append(f"It never answers {listing(lost)}, unlike the baseline.")
     if others := [finding for subject, finding in worse.items() if subject not in lost_subjects]:
         faults.append(f"It is worse than the baseline in {named(others)}.")
     gaps = rows.gaps()
@@ -104,7 +104,7 @@ def compare(
     ):
         doubts.append(f"Saved predictions cannot take the tests of {', '.join(unmet)}.")
     if maybe_lost:
-        doubts.append(f"It gets no row of {listing(maybe_lost)} right, and the baseline does. Add such rows.")
+        doubts.append(f"It gets no row of {listing(maybe_lost)} right, and may have lost it. Add such rows.")
     doubts += [
         f"The check {r.name} could not audit the baseline. {r.why_not}" for r in old_results if r.broken
     ]

@@ -102,7 +102,8 @@ def curve(scores: Any, is_right: Any, wanted: int) -> pd.DataFrame:
     scale = 10.0 ** (3 - np.floor(np.log10(np.minimum(tried, 1 - tried).clip(1e-6))) - 1)
     cutoffs = np.unique(np.floor(tried * scale) / scale)
     taken, right = (
-        len(some) - np.searchsorted(np.sort(some), cutoffs) for some in (scores, scores[is_right])
+        len(some) - np.searchsorted(np.sort(some), cutoffs.astype(np.float32))
+        for some in (scores, scores[is_right])
     )
     return pd.DataFrame(
         {

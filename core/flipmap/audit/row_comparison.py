@@ -82,16 +82,17 @@ class RowComparison:
         )
 
     def lost_classes(self) -> tuple[list[str], list[str]]:
-        """Those that are surely lost, and those that may be. Only the baseline gets their rows right."""
+        """Those that are surely lost, and those that may be. The new model gets none of their rows right."""
         rows, labels = np.flatnonzero(self.new.gold != UNLABELLED), np.array(self.new.labels)
         before, after = (
             Counts.of(self.new.gold[rows], s.predicted[rows], len(labels)) for s in (self.old, self.new)
         )
-        missed = (before.right[:, 0] > 0) & (after.right[:, 0] == 0)
-        never_answered = missed & ~np.isin(np.arange(len(labels)), self.new.predicted)
-        is_plain = before.right[:, 0] >= _FEWEST_CLASS_ROWS
-        surely = never_answered & (is_plain | ~np.isin(labels, self.new.classifier.labels))
-        maybe = (never_answered & (before.rows[:, 0] >= _FEWEST_CLASS_ROWS)) | (missed & is_plain)
+        was_right, has_rows = before.right[:, 0], before.rows[:, 0] >= _FEWEST_CLASS_ROWS
+        dropped = np.isin(np.arange(len(labels)), np.setdiff1d(self.old.predicted, self.new.predicted))
+        is_gone = np.isin(labels, self.old.classifier.labels) & ~np.isin(labels, self.new.classifier.labels)
+        is_plain = was_right >= _FEWEST_CLASS_ROWS
+        surely = (dropped & is_plain) | (is_gone & (has_rows | (was_right > 0)))
+        maybe = (dropped & has_rows) | (is_plain & (after.right[:, 0] == 0))
         return labels[surely].tolist(), labels[maybe & ~surely].tolist()
 
     def doubts(self) -> list[str]:

@@ -154,17 +154,16 @@ class Policy:
 
     def decide(self, own: Predictions, labels: Sequence[str]) -> Predictions:
         """The answers that the user ships, from the model's own. The scores stay as they are."""
-        scores, chosen = own.probabilities.astype(float), own.chosen
+        # Cut-offs are rounded as the scores are, or a score of 0.7 would miss a threshold of 0.7.
+        scores, chosen = own.probabilities, own.chosen
         if self.threshold:
-            least = np.array([self.threshold.get(label, np.nan) for label in labels])
+            least = np.array([self.threshold.get(label, np.nan) for label in labels], np.float32)
             reached, is_free = scores >= least, np.isnan(least)
             # Where the model's own answer is below its threshold, the best label that has none takes over.
             fallback = np.where(is_free, scores, -1).argmax(axis=1) if is_free.any() else HANDED_OFF
             chosen = np.where((chosen == HANDED_OFF) | is_free[chosen], chosen, fallback)
             chosen = np.where(reached.any(axis=1), np.where(reached, scores, -1).argmax(axis=1), chosen)
-        is_unsure = Predictions(own.probabilities, chosen).probability.astype(float) < (
-            self.min_confidence or 0
-        )
+        is_unsure = Predictions(scores, chosen).probability < np.float32(self.min_confidence or 0)
         says_unknown = np.array([label == self.unknown for label in labels])[chosen]
         return Predictions(own.probabilities, np.where(is_unsure | says_unknown, HANDED_OFF, chosen))
 
