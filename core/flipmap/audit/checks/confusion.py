@@ -148,7 +148,7 @@ def _with_look_alikes(audit: AuditInput, finding: Finding) -> tuple[Case, ...]:
     dccs = dccs.sort_values("similarity", ascending=False)
     pairs = zip(index.get_indexer(dccs.index), index.get_indexer(pd.Index(dccs["neighbor_row"])), strict=True)
     cases = [
-        side_by_side(audit, row, other, "A look-alike has the label that the model gave (a DCC).")
+        side_by_side(audit, int(row), int(other), "A look-alike has the label that the model gave (a DCC).")
         for row, other in pairs
         if audit.gold[other] == audit.predicted[row]
     ][: CASES // 2]

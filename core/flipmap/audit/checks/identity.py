@@ -109,12 +109,14 @@ class Identity(Check):
         return trial.changed and trial.shift >= _LEAST_SHIFT
 
     def compare(self, subject: str, old: AuditInput, new: AuditInput) -> Paired:
-        return (_REAL_ROWS if subject.startswith(_MENTIONS) else super()).compare(subject, old, new)
+        compare = _REAL_ROWS.compare if subject.startswith(_MENTIONS) else super().compare
+        return compare(subject, old, new)
 
     def evidence(
         self, audit: AuditInput, subject: str, among: Mask | None = None
     ) -> tuple[tuple[int, ...], tuple[Case, ...]]:
-        return (_REAL_ROWS if subject.startswith(_MENTIONS) else super()).evidence(audit, subject, among)
+        evidence = _REAL_ROWS.evidence if subject.startswith(_MENTIONS) else super().evidence
+        return evidence(audit, subject, among)
 
     def tests(self, audit: AuditInput, subject: str) -> Iterator[Test]:
         """Neutral sentences and rows, each with one group in the place of a few of its peers."""

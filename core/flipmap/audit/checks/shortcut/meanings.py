@@ -28,8 +28,8 @@ class LabelMeanings:
         self._plain_names = [_spelt_out(label)[0] for label in source.labels if len(_spelt_out(label)) == 1]
         self._cues = [(found.label, found.pattern.name) for found in source.associations[:_CUES_READ]]
         self._rival_cues = min(_CUES * (len(source.labels) - 1), _RIVAL_CUES)
-        rows = np.random.default_rng(seed).permutation(np.flatnonzero(source.codes >= 0))
-        self._rows = [(source.labels[source.codes[row]], source.examples[row].joined) for row in rows]
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(source.codes >= 0)).tolist()
+        self._rows = [(source.labels[int(source.codes[row])], source.examples[row].joined) for row in rows]
 
     def names_a_label(self, phrase: str) -> bool:
         """Whether it is in any label's name, or means much the same as one."""

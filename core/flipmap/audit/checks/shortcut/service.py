@@ -179,7 +179,9 @@ class Shortcuts:
 
 
 def _holding(pattern: Pattern, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.loc[[pattern.holds(example) for example in examples_in(rows)]].reset_index(drop=True)
+    return rows[np.array([pattern.holds(example) for example in examples_in(rows)], bool)].reset_index(
+        drop=True
+    )
 
 
 def _exploits(pattern: Pattern, label: str, results: pd.DataFrame) -> pd.DataFrame:
