@@ -23,7 +23,7 @@ def router():
         return [i == chosen for i in range(3)]
 
     model = classifier(label, LABELS)
-    model.model.bare_labels = True
+    model.gives_probabilities = False
     return MethodInputs(model, Settings(budget=1500), data=dataset(pd.DataFrame({"text": ROWS})))
 
 
