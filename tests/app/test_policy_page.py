@@ -47,10 +47,10 @@ def test_the_headline_follows_the_saved_policy_and_an_earlier_audit_says_that_it
     labelled(app.selectbox, "Metric").set_value("recall:spam")
     labelled(app.multiselect, "Groups").set_value(["desk"])
     labelled(app.multiselect, "Labels with a threshold").set_value(["spam"]).run()
-    labelled(app.number_input, "Threshold of spam").set_value(0.44).run()
+    labelled(app.number_input, "Threshold of spam").set_value(0.435).run()
     assert "Out of date" not in shown(app)
     assert "made under another policy" in shown(press(app, "Save the policy"))
-    assert workspace.policy("mail") == Policy("recall:spam", {"spam": 0.44}, groups=("desk",))
+    assert workspace.policy("mail") == Policy("recall:spam", {"spam": 0.435}, groups=("desk",))
     text = shown(audited(app))
     assert "Out of date" not in text and "Coverage" not in text
     assert text.index('Recall of "spam" 80.0%') < text.index("Accuracy 86.0%")  # 56 of 70, and 86 of 100.
