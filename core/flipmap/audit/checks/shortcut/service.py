@@ -192,4 +192,4 @@ def _exploits(pattern: Pattern, label: str, results: pd.DataFrame) -> pd.DataFra
         for side in (examples_in, metrics.edited)
     )
     reach, leave = (fooled[column].isin([label]) for column in ("target_label", "original_label"))
-    return fooled[(after & ~before & reach) | (before & ~after & leave)]
+    return pd.DataFrame(fooled[(after & ~before & reach) | (before & ~after & leave)])
