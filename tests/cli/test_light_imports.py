@@ -13,7 +13,6 @@ def test_commands_that_need_no_neural_model_do_not_import_torch(tmp_path):
         ["map", films, *model],
         ["shortcuts", films, *model],
         ["audit", films, *model, "--checks", "formatting,typos,identity,calibration,duplicates"],
-        ["repair", films, *model, "--checks", "typos", "--save", str(tmp_path / "new")],
         ["runs"],
     ]
     script = (

@@ -36,7 +36,7 @@ class Typos(Invariance):
 
     def advice_for(self, audit: AuditInput, variant: Variant) -> str:
         if audit.classifier.can(Refittable):
-            return "Add character n-grams: `flipmap repair TRAIN --model MODEL --remedies ngrams`."
+            return 'Add character n-grams to its features: analyzer="char_wb", ngram_range=(2, 5).'
         return (
             f"Correct the spelling of its input, or teach it. {teach(audit, 'texts with typos', self.name)}"
         )
