@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from sklearn.metrics import confusion_matrix
 
 from flipmap.errors import UsageError
 from flipmap.maps.dynamics import Thresholds, locate
@@ -47,10 +47,5 @@ def test_impossible_thresholds_are_refused(thresholds):
 def test_confusion_equals_scikit_learn_and_ranks_the_mistakes():
     gold, predicted, labels = list("aaaabbbc"), list("abbcbbaa"), list("abcd")
     found = confusion(pd.Series(gold), pd.Series(predicted), labels)
-    precision, recall, _, _ = precision_recall_fscore_support(
-        gold, predicted, labels=labels, zero_division=np.nan
-    )
     np.testing.assert_array_equal(found.matrix, confusion_matrix(gold, predicted, labels=labels))
-    np.testing.assert_allclose(found.classes[["precision", "recall"]].T, [precision, recall])
     assert found.pairs.iloc[0].tolist() == ["a", "b", 2, 0.5]
-    assert found.accuracy == 3 / 8

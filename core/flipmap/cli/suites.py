@@ -11,9 +11,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from flipmap.audit.gate import Gate
-from flipmap.cli import options
 from flipmap.cli.gate import PASSED, JUnitCase, add_gate, share, status_of, write_junit
-from flipmap.cli.options import Args, Commands, Parser, command
+from flipmap.cli.options import (
+    Args,
+    Commands,
+    Parser,
+    add_model,
+    add_out,
+    add_reading,
+    add_seed,
+    command,
+    path_ending,
+    read_baseline,
+)
 from flipmap.cli.output import emit, print_table
 from flipmap.cli.policy import add_policy
 from flipmap.errors import FlipmapError, UsageError
@@ -25,7 +35,7 @@ if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 _SUITE_HELP = "a file of labelled rows, or the name of a suite in the workspace"
-_jsonl = options.path_ending(".jsonl")
+_jsonl = path_ending(".jsonl")
 _EXAMPLES, _JUNIT_CASES = 10, 50
 _SHOWN = [
     "category",
@@ -50,9 +60,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--out", type=_jsonl, metavar="FILE", help="write it as .jsonl")
     add_trust(parser)
 
-    parser = command(
-        actions, "split", "Split a suite by source row, to train on one part.", _split, options.add_seed
-    )
+    parser = command(actions, "split", "Split a suite by source row, to train on one part.", _split, add_seed)
     parser.add_argument("data", metavar="FILE", help=_SUITE_HELP)
     parser.add_argument("--train", type=_jsonl, metavar="FILE", help="default: NAME-train.jsonl")
     parser.add_argument("--held-out", type=_jsonl, metavar="FILE", help="default: NAME-held-out.jsonl")
@@ -60,8 +68,8 @@ def register(commands: Commands) -> None:
 
     parser = command(actions, "run", "Score a model on a suite. Exits 1 if a gate fails.", _run)
     parser.add_argument("data", metavar="FILE", help=_SUITE_HELP)
-    options.add_reading(parser)
-    options.add_model(parser)
+    add_reading(parser)
+    add_model(parser)
     parser.add_argument("--against", metavar="M", help="a second model: show what it fixes and breaks")
     add_policy(parser)
     add_gate(parser, ("regression",))
@@ -80,7 +88,7 @@ def register(commands: Commands) -> None:
         "--label-source", choices=("person", "dataset", "model"), help="score these cases alone"
     )
     parser.add_argument("--json", action="store_true", help="print one object: accuracy and the rest")
-    options.add_out(parser)
+    add_out(parser)
 
 
 def add_trust(parser: Parser) -> None:
@@ -128,7 +136,7 @@ def _run(args: Args, workspace: Workspace) -> int:
             "To gate it, make it --model, and add --baseline OLD_MODEL --fail-on regression.",
             file=sys.stderr,
         )
-    scores = args.call(workspace.run_suite, suite=args.data, baseline=options.read_baseline(args, workspace))
+    scores = args.call(workspace.run_suite, suite=args.data, baseline=read_baseline(args, workspace))
     cases = workspace.evaluation(scores.attrs["evaluation"], "rows")
     failed = missed_floors(scores, args.min_accuracy, dict(args.min_category))
     gate = scores.attrs["gate"] if args.fail_on else Gate(faults=scores.attrs["scorecard"].missed_floors)

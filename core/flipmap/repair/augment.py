@@ -100,8 +100,18 @@ class Augmentation:
         require_labels(dataset, "A model learns from labelled rows")
         name = str(model or default_model("encoder"))
         is_linear = name.partition(":")[0] == _LINEAR
-        classifier = _linear(dataset) if is_linear else self._classifier(dataset, name)
-        name = _LINEAR if is_linear else reference_of(classifier)
+        if is_linear:
+            from flipmap.models.linear import train_linear
+
+            classifier, name = train_linear(dataset), _LINEAR
+        else:
+            classifier = self._models.model_or_base(dataset, name, dataset.labels)
+            if not can_train(classifier):
+                raise UsageError(
+                    f"{name} cannot be trained. "
+                    "Name a Hugging Face model or folder, sklearn:FILE, setfit:MODEL or linear."
+                )
+            name = reference_of(classifier)
         has_head = classifier.can(Trainable) and classifier.ability(Trainable).has_head
         rate = learning_rate or (_FURTHER_TRAINING_RATE if has_head else _FIRST_TRAINING_RATE)
         rows = self._rows(dataset, classifier, add, tests, Trust(keep_garbled, trust_judge), progress)
@@ -156,19 +166,9 @@ class Augmentation:
         notes = [*rows.notes, f"Each arm's data and model, from the first seed, are in {place}."]
         if is_linear and draw is None and seeds > 1:
             notes.append(f"The linear model has no randomness, so its seeds agree without {OPTION.draw}.")
-        title = f"{dataset.name}, {name}"
         return self._evaluations.keep(
-            "augmentation", title, settings, notes, made_from=made_from, summary=table
+            "augmentation", f"{dataset.name}, {name}", settings, notes, made_from=made_from, summary=table
         )
-
-    def _classifier(self, dataset: Dataset, name: str) -> Classifier:
-        classifier = self._models.model_or_base(dataset, name, dataset.labels)
-        if not can_train(classifier):
-            raise UsageError(
-                f"{name} cannot be trained. "
-                "Name a Hugging Face model or folder, sklearn:FILE, setfit:MODEL or linear."
-            )
-        return classifier
 
     def _rows(
         self,
@@ -212,12 +212,6 @@ class Augmentation:
             classifier.columns,
         )
         return _Rows(rows_of(parts.train), without_test_rows(spare, banned), arms, held, notes)
-
-
-def _linear(dataset: Dataset) -> Classifier:
-    from flipmap.models.linear import train_linear
-
-    return train_linear(dataset)
 
 
 def _trial(

@@ -39,20 +39,20 @@ def choose_baseline(
 
     `known` marks the test rows that Flipmap knows the model was trained on.
     """
-    is_refitted = base is not None and not base.is_fine_tuned
-    mismatch = _mismatch(base, given, progress) if base and is_refitted else ()
+    refit = base if base and not base.is_fine_tuned else None
+    mismatch = _mismatch(refit, given, progress) if refit else ()
     unknown = replace(test, frame=test.frame[~known])
     new = without(unknown, [given])
     if len(new) >= min(len(test) / 2, _ENOUGH_TEST_ROWS):
         seen = counted(len(test) - len(new), "test row")
         notes = [f"The proof leaves out {seen} that your model was trained on."] * (len(new) < len(test))
         return Baseline(new, notes=(*mismatch, *notes))
-    if base and is_refitted and not mismatch:
+    if refit and not mismatch:
         note = (
             f"Your model was trained on the test rows. A refit on all of {given.name} gives its answers, so "
             '"before" is a refit without them. A model that passes is then fitted on them too, as yours was.'
         )
-        stand_in = base.train(rows_in(train.frame, base.classifier.columns), progress).classifier
+        stand_in = refit.train(rows_in(train.frame, refit.classifier.columns), progress).classifier
         return Baseline(test, stand_in, (note,))
     cure = f"Name rows that are new to it with {OPTION.test}."
     if not len(unknown):
@@ -60,7 +60,7 @@ def choose_baseline(
     note = f'If your model was trained on the test rows, "before" flatters it. {cure}'
     # A fine-tuned model starts from the old one, and so remembers whatever that was trained on.
     doubt = "Your model may have been trained on the test rows, which would hide a loss."
-    return Baseline(unknown, notes=(*mismatch, note), doubt="" if is_refitted else doubt)
+    return Baseline(unknown, notes=(*mismatch, note), doubt="" if refit else doubt)
 
 
 def _mismatch(base: Base, given: Dataset, progress: Progress) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""What every remedy starts from, and what it gives."""
+"""What a repair starts from, and how it compares two models."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,34 +16,26 @@ from flipmap.training.rows import Row
 
 
 @dataclass(frozen=True, eq=False)
-class CandidateModel:
-    """A way to train the new model. `base` is None for a model that Flipmap cannot train."""
+class Problem:
+    """New rows are tried by training on `fit` and scoring on `validation`. It holds no test row.
+
+    `validation` has the user's model. `findings` are the worst first, each with its check.
+    `rows` are those of both parts. `base` is None for a model that Flipmap cannot train.
+    """
 
     base: Base | None
     rows: Sequence[Row]
-    remedies: Sequence[str] = ()
-    """Those that changed it. With none, the user's model is left as it is."""
-    notes: Sequence[str] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """A remedy is tried by training on `fit` and scoring on `validation`. It never sees a test row.
-
-    `validation` has the user's model. `findings` are the worst first, each with its check.
-    """
-
     fit: Dataset
     validation: AuditInput
     findings: Mapping[Finding, Check]
-    leave_out: Collection[str] = ()
+    leave_out: Collection[str]
     """The ids of new rows that the user has rejected."""
 
-    def tried(self, base: Base, rows: Sequence[Row]) -> Classifier:
-        """A model that has learnt these rows, less those that come from the validation part."""
+    def tried(self, base: Base, rows: Sequence[Row], audit: AuditInput) -> AuditInput:
+        """`audit` with a model that has learnt these rows, less those that come from the validation part."""
         allowed = {None, *self.fit.frame.index}
         unseen = [row for row in rows if row.source_row in allowed]
-        return base.train(unseen, self.validation.progress).classifier
+        return with_model(audit, base.train(unseen, audit.progress).classifier)
 
 
 def with_model(audit: AuditInput, classifier: Classifier) -> AuditInput:

@@ -10,12 +10,10 @@ from flipmap.audit.comparison import compare
 from flipmap.audit.finding import Finding
 from flipmap.audit.gate import Gate
 from flipmap.repair.problem import mistakes, without_cues
-from flipmap.repair.remedies.selection import TOLERATED_LOSS
+from flipmap.repair.selection import TOLERATED_LOSS
 from flipmap.stats.paired import Outcome, Paired
 
 ACCURACY = "accuracy"
-# On a small test, any retraining loses or gains a row or two.
-_CHANCE_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -54,20 +52,18 @@ def measure(findings: Mapping[Finding, Check], old: AuditInput, new: AuditInput 
 
     def line(finding: str, check: str, subject: str, tests: Paired, outcome: Outcome) -> Line:
         known = Line(finding, check, subject, before=tests.rate_before.mean, tested=len(tests))
+        if new is None:
+            return known
         after, change = tests.rate_after, tests.rise
-        return (
-            known
-            if new is None
-            else replace(
-                known,
-                after=after.mean,
-                low=after.low,
-                high=after.high,
-                outcome=outcome,
-                change=change.mean,
-                change_low=change.low,
-                change_high=change.high,
-            )
+        return replace(
+            known,
+            after=after.mean,
+            low=after.low,
+            high=after.high,
+            outcome=outcome,
+            change=change.mean,
+            change_low=change.low,
+            change_high=change.high,
         )
 
     wrong = mistakes(old, new or old)

@@ -1,4 +1,4 @@
-"""Repairing a model: trying the remedies, proving the result against the user's own model, and saving it."""
+"""Repairing a model: trying new rows, proving the result against the user's own model, and saving it."""
 
 import shutil
 from collections.abc import Collection, Hashable, Mapping, Sequence
@@ -31,15 +31,14 @@ from flipmap.maps.stored_vectors import require_labels
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import Progress, no_progress, within
-from flipmap.repair import saving
 from flipmap.repair.baseline import choose_baseline
 from flipmap.repair.experiment import Split, held_out, split, without
 from flipmap.repair.findings import audited, checks_to_mend, named
-from flipmap.repair.problem import CandidateModel, Problem, with_model
+from flipmap.repair.new_rows import offer, with_new_rows
+from flipmap.repair.problem import Problem, with_model
 from flipmap.repair.proof import Proof, measure, prove
-from flipmap.repair.remedies import REMEDIES
-from flipmap.repair.remedies.rows import offer
 from flipmap.repair.result import Repair, RepairReport
+from flipmap.repair.saving import mark_as_own, refuse_occupied, save_model, whole_folder
 from flipmap.store.exports import write_table
 from flipmap.store.files import digest
 from flipmap.store.layout import Layout
@@ -74,6 +73,7 @@ class _Request:
     policy: Policy
     settings: dict[str, object]
     finding_ids: Sequence[str]
+    leave_out: Collection[str]
     also_low: bool
     seed: int
     progress: Progress
@@ -121,28 +121,29 @@ class Repairs:
         folder = self._layout.augmented(key)
         place = Path(save).expanduser().absolute() if save else folder
         if save:
-            saving.refuse_occupied(place, key)
+            refuse_occupied(place, key)
         with self._locks.turn(f"repair-{key}", progress):
-            result, trained, suite = self._carry_out(asked, leave_out)
-            with saving.whole_folder(folder, key) as draft:
-                saving.mark_as_own(draft, key)
-                saving.save_model(draft, result.rows, trained)
+            result, trained, suite = self._carry_out(asked)
+            with whole_folder(folder, key) as draft:
+                mark_as_own(draft, key)
+                save_model(draft, result.rows, trained)
                 write_table(suite, draft / "suite.jsonl")
                 (draft / "report.html").write_text(self._report.html(result), "utf-8", errors="replace")
             if save:
-                with saving.whole_folder(place, key) as draft:
+                with whole_folder(place, key) as draft:
                     shutil.copytree(
                         folder, draft, ignore=shutil.ignore_patterns(_TRAINING), dirs_exist_ok=True
                     )
-                    saving.refuse_occupied(place, key)  # Another repair may have finished meanwhile.
+                    refuse_occupied(place, key)  # Another repair may have finished meanwhile.
             shutil.rmtree(folder / _TRAINING, ignore_errors=True)
         new = asked.base.saved_as(place) if asked.base and trained else None
         notes, gate = list(result.notes), None
-        if new:
-            notes.append(f"The new model is {new}.")
-        elif asked.base is None and result.findings:
-            notes.append(f"Flipmap cannot train this model. Train it on {place / 'train.jsonl'}.")
         if new or (asked.base is None and result.findings):
+            notes.append(
+                f"The new model is {new}."
+                if new
+                else f"Flipmap cannot train this model. Train it on {place / 'train.jsonl'}."
+            )
             data = str(test) if isinstance(test, str | Path) else "TEST"
             gate = command(
                 "audit",
@@ -160,10 +161,10 @@ class Repairs:
             "gate": result.proof.gate and result.proof.gate.verdict,
             "gate_command": gate,
         }
-        title, table = f"{dataset.name}, {classifier.name}", result.table()
+        table = result.table()
         self._evaluations.keep(
             "repair",
-            title,
+            f"{dataset.name}, {classifier.name}",
             asked.settings,
             notes,
             made_from=made_from,
@@ -188,8 +189,8 @@ class Repairs:
         """The rows that `repair` would choose from, to read first. Give it the `id` of any to leave out."""
         dataset, policy = self._policies.read(train, options, progress)
         asked = self._request(dataset, policy, model, test, checks, findings, (), seed, progress)
-        rounds = offer(*self._start(asked)).rounds.values()
-        rows = list(chain.from_iterable(chain(*rounds)))
+        _, rounds = offer(self._start(asked)[0])
+        rows = list(chain.from_iterable(chain(*rounds.values())))
         table = rows_table(rows)
         table.insert(0, "id", [row.id for row in rows])
         return table.drop_duplicates("id", ignore_index=True)
@@ -211,9 +212,9 @@ class Repairs:
         tests = [] if test is None else [self._inputs.like(test, dataset, "test", progress)]
         for each in tests:
             require_labels(each, "A repair is proved on labelled rows")
-        progress("Loading the model", 0, 0)
-        for each in tests:  # The test rows' own tests and dismissals count too.
+            # The test rows' own tests and dismissals count too.
             policy = with_options(self._policies.policy(each), {"policy": policy})
+        progress("Loading the model", 0, 0)
         (classifier,), policy = self._inputs.models((*tests, dataset)[0], policy, model)
         if policy.unknown not in classifier.labels:
             dataset = known_rows(dataset, policy)
@@ -238,7 +239,6 @@ class Repairs:
             "findings": findings and sorted(findings),
             "left_out": digest(sorted(leave_out)),
             "entries": digest(policy.to_toml()),
-            "remedies": list(REMEDIES),
         }
         work = self._layout.augmented(digest("repair", settings)) / _TRAINING
         base = Base(classifier, replace(_TUNING, seed=seed), work, pairs_twins=True)
@@ -252,29 +252,31 @@ class Repairs:
             policy=policy,
             settings=settings,
             finding_ids=findings or (),
+            leave_out=leave_out,
             also_low=checks is not None,
             seed=seed,
             progress=progress,
         )
 
-    def _start(self, asked: _Request) -> tuple[Problem, CandidateModel]:
-        """The problem, and the candidate that no remedy has changed. The test rows have no say."""
+    def _start(self, asked: _Request) -> tuple[Problem, list[str]]:
+        """The problem, and the notes of its audit. The test rows have no say."""
         base, train = asked.base, asked.parts.train
         is_tuned = base is not None and base.is_fine_tuned
         most = _MOST_TUNED_VALIDATION_ROWS if is_tuned else _MOST_VALIDATION_ROWS
         validation = held_out(train, _VALIDATION_SEED, most)
         fit = without(train, [validation])
-        problem = Problem(fit, self._input(asked, validation, fit, "validation"), findings={})
         rows = rows_in(train.frame, asked.classifier.columns)
+        audit = self._input(asked, validation, fit, "validation")
+        problem = Problem(base, rows, fit, audit, findings={}, leave_out=asked.leave_out)
         ids = set(asked.finding_ids)
         known = {f.id: f for f in self._audits.findings_of(asked.classifier) if f.ids & ids}
         notes: list[str] = []
         if not ids or ids.difference(*(f.ids for f in known.values())):
             is_enough = is_tuned and not any(check.corrects_answers for check in asked.checks.values())
-            audits = [problem.validation if is_enough else self._input(asked, train, train, "audit")]
+            audits = [audit if is_enough else self._input(asked, train, train, "audit")]
             if base and not is_tuned:
                 # A model is steadier on rows that it has learnt, so a refit is audited on new rows too.
-                audits.append(with_model(problem.validation, problem.tried(base, rows)))
+                audits.append(problem.tried(base, rows, audit))
             found, notes = audited(asked.checks.values(), audits)
             known = {finding.id: finding for finding in found} | known
         wanted = named(asked.finding_ids, known) or [
@@ -283,26 +285,23 @@ class Repairs:
             if (asked.also_low or f.severity != "low") and f.ids.isdisjoint(asked.policy.accepted)
         ]
         findings = {f: asked.checks[f.check] for f in sorted(wanted, key=lambda finding: finding.rank)}
-        return replace(problem, findings=findings), CandidateModel(base, rows, notes=notes)
+        return replace(problem, findings=findings), notes
 
-    def _carry_out(
-        self, asked: _Request, leave_out: Collection[str]
-    ) -> tuple[Repair, Trained | None, pd.DataFrame]:
+    def _carry_out(self, asked: _Request) -> tuple[Repair, Trained | None, pd.DataFrame]:
         """The result, the new model if it is to be saved, and the suite."""
         given, train, (test,), watch = asked.given, asked.parts.train, asked.parts.tests, asked.progress
         known = self._trained_on.mask(asked.classifier, test.examples(), given)
         baseline = choose_baseline(given, train, test, known, asked.base, watch)
-        problem, candidate = self._start(asked)
-        for remedy in REMEDIES.values():
-            candidate = remedy(replace(problem, leave_out=leave_out), candidate)
+        problem, notes = self._start(asked)
+        mended, rejections = with_new_rows(problem)
         # An edit can turn a training row into a test row.
-        rows = without_test_rows(candidate.rows, rows_in(test.frame))
-        base, findings = candidate.base, problem.findings
+        rows = without_test_rows(mended or problem.rows, rows_in(test.frame))
+        base, findings = asked.base, problem.findings
         old = self._input(asked, baseline.test, train, "proof")
         if baseline.stand_in:
             old = with_model(old, baseline.stand_in)
         trained = None
-        if base and candidate.remedies:
+        if base and mended:
             trained = base.train(rows, watch)
             new = with_model(old, trained.classifier)
             proof = prove(findings, asked.gated, old, new, doubt=baseline.doubt, is_slow=base.is_fine_tuned)
@@ -318,7 +317,7 @@ class Repairs:
             findings=list(findings),
             rows=rows,
             proof=proof,
-            notes=[*asked.parts.notes, *baseline.notes, *candidate.notes, *proof.notes],
+            notes=[*asked.parts.notes, *baseline.notes, *notes, *rejections, *proof.notes],
         )
         failed = [
             replace(f, cases=check.using("test").evidence(old, f.subject)[1]) for f, check in findings.items()

@@ -16,29 +16,6 @@ class Confusion:
     matrix: pd.DataFrame
 
     @property
-    def accuracy(self) -> float:
-        counts = self.matrix.to_numpy()
-        return float(counts.trace() / counts.sum())
-
-    @property
-    def macro_f1(self) -> float:
-        """The mean over the labels that some row has or is given, as scikit-learn takes it."""
-        return float(self.classes["f1"].mean())
-
-    @property
-    def classes(self) -> pd.DataFrame:
-        """`label, rows, precision, recall, f1`. A share of no rows is missing, not zero."""
-        right = pd.Series(np.diag(self.matrix), self.matrix.index)
-        rows, predicted = self.matrix.sum(axis=1), self.matrix.sum(axis=0)
-        table = {
-            "rows": rows,
-            "precision": right / predicted,
-            "recall": right / rows,
-            "f1": 2 * right / (rows + predicted),
-        }
-        return pd.DataFrame(table).rename_axis("label").reset_index()
-
-    @property
     def pairs(self) -> pd.DataFrame:
         """`label, prediction, rows, share` (of that label's rows), the most frequent mistake first."""
         cells = self.matrix.melt(value_name="rows", ignore_index=False).reset_index()

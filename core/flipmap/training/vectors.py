@@ -78,11 +78,11 @@ def checked_look_alike(look_alike: LookAlike | None, encoder: str | None) -> Loo
     return look_alike or ("text" if encoder else "model")
 
 
-def blended(text: Floats, model: Floats, weight: float = MODEL_WEIGHT) -> Floats:
+def blended(text: Floats, model: Floats) -> Floats:
     """Vectors whose cosine is the weighted mean of the two cosines."""
     from sklearn.preprocessing import normalize
 
-    return np.hstack([normalize(text), np.float32(weight**0.5) * normalize(model)])
+    return np.hstack([normalize(text), np.float32(MODEL_WEIGHT**0.5) * normalize(model)])
 
 
 def classifier_source(classifier: Classifier) -> VectorSource:

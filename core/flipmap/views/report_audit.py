@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from flipmap.audit.finding import Finding
 from flipmap.audit.result import Audit, CheckResult
 from flipmap.views.audit_text import class_table, decision_text, evidence, rows_text, score_texts
 from flipmap.views.findings import case_html, finding_chart, severity_html
@@ -29,19 +28,22 @@ def headline(model: str, data: str, rows: int, audit: Audit | None) -> Headline:
     return Headline(facts | score_texts(audit), audit.verdict, top, f"{more}Intervals are 95%.")
 
 
-def finding_section(number: int, audit: Audit, finding: Finding, examples: int, palette: Palette) -> Section:
-    cases = finding.cases[: min(examples, _MOST_CASES)]
-    return Section(
-        f"{number}. {finding.check.capitalize()}: {finding.subject}",
-        f"{finding.title} Severity: {finding.severity}. Failed: {evidence(audit, finding)}.",
-        advice=finding.advice,
-        charts=[finding_chart(finding.chart).properties(width=_CHART_WIDTH)] if finding.chart else [],
-        cards_caption="Failing cases",
-        cards=[case_html(case, palette) for case in cases],
-    )
+def audit_sections(audit: Audit, examples: int, palette: Palette) -> list[Section]:
+    findings = [
+        Section(
+            f"{number}. {finding.check.capitalize()}: {finding.subject}",
+            f"{finding.title} Severity: {finding.severity}. Failed: {evidence(audit, finding)}.",
+            advice=finding.advice,
+            charts=[finding_chart(finding.chart).properties(width=_CHART_WIDTH)] if finding.chart else [],
+            cards_caption="Failing cases",
+            cards=[case_html(case, palette) for case in finding.cases[: min(examples, _MOST_CASES)]],
+        )
+        for number, finding in enumerate(audit.regressions_first, 1)
+    ]
+    return [*findings, _checks_section(audit)]
 
 
-def checks_section(audit: Audit) -> Section:
+def _checks_section(audit: Audit) -> Section:
     tables = {
         "Classes": class_table(audit.scorecard),
         "Checks": pd.DataFrame(

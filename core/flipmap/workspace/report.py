@@ -105,7 +105,7 @@ class Reports:
         the slow metrics where they are missing. `examples` limits each list.
         """
         from flipmap.views.report import Section, report_html
-        from flipmap.views.report_audit import checks_section, finding_section, headline
+        from flipmap.views.report_audit import audit_sections, headline
 
         if examples < 1:
             raise UsageError(f"{OPTION.examples} is {examples}. Give a number from 1 up.")
@@ -122,16 +122,10 @@ class Reports:
         audit = self._audits.find_audit(dataset, classifier)
         if audit and not self._holds(audit.id):
             audit = None
-        if complete and (audit is None or not audit.finished):
+        if complete and not (audit and audit.finished):
             self._audits.audit(dataset, classifier, progress=progress)
             audit = self._audits.find_audit(dataset, classifier)
-        sections: list[Section] = []
-        if audit is not None:
-            sections += [
-                finding_section(number, audit, finding, examples, subject.palette)
-                for number, finding in enumerate(audit.regressions_first, 1)
-            ]
-            sections.append(checks_section(audit))
+        sections = audit_sections(audit, examples, subject.palette) if audit else []
         try:
             sections += self._map_sections(subject)
         except (DataError, Unavailable) as error:  # With no labels or no encoder, the rest stands.
@@ -180,21 +174,16 @@ class Reports:
 
         dataset, classifier = subject.dataset, subject.classifier
         found = self._maps.find_map(dataset, classifier)
-        if found is None and subject.complete:
+        if found is None:
+            if not subject.complete:
+                not_made = "This has not been made for this data and model."
+                return [Section("Data map and DCCs", not_made, commands=[subject.command("dcc")])]
             found = self._maps.make(dataset, classifier, subject.progress)
-        elif (
-            found
-            and subject.complete
-            and found.record.kind != "imported"
-            and not is_fingerprinted(classifier)
-        ):
+        elif subject.complete and found.record.kind != "imported" and not is_fingerprinted(classifier):
             old = found.record  # It is made again if the model's answers have changed.
             found = self._maps.make(
                 dataset, classifier, subject.progress, old.full, TrainingSettings(old.epochs, old.seed)
             )
-        if found is None:
-            not_made = "This has not been made for this data and model."
-            return [Section("Data map and DCCs", not_made, commands=[subject.command("dcc")])]
         record, thresholds = found.record, Thresholds()
         made = {"full": record.full, "epochs": record.epochs, "seed": record.seed}
         flags = {"dynamics": "FOLDER"} if record.kind == "imported" else made

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from flipmap.audit.finding import Finding
-from flipmap.audit.suites import cases as suites
-from flipmap.audit.suites import split as suite_split
+from flipmap.audit.suites.cases import COLUMNS, checked, data_cases, merged, read_suite
 from flipmap.audit.suites.check import SuiteCheck
 from flipmap.audit.suites.from_findings import finding_cases
 from flipmap.audit.suites.runs import SuiteRuns
+from flipmap.audit.suites.split import moved, split
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.policies import with_options
 from flipmap.catalog.policy import Policy
@@ -83,9 +83,7 @@ class Suites:
             )
         now = self._provenance.present()
         made_from = [now.input("collection", collection) for collection in collections]
-        parts = [
-            self._submissions.cases(collection).reindex(columns=suites.COLUMNS) for collection in collections
-        ]
+        parts = [self._submissions.cases(collection).reindex(columns=COLUMNS) for collection in collections]
         notes: list[str] = []
         for run in map(self._runs.run, runs):
             flips, versions = self._judged_flips(run, Trust(keep_garbled, trust_judge))
@@ -103,7 +101,7 @@ class Suites:
             raise UsageError("Some of these cases are pairs and some are single texts. Make a suite of each.")
         if notes and all(part.empty for part in parts):
             raise DataError(f"The suite would have no cases. {' '.join(notes)}")
-        cases = self._saved(suites.merged(parts), name, made_from)
+        cases = self._saved(merged(parts), name, made_from)
         for note in notes:
             _log.warning(note)
         cases.attrs = {"notes": list(map(worded, notes)), "note_templates": notes}
@@ -130,10 +128,10 @@ class Suites:
         `attrs["stale"]` is None, or says what has changed since it was built or split.
         """
         if isinstance(suite, pd.DataFrame):
-            return suites.checked(suite.set_axis(range(1, len(suite) + 1)), "The suite")
-        cases = suites.read_suite(self._source(suite))
+            return checked(suite.set_axis(range(1, len(suite) + 1)), "The suite")
+        cases = read_suite(self._source(suite))
         if cases is None:
-            cases = suites.data_cases(self._catalog.dataset(suite)).reset_index(drop=True)
+            cases = data_cases(self._catalog.dataset(suite)).reset_index(drop=True)
         if self._is_kept(suite):
             key = self.id_of(str(suite))
             cases.attrs["stale"] = self._provenance.present().why_stale(key)
@@ -164,12 +162,12 @@ class Suites:
         Cases that a model in the workspace was trained on are not held out. `attrs["notes"]` has warnings.
         The parts of a suite in the workspace are kept there too, as `NAME-train` and `NAME-held-out`.
         """
-        train, held_out, notes = suite_split.split(self.suite(suite), share, seed, self._training_texts())
+        train, held_out, notes = split(self.suite(suite), share, seed, self._training_texts())
         if self._is_kept(suite):
             whole = [self._provenance.suite(str(suite))]
             parts = [checked_name(f"{suite}-{part}") for part in ("train", "held-out")]
             if self._is_kept(parts[0]):
-                notes += suite_split.moved(self.suite(parts[0]), held_out)
+                notes += moved(self.suite(parts[0]), held_out)
             train, held_out = self._saved(train, parts[0], whole), self._saved(held_out, parts[1], whole)
         for note in notes:
             _log.warning(note)
@@ -205,13 +203,13 @@ class Suites:
         reading = {
             name: value for name, value in reading.items() if name not in PolicyOptions.__annotations__
         }
-        is_frame, is_kept = isinstance(suite, pd.DataFrame), self._is_kept(suite)
+        is_kept = self._is_kept(suite)
         source = suite if isinstance(suite, pd.DataFrame) else self._source(suite)
         made_from = [self._provenance.suite(str(suite))] if is_kept else self._provenance.inputs([source])
-        cases = self.suite(source) if isinstance(source, pd.DataFrame) else suites.read_suite(source)
+        cases = self.suite(source) if isinstance(source, pd.DataFrame) else read_suite(source)
         if cases is None or reading:
             data = self._catalog.dataset(source if is_kept else suite, label_names=label_names, **reading)
-            cases = suites.data_cases(data)
+            cases = data_cases(data)
         else:
             data = self._labelled(cases, label_names)
         if label_source:
@@ -220,8 +218,8 @@ class Suites:
                 raise UsageError(
                     f'No case has the label_source "{label_source}". Leave {OPTION.label_source} out.'
                 )
-        settings: dict[str, Any] = {"suite": "DataFrame" if is_frame else str(suite), "version": data.version}
-        settings |= {"label_source": label_source, **reading}
+        title = "DataFrame" if isinstance(suite, pd.DataFrame) else str(suite)
+        settings = {"suite": title, "version": data.version, "label_source": label_source, **reading}
         given = {"model": model, "against": against, "baseline": baseline}
         models = {role: each for role, each in given.items() if each is not None}
         data = replace(data, frame=data.frame.loc[cases.index])
@@ -265,7 +263,7 @@ class Suites:
             raise UsageError(
                 f'The suite has the label "{odd.iloc[0]}", which means unlabelled. Mend or remove its lines.'
             )
-        others = cases.drop(columns=[*suites.COLUMNS, *OWN_NAMES], errors="ignore").map(
+        others = cases.drop(columns=[*COLUMNS, *OWN_NAMES], errors="ignore").map(
             cell_text, na_action="ignore"
         )
         return replace(data, frame=data.frame.join(others.set_axis(data.frame.index)))

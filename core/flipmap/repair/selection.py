@@ -10,7 +10,7 @@ import numpy as np
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.finding import Finding
 from flipmap.audit.trials import Test, run_tests
-from flipmap.repair.problem import Problem, mistakes, with_model, without_cues
+from flipmap.repair.problem import Problem, mistakes, without_cues
 from flipmap.stats.paired import Paired
 from flipmap.training.retraining import Base
 from flipmap.training.rows import Row, rows_in
@@ -42,12 +42,12 @@ class Selection:
         """For a model that is quick to train: one finding at a time, each on top of those that were kept."""
         kept: dict[Finding, list[Row]] = {}
         reasons = {}
-        start = best = self._trial([])
+        start = best = self._trial()
         for finding, rounds in offered.items():
-            present, earlier, left = best, list(chain(*kept.values())), 1.0
+            present, earlier, left = best, list(kept.values()), 1.0
             for count in sorted({min(2**n, len(rounds)) for n in range(len(rounds).bit_length() + 1)}):
                 rows = list(chain(*rounds[:count]))
-                model = self._trial(earlier + rows)
+                model = self._trial(*earlier, rows)
                 tests = self._tests(finding, present, model)
                 if why := _objection(tests, mistakes(start, model)):
                     reasons[finding] = why
@@ -60,7 +60,7 @@ class Selection:
     def _by_fine_tuning(self, offered: Rounds) -> Choice:
         """For a model that is slow to train: all findings at once. A check's stand or fall together."""
         rows = {finding: list(chain(*rounds)) for finding, rounds in offered.items()}
-        model = self._trial(list(chain(*rows.values())))
+        model = self._trial(*rows.values())
         reasons: dict[Finding, str] = {}
         for check in {finding.check for finding in rows}:
             own = [finding for finding in rows if finding.check == check]
@@ -78,8 +78,8 @@ class Selection:
     def _start(self) -> AuditInput:
         return without_cues(self.problem.validation, self.problem.findings)
 
-    def _trial(self, added: Sequence[Row]) -> AuditInput:
-        return with_model(self._start, self.problem.tried(self.base, [*self.originals, *distinct(added)]))
+    def _trial(self, *added: Sequence[Row]) -> AuditInput:
+        return self.problem.tried(self.base, [*self.originals, *distinct(*added)], self._start)
 
     def _tests(self, finding: Finding, old: AuditInput, new: AuditInput) -> Paired:
         check = self.problem.findings[finding]
@@ -92,10 +92,10 @@ class Selection:
         return Paired(before=before, after=after, sources=np.arange(len(tests)))
 
 
-def distinct(rows: Sequence[Row]) -> list[Row]:
+def distinct(*parts: Sequence[Row]) -> list[Row]:
     """A row that two findings or two rounds wrote is trained on once."""
     first: dict[object, Row] = {}
-    for row in rows:
+    for row in chain(*parts):
         first.setdefault((row.example, row.label, row.source), row)
     return list(first.values())
 

@@ -1,17 +1,16 @@
-"""The remedy `rows`: new training rows for each finding, which its check writes."""
+"""New training rows for each finding, which its check writes."""
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import chain, cycle, islice
 from random import Random
 
 from flipmap.audit.check import TrainingRows
 from flipmap.audit.finding import Finding
 from flipmap.language import words
-from flipmap.repair.problem import CandidateModel, Problem
-from flipmap.repair.remedies.selection import Selection, distinct
-from flipmap.repair.remedies.short_rows import BY_MODEL, short_rows, within_characters
+from flipmap.repair.problem import Problem
+from flipmap.repair.selection import Selection, distinct
+from flipmap.repair.short_rows import BY_MODEL, short_rows, within_characters
 from flipmap.training.rows import Row
 
 _MOST_EDITED_ROWS = 20_000
@@ -19,26 +18,24 @@ _MOST_EDITED_ROWS = 20_000
 _TUNED_ROWS, _WRITTEN_SETS, _WHOLE_CHARACTERS = 240, 400, 150_000
 _SHARING_POWER = -0.75
 
-
-@dataclass(frozen=True, eq=False)
-class Offer:
-    """The `originals` to train on, and each finding's new rows by round. Each round edits every row once."""
-
-    originals: Sequence[Row]
-    rounds: dict[Finding, list[list[Row]]]
+Offer = tuple[Sequence[Row], dict[Finding, list[list[Row]]]]
+"""The originals to train on, and each finding's new rows by round. Each round edits every row once."""
 
 
-def add_rows(problem: Problem, candidate: CandidateModel) -> CandidateModel:
-    """Keeps the rows that help on the validation part. A model that cannot be trained gets all."""
-    offered = offer(problem, candidate)
-    rounds = {finding: each for finding, each in offered.rounds.items() if any(each)}
-    reasons = {finding: "It has no rows to train on." for finding in offered.rounds if finding not in rounds}
+def with_new_rows(problem: Problem) -> tuple[list[Row], list[str]]:
+    """The rows to train on, or none if no new one helps on the validation part, and notes.
+
+    A model that cannot be trained gets all the new rows.
+    """
+    originals, offered = offer(problem)
+    rounds = {finding: each for finding, each in offered.items() if any(each)}
+    reasons = {finding: "It has no rows to train on." for finding in offered if finding not in rounds}
     kept = {finding: each[0] for finding, each in rounds.items()}
-    if candidate.base and rounds:
-        selection = Selection(problem, candidate.base, offered.originals, functools.partial(_edits, problem))
+    if problem.base and rounds:
+        selection = Selection(problem, problem.base, originals, functools.partial(_edits, problem))
         kept, objections = selection.choose(rounds)
         reasons |= objections
-    added = distinct(list(chain(*kept.values())))
+    added = distinct(*kept.values())
     # Findings of one check may be offered the very same rows.
     served = {finding.check for finding in kept if problem.findings[finding].reverses_labels}
     notes = [
@@ -46,38 +43,33 @@ def add_rows(problem: Problem, candidate: CandidateModel) -> CandidateModel:
         for finding, why in reasons.items()
         if finding.check not in served
     ]
-    if added:
-        rows = [*offered.originals, *added]
-        candidate = replace(candidate, rows=rows, remedies=[*candidate.remedies, "rows"])
-    return replace(candidate, notes=[*candidate.notes, *notes])
+    return added and [*originals, *added], notes
 
 
-def offer(problem: Problem, candidate: CandidateModel) -> Offer:
+def offer(problem: Problem) -> Offer:
     """All the rows that might be trained on, less those that the user has rejected."""
     problem.validation.progress("Writing rows", 0, 0)
-    if candidate.base and candidate.base.is_fine_tuned:
-        made = _for_fine_tuning(problem, candidate.rows)
+    base, originals = problem.base, problem.rows
+    if base and base.is_fine_tuned:
+        originals, rounds = _for_fine_tuning(problem)
     else:
-        some = candidate.rows
+        some = originals
         if len(some) > _MOST_EDITED_ROWS:
             some = Random(problem.validation.seed).sample(some, _MOST_EDITED_ROWS)
         rounds = {
-            finding: [
-                _edits(problem, finding, some, n) for n in range(check.repair_rounds if candidate.base else 1)
-            ]
+            finding: [_edits(problem, finding, some, n) for n in range(check.repair_rounds if base else 1)]
             for finding, check in problem.findings.items()
         }
-        made = Offer(candidate.rows, rounds)
     if rejected := set(problem.leave_out):
-        for rows in chain(*made.rounds.values()):
+        for rows in chain(*rounds.values()):
             rows[:] = [row for row in rows if row.id not in rejected]
-    return made
+    return originals, rounds
 
 
-def _for_fine_tuning(problem: Problem, rows: Sequence[Row]) -> Offer:
+def _for_fine_tuning(problem: Problem) -> Offer:
     """Short texts, of which each finding edits a share."""
     classifier, rng, checks = problem.validation.classifier, Random(problem.validation.seed), problem.findings
-    rows = [row for row in rows if row.source_row in problem.fit.frame.index]
+    rows = [row for row in problem.rows if row.source_row in problem.fit.frame.index]
     share = (len(checks) or 1) ** _SHARING_POWER
     short = short_rows(rows, classifier, round(_TUNED_ROWS * share * len(checks)), rng)
     if not any(check.corrects_answers for check in checks.values()):
@@ -92,7 +84,7 @@ def _for_fine_tuning(problem: Problem, rows: Sequence[Row]) -> Offer:
         rounds[finding] = [[*_edits(problem, finding, sources), *written]]
     if any(check.reverses_labels for check in checks.values()):
         short = list(dict.fromkeys([*short, *whole]))
-    return Offer(short, rounds)
+    return short, rounds
 
 
 def _edits(problem: Problem, finding: Finding, rows: Sequence[Row], number: int = 0) -> list[Row]:
