@@ -102,4 +102,5 @@ def _word_options(record: logging.LogRecord) -> bool:
     return True
 
 
-logging.getLogger("flipmap").addFilter(_word_options)
+logger = logging.getLogger("flipmap")
+logger.addFilter(_word_options)

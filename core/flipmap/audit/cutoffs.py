@@ -1,6 +1,5 @@
 """Choosing a cut-off: a label's threshold for the best F1, or a least confidence with a guarantee."""
 
-import logging
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any, Unpack
@@ -13,7 +12,7 @@ from flipmap.audit.inputs import AuditInputs
 from flipmap.catalog.policies import Policies, refuse_slips
 from flipmap.catalog.policy_options import DataAndPolicy
 from flipmap.catalog.sources import Data
-from flipmap.errors import OPTION, DataError, UsageError
+from flipmap.errors import OPTION, DataError, UsageError, logger
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import HANDED_OFF, Progress, no_progress
 from flipmap.wording import counted
@@ -87,7 +86,7 @@ def _fresh_rows(audit: AuditInput) -> Any:
         )
     if audit.trained_on.any():
         seen = counted(audit.trained_on.sum(), "row")
-        logging.getLogger("flipmap").warning(f"This leaves out {seen} that the model was trained on.")
+        logger.warning(f"This leaves out {seen} that the model was trained on.")
     return rows
 
 

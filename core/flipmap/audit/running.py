@@ -1,6 +1,5 @@
 """Choosing checks, and running one so that its failure costs no other its findings."""
 
-import logging
 import pkgutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +8,16 @@ from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
 from flipmap.audit.check import Check
 from flipmap.audit.checks import CHECKS
 from flipmap.audit.result import CheckResult
-from flipmap.errors import OPTION, Cancelled, FlipmapError, LLMError, StoreError, Unavailable, UsageError
+from flipmap.errors import (
+    OPTION,
+    Cancelled,
+    FlipmapError,
+    LLMError,
+    StoreError,
+    Unavailable,
+    UsageError,
+    logger,
+)
 from flipmap.models.columns import case_fields
 from flipmap.models.labeller import NoLabel
 
@@ -82,6 +90,6 @@ def run_check(check: Check, audit: AuditInput) -> CheckResult:
         if stops_every_check and not isinstance(error, NoLabel):
             raise
         cause = str(error) if isinstance(error, FlipmapError) else f"{type(error).__name__}: {error}"
-        logging.getLogger("flipmap").warning("The check %s broke off. %s", check.name, cause)
-        logging.getLogger("flipmap").debug("Its traceback:", exc_info=True)
+        logger.warning("The check %s broke off. %s", check.name, cause)
+        logger.debug("Its traceback:", exc_info=True)
         return CheckResult(check.name, check.asks, f"It broke off. {cause}", broken=True)

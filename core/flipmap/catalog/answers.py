@@ -5,7 +5,6 @@ by each command. Only a command that was stopped goes on from its stored answers
 """
 
 import functools
-import logging
 import math
 import random
 import threading
@@ -19,6 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from flipmap.data.dataset import Dataset
+from flipmap.errors import logger
 from flipmap.jobs.chunks import CHUNK_ROWS, characters, paced
 from flipmap.jobs.locks import Locks
 from flipmap.jobs.workers import Workers
@@ -39,7 +39,6 @@ Item = TypeVar("Item")
 _TOLERANCE = 0.01
 """A probability may move this much and still agree. A server's probabilities vary with its batches."""
 _LARGEST_SAMPLE = 32
-_log = logging.getLogger("flipmap")
 _thread = threading.local()
 
 
@@ -68,7 +67,7 @@ class Ask:
         self, classifier: Classifier, workers: Workers | None = None, log: PredictionLog | None = None
     ) -> None:
         self.labels, self.identity = classifier.labels, classifier.identity
-        self._classifier, self._workers, self._log = classifier, workers or Workers(None, None), log
+        self._classifier, self._workers, self.logger = classifier, workers or Workers(None, None), log
         self._known: Packed = log.read() if log else {}
         self._wanted: set[int] = set()
         self._room = 0
@@ -98,16 +97,16 @@ class Ask:
     def forget(self) -> None:
         """Drop the answers so far, stored ones too."""
         self._known = {}
-        if self._log:
-            self._log.clear()
+        if self.logger:
+            self.logger.clear()
 
     def _most(self) -> int:
         """One batch of the model's, which shrinks near a cap, so that the cap loses no paid answer."""
         return min(self._workers.chunk_rows(), getattr(self._classifier.model, "batch_rows", CHUNK_ROWS))
 
     def _add(self, answers: Packed) -> None:
-        if self._log:
-            self._log.append(answers)
+        if self.logger:
+            self.logger.append(answers)
         self._known |= answers
 
     def _answers(self, examples: Sequence[Example], progress: Progress) -> tuple[Predictions, list[bool]]:
@@ -259,5 +258,5 @@ class Answers:
 
     def _outdate(self, classifier: Classifier) -> None:
         """Whatever was made from this model until now is out of date."""
-        _log.info(f"{classifier.name} answers differently than it did before.")
+        logger.info(f"{classifier.name} answers differently than it did before.")
         inputs.outdate_answers(self._store, classifier.identity)

@@ -1,7 +1,6 @@
 """Stored evaluations, and a cache of the costly measures behind them."""
 
 import functools
-import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import pandas as pd
 
 from flipmap.catalog.answers import at_finish, sample
 from flipmap.catalog.provenance import Provenance
+from flipmap.errors import logger
 from flipmap.jobs.chunks import commit_as_they_come
 from flipmap.records import Progress
 from flipmap.store import dependents, entries, jobs
@@ -22,7 +22,6 @@ from flipmap.store.layout import Layout
 
 Item = TypeVar("Item")
 _CHUNK = 16
-_log = logging.getLogger("flipmap")
 
 
 @dataclass(eq=False)
@@ -68,7 +67,7 @@ class Evaluations:
         tables.delete(self._store, key)
         jobs.outdate(self._store, key, "Its result was deleted.")
         if users := dependents.of_folder(self._store, folder, key):
-            _log.warning(f"Its models stay in {folder}, since they are used by {', '.join(users)}.")
+            logger.warning(f"Its models stay in {folder}, since they are used by {', '.join(users)}.")
         elif not keep_models:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -97,10 +96,10 @@ class Evaluations:
                 tables.delete(self._store, twin)
                 jobs.outdate(self._store, twin, "Its result was made again.")
         for note in notes:
-            _log.info(note)
+            logger.info(note)
         summary = self.evaluation(key)
         if versions and summary.attrs["stale"]:
-            _log.warning(summary.attrs["stale"])
+            logger.warning(summary.attrs["stale"])
         return summary
 
     def once(

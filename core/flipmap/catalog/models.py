@@ -1,7 +1,6 @@
 """Loading a model, and matching its labels to the data's."""
 
 import functools
-import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,7 +18,7 @@ from flipmap.data.labels import (
     match_labels,
     mismatch,
 )
-from flipmap.errors import OPTION, ModelError
+from flipmap.errors import OPTION, ModelError, logger
 from flipmap.models.checkpoint import NoHead
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import CHECKPOINT, KINDS, UNLOADABLE, ModelSpec, is_checkpoint, prefix_of, reference
@@ -121,7 +120,7 @@ class Models:
         if key not in self._label_warnings:
             self._label_warnings[key] = found = _mapping_advice(classifier, dataset, self._answers)
             if found:
-                logging.getLogger("flipmap").warning(found.template)
+                logger.warning(found.template)
         found = self._label_warnings[key]
         return None if found is None else str(found) if advice else found.cause
 

@@ -1,7 +1,6 @@
 """Reading data by its name or path. What was read stays in memory for as long as its file is unchanged."""
 
 import functools
-import logging
 import os
 import weakref
 from collections.abc import Callable, Iterator, Mapping
@@ -21,7 +20,7 @@ from flipmap.data.folders import files_in
 from flipmap.data.label_files import label_path
 from flipmap.data.labels import with_minus_one
 from flipmap.data.options import DataOptions, Reading
-from flipmap.errors import DataError, UsageError
+from flipmap.errors import DataError, UsageError, logger
 from flipmap.records import Progress
 from flipmap.store import datasets as tables
 from flipmap.store import entries, jobs
@@ -38,7 +37,6 @@ MinusOneTest = Callable[[Dataset], bool]
 
 FILE_SUFFIXES = tuple(f".{extension}" for extension in EXTENSIONS)
 _has_minus_one: ContextVar[MinusOneTest | None] = ContextVar("has_minus_one", default=None)
-_log = logging.getLogger("flipmap")
 _files: Memo[Dataset] = Memo(4)
 _wholes: weakref.WeakValueDictionary[str, Dataset] = weakref.WeakValueDictionary()
 
@@ -119,7 +117,7 @@ class Sources:
             data = self._snapshots.load(data)
         elif entry := self.entry(data):
             if entry.name != data:
-                _log.info(f'The dataset "{data}" is now called "{entry.name}".')
+                logger.info(f'The dataset "{data}" is now called "{entry.name}".')
             dataset = self._named(entry, reading, progress)
             if reading:
                 self.reread[dataset.version] = entry.snapshot
@@ -146,7 +144,7 @@ class Sources:
             if reading:
                 return _known_as(self.read(Path(entry.source), options, progress), entry.name, entry.id)
             if state != entry.stamp:
-                _log.info("Reading %s again: it has changed.", entry.source)
+                logger.info("Reading %s again: it has changed.", entry.source)
                 return self.remember(entry.name, Path(entry.source), options, progress)
         copy = self._resolve(self._snapshots.load(entry.snapshot), reading, progress)
         return _known_as(copy, entry.name, entry.id)
@@ -217,7 +215,7 @@ def _corrected(dataset: Dataset, whole: Dataset, stored: tuple[Correction, ...],
         return dataset
     placed = place(stored, whole)
     if warn and (left := sum(each.why_not is not None for each in placed)):
-        _log.warning(
+        logger.warning(
             f"{counted(left, 'label correction')} cannot be applied to {dataset.name} as it is now. "
             "`corrections` in Python and the app list them, with the reasons."
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +19,7 @@ from flipmap.cli.options import (
     positive,
 )
 from flipmap.cli.output import emit
-from flipmap.errors import UsageError
+from flipmap.errors import UsageError, logger
 from flipmap.wording import counted
 
 if TYPE_CHECKING:
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 
     from flipmap.workspace import Workspace
 
-_log = logging.getLogger("flipmap")
 _THRESHOLDS = {
     "hard": "hard rows have a confidence below X (default: 0.5)",
     "easy": "easy rows have a confidence of at least X (default: 0.75)",
@@ -82,18 +80,18 @@ def _map(args: Args, workspace: Workspace) -> None:
     if args.save_model and args.save_model.exists():
         raise UsageError(f"{args.save_model} is already there. Name a new folder for --save-model.")
     table = _mapped(args, workspace.map)
-    _log.info("%s\n%s", table.attrs["description"], table.attrs["summary"])
+    logger.info("%s\n%s", table.attrs["description"], table.attrs["summary"])
     emit(table, args, show=_SHOWN)
     if args.save_model:
         workspace.save_checkpoint(table.attrs["map"], args.save_model)
-        _log.info("The last checkpoint is in %s. Use it with --model.", args.save_model)
+        logger.info("The last checkpoint is in %s. Use it with --model.", args.save_model)
     elif args.full:
-        _log.info("The last checkpoint serves as --model %s", workspace.last_checkpoint(table.attrs["map"]))
+        logger.info("The last checkpoint serves as --model %s", workspace.last_checkpoint(table.attrs["map"]))
 
 
 def _dcc(args: Args, workspace: Workspace) -> None:
     table = _mapped(args, workspace.dcc)
-    _log.info(
+    logger.info(
         "%s It has %s.\n%s", table.attrs["description"], counted(len(table), "DCC"), table.attrs["summary"]
     )
     emit(table, args, show=[*_SHOWN, "agreement", "neighbor_row", "neighbor_label", "similarity"])

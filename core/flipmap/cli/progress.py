@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from flipmap.errors import logger
+
 
 class Bars:
     """A `Progress` with a bar for each stage. Without a terminal it writes seldom, to spare log files."""
@@ -45,7 +47,7 @@ class _Messages(logging.Handler):
 
 @contextmanager
 def messages_on_stderr() -> Iterator[None]:
-    logger, handler = logging.getLogger("flipmap"), _Messages()
+    handler = _Messages()
     level = logger.level
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -17,6 +16,7 @@ from flipmap.cli.options import (
     command,
 )
 from flipmap.cli.output import emit, print_text
+from flipmap.errors import logger
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +91,7 @@ def _runs(args: Args, workspace: Workspace) -> None:
 def _export(args: Args, workspace: Workspace) -> None:
     run = workspace.run(args.run_id)
     if not run.finished:
-        logging.getLogger("flipmap").warning(
+        logger.warning(
             f"{run.id} has {run.done:,} of its {run.total:,} rows. `flipmap resume {run.id}` finishes it."
         )
     emit_rows(workspace.export(run, candidates=args.candidates), args)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from typing import TYPE_CHECKING
 
 from flipmap.cli.options import (
@@ -13,13 +12,12 @@ from flipmap.cli.options import (
     positive,
 )
 from flipmap.cli.output import emit
-from flipmap.errors import UsageError
+from flipmap.errors import UsageError, logger
 from flipmap.records import Example
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
-_log = logging.getLogger("flipmap")
 _CORRECTABLE = ("text", "pair", "label", "category", "note", "collection")
 
 
@@ -67,9 +65,9 @@ def _correct(args: Args, workspace: Workspace) -> None:
     if not changes:
         raise UsageError(f"Say what to change, with any of: --{', --'.join(_CORRECTABLE)}.")
     workspace.correct_submission(args.id, **changes)
-    _log.info("Corrected submission %d.", args.id)
+    logger.info("Corrected submission %d.", args.id)
 
 
 def _remove(args: Args, workspace: Workspace) -> None:
     workspace.remove_submission(args.id)
-    _log.info("Removed submission %d.", args.id)
+    logger.info("Removed submission %d.", args.id)

@@ -1,6 +1,5 @@
 """Loading a dataset, and looking at one before loading it."""
 
-import logging
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -20,7 +19,7 @@ from flipmap.data.notes import collected
 from flipmap.data.options import USUAL, ReadOptions
 from flipmap.data.sources import Source, open_table
 from flipmap.data.table import Names, Table
-from flipmap.errors import DataError
+from flipmap.errors import DataError, logger
 from flipmap.records import Progress, no_progress
 
 _PREVIEW_ROWS = 20
@@ -45,7 +44,7 @@ def load(
     if table.skipped:
         notes.append(f"Skipped in {table.name}: {reasons(table.skipped)}.")
     for note in notes:
-        logging.getLogger("flipmap").warning(note)
+        logger.warning(note)
     name = source if isinstance(source, str) and is_known(source) else dataset.name
     return replace(dataset, name=name, label_file=str(path or ""))
 

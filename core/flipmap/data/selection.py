@@ -1,13 +1,12 @@
 """A sample of the rows, or the first ones."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from flipmap.data.dataset import Dataset
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, UsageError, logger
 
 _SKEW = 0.15
 
@@ -53,7 +52,7 @@ def _warn_of_skew(labels: pd.Series, limit: int) -> None:
     # Half the summed differences is the share of rows that would have to change class.
     if (shifts := abs(first - whole)).sum() / 2 > _SKEW:
         label = str(shifts.idxmax())
-        logging.getLogger("flipmap").warning(
+        logger.warning(
             f'{OPTION.limit} {limit} skews the classes: "{label}" is {first[label]:.0%} of those rows but '
             f"{whole[label]:.0%} of all. Use {OPTION.sample} {limit} to keep their shares."
         )

@@ -1,7 +1,6 @@
 """Finding or creating a run, and generating its rows. Batches and single rows share this."""
 
 import functools
-import logging
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +13,7 @@ from flipmap.catalog.models import Models
 from flipmap.catalog.provenance import Provenance
 from flipmap.catalog.sources import Data, Sources
 from flipmap.data.dataset import Dataset
-from flipmap.errors import OPTION, ModelError, UsageError
+from flipmap.errors import OPTION, ModelError, UsageError, logger
 from flipmap.generate.dataset import DatasetMethod
 from flipmap.generate.drafts import classifying_cost, estimate
 from flipmap.generate.method import Method, MethodInputs
@@ -47,7 +46,6 @@ DRAFTING_CAVEAT = (
 _EARLIER_FLIPS = 300
 _TASKS_PER_ESTIMATE = 20
 _TASKS_PER_WORKER, _TASKS_PER_SERVER = 4, 16
-_log = logging.getLogger("flipmap")
 
 
 @dataclass(frozen=True)
@@ -147,7 +145,7 @@ class Execution:
                 run = table.create(self._store, key, name, snapshot, recipe, total)
             elif name and name != run.name:
                 table.rename(self._store, run.id, name)
-                _log.warning(
+                logger.warning(
                     f'The run "{run.name}" has the same data, model and settings. It is reused, and is now '
                     f'called "{name}". {OPTION.fresh} makes a second run.'
                 )
@@ -208,12 +206,12 @@ class Execution:
             run = self._runs.run(run)
             again = results.failed_on_server(self._store, run)
             if run.finished and not again:
-                _log.info(f"{run.id} is already finished, and is reused. {OPTION.fresh} starts again.")
+                logger.info(f"{run.id} is already finished, and is reused. {OPTION.fresh} starts again.")
                 return
             done = results.items(self._store, run.id) - again
             pending = [task for task in tasks if task.item not in done]
             if done:
-                _log.info(f"Continuing {run.id}: {len(done):,} of {len(tasks):,} are done.")
+                logger.info(f"Continuing {run.id}: {len(done):,} of {len(tasks):,} are done.")
             if url := run.settings.llm_url:  # Looked up here, since workers have another environment.
                 api_key = key_for(url, api_key)
             inputs = MethodInputs(classifier, run.settings, run.recipe.shots, api_key, caps=caps)
@@ -230,7 +228,9 @@ class Execution:
             )
             jobs.finished_elsewhere(self._store, run.id, {"run": run.id})
             if failed := len(results.failed_on_server(self._store, run)):
-                _log.warning(f"The LLM server failed on {failed:,} of the rows. Run it again to retry those.")
+                logger.warning(
+                    f"The LLM server failed on {failed:,} of the rows. Run it again to retry those."
+                )
 
     def generator(self, run: Run, inputs: MethodInputs, progress: Progress) -> Generator:
         if inputs.needs_data and run.snapshot:

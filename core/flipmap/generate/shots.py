@@ -1,6 +1,5 @@
 """Worked examples for the prompt, each of which really flips the classifier being explained."""
 
-import logging
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ import pandas as pd
 from flipmap.data import read_table
 from flipmap.data.columns import column_key
 from flipmap.data.dataset import examples_in
-from flipmap.errors import DataError
+from flipmap.errors import DataError, logger
 from flipmap.generate.metrics.result_files import read_results
 from flipmap.generate.metrics.summary import edited
 from flipmap.language import distance
@@ -55,7 +54,7 @@ def choose_shots(
     for field in fields:
         shots = _flips(classifier, _edits_of(own, field, is_pair), field)
         if own and not shots:
-            logging.getLogger("flipmap").warning(
+            logger.warning(
                 "None of your examples edits the %s field and flips %s, so others are used.",
                 field,
                 classifier.name,

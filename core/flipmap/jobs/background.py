@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from flipmap.errors import Cancelled, FlipmapError, StoreError
+from flipmap.errors import Cancelled, FlipmapError, StoreError, logger
 from flipmap.models.hub import downloads_shown
 from flipmap.models.memory import memory_advice
 from flipmap.models.threads import obey_cancel
@@ -19,7 +19,6 @@ from flipmap.store.jobs import Failure
 
 _REPORT_SECONDS = 1.5
 _KEPT_NOTES = 20
-_log = logging.getLogger("flipmap")
 
 
 class _Reporter(logging.Handler):
@@ -68,7 +67,7 @@ def run_job(store: Store, job: str, work: Callable[[Progress], Any], secret: str
     result = failure = None
     jobs.current.set(job)
     obey_cancel.set(reporter.obey_cancel)
-    _log.addHandler(reporter)
+    logger.addHandler(reporter)
     try:
         with memory_advice(), downloads_shown(reporter):
             result = work(reporter)
@@ -80,9 +79,9 @@ def run_job(store: Store, job: str, work: Callable[[Progress], Any], secret: str
     except Exception as error:  # Nothing above this thread could tell the user.
         message = f"Unexpected {type(error).__name__}: {error}"
         status, failure = "failed", Failure("unexpected", None, message, message)
-        _log.debug("Job %s failed.", job, exc_info=not secret)
+        logger.debug("Job %s failed.", job, exc_info=not secret)
     finally:
-        _log.removeHandler(reporter)
+        logger.removeHandler(reporter)
     if failure and secret:
         template, cause = (text.replace(secret, "[key]") for text in (failure.template, failure.cause))
         failure = replace(failure, template=template, cause=cause)

@@ -1,7 +1,6 @@
 """Verbs that diagnose a map's hard rows by their neighbours, and place new examples on it."""
 
 import functools
-import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -17,7 +16,7 @@ from flipmap.data.classes import listing
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
 from flipmap.data.respelling import spelt_like
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, UsageError, logger
 from flipmap.maps import dcc
 from flipmap.maps.data_map import DataMap
 from flipmap.maps.diagnosis import diagnosis
@@ -105,7 +104,7 @@ class Dccs:
             progress=progress,
         )
         for note in view.notes:
-            logging.getLogger("flipmap").warning(note)
+            logger.warning(note)
         return made.export(view.dccs, thresholds)
 
     def map_view(

@@ -1,7 +1,6 @@
 """Reading the `dynamics_epoch_N.jsonl` files of allenai/cartography, and joining them to a dataset."""
 
 import json
-import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from flipmap.data.dataset import Dataset
-from flipmap.errors import DataError
+from flipmap.errors import DataError, logger
 from flipmap.maps.dynamics import Ints
 from flipmap.models.classifier import Floats
 from flipmap.records import Progress
 
-_log = logging.getLogger("flipmap")
 DYNAMICS_NAME = re.compile(r"dynamics_epoch_(\d+)\.jsonl")
 _ID_COLUMNS = ("guid", "id")
 _OTHER_ID_COLUMN = re.compile(r"idx|uid|uuid|pairid|.*[_ ]id")
@@ -92,7 +90,7 @@ def join(guids: list[str], dataset: Dataset) -> list[int]:
         counts = rows.index.value_counts().reindex(guids, fill_value=0)
         if (counts == 1).all():
             if usual and not name:
-                _log.warning('No guid is in the column "%s", so they were taken as row numbers.', usual[0])
+                logger.warning('No guid is in the column "%s", so they were taken as row numbers.', usual[0])
             return rows[guids].tolist()
         if name in usual or not name:
             odd, place = (counts != 1).idxmax(), f'the column "{name}"' if name else "the ids or row numbers"
@@ -112,7 +110,7 @@ def class_names(gold: Ints, labels: pd.Series, classes: int, given: Sequence[str
         if number not in names and label not in names.values():
             names[number] = label
     if wrong := int((pairs["gold"].map(names) != pairs["label"]).sum()):
-        _log.warning(
+        logger.warning(
             "%d of %d rows have another label in the data than in the dynamics, whose gold labels place "
             "them. If that is many, the guids name other rows than they should.",
             wrong,

@@ -1,6 +1,5 @@
 """The steps that make a map of each kind. Each step keeps its results, so any of them can be stopped."""
 
-import logging
 import os
 import shutil
 from contextlib import nullcontext
@@ -14,7 +13,7 @@ from flipmap.catalog.answers import are_close, is_fingerprinted
 from flipmap.catalog.inference import Inference
 from flipmap.catalog.models import Models
 from flipmap.data.dataset import Dataset
-from flipmap.errors import OPTION, DataError, StoreError, UsageError
+from flipmap.errors import OPTION, DataError, StoreError, UsageError, logger
 from flipmap.jobs.locks import Locks
 from flipmap.maps import imported
 from flipmap.maps.data_map import DYNAMICS_FILE
@@ -38,8 +37,6 @@ from flipmap.training.fine_tuning import fine_tune, model_checkpoints
 from flipmap.training.settings import TrainingSettings
 from flipmap.training.vectors import VectorSource, classifier_source
 from flipmap.wording import counted
-
-_log = logging.getLogger("flipmap")
 
 
 @dataclass(eq=False)
@@ -69,7 +66,7 @@ class MapMaker:
             )
         gold = pd.Index(classifier.labels).get_indexer(pd.Index(dataset.frame["label"]))
         if unlabelled := int(sum(gold < 0)):
-            _log.info("%s no label, and so no region.", counted(unlabelled, "row has", "rows have"))
+            logger.info("%s no label, and so no region.", counted(unlabelled, "row has", "rows have"))
         rows = MappedRows(dataset, np.flatnonzero(gold >= 0), gold[gold >= 0], classifier.labels)
         records = trained_records(rows, classifier, recipe, full)
         older = maps.format_1_proxies(self._store, records[-1], dataset)
@@ -77,7 +74,7 @@ class MapMaker:
         try:
             return self._made((stored or records)[0], rows, classifier, progress, fresh)
         except CannotRefit as error:
-            _log.warning("%s It needs a proxy map.", error)
+            logger.warning("%s It needs a proxy map.", error)
             self.remove(records[0])
             [proxy] = trained_records(rows, classifier, recipe, full, refits=False)
             return self._made(proxy, rows, classifier, progress, fresh)
@@ -95,7 +92,7 @@ class MapMaker:
                 f"{source} records none of the chosen rows. Leave out {OPTION.sample} and {OPTION.limit}."
             )
         if left_out := len(dataset) - len(kept):
-            _log.warning(
+            logger.warning(
                 "%s not in the dynamics, so not on the map.", counted(left_out, "row is", "rows are")
             )
         positions, gold, probabilities = positions[kept], gold[kept], probabilities[:, kept]
@@ -196,7 +193,7 @@ class MapMaker:
                     f"{needs}, and {self._layout.folder} has {free / 1e9:.1f} GB free. "
                     f"Free some space, choose another folder with {OPTION.workspace}, or make a quick map."
                 )
-            _log.info(f"{needs}. It can be stopped and continued.")
+            logger.info(f"{needs}. It can be stopped and continued.")
         examples, names = data.examples(), data.frame["label"].tolist()
         fine_tune(
             base.name, examples, names, rows.labels, folder, recipe, every_epoch=True, progress=progress

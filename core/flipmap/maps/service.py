@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import logging
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -17,7 +16,7 @@ from flipmap.catalog.provenance import OTHER_ANSWERS, Provenance
 from flipmap.catalog.sources import Data, Sources
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import OPTION, ModelError, UsageError
+from flipmap.errors import OPTION, ModelError, UsageError, logger
 from flipmap.jobs.locks import Locks
 from flipmap.maps.data_map import DYNAMICS_FILE, DataMap
 from flipmap.maps.dynamics import Thresholds
@@ -74,7 +73,7 @@ class Maps:
         dataset = self._catalog.dataset(data, progress=progress, **options)
         made = self.make(dataset, model, progress, full, TrainingSettings(epochs, seed), dynamics, fresh)
         for note in made.notes(limits := thresholds or Thresholds()):
-            logging.getLogger("flipmap").warning(note)
+            logger.warning(note)
         return made.export(made.every_row(limits), limits)
 
     def find_map(
@@ -159,7 +158,7 @@ class Maps:
         if self._locks.busy(record.id):
             raise UsageError(f'"{record.name}" is being made. Cancel that job first.')
         if users := dependents.of_folder(self._store, self._layout.map(record.id), record.id):
-            logging.getLogger("flipmap").warning(f"Its model is used by {', '.join(users)}, now out of date.")
+            logger.warning(f"Its model is used by {', '.join(users)}, now out of date.")
         self._maker.remove(record)
         jobs.outdate(self._store, record.id, f'The map "{record.name}" was deleted.')
 

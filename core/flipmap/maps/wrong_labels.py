@@ -1,6 +1,5 @@
 """The gold labels that look wrong: a map's `looks_mislabelled`, and the list of the `labels` check."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from flipmap.data.dataset import Dataset
-from flipmap.errors import Unavailable
+from flipmap.errors import Unavailable, logger
 from flipmap.maps.dcc import agreement
 from flipmap.maps.label_noise import MODEL, Noise, Scores, fit_noise
 from flipmap.maps.second_opinions import vector_scores, word_scores
@@ -83,9 +82,7 @@ def review_labels(
         try:
             of_rows["their sentence vectors"] = vector_scores(encode(reviewed), given)
         except Unavailable as error:
-            logging.getLogger("flipmap").warning(
-                f"With no sentence encoder, fewer wrong labels are found. {error.template}"
-            )
+            logger.warning(f"With no sentence encoder, fewer wrong labels are found. {error.template}")
 
     def review(predictors: dict[str, Scores]) -> LabelReview | None:
         able = {

@@ -1,13 +1,12 @@
 """A cap on what a run may ask of an LLM."""
 
-import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from flipmap.errors import OPTION, LLMError, UsageError, worded
+from flipmap.errors import OPTION, LLMError, UsageError, logger, worded
 from flipmap.records import Usage
 
 
@@ -80,7 +79,7 @@ def spending(caps: Caps) -> Iterator[None]:
 def announce_cost(usage: Usage, caveat: str = "") -> None:
     """Before the first request, tell the user what a server will be asked for."""
     if usage.llm_requests:
-        logging.getLogger("flipmap").info(describe_cost(usage, caveat, str))
+        logger.info(describe_cost(usage, caveat, str))
 
 
 def describe_cost(usage: Usage, caveat: str = "", word: Callable[[str], str] = worded) -> str:

@@ -1,7 +1,6 @@
 """Giving a pipeline that was fitted on a DataFrame the columns of a row, by name and with their types."""
 
 import io
-import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
@@ -11,7 +10,7 @@ import pandas as pd
 
 from flipmap.data.classes import listing
 from flipmap.data.dataset import Dataset
-from flipmap.errors import OPTION, DataError, ModelError
+from flipmap.errors import OPTION, DataError, ModelError, logger
 from flipmap.models.fingerprint import fingerprint
 from flipmap.records import Example
 
@@ -142,9 +141,7 @@ class TableInput:
         self._texts = (lacking[0],) if needs_text else self._texts
         self._pair = lacking[-1] if needs_pair else self._pair
         if len(lacking) == 2:
-            logging.getLogger("flipmap").warning(
-                f'{model} gets the text as "{lacking[0]}" and the pair as "{lacking[1]}".'
-            )
+            logger.warning(f'{model} gets the text as "{lacking[0]}" and the pair as "{lacking[1]}".')
 
 
 def _shared_out(text: str, parts: list[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """A scikit-learn estimator as a classifier."""
 
 import copy
-import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.data.dataset import Dataset, examples_in
-from flipmap.errors import ModelError
+from flipmap.errors import ModelError, logger
 from flipmap.models.answers import Answer, AnswerReader, as_rows
 from flipmap.models.columns import TableInput, text_names
 from flipmap.models.function import FunctionModel
@@ -92,7 +91,7 @@ class EstimatorModel(FunctionModel):
             except (AttributeError, TypeError, ValueError):
                 answers_of(self.estimator, [example.joined])  # Else the fault is not the pair's.
                 self._joins_pairs = True
-                logging.getLogger("flipmap").warning(f"{self.name} reads each pair as one text.")
+                logger.warning(f"{self.name} reads each pair as one text.")
         return self._joins_pairs
 
     def _names(self) -> Any:

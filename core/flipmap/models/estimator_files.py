@@ -1,6 +1,5 @@
 """`sklearn:FILE`: an estimator from the files that teams save, whole or in parts."""
 
-import logging
 import re
 import runpy
 import sys
@@ -13,7 +12,7 @@ from types import ModuleType
 from typing import Any, cast
 
 from flipmap.data.classes import listing
-from flipmap.errors import ModelError
+from flipmap.errors import ModelError, logger
 from flipmap.models import hub
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier
@@ -103,7 +102,7 @@ def _unpickled(file: Path) -> Any:
         else:
             content = joblib.load(file)
     for version in {getattr(each.message, "original_sklearn_version", None) for each in raised} - {None}:
-        logging.getLogger("flipmap").warning(
+        logger.warning(
             f"{file} was saved by scikit-learn {version}, and may answer differently with this version."
         )
     return content
@@ -194,7 +193,7 @@ def _with_cut_off(name: str, classifier: Any, parts: Sequence[tuple[str, Any]]) 
             "python:module:function.",
             option="model",
         )
-    logging.getLogger("flipmap").info(
+    logger.info(
         f'{name} holds "{key}", so it answers {classifier.classes_[1]} from a probability of {cut_off:g}.'
     )
     decided = FixedThresholdClassifier(classifier, threshold=cut_off, response_method="predict_proba")

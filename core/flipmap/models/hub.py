@@ -7,7 +7,6 @@ import hashlib
 import importlib.util
 import io
 import json
-import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ from huggingface_hub import errors as hub_errors
 from huggingface_hub.utils import validate_repo_id
 from tqdm.auto import tqdm
 
-from flipmap.errors import FlipmapError, ModelError, Unavailable
+from flipmap.errors import FlipmapError, ModelError, Unavailable, logger
 from flipmap.models.fingerprint import file_digest
 from flipmap.records import Progress
 
@@ -46,7 +45,6 @@ _asked: set[Path] = set()
 """Folders about which this process has asked the hub already."""
 _unavailable: dict[str, str] = {}
 """Why each model could not be downloaded, so that no command waits for the network twice."""
-_log = logging.getLogger("flipmap")
 _watcher: ContextVar[Progress | None] = ContextVar("download_watcher", default=None)
 
 
@@ -102,7 +100,7 @@ def fetch(name: str, *, is_encoder: bool = False) -> Path:
         if not usable:
             raise Unavailable(_unavailable.setdefault(name, _advice(name, error))) from error
         here = usable
-        _log.warning(
+        logger.warning(
             f"The copy of {name} on this machine may lack some of its settings, and so answer differently. "
             "Repeat this once with huggingface.co in reach."
         )
@@ -218,7 +216,7 @@ def _download(name: str, revision: str | None) -> Path:
                 ) from error
     if not _has_weights(folder):  # Weights come last, and so show that the download was finished.
         if not (watcher := _watcher.get()):
-            _log.warning(f"Downloading {name}, once.")
+            logger.warning(f"Downloading {name}, once.")
         bar = _bar(functools.partial(watcher, f"Downloading {name} (MB)")) if watcher else tqdm
         for file in weights:
             download(file, tqdm_class=bar)

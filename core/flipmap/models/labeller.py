@@ -1,6 +1,5 @@
 """An LLM asked for a text's label, as a judge or as the classifier being explained."""
 
-import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from flipmap.errors import ContextOverflow, LLMError, ModelError, UsageError
+from flipmap.errors import ContextOverflow, LLMError, ModelError, UsageError, logger
 from flipmap.models.abilities import Floats
 from flipmap.models.caps import CLASSIFIER_CAPS, Caps
 from flipmap.models.fingerprint import fingerprint
@@ -44,7 +43,6 @@ _REMINDED = (
     "Ask for the label alone in its prompt, or use a larger LLM."
 )
 _BARE = "The LLM server gives no log-probabilities, so each probability is 0 or 1."
-_log = logging.getLogger("flipmap")
 
 
 class NoLabel(ModelError):
@@ -143,7 +141,7 @@ class PromptedLLM(Labeller):
         # In the caller's thread, since a job collects the warnings of its own thread.
         for warning in sorted(self._warnings - self._warned):
             self._warned.add(warning)
-            _log.warning(warning)
+            logger.warning(warning)
         return np.array(rows, np.float32)
 
     def _row(self, example: Example) -> Floats:

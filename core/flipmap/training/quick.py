@@ -1,6 +1,5 @@
 """The quick map's training: the head alone, on vectors that were computed once."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from flipmap.errors import OPTION, ModelError
+from flipmap.errors import OPTION, ModelError, logger
 from flipmap.models.checkpoint import load_huggingface
 from flipmap.models.classifier import Floats
 from flipmap.records import Progress, no_progress
@@ -17,8 +16,6 @@ from flipmap.training.fine_tuning import TrainingSettings, save_classifier
 from flipmap.training.head import Head, find_head, new_head
 from flipmap.training.snapshot import restore_snapshot, save_snapshot, snapshot_note
 from flipmap.training.vectors import VectorSource
-
-_log = logging.getLogger("flipmap")
 
 _LEARNING_RATE = 1e-3
 # Past 20,000 rows the batches grow instead, because a small step costs nearly as much as a large one.
@@ -56,7 +53,7 @@ def train_head(
         return
     own = None if base.kind == "encoder" else find_head(base.classifier())
     if own is None and base.kind == "classifier":
-        _log.warning(
+        logger.warning(
             "The head of %s has an unusual shape, so a new one is trained on its vectors.", base.name
         )
     head = own or new_head(vectors.shape[1], classes)

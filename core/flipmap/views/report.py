@@ -1,7 +1,6 @@
 """The report: one HTML page with no script, which asks for no other file."""
 
 import json
-import logging
 import re
 import subprocess
 import sys
@@ -12,6 +11,8 @@ from importlib import resources
 import altair as alt
 import jinja2
 import pandas as pd
+
+from flipmap.errors import logger
 
 _CHART_WIDTH = 280
 # In JSON: an escaped backslash, which stays, or a character that no SVG may hold.
@@ -73,9 +74,7 @@ def _drawn(charts: Sequence[alt.LayerChart]) -> Iterator[str]:
     specs = "\n".join(map(_spec, charts)).encode()
     child = subprocess.run([sys.executable, "-P", "-c", _DRAW], input=specs, capture_output=True)
     if child.returncode:
-        logging.getLogger("flipmap").warning(
-            "Charts could not be drawn, so the report has their figures instead."
-        )
+        logger.warning("Charts could not be drawn, so the report has their figures instead.")
     return map(json.loads, child.stdout.split(b"\n")[:-1])
 
 

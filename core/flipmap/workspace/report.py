@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date
@@ -23,7 +22,7 @@ from flipmap.catalog.provenance import OTHER_ANSWERS, Provenance
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import OPTION, DataError, Unavailable, UsageError
+from flipmap.errors import OPTION, DataError, Unavailable, UsageError, logger
 from flipmap.generate.commands import generate_command, run_name, selection
 from flipmap.generate.metrics.service import Metrics
 from flipmap.generate.runs import Runs
@@ -129,7 +128,7 @@ class Reports:
         try:
             sections += self._map_sections(subject)
         except (DataError, Unavailable) as error:  # With no labels or no encoder, the rest stands.
-            logging.getLogger("flipmap").warning(f"Data map: {error.template}")
+            logger.warning(f"Data map: {error.template}")
             sections.append(Section("Data map", f"Left out. {error}"))
         sections += self._evaluation_sections(subject, chosen)
         sections += [self._run_section(subject, run) for run in chosen]
@@ -193,7 +192,7 @@ class Reports:
                 found, look_alike="both" if by_both else "model", progress=subject.progress
             )
         except Unavailable as error:  # Only the look-alikes need the encoder.
-            logging.getLogger("flipmap").warning(f"DCCs: {error.template}")
+            logger.warning(f"DCCs: {error.template}")
             table, listed = found.regions(thresholds), Section("DCCs", f"Left out. {error}")
         else:
             table = view.table

@@ -1,6 +1,5 @@
 """Labels that the model gets wrong far more often than the others, and what it takes them for."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from shlex import quote
@@ -21,7 +20,7 @@ from flipmap.audit.checks.whole_model import (
 )
 from flipmap.audit.finding import Case, Finding
 from flipmap.audit.row_checks import CASES, RowCheck, side_by_side, too_few_labels
-from flipmap.errors import DataError, ModelError, Unavailable
+from flipmap.errors import DataError, ModelError, Unavailable, logger
 from flipmap.wording import percent
 
 _FEWEST_ROWS = 20
@@ -141,7 +140,7 @@ def _with_look_alikes(audit: AuditInput, finding: Finding) -> tuple[Case, ...]:
         table = audit.map_table()
     except (DataError, ModelError) as error:  # The finding stands without a map.
         if isinstance(error, Unavailable):
-            logging.getLogger("flipmap").warning(f"Look-alike rows are left out. {error.template}")
+            logger.warning(f"Look-alike rows are left out. {error.template}")
         return finding.cases
     index = audit.dataset.frame.index
     dccs = table[table["dcc"] & table.index.isin(finding.rows) & table["neighbor_row"].isin(index)]

@@ -4,7 +4,6 @@ A case with no label must not change the answer: the model must say of it what i
 """
 
 import json
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import pandas as pd
 
 from flipmap.data import read_table
 from flipmap.data.dataset import Dataset
-from flipmap.errors import OPTION, DataError
+from flipmap.errors import OPTION, DataError, logger
 
 COLUMNS = ["text", "pair", "label", "category", "label_source", "source_row", "source_text", "source_pair"]
 LABEL_SOURCES = ("person", "dataset", "model")
@@ -75,7 +74,7 @@ def data_cases(dataset: Dataset) -> pd.DataFrame:
     if rows.empty:
         raise DataError(f"{dataset.name} has no labelled rows. Choose their column with {OPTION.label}.")
     if left_out := len(dataset) - len(rows):
-        logging.getLogger("flipmap").warning(f"Unlabelled rows of {dataset.name} are left out: {left_out:,}.")
+        logger.warning(f"Unlabelled rows of {dataset.name} are left out: {left_out:,}.")
     return checked(rows, dataset.name).set_axis(rows.index)
 
 

@@ -1,6 +1,5 @@
 """Verbs that build, split and run test suites."""
 
-import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -26,7 +25,7 @@ from flipmap.data import read_table
 from flipmap.data.classes import label_key, listing
 from flipmap.data.dataset import OWN_NAMES, Dataset, examples_in
 from flipmap.data.table import cell_text
-from flipmap.errors import OPTION, DataError, UsageError, worded
+from flipmap.errors import OPTION, DataError, UsageError, logger, worded
 from flipmap.generate.flip_cases import FlipCases, Trust, settled
 from flipmap.generate.metrics.reading import ResultReader
 from flipmap.generate.runs import Runs
@@ -44,8 +43,6 @@ from flipmap.store.runs import Run
 
 Suite = str | Path | pd.DataFrame
 """A name in the workspace, a file of labelled rows, or a DataFrame of cases."""
-
-_log = logging.getLogger("flipmap")
 
 
 @dataclass(eq=False)
@@ -103,7 +100,7 @@ class Suites:
             raise DataError(f"The suite would have no cases. {' '.join(notes)}")
         cases = self._saved(merged(parts), name, made_from)
         for note in notes:
-            _log.warning(note)
+            logger.warning(note)
         cases.attrs = {"notes": list(map(worded, notes)), "note_templates": notes}
         return cases
 
@@ -170,7 +167,7 @@ class Suites:
                 notes += moved(self.suite(parts[0]), held_out)
             train, held_out = self._saved(train, parts[0], whole), self._saved(held_out, parts[1], whole)
         for note in notes:
-            _log.warning(note)
+            logger.warning(note)
         train.attrs = held_out.attrs = {"notes": list(map(worded, notes))}
         return train, held_out
 

@@ -1,6 +1,5 @@
 """Verbs for verdicts: a judge's accuracy, its opinion of each flip, and a person's last word."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ import pandas as pd
 from flipmap.catalog.sources import Sources
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import FlipmapError, UsageError
+from flipmap.errors import FlipmapError, UsageError, logger
 from flipmap.generate.judging import judges
 from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
 from flipmap.generate.runs import Runs
@@ -26,7 +25,6 @@ from flipmap.store.runs import Judging, Run
 from flipmap.wording import counted
 
 _JUDGED_AT_ONCE = 8
-_log = logging.getLogger("flipmap")
 
 
 @dataclass(eq=False)
@@ -167,14 +165,14 @@ class Judges:
         table.set_judge(self._store, run.id, judging)
         if failures:
             count = counted(len(failures), "of the flips has", "of the flips have")
-            _log.warning(f"{count} no verdict yet. {failures[0].template}")
+            logger.warning(f"{count} no verdict yet. {failures[0].template}")
         progress("Judging", len(pending), len(pending))
 
 
 def announce_check(judging: Judging) -> None:
-    _log.info(judging.summary)
+    logger.info(judging.summary)
     if judging.warning:
-        _log.warning(judging.warning)
+        logger.warning(judging.warning)
 
 
 def is_served(judge: str | None, llm_url: str | None) -> bool:

@@ -1,14 +1,13 @@
 """The server back end: it learns which parameters a server takes, and gets `n` answers from any."""
 
 import functools
-import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from flipmap.errors import ContextOverflow, UsageError
+from flipmap.errors import ContextOverflow, UsageError, logger
 from flipmap.models.keys import Role
 from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling
 from flipmap.models.server_llm.connection import Connection
@@ -153,7 +152,7 @@ class ServerLLM:
         if name == "top_logprobs" and options[name] == 5:
             name = "logprobs"
         if name == "temperature" and name not in self._refused:
-            logging.getLogger("flipmap").warning("The LLM takes no temperature, so it uses its own.")
+            logger.warning("The LLM takes no temperature, so it uses its own.")
         self._reasons |= name == "max_tokens" and "max_completion_tokens" in failure.detail
         self._refused.add(name)
         return True

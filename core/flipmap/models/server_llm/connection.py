@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import logging
 import os
 import random
 import time
@@ -12,7 +11,7 @@ from typing import Any, NoReturn
 
 import openai
 
-from flipmap.errors import ContextOverflow, LLMError, UsageError
+from flipmap.errors import ContextOverflow, LLMError, UsageError, logger
 from flipmap.models.keys import OPENAI, Role, origin
 from flipmap.models.llm import (
     BROKEN,
@@ -159,7 +158,7 @@ class Connection:
         if pause > _LONGEST_PAUSE:
             self.stop(f"asks for a pause of {pause / 60:.0f} minutes ({detail}). Run it again then to go on.")
         if pause >= 5:
-            logging.getLogger("flipmap").warning("The LLM server asks for a pause of %.0f s.", pause)
+            logger.warning("The LLM server asks for a pause of %.0f s.", pause)
         if status == 429 or pause:
             self._gate.narrow(pause)
         raise Failed(RATE_LIMITED if status == 429 else BROKEN, detail) from None
