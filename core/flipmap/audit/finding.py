@@ -50,9 +50,9 @@ class Point:
     x: float | None = None
 
 
-def bar(name: str, hits: int, count: int, at_fault: bool = False, x: float | None = None) -> Point:
+def bar(name: str, hits: int, count: int, at_fault: bool = False) -> Point:
     rate = proportion(hits, count)
-    return Point(name, rate.mean, rate.low, rate.high, rate.n, at_fault, x)
+    return Point(name, rate.mean, rate.low, rate.high, rate.n, at_fault)
 
 
 @dataclass(frozen=True, slots=True)

@@ -140,9 +140,9 @@ def rows_of(audit: AuditInput, trials: Iterable[Trial]) -> tuple[int, ...]:
     return audit.row_numbers(sorted({t.test.position for t in trials if t.test.position is not None}))
 
 
-def telling_cases(audit: AuditInput, trials: Iterable[Trial], count: int = _CASES) -> tuple[Case, ...]:
+def telling_cases(audit: AuditInput, trials: Iterable[Trial]) -> tuple[Case, ...]:
     """The failures to show: right before, far moved, sure and short."""
     best = sorted(
         trials, key=lambda t: len(t.test.example.joined) / _LONG_CASE - t.shift - t.harm - t.new.probability
     )
-    return tuple(trial.case(audit) for trial in best[:count])
+    return tuple(trial.case(audit) for trial in best[:_CASES])

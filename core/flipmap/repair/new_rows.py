@@ -43,7 +43,7 @@ def with_new_rows(problem: Problem) -> tuple[list[Row], list[str]]:
         for finding, why in reasons.items()
         if finding.check not in served
     ]
-    return added and [*originals, *added], notes
+    return [*originals, *added] if added else [], notes
 
 
 def offer(problem: Problem) -> Offer:
