@@ -19,7 +19,7 @@ _QUIET = "opacity:.75;font-size:.92em"
 
 def edit_html(line: Line, palette: Palette) -> str:
     """`line` has the columns of `Workspace.generate`."""
-    title = "Typed text" if pd.isna(line["row"]) else f"Row {line['row']}"
+    title: str = "Typed text" if pd.isna(line["row"]) else f"Row {line['row']}"
     labels = palette.badge(line["original_label"], NO_ANSWER)
     if pd.notna(line["counterfactual"]):
         labels += f" → {palette.badge(line['new_label'], NO_ANSWER)}"
