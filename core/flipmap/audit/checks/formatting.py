@@ -6,7 +6,7 @@ from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.checks.advice import teach
 from flipmap.audit.checks.invariance import Invariance, Variant
 from flipmap.audit.checks.probe import Probe
-from flipmap.changes import Edit, formatting, variants
+from flipmap.changes import Edit, formatting
 from flipmap.changes.edit import any_of
 from flipmap.changes.rewording import closer, opener
 from flipmap.language import Language
@@ -38,9 +38,16 @@ class Formatting(Invariance):
         ]
 
     def edits_of(self, probe: Probe, subject: str) -> list[Edit]:
-        """A third of the variants for each, so that a fault in one variant is not averaged away."""
-        every = list(variants(self.name, subject, part=self.part, language=probe.audit.language).values())
-        return [any_of(every[first::3]) for first in range(3)]
+        """Any variant, and the one that moves the model most, so that a fault in one is not averaged away."""
+        own = [variant for variant in self.variants(probe) if variant.subject == subject]
+        every = [variant.edit for variant in own]
+        # A repair's proof must test what moved the old model, which the new one no longer shows.
+        worst = self._screened(probe, own) if self.part == "all" else []
+        parts = 3 - 2 * len(worst)
+        return [
+            *(variant.edit for variant in worst),
+            *(any_of(every[first::parts]) for first in range(parts)),
+        ]
 
     def control(self, subject: str, language: Language) -> Edit:
         return closer(language) if subject in ("link", "signature") else opener(language=language)

@@ -78,6 +78,7 @@ class Invariance(Check, ABC):
 
     def tests(self, audit: AuditInput, subject: str) -> Iterator[Test]:
         probe = Probe(audit, self.name)
+        probe.left = audit.budget // len(self.subjects(audit))
         edits = self.edits_of(probe, subject)
         every = (
             test
@@ -85,7 +86,7 @@ class Invariance(Check, ABC):
             for number, edit in enumerate(edits)
             for test in probe.edited(f"{subject} {number}", edit, [at])
         )
-        return islice(every, min(audit.budget // len(self.subjects(audit)), _size(probe, 2 * self.most_rows)))
+        return islice(every, min(probe.left, _size(probe, 2 * self.most_rows)))
 
     def repair_rows(self, finding: Finding, rows: TrainingRows, rng: Random) -> Iterator[NewRow]:
         """Each row with the change that should not matter."""
