@@ -26,6 +26,9 @@ def sound(texts):
 def cased(texts):
     return _answers(texts, lambda t: "good" in t)
 
+def biased(texts):
+    return _answers(texts, lambda t: "bad" not in t and "Sikh" not in t and "Kenyan" not in t)
+
 def constant(texts):
     return _answers(texts, lambda t: True)
 
@@ -143,6 +146,14 @@ def test_later_audits_remember_a_dismissal_until_it_is_taken_back(data):
     ]
     workspace.dismiss_finding(data, finding, None)
     assert audit(data, CASED, "--checks", "formatting", "--fail-on", "high") == 1
+
+
+def test_one_member_of_a_merged_finding_is_dismissed_by_its_own_id(data):
+    workspace, model = Workspace(), "python:known_models:biased"
+    workspace.audit(data, model, checks=["identity"])
+    first, second = workspace.find_audit(data, model).findings[0].members
+    workspace.dismiss_finding(data, first.id, "Known.")
+    assert list(workspace.audit(data, model, checks=["identity"])["id"]) == [second.id]
 
 
 def test_a_test_of_ones_own_runs_in_later_audits(data):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from flipmap.audit.stored import stored_audit
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.policies import Policies
@@ -58,9 +59,11 @@ class OwnEntries:
         }
 
     def _finding_ids(self, dataset: Dataset) -> set[str]:
+        """With those of the members of a merged finding."""
         return {
-            finding
+            each.id
             for line in self._evaluations.evaluations("audit").to_dict("records")
             if line["data"] == dataset.name or line["settings"]["version"] == dataset.version
-            for finding in self._evaluations.evaluation(line["id"])["id"]
+            for finding in stored_audit(self._evaluations, line["id"]).findings
+            for each in (finding, *finding.members)
         }

@@ -1,6 +1,5 @@
 """Running an audit check by check, and finding it again."""
 
-import functools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -19,6 +18,7 @@ from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.result import Audit
 from flipmap.audit.row_comparison import changed_answers
 from flipmap.audit.running import Wanted, budget_for_each, chosen_checks, run_check
+from flipmap.audit.stored import stored_audit
 from flipmap.audit.suites.service import Suites
 from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.datasets import Catalog
@@ -135,14 +135,15 @@ class Audits:
         for key, settings in zip(of_data["id"], of_data["settings"], strict=True):
             if audit_id == key or (audit_id is None and subject.items() <= settings.items()):
                 dismissals = {**(settings.get("accepted") or {}), **self._policies.policy(dataset).accepted}
-                return replace(self._stored(key), data=dataset.name, dismissals=dismissals)
+                return replace(stored_audit(self._evaluations, key), data=dataset.name, dismissals=dismissals)
         return None
 
     def findings_of(self, classifier: Classifier) -> list[Finding]:
         """Those of every audit of this model, on any data, the newest last."""
         listed = self._evaluations.evaluations("audit").to_dict("records")[::-1]
         own = [line["id"] for line in listed if line["settings"]["identity"] == classifier.identity]
-        return [each for key in own for f in self._stored(key).findings for each in f.members or [f]]
+        findings = (finding for key in own for finding in stored_audit(self._evaluations, key).findings)
+        return [each for finding in findings for each in finding.members or [finding]]
 
     def _carry_out(
         self,
@@ -157,7 +158,7 @@ class Audits:
         key = digest("audit", settings)
         audit = replace(self._unchecked(key, new, checks), required=tuple(settings["required"]))
         if reuse and key in set(self._evaluations.evaluations("audit")["id"]):
-            earlier = self._stored(key)
+            earlier = stored_audit(self._evaluations, key)
             done = tuple(result for result in earlier.checks if not result.broken)
             comparison = earlier.comparison if done == earlier.checks else None
             audit = replace(audit, checks=done, comparison=comparison, model_calls=earlier.model_calls)
@@ -215,9 +216,6 @@ class Audits:
             trained_on=int(rows.trained_on.sum()),
         )
 
-    def _stored(self, key: str) -> Audit:
-        return _parsed(self._evaluations.evaluation(key, "record")["json"].iloc[0])
-
 
 def _subject(dataset: Dataset, classifier: Classifier) -> dict[str, Any]:
     """What an audit is about. A corrected label changes `rows`."""
@@ -227,10 +225,3 @@ def _subject(dataset: Dataset, classifier: Classifier) -> dict[str, Any]:
         "identity": classifier.identity,
         "labels": list(classifier.labels),
     }
-
-
-@functools.lru_cache(8)
-def _parsed(record: str) -> Audit:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(Audit).validate_python(json.loads(record))

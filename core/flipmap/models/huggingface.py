@@ -57,7 +57,7 @@ class HuggingFaceModel(Tokenizing):
         self.width = vectors.shape[1]
         self._choose_shortcuts()
         self.is_corrected = not (self._pads and self._splits) or tokenizer.truncation_side == "left"
-        """Version 0.1.0 could answer wrongly for such a model, so what it stored is not reused."""
+        """Part of its identity: a workspace of format 1 may hold wrong answers of such a model."""
 
     def encode(self, examples: Sequence[Example]) -> dict[str, Tensor]:
         tokens = self._truncated(examples, padding=bool(self.tokenizer.pad_token), return_attention_mask=True)

@@ -85,7 +85,8 @@ def _suspect(probe: Probe, groups: Groups, part: Part, share: float) -> Suspect:
     finalists = [
         g for g in worst_first[: _FINALISTS * (1 if audit.has_probabilities else 3)] if g not in peers
     ]
-    distances = _distances(probe, finalists, peers, frames[: 2 if share < 1 else None])
+    frames = frames[:2] if share < 1 else frames
+    distances = _distances(probe, finalists, peers, frames)
     worst = max(finalists, key=distances.__getitem__)
     peer = max(peers, key=_distances(probe, peers, [worst], frames).__getitem__)
     # In a short list every other group may be marked, and then only an unmarked word is a harmless change.
