@@ -14,6 +14,8 @@ from flipmap.repair.selection import TOLERATED_LOSS
 from flipmap.stats.paired import Outcome, Paired
 
 ACCURACY = "accuracy"
+# On a small test, any retraining loses or gains a row or two.
+_CHANCE_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -103,9 +105,10 @@ def prove(
     loss = -lines[0].change
     # With a metric of the user's, accuracy may be traded for it.
     lead = comparison.metrics[0] if new.policy.metric else None
-    looks_worse = (
-        lead.fall > TOLERATED_LOSS if lead else loss > TOLERATED_LOSS and round(loss * lines[0].tested) > 1
-    ) or any(metric.fall > new.policy.tolerance for metric in comparison.metrics)
+    is_loss = loss > TOLERATED_LOSS and round(loss * lines[0].tested) > _CHANCE_ROWS
+    looks_worse = (lead.fall > TOLERATED_LOSS if lead else is_loss) or any(
+        metric.fall > new.policy.tolerance for metric in comparison.metrics
+    )
     notes = [f"To save time, the gate left out {', '.join(skipped)}. Run them before you ship."] * bool(
         skipped
     )
