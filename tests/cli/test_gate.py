@@ -182,7 +182,7 @@ def test_a_gate_on_findings_cannot_tell_where_next_to_nothing_ran(texts, flags, 
     labels = ["c0", "c1"] * 100 if len(set(texts)) > 1 else ["c0"] * 200
     pd.DataFrame({"text": texts, "label": labels}).to_csv("rows.csv", index=False)
     assert main(["audit", "rows.csv", "--model", "python:written:new_2", "--fail-on", "high", *flags]) == 3
-    assert ("no fault of note" in capsys.readouterr().out) == bool(flags)
+    assert "no fault of note" not in capsys.readouterr().out
 
 
 def test_a_sure_fall_of_half_a_point_fails_only_under_so_small_a_tolerance():

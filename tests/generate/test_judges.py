@@ -23,10 +23,8 @@ def reads_good(texts):
     ]
 
 
-def entails_by_last_word(texts, hypotheses):
-    yes = [
-        0.8 if (h or "?").split()[-1].strip(".") in t else 0.1 for t, h in zip(texts, hypotheses, strict=True)
-    ]
+def entails_by_last_word(pairs):
+    yes = [0.8 if hypothesis.split()[-1].strip(".") in text else 0.1 for text, hypothesis in pairs]
     return [{"entailment": p, "neutral": 0.1, "contradiction": 0.9 - p} for p in yes]
 
 

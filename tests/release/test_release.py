@@ -10,6 +10,7 @@ import pytest
 from release import surface, work
 
 from flipmap import Workspace
+from flipmap.generate.execution import Execution
 from flipmap.generate.registry import METHODS
 
 HERE = Path(__file__).parent
@@ -19,6 +20,11 @@ STORED = json.loads((HERE / "workspace.json").read_text())
 
 def test_every_verb_takes_the_arguments_that_it_took_and_a_table_stays_a_table():
     now = surface.verbs()
+    for name in ("estimate", "generate", "generate_one"):  # These hand their other keywords on to it.
+        handed_on = surface.signature(Execution.request)["arguments"]
+        now[name]["arguments"] += [
+            each for each in handed_on if each not in now[name]["arguments"] and each[1] == "KEYWORD_ONLY"
+        ]
     for name, then in RELEASED["verbs"].items():
         if then["returns"] == "DataFrame":  # The names of other types are not in the manual.
             assert now[name]["returns"] == "DataFrame", name

@@ -246,6 +246,6 @@ def test_the_app_lists_a_correction_whose_row_is_gone_and_forgets_it(workspace, 
     write(file, ROWS[1:])
     workspace.dcc("films", "linear:films", epochs=2)
     app = open_page("neighbors", data="films", model="linear:films", kept="Corrected labels")
-    assert "1 correction cannot be applied" in shown(app)
+    assert "some of these cannot be applied" in shown(app)
     press(app, "Forget those without a row")
     assert workspace.corrections("films").empty

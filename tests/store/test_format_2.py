@@ -115,7 +115,7 @@ def test_the_audit_page_shows_the_old_repair(old, tmp_path, monkeypatch):
     monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model]))
     old.audit("reviews", model, checks=["confusion"])
     app = open_page("audit", data="reviews", model=model, part="Repair")
-    proof = app.main.dataframe[0].value
+    (proof,) = (table.value for table in app.main.dataframe if "Before" in table.value)
     assert not app.exception and len(proof) == 3
     assert proof.iloc[0][["Before", "After"]].tolist() == ["44.3%", "45.9%"]
 

@@ -88,7 +88,7 @@ class Metrics:
         made = self._reader.read(source, columns or {}, ceval)
         if model is not None:  # One that has no labels of its own gets those of the results.
             named = made.table.filter(["label", "original_label", "target_label"]).stack().dropna()
-            labels = made.run.labels if made.run else sorted(set(named.astype(str)))
+            labels = made.run.labels if made.run else sorted(map(str, set(named)))
             made.classifier = self._models.load(model, {}, made.dataset, data_labels=labels)
         return made
 
