@@ -218,6 +218,16 @@ def test_rows_that_a_model_was_trained_on_are_no_evidence(capsys):
     assert "trained on 370" in capsys.readouterr().out.splitlines()[0]
 
 
+def test_training_rows_lift_no_model_over_a_floor(tmp_path, capsys):
+    table = write(*right(2, 250), (0, 1, 1, 50), (1, 0, 0, 50))
+    table[100:400].to_csv("train.csv", index=False)
+    (tmp_path / "policy.toml").write_text("[floors]\naccuracy = 0.75\n")
+    assert gate("--policy", "policy.toml") == 0
+    capsys.readouterr()
+    assert gate("--policy", "policy.toml", "--train", "train.csv") == 1
+    assert "c0 (150 rows): precision 66.7%" in capsys.readouterr().out
+
+
 def test_a_far_better_model_is_not_blamed_for_being_less_steady_than_one_that_barely_reads():
     write((0, 0, 0, 150), (1, 0, 1, 140), (1, 1, 1, 10))
     table = pd.read_csv("rows.csv")

@@ -78,7 +78,7 @@ def compare(
     changes |= {f.id: FindingChange(1 - metric.before.mean, "worse") for f, metric in of_metrics.items()}
     changes |= {f.id: FindingChange(tests.old_findings[f.check, f.subject].rate, "fixed") for f in fixed}
 
-    faults = [*(finding.title for finding in of_metrics), *new.scorecard.missed_floors]
+    faults = [*(finding.title for finding in of_metrics), *rows.scorecard().missed_floors]
     if lost:
         faults.append(f"It never answers {listing(lost)}, unlike the baseline.")
     if others := [finding for subject, finding in worse.items() if subject not in lost_subjects]:

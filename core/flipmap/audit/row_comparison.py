@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.audit.audit_input import UNLABELLED, AuditInput, Positions
+from flipmap.catalog.scorecard import Scorecard, scorecard
 from flipmap.data.classes import listing
 from flipmap.records import HANDED_OFF
 from flipmap.stats import metrics, ranking
@@ -38,6 +39,12 @@ class RowComparison:
         labelled = self.new.scored_gold != UNLABELLED
         unseen = labelled & ~self.old.trained_on & ~self.new.trained_on
         return np.flatnonzero(unseen if unseen.sum() >= _FEWEST_UNSEEN_ROWS else labelled)
+
+    def scorecard(self) -> Scorecard:
+        """The new model's, without the training rows that `rows` leaves out."""
+        new = self.new
+        kept = np.union1d(self.rows, np.flatnonzero(new.scored_gold == UNLABELLED))
+        return scorecard(new.policy, new.labels, new.scored_gold[kept], new.predictions[kept])
 
     def metrics(self) -> list[MetricChange]:
         """Without labels, the baseline's answers stand in for them: each other answer may be a loss."""

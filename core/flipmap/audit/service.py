@@ -16,7 +16,7 @@ from flipmap.audit.finding import Finding
 from flipmap.audit.inputs import AuditInputs
 from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.result import Audit
-from flipmap.audit.row_comparison import changed_answers
+from flipmap.audit.row_comparison import RowComparison, changed_answers
 from flipmap.audit.running import Wanted, budget_for_each, chosen_checks, run_check
 from flipmap.audit.stored import stored_audit
 from flipmap.audit.suites.service import Suites
@@ -157,6 +157,8 @@ class Audits:
         """Stored after each check, so that a page shows findings as they come and a stop loses none."""
         key = digest("audit", settings)
         audit = replace(self._unchecked(key, new, checks), required=tuple(settings["required"]))
+        if old:
+            audit = replace(audit, scorecard=RowComparison(old, new).scorecard())
         if reuse and key in set(self._evaluations.evaluations("audit")["id"]):
             earlier = stored_audit(self._evaluations, key)
             done = tuple(result for result in earlier.checks if not result.broken)
