@@ -43,6 +43,8 @@ class RowComparison:
     def scorecard(self) -> Scorecard:
         """The new model's, without the training rows that `rows` leaves out."""
         new = self.new
+        if not self.trained_on:
+            return new.scorecard
         kept = np.union1d(self.rows, np.flatnonzero(new.scored_gold == UNLABELLED))
         return scorecard(new.policy, new.labels, new.scored_gold[kept], new.predictions[kept])
 
