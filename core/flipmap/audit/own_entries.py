@@ -59,11 +59,15 @@ class OwnEntries:
         }
 
     def _finding_ids(self, dataset: Dataset) -> set[str]:
-        """With those of the members of a merged finding."""
-        return {
-            each.id
+        """Those in the audits' tables, and those of the members of a merged finding."""
+        audits = (
+            stored_audit(self._evaluations, line["id"])
             for line in self._evaluations.evaluations("audit").to_dict("records")
             if line["data"] == dataset.name or line["settings"]["version"] == dataset.version
-            for finding in stored_audit(self._evaluations, line["id"]).findings
+        )
+        return {
+            each.id
+            for audit in audits
+            for finding in (*audit.findings, *audit.fixed)
             for each in (finding, *finding.members)
         }
