@@ -19,7 +19,7 @@ from flipmap.data.dataset import Dataset
 from flipmap.data.folders import files_in
 from flipmap.data.label_files import label_path
 from flipmap.data.labels import with_minus_one
-from flipmap.data.options import DataOptions, Reading
+from flipmap.data.options import DataOptions
 from flipmap.errors import DataError, UsageError, logger
 from flipmap.records import Progress
 from flipmap.store import datasets as tables
@@ -45,7 +45,7 @@ _wholes: weakref.WeakValueDictionary[str, Dataset] = weakref.WeakValueDictionary
 class Sources:
     _store: Store
     _snapshots: Snapshots
-    readings: dict[str, Reading] = field(default_factory=dict, init=False)
+    readings: dict[str, dict[str, Any]] = field(default_factory=dict, init=False)
     """The column choices behind each version that was read."""
     files: dict[tuple[str, str], tuple[str, str]] = field(default_factory=dict, init=False)
     """The path and the stamp of each file that was read, by its data's name and version."""
@@ -112,7 +112,7 @@ class Sources:
             return None
         return next(iter(tables.named(self._store, data, or_formerly=not stamp(data))), None)
 
-    def _resolve(self, data: Data, reading: Reading, progress: Progress) -> Dataset:
+    def _resolve(self, data: Data, reading: dict[str, Any], progress: Progress) -> Dataset:
         if isinstance(data, str) and data in self._snapshots:
             data = self._snapshots.load(data)
         elif entry := self.entry(data):
@@ -136,7 +136,7 @@ class Sources:
             self.files[dataset.name, dataset.version] = _absolute(data), state
         return _known_as(dataset, dataset.name, entries.owner_of(data))
 
-    def _named(self, entry: tables.Named, reading: Reading, progress: Progress) -> Dataset:
+    def _named(self, entry: tables.Named, reading: dict[str, Any], progress: Progress) -> Dataset:
         """The copy serves until its source changes, and after its source is gone."""
         state = data_stamp(entry.source, entry.options)
         if entry.source and state:

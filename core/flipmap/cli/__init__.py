@@ -25,8 +25,9 @@ from flipmap.cli import (
     submissions,
     suites,
 )
-from flipmap.cli.options import Args, Parser, add_workspace
+from flipmap.cli.options import Args
 from flipmap.cli.progress import Bars, messages_on_stderr
+from flipmap.cli.usage import Command, Parser
 from flipmap.errors import FlipmapError
 from flipmap.models.memory import memory_advice
 
@@ -52,10 +53,7 @@ AREAS = (
 
 def build_parser() -> Parser:
     parser = Parser(prog="flipmap", description="See what a text classifier has really learnt.")
-    add_workspace(parser)
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for area in AREAS:
-        area.register(commands)
+    parser.add_commands(each for area in AREAS for each in vars(area).values() if isinstance(each, Command))
     return parser
 
 

@@ -9,16 +9,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from flipmap.cli import flags
 from flipmap.cli.options import (
     Args,
-    Commands,
-    add_llm,
-    add_prompting,
-    command,
     is_prompted,
-    positive,
     with_prompting,
 )
+from flipmap.cli.usage import command
 from flipmap.models.keys import check_url
 
 if TYPE_CHECKING:
@@ -27,25 +24,20 @@ if TYPE_CHECKING:
 _PACKAGE = Path(__file__).parents[1]
 
 
-def register(commands: Commands) -> None:
-    parser = command(commands, "app", "Open the app in a browser.", _app)
-    parser.add_argument("--port", type=positive, help="default: 8501, or the next one that is free")
-    parser.add_argument(
-        "--host", default="127.0.0.1", help="0.0.0.0 opens it to other machines, with a token"
-    )
-    parser.add_argument("--no-browser", action="store_true", help="only print the address")
-    parser.add_argument(
-        "--model",
-        action="append",
-        default=[],
-        metavar="M",
-        help="a model to offer, such as sklearn:FILE, which no browser can name; repeatable",
-    )
-    add_prompting(parser)
-    add_llm(parser, "that the app starts with")
-
-
+@command(
+    "app",
+    """
+    --port N      default: 8501, or the next one that is free
+    --host HOST   0.0.0.0 opens it to other machines, with a token [default: 127.0.0.1]
+    --no-browser  only print the address
+    --model M...  a model to offer, such as sklearn:FILE, which no browser can name; repeatable
+    --llm NAME    the LLM that the app starts with
+    """,
+    flags.LLM_URL,
+    flags.PROMPTING,
+)
 def _app(args: Args, workspace: Workspace) -> int:
+    """Open the app in a browser."""
     installed = _PACKAGE / "_app" / "app.py"
     script = installed if installed.exists() else _PACKAGE.parents[1] / "app.py"
     line = [sys.executable, "-m", "streamlit", "run", str(script), f"--server.address={args.host}"]

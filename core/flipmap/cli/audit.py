@@ -9,12 +9,17 @@ from typing import TYPE_CHECKING
 
 from flipmap.audit.checks import CHECKS
 from flipmap.audit.gate import FailOn
-from flipmap.cli import options
-from flipmap.cli.gate import PASSED, JUnitCase, add_gate, status_of, write_junit
-from flipmap.cli.options import Args, Commands, command, names, positive
+from flipmap.cli import flags
+from flipmap.cli.gate import PASSED, JUnitCase, status_of, write_junit
+from flipmap.cli.options import (
+    Args,
+    data_options,
+    read_baseline,
+    read_data,
+    read_model,
+)
 from flipmap.cli.output import emit, print_text
-from flipmap.cli.policy import add_policy
-from flipmap.cli.report import html_path
+from flipmap.cli.usage import command
 from flipmap.errors import UsageError
 from flipmap.wording import counted
 
@@ -23,31 +28,27 @@ if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 
-def register(commands: Commands) -> None:
-    parser = command(commands, "audit", "Say what is wrong with a model, the worst first.", _audit)
-    options.add_data(parser)
-    options.add_model(parser)
-    parser.add_argument("--train", metavar="DATA", help="its training rows, for shortcuts and copies")
-    parser.add_argument("--checks", type=names, metavar="A,B", help=f"of {', '.join(CHECKS)} (default: all)")
-    parser.add_argument(
-        "--budget", type=positive, metavar="CALLS", help="edited texts to try (default: 2,000 for each check)"
-    )
-    add_policy(parser)
-    add_gate(parser, ("high", "medium", "regression"))
-    parser.add_argument(
-        "--changed",
-        type=options.table_path,
-        metavar="FILE",
-        help="write the rows that --baseline answers otherwise",
-    )
-    parser.add_argument("--report", type=html_path, metavar="FILE", help="write the report, as HTML")
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the rows and edits (default: 0)")
-    parser.add_argument("--fresh", action="store_true", help="do not reuse a stored audit")
-    options.add_cluster(parser)
-    options.add_out(parser)
-
-
+@command(
+    "audit",
+    flags.DATA,
+    flags.MODEL,
+    f"""
+    --train DATA        its training rows, for shortcuts and copies
+    --checks A,B        of {", ".join(CHECKS)} (default: all)
+    --budget N          edited texts to try (default: 2,000 for each check)
+    --fail-on {{high,medium,regression}}  exit 1 on such a fault, and 3 if the data cannot rule one out
+    --changed TABLE     write the rows that --baseline answers otherwise
+    --report FILE.html  write the report, as HTML
+    --fresh             do not reuse a stored audit
+    """,
+    flags.POLICY,
+    flags.GATE,
+    flags.SEED,
+    flags.CLUSTER,
+    flags.OUT,
+)
 def _audit(args: Args, workspace: Workspace) -> int:
+    """Say what is wrong with a model, the worst first."""
     from flipmap.catalog import answers
 
     # As one command, the audit and its report ask about no text twice.
@@ -62,8 +63,8 @@ def _audit_and_write(args: Args, workspace: Workspace) -> int:
     if not args.baseline and (args.changed or args.fail_on == "regression"):
         flag = "--changed" if args.changed else "--fail-on regression"
         raise UsageError(f"{flag} compares two models. Name the earlier one with --baseline.")
-    dataset, model = options.read_data(args, workspace), options.read_model(args, workspace)
-    table = args.call(workspace.audit, baseline=options.read_baseline(args, workspace))
+    dataset, model = read_data(args, workspace), read_model(args, workspace)
+    table = args.call(workspace.audit, baseline=read_baseline(args, workspace))
     audit = workspace.find_audit(dataset, model, audit_id=table.attrs["evaluation"])
     assert audit is not None
     level: FailOn = args.fail_on or ("regression" if args.baseline else "high")
@@ -77,9 +78,7 @@ def _audit_and_write(args: Args, workspace: Workspace) -> int:
     if args.junit:
         write_junit(args.junit, f"{audit.data}, {audit.model}", list(_junit_cases(audit, level)))
     if args.report:
-        path = workspace.report(
-            args.data, model, args.report, progress=args.progress, **options.data_options(args)
-        )
+        path = workspace.report(args.data, model, args.report, progress=args.progress, **data_options(args))
         print(f"Wrote {path}.", file=sys.stderr)
     if not args.fail_on:
         return 0

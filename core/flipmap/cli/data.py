@@ -5,30 +5,21 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
+from flipmap.cli import flags
 from flipmap.cli.options import (
     Args,
-    Commands,
-    add_data,
-    add_out,
-    command,
 )
 from flipmap.cli.output import emit
+from flipmap.cli.usage import command
 from flipmap.wording import counted
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 
-def register(commands: Commands) -> None:
-    parser = command(
-        commands, "add", "Keep data, and the way to read it, under a name.", _add, add_data, add_out
-    )
-    parser.add_argument("--name", required=True, help="the name to use as DATA from now on")
-
-    command(commands, "rows", "Show the rows as Flipmap reads them.", _rows, add_data, add_out)
-
-
+@command("add", flags.DATA, "--name NAME  to use as DATA from now on [required]", flags.OUT)
 def _add(args: Args, workspace: Workspace) -> None:
+    """Keep data, and the way to read it, under a name."""
     rows = args.call(workspace.add)
     classes, unlabelled = rows["label"].nunique(), rows["label"].isna().sum()
     print(
@@ -40,5 +31,7 @@ def _add(args: Args, workspace: Workspace) -> None:
         emit(rows, args)
 
 
+@command("rows", flags.DATA, flags.OUT)
 def _rows(args: Args, workspace: Workspace) -> None:
+    """Show the rows as Flipmap reads them."""
     emit(args.call(workspace.rows), args, show=["row", "text", "pair", "label"])

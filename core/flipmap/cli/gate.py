@@ -1,17 +1,14 @@
-"""The flags of a gate, and its result as JUnit XML, which CI services display."""
+"""A gate's result as JUnit XML, which CI services display."""
 
-import argparse
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
 from flipmap.audit.gate import Gate
-from flipmap.cli.options import Parser, add_baseline, path_ending
 
 Status = Literal["failure", "error", "skipped", "system-out"]
 PASSED: Status = "system-out"
@@ -31,23 +28,6 @@ class JUnitCase:
 def status_of(gate: Gate) -> Status:
     """JUnit has no word for "cannot tell". An error is the one that no service shows as a pass."""
     return "failure" if gate.faults else "error" if gate.doubts else PASSED
-
-
-def add_gate(parser: Parser, levels: Sequence[str]) -> None:
-    add_baseline(parser)
-    parser.add_argument(
-        "--fail-on", choices=levels, help="exit 1 on such a fault, and 3 if the data cannot rule one out"
-    )
-    parser.add_argument(
-        "--junit", type=path_ending(".xml"), metavar="FILE", help="also write JUnit XML, for a CI service"
-    )
-
-
-def share(value: str) -> float:
-    with suppress(ValueError):
-        if 0 <= float(value) <= 1:
-            return float(value)
-    raise argparse.ArgumentTypeError(f"{value!r} is not a number from 0 to 1, such as 0.9")
 
 
 def write_junit(path: Path, title: str, cases: Sequence[JUnitCase]) -> None:

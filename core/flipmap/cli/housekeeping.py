@@ -5,43 +5,38 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
+from flipmap.cli import flags
 from flipmap.cli.options import (
     Args,
-    Commands,
-    add_out,
-    command,
 )
 from flipmap.cli.output import emit
+from flipmap.cli.usage import command
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
-_KINDS = ("run", "dataset", "checkpoint")
+
+@command("datasets", flags.OUT)
+def _datasets(args: Args, workspace: Workspace) -> None:
+    """List the named datasets, with their disk use."""
+    emit(workspace.datasets(), args, rows=None)
 
 
-def register(commands: Commands) -> None:
-    command(commands, "datasets", "List the named datasets, with their disk use.", _list, add_out)
-    command(commands, "checkpoints", "List the saved checkpoints, with their disk use.", _list, add_out)
-
-    parser = command(commands, "rename", "Rename a run, a dataset or a checkpoint.", _rename)
-    parser.add_argument("kind", choices=_KINDS)
-    parser.add_argument("old", metavar="NAME", help="its id or name")
-    parser.add_argument("new", metavar="NEW_NAME")
-
-    parser = command(commands, "delete", "Delete a run, a dataset or a checkpoint.", _delete)
-    parser.add_argument("kind", choices=_KINDS)
-    parser.add_argument("name", metavar="NAME", help="its id or name")
+@command("checkpoints", flags.OUT)
+def _checkpoints(args: Args, workspace: Workspace) -> None:
+    """List the saved checkpoints, with their disk use."""
+    emit(workspace.checkpoints(), args, rows=None)
 
 
-def _list(args: Args, workspace: Workspace) -> None:
-    emit(getattr(workspace, args.command)(), args, rows=None)
-
-
+@command("rename", "kind {run,dataset,checkpoint}", "old NAME  its id or name", "new NEW_NAME")
 def _rename(args: Args, workspace: Workspace) -> None:
+    """Rename a run, a dataset or a checkpoint."""
     getattr(workspace, f"rename_{args.kind}")(args.old, args.new)
 
 
+@command("delete", "kind {run,dataset,checkpoint}", "name NAME  its id or name")
 def _delete(args: Args, workspace: Workspace) -> None:
+    """Delete a run, a dataset or a checkpoint."""
     dependents = workspace.dependents(args.kind, args.name)
     getattr(workspace, f"delete_{args.kind}")(args.name)
     print(f'Deleted the {args.kind} "{args.name}".', file=sys.stderr)

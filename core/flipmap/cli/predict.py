@@ -5,18 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from flipmap.cli import flags
 from flipmap.cli.options import (
     Args,
-    Commands,
-    add_cluster,
-    add_data,
-    add_model,
-    add_out,
-    add_seed,
-    command,
 )
 from flipmap.cli.output import emit, print_table
-from flipmap.cli.policy import add_policy
+from flipmap.cli.usage import command
 from flipmap.run_settings import ATTRIBUTIONS
 from flipmap.wording import counted
 
@@ -28,34 +22,17 @@ if TYPE_CHECKING:
 _PAIRS_SHOWN = 5
 
 
-def register(commands: Commands) -> None:
-    parser = command(
-        commands,
-        "predict",
-        "Classify every row.",
-        _predict,
-        add_data,
-        add_model,
-        add_policy,
-        add_cluster,
-        add_out,
-    )
-    parser.add_argument("--fresh", action="store_true", help="do not reuse stored predictions")
-
-    parser = command(
-        commands,
-        "explain",
-        "Score each word's importance to the prediction.",
-        _explain,
-        add_data,
-        add_model,
-        add_seed,
-        add_out,
-    )
-    parser.add_argument("--by", choices=ATTRIBUTIONS, default="saliency", help="default: saliency")
-
-
+@command(
+    "predict",
+    flags.DATA,
+    flags.MODEL,
+    flags.POLICY,
+    "--fresh  do not reuse stored predictions",
+    flags.CLUSTER,
+    flags.OUT,
+)
 def _predict(args: Args, workspace: Workspace) -> None:
+    """Classify every row."""
     table = args.call(workspace.predict)
     emit(table, args, show=["row", "text", "pair", "label", "prediction", "probability", "truncated"])
     if handed_off := table["prediction"].isna().sum():
@@ -92,5 +69,14 @@ def _print_scores(table: pd.DataFrame) -> None:
         print_table(pairs.drop(columns="share").assign(**{"of the label's rows": shares}))
 
 
+@command(
+    "explain",
+    flags.DATA,
+    flags.MODEL,
+    f"--by {{{','.join(ATTRIBUTIONS)}}}  [default: saliency]",
+    flags.SEED,
+    flags.OUT,
+)
 def _explain(args: Args, workspace: Workspace) -> None:
+    """Score each word's importance to the prediction."""
     emit(args.call(workspace.explain), args, show=["row", "field", "start", "end", "word", "score"])

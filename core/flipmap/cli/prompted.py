@@ -31,7 +31,7 @@ def run(args: Args, workspace: Workspace) -> int | None:
     if workspace.ray and not caps.unlimited:
         raise UsageError("Ray workers cannot share a cap. Leave out --ray, or the caps.")
     with spending(caps):
-        code: int | None = args.run(args, workspace)
+        code: int | None = args.handler(args, workspace)
     return code
 
 

@@ -5,36 +5,34 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
+from flipmap.cli import flags
 from flipmap.cli.options import (
     Args,
-    Commands,
-    add_model,
-    add_out,
-    add_reading,
-    add_seed,
-    command,
-    names,
 )
 from flipmap.cli.output import emit, print_table, print_text
-from flipmap.cli.policy import add_policy
+from flipmap.cli.usage import command
 
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 
-def register(commands: Commands) -> None:
-    summary = "Mend what an audit finds with new training rows, and prove it on other rows."
-    parser = command(
-        commands, "repair", summary, _repair, add_reading, add_model, add_policy, add_seed, add_out
-    )
-    parser.add_argument("data", metavar="TRAIN", help="the labelled rows that the model was trained on")
-    parser.add_argument("--test", metavar="DATA", help="the rows of the proof (default: a fifth of TRAIN)")
-    parser.add_argument("--checks", type=names, metavar="A,B", help="mend every finding of these checks")
-    parser.add_argument("--findings", type=names, metavar="ID,ID", help="mend only these, by an audit's ids")
-    parser.add_argument("--save", required=True, metavar="FOLDER", help="a new folder for the model and rows")
-
-
+@command(
+    "repair",
+    """
+    data TRAIN        the labelled rows that the model was trained on
+    --test DATA       the rows of the proof (default: a fifth of TRAIN)
+    --checks A,B      mend every finding of these checks
+    --findings ID,ID  mend only these, by an audit's ids
+    --save FOLDER     a new folder for the model and rows [required]
+    """,
+    flags.READING,
+    flags.MODEL,
+    flags.POLICY,
+    flags.SEED,
+    flags.OUT,
+)
 def _repair(args: Args, workspace: Workspace) -> int:
+    """Mend what an audit finds with new training rows, and prove it on other rows."""
     from flipmap.audit.gate import EXIT_CODES
     from flipmap.views.report_repair import readable_proof
 

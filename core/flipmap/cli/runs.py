@@ -8,14 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from flipmap.cli import flags
 from flipmap.cli.options import (
     Args,
-    Commands,
-    Parser,
-    add_out,
-    command,
 )
 from flipmap.cli.output import emit, print_text
+from flipmap.cli.usage import command
 from flipmap.errors import logger
 
 if TYPE_CHECKING:
@@ -24,18 +22,6 @@ if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
 _SHOWN = ["row", "original", "counterfactual", "original_label", "target_label", "flipped", "distance"]
-
-
-def register(commands: Commands) -> None:
-    parser = command(commands, "runs", "List the runs, or show all the settings of one.", _runs, add_out)
-    parser.add_argument("run_id", nargs="?", metavar="RUN", help="a run's id or name")
-
-    parser = command(commands, "export", "Write out a run's counterfactuals.", _export, add_run, add_out)
-    parser.add_argument("--candidates", action="store_true", help="every try, and not only the winners")
-
-
-def add_run(parser: Parser) -> None:
-    parser.add_argument("run_id", metavar="RUN", help="a run's id or name, as `flipmap runs` lists them")
 
 
 def emit_rows(rows: pd.DataFrame, args: Args) -> None:
@@ -72,7 +58,9 @@ def _summary(rows: pd.DataFrame) -> Iterator[str]:
         yield f"{change.flips:5,}  {change.description}  ({change.original_label} to {change.new_label})"
 
 
+@command("runs", "run_id [RUN]  a run's id or name", flags.OUT)
 def _runs(args: Args, workspace: Workspace) -> None:
+    """List the runs, or show all the settings of one."""
     runs = workspace.runs()
     if args.run_id:
         run = workspace.run(args.run_id)
@@ -88,7 +76,9 @@ def _runs(args: Args, workspace: Workspace) -> None:
     )
 
 
+@command("export", flags.RUN, "--candidates  every try, and not only the winners", flags.OUT)
 def _export(args: Args, workspace: Workspace) -> None:
+    """Write out a run's counterfactuals."""
     run = workspace.run(args.run_id)
     if not run.finished:
         logger.warning(

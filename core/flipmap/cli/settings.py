@@ -3,11 +3,8 @@
 import argparse
 from typing import Any
 
-from flipmap.cli.options import (
-    Parser,
-    file_text,
-    names,
-)
+from flipmap.cli.usage import Parser
+from flipmap.cli.values import READERS
 from flipmap.errors import flag
 from flipmap.generate.registry import METHODS
 from flipmap.run_settings import SETTINGS, Setting, Settings
@@ -18,15 +15,10 @@ def _reading(setting: Setting, default: object) -> dict[str, Any]:
     if isinstance(default, bool):
         return {"action": argparse.BooleanOptionalAction}
     if isinstance(default, tuple):
-        return {"metavar": setting.metavar, "type": names, "action": "extend"}
+        return {"metavar": setting.metavar, "type": READERS["A,B"], "action": "extend"}
     sample = setting.range[0] if setting.range else "" if default is None else default
-    kind = file_text if setting.metavar == "FILE" else type(sample)
+    kind = READERS["PROMPT_FILE"] if setting.metavar == "FILE" else type(sample)
     return {"metavar": setting.metavar, "type": kind, "choices": setting.choices}
-
-
-def add_scope(parser: Parser) -> None:
-    parser.add_argument("--edit", choices=("text", "pair", "both"), help="default: pair, where there is one")
-    parser.add_argument("--target", metavar="LABEL|all", help="default: the model's second choice")
 
 
 def add_settings(parser: Parser, without: tuple[str, ...] = ()) -> None:

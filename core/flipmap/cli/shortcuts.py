@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from flipmap.cli import flags
 from flipmap.cli.options import (
     Args,
-    Commands,
-    add_data,
-    add_model,
-    add_out,
-    add_seed,
-    command,
-    positive,
 )
 from flipmap.cli.output import emit, print_table
+from flipmap.cli.usage import command
 from flipmap.errors import UsageError
 
 if TYPE_CHECKING:
@@ -23,38 +18,23 @@ if TYPE_CHECKING:
 _EXAMPLES = 10
 
 
-def register(commands: Commands) -> None:
-    parser = command(
-        commands,
-        "shortcuts",
-        "Rank the patterns that go with a label and move the model.",
-        _shortcuts,
-        add_data,
-        add_model,
-        add_seed,
-        add_out,
-    )
-    parser.add_argument(
-        "--alpha", type=float, default=0.05, metavar="X", help="false discovery rate (default: 0.05)"
-    )
-    parser.add_argument(
-        "--patterns", type=positive, default=100, metavar="N", help="the most to rank (default: 100)"
-    )
-    parser.add_argument(
-        "--leads", action="store_true", help="append patterns that fall short of significance"
-    )
-    parser.add_argument(
-        "--show", metavar="PATTERN", help="list its rows, DCCs and edits; --out writes its rows"
-    )
-    parser.add_argument(
-        "--mark", choices=("real", "spurious", "none"), help="your opinion of the pattern in --show"
-    )
-    parser.add_argument(
-        "--field", choices=("text", "pair"), help="of that pattern, where it is found in both"
-    )
-
-
+@command(
+    "shortcuts",
+    flags.DATA,
+    flags.MODEL,
+    """
+    --alpha X       false discovery rate [default: 0.05]
+    --patterns N    the most to rank [default: 100]
+    --leads         append patterns that fall short of significance
+    --show PATTERN  list its rows, DCCs and edits; --out writes its rows
+    --mark {real,spurious,none}  your opinion of the pattern in --show
+    --field {text,pair}          of that pattern, where it is found in both
+    """,
+    flags.SEED,
+    flags.OUT,
+)
 def _shortcuts(args: Args, workspace: Workspace) -> None:
+    """Rank the patterns that go with a label and move the model."""
     if (args.mark or args.field) and not args.show:
         raise UsageError("--mark and --field are about one pattern. Name it with --show PATTERN.")
     table = args.call(workspace.shortcuts)

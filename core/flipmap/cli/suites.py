@@ -11,21 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from flipmap.audit.gate import Gate
-from flipmap.cli.gate import PASSED, JUnitCase, add_gate, share, status_of, write_junit
+from flipmap.cli import flags
+from flipmap.cli.gate import PASSED, JUnitCase, status_of, write_junit
 from flipmap.cli.options import (
     Args,
-    Commands,
-    Parser,
-    add_model,
-    add_out,
-    add_reading,
-    add_seed,
-    command,
-    path_ending,
     read_baseline,
 )
 from flipmap.cli.output import emit, print_table
-from flipmap.cli.policy import add_policy
+from flipmap.cli.usage import command
 from flipmap.errors import FlipmapError, UsageError
 from flipmap.wording import counted
 
@@ -34,8 +27,7 @@ if TYPE_CHECKING:
 
     from flipmap.workspace import Workspace
 
-_SUITE_HELP = "a file of labelled rows, or the name of a suite in the workspace"
-_jsonl = path_ending(".jsonl")
+_SUITE = "data FILE  a file of labelled rows, or the name of a suite in the workspace"
 _EXAMPLES, _JUNIT_CASES = 10, 50
 _SHOWN = [
     "category",
@@ -49,65 +41,40 @@ _SHOWN = [
 ]
 
 
-def register(commands: Commands) -> None:
-    parent = command(commands, "suite", "Build, split and run test suites; alone, list them.", _list)
-    actions = parent.add_subparsers(title="actions", metavar="ACTION")
-
-    parser = command(actions, "build", "Make a suite of judged flips and submitted examples.", _build)
-    parser.add_argument("--run", dest="runs", action="append", default=[], metavar="RUN", help="a judged run")
-    parser.add_argument("--collection", action="append", default=[], metavar="NAME", help="of submissions")
-    parser.add_argument("--name", help="keep the suite in the workspace, where the app finds it")
-    parser.add_argument("--out", type=_jsonl, metavar="FILE", help="write it as .jsonl")
-    add_trust(parser)
-
-    parser = command(actions, "split", "Split a suite by source row, to train on one part.", _split, add_seed)
-    parser.add_argument("data", metavar="FILE", help=_SUITE_HELP)
-    parser.add_argument("--train", type=_jsonl, metavar="FILE", help="default: NAME-train.jsonl")
-    parser.add_argument("--held-out", type=_jsonl, metavar="FILE", help="default: NAME-held-out.jsonl")
-    parser.add_argument("--share", type=share, default=0.5, metavar="X", help="to hold out (default: 0.5)")
-
-    parser = command(actions, "run", "Score a model on a suite. Exits 1 if a gate fails.", _run)
-    parser.add_argument("data", metavar="FILE", help=_SUITE_HELP)
-    add_reading(parser)
-    add_model(parser)
-    parser.add_argument("--against", metavar="M", help="a second model: show what it fixes and breaks")
-    add_policy(parser)
-    add_gate(parser, ("regression",))
-    parser.add_argument(
-        "--min-accuracy", type=share, metavar="X", help="that --model must reach, from 0 to 1"
-    )
-    parser.add_argument(
-        "--min-category",
-        type=_floor,
-        action="append",
-        default=[],
-        metavar="[NAME=]X",
-        help="the accuracy that each category must reach, or the named one; can be repeated",
-    )
-    parser.add_argument(
-        "--label-source", choices=("person", "dataset", "model"), help="score these cases alone"
-    )
-    parser.add_argument("--json", action="store_true", help="print one object: accuracy and the rest")
-    add_out(parser)
-
-
-def add_trust(parser: Parser) -> None:
-    parser.add_argument("--keep-garbled", action="store_true", help="also take flips that read badly")
-    parser.add_argument(
-        "--trust-judge", action="store_true", help="also take the verdicts of a judge that failed its check"
-    )
-
-
+@command("suite")
 def _list(args: Args, workspace: Workspace) -> None:
+    """Build, split and run test suites; alone, list them."""
     print("\n".join(workspace.suites()) or "The workspace has no suites. `flipmap suite build` makes one.")
 
 
+@command(
+    "suite build",
+    """
+    --run RUN...          a judged run
+    --collection NAME...  of submissions
+    --name NAME           keep the suite in the workspace, where the app finds it
+    --out FILE.jsonl      write it there
+    """,
+    flags.TRUST,
+)
 def _build(args: Args, workspace: Workspace) -> None:
+    """Make a suite of judged flips and submitted examples."""
     cases = args.call(workspace.build_suite, collections=args.collection)
     emit(cases, args, show=["text", "pair", "label", "category", "label_source"])
 
 
+@command(
+    "suite split",
+    _SUITE,
+    """
+    --train FILE.jsonl     default: NAME-train.jsonl
+    --held-out FILE.jsonl  default: NAME-held-out.jsonl
+    --share P              to hold out [default: 0.5]
+    """,
+    flags.SEED,
+)
 def _split(args: Args, workspace: Workspace) -> None:
+    """Split a suite by source row, to train on one part."""
     from flipmap.audit.suites.split import moved
     from flipmap.store.exports import write_table
 
@@ -125,7 +92,25 @@ def _split(args: Args, workspace: Workspace) -> None:
         print(f"Wrote {counted(len(cases), 'case')} to {path}.", file=sys.stderr)
 
 
+@command(
+    "suite run",
+    _SUITE,
+    flags.READING,
+    flags.MODEL,
+    """
+    --against M                 a second model: show what it fixes and breaks
+    --fail-on {regression}      exit 1 on such a fault, and 3 if the data cannot rule one out
+    --min-accuracy P            that --model must reach, from 0 to 1
+    --min-category [NAME=]P...  the accuracy that each category must reach, or the named one; can be repeated
+    --label-source {person,dataset,model}  score these cases alone
+    --json                      print one object: accuracy and the rest
+    """,
+    flags.POLICY,
+    flags.GATE,
+    flags.OUT,
+)
 def _run(args: Args, workspace: Workspace) -> int:
+    """Score a model on a suite. Exits 1 if a gate fails."""
     from flipmap.audit.suites.runs import missed_floors
 
     if args.fail_on and not args.baseline:
@@ -245,8 +230,3 @@ def _plain(scores: pd.DataFrame) -> dict[str, Any]:
         else:
             found.setdefault(f"by_{line['by']}", {})[line["group"]] = figures
     return found
-
-
-def _floor(value: str) -> tuple[str | None, float]:
-    name, _, floor = value.rpartition("=")
-    return name or None, share(floor)

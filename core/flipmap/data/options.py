@@ -1,39 +1,32 @@
-"""The options for reading data. The command line makes its flags from them, so nothing heavy is imported."""
+"""The options for reading data. The command line imports them, so nothing heavy is imported."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, TypedDict
+from typing import TypedDict
 
 
-class Reading(TypedDict, total=False):
-    """How to read a file. A column that is None is recognised by its name; an empty one does not exist.
+class DataOptions(TypedDict, total=False):
+    """How to read DATA, and which of its rows to take. Each is a flag too.
 
-    Each option is annotated with the placeholder and the help of its flag.
+    A column that is None is recognised by its name; an empty one does not exist.
     """
 
-    text: Annotated[
-        str | None, "COL", "the column of the text (the first of a pair), or several to join: A,B"
-    ]
-    pair: Annotated[str | None, "COL", "the column of the second text"]
-    label: Annotated[str | None, "COL", "the column of the label, or a file with one label a line"]
-    label_names: Annotated[Sequence[str] | None, "A,B,C", "names for integer labels, or entries old=new"]
-    votes: Annotated[Sequence[str] | None, "COL,COL", "the column(s) of annotators' votes"]
-    no_header: Annotated[bool | None, "", "the first row is data; columns are numbered from 1"]
-    encoding: Annotated[str | None, "NAME", "of a file that is not Unicode, such as gbk or cp1251"]
-    split: Annotated[str | None, "NAME", "a sheet, a part of a JSON file, or a value of the split column"]
-    class_name: Annotated[str | None, "NAME", 'NAME against "not NAME", for multi-label data and models']
-
-
-class DataOptions(Reading, total=False):
-    """How to read DATA, and which of its rows to take."""
-
-    sample: Annotated[int | None, "N", "N seeded rows, stratified by label"]
-    limit: Annotated[int | None, "N", "the first N rows"]
+    text: str | None
+    pair: str | None
+    label: str | None
+    label_names: Sequence[str] | None
+    votes: Sequence[str] | None
+    no_header: bool | None
+    encoding: str | None
+    split: str | None
+    class_name: str | None
+    sample: int | None
+    limit: int | None
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`Reading` as a value that can be compared and hashed."""
+    """How to read a file, as a value that can be compared and hashed."""
 
     text: str | None = None
     pair: str | None = None
