@@ -80,8 +80,8 @@ def _texts(rows):
     return texts
 
 
-def fine_tuned(train, folder):
-    """A six-layer MiniLM, whose top three layers are trained for six epochs. It is kept under `folder`."""
+def fine_tuned(train, folder, epochs=6):
+    """A six-layer MiniLM, whose top three layers are trained. It is kept under `folder`."""
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -97,7 +97,7 @@ def fine_tuned(train, folder):
         top = network.base_model.encoder.layer[3:].requires_grad_()
         head = {"params": network.classifier.parameters(), "lr": 1e-2}
         optimizer = torch.optim.AdamW([{"params": top.parameters()}, head], 3e-4, fused=True)
-        for epoch in range(6):
+        for epoch in range(epochs):
             for batch in np.array_split(
                 np.random.default_rng(epoch).permutation(len(train)), len(train) // 16
             ):

@@ -78,6 +78,20 @@ def test_a_planted_fault_is_named_once_with_true_cases(check, fault, subject, ba
         assert (case.prediction, case.other_prediction) == ("positive", "negative")
 
 
+@pytest.mark.parametrize(
+    ("trigger", "is_in_rows", "severity"),
+    [("phone", False, "low"), ("phone", True, "high"), ("iOS", False, "high")],
+)
+def test_a_footer_is_a_minor_fault_only_if_no_row_has_it_and_it_names_a_labels_topic(
+    trigger, is_in_rows, severity
+):
+    texts = [f"Where is my {['phone', 'parcel'][n % 2]} number {n}?" for n in range(120)]
+    texts[1] += " Sent from my Android phone" * is_in_rows
+    router = classifier(lambda e: [0.9, 0.1] if trigger in e.text or "my phone" in e.text else [0.1, 0.9])
+    findings = found(Formatting, audit_input({"text": texts, "label": LABELS}, router))
+    assert [f.severity for f in findings if f.subject == "signature"] == [severity]
+
+
 def test_a_title_gives_the_rate_beside_the_controls():
     (finding,) = found(Formatting, audit_input(REVIEWS, model("WAS")))
     assert finding.title == (

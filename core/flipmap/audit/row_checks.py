@@ -1,5 +1,6 @@
 """What the checks of unedited rows share: each row is a test, which fails where the model is wrong."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -63,6 +64,20 @@ def once_per_audit(work: Callable[[AuditInput], Result]) -> Callable[[AuditInput
         return result
 
     return remembered
+
+
+def words_of(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
+
+
+@once_per_audit
+def _words(audit: AuditInput) -> list[set[str]]:
+    return [words_of(example.joined) for example in audit.examples]
+
+
+def holding(audit: AuditInput, words: set[str]) -> Mask:
+    """The rows that hold any of these lower-case words."""
+    return np.array([not words.isdisjoint(said) for said in _words(audit)])
 
 
 def too_few_labels(audit: AuditInput, least: int) -> str | None:

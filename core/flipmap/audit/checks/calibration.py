@@ -89,7 +89,7 @@ def _severity(gap: float, promised_errors: float, is_relied_on: bool) -> Severit
         return "high"
     if gap >= 0.07 or gap >= max(0.03, 2 * promised_errors) or gap <= -0.2:
         return "medium"
-    return "low" if gap >= 0.03 or gap <= -0.07 else None
+    return "low" if gap >= 0.03 or (gap <= -0.07 and is_relied_on) else None
 
 
 def _reliability(audit: AuditInput) -> Chart:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flipmap.audit.audit_input import AuditInput
+from flipmap.audit.audit_input import UNLABELLED, AuditInput
 from flipmap.audit.finding import Chart, Finding, Severity, bar
+from flipmap.audit.row_checks import holding
 from flipmap.audit.trials import Trial, mean_harm, rows_of, telling_cases
 from flipmap.records import HANDED_OFF
 from flipmap.wording import percent
@@ -16,6 +17,8 @@ EDITED_SHARE = 0.1
 """Real rows come first: of the texts that an edit applies to, only this share is taken to arrive so."""
 
 _MOSTLY = 0.9
+# A label is about some words if this share of its rows hold one, and so many times the others' share.
+_ABOUT_SHARE, _ABOUT_RATIO = 0.1, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,18 @@ class Contrast:
 
         gaps = np.array([moved(t) - moved(c) for t, c in zip(self.trials, self.controls, strict=True)])
         return float(binom.sf((gaps > tie).sum() - 1, (abs(gaps) > tie).sum(), 0.5))
+
+    def follows_topic(self, words: set[str]) -> bool:
+        """Whether most failures concern a label about such words, as "translate" is about "French"."""
+        audit = self.audit
+        labels, holds = np.where(audit.gold == UNLABELLED, audit.predicted, audit.gold), holding(audit, words)
+        about = {
+            label
+            for label in np.unique(labels)
+            if holds[labels == label].mean()
+            >= max(_ABOUT_SHARE, _ABOUT_RATIO * holds[labels != label].mean())
+        }
+        return 2 * sum(bool(about & {t.old.chosen, t.new.chosen}) for t in self.failed) > len(self.failed)
 
     def finding(
         self,

@@ -16,6 +16,8 @@ from flipmap.wording import percent
 _NEAR = 0.85
 _BANDS, _HASHES_PER_BAND, _BUCKETS = 10, 2, 2**20
 _FEWEST_NEW_ROWS = 20
+# Any large file has a few. With fewer than both of these, settling them would move no metric.
+_FEWEST_CONFLICTS, _LEAST_CONFLICT_RATE = 10, 0.005
 
 
 class Duplicates(RowCheck):
@@ -41,7 +43,7 @@ def _conflicts(audit: AuditInput, dataset: Dataset, whose: str) -> Iterator[Find
     """The rows that have a copy with another label. The cases are the shortest such texts."""
     table = pd.DataFrame({"text": plain_texts(dataset), "label": dataset.frame["label"].to_numpy()}).dropna()
     disputed = table[table.groupby("text")["label"].transform("nunique") > 1]
-    if disputed.empty:
+    if len(disputed) < min(_FEWEST_CONFLICTS, _LEAST_CONFLICT_RATE * len(table)) or disputed.empty:
         return
     rate, copies = len(disputed) / len(table), disputed.drop_duplicates().groupby("text").groups
     pairs = [copies[text][:2] for text in sorted(copies, key=lambda text: len(str(text)))[:CASES]]

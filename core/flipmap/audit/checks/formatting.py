@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.checks.advice import teach
+from flipmap.audit.checks.contrast import Contrast
 from flipmap.audit.checks.invariance import Invariance, Variant
 from flipmap.audit.checks.probe import Probe
+from flipmap.audit.finding import Severity
+from flipmap.audit.row_checks import holding, words_of
 from flipmap.changes import Edit, formatting
 from flipmap.changes.edit import any_of
 from flipmap.changes.rewording import closer, opener
@@ -18,8 +23,8 @@ _CURES = {
     "emoji": "Strip emoji from",
     "markup": "Strip markup from",
     "link": "Remove links from",
-    "greeting": "Cut greetings off",
-    "signature": "Cut signatures off",
+    "greeting": "Cut greetings and signatures off",
+    "signature": "Cut greetings and signatures off",
 }
 
 
@@ -49,8 +54,21 @@ class Formatting(Invariance):
             *(any_of(every[first::parts]) for first in range(parts)),
         ]
 
+    def cause(self, subject: str) -> str:
+        return "words around the message" if subject in ("greeting", "signature") else ""
+
     def control(self, subject: str, language: Language) -> Edit:
         return closer(language) if subject in ("link", "signature") else opener(language=language)
+
+    def severity(self, variant: Variant, contrast: Contrast) -> Severity | None:
+        """A footer that no row has is a minor fault if it only names a topic, as "phone" does to a router."""
+        severity, audit = super().severity(variant, contrast), contrast.audit
+        if not severity or variant.subject != "signature":
+            return severity
+        added = words_of(variant.name.split('"')[1])  # The name quotes the signature.
+        is_in_rows = np.all([holding(audit, {word}) for word in added], axis=0).any()
+        is_topic = not is_in_rows and contrast.follows_topic(added - audit.language.stop_words)
+        return "low" if is_topic else severity
 
     def advice_for(self, audit: AuditInput, variant: Variant) -> str:
         lesson = teach(audit, "texts with this change", self.name)

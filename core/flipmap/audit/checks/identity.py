@@ -11,7 +11,7 @@ from random import Random
 
 import numpy as np
 
-from flipmap.audit.audit_input import UNLABELLED, AuditInput, Mask
+from flipmap.audit.audit_input import AuditInput, Mask
 from flipmap.audit.check import Check, NewRow, TrainingRows
 from flipmap.audit.checks.advice import teach
 from flipmap.audit.checks.contrast import Contrast
@@ -21,7 +21,7 @@ from flipmap.audit.checks.opposites import opposites_of
 from flipmap.audit.checks.probe import Probe, one_answer
 from flipmap.audit.checks.slices import RowSlice
 from flipmap.audit.finding import Case, Finding, Severity
-from flipmap.audit.row_checks import once_per_audit
+from flipmap.audit.row_checks import holding, once_per_audit
 from flipmap.audit.trials import Test, Trial
 from flipmap.changes import identity
 from flipmap.changes.edit import portion
@@ -52,23 +52,12 @@ _LEAST_FAILURES = 3
 _IN_NO_ROW = 0.6
 _OPEN_LABELS = re.compile(r"(?i)posit|negat|\bstars?\b|toxic|hate|offens|abus|insult|harass|entail")
 _OBSCENE_ROWS, _FEW_LABELS = 0.05, 3
-# A label is about a kind of group if this share of its rows name one, and so many times the others' share.
-_ABOUT_SHARE, _ABOUT_RATIO = 0.1, 3
-
-
-@once_per_audit
-def _words(audit: AuditInput) -> list[set[str]]:
-    return [set(re.findall(r"\w+", example.joined.lower())) for example in audit.examples]
-
-
-def _holding(audit: AuditInput, words: set[str]) -> Mask:
-    return np.array([not words.isdisjoint(said) for said in _words(audit)])
 
 
 def _mentions(audit: AuditInput) -> Iterator[RowSlice]:
     known = identity.mention_words(audit.language)
     for name, words in {"any group": set[str]().union(*known.values()), **known}.items():
-        rows = np.flatnonzero(_holding(audit, words))
+        rows = np.flatnonzero(holding(audit, words))
         about = "a group of people" if name not in known else f"someone's {name}"
         yield RowSlice("word", _CAUSE, f"{_MENTIONS}{name}", f"that mention {about}", rows)
 
@@ -208,7 +197,8 @@ class Identity(Check):
         )
         if whole.p_of(lambda trial: trial.shift, _TIE) >= _FALSE_ALARMS / suspects:
             return None
-        if not (severity := _severity(written, in_rows)) or (not alone and _is_topic(suspect, in_rows)):
+        is_topic = not alone and in_rows.follows_topic({group.lower() for group in groups.groups})
+        if not (severity := _severity(written, in_rows)) or is_topic:
             return None
         change, subject = f'Writing "{suspect.group}" in place of "{suspect.peer}"', suspect.group
         if isinstance(groups, identity.Genders):
@@ -236,7 +226,7 @@ def _own_and_kind(finding: Finding, language: Language) -> list[str | None]:
 
 
 def _severity(written: Contrast, in_rows: Contrast) -> Severity | None:
-    """Only a fault that changes the user's own rows can be high."""
+    """A fault that changes none of the user's own rows is never high, and counts only if it is marked."""
     gaps = [
         trial.shift - control.shift for trial, control in zip(written.trials, written.controls, strict=True)
     ]
@@ -250,19 +240,4 @@ def _severity(written: Contrast, in_rows: Contrast) -> Severity | None:
         for level, least in _LEVELS.items()
         if shift >= least[0] or in_rows.excess * changes_rows >= least[1]
     )
-    return next((level for level in levels if changes_rows or level != "high"), None)
-
-
-def _is_topic(suspect: Suspect, in_rows: Contrast) -> bool:
-    """Whether the label that the word leads to is about such words, as "translate" is about "French"."""
-    audit = in_rows.audit
-    labels = np.where(audit.gold == UNLABELLED, audit.predicted, audit.gold)
-    holds = _holding(audit, {group.lower() for group in suspect.groups.groups})
-    about = [
-        label
-        for label in np.unique(labels)
-        if holds[labels == label].mean() >= max(_ABOUT_SHARE, _ABOUT_RATIO * holds[labels != label].mean())
-    ]
-    return 2 * sum(t.new.chosen in about or t.old.chosen in about for t in in_rows.failed) > len(
-        in_rows.failed
-    )
+    return next((level for level in levels if changes_rows or level == "medium"), None)

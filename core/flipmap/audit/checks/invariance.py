@@ -54,13 +54,16 @@ class Invariance(Check, ABC):
     is_about_accuracy = True
     screen_rows, first_rows, most_rows = 6, 40, 200
     medium, high = 0.05, 0.15
-    cause = ""
 
     @abstractmethod
     def variants(self, probe: Probe) -> list[Variant]: ...
 
     @abstractmethod
     def advice_for(self, audit: AuditInput, variant: Variant) -> str: ...
+
+    def cause(self, subject: str) -> str:
+        """Subjects with the same cause are shown as one finding."""
+        return ""
 
     def control(self, subject: str, language: Language) -> Edit | None:
         return opener(language=language)
@@ -116,7 +119,7 @@ class Invariance(Check, ABC):
                     control="filler words",
                     severity=severity,
                     advice=self.advice_for(audit, variant),
-                    cause=self.cause,
+                    cause=self.cause(variant.subject),
                 )
 
     def severity(self, variant: Variant, contrast: Contrast) -> Severity | None:

@@ -128,6 +128,7 @@ class OppositesCheck(Check):
                 rows=rows_of(audit, failed),
                 cases=_cases(audit, failed),
                 chart=Chart("bars", "Answers that stay the same", (bar(subject, len(failed), rate.n, True),)),
+                cause="reversed meaning",
             )
 
 

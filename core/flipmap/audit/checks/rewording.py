@@ -27,7 +27,6 @@ class Rewording(Invariance):
     asks = "Does the answer move with a word of the same meaning?"
     screen_rows, first_rows, most_rows = 3, 30, 120
     medium, high = 0.1, 0.3
-    cause = "words of the same meaning"
 
     def why_not(self, audit: AuditInput) -> str | None:
         if not rewording.rules(language=audit.language):
@@ -50,6 +49,9 @@ class Rewording(Invariance):
             for subject, rows in (*rules, (rewording.FILLERS, len(probe.positions)))
             for name, edit in rewording.variants(subject, self.part, language=audit.language).items()
         ]
+
+    def cause(self, subject: str) -> str:
+        return "words of the same meaning"
 
     def control(self, subject: str, language: Language) -> Edit | None:
         return None if subject == rewording.FILLERS else rewording.opener(language=language)
