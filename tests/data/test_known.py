@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from flipmap.data import KNOWN, load
+from flipmap.data import KNOWN, load, read_table
 from flipmap.data.known import KnownDataset, KnownSplit
 from flipmap.errors import Cancelled, DataError
 
@@ -104,3 +104,11 @@ def test_the_checksums_are_those_of_the_published_files(shared_data):
 def test_the_samples_are_bundled():
     assert load("sample-nli").labels == ("contradiction", "entailment", "neutral")
     assert load("sample-reviews").labels == ("negative", "positive")
+
+
+def test_the_ticket_log_comes_after_its_training_rows_and_shares_no_text_with_them():
+    log, train = read_table("sample-tickets"), read_table("sample-tickets:train")
+    assert set(log["label"]) == set(train["label"]) == set(load("sample-tickets").labels)
+    assert train["created"].max() < log["created"].min()
+    assert set(log["text"]).isdisjoint(train["text"])
+    assert not train["text"].str.contains("locker").any()

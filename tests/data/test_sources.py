@@ -108,7 +108,7 @@ def test_a_broken_file_is_named(name, content, message):
 
 
 def test_a_wrong_path_is_named(tmp_path):
-    with pytest.raises(DataError, match=r"no file .*known dataset: sample-nli"):
+    with pytest.raises(DataError, match=r"no file .*known dataset: sample-tickets, sample-nli"):
         load(str(tmp_path / "absent.csv"))
     with pytest.raises(DataError, match="is a folder"):
         load(tmp_path)

@@ -49,6 +49,10 @@ def _cad(path: str, sha256: str) -> KnownSplit:
 
 
 KNOWN = {
+    "sample-tickets": KnownDataset(
+        "Bundled support tickets of a furniture shop, model-written and model-labelled",
+        {"test": KnownSplit("sample-tickets.csv"), "train": KnownSplit("sample-tickets-train.csv")},
+    ),
     "sample-nli": KnownDataset(
         "Bundled sentence pairs, model-written and model-labelled", {"all": KnownSplit("sample-nli.csv")}
     ),
