@@ -52,6 +52,26 @@ def test_a_planted_phrase_is_one_finding_and_the_real_cues_are_none(rows, train)
     assert audit.classifier.calls <= 400
 
 
+@pytest.mark.parametrize(("upset", "subjects"), [(0.1, [FOOTER]), (0.7, [])])
+def test_a_phrase_must_change_more_answers_than_other_words_do_to_any_label(upset, subjects):
+    gold = dict(zip(TEST["text"], TEST["label"], strict=True))
+
+    def answer(example):
+        luck, row = random.Random(example.text).random(), next(t for t in gold if example.text.startswith(t))
+        label = gold[row]
+        if FOOTER in example.text:
+            label = "positive" if luck < 0.5 else label
+        elif example.text != row and luck < upset:
+            label = "other"
+        return [0.8 if name == label else 0.1 for name in names]
+
+    names = ("negative", "positive", "other")
+    audit = audit_input(TEST, classifier(answer, names), train=signed(TRAIN, half_the_positive))
+    found = findings(Shortcut(), audit)
+    assert [finding.subject for finding in found] == subjects
+    assert all(finding.chart.points[1].value == pytest.approx(upset, abs=0.06) for finding in found)
+
+
 def test_marks_can_be_a_shortcut():
     audit = audit_input(TEST, reader("***"), train=signed(TRAIN, half_the_positive, "***"))
     assert [finding.subject for finding in findings(Shortcut(), audit)] == ["***"]

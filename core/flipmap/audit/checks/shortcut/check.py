@@ -159,6 +159,8 @@ def _finding(candidate: CandidatePattern, contrast: Contrast, alpha: float) -> F
     label, (medium, high) = audit.labels.index(candidate.label), _least_effects(candidate)
     by_chance = np.mean([contrast.fails(control) for control in contrast.controls])
     is_clear = turned >= _FEWEST_TURNED and proportion(turned, len(contrast.trials)).low > by_chance
+    # Other words scatter the answers over many labels, so a fair contrast counts every changed answer.
+    contrast = replace(contrast, fails=lambda trial: trial.changed)
     if (
         not is_clear
         or contrast.excess < medium
