@@ -54,6 +54,18 @@ def test_help_loads_no_library_and_rows_no_model(films):
     assert lines[-1] == "set() set()"
 
 
+def test_help_groups_the_commands_by_question_with_the_experiments_last():
+    groups = build_parser().description.split("\n\n")
+    names = {group.split("\n")[0]: [line.split()[0] for line in group.splitlines()[1:]] for group in groups}
+    assert "audit" in names["What is wrong with my model?"]
+    assert {"map", "generate"} <= set(names["Why does it fail here?"])
+    assert {"repair", "threshold"} <= set(names["Can I fix it?"])
+    assert names.popitem() == (
+        "The papers' experiments",
+        ["evaluate", "compare", "grid", "faithfulness", "augment"],
+    )
+
+
 def test_every_setting_is_a_flag_and_a_keyword():
     parser = build_parser()
     line = ["generate", "DATA", "--model", "M", "--lock", "a,b", "--lock", "c", "--time-limit", "2.5"]

@@ -2,7 +2,9 @@ import json
 
 import pandas as pd
 import pytest
+import toy
 
+from flipmap import Workspace
 from flipmap.cli import main
 
 MAP_COLUMNS = {"row", "label", "confidence", "variability", "correctness", "region"}
@@ -74,3 +76,30 @@ def test_submissions_are_added_corrected_removed_and_exported_as_a_suite(tmp_pat
         "label_source": "person",
     }
     assert line.items() >= expected.items()
+
+
+@pytest.mark.parametrize("named_by", ["flag", "file", "stored policy"])
+def test_rows_with_the_unknown_label_stay_off_the_map_and_are_no_mistakes(tmp_path, tiny_defaults, named_by):
+    workspace, out = Workspace(), tmp_path / "map.csv"
+    workspace.add(toy.reviews(tmp_path / "train.csv", 20), "train")
+    data = toy.reviews(tmp_path / "log.csv", 20)
+    with open(data, "a") as file:  # noqa: PTH123
+        file.write("0020,What time is it?,other\n0021,Play a song.,other\n")
+    (tmp_path / "policy.toml").write_text('unknown = "other"')
+    flags = {"flag": ["--unknown", "Other"], "file": ["--policy", tmp_path / "policy.toml"]}.get(named_by, [])
+    if not flags:
+        assert run("map", data, "--model", f"linear:{data}") == 0
+        workspace.set_policy(data, tmp_path / "policy.toml")
+        assert workspace.maps(data) == []  # That map has learnt the label as a class.
+    assert run("dcc", data, "--model", "linear:train", *flags) == 0
+    assert run("map", data, "--model", "linear:train", *flags, "--out", out) == 0
+    assert pd.read_csv(out)["region"].isna().tolist() == [False] * 20 + [True] * 2
+    if not flags:
+        view = workspace.map_view(workspace.find_map(data, "linear:train"))
+        assert view.summary.startswith("The model gets 20 of 20 rows right")
+        assert list(view.confusion.matrix.index) == ["negative", "positive"]
+
+
+def test_an_unknown_label_that_the_data_lacks_is_refused(capsys):
+    assert run("map", "sample-reviews", "--model", "linear:sample-reviews", "--unknown", "oos") == 2
+    assert 'names the label "oos"' in capsys.readouterr().err

@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+from argparse import RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
@@ -31,29 +32,36 @@ from flipmap.cli.usage import Command, Parser
 from flipmap.errors import FlipmapError
 from flipmap.models.memory import memory_advice
 
-AREAS = (
-    app,
-    audit,
-    policy,
-    repair,
-    data,
-    predict,
-    generate,
-    runs,
-    maps,
-    submissions,
-    evaluate,
-    shortcuts,
-    suites,
-    augment,
-    report,
-    housekeeping,
-)
+AREAS = {
+    "Start here": (app,),
+    "What is wrong with my model?": (audit, shortcuts, predict),
+    "Why does it fail here?": (maps, generate, runs, submissions),
+    "Can I fix it?": (repair, policy),
+    "Is the new version safe to ship? Run `audit --baseline OLD`, and": (suites, report),
+    "Your data and workspace": (data, housekeeping),
+    "The papers' experiments": (evaluate, augment),
+}
+"""The modules whose commands `--help` lists under each heading."""
+
+_DESCRIPTION = """Audit, explain, repair and gate a text classifier. To try it:
+
+  flipmap audit sample-tickets --model linear:sample-tickets:train
+"""
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="flipmap", description="See what a text classifier has really learnt.")
-    parser.add_commands(each for area in AREAS for each in vars(area).values() if isinstance(each, Command))
+    commands, lines = [], [_DESCRIPTION]
+    for heading, areas in AREAS.items():
+        own = [each for area in areas for each in vars(area).values() if isinstance(each, Command)]
+        commands += own
+        lines += [heading, *(f"  {c.name:14}{c.handler.__doc__}" for c in own if " " not in c.name), ""]
+    parser = Parser(
+        prog="flipmap",
+        usage="flipmap COMMAND [--help] ...",
+        description="\n".join(lines),
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_commands(commands)
     return parser
 
 

@@ -28,6 +28,8 @@ _MAP = f"""
     --epochs N         or refits [default: 6]
     --dynamics FOLDER  import dynamics_epoch_N.jsonl files instead
     --fresh            train again, from the start
+    --unknown LABEL    rows with this gold label fit no class, and stay off the map
+    --policy FILE      a TOML file that names such a label
     thresholds:
     --hard X         hard rows have a confidence below X (default: 0.5)
     --easy X         easy rows have a confidence of at least X (default: 0.75)

@@ -42,7 +42,7 @@ class Args(argparse.Namespace):
             asked |= data_options(self)
         if "policy" in self:
             asked |= self.given(*PolicyOptions.__annotations__)
-            asked |= {"threshold": dict(chain(*self.threshold))} if self.threshold else {}
+            asked |= {"threshold": dict(chain(*self.threshold))} if "threshold" in asked else {}
         if "model_labels" in self:
             asked["model"] = read_model(self, self.workspace)
         return verb(**asked | own)

@@ -76,7 +76,10 @@ class Parser(argparse.ArgumentParser):
 
     def add_commands(self, commands: Iterable[Command]) -> None:
         parsers: dict[str, Parser] = {}
-        choices = {"": self.add_subparsers(title="commands", metavar="COMMAND", required=True)}
+        # The description lists them, in groups.
+        choices = {
+            "": self.add_subparsers(prog=self.prog, metavar="COMMAND", required=True, help=argparse.SUPPRESS)
+        }
         for each in commands:
             parent, _, name = each.name.rpartition(" ")
             if parent not in choices:

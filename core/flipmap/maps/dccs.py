@@ -11,10 +11,10 @@ import pandas as pd
 from flipmap.catalog.datasets import Catalog, example_at
 from flipmap.catalog.inference import as_example
 from flipmap.catalog.memo import Memo
+from flipmap.catalog.policy_options import DataAndPolicy
 from flipmap.catalog.sources import Data
 from flipmap.data.classes import listing
 from flipmap.data.dataset import Dataset
-from flipmap.data.options import DataOptions
 from flipmap.data.respelling import spelt_like
 from flipmap.errors import OPTION, UsageError, logger
 from flipmap.maps import dcc
@@ -75,7 +75,7 @@ class Dccs:
         thresholds: Thresholds | None = None,
         fresh: bool = False,
         progress: Progress = no_progress,
-        **options: Unpack[DataOptions],
+        **options: Unpack[DataAndPolicy],
     ) -> pd.DataFrame:
         """The DCCs, the best first: the map's columns, `agreement, neighbor_row, neighbor_label, similarity`.
 
@@ -83,7 +83,7 @@ class Dccs:
         """
         check_count(OPTION.k, k, _MOST_NEIGHBORS)
         look_alike = checked_look_alike(look_alike, encoder)
-        dataset = self._catalog.dataset(data, progress=progress, **options)
+        dataset = self._maps.dataset(data, progress, **options)
         # Before the long work, so that a slip shows at once.
         pool = None if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
         if map_id is None:

@@ -1,7 +1,8 @@
 """One sentence on what a row's look-alikes suggest: those with another label, and those with its own."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from flipmap.language.content import content_words
 
 _MOST_WORDS_TRIED = 5
+_MOST_WORDS_LISTED = 4
 _ALPHA = 0.01
 # The share of a word's rows that must have the label, and by how much it must pass that of all rows.
 _LEAST_SHARE, _LEAST_LIFT = 0.5, 0.15
@@ -35,19 +37,24 @@ def diagnosis(row: pd.Series, other: pd.DataFrame, same: pd.DataFrame, pool: pd.
             f'It shares "{word}" with look-alikes labelled {named}, and {hits:,} of the {rows:,} rows with '
             f"that word have that label: {lesson}, unless this row's label is wrong."
         )
-    if not in_same and not _shared(own, other):
-        return "Neither set shares a content word with it: they show no word that could mislead the model."
+    closest = other[other["label"] == rival].head(1)
+    theirs = content_words(_joined(closest).item())
+    contrast = (
+        f"Its closest look-alike labelled {named}{',' * is_taken} is row {closest['row'].item()}: "
+        f"they share {_listed(word for word in own if word in theirs)}, "
+        f"and this row adds {_listed(word for word in own if word not in theirs)}."
+    )
     nearest = pd.concat([other, same]).nlargest(len(other), "similarity")["label"]
     if (count := (nearest == rival).sum()) > len(nearest) / 2:
         return (
-            f"{count} of its {len(nearest)} nearest rows {'is' if count == 1 else 'are'} labelled {named}, "
-            "though no shared word goes with that label: check this row's label, "
+            f"{contrast} That label has {count} of its {len(nearest)} nearest rows: check this row's label, "
             "and add more like it if that is right."
         )
-    if common := [word for word, _ in (in_rivals & in_same).most_common(3)]:
-        listed = ", ".join(f'"{word}"' for word in common)
-        return f"Both sets share {listed} with it, so look at the other words for what decides the label."
-    return "It is not surrounded by rows of one other label, and no shared word points to another."
+    return contrast
+
+
+def _listed(words: Iterable[str]) -> str:
+    return ", ".join(f'"{word}"' for word in islice(words, _MOST_WORDS_LISTED)) or "no content word"
 
 
 def _joined(rows: pd.DataFrame) -> pd.Series:

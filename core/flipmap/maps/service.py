@@ -6,16 +6,18 @@ import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import pandas as pd
 
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.models import Models
+from flipmap.catalog.policies import Policies, known_rows, refuse_slips
+from flipmap.catalog.policy import Policy
+from flipmap.catalog.policy_options import DataAndPolicy
 from flipmap.catalog.provenance import OTHER_ANSWERS, Provenance
 from flipmap.catalog.sources import Data, Sources
 from flipmap.data.dataset import Dataset
-from flipmap.data.options import DataOptions
 from flipmap.errors import OPTION, ModelError, UsageError, logger
 from flipmap.jobs.locks import Locks
 from flipmap.maps.data_map import DYNAMICS_FILE, DataMap
@@ -48,6 +50,7 @@ class Maps:
     _catalog: Catalog
     _maker: MapMaker
     _models: Models
+    _policies: Policies
     _provenance: Provenance
 
     def map(
@@ -62,15 +65,15 @@ class Maps:
         thresholds: Thresholds | None = None,
         fresh: bool = False,
         progress: Progress = no_progress,
-        **options: Unpack[DataOptions],
+        **options: Unpack[DataAndPolicy],
     ) -> pd.DataFrame:
         """`row, label, confidence, variability, correctness, region` and more, for each row.
 
         The map is quick, `full`, or imported from the folder `dynamics`. `attrs["map"]` is its id.
         `attrs["summary"]` has the model's own accuracy and the size of each region.
-        An unlabelled row, or one that the dynamics lack, has no coordinates and no region.
+        A row with no label or the policy's unknown one, or that the dynamics lack, has no place.
         """
-        dataset = self._catalog.dataset(data, progress=progress, **options)
+        dataset = self.dataset(data, progress, **options)
         made = self.make(dataset, model, progress, full, TrainingSettings(epochs, seed), dynamics, fresh)
         for note in made.notes(limits := thresholds or Thresholds()):
             logger.warning(note)
@@ -80,7 +83,7 @@ class Maps:
         self, data: Data, model: ModelSpec | None = None, *, map_id: str | None = None
     ) -> DataMap | None:
         """The map with this id, else the last one made of these rows with this model or with none."""
-        dataset = self._catalog.dataset(data)
+        dataset = self.dataset(data)
         for found in self._finished(dataset):
             if found.record.id == map_id if map_id else self._made_with(found.record, dataset, model):
                 return found
@@ -88,12 +91,12 @@ class Maps:
 
     def maps(self, data: Data, model: ModelSpec | None = None) -> list[DataMap]:
         """Every map that `find_map` could give, the most recent first."""
-        dataset = self._catalog.dataset(data)
+        dataset = self.dataset(data)
         return [found for found in self._finished(dataset) if self._made_with(found.record, dataset, model)]
 
     def full_map_cost(self, data: Data, model: ModelSpec, *, epochs: int = 6) -> Cost:
         """Roughly the time and disk that `map(full=True)` needs here. It loads the model and times it."""
-        dataset = self._catalog.dataset(data)
+        dataset = self.dataset(data)
         require_labels(dataset, "A map shows how well each row's label is learnt")
         base = own_source(self._models.model_or_base(dataset, model, dataset.labels))
         return full_cost(base, dataset, TrainingSettings(epochs))
@@ -162,6 +165,13 @@ class Maps:
         self._maker.remove(record)
         jobs.outdate(self._store, record.id, f'The map "{record.name}" was deleted.')
 
+    def dataset(self, data: Data, progress: Progress = no_progress, **options: Any) -> Dataset:
+        """The data as a map sees it: a row that fits no class has no label to learn."""
+        dataset, policy = self._policies.read(data, options, progress)
+        if options.get("unknown"):
+            refuse_slips(Policy(unknown=policy.unknown).spelt_for(dataset, ()), dataset, [])
+        return _known_rows(dataset, policy.unknown)
+
     def make(
         self,
         dataset: Dataset,
@@ -216,6 +226,8 @@ class Maps:
             for record in maps.records(self._store, dataset.version)
             if record.selection == selection and self._maker.is_finished(record)
             if present.why_stale(record.id) != OTHER_ANSWERS
+            # A map that was made before a label became the unknown one has learnt it as a class.
+            if record.rows <= dataset.frame["label"].count() or record.kind == "imported"
         ]
         for found in stored:
             others = (other for other in stored if _differs_in_seed_alone(other.record, found.record))
@@ -244,6 +256,11 @@ class Maps:
             problem = "Several maps are" if found else "No map is"
             raise UsageError(f'{problem} called "{key}". `flipmap checkpoints` lists their ids.')
         return found[0]
+
+
+@functools.lru_cache(8)  # What is computed for a map is cached by its dataset's identity.
+def _known_rows(dataset: Dataset, unknown: str | None) -> Dataset:
+    return known_rows(dataset, Policy(unknown=unknown).spelt_for(dataset, ()))
 
 
 def _differs_in_seed_alone(one: MapRecord, other: MapRecord) -> bool:

@@ -2,21 +2,17 @@
 
 import pandas as pd
 
-from flipmap.maps.dynamics import REGIONS
 from flipmap.wording import counted
 
 
 def summary(table: pd.DataFrame) -> str:
-    """Of a map's rows. Training can learn at once what the model gets wrong: those do not count as easy."""
-    is_right, is_wrong = table["prediction"] == table["label"], mistakes(table)
-    names = table["region"].mask(is_wrong & (table["region"] == "easy"), "wrong but soon learnt")
-    sizes = {
-        "easy": 0,
-        "wrong but soon learnt": 0,
-        "ambiguous": 0,
-        "hard": 0,
-    } | names.value_counts().to_dict()
-    regions = ", ".join(f"{size:,} {name}" for name, size in sizes.items() if size or name in REGIONS)
+    """Of a map's rows. Training can learn at once what the model gets wrong, so an easy row may be wrong."""
+    is_right, sizes = table["prediction"] == table["label"], table["region"].value_counts()
+    soon = sum(mistakes(table) & (table["region"] == "easy"))
+    regions = (
+        f"{sizes.get('easy', 0):,} easy{f' ({soon:,} of them wrong but soon learnt)' if soon else ''}, "
+        f"{sizes.get('ambiguous', 0):,} ambiguous, {sizes.get('hard', 0):,} hard"
+    )
     if table["prediction"].isna().all():
         return f"Rows: {regions}."
     is_right = is_right[table["prediction"].notna()]
