@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -266,3 +267,7 @@ class Shot:
     field: Field
     label_before: str
     label_after: str
+
+
+def finding_id(check: str, subject: str) -> str:
+    return f"{check}-{hashlib.sha256(subject.encode()).hexdigest()[:6]}"

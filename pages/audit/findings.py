@@ -1,21 +1,20 @@
-"""The findings, worst first, each with its evidence and its next steps; and the checks that found nothing."""
+"""The audit's first screen: the verdict, every check's state, the worst findings, and one next step."""
 
 import streamlit as st
 
 from flipmap import Audit, Finding
 from flipmap.audit.running import repairable_checks
 from flipmap.store.files import safe_file_name
-from flipmap.views.audit_text import evidence
 from flipmap.views.diff import literal
-from flipmap.views.findings import case_html, finding_chart
-from pages.audit import repair
-from pages.parts import current, layout, navigation
-from pages.parts.errors import guarded, reworded
+from flipmap.views.score_charts import class_chart
+from pages.audit import evidence, repair, running
+from pages.maps import making
+from pages.parts import current, layout, navigation, widgets
+from pages.parts.errors import guarded
 from pages.parts.store import workspace
-from pages.parts.text import notice, plain
+from pages.parts.text import notice
 
-_COLORS = {"high": "red", "medium": "orange", "low": "gray"}
-_FEW_CASES = 3
+_FIRST = 3
 
 
 def show(audit: Audit | None) -> None:
@@ -27,61 +26,59 @@ def show(audit: Audit | None) -> None:
             "It needs no LLM. Findings appear here as their checks finish, the worst first."
         )
         return
-    with st.container(gap="xsmall", key="audit-findings"):
-        for finding in audit.regressions_first:
-            badges = f":{_COLORS[finding.severity]}-badge[{finding.severity}]"
-            if change := audit.changes.get(finding.id):
-                badges += f" :violet-badge[{change.change}]"
-            label = f"{badges} **{finding.check}** · {plain(finding.title)}"
-            opened = st.expander(label, key=finding.id, bind="query-params")
-            if opened.open:
-                with opened, guarded():
-                    _evidence(finding, audit)
-    if audit.findings:
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        summary = evidence.verdict(audit)
+        if audit.finished and not audit.stale:
+            _next_step(audit)
+    with right:
+        st.html(summary.html("scores"))
+        if audit.scorecard.classes:
+            st.altair_chart(class_chart(audit.scorecard), alt="Precision and recall of the weakest classes")
+    st.html(summary.html("checks"))
+    findings = audit.regressions_first
+    for title, some in (("What matters most", findings[:_FIRST]), ("More findings", findings[_FIRST:])):
+        if some:
+            st.subheader(title, anchor=False)
+            evidence.listed(summary, some, _actions)
+    if findings:
         layout.download("Download the findings", audit.table, f"audit of {audit.data}")
-    if audit.pending:
-        st.caption(f"Still to come: {', '.join(audit.pending)}.")
-    elif not audit.findings:
-        st.markdown("There is no finding to show.")
-    _listed("Gone since the baseline", [(finding.check, finding.title) for finding in audit.fixed])
     if audit.dismissed:
         st.subheader("Dismissed", anchor=False)
     for finding, reason in audit.dismissed:
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with widgets.bar(wrap=False):
             st.html(f'{literal(finding.title)}<div class="fm-muted">{literal(reason)}</div>')
             if st.button("Bring it back", key=f"back-{finding.id}"):
                 _dismiss(finding, None)
-    _listed("Could not run", [(check.name, reworded(check.why_not or "")) for check in audit.skipped])
-    _listed("Passed", [(check.name, check.asks) for check in audit.passed])
+    st.subheader("Not tested", anchor=False)
+    st.html(summary.html("untested"))
 
 
-def _listed(title: str, lines: list[tuple[str, str]]) -> None:
-    if lines:
-        st.subheader(title, anchor=False)
-        cells = "".join(f"<b>{literal(name)}</b><span>{literal(text)}</span>" for name, text in lines)
-        st.html(f'<div class="fm-terms">{cells}</div>')
-
-
-def _evidence(finding: Finding, audit: Audit) -> None:
-    examples, picture = (
-        st.columns([3, 2], gap="medium") if finding.chart else (st.container(), st.container())
+def _next_step(audit: Audit) -> None:
+    if audit.comparison and audit.gate().passed:
+        running.report_button("Next: send a colleague the report")
+        return
+    if audit.comparison:
+        step, tab = "see what changed", "Compare"
+    elif audit.failing("medium") and audit.accuracy.n:
+        step, tab = "repair the model", "Repair"
+    else:
+        step, tab = "compare it with the model in use", "Compare"
+    st.button(
+        f"Next: {step}",
+        type="primary",
+        icon=":material/arrow_forward:",
+        on_click=lambda: st.session_state.update(part=tab),
     )
-    cases = finding.cases
-    palette = current.palette({label for c in cases for label in (c.prediction, c.other_prediction) if label})
-    with examples.container(height=340 if cases[_FEW_CASES:] else "content", border=False):
-        for case in cases:
-            st.html(case_html(case, palette))
-    with picture:
-        if finding.chart:
-            st.altair_chart(finding_chart(finding.chart), width="stretch", alt=plain(finding.chart.measure))
-        st.caption(f"Failed: {plain(evidence(audit, finding))}.  \nId: `{finding.id}`")
-    notice(f"What to do: {reworded(finding.advice)}")
+
+
+def _actions(finding: Finding) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         if finding.check in repairable_checks():
             st.button("Repair", key=f"repair-{finding.id}", on_click=repair.open_for, args=[finding])
         _ways_on(finding)
-        if st.button("Keep as tests", key=f"keep-{finding.id}", disabled=not cases):
-            name = safe_file_name(f"findings of {audit.data}")
+        if st.button("Keep as tests", key=f"keep-{finding.id}", disabled=not finding.cases):
+            name = safe_file_name(f"findings of {current.dataset().name}")
             kept = workspace().build_suite(findings=[finding], name=name)
             notice(
                 f"Cases in the suite “{name}” now: {len(kept):,}. Name it under Policy to run it.", "success"
@@ -97,9 +94,11 @@ def _evidence(finding: Finding, audit: Audit) -> None:
 
 
 def _ways_on(finding: Finding) -> None:
-    key, rows = finding.id, finding.rows
+    key, rows, data, model = finding.id, finding.rows, current.dataset(), current.model()
     if rows:
-        if st.button("See the rows on the Data Map", key=f"map-{key}"):
+        if data.labels and st.button("Map the rows that failed", key=f"map-{key}"):
+            if not workspace().find_map(data, model):
+                workspace().start("dcc", making.job_title(), data=data.name, model=model, look_alike="both")
             navigation.map_rows(rows)
         if st.button("Generate CF", key=f"generate-{key}", help=f"For the rows that failed: {len(rows):,}."):
             navigation.generate_for(rows)

@@ -92,7 +92,7 @@ def _template(data: Dataset, key: str) -> dict[str, Any]:
         )
     with st.container(horizontal=True):
         typed = {
-            slot: _text_box(plain(f"Words for {{{slot}}}"), key=f"{key}-slot-{slot}", placeholder="a, b, c")
+            slot: _text_box(plain(f"Words for {slot}"), key=f"{key}-slot-{slot}", placeholder="a, b, c")
             for slot in dict.fromkeys(_SLOT.findall(" ".join([text, *pair])))
         }
     words = {slot: [word.strip() for word in line.split(",") if word.strip()] for slot, line in typed.items()}

@@ -1,20 +1,11 @@
 """Showing data and messages. Streamlit reads Markdown in labels, tooltips, captions and alerts."""
 
-import re
 from typing import Literal
 
 import streamlit as st
 
 from flipmap.views.diff import literal
-
-_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
-# Links, emoji and arrows are found after the escapes are gone. An invisible word joiner breaks them up.
-_LIVE = re.compile(r"(?<=:)(?=\S)|(?<=www)(?=\.)|(?<=@)|(?<=[-<>~])(?=[-=>])", re.IGNORECASE)
-
-
-def plain(value: object) -> str:
-    """Markdown that shows exactly this text, on one line."""
-    return _PUNCTUATION.sub(r"\\\g<0>", _LIVE.sub("\u2060", " ".join(str(value).split())))
+from flipmap.views.diff import plain as plain
 
 
 def notice(message: str, kind: Literal["info", "success", "warning", "error"] = "info") -> None:

@@ -1,15 +1,17 @@
-"""Audit: what is wrong with the model, the evidence for it, and what to do about it."""
+"""Audit: what is wrong with the model, how to mend it, and whether it is safe to ship."""
 
-from pages.audit import findings, policy, repair, report, running
+from pages.audit import comparison, findings, policy, repair, running
 from pages.parts import layout, widgets
 
-layout.header("Audit", "What is wrong with this model?")
-audit = running.show()
+controls = widgets.bar()
+with controls:
+    layout.header("Audit", "What is wrong with this model, and can it ship?")
+head = running.show(controls)
 sections = {
-    "Findings": lambda: findings.show(audit),
+    "Findings": lambda: findings.show(head.audit),
     "Policy": policy.show,
-    "Repair": lambda: repair.show(audit),
-    "Report": report.show,
+    "Repair": lambda: repair.show(head.audit),
+    "Compare": lambda: comparison.tab(head),
 }
 widgets.tabs(sections, "part")
 layout.next_steps(

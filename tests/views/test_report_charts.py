@@ -8,7 +8,7 @@ import altair as alt
 import pandas as pd
 import pytest
 
-from flipmap.views.report import Headline, Section, report_html
+from flipmap.views.report import Section, report_html
 
 ODD = [
     "a\x0bb",
@@ -28,7 +28,7 @@ def report(*names):
         values = alt.InlineData([{"name": name, "low": 0.125}])
         bars = alt.Chart(values).mark_bar().encode(x="low:Q", y="name:N")
         sections.append(Section("Slice", "", charts=[alt.LayerChart(layer=[bars], title=name)]))
-    return report_html("Report", "", Headline({}, ""), sections)
+    return report_html("Report", None, sections)
 
 
 def test_any_text_is_drawn_and_stays_text():

@@ -1,6 +1,6 @@
 """The one comparison of two models on the same tests. It serves the gate, suites and a repair's proof."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,14 +11,14 @@ from flipmap.audit.checks.confusion import ConfusionCheck
 from flipmap.audit.finding import Chart, Finding, bar
 from flipmap.audit.gate import Gate
 from flipmap.audit.regressions import BEYOND_OVERALL, Subject, SubjectTests
-from flipmap.audit.result import CheckResult, Comparison, FindingChange, Trend, named
+from flipmap.audit.result import Audit, CheckResult, Comparison, FindingChange, Trend, named
 from flipmap.audit.row_checks import RowCheck, telling_rows
-from flipmap.audit.row_comparison import AGREEMENT, METRIC_ALPHA, UNKNOWN_CAUGHT, RowComparison
+from flipmap.audit.row_comparison import AGREEMENT, METRIC_ALPHA, UNKNOWN_CAUGHT, RowComparison, moves
 from flipmap.audit.running import run_check
 from flipmap.data.classes import listing
 from flipmap.records import HANDED_OFF
-from flipmap.stats.estimates import share
-from flipmap.stats.metrics import MetricChange, title
+from flipmap.stats.estimates import Estimate, share
+from flipmap.stats.metrics import Counts, MetricChange, title
 from flipmap.wording import percent
 
 # Two seeds of one recipe truly differ by up to this, which thousands of rows would show.
@@ -34,23 +34,52 @@ def aligned(old: AuditInput, new: AuditInput) -> tuple[AuditInput, AuditInput]:
     return old.sharing(labels, columns), new.sharing(labels, columns)
 
 
+def unchecked(checks: Iterable[Check], old: AuditInput, new: AuditInput) -> Audit:
+    """What the new model's answers show on the rows that neither model is known to have been trained on."""
+    compared = RowComparison(old, new)
+    card, gold = compared.scorecard(), new.gold[np.intersect1d(compared.rows, new.labelled)]
+    return Audit(
+        id="",
+        data=new.dataset.name,
+        model=new.classifier.name,
+        rows=len(new.dataset),
+        accuracy=card.scores.get("accuracy", Estimate()),
+        macro_f1=card.scores.get("macro_f1", Estimate()),
+        commonest_share=np.bincount(gold, minlength=1).max() / max(len(gold), 1),
+        different_texts=None if all(check.must_hold for check in checks) else len(set(new.sources)),
+        scorecard=card,
+        decision=new.policy.decision,
+        handed_off=int((new.predicted == HANDED_OFF).sum()),
+        trained_on=compared.trained_on,
+        scores_training_rows=bool(compared.doubts()),
+    )
+
+
+def gated(checks: Sequence[Check], old: AuditInput, new: AuditInput) -> Audit:
+    """The new model's audit with its comparison, made in one go."""
+    audit = _audited(checks, *aligned(old, new))
+    return replace(audit, comparison=compare(checks, old, new, audit=audit))
+
+
+def _audited(checks: Sequence[Check], old: AuditInput, new: AuditInput) -> Audit:
+    return replace(unchecked(checks, old, new), checks=tuple(run_check(check, new) for check in checks))
+
+
 def compare(
     checks: Sequence[Check],
     old: AuditInput,
     new: AuditInput,
     *,
-    results: Sequence[CheckResult] | None = None,
+    audit: Audit | None = None,
     metrics: Sequence[MetricChange] | None = None,
-    required: Collection[str] = (),
 ) -> Comparison:
-    """Audits both models, unless the new one's `results` are given. `metrics` default to the rows'.
+    """Audits both models, unless the new one's `audit` is given. `metrics` default to the rows'.
 
-    The gate cannot pass unless both models can take the `required` checks.
+    The gate cannot pass unless both models can take the checks that the audit requires.
     """
     old, new = aligned(old, new)
     rows, tolerance = RowComparison(old, new), new.policy.tolerance
-    metrics = rows.metrics() if metrics is None else metrics
-    results = [run_check(check, new) for check in checks] if results is None else results
+    metrics, audit = metrics or rows.metrics(), audit or _audited(checks, old, new)
     can_edit = old.classifier.answers_new_texts and new.classifier.answers_new_texts
     shared = [check for check in checks if can_edit or not check.edits]
     # A baseline that barely reads its input is steady under any edit, and perfect in its favourite class.
@@ -58,7 +87,7 @@ def compare(
         shared = [check for check in shared if check.must_hold]
     not_compared = ", ".join(check.name for check in checks if check not in shared)
     old_results = [run_check(check, old) for check in shared]
-    tests = _tested(shared, old, new, old_results, results)
+    tests = _tested(shared, old, new, old_results, audit.checks)
 
     fallen = _fallen(metrics, least=min(_LEAST_FALL, tolerance))
     lost, maybe_lost = rows.lost_classes()
@@ -73,12 +102,12 @@ def compare(
         and not (may_trade_classes and subject[0] == ConfusionCheck.name and subject not in lost_subjects)
     }
     of_metrics = {_metric_regression(metric, rows): metric for metric in fallen}
-    fixed = _fixed(tests, ran={result.name for result in results if not result.why_not})
+    fixed = _fixed(tests, ran={result.name for result in audit.checks if not result.why_not})
     changes = {f.id: _change(f, tests, s, s in lower) for s, f in {**tests.new_findings, **worse}.items()}
     changes |= {f.id: FindingChange(1 - metric.before.mean, "worse") for f, metric in of_metrics.items()}
     changes |= {f.id: FindingChange(tests.old_findings[f.check, f.subject].rate, "fixed") for f in fixed}
 
-    faults = [*(finding.title for finding in of_metrics), *rows.scorecard().missed_floors]
+    faults = [*(finding.title for finding in of_metrics), *audit.scorecard.missed_floors]
     if lost:
         faults.append(f"It never answers {listing(lost)}, unlike the baseline.")
     if others := [finding for subject, finding in worse.items() if subject not in lost_subjects]:
@@ -100,7 +129,7 @@ def compare(
         ),
     ]
     if not can_edit and (
-        unmet := [c.name for c in checks if c.edits and (c.must_hold or c.name in required)]
+        unmet := [c.name for c in checks if c.edits and (c.must_hold or c.name in audit.required)]
     ):
         doubts.append(f"Saved predictions cannot take the tests of {', '.join(unmet)}.")
     if maybe_lost:
@@ -115,6 +144,8 @@ def compare(
         regressions=(*of_metrics, *worse.values()),
         fixed=fixed,
         metrics=tuple(metrics),
+        moves=moves(old, new),
+        tolerance=tolerance,
         gate=Gate(
             faults=tuple(faults),
             doubts=tuple(doubts and doubts + gaps),
@@ -151,11 +182,11 @@ def _tested(
 
 def _guesses(audit: AuditInput) -> bool:
     """Whether it is hardly better than chance both by its mean recall and by its accuracy."""
-    recalls = [each.recall.mean for each in audit.scorecard.classes if each.recall.n]
-    if len(recalls) < 2:
-        return False
-    chance = 1 / len(recalls)
-    return bool(max(float(np.mean(recalls)), audit.scorecard.scores["accuracy"].mean) < chance + _OVER_CHANCE)
+    counts = Counts.of(audit.gold[audit.labelled], audit.predicted[audit.labelled], len(audit.labels))
+    right, rows = counts.right[counts.labelled > 0], counts.labelled[counts.labelled > 0]
+    return (
+        len(rows) > 1 and max((right / rows).mean(), right.sum() / rows.sum()) < 1 / len(rows) + _OVER_CHANCE
+    )
 
 
 def _fallen(metrics: Sequence[MetricChange], least: float) -> list[MetricChange]:

@@ -1,12 +1,11 @@
 """What an audit reports."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from typing import Literal
 
-from flipmap.records import Example
+from flipmap.records import Example, finding_id
 from flipmap.stats.estimates import proportion
 
 Severity = Literal["high", "medium", "low"]
@@ -94,15 +93,12 @@ class Finding:
     @property
     def id(self) -> str:
         """The same for any model and any day, so that audits can be compared and a dismissal holds."""
-        return self._id(self.key or self.subject)
+        return finding_id(self.check, self.key or self.subject)
 
     @property
     def ids(self) -> set[str]:
         """It is dismissed or repaired by its own id, and by that of the finding that it is a member of."""
-        return {self.id, self._id(self.cause)}
-
-    def _id(self, key: str) -> str:
-        return f"{self.check}-{hashlib.sha256(key.encode()).hexdigest()[:6]}"
+        return {self.id, finding_id(self.check, self.cause)}
 
     @property
     def rate(self) -> float:

@@ -10,6 +10,7 @@ from flipmap.catalog.sources import Data
 from flipmap.changes.custom import CustomTest
 from flipmap.data.dataset import Dataset
 from flipmap.errors import UsageError
+from flipmap.records import finding_id
 from flipmap.store import entries
 from flipmap.store.database import Store
 
@@ -23,18 +24,19 @@ class OwnEntries:
 
     def add_test(self, data: Data, test: CustomTest) -> None:
         """Add a test of your own to every later audit of the data, in the place of any with its name."""
-        self._policies.set_policy(data, replace(self._policies.policy(data), tests=(test,)))
+        self._policies.set_policy(data, replace(self._policies.policy(data), tests=(test,), accepted={}))
 
     def tests(self, data: Data) -> list[CustomTest]:
         """Your own tests of the data. An audit runs them as the check `custom`."""
         return list(self._policies.policy(data).tests)
 
     def remove_test(self, data: Data, name: str) -> None:
-        """Later audits of the data leave this test out."""
+        """Audits of the data leave this test out. A dismissal of its finding goes with it."""
         dataset = self._catalog.dataset(data)
         if name not in (names := entries.read(self._store, dataset.owner, "test")):
             raise UsageError(f'The data has no test "{name}". It has: {", ".join(names) or "none"}.')
         entries.write(self._store, dataset.owner, "test", {name: None})
+        entries.write(self._store, dataset.owner, "dismissal", {finding_id("custom", name): None})
 
     def dismiss_finding(self, data: Data, finding: str, reason: str | None) -> None:
         """Leave the finding with this id out of every audit of the data. A reason of None brings it back."""

@@ -10,6 +10,7 @@ import pandas as pd
 from flipmap.audit.checks import USUAL
 from flipmap.audit.finding import Finding, merged
 from flipmap.audit.gate import FailOn, Gate
+from flipmap.catalog.policy import TOLERANCE
 from flipmap.catalog.scorecard import Scorecard
 from flipmap.stats.estimates import Estimate
 from flipmap.stats.metrics import MetricChange, title
@@ -51,6 +52,16 @@ class FindingChange:
 
 
 @dataclass(frozen=True)
+class Move:
+    """How many rows of one class or group were `fixed`, `broken` or only `changed`. `by` is its column."""
+
+    by: str
+    value: str
+    change: str
+    rows: int
+
+
+@dataclass(frozen=True)
 class Comparison:
     """`regressions` are worse than the baseline. `fixed` are its findings that are gone."""
 
@@ -61,6 +72,8 @@ class Comparison:
     fixed: tuple[Finding, ...]
     metrics: tuple[MetricChange, ...] = ()
     gate: Gate = _NO_BOUND
+    moves: tuple[Move, ...] = ()
+    tolerance: float = TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -90,10 +103,14 @@ class Audit:
     handed_off: int = 0
     truncated: int = 0
     trained_on: int = 0
-    """The rows that the model is known to have been trained on."""
+    """The rows that the model or its baseline is known to have been trained on."""
+    scores_training_rows: bool = True
+    """Whether the scores count those rows, for want of others."""
     scorecard: Scorecard = field(default_factory=Scorecard)
     decision: Mapping[str, Any] = field(default_factory=dict)
     """The settings of the policy that it was judged by."""
+    stale: str | None = None
+    """Why it is out of date."""
 
     @property
     def finished(self) -> bool:
@@ -104,9 +121,9 @@ class Audit:
         return [note for result in self.checks for note in result.notes]
 
     @property
-    def is_whole(self) -> bool:
-        """Whether every check was asked for."""
-        return {*self.pending, *(result.name for result in self.checks)} >= USUAL
+    def not_asked(self) -> list[str]:
+        """The usual checks that were left out."""
+        return sorted(USUAL.difference(self.pending, (result.name for result in self.checks)))
 
     @property
     def baseline(self) -> str | None:
@@ -181,7 +198,8 @@ class Audit:
             if result.broken or result.name in self.required
         ]
         failing = self.failing(fail_on)
-        faults = (f"It has {counted(len(failing), 'fault')}: {named(failing)}.",) * bool(failing)
+        kind = "serious fault" if fail_on == "high" else "fault"
+        faults = (f"It has {counted(len(failing), kind)}: {named(failing)}.",) * bool(failing)
         if fail_on != "regression":
             bound = f"No finding is {fail_on} or worse, on {counted(self.rows, 'row')}."
             gate = Gate(
@@ -191,28 +209,63 @@ class Audit:
             gate = replace(self.comparison.gate, faults=self.comparison.gate.faults or faults)
         else:
             gate = Gate(doubts=("There is no baseline to compare with.",))
-        not_run = sorted(
-            {*USUAL, *(r.name for r in self.checks)} - {r.name for r in self.checks if not r.why_not}
-        )
+        not_run = sorted([*self.not_asked, *(result.name for result in self.skipped)])
         untested = (f"Checks that did not run: {', '.join(not_run)}.",) * bool(not_run)
         return replace(gate, doubts=(*gate.doubts, *doubts), untested=(*gate.untested, *untested))
 
     def _too_little(self) -> tuple[str, ...]:
-        if all(result.why_not or result.is_about_data for result in self.checks):
+        if self.finished and all(result.why_not or result.is_about_data for result in self.checks):
             return ("No check of the model ran, so nothing is known of its faults.",)
         if self.different_texts is not None and self.different_texts < FEWEST_TEXTS:
             texts = counted(self.different_texts, "different text")
             return (f"The data has {texts}: too few to rule out a fault. About {FEWEST_TEXTS} would do.",)
+        if self.trained_on and self.scores_training_rows and "floors" in self.decision:
+            return ("Rows that the model was trained on cannot show that it reaches a floor. Use new rows.",)
         return ()
 
     @property
     def verdict(self) -> str:
-        """How accurate the model is and what stands in its way. With a baseline, the gate's verdict first."""
-        floors = () if self.comparison else self.scorecard.missed_floors
-        faults = "" if self.regressions else " ".join([*floors, self._faults_sentence()])
-        return (
-            f"{self.gate()} {faults}".strip() if self.comparison else f"{self._accuracy_sentence()} {faults}"
-        )
+        """Whether the model may ship, and why."""
+        return " ".join([f"{self.headline}.", *self.reasons])
+
+    @property
+    def _own_gate(self) -> Gate:
+        return self.gate("regression" if self.comparison else "high")
+
+    @property
+    def headline(self) -> str:
+        """The verdict in a few words. Only a comparison can call a model safe to ship."""
+        if self.stale:
+            return "Out of date"
+        return "No serious fault" if self._own_gate.passed and not self.comparison else self._own_gate.verdict
+
+    @property
+    def reasons(self) -> list[str]:
+        """Sentences: what decided the verdict, and then what a reader must not overlook."""
+        gate = self._own_gate
+        if self.stale:
+            return [self.stale, f"Until then, its verdict was: {replace(self, stale=None).headline}."]
+        said = list(gate.faults or gate.doubts or (gate.bounds if self.comparison else ()))
+        high, medium = self.failing("high"), self.failing("medium")
+        if self.comparison and high and not gate.faults:
+            said.append(f"It still has {counted(len(high), 'serious fault')}: {named(high)}.")
+        elif medium and not gate.faults and not high:
+            said.append(
+                f"{counted(len(medium), 'finding is', 'findings are')} worth fixing: {named(medium)}."
+            )
+        if not self.comparison:
+            said.append(self._accuracy_sentence())
+        if dismissed := [finding.severity for finding, _ in self.dismissed]:
+            count = counted(len(dismissed), "finding was", "findings were")
+            said.append(f"{count} dismissed ({dismissed.count('high')} serious).")
+        if self.skipped:
+            said.append(f"{counted(len(self.skipped), 'check')} could not run.")
+        if self.not_asked:
+            said.append("Not all checks were asked for.")
+        if self.truncated:
+            share = percent(self.truncated / self.rows)
+            said.append(f"It reads only the start of {share} of the rows, which are longer than its limit.")
+        return said
 
     def table(self) -> pd.DataFrame:
         """A row for each finding. With a baseline, its findings that are gone come last."""
@@ -236,7 +289,7 @@ class Audit:
             )
         if self.handed_off:
             said += f" that it answers, and hands off {self.handed_off:,}"
-        if self.trained_on:
+        if self.trained_on and self.scores_training_rows:
             return f"{said}, but was trained on {self.trained_on:,} of the rows, which flatters it."
         if self.commonest_share == 1:
             return f"{said}, which all have the same label."
@@ -249,23 +302,6 @@ class Audit:
             how = "worse" if self.accuracy.high < self.commonest_share else "not clearly better"
             return f"{said}: {how} than always giving the commonest label ({self.commonest_share:.0%})."
         return f"{said}."
-
-    def _faults_sentence(self) -> str:
-        high, medium = ([f for f in self.findings if f.severity == level] for level in ("high", "medium"))
-        end = f"; {counted(len(self.skipped), 'check')} could not run" * bool(self.skipped)
-        end += "." if self.is_whole else "; not all checks were asked for."
-        if self.truncated:
-            share = percent(self.truncated / self.rows)
-            end += f" It reads only the start of {share} of the rows, which are longer than its limit."
-        if not self.finished:
-            return f"The audit is unfinished, with {counted(len(self.findings), 'finding')} so far."
-        if high:
-            return f"It has {counted(len(high), 'serious fault')} to fix or accept: {named(high)}{end}"
-        if medium:
-            return f"It shows no serious fault, but {len(medium)} worth fixing: {named(medium)}{end}"
-        if too_little := self._too_little():
-            return f"{too_little[0].removesuffix('.')}{end}"
-        return f"It shows no fault of note on these {counted(self.rows, 'row')}{end}"
 
 
 def named(findings: Sequence[Finding], most: int = 3) -> str:

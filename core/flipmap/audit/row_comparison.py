@@ -1,5 +1,7 @@
 """Two models on the data's own rows: their metrics, lost classes, and the answers that differ."""
 
+import functools
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.audit.audit_input import UNLABELLED, AuditInput, Positions
+from flipmap.audit.result import Move
 from flipmap.catalog.scorecard import Scorecard, scorecard
 from flipmap.data.classes import listing
 from flipmap.records import HANDED_OFF
@@ -24,7 +27,7 @@ _FEWEST_CLASS_ROWS = 3
 
 @dataclass(frozen=True, eq=False)
 class RowComparison:
-    """`old` and `new` have the same `labels`."""
+    """`old` and `new` have the same `labels`. With no baseline they are one model."""
 
     old: AuditInput
     new: AuditInput
@@ -33,7 +36,7 @@ class RowComparison:
     def trained_on(self) -> int:
         return int((self.old.trained_on | self.new.trained_on).sum())
 
-    @property
+    @functools.cached_property
     def rows(self) -> Positions:
         """The labelled rows that neither model is known to have been trained on, if there are enough."""
         labelled = self.new.scored_gold != UNLABELLED
@@ -43,8 +46,6 @@ class RowComparison:
     def scorecard(self) -> Scorecard:
         """The new model's, without the training rows that `rows` leaves out."""
         new = self.new
-        if not self.trained_on:
-            return new.scorecard
         kept = np.union1d(self.rows, np.flatnonzero(new.scored_gold == UNLABELLED))
         return scorecard(new.policy, new.labels, new.scored_gold[kept], new.predictions[kept])
 
@@ -126,6 +127,20 @@ class RowComparison:
                 f"The scores leave out {counted(self.trained_on, 'row')} that a model was trained on."
             )
         return gaps
+
+
+def moves(old: AuditInput, new: AuditInput) -> tuple[Move, ...]:
+    """The changed answers of each class and group, the most first. An unlabelled row's class is its old one."""
+    changed = changed_answers(old, new).set_index("row")
+    groups = new.dataset.frame.loc[changed.index, list(new.policy.groups)]
+    columns = [("class", changed["label"].fillna(changed["baseline"])), *groups.items()]
+    return tuple(
+        Move(by=str(by), value=value, change=change, rows=rows)
+        for by, values in columns
+        for (value, change), rows in Counter(
+            zip(map(str, values), changed["change"], strict=True)
+        ).most_common()
+    )
 
 
 def changed_answers(old: AuditInput, new: AuditInput) -> pd.DataFrame:

@@ -1,41 +1,48 @@
 """Running an audit check by check, and finding it again."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
 from flipmap.audit.checks.custom import Custom
-from flipmap.audit.comparison import aligned, compare
+from flipmap.audit.comparison import aligned, compare, unchecked
 from flipmap.audit.finding import Finding
 from flipmap.audit.inputs import AuditInputs
 from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.result import Audit
-from flipmap.audit.row_comparison import RowComparison, changed_answers
+from flipmap.audit.row_comparison import changed_answers
 from flipmap.audit.running import Wanted, budget_for_each, chosen_checks, run_check
-from flipmap.audit.stored import stored_audit
+from flipmap.audit.stored import audit_record, stored_audit
 from flipmap.audit.suites.service import Suites
 from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.policies import Policies, refuse_slips
-from flipmap.catalog.policy_options import DataAndPolicy
+from flipmap.catalog.policy import Policy
+from flipmap.catalog.policy_options import DataAndPolicy, PolicyOptions
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
-from flipmap.records import HANDED_OFF, Progress, no_progress
-from flipmap.stats.estimates import Estimate
+from flipmap.records import Progress, no_progress
 from flipmap.store.files import digest
 from flipmap.store.snapshots import fingerprint
 
 _COMPARISON = "baseline"
+
+
+@dataclass(frozen=True)
+class AuditCall:
+    """The keywords that run an audit again, and why that audit is out of date."""
+
+    keywords: dict[str, Any]
+    stale: str | None = None
 
 
 @dataclass(eq=False)
@@ -85,8 +92,20 @@ class Audits:
         calls = budget_for_each(list(chosen.values()), budget)
         given = None if train is None else self._inputs.like(train, dataset, "train", progress)
         training = [given or self._inputs.training_rows(each, dataset, progress) for each in models]
-        made_from = self._evaluations.inputs(dataset, *models, training[0], *policy.suites)
+        made_from = self._evaluations.inputs(
+            dataset, *models, training[0], *policy.suites, options.get("policy")
+        )
+        call = {
+            "baseline": None if baseline is None else reference(models[1]),
+            "train": given and (given.owner if Path(given.owner).is_absolute() else given.name),
+            "checks": checks and list(chosen),
+            "budget": budget,
+            "seed": seed,
+            **self._flags(policy, options),
+        }
         settings = {
+            "call": {name: value for name, value in call.items() if value is not None},
+            "kept_policy": _without_dismissals(self._policies.policy(dataset)),
             **_subject(dataset, models[0]),
             "data": dataset.name,
             "model": reference(models[0]),
@@ -125,7 +144,10 @@ class Audits:
         return table
 
     def find_audit(self, data: Data, model: ModelSpec, *, audit_id: str | None = None) -> Audit | None:
-        """The newest audit of these rows, labels and model, finished or not, with each finding's evidence."""
+        """The newest audit of these rows, labels and model, finished or not, with each finding's evidence.
+
+        Its `stale` is None, or says why it is out of date.
+        """
         dataset = self._catalog.dataset(data)
         listed = self._evaluations.evaluations("audit")
         of_data = listed[[settings["rows"] == fingerprint(dataset) for settings in listed["settings"]]]
@@ -134,9 +156,36 @@ class Audits:
         subject = _subject(dataset, self._inputs.partly_matched(model, dataset))
         for key, settings in zip(of_data["id"], of_data["settings"], strict=True):
             if audit_id == key or (audit_id is None and subject.items() <= settings.items()):
-                dismissals = {**(settings.get("accepted") or {}), **self._policies.policy(dataset).accepted}
-                return replace(stored_audit(self._evaluations, key), data=dataset.name, dismissals=dismissals)
+                audit = replace(self.stored_audit(key), data=dataset.name)
+                return _under(self._policies.policy(dataset), audit, settings)
         return None
+
+    def stored_audit(self, evaluation: str) -> Audit:
+        """The audit that an evaluation holds, such as a repair's comparison of the new model with the old."""
+        return stored_audit(self._evaluations, evaluation)
+
+    def audit_call(self, data: Data, model: ModelSpec) -> AuditCall:
+        """How this data and model were last audited, also where either has changed since."""
+        dataset = self._catalog.dataset(data)
+        for line in self._evaluations.evaluations("audit").to_dict("records"):
+            then = line["settings"]
+            if then["data"] == dataset.name or then["version"] == dataset.version:
+                classifier = self._inputs.partly_matched(model, dataset)
+                if then["identity"] == classifier.identity or then["model"] == reference(classifier):
+                    call = then.get("call") or {"baseline": self.stored_audit(line["id"]).baseline}
+                    # The user's own tests and suites are run as they are now.
+                    named = [name for name in call.get("checks", ()) if name not in (Custom.name, "suite")]
+                    own = [Custom.name] * bool(call.get("checks") and self._entries.tests(dataset))
+                    return AuditCall(call | {"checks": named + own or None}, line["stale"])
+        return AuditCall({})
+
+    def _flags(self, policy: Policy, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The policy's flags that were given, as JSON that serves from any working folder."""
+        values = vars(policy) | {"suites": list(map(_from_anywhere, policy.suites))}
+        if isinstance(file := options.get("policy"), Policy):
+            file = self._catalog.save_upload("policy.toml", file.to_toml().encode())
+        values["policy"] = file and _from_anywhere(file)
+        return {name: values[name] for name in PolicyOptions.__annotations__ if options.get(name) is not None}
 
     def findings_of(self, classifier: Classifier) -> list[Finding]:
         """Those of every audit of this model, on any data, the newest last."""
@@ -156,9 +205,12 @@ class Audits:
     ) -> Audit:
         """Stored after each check, so that a page shows findings as they come and a stop loses none."""
         key = digest("audit", settings)
-        audit = replace(self._unchecked(key, new, checks), required=tuple(settings["required"]))
-        if old:
-            audit = replace(audit, scorecard=RowComparison(old, new).scorecard())
+        audit = replace(
+            unchecked(checks.values(), old or new, new),
+            id=key,
+            required=tuple(settings["required"]),
+            truncated=self._inputs.truncated(new),
+        )
         if reuse and key in set(self._evaluations.evaluations("audit")["id"]):
             earlier = stored_audit(self._evaluations, key)
             done = tuple(result for result in earlier.checks if not result.broken)
@@ -170,7 +222,6 @@ class Audits:
         audit, calls = replace(audit, pending=tuple(pending)), audit.model_calls
         changed = {"changed": changed_answers(old, new)} if old else {}
         while True:
-            record = pd.DataFrame({"json": [json.dumps(asdict(audit), default=np.generic.item)]})
             self._evaluations.keep(
                 "audit",
                 f"{audit.data}, {audit.model}",
@@ -178,7 +229,7 @@ class Audits:
                 [],
                 made_from=made_from,
                 summary=audit.table(),
-                record=record,
+                record=audit_record(audit),
                 **(changed if audit.finished else {}),
             )
             if audit.finished:
@@ -186,37 +237,41 @@ class Audits:
             name, *rest = audit.pending
             if old and not rest and not audit.comparison:
                 new.progress("Comparing with the baseline", 0, 0)
-                audit = replace(
-                    audit,
-                    comparison=compare(
-                        list(checks.values()), old, new, results=audit.checks, required=audit.required
-                    ),
-                )
+                audit = replace(audit, comparison=compare(list(checks.values()), old, new, audit=audit))
             else:
                 new.progress(f"Checking {name}", 0, 0)
                 audit = replace(audit, checks=(*audit.checks, run_check(checks[name], new)))
             audit = replace(audit, pending=tuple(rest), model_calls=calls + self._inputs.calls(new))
 
-    def _unchecked(self, key: str, rows: AuditInput, checks: Mapping[str, Check]) -> Audit:
-        """What the answers on the rows show by themselves."""
-        gold, scores = rows.gold[rows.labelled], rows.scorecard.scores
-        return Audit(
-            id=key,
-            data=rows.dataset.name,
-            model=rows.classifier.name,
-            rows=len(rows.dataset),
-            accuracy=scores.get("accuracy", Estimate()),
-            macro_f1=scores.get("macro_f1", Estimate()),
-            commonest_share=np.bincount(gold, minlength=1).max() / max(len(gold), 1),
-            different_texts=None
-            if all(check.must_hold for check in checks.values())
-            else len(set(rows.sources)),
-            scorecard=rows.scorecard,
-            decision=rows.policy.decision,
-            handed_off=int((rows.predicted == HANDED_OFF).sum()),
-            truncated=self._inputs.truncated(rows),
-            trained_on=int(rows.trained_on.sum()),
-        )
+
+def _under(policy: Policy, audit: Audit, settings: Mapping[str, Any]) -> Audit:
+    """The audit with the dismissals of the day, and without the findings of tests that were deleted since."""
+    deleted = {test["name"] for test in settings["tests"]} - {test.name for test in policy.tests}
+    if settings.get("accepted") is not None:  # Then a policy file gave tests too.
+        deleted.clear()
+    checks = tuple(
+        replace(result, findings=tuple(each for each in result.findings if each.subject not in deleted))
+        if result.name == Custom.name
+        else result
+        for result in audit.checks
+    )
+    is_changed = deleted or settings.get("kept_policy") not in (None, _without_dismissals(policy))
+    return replace(
+        audit,
+        checks=checks,
+        dismissals={**(settings.get("accepted") or {}), **policy.accepted},
+        stale="This audit was made under another policy." if is_changed else audit.stale,
+    )
+
+
+def _without_dismissals(policy: Policy) -> str:
+    return replace(policy, accepted={}).to_toml()
+
+
+def _from_anywhere(name: str | Path) -> str:
+    """A file's absolute path, or the name of something in the workspace."""
+    path = Path(name).expanduser()
+    return str(path.absolute() if path.exists() else name)
 
 
 def _subject(dataset: Dataset, classifier: Classifier) -> dict[str, Any]:

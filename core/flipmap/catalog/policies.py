@@ -15,7 +15,7 @@ from flipmap.data.corrections import cells_of, present_names
 from flipmap.data.dataset import Dataset
 from flipmap.errors import UsageError
 from flipmap.models.classifier import Classifier
-from flipmap.records import Progress
+from flipmap.records import Progress, finding_id
 from flipmap.store import entries
 from flipmap.store.database import Store
 
@@ -45,10 +45,11 @@ class Policies:
             test.name: test.to_dict() | {"label_cells": cells_of(test.label, dataset)}
             for test in policy.tests
         }
+        dismissals = dict.fromkeys(_replaced(self.policy(dataset), policy)) | dict(policy.accepted)
         with self._store.transaction() as connection:
             entries.put(connection, dataset.owner, "setting", dict.fromkeys(vars(policy)) | policy.decision)
             entries.put(connection, dataset.owner, "test", tests)
-            entries.put(connection, dataset.owner, "dismissal", policy.accepted)
+            entries.put(connection, dataset.owner, "dismissal", dismissals)
 
     def read(self, data: Data, options: Mapping[str, Any], progress: Progress) -> tuple[Dataset, Policy]:
         """The data and its policy, from a verb's keywords."""
@@ -66,9 +67,16 @@ def with_options(stored: Policy, options: Mapping[str, Any]) -> Policy:
         return stored.changed(flags)
     policy = given if isinstance(given, Policy) else Policy.read(given)
     others = (test for test in stored.tests if test.name not in {own.name for own in policy.tests})
+    kept = {key: reason for key, reason in stored.accepted.items() if key not in _replaced(stored, policy)}
     return replace(
-        policy.changed(flags), tests=(*policy.tests, *others), accepted={**stored.accepted, **policy.accepted}
+        policy.changed(flags), tests=(*policy.tests, *others), accepted={**kept, **policy.accepted}
     )
+
+
+def _replaced(stored: Policy, given: Policy) -> list[str]:
+    """The findings of tests whose name passes to another test. Their dismissals were not meant for it."""
+    named = {test.name: test for test in given.tests}
+    return [finding_id("custom", test.name) for test in stored.tests if named.get(test.name, test) != test]
 
 
 def checked_policy(policy: Policy, dataset: Dataset, models: Sequence[Classifier]) -> Policy:

@@ -1,5 +1,6 @@
 """Word diffs as HTML with inline styles. Struck and underlined words read without colour."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -11,6 +12,10 @@ _LEAST_FOLDED = 15
 _MARK = "border-radius:3px;padding:0 2px"
 _REMOVED = f"{_MARK};background:rgba(213,94,0,.22);text-decoration:line-through"
 _ADDED = f"{_MARK};background:rgba(0,158,115,.24);text-decoration:underline;font-weight:700"
+# Only what Markdown could act on, since a screen reader says the backslashes in a control's label.
+_MARKUP = re.compile(r"[\\`*\[\]<&~$|]|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|(?<=\d)[.)](?= |$)")
+# Links, mentions, emoji and arrows are found after the escapes are gone. An invisible word joiner breaks them up.
+_LIVE = re.compile(r"(?<=:)(?=\S)|(?<=www)(?=\.)|(?<=[@#])|(?<=[-<>~])(?=[-=>])", re.IGNORECASE)
 
 
 def text_html(text: str) -> str:
@@ -34,6 +39,11 @@ def diff_sides(before: str, after: str) -> tuple[str, str]:
 def literal(text: str) -> str:
     """Escaped, and on one line, so that nothing that tidies the HTML can alter the text."""
     return escape(text).replace("\n", "&#10;")
+
+
+def plain(value: object) -> str:
+    """Markdown that shows exactly this text, on one line."""
+    return _MARKUP.sub(r"\\\g<0>", _LIVE.sub("\u2060", " ".join(str(value).split())))
 
 
 def block(html: str) -> str:

@@ -6,15 +6,21 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import resources
+from datetime import date
+from importlib.metadata import version
 
 import altair as alt
-import jinja2
 import pandas as pd
 
+from flipmap.audit.result import Audit
 from flipmap.errors import logger
+from flipmap.views.findings import case_html, finding_chart
+from flipmap.views.palette import Palette
+from flipmap.views.score_charts import bound_chart, move_charts
+from flipmap.views.summary import TEMPLATES, Summary
 
-_CHART_WIDTH = 280
+_CHART_WIDTH = 420
+_MOST_CASES = 5
 # In JSON: an escaped backslash, which stays, or a character that no SVG may hold.
 _NOT_IN_SVG = re.compile(r"(\\\\)|\\[bf]|\\u00[01].|[\ud800-\udfff\ufffe\uffff]")
 _DRAW = """
@@ -41,24 +47,24 @@ class Section:
     settings: Mapping[str, object] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Headline:
-    """A report's first screen. `findings` are a severity's HTML and a title, for the first sections."""
-
-    facts: Mapping[str, str]
-    verdict: str
-    findings: Sequence[tuple[str, str]] = ()
-    rest: str = ""
-
-
-def report_html(title: str, about: str, headline: Headline, sections: Sequence[Section]) -> str:
-    source = resources.files("flipmap.views").joinpath("report.html").read_text(encoding="utf-8")
-    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
+def report_html(
+    title: str,
+    audit: Audit | None,
+    sections: Sequence[Section] = (),
+    *,
+    lead: str = "",
+    about: str = "",
+    examples: int = _MOST_CASES,
+) -> str:
+    """The audit's summary and evidence, and then the `sections`. `lead` stands above them, `about` below."""
+    summary = audit and Summary(audit)
+    sections = [*(_audit_sections(summary, examples) if summary else ()), *sections]
     charts = _drawn([chart for section in sections for chart in section.charts])
-    return template.render(
+    return TEMPLATES.get_template("report.html").render(
         title=title,
-        about=about,
-        headline=headline,
+        lead=lead,
+        about=f"{about} Written by Flipmap {version('flipmap')} on {date.today()}.",
+        summary=summary,
         sections=sections,
         next_svg=lambda: next(charts, ""),
         figures=_figures,
@@ -66,11 +72,33 @@ def report_html(title: str, about: str, headline: Headline, sections: Sequence[S
     )
 
 
+def _audit_sections(summary: Summary, examples: int) -> Iterator[Section]:
+    audit = summary.audit
+    palette = Palette.of(each.label for each in audit.scorecard.classes)
+    for number, finding in enumerate(audit.regressions_first, 1):
+        yield Section(
+            f"{number}. {finding.check.capitalize()}: {finding.subject}",
+            f"{finding.title} Severity: {finding.severity}. {summary.evidence(finding)}.",
+            advice=finding.advice,
+            charts=[finding_chart(finding.chart)] if finding.chart else [],
+            cards_caption="Failing cases",
+            cards=[case_html(case, palette) for case in finding.cases[: min(examples, _MOST_CASES)]],
+        )
+    if audit.comparison and audit.comparison.metrics:
+        yield Section(
+            "Against the baseline",
+            "Both models answered the same rows. A broken row is one that only the baseline gets right.",
+            charts=[bound_chart(audit.comparison), *move_charts(audit.comparison)],
+        )
+
+
 def _drawn(charts: Sequence[alt.LayerChart]) -> Iterator[str]:
     """The charts as SVG, up to the first fault.
 
     vl_convert aborts its process on a fault, and under any cap on address space, so it gets one of its own.
     """
+    if not charts:
+        return iter(())
     specs = "\n".join(map(_spec, charts)).encode()
     child = subprocess.run([sys.executable, "-P", "-c", _DRAW], input=specs, capture_output=True)
     if child.returncode:

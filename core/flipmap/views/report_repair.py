@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
-from importlib.metadata import version
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -46,13 +44,8 @@ def readable_proof(table: pd.DataFrame) -> pd.DataFrame:
 
 def repair_html(repair: Repair) -> str:
     # Every workspace imports this module, and the charts' library is slow to load.
-    from flipmap.views.report import Headline, Section, report_html
+    from flipmap.views.report import Section, report_html
 
-    facts = {
-        "Model": repair.classifier.name,
-        "Training data": f"{repair.train.name}, {len(repair.train):,} rows",
-        "Proved on": f"{repair.test.name}, {len(repair.test):,} rows",
-    }
     proof = Section(
         "Before and after",
         "Both models took the same tests, on rows, names, sentences and typos that no training row has.",
@@ -64,9 +57,9 @@ def repair_html(repair: Repair) -> str:
         _section(finding, [row for row in repair.rows if row.finding == finding.id], palette)
         for finding in repair.findings
     ]
-    about = f"Written by Flipmap {version('flipmap')} on {date.today()}."
-    headline = Headline(facts, worded(repair.verdict))
-    return report_html(f"Flipmap repair: {repair.train.name}", about, headline, [proof, *sections])
+    about = f"{repair.classifier.name}, proved on {repair.test.name} ({len(repair.test):,} rows)."
+    title = f"Flipmap repair: {repair.train.name}"
+    return report_html(title, None, [proof, *sections], lead=worded(repair.verdict), about=about)
 
 
 def _section(finding: Finding, added: Sequence[Row], palette: Palette) -> Section:

@@ -1,17 +1,16 @@
-"""The verb that gathers what is known of a dataset and a model into one HTML file."""
+"""The verb that gathers what is known of a dataset and a model into one file."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from datetime import date
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
 from flipmap.audit.inputs import AuditInputs
+from flipmap.audit.result import Audit
 from flipmap.audit.service import Audits
 from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.commands import command
@@ -22,7 +21,7 @@ from flipmap.catalog.provenance import OTHER_ANSWERS, Provenance
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import OPTION, DataError, Unavailable, UsageError, logger
+from flipmap.errors import OPTION, DataError, ModelError, Unavailable, UsageError, logger
 from flipmap.generate.commands import generate_command, run_name, selection
 from flipmap.generate.metrics.service import Metrics
 from flipmap.generate.runs import Runs
@@ -39,6 +38,7 @@ from flipmap.store.runs import Run
 from flipmap.store.runs import every as every_run
 from flipmap.store.snapshots import fingerprint
 from flipmap.training.fine_tuning import TrainingSettings
+from flipmap.training.vectors import LookAlike
 from flipmap.views.palette import Palette
 from flipmap.wording import counted
 
@@ -46,6 +46,8 @@ if TYPE_CHECKING:
     from flipmap.views.report import Section
 
 _NEWEST_RUNS = 10
+# A report takes seconds at any size. So it encodes no more text than this, and seeks DCCs among no more rows.
+_MOST_CHARACTERS, _MOST_ROWS = 100_000, 10_000
 _SLOW_MEASURES = ("perplexity", "modification")
 _ASKED_MEASURES = ("ceval", "quality", "llm", "llm_url")
 
@@ -66,6 +68,11 @@ class _Subject:
     @property
     def palette(self) -> Palette:
         return Palette.of(self.dataset.labels, self.classifier.labels)
+
+    @property
+    def may_encode(self) -> bool:
+        texts = self.dataset.frame["text"] + self.dataset.frame["pair"].fillna("")
+        return self.complete and texts.str.len().sum() <= _MOST_CHARACTERS
 
     def command(self, verb: str, **flags: object) -> str:
         return command(verb, self.source, **self.flags, model=reference(self.classifier), **flags)
@@ -100,11 +107,12 @@ class Reports:
     ) -> Path:
         """Write the audit with its evidence, then the map and the runs, to `out` or into the workspace.
 
-        `runs` are by default the newest of this data and model. `complete` makes the audit, a quick map and
-        the slow metrics where they are missing. `examples` limits each list.
+        An `out` that ends in `.md` gets the audit's summary alone. `runs` are by default the newest of this
+        data and model. `complete` brings the audit up to date, and makes the slow metrics and, for small data,
+        a quick map. `examples` limits each list.
         """
-        from flipmap.views.report import Section, report_html
-        from flipmap.views.report_audit import audit_sections, headline
+        from flipmap.views.report import report_html
+        from flipmap.views.summary import Summary
 
         if examples < 1:
             raise UsageError(f"{OPTION.examples} is {examples}. Give a number from 1 up.")
@@ -117,55 +125,72 @@ class Reports:
         subject = _Subject(dataset, whole, classifier, source, dict(options), examples, complete, progress)
         if complete and not is_fingerprinted(classifier):  # Other answers outdate the stored results.
             self._inference.predictions(dataset, classifier, progress)
-        chosen = [run for run in map(self._runs.run, runs) if run.done] or self._newest_runs(subject)
-        audit = self._audits.find_audit(dataset, classifier)
-        if audit and not self._holds(audit.id):
-            audit = None
-        if complete and not (audit and audit.finished):
-            self._audits.audit(dataset, classifier, progress=progress)
-            audit = self._audits.find_audit(dataset, classifier)
-        sections = audit_sections(audit, examples, subject.palette) if audit else []
-        try:
-            sections += self._map_sections(subject)
-        except (DataError, Unavailable) as error:  # With no labels or no encoder, the rest stands.
-            logger.warning(f"Data map: {error.template}")
-            sections.append(Section("Data map", f"Left out. {error}"))
-        sections += self._evaluation_sections(subject, chosen)
-        sections += [self._run_section(subject, run) for run in chosen]
-        progress("Drawing the report", 0, 0)
-        about = (
-            f"{counted(len(dataset), 'row')} (version {dataset.version[:16]}) and the model "
-            f"{classifier.name} ({classifier.identity}). "
-            f"Written by Flipmap {version('flipmap')} on {date.today()}."
-        )
-        html = report_html(
-            f"Flipmap report: {dataset.name}",
-            about,
-            headline(classifier.name, dataset.name, len(dataset), audit),
-            sections,
-        )
-        own = self._layout.report(dataset.version, classifier.identity)
-        path = own if out is None else Path(out).expanduser()
+        chosen = [run for run in map(self._runs.run, runs) if run.done]
+        audit, missing = self._audit(subject)
+        path = Path(out or self._layout.report(dataset.version, classifier.identity)).expanduser()
+        if path.suffix.lower() == ".md":
+            text = Summary(audit).markdown() if audit else missing
+        else:
+            sections = self._sections(subject, chosen)
+            progress("Drawing the report", 0, 0)
+            about = (
+                f"{counted(len(dataset), 'row')} (version {dataset.version[:16]}) and the model "
+                f"{classifier.name} ({classifier.identity})."
+            )
+            title = f"Flipmap report: {dataset.name}"
+            text = report_html(title, audit, sections, lead=missing, about=about, examples=examples)
         with atomic(path) as draft:
-            draft.write_text(html, encoding="utf-8", errors="replace")
+            draft.write_text(text, encoding="utf-8", errors="replace")
         return path
 
-    def _holds(self, result: str) -> bool:
-        """False for a result of a function or a server that has answered differently since."""
-        return self._provenance.present().why_stale(result) != OTHER_ANSWERS
+    def _audit(self, subject: _Subject) -> tuple[Audit | None, str]:
+        """The audit, or why there is none. One that is run again keeps its baseline and its settings."""
+        about = subject.dataset, subject.classifier
+        audit, last = self._audits.find_audit(*about), self._audits.audit_call(*about)
+        if subject.complete and (not audit or audit.stale or not audit.finished):
+            try:
+                self._audits.audit(*about, progress=subject.progress, **last.keywords)
+            except (DataError, ModelError, UsageError) as error:
+                if not last.keywords:
+                    raise
+                logger.warning(f"The audit cannot be run again as it was. {error.template}")
+            audit = self._audits.find_audit(*about)
+        if last.keywords:
+            return audit, "" if audit else f"The last audit is out of date. {last.stale or ''} Run it again."
+        return (
+            audit,
+            "" if audit else "This model has not been audited on this data. `flipmap audit` does that.",
+        )
 
-    def _newest_runs(self, subject: _Subject) -> list[Run]:
-        """Those of this data and model, in the order in which they were made."""
-        own = [
-            run
-            for run in every_run(self._store)
-            if run.done
-            and run.recipe.revisions["classifier"] == subject.classifier.identity
-            and (rows := self._runs.dataset(run))
-            and rows.version == subject.dataset.version
-            and self._holds(run.id)
-        ]
-        return own[:_NEWEST_RUNS][::-1]
+    def _sections(self, subject: _Subject, chosen: Sequence[Run]) -> list[Section]:
+        from flipmap.views.report import Section
+
+        try:
+            sections = self._map_sections(subject)
+        except (DataError, Unavailable) as error:  # With no labels or no encoder, the rest stands.
+            logger.warning(f"Data map: {error.template}")
+            sections = [Section("Data map", f"Left out. {error}")]
+        if not chosen:
+            chosen, outdated = self._newest_runs(subject)
+            if outdated:
+                names = ", ".join(run.name for run in outdated)
+                sections.append(
+                    Section("Runs left out", f"The model has changed since these were made: {names}.")
+                )
+        sections += self._evaluation_sections(subject, chosen)
+        return sections + [self._run_section(subject, run) for run in chosen]
+
+    def _newest_runs(self, subject: _Subject) -> tuple[list[Run], list[Run]]:
+        """Those of this data and model in the order in which they were made, and those of the model as it was."""
+        own, outdated, present = [], [], self._provenance.present()
+        for run in every_run(self._store):
+            if run.done and (rows := self._runs.dataset(run)) and rows.version == subject.dataset.version:
+                is_same = run.recipe.revisions["classifier"] == subject.classifier.identity
+                if is_same and present.why_stale(run.id) != OTHER_ANSWERS:
+                    own.append(run)
+                elif is_same or run.recipe.model == reference(subject.classifier):
+                    outdated.append(run)
+        return own[:_NEWEST_RUNS][::-1], outdated
 
     def _map_sections(self, subject: _Subject) -> list[Section]:
         from flipmap.views.report import Section
@@ -174,11 +199,11 @@ class Reports:
         dataset, classifier = subject.dataset, subject.classifier
         found = self._maps.find_map(dataset, classifier)
         if found is None:
-            if not subject.complete:
-                not_made = "This has not been made for this data and model."
+            if not subject.may_encode:
+                not_made = "There is no map of this data and model as they are now."
                 return [Section("Data map and DCCs", not_made, commands=[subject.command("dcc")])]
             found = self._maps.make(dataset, classifier, subject.progress)
-        elif subject.complete and found.record.kind != "imported" and not is_fingerprinted(classifier):
+        elif subject.may_encode and found.record.kind != "imported" and not is_fingerprinted(classifier):
             old = found.record  # It is made again if the model's answers have changed.
             found = self._maps.make(
                 dataset, classifier, subject.progress, old.full, TrainingSettings(old.epochs, old.seed)
@@ -186,21 +211,20 @@ class Reports:
         record, thresholds = found.record, Thresholds()
         made = {"full": record.full, "epochs": record.epochs, "seed": record.seed}
         flags = {"dynamics": "FOLDER"} if record.kind == "imported" else made
-        by_both = subject.complete or self._dccs.is_encoded(found, look_alike="both")
-        try:
-            view = self._dccs.map_view(
-                found, look_alike="both" if by_both else "model", progress=subject.progress
-            )
-        except Unavailable as error:  # Only the look-alikes need the encoder.
-            logger.warning(f"DCCs: {error.template}")
-            table, listed = found.regions(thresholds), Section("DCCs", f"Left out. {error}")
-        else:
-            table = view.table
-            listed = replace(
-                dcc_section(view.dccs, subject.examples, subject.palette),
-                commands=[subject.command("dcc", **flags, look_alike=view.look_alike)],
-                notes=view.notes,
-            )
+        table, listed = found.regions(thresholds), Section("DCCs", "Left out, to save time.")
+        look_alike: LookAlike = "model"
+        if subject.may_encode or self._dccs.is_encoded(found, look_alike="both"):
+            look_alike = "both"
+        if subject.may_encode or (len(dataset) <= _MOST_ROWS and self._dccs.is_encoded(found)):
+            try:
+                view = self._dccs.map_view(found, look_alike=look_alike, progress=subject.progress)
+            except Unavailable as error:  # Only the look-alikes need the encoder.
+                logger.warning(f"DCCs: {error.template}")
+                listed = Section("DCCs", f"Left out. {error}")
+            else:
+                table, look_alike = view.table, view.look_alike
+                listed = replace(dcc_section(view.dccs, subject.examples, subject.palette), notes=view.notes)
+        listed = replace(listed, commands=[subject.command("dcc", **flags, look_alike=look_alike)])
         drawn = map_section(table, found.description, thresholds, subject.palette)
         settings = {"kind": record.kind, **flags, "thresholds": asdict(thresholds)}
         return [replace(drawn, commands=[subject.command("map", **flags)], settings=settings), listed]

@@ -93,9 +93,10 @@ class SuiteRuns:
             summary=_scores(counted, prefix, comparison),
             rows=rows.assign(trained_on=trained_on) if notes else rows,
         )
+        card = RowComparison(own, own).scorecard()
         summary.attrs |= {
-            "gate": comparison.gate if comparison else Gate(faults=own.scorecard.missed_floors),
-            "scorecard": own.scorecard,
+            "gate": comparison.gate if comparison else Gate(faults=card.missed_floors),
+            "scorecard": card,
             "trained_on": "".join(notes),
         }
         return summary
