@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from flipmap import Classifier, Dataset, Policy
+from flipmap import Audit, Classifier, Dataset, Policy
 from flipmap.catalog.policies import refuse_slips
 from flipmap.views.cutoff_chart import CUTOFF, cutoff_chart
 from flipmap.views.cutoffs import cutoff_text
@@ -18,7 +18,8 @@ from pages.parts.text import notice, plain
 _LABEL_METRICS = ("f1", "precision", "recall", "average_precision")
 
 
-def show() -> None:
+def show(audit: Audit | None) -> None:
+    layout.stale(audit and audit.stale, "Run it again.")
     data = current.dataset()
     policy = workspace().policy(data)
     labels = [label for label in data.labels or _model().labels if label != policy.unknown]

@@ -9,7 +9,7 @@ with controls:
 head = running.show(controls)
 sections = {
     "Findings": lambda: findings.show(head.audit),
-    "Policy": policy.show,
+    "Policy": lambda: policy.show(head.audit),
     "Repair": lambda: repair.show(head.audit),
     "Compare": lambda: comparison.tab(head),
 }

@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from flipmap import Workspace
+from flipmap.cli import main
 
 MODELS = """
 def answers(texts, cased):
@@ -71,7 +72,9 @@ def test_one_button_gives_the_accuracy_a_verdict_the_findings_and_what_passed(wo
     assert "The model is right on 100% of 60 labelled rows" in shown(app)
     [title] = titles(app)
     assert "capitals" in title
-    assert [header.value for header in app.main.subheader] == ["Passed"]
+    assert shown(app).startswith(f"Not safe to ship Model: {CASED} Data: films (60 rows)")
+    assert "confusion passed formatting high calibration not asked" in shown(app)
+    assert press(app, "Next: repair the model").session_state["part"] == "Repair"
 
 
 def test_findings_show_while_later_checks_run(workspace, monkeypatch):
@@ -81,29 +84,33 @@ def test_findings_show_while_later_checks_run(workspace, monkeypatch):
     )
     app = press(audit_page(checks=["formatting", "typos"]), "Run the audit")
     assert reached.wait(60)
-    captions, found = [caption.value for caption in app.run().caption], titles(app)
+    text, found = shown(app.run()), titles(app)
     gate.set()
-    assert "Still to come: typos." in captions and "capitals" in found[0]
-    assert "Still to come: typos." not in [caption.value for caption in finish_jobs(app).caption]
+    assert "typos waiting" in text and "capitals" in found[0]
+    assert "typos passed" in shown(finish_jobs(app))
 
 
 def test_a_check_that_cannot_run_says_why(workspace):
     workspace.add(pd.DataFrame({"text": ["It is good.", "It is bad."]}), "bare")
     app = finish_jobs(press(audit_page(data="bare", checks="calibration"), "Run the audit"))
-    assert "calibration It needs gold labels. Name their column with “Label column”." in shown(app)
+    assert "calibration: It needs gold labels. Name their column with “Label column”." in shown(app)
     assert "Accuracy" not in shown(app)
 
 
 @pytest.mark.parametrize(
     ("button", "page", "choice"),
-    [("See the rows on the Data Map", "Data Map", "marked"), ("Generate CF", "Generate CF", "rows")],
+    [("Map the rows that failed", "Data Map", "marked"), ("Generate CF", "Generate CF", "rows")],
 )
-def test_a_finding_leads_to_the_rows_that_failed(workspace, button, page, choice):
+def test_a_finding_leads_to_the_rows_that_failed(workspace, tiny_defaults, button, page, choice):
     app = opened(workspace)
     assert "What to do:" in shown(app) and "GOOD" in shown(app)
     press(app, button)
     assert app.title[0].value == page
     assert sorted(map(int, app.session_state["choices"][choice].split("."))) == list(range(0, 60, 2))
+    if page == "Data Map":
+        finish_jobs(open_page("data_map", **app.session_state["choices"]))
+        app = open_page("data_map", **app.session_state["choices"])
+        assert "30 of 60 rows" in [header.value for header in app.main.subheader]
 
 
 def test_a_finding_is_dismissed_only_with_a_reason_and_can_be_brought_back(workspace):
@@ -122,12 +129,40 @@ def test_a_finding_becomes_cases_that_the_faulty_model_fails_and_a_sound_one_pas
 
 
 def test_a_baseline_shows_what_has_got_worse(workspace):
-    app = audit_page()
+    app = audit_page(part="Compare")
     labelled(app.selectbox, "Baseline model").set_value(UNCASED).run()
-    finish_jobs(press(app, "Run the audit"))
-    assert shown(app).startswith("Not safe to ship")
+    finish_jobs(press(app, "Compare"))
+    assert shown(app).startswith(f"Not safe to ship Model: {CASED} Baseline: {UNCASED}")
     assert "fm-error" in next(part.proto.body for part in app.get("html") if 'fm-gate"' in part.proto.body)
     assert "badge[new]" in titles(app)[0]
+    # Each of the 30 rows with "good" loses its answer in capitals.
+    [regression] = workspace.find_audit("films", CASED).regressions
+    app = audit_page(part="Compare", **{regression.id: "true"})
+    assert "GOOD" in shown(app) and any("30 of 60 failed" in each.value for each in app.caption)
+
+
+@pytest.mark.parametrize("is_corrected", [False, True])
+def test_run_it_again_keeps_all_that_a_command_was_given(workspace, tmp_path, monkeypatch, is_corrected):
+    monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([CASED]))
+    monkeypatch.chdir(tmp_path)
+    workspace.rows("films")[["text", "label"]].head(4).to_csv("seen.csv", index=False)
+    (tmp_path / "team.toml").write_text("[floors]\naccuracy = 0.5\n")
+    flags = f"--baseline {UNCASED} --train seen.csv --checks formatting --budget 500 --seed 3"
+    flags += " --metric f1:positive --policy team.toml"
+    assert main(["audit", "films", "--model", CASED, *flags.split()]) == 0
+    monkeypatch.chdir(workspace.folder)
+    if is_corrected:
+        workspace.correct_label("films", 10, "negative")
+    app = open_page("audit", data="films", model=CASED)
+    assert ("Out of date" in shown(app)) == is_corrected
+    assert shown(finish_jobs(press(app, "Run it again"))).startswith("Not safe to ship")
+    audit = workspace.find_audit("films", CASED)
+    assert (audit.baseline, audit.trained_on, len(audit.checks)) == (UNCASED, 4, 1)
+    assert audit.decision == {"metric": "f1:positive", "floors": {"accuracy": 0.5}}
+    assert (workspace.jobs()[0].arguments["budget"], workspace.jobs()[0].arguments["seed"]) == (500, 3)
+    next(box for box in app.checkbox if box.label.startswith("Override")).uncheck().run()
+    finish_jobs(press(app, "Run it again"))
+    assert workspace.find_audit("films", CASED).decision == {}
 
 
 def test_a_rule_and_a_template_of_ones_own_are_previewed_and_run(workspace):
@@ -140,7 +175,7 @@ def test_a_rule_and_a_template_of_ones_own_are_previewed_and_run(workspace):
     labelled(app.radio, "A new test").set_value("Template").run()
     labelled(app.selectbox, "The edit").set_value("change")
     labelled(app.text_input, "Text with slots").set_value("It was {how}.").run()
-    next(box for box in app.text_input if "how" in box.label).set_value("good, bad, dull").run()
+    labelled(app.text_input, "Words for how").set_value("good, bad, dull").run()
     assert "made under another policy" in shown(press(app, "Add the test"))
     assert "Out of date" not in shown(finish_jobs(press(app, "Run it again")))
     assert [test.expect for test in workspace.tests("films")].count("change") == 1
@@ -192,7 +227,8 @@ def test_a_repair_trains_on_the_pruned_rows_and_its_model_is_audited_against_the
     assert app.code[0].value.startswith("flipmap app --model ")
     new = workspace.jobs()[0].result["model"]
     monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model, new]))
-    assert labelled(press(app.run(), "Use the new model").selectbox, "Baseline model").value == model
+    assert press(app.run(), "Use the new model").session_state["choices"]["model"] == new
+    assert labelled(audit_page(model=new, part="Compare").selectbox, "Baseline model").value == model
 
 
 def test_a_repair_on_data_that_the_model_was_not_trained_on_shows_the_loss_and_offers_no_model(

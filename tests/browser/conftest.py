@@ -73,7 +73,9 @@ class App:
         return started.value.path()
 
     def _button(self, name):
-        return self.main.locator("button:visible").filter(has=self.page.get_by_text(name, exact=True)).first
+        # A popover's content is drawn outside the main area.
+        area = self.main.or_(self.page.get_by_test_id("stPopoverBody"))
+        return area.locator("button:visible").filter(has=self.page.get_by_text(name, exact=True)).first
 
 
 @contextmanager

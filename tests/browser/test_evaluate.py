@@ -69,9 +69,7 @@ def test_from_a_run_to_verdicts_metrics_a_suite_and_a_report(app, tmp_path):
     ]
 
     app.go("Audit")
-    section(app, "Report")
-    app.page.reload()
-    app.click("Write the report")
+    app.click("Report")
     report = tmp_path / "report.html"
     report.write_bytes(app.download("Download the report").read_bytes())
     requests = []

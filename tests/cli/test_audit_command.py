@@ -197,8 +197,11 @@ def test_the_report_opens_with_the_verdict_and_is_the_one_that_report_writes(dat
         re.sub("<svg.*?</svg>", "", (tmp_path / name).read_text()) for name in ("a.html", "b.html")
     )
     found, opening = Workspace().find_audit(data, CASED), html.unescape(first.partition("<section")[0])
+    assert found.headline == "Not safe to ship" and found.headline in opening
     assert first == second and "<ins" in first
-    assert all(part in opening for part in (CASED, "meals", "100.0%", found.verdict, found.findings[0].title))
+    assert all(
+        part in opening for part in (CASED, "meals", "100.0%", *found.reasons, found.findings[0].title)
+    )
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ class Page(HTMLParser):
         self.tags, self.addresses = set(), []
         self.source = Path(path).read_text(encoding="utf-8")
         self.feed(self.source)
-        parts = re.findall(r"<h2>(.*?)</h2>(.*?)</section>", self.source, re.DOTALL)
+        parts = re.findall(r"<section[^>]*>\s*<h2>(.*?)</h2>(.*?)</section>", self.source, re.DOTALL)
         self.sections = {html.unescape(title): body for title, body in parts}
         blocks = re.findall(r"To reproduce</h3><pre>(.*?)</pre>", self.source, re.DOTALL)
         self.commands = [shlex.split(line) for block in blocks for line in html.unescape(block).splitlines()]

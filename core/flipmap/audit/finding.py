@@ -56,9 +56,12 @@ def bar(name: str, hits: int, count: int, at_fault: bool = False) -> Point:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """`bars` stand side by side. A `reliability` curve has each bin's mean probability as its `x`."""
+    """`bars` stand side by side. A `reliability` curve has each bin's mean probability as its `x`.
 
-    kind: Literal["bars", "reliability"]
+    Over `time`, `x` is in seconds since 1970.
+    """
+
+    kind: Literal["bars", "reliability", "time"]
     measure: str
     points: tuple[Point, ...]
 

@@ -237,7 +237,9 @@ class Audit:
         """The verdict in a few words. Only a comparison can call a model safe to ship."""
         if self.stale:
             return "Out of date"
-        return "No serious fault" if self._own_gate.passed and not self.comparison else self._own_gate.verdict
+        if self.comparison or not self._own_gate.passed:
+            return self._own_gate.verdict
+        return "No serious fault" if self.accuracy.n else "Accuracy is unknown"
 
     @property
     def reasons(self) -> list[str]:

@@ -130,7 +130,7 @@ class RowComparison:
 
 
 def moves(old: AuditInput, new: AuditInput) -> tuple[Move, ...]:
-    """The changed answers of each class and group, the most first. An unlabelled row's class is its old one."""
+    """The changed answers by class and group, the most first. With no label, the old answer is the class."""
     changed = changed_answers(old, new).set_index("row")
     groups = new.dataset.frame.loc[changed.index, list(new.policy.groups)]
     columns = [("class", changed["label"].fillna(changed["baseline"])), *groups.items()]

@@ -22,10 +22,11 @@ from flipmap.audit.suites.service import Suites
 from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.evaluations import Evaluations
-from flipmap.catalog.policies import Policies, refuse_slips
+from flipmap.catalog.policies import Policies, refuse_slips, with_options
 from flipmap.catalog.policy import Policy
 from flipmap.catalog.policy_options import DataAndPolicy, PolicyOptions
 from flipmap.catalog.sources import Data
+from flipmap.changes.custom import CustomTest
 from flipmap.data.dataset import Dataset
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
@@ -95,6 +96,7 @@ class Audits:
         made_from = self._evaluations.inputs(
             dataset, *models, training[0], *policy.suites, options.get("policy")
         )
+        kept = self._policies.policy(dataset)
         call = {
             "baseline": None if baseline is None else reference(models[1]),
             "train": given and (given.owner if Path(given.owner).is_absolute() else given.name),
@@ -105,7 +107,7 @@ class Audits:
         }
         settings = {
             "call": {name: value for name, value in call.items() if value is not None},
-            "kept_policy": _without_dismissals(self._policies.policy(dataset)),
+            "kept_policy": _without_dismissals(kept),
             **_subject(dataset, models[0]),
             "data": dataset.name,
             "model": reference(models[0]),
@@ -117,7 +119,9 @@ class Audits:
             "seed": seed,
             "baseline": None if baseline is None else [models[1].identity, list(models[1].labels)],
             "policy": policy.decision,
-            "accepted": dict(policy.accepted) if options.get("policy") else None,
+            "accepted": dict(sorted(policy.accepted.items() - kept.accepted.items()))
+            if options.get("policy")
+            else None,
             "suites": [digest(check.cases.to_numpy().tolist()) for check in suites],
         }
         if marks := self._entries.marks(dataset):
@@ -247,8 +251,10 @@ class Audits:
 def _under(policy: Policy, audit: Audit, settings: Mapping[str, Any]) -> Audit:
     """The audit with the dismissals of the day, and without the findings of tests that were deleted since."""
     deleted = {test["name"] for test in settings["tests"]} - {test.name for test in policy.tests}
-    if settings.get("accepted") is not None:  # Then a policy file gave tests too.
-        deleted.clear()
+    dismissals = policy.accepted
+    if (accepted := settings.get("accepted")) is not None:  # A policy file gave tests and dismissals too.
+        file = Policy(tests=tuple(map(CustomTest.from_dict, settings["tests"])), accepted=accepted)
+        deleted, dismissals = set(), with_options(policy, {"policy": file}).accepted
     checks = tuple(
         replace(result, findings=tuple(each for each in result.findings if each.subject not in deleted))
         if result.name == Custom.name
@@ -259,7 +265,7 @@ def _under(policy: Policy, audit: Audit, settings: Mapping[str, Any]) -> Audit:
     return replace(
         audit,
         checks=checks,
-        dismissals={**(settings.get("accepted") or {}), **policy.accepted},
+        dismissals=dismissals,
         stale="This audit was made under another policy." if is_changed else audit.stale,
     )
 

@@ -1,8 +1,9 @@
 """Word diffs as HTML with inline styles. Struck and underlined words read without colour."""
 
-import re
 from collections.abc import Iterable
 from html import escape
+
+import regex
 
 from flipmap.language import Change, changes, words
 from flipmap.records import Example
@@ -13,9 +14,9 @@ _MARK = "border-radius:3px;padding:0 2px"
 _REMOVED = f"{_MARK};background:rgba(213,94,0,.22);text-decoration:line-through"
 _ADDED = f"{_MARK};background:rgba(0,158,115,.24);text-decoration:underline;font-weight:700"
 # Only what Markdown could act on, since a screen reader says the backslashes in a control's label.
-_MARKUP = re.compile(r"[\\`*\[\]<&~$|]|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|(?<=\d)[.)](?= |$)")
-# Links, mentions, emoji and arrows are found after the escapes are gone. An invisible word joiner breaks them up.
-_LIVE = re.compile(r"(?<=:)(?=\S)|(?<=www)(?=\.)|(?<=[@#])|(?<=[-<>~])(?=[-=>])", re.IGNORECASE)
+_MARKUP = regex.compile(r"[\\`*\[\]<&~$|]|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|(?<=^\d+)[.)](?= |$)")
+# Links, mentions, emoji and arrows are found after the escapes are gone. A word joiner breaks them up.
+_LIVE = regex.compile(r"(?<=:)(?=\S)|(?<=www)(?=\.)|(?<=[@#])|(?<=[-<>~])(?=[-=>])", regex.I)
 
 
 def text_html(text: str) -> str:

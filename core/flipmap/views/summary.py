@@ -91,8 +91,9 @@ class Summary:
         names: dict[str, list[str]] = {}
         for result in audit.skipped:
             names.setdefault(str(result.why_not), []).append(result.name)
-        names["It was not asked for."] = audit.not_asked
-        checks = [f"{', '.join(skipped)}: {why}" for why, skipped in names.items() if skipped]
+        checks = [f"{', '.join(skipped)}: {why}" for why, skipped in names.items()]
+        if audit.not_asked:
+            checks.append(f"Not asked for: {', '.join(audit.not_asked)}.")
         no_baseline = ["Whether it is worse than the model in use: no baseline was given."]
         gaps = audit.comparison.gate.untested if audit.comparison else no_baseline
         return list(map(self.reword, [*gaps, *checks, *audit.notes]))
@@ -104,7 +105,8 @@ class Summary:
 
     def evidence(self, finding: Finding) -> str:
         """Its count and interval, and the baseline's rate."""
-        said = f"{finding.failed:,} of {finding.tested:,} failed, 95% interval {finding.low:.0%} to {finding.high:.0%}"
+        span = interval(finding.low, finding.high, ".0%")
+        said = f"{finding.failed:,} of {finding.tested:,} failed, 95% interval {span}"
         change = self.audit.changes.get(finding.id)
         if change is None or change.baseline_rate is None:
             return said

@@ -108,8 +108,8 @@ class Reports:
         """Write the audit with its evidence, then the map and the runs, to `out` or into the workspace.
 
         An `out` that ends in `.md` gets the audit's summary alone. `runs` are by default the newest of this
-        data and model. `complete` brings the audit up to date, and makes the slow metrics and, for small data,
-        a quick map. `examples` limits each list.
+        data and model. `complete` brings the audit up to date, and makes the slow metrics and, for small
+        data, a quick map. `examples` limits each list.
         """
         from flipmap.views.report import report_html
         from flipmap.views.summary import Summary
@@ -181,7 +181,7 @@ class Reports:
         return sections + [self._run_section(subject, run) for run in chosen]
 
     def _newest_runs(self, subject: _Subject) -> tuple[list[Run], list[Run]]:
-        """Those of this data and model in the order in which they were made, and those of the model as it was."""
+        """Those of this data and model, the oldest first, and those of the model as it once was."""
         own, outdated, present = [], [], self._provenance.present()
         for run in every_run(self._store):
             if run.done and (rows := self._runs.dataset(run)) and rows.version == subject.dataset.version:
