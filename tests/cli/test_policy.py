@@ -101,7 +101,7 @@ def test_a_score_that_equals_its_cut_off_reaches_it():
 
 def test_with_a_rare_class_macro_f1_leads(spam, capsys):
     assert main(["audit", "rows.csv", "--model", NEW, *QUICK]) == 0
-    assert capsys.readouterr().out.splitlines()[1].startswith("Macro F1")
+    assert capsys.readouterr().out.split("\n\n")[2].startswith("Macro F1")
 
 
 def gate(*flags):

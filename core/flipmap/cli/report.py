@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     --run RUN...     a run to include (default: the 10 newest of this data and model)
     --examples N     in each list [default: 20]
     --as-is          make no audit, map or slow metrics that are missing
-    --out FILE.html  [default: report.html]
+    --out FILE.html  or FILE.md, for its summary alone [default: report.html]
     """,
 )
 def _report(args: Args, workspace: Workspace) -> None:

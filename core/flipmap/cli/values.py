@@ -86,7 +86,7 @@ READERS: dict[str, Callable[[str], object]] = {
     "[NAME=]P": _floor,
     "PROMPT_FILE": _prompt,
     "TABLE": partial(_output, ".csv, .jsonl or .parquet"),
-    "FILE.html": partial(_output, ".html or .htm"),
+    "FILE.html": partial(_output, ".html, .htm or .md"),
     "FILE.jsonl": partial(_output, ".jsonl"),
     "FILE.xml": partial(_output, ".xml"),
 }

@@ -44,7 +44,7 @@ def literal(text: str) -> str:
 
 def plain(value: object) -> str:
     """Markdown that shows exactly this text, on one line."""
-    return _MARKUP.sub(r"\\\g<0>", _LIVE.sub("\u2060", " ".join(str(value).split())))
+    return str(_MARKUP.sub(r"\\\g<0>", _LIVE.sub("\u2060", " ".join(str(value).split()))))
 
 
 def block(html: str) -> str:

@@ -63,15 +63,13 @@ class Summary:
 
     @property
     def scores(self) -> list[Score]:
-        """With a baseline, those that the gate compared come first."""
+        """The leading metric first. With a baseline, they are as the gate compared them."""
         audit = self.audit
         compared = audit.comparison.metrics if audit.comparison and audit.accuracy.n else ()
-        scores = {metric.name: Score(metric.name, metric.after, metric.before) for metric in compared}
         own = audit.scorecard.scores or {"accuracy": audit.accuracy, "macro_f1": audit.macro_f1}
-        return [
-            *scores.values(),
-            *(Score(name, own[name]) for name in own if name not in scores and own[name].n),
-        ]
+        scores = {name: Score(name, value) for name, value in own.items() if value.n}
+        scores |= {metric.name: Score(metric.name, metric.after, metric.before) for metric in compared}
+        return list(scores.values())
 
     @property
     def checks(self) -> list[CheckState]:
