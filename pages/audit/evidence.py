@@ -18,7 +18,6 @@ _FEW_CASES = 3
 def verdict(audit: Audit) -> Summary:
     """Draws it, and gives the summary for the rest."""
     summary = Summary(audit, name=current.model_name, reword=reworded)
-    st.html(summary.html("style"))
     st.html(summary.html("verdict"))
     return summary
 

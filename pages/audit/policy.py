@@ -9,6 +9,7 @@ from flipmap import Audit, Classifier, Dataset, Policy
 from flipmap.catalog.policies import refuse_slips
 from flipmap.views.cutoff_chart import CUTOFF, cutoff_chart
 from flipmap.views.cutoffs import cutoff_text
+from flipmap.views.summary import Summary
 from pages.audit import own_tests
 from pages.parts import access, current, jobs, layout, widgets
 from pages.parts.errors import guarded, reworded
@@ -19,7 +20,10 @@ _LABEL_METRICS = ("f1", "precision", "recall", "average_precision")
 
 
 def show(audit: Audit | None) -> None:
-    layout.stale(audit and audit.stale, "Run it again.")
+    if audit and audit.stale:
+        layout.stale(audit.stale, "Run it again.")
+    elif audit:
+        st.html(Summary(audit).html("scores"))
     data = current.dataset()
     policy = workspace().policy(data)
     labels = [label for label in data.labels or _model().labels if label != policy.unknown]

@@ -1,8 +1,12 @@
 """Audit: what is wrong with the model, how to mend it, and whether it is safe to ship."""
 
+import streamlit as st
+
+from flipmap.views.summary import TEMPLATES
 from pages.audit import comparison, findings, policy, repair, running
 from pages.parts import layout, widgets
 
+st.html(f"<style>{TEMPLATES.get_template('summary.css').render()}</style>")
 controls = widgets.bar()
 with controls:
     layout.header("Audit", "What is wrong with this model, and can it ship?")

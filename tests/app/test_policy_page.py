@@ -8,7 +8,7 @@ from app_driver import finish_jobs, labelled, open_page, press, shown
 
 from flipmap import Policy, Workspace
 
-MODEL = "python:scored:answers"
+MODEL = "python:mail_scores:answers"
 SOURCE = """
 def answers(texts):
     scores = [int(word) / 100 if word.isdigit() else 0.5 for text in texts for word in text.split()[-1:]]
@@ -20,7 +20,7 @@ ROWS = [(f"Message number {n}", "spam" if n >= 30 else "ham", "ab"[n % 2]) for n
 
 @pytest.fixture
 def workspace(tmp_path, monkeypatch):
-    (tmp_path / "scored.py").write_text(SOURCE)
+    (tmp_path / "mail_scores.py").write_text(SOURCE)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([MODEL]))
     workspace = Workspace()
@@ -54,8 +54,8 @@ def test_the_headline_follows_the_saved_policy_and_an_earlier_audit_says_that_it
     text = shown(audited(app))
     assert "Out of date" not in text and "Coverage" not in text
     assert text.index('Recall of "spam" 80.0%') < text.index("Accuracy 86.0%")  # 56 of 70, and 86 of 100.
-    classes = app.dataframe[0].value.set_index("Class")
-    assert classes.at["ham", "Precision"].startswith("68.2%")  # 30 of 44.
+    report = workspace.report("mail", MODEL, complete=False).read_text()
+    assert "<td>ham</td><td>30</td><td>68.2%" in report  # 30 of 44.
     workspace.set_policy("mail", Policy())
     assert "made under another policy" in shown(app.run())
     assert "Out of date" not in shown(audited(app)) and "Recall" not in shown(app)
