@@ -39,11 +39,7 @@ def hashed_words(examples):
     return vectorizer.transform([example.joined for example in examples]).toarray().astype(np.float32)
 
 
-def no_map():
-    raise AssertionError("This test gave no map_table.")
-
-
-def audit_input(data, model=None, *, train=None, embed=hashed_words, map_table=no_map, **settings):
+def audit_input(data, model=None, *, train=None, embed=hashed_words, **settings):
     """The model's labels must be the data's. With no model, a linear one is fitted to `train` or the data.
 
     `audit.classifier.calls` starts at 0, and counts the texts that checks ask about.
@@ -52,4 +48,4 @@ def audit_input(data, model=None, *, train=None, embed=hashed_words, map_table=n
     model = train_linear(train or data) if model is None else load_classifier(model)
     predictions, counted = model.classify(data.examples()), model.counted()
     settings.setdefault("encode", lambda rows: embed(rows.examples()))
-    return AuditInput(data, counted, predictions, counted.classify, embed, map_table, train=train, **settings)
+    return AuditInput(data, counted, predictions, counted.classify, embed, train=train, **settings)

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 from audit_input import audit_input, classifier
 
-from flipmap.errors import ModelError
-
 PRAISE = ["good", "excellent", "enjoyable", "best", "delightful", "recommended"]
 BLAME = ["bad", "poor", "boring", "worst", "disappointing", "waste"]
 FILLER = [
@@ -44,11 +42,7 @@ def reviews(count, seed=0, opinions=(1, 2)):
     return pd.DataFrame(rows, columns=["text", "label"])
 
 
-def _unmapped():
-    raise ModelError("There is no encoder.")
-
-
-def answering(rows, answers, sure=0.9, labels=("negative", "positive"), map_table=_unmapped, **settings):
+def answering(rows, answers, sure=0.9, labels=("negative", "positive"), **settings):
     """An audit in which the model gives these rows these answers, with these probabilities."""
     given = dict(zip(rows["text"], zip(answers, np.broadcast_to(sure, len(rows)), strict=True), strict=True))
 
@@ -56,7 +50,7 @@ def answering(rows, answers, sure=0.9, labels=("negative", "positive"), map_tabl
         answer, p = given.get(example.text, (labels[0], 0.9))
         return [p if label == answer else (1 - p) / (len(labels) - 1) for label in labels]
 
-    return audit_input(rows, classifier(probabilities, labels), map_table=map_table, **settings)
+    return audit_input(rows, classifier(probabilities, labels), **settings)
 
 
 def flipped(labels, where):

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from made_up_rows import answering, findings, flipped, reviews
 
@@ -62,11 +61,14 @@ def test_a_label_that_is_never_predicted_is_severe():
     assert 'never answers "d"' in finding.title
 
 
-def test_a_dcc_is_shown_beside_its_look_alike():
-    table = pd.DataFrame({"dcc": True, "neighbor_row": [2, 3], "similarity": 0.9}, index=[12, 24])
-    audit = routed(TICKETS["label"].mask(TICKETS.index % 12 == 0, "c"), map_table=lambda: table)
+def test_a_mistake_is_shown_beside_its_look_alike_with_the_label_that_the_model_gave():
+    rows = TICKETS.copy()
+    # Row 3 is as near, but has another label.
+    rows.loc[[12, 2, 3], "text"] = ["My parcel came late", "Late came my parcel", "My parcel came LATE"]
+    audit = answering(rows, rows["label"].mask(rows.index % 12 == 0, "c"), labels=TEAMS)
     (finding,) = findings(ConfusionCheck(), audit)
-    assert [(case.row, case.other_row) for case in finding.cases if case.other] == [(12, 2)]
+    pairs = {case.row: case.other_row for case in finding.cases if case.other}
+    assert pairs[12] == 2 and set(rows["label"][list(pairs.values())]) == {"c"}
 
 
 @pytest.mark.parametrize("check", [ConfusionCheck(), Calibration(), Slice(), LabelsCheck(), Shortcut()])

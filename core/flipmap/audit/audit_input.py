@@ -51,8 +51,6 @@ class AuditInput:
     predict: Callable[[Sequence[Example]], Predictions]
     embed: Callable[[Sequence[Example]], Floats]
     """The sentence encoder's vectors, which are independent of the model."""
-    map_table: Callable[[], pd.DataFrame]
-    """`MapView.table` of the quick map: each labelled row's place, and whether it is a DCC."""
     encode: Callable[[Dataset], Floats]
     """As `embed`, for unedited rows of `dataset` or of `train`. These vectors are stored by row number."""
     train: Dataset | None = None
@@ -70,6 +68,7 @@ class AuditInput:
     """`predictions` and `predict` follow its thresholds already."""
     is_unknown: Mask | bool = False
     """The rows that fit no class. `dataset` has them unlabelled."""
+    map_table: object = None  # Unused. It goes once the repair no longer sets it.
     remembered: dict[Any, Any] = field(default_factory=dict, init=False)
     """What `once_per_audit` keeps."""
 

@@ -1,14 +1,11 @@
-"""Giving checks their model, encoder and map, with the model's answers stored so that a stop loses none."""
+"""Giving checks their model and encoder, with the model's answers stored so that a stop loses none."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import pandas as pd
-
 from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
 from flipmap.audit.own_entries import OwnEntries
-from flipmap.catalog.answers import Answers, is_fingerprinted
+from flipmap.catalog.answers import Answers
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.inference import Inference
 from flipmap.catalog.models import Models, match
@@ -21,8 +18,6 @@ from flipmap.data.dataset import Dataset
 from flipmap.data.labels import LabelMismatch
 from flipmap.data.respelling import spelt_like
 from flipmap.errors import ModelError
-from flipmap.maps.dccs import Dccs
-from flipmap.maps.service import Maps
 from flipmap.maps.stored_vectors import Vectors
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.kinds import ModelSpec
@@ -36,8 +31,6 @@ class AuditInputs:
     _answers: Answers
     _catalog: Catalog
     _inference: Inference
-    _maps: Maps
-    _dccs: Dccs
     _entries: OwnEntries
     _models: Models
     _trained_on: TrainedOn
@@ -97,14 +90,6 @@ class AuditInputs:
             known_rows(dataset, policy),
         )
 
-        @functools.cache
-        def map_table() -> pd.DataFrame:
-            if not is_fingerprinted(classifier) or self._maps.find_map(dataset, classifier) is None:
-                self._maps.map(dataset, classifier, progress=progress)
-            made = self._maps.find_map(dataset, classifier)
-            assert made is not None
-            return self._dccs.map_view(made, look_alike="both", progress=progress).table
-
         def embed(examples: Sequence[Example]) -> Floats:
             progress("Encoding", 0, 0)
             return encoder_source().vectors(examples)
@@ -119,7 +104,6 @@ class AuditInputs:
             policy=policy,
             is_unknown=is_unknown,
             embed=embed,
-            map_table=map_table,
             encode=lambda rows: self._vectors.of(rows, encoder_source(), progress),
             train=train,
             budget=budget if classifier.answers_new_texts else 0,

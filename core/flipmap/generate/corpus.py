@@ -118,4 +118,4 @@ def _surprise(counts: Counter[str] | Counter[tuple[str, str]]) -> float:
 
 
 def _unit_vectors(texts: Sequence[str]) -> Floats:
-    return unit(load_encoder(quick=True).embed([Example(text) for text in texts]))
+    return unit(load_encoder().embed([Example(text) for text in texts]))

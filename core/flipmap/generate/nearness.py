@@ -58,5 +58,5 @@ class Nearness:
 def _vectors(texts: Sequence[str], cache: dict[str, Floats]) -> Floats:
     parts = [[sentence.text for sentence in sentences(text)] or [text] for text in texts]
     new = sorted({part for own in parts for part in own} - cache.keys())
-    cache.update(zip(new, load_encoder(quick=True).embed([Example(part) for part in new]), strict=True))
+    cache.update(zip(new, load_encoder().embed([Example(part) for part in new]), strict=True))
     return unit(np.array([np.sum([cache[part] for part in own], axis=0) for own in parts]))

@@ -17,6 +17,8 @@ from flipmap.models.classifier import Floats
 FEWEST_ROWS, _MOST_ROWS = 50, 10_000
 # Encoding more would take minutes, and vectors add little to the words of long texts.
 _MOST_ENCODED_CHARACTERS = 1_000_000
+# Few labels have many rows each, and their words tell as much as their vectors unless the data is small.
+_FEW_LABELS, _MOST_ENCODED_OF_FEW_LABELS = 3, 50_000
 # The least chance that a listed label is wrong.
 _DOUBT = 0.75
 # Of the list, this share may be expected to be right labels, over the number of labels up to ten. The more
@@ -25,6 +27,7 @@ _MISTAKES, _MANY_LABELS = 0.1, 10
 _FEWEST_WRONG = _FEWEST_OF_A_LABEL = 3
 # A likelihood ratio statistic, which chance passes about once in 80 times.
 _EVIDENCE = 5
+_HINT = 1  # Below this by the words, vectors have not been seen to bring it up to `_EVIDENCE`.
 # Predictors with a lower kappa, or seldom confident, cannot show where disagreement levels off.
 _LEAST_KAPPA, _LEAST_CONFIDENCE = 0.3, 0.75
 # Where fewer of the doubts are shared by the predictors, they are one predictor's own errors.
@@ -77,12 +80,6 @@ def review_labels(
         return None
     reviewed, given = replace(dataset, frame=dataset.frame.iloc[rows]), np.eye(len(labels), dtype="f4")[gold]
     of_rows = {"the other rows' words": word_scores(reviewed.examples(), given)}
-    # One vector of two texts says little of how they relate.
-    if not dataset.is_pair and table["text"].str.len().sum() <= _MOST_ENCODED_CHARACTERS:
-        try:
-            of_rows["their sentence vectors"] = vector_scores(encode(reviewed), given)
-        except Unavailable as error:
-            logger.warning(f"With no sentence encoder, fewer wrong labels are found. {error.template}")
 
     def review(predictors: dict[str, Scores]) -> LabelReview | None:
         able = {
@@ -104,12 +101,26 @@ def review_labels(
         is_shown = noise.evidence >= _EVIDENCE and len(wrong) >= fewest
         return LabelReview(rows, gold, noise, wrong if is_shown else wrong[:0], tuple(able))
 
-    if probabilities is None:
-        return review(of_rows)
-    scores = np.log(probabilities[rows].clip(1e-9))
-    both = review({MODEL: scores} | of_rows)
-    # A model agrees with the labels that it was trained on, wrong or not.
-    if (scores.argmax(axis=1) == gold).mean() >= _MEMORISED and not (both and both.wrong.size):
-        alone = review(of_rows)
-        return alone if alone and alone.wrong.size else both
-    return both
+    def with_model() -> LabelReview | None:
+        if probabilities is None:
+            return review(of_rows)
+        scores = np.log(probabilities[rows].clip(1e-9))
+        both = review({MODEL: scores} | of_rows)
+        # A model agrees with the labels that it was trained on, wrong or not.
+        if (scores.argmax(axis=1) == gold).mean() >= _MEMORISED and not (both and both.wrong.size):
+            alone = review(of_rows)
+            return max(both, alone, key=lambda one: (one.wrong.size, one.noise.evidence) if one else (-1, 0))
+        return both
+
+    by_words = with_model()
+    is_settled = by_words and by_words.noise.evidence < _HINT
+    most = _MOST_ENCODED_CHARACTERS if len(labels) > _FEW_LABELS else _MOST_ENCODED_OF_FEW_LABELS
+    # One vector of two texts says little of how they relate.
+    if is_settled or dataset.is_pair or table["text"].str.len().sum() > most:
+        return by_words
+    try:
+        of_rows["their sentence vectors"] = vector_scores(encode(reviewed), given)
+    except Unavailable as error:
+        logger.warning(f"With no sentence encoder, fewer wrong labels are found. {error.template}")
+        return by_words
+    return with_model()

@@ -9,7 +9,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -106,6 +106,16 @@ def fetch(name: str, *, is_encoder: bool = False) -> Path:
         )
     _asked.add(here)
     return here
+
+
+def optional_file(repository: str, file: str) -> Path | None:
+    """A file that only saves time, downloaded on first use. None where it cannot be had."""
+    if isinstance(known := hub.try_to_load_from_cache(repository, file), str):
+        return Path(known)
+    with suppress(Exception):
+        hub.model_info(repository, timeout=_ANSWER_SECONDS)  # A download would keep trying.
+        return Path(hub.hf_hub_download(repository, file, tqdm_class=_download_bar(repository)))
+    return None
 
 
 def identity(name: str) -> str:
@@ -215,12 +225,17 @@ def _download(name: str, revision: str | None) -> Path:
                     "whole model."
                 ) from error
     if not _has_weights(folder):  # Weights come last, and so show that the download was finished.
-        if not (watcher := _watcher.get()):
-            logger.warning(f"Downloading {name}, once.")
-        bar = _bar(functools.partial(watcher, f"Downloading {name} (MB)")) if watcher else tqdm
+        bar = _download_bar(name)
         for file in weights:
             download(file, tqdm_class=bar)
     return folder
+
+
+def _download_bar(name: str) -> Any:
+    if watcher := _watcher.get():
+        return _bar(functools.partial(watcher, f"Downloading {name} (MB)"))
+    logger.warning(f"Downloading {name}, once.")
+    return tqdm
 
 
 def _bar(report: Callable[[int, int], None]) -> type:

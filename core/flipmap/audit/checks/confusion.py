@@ -5,7 +5,6 @@ from dataclasses import replace
 from shlex import quote
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from flipmap.audit.audit_input import AuditInput, Positions
@@ -19,8 +18,8 @@ from flipmap.audit.checks.whole_model import (
     whole_model_fault,
 )
 from flipmap.audit.finding import Case, Finding
-from flipmap.audit.row_checks import CASES, RowCheck, side_by_side, too_few_labels
-from flipmap.errors import DataError, ModelError, Unavailable, logger
+from flipmap.audit.row_checks import CASES, RowCheck, sampled, side_by_side, too_few_labels
+from flipmap.language import tokens
 from flipmap.wording import percent
 
 _FEWEST_ROWS = 20
@@ -29,8 +28,8 @@ _LEAST_GAP = 0.1
 _MOST_FINDINGS = 5
 _HIGH_GAP, _MEDIUM_GAP = 0.3, 0.15
 _FEW_LABELS = 3
-# A map encodes every row. Beyond this much text, its look-alikes are not worth the wait.
-_MOST_MAPPED_CHARACTERS = 100_000
+_COMPARED_ROWS = 500
+_ALIKE_COSINE = 0.3
 
 
 class ConfusionCheck(RowCheck):
@@ -133,23 +132,23 @@ def _finding(audit: AuditInput, counts: NDArray[np.intp], label: int, rival: int
 
 
 def _with_look_alikes(audit: AuditInput, finding: Finding) -> tuple[Case, ...]:
-    """The DCCs among its rows, each beside its look-alike, and then its other cases."""
-    if sum(len(example.joined) for example in audit.examples) > _MOST_MAPPED_CHARACTERS:
+    """Its mistakes that share most words with a row that has the model's answer as its label, and others."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    is_own = audit.dataset.frame.index.isin(finding.rows) & audit.mistaken
+    is_rival = np.isin(audit.gold, audit.predicted[is_own]) & ~audit.mistaken
+    own, rivals = (sampled(np.flatnonzero(rows), _COMPARED_ROWS, audit.seed) for rows in (is_own, is_rival))
+    if not len(rivals):
         return finding.cases
-    try:
-        table = audit.map_table()
-    except (DataError, ModelError) as error:  # The finding stands without a map.
-        if isinstance(error, Unavailable):
-            logger.warning(f"Look-alike rows are left out. {error.template}")
-        return finding.cases
-    index = audit.dataset.frame.index
-    dccs = table[table["dcc"] & table.index.isin(finding.rows) & table["neighbor_row"].isin(index)]
-    dccs = dccs.sort_values("similarity", ascending=False)
-    pairs = zip(index.get_indexer(dccs.index), index.get_indexer(pd.Index(dccs["neighbor_row"])), strict=True)
+    texts = [tokens(audit.examples[at].joined.lower()) or [""] for at in (*own, *rivals)]
+    words = TfidfVectorizer(analyzer=list, sublinear_tf=True).fit_transform(texts)
+    cosines = (words[: len(own)] @ words[len(own) :].T).toarray()
+    cosines *= audit.predicted[own, None] == audit.gold[rivals]
+    note = "A row with much the same words has the label that the model gave."
     cases = [
-        side_by_side(audit, int(row), int(other), "A look-alike has the label that the model gave (a DCC).")
-        for row, other in pairs
-        if audit.gold[other] == audit.predicted[row]
-    ][: CASES // 2]
+        side_by_side(audit, int(own[at]), int(rivals[cosines[at].argmax()]), note)
+        for at in np.argsort(-cosines.max(1))[: CASES // 2]
+        if cosines[at].max() >= _ALIKE_COSINE
+    ]
     shown = {case.row for case in cases}
     return (*cases, *(case for case in finding.cases if case.row not in shown))[:CASES]
