@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import ClassVar
 
 # Unicode sets these two aside for a program's own use, so they are no part of users' text.
@@ -93,6 +93,12 @@ class Cancelled(FlipmapError):
     """The user stopped the work. What was finished is kept."""
 
     kind = "cancelled"
+
+
+def check_choice(what: str, value: object, choices: Collection[str], option: str | None = None) -> None:
+    if value not in choices:
+        known = f"Choose one of: {', '.join(choices)}." if choices else "There is none yet."
+        raise UsageError(f'There is no {what} "{value}". {known}', option=option)
 
 
 def _word_options(record: logging.LogRecord) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from flipmap.catalog.answers import Answers, is_fingerprinted
 from flipmap.catalog.datasets import Catalog
 from flipmap.catalog.sources import Data, Sources, read_like
-from flipmap.data.classes import label_key
+from flipmap.data.classes import by_key, label_key
 from flipmap.data.dataset import Dataset
 from flipmap.data.labels import (
     LabelMismatch,
@@ -152,7 +152,7 @@ def match(classifier: Classifier, dataset: Dataset, strict: bool = True) -> Clas
         found = _mismatch(classifier, dataset)
         other_cure = f' (if they belong to another task, leave them out with {OPTION.label} "")'
         raise found if strict else LabelMismatch(found.cause, found.suggestion, found.advice + other_cure)
-    spelling = {label_key(label): label for label in dataset.labels}
+    spelling = by_key(dataset.labels)
     return classifier.renamed(names or [spelling.get(label_key(name), name) for name in classifier.labels])
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from flipmap.data.classes import label_key, listing
+from flipmap.data.classes import by_key, label_key, listing
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, DataError
 
@@ -16,7 +16,7 @@ def spelt_like(rows: Dataset, like: Dataset, option: str) -> Dataset:
     advice = f"Give {getattr(OPTION, option)} rows of the same task."
     if rows.is_pair != like.is_pair:
         raise DataError(f"Of {like.name} and {rows.name}, only one has pairs. {advice}", option=option)
-    spelt = {label_key(label): label for label in like.labels}
+    spelt = by_key(like.labels)
     names = {label: spelt.get(label_key(label), label) for label in rows.labels}
     if like.labels and rows.labels and set(names.values()).isdisjoint(like.labels):
         raise DataError(

@@ -31,7 +31,7 @@ from flipmap.models.one_class import split_class
 from flipmap.records import Progress, no_progress
 from flipmap.store import dependents, jobs, maps
 from flipmap.store.database import Store
-from flipmap.store.files import atomic, checked_name, digest, size_of
+from flipmap.store.files import checked_name, digest, size_of, write_whole
 from flipmap.store.layout import Layout
 from flipmap.store.maps import MapRecord
 from flipmap.training.cost import Cost, full_cost
@@ -108,8 +108,7 @@ class Maps:
         if odd := [name for name in files if not DYNAMICS_NAME.fullmatch(name)]:
             raise UsageError(f'"{odd[0]}" is not named dynamics_epoch_N.jsonl. Remove it, or rename it.')
         for name, content in files.items():
-            with atomic(folder / name) as draft:
-                draft.write_bytes(content)
+            write_whole(folder / name, content)
         return folder
 
     def last_checkpoint(self, map_id: str) -> Path:

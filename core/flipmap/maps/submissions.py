@@ -10,7 +10,7 @@ from flipmap.catalog.datasets import Catalog, example_at
 from flipmap.catalog.inference import as_example
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
-from flipmap.errors import FlipmapError, UsageError
+from flipmap.errors import FlipmapError, UsageError, check_choice
 from flipmap.maps.dynamics import Location
 from flipmap.records import Example
 from flipmap.store import submissions as table
@@ -75,23 +75,23 @@ class Submissions:
 
     def submissions(self, collection: str | None = None) -> pd.DataFrame:
         """One collection, or all. Written as JSON Lines, the table is a suite for `flipmap suite run`."""
-        found = table.table(self._store, collection)
-        if collection is not None and found.empty:
-            known = ", ".join(self.collections()["collection"]) or "none yet"
-            raise UsageError(f'There is no collection "{collection}". The workspace has: {known}.')
-        return found.drop(columns="version")
+        return self._table(collection).drop(columns="version")
 
     def cases(self, collection: str) -> pd.DataFrame:
         """A collection's examples, with the text of each source row whose data is still as it was."""
-        cases = self.submissions(collection).assign(source_text=None, source_pair=None)
-        versions = table.table(self._store, collection)["version"]
+        cases = self._table(collection).assign(source_text=None, source_pair=None)
         for name, part in cases.dropna(subset="source_row").groupby("dataset"):
             with suppress(FlipmapError):
                 dataset = self._catalog.dataset(str(name))
-                part = part[versions[part.index].isna() | (versions[part.index] == dataset.version)]
+                part = part[part["version"].fillna(dataset.version) == dataset.version]
                 sources = dataset.frame.reindex(part["source_row"])[["text", "pair"]]
                 cases.loc[part.index, ["source_text", "source_pair"]] = sources.to_numpy()
         return cases
+
+    def _table(self, collection: str | None) -> pd.DataFrame:
+        if collection is not None:
+            check_choice("collection", collection, self.collections()["collection"].tolist())
+        return table.table(self._store, collection)
 
     def collections(self) -> pd.DataFrame:
         """`collection, rows`."""
@@ -148,8 +148,8 @@ def _checked(entry: Submission) -> Submission:
         raise UsageError("The example has no label. Choose one.")
     if entry.labels and entry.label not in entry.labels:
         raise UsageError(f'{entry.dataset} has no label "{entry.label}". It has: {", ".join(entry.labels)}.')
-    if odd := {entry.label_source, entry.text_source} - set(_SOURCES):
-        raise UsageError(f'"{odd.pop()}" is not a source. Choose one of: {", ".join(_SOURCES)}.')
+    for source in (entry.label_source, entry.text_source):
+        check_choice("source", source, _SOURCES)
     try:
         "".join(value for value in astuple(entry) if isinstance(value, str)).encode()
     except UnicodeEncodeError:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.catalog.tables import containing
-from flipmap.errors import UsageError
+from flipmap.errors import UsageError, check_choice
 from flipmap.maps.data_map import DataMap
 from flipmap.maps.dynamics import Thresholds
 from flipmap.maps.neighborhood import Neighborhood
@@ -17,6 +17,7 @@ from flipmap.training.vectors import LookAlike
 from flipmap.wording import counted
 
 MARKS = ("dcc", "looks_mislabelled", "conflict", "corrected", "mistake")
+_RANGED = ("agreement", "confidence", "variability")
 
 
 @dataclass(frozen=True)
@@ -109,20 +110,15 @@ class MapView:
 @functools.lru_cache(8)
 def _filtered(view: MapView, wanted: RowFilter) -> pd.DataFrame:
     table = view.table
-    if unknown := set(wanted.marks) - set(MARKS):
-        raise UsageError(f'There is no mark "{unknown.pop()}". Choose from: {", ".join(MARKS)}.')
+    for mark in wanted.marks:
+        check_choice("mark", mark, MARKS)
     choices = {
         "label": wanted.labels,
         "prediction": wanted.predictions,
         "region": wanted.regions,
         "row": wanted.rows,
     }
-    ranges = {
-        "agreement": wanted.agreement,
-        "confidence": wanted.confidence,
-        "variability": wanted.variability,
-    }
     masks = [table[column].isin(values) for column, values in choices.items() if values]
-    masks += [table[column].between(*ends) for column, ends in ranges.items() if ends]
+    masks += [table[column].between(*ends) for column in _RANGED if (ends := getattr(wanted, column))]
     masks += [mistakes(table) if mark == "mistake" else table[mark] for mark in wanted.marks]
     return containing(table[np.logical_and.reduce(masks)] if masks else table, wanted.text)

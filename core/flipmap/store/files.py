@@ -6,7 +6,6 @@ import json
 import os
 import re
 import socket
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,8 +16,6 @@ import psutil
 from flipmap.errors import StoreError, UsageError
 
 FREE_SPACE = "Free some disk space and repeat the command: finished work is kept."
-_DRAFT = re.compile(r"\.(?:(?P<host>[0-9a-f]{16})-(?P<process>\d+)-)?[0-9a-f]{32}\.part")
-_ABANDONED_SECONDS = 24 * 3600
 _NAME = re.compile(r"\w[\w .()+,-]{0,99}")
 
 
@@ -68,10 +65,14 @@ def disk_errors(path: Path) -> Iterator[None]:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A file to write, which takes the place of `path` only once it is complete."""
-    draft = path.with_name(f".{digest(socket.gethostname())}-{os.getpid()}-{uuid.uuid4().hex}.part")
+    host = digest(socket.gethostname())
+    draft = path.with_name(f".{host}-{os.getpid()}-{uuid.uuid4().hex}.part")
     with disk_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned(path.parent)
+        for other in path.parent.glob(f".{host}-*-*.part"):
+            if not psutil.pid_exists(int(other.name.split("-")[1])):  # Its writer was killed.
+                with suppress(OSError):
+                    other.unlink()
         try:
             yield draft
             with draft.open("rb+") as written:
@@ -81,13 +82,6 @@ def atomic(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
 
 
-def _remove_abandoned(folder: Path) -> None:
-    """Drafts whose writer was killed. Another machine's processes cannot be seen, so its drafts get a day."""
-    for file in folder.glob(".*.part"):
-        if name := _DRAFT.fullmatch(file.name):
-            is_dead = name["host"] == digest(socket.gethostname()) and not psutil.pid_exists(
-                int(name["process"])
-            )
-            with suppress(OSError):
-                if is_dead or time.time() - file.stat().st_mtime > _ABANDONED_SECONDS:
-                    file.unlink()
+def write_whole(path: Path, content: bytes) -> None:
+    with atomic(path) as draft:
+        draft.write_bytes(content)

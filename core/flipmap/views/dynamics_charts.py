@@ -40,8 +40,7 @@ def epochs_chart(epochs: pd.DataFrame, gold: str, palette: Palette) -> alt.Chart
     drawn: alt.Chart = chart.mark_line(point=alt.OverlayMarkDef(size=70)).encode(
         alt.X("epoch:O", title="Epoch").axis(labelAngle=0, labelOverlap=True),
         alt.Y("probability:Q", title="Probability").scale(domain=[0, 1]).axis(values=[0, 0.5, 1]),
-        alt.Color("label:N", scale=palette.color_scale(), legend=None),
-        alt.Shape("label:N", scale=palette.shape_scale(), legend=None),
+        *palette.channels(),
         alt.StrokeDash("gold:N", legend=None).scale(domain=[True, False], range=[[1, 0], [3, 3]]),
         tooltip=tooltips("label", epoch="d", probability=".3f"),
     )

@@ -1,5 +1,7 @@
 """A stored evaluation as charts. Each shows its estimates with their 95% intervals."""
 
+from collections.abc import Mapping
+
 import altair as alt
 import pandas as pd
 
@@ -9,7 +11,7 @@ from flipmap.views.palette import GREY, Palette
 from flipmap.views.tooltips import tooltips
 
 # Neither is a label's colour.
-_FIRST, _SECOND = "#7F70E8", GREY
+_SERIES_COLORS = "#7F70E8", GREY
 _LINE_HEIGHT = 26
 _CHARTED_PATTERNS = 15
 
@@ -30,9 +32,7 @@ def comparison_charts(table: pd.DataFrame, metric: str) -> list[alt.LayerChart]:
 
 def faithfulness_charts(table: pd.DataFrame, metric: str) -> list[alt.LayerChart]:
     term, lines = TERMS[metric], table[table["metric"] == metric].rename(columns={"method": "name"})
-    sides = ("normal", "reversed")
-    both = pd.concat(_part(lines, side).assign(series=side) for side in sides)
-    means = _intervals(both, term.title, term.spec, Palette(sides))
+    means = _two_series(lines, term.title, term.spec, {"normal": "normal", "reversed": "reversed"})
     return [means, *_paired(lines, "paired_drop", "Drop on shared rows", term.spec)]
 
 
@@ -48,11 +48,9 @@ def suite_chart(table: pd.DataFrame) -> alt.LayerChart:
     lines = table.assign(name=group_names(table))
     if "second_accuracy" not in table:
         return _intervals(_part(lines, "accuracy"), "Accuracy", SHARE)
-    both = [
-        _part(lines, "accuracy").assign(series="first model"),
-        _part(lines, "second_accuracy").assign(series="second model"),
-    ]
-    return _intervals(pd.concat(both), "Accuracy", SHARE, Palette(("first model", "second model")))
+    return _two_series(
+        lines, "Accuracy", SHARE, {"first model": "accuracy", "second model": "second_accuracy"}
+    )
 
 
 def augmentation_charts(table: pd.DataFrame, test: str) -> list[alt.LayerChart]:
@@ -69,6 +67,13 @@ def _part(table: pd.DataFrame, column: str) -> pd.DataFrame:
     return estimate_columns(table, column).assign(name=table["name"]).dropna(subset="mean")
 
 
+def _two_series(lines: pd.DataFrame, title: str, spec: str, columns: Mapping[str, str]) -> alt.LayerChart:
+    """Two estimates for each name. `columns` are by their titles in the legend."""
+    both = pd.concat(_part(lines, column).assign(label=label) for label, column in columns.items())
+    chart: alt.LayerChart = _intervals(both, title, spec, Palette(tuple(columns), _SERIES_COLORS))
+    return chart.encode(yOffset="label:N")
+
+
 def _paired(lines: pd.DataFrame, column: str, title: str, spec: str) -> list[alt.LayerChart]:
     """The chart of a paired difference, unless the runs share no rows."""
     paired = _part(lines, column)
@@ -78,26 +83,21 @@ def _paired(lines: pd.DataFrame, column: str, title: str, spec: str) -> list[alt
 def _intervals(
     lines: pd.DataFrame, title: str, spec: str, palette: Palette | None = None, *, difference: bool = False
 ) -> alt.LayerChart:
-    """`palette` names the values of a column `label`, or of `series`, which has several lines to a name."""
+    """`palette` names the values of a column `label`."""
     is_share = spec == SHARE and not difference
     axis = alt.Axis(format=".0%" if is_share else "~%" if spec == SHARE else ",~f", tickCount=5)
     scale = alt.Scale(domain=[0, 1], clamp=True) if is_share else alt.Scale(zero=True)
     base = alt.Chart(lines).encode(
         y=alt.Y("name:N", sort=list(lines["name"].unique()), title=None, axis=alt.Axis(labelLimit=230)),
-        color=alt.value(_FIRST),
+        color=alt.value(_SERIES_COLORS[0]),
         tooltip=tooltips("name", mean=spec, low=spec, high=spec, n=","),
     )
     shape: alt.Shape | alt.ShapeValue = alt.ShapeValue("circle")
     if palette:
-        field = "label" if "label" in lines else "series"
-        colors = palette.color_scale()
-        if field == "series":
-            colors = alt.Scale(domain=list(palette.labels), range=[_FIRST, _SECOND])
-            base = base.encode(yOffset="series:N")
-        shown = [label for label in palette.labels if label in set(lines[field])]
+        shown = [label for label in palette.labels if label in set(lines["label"])]
         legend = alt.Legend(title=None, orient="top", values=shown, columns=4, symbolOpacity=1)
-        base = base.encode(color=alt.Color(f"{field}:N", scale=colors, legend=legend))
-        shape = alt.Shape(f"{field}:N", scale=palette.shape_scale(), legend=legend)
+        color, shape = palette.channels(legend)
+        base = base.encode(color)
     layers = [
         base.mark_point(filled=True, size=170, opacity=1).encode(
             x=alt.X("mean:Q", title=title, axis=axis, scale=scale), shape=shape

@@ -1,11 +1,12 @@
 """A stored evaluation as tables for people to read. Downloads keep the plain numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
 
 import pandas as pd
 
 from flipmap.generate.metrics.run_summary import RunSummary
-from flipmap.views.figures import SHARE, TERMS, estimate, figure, interval
+from flipmap.views.figures import TERMS
 
 Tables = dict[str, pd.DataFrame]
 LABEL_SOURCES = {
@@ -13,6 +14,7 @@ LABEL_SOURCES = {
     "dataset": "Labelled by the data",
     "model": "Model-labelled",
 }
+_TERMS = pd.DataFrame(map(asdict, TERMS.values()), list(TERMS))
 
 
 def readable(table: pd.DataFrame) -> Tables:
@@ -60,8 +62,9 @@ def estimate_columns(table: pd.DataFrame, column: str) -> pd.DataFrame:
 
 def comparison_lines(table: pd.DataFrame) -> pd.DataFrame:
     """A line for each metric and run of a comparison or a grid."""
+    table = table.join(_TERMS, on="metric")
     columns = {
-        "Metric": [TERMS[name].title for name in table["metric"]],
+        "Metric": table["title"],
         "Run": source_names(table),
         "Mean": _estimates(table, "mean"),
         "Difference": _estimates(table, "difference", "+"),
@@ -70,15 +73,18 @@ def comparison_lines(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _metrics(table: pd.DataFrame) -> Tables:
-    meanings = {name: term.meaning for name, term in TERMS.items()}
+    lines = table[table["n"] > 0].join(_TERMS, on="metric")
     if table.attrs["settings"]["ceval"]:
-        meanings["flip_rate"] = "The classifier gives the new text any other label, as CEval counts it."
-    lines = [
-        (term.title, figure(mean, term.spec), interval(low, high, term.spec), f"{n:,}", meanings[name])
-        for name, mean, n, low, high in table[table["n"] > 0].itertuples(index=False)
-        for term in [TERMS[name]]
-    ]
-    return {"Metrics": pd.DataFrame(lines, columns=["Metric", "Mean", "95% interval", "n", "What it is"])}
+        any_change = "The classifier gives the new text any other label, as CEval counts it."
+        lines.loc[lines["metric"] == "flip_rate", "meaning"] = any_change
+    formats = {
+        "Metric": "{title}",
+        "Mean": "{mean:{spec}}",
+        "95% interval": "{low:{spec}} to {high:{spec}}",
+        "n": "{n:,}",
+        "What it is": "{meaning}",
+    }
+    return {"Metrics": _filled(lines, formats)}
 
 
 def _comparison(table: pd.DataFrame) -> Tables:
@@ -99,15 +105,14 @@ def _comparison(table: pd.DataFrame) -> Tables:
 
 
 def _faithfulness(table: pd.DataFrame) -> Tables:
-    table = table[(table["normal_n"] > 0) | (table["reversed_n"] > 0)]
-    specs = [TERMS[name].spec for name in table["metric"]]
+    lines = table.query("normal_n > 0 or reversed_n > 0").join(_TERMS, on="metric")
     columns = {
-        "Method": table["method"].astype(object).fillna("(classifier)"),
-        "Metric": [TERMS[name].title for name in table["metric"]],
-        "Normal": _estimates(table, "normal"),
-        "Reversed": _estimates(table, "reversed"),
-        "Drop": [figure(drop, f"+{spec}") for drop, spec in zip(table["drop"], specs, strict=True)],
-        "Drop on shared rows": _estimates(table, "paired_drop", "+"),
+        "Method": lines["method"].astype(object).fillna("(classifier)"),
+        "Metric": lines["title"],
+        "Normal": _estimates(lines, "normal"),
+        "Reversed": _estimates(lines, "reversed"),
+        "Drop": _cells(lines, "{drop:+{spec}}"),
+        "Drop on shared rows": _estimates(lines, "paired_drop", "+"),
     }
     return {"Each metric on both classifiers, with 95% intervals": pd.DataFrame(columns)}
 
@@ -118,32 +123,30 @@ def _shortcuts(table: pd.DataFrame) -> Tables:
         "Field": table["field"],
         "Label": table["label"],
         "Rows": table["rows"],
-        "With the label": _figures(table["label_share"], ".0%"),
+        "With the label": _cells(table, "{label_share:.0%}"),
         "z": table["z"].astype(float).round(1),
         "Significant": ["yes" if significant else "a lead" for significant in table["significant"]],
         "Effect": table["effect"].astype(float).round(3),
-        "95% interval": _intervals(table, "effect", "+.3f"),
-        "Your mark": table["mark"].astype(object).fillna(""),
+        "95% interval": _cells(table, "{effect_low:+.3f} to {effect_high:+.3f}"),
+        "Your mark": _cells(table, "{mark}"),
     }
     return {"Patterns, strongest first": pd.DataFrame(columns)}
 
 
 def _suite(table: pd.DataFrame) -> Tables:
-    columns = {
-        "Cases": group_names(table),
-        "n": _figures(table["n"], ","),
-        "Accuracy": _figures(table["accuracy"], SHARE),
-        "95% interval": _intervals(table, "accuracy", SHARE),
+    formats = {
+        "Cases": "{name}",
+        "n": "{n:,}",
+        "Accuracy": "{accuracy:.1%}",
+        "95% interval": "{low:.1%} to {high:.1%}",
+        "Second model": "{second_accuracy:.1%}",
+        "Its 95% interval": "{second_low:.1%} to {second_high:.1%}",
+        "Baseline": "{baseline_accuracy:.1%}",
+        "Baseline's 95% interval": "{baseline_low:.1%} to {baseline_high:.1%}",
+        "Fixed": "{fixed:,}",
+        "Broken": "{broken:,}",
     }
-    for other, title in (("second", "Second model"), ("baseline", "Baseline")):
-        if f"{other}_accuracy" in table:
-            columns |= {
-                title: _figures(table[f"{other}_accuracy"], SHARE),
-                "Its 95% interval": _intervals(table, f"{other}_accuracy", SHARE),
-                "Fixed": _figures(table["fixed"], ","),
-                "Broken": _figures(table["broken"], ","),
-            }
-    return {"Accuracy on the suite": pd.DataFrame(columns)}
+    return {"Accuracy on the suite": _filled(table.assign(name=group_names(table)), formats)}
 
 
 def group_names(table: pd.DataFrame) -> list[str]:
@@ -155,33 +158,45 @@ def group_names(table: pd.DataFrame) -> list[str]:
 
 
 def _augmentation(table: pd.DataFrame) -> Tables:
-    columns = {
-        "Test set": table["test"],
-        "Arm": table["arm"],
-        "Trained on": _figures(table["rows"], ","),
-        "Accuracy": _figures(table["accuracy"], SHARE),
-        "95% interval": _intervals(table, "accuracy", SHARE),
-        "n": _figures(table["n"], ","),
-        "Seed SD": _figures(table["seed_sd"], SHARE),
-        "Gain": _figures(table["gain"], f"+{SHARE}"),
-        "Its 95% interval": _intervals(table, "gain", f"+{SHARE}"),
+    formats = {
+        "Test set": "{test}",
+        "Arm": "{arm}",
+        "Trained on": "{rows:,}",
+        "Accuracy": "{accuracy:.1%}",
+        "95% interval": "{low:.1%} to {high:.1%}",
+        "n": "{n:,}",
+        "Seed SD": "{seed_sd:.1%}",
+        "Gain": "{gain:+.1%}",
+        "Its 95% interval": "{gain_low:+.1%} to {gain_high:+.1%}",
+        "Gap closed": "{gap_closed:.0%}",
     }
-    if table["gap_closed"].notna().any():
-        columns["Gap closed"] = _figures(table["gap_closed"], ".0%")
-    return {"Accuracy of each arm": pd.DataFrame(columns).sort_values("Test set", kind="stable")}
+    return {"Accuracy of each arm": _filled(table.sort_values("test", kind="stable"), formats)}
 
 
-def _figures(values: pd.Series, spec: str) -> list[str]:
-    return [figure(value, spec) for value in values]
+def _filled(table: pd.DataFrame, formats: Mapping[str, str]) -> pd.DataFrame:
+    """A column for each format that any line has the values for."""
+    return pd.DataFrame(
+        {title: cells for title, form in formats.items() if any(cells := _cells(table, form))}
+    )
 
 
-def _intervals(table: pd.DataFrame, column: str, spec: str) -> list[str]:
-    return [interval(low, high, spec) for _, _, low, high in estimate_columns(table, column).to_numpy()]
+def _cells(table: pd.DataFrame, form: str) -> list[str]:
+    """Each line in the format, which names its columns. Empty where one of them has no value."""
+
+    def cell(line: pd.Series) -> str:
+        try:
+            return form.format_map(line.dropna())
+        except KeyError:
+            return ""
+
+    return [cell(line) for _, line in table.iterrows()]
 
 
 def _estimates(table: pd.DataFrame, column: str, sign: str = "") -> list[str]:
-    lines = zip(table["metric"], estimate_columns(table, column).itertuples(index=False), strict=True)
-    return [estimate(mean, n, low, high, sign + TERMS[name].spec) for name, (mean, n, low, high) in lines]
+    """Such as `92.0% (81.2% to 96.8%), n=50`. One value alone has no interval."""
+    lines = estimate_columns(table, column).assign(spec=sign + table["spec"])
+    bounds = _cells(lines, " ({low:{spec}} to {high:{spec}})")
+    return _cells(lines.assign(bounds=bounds), "{mean:{spec}}{bounds}, n={n:,}")
 
 
 _READERS: dict[str, Callable[[pd.DataFrame], Tables]] = {

@@ -56,10 +56,3 @@ def figure(value: float | None, spec: str) -> str:
 
 def interval(low: float, high: float, spec: str) -> str:
     return "" if pd.isna(low) else f"{low:{spec}} to {high:{spec}}"
-
-
-def estimate(value: float, n: int, low: float, high: float, spec: str) -> str:
-    """Such as `92.0% (81.2% to 96.8%), n=50`. Empty where nothing was measured."""
-    if not n:
-        return ""
-    return f"{value:{spec}} ({interval(low, high, spec)}), n={n:,}".replace(" ()", "")

@@ -149,10 +149,10 @@ def _numbered(group: Ringed) -> pd.DataFrame:
 
 def _shapes(points: pd.DataFrame, palette: Palette, mark: alt.MarkDef) -> alt.Chart:
     """A screen reader says each point's `name`."""
-    color = alt.Color("label:N", scale=palette.color_scale(), legend=None)
+    color, shape = palette.channels()
     chart: alt.Chart = alt.Chart(points, mark=mark)
     return chart.encode(
-        alt.Shape("label:N", scale=palette.shape_scale(), legend=None),
+        shape,
         alt.Description("name:N"),
         color=color if mark.fill is alt.Undefined else alt.Undefined,
         tooltip=tooltips(*points.columns.intersection(_TOLD), confidence=".3f", variability=".3f"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING
@@ -43,6 +43,7 @@ class Palette:
     """Any other label is grey."""
 
     labels: tuple[str, ...]
+    colors: tuple[str, ...] = COLORS
 
     @staticmethod
     def of(labels: Iterable[str], others: Iterable[str] = ()) -> Palette:
@@ -51,21 +52,23 @@ class Palette:
         return Palette((*first, *sorted(set(others).difference(first))))
 
     def color(self, label: str | None) -> str:
-        return COLORS[self.labels.index(label) % len(COLORS)] if label in self.labels else GREY
+        return self.colors[self.labels.index(label) % len(self.colors)] if label in self.labels else GREY
 
     def shape(self, label: str | None) -> str:
         return SHAPES[self.labels.index(label) % len(SHAPES) if label in self.labels else 0]
 
-    def color_scale(self) -> alt.Scale:
-        return self._scale(self.color)
-
-    def shape_scale(self) -> alt.Scale:
-        return self._scale(self.shape)
-
-    def _scale(self, mark: Callable[[str], str]) -> alt.Scale:
+    def channels(self, legend: alt.Legend | None = None) -> tuple[alt.Color, alt.Shape]:
+        """For a chart with a column `label`."""
         import altair as alt
 
-        return alt.Scale(domain=self.labels, range=list(map(mark, self.labels)))
+        return (
+            alt.Color("label:N", legend=legend).scale(
+                domain=self.labels, range=list(map(self.color, self.labels))
+            ),
+            alt.Shape("label:N", legend=legend).scale(
+                domain=self.labels, range=list(map(self.shape, self.labels))
+            ),
+        )
 
     def badge(self, label: str | None, absent: str = "unlabelled") -> str:
         """HTML: the label's mark and its name."""

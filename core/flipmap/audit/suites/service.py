@@ -22,10 +22,10 @@ from flipmap.catalog.policy_options import PolicyOptions
 from flipmap.catalog.provenance import Provenance
 from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data import read_table
-from flipmap.data.classes import label_key, listing
+from flipmap.data.classes import by_key, label_key, listing
 from flipmap.data.dataset import OWN_NAMES, Dataset, examples_in
 from flipmap.data.table import cell_text
-from flipmap.errors import OPTION, DataError, UsageError, logger, worded
+from flipmap.errors import OPTION, DataError, UsageError, check_choice, logger, worded
 from flipmap.generate.flip_cases import FlipCases, Trust, settled
 from flipmap.generate.metrics.reading import ResultReader
 from flipmap.generate.runs import Runs
@@ -225,7 +225,7 @@ class Suites:
     def as_checks(self, policy: Policy, dataset: Dataset, models: Sequence[Classifier]) -> list[SuiteCheck]:
         """The policy's suites as one check. With several, each category is named with its suite."""
         labels = [*(label for each in models for label in each.labels), *filter(None, [policy.unknown])]
-        spelt, parts = {label_key(label): label for label in labels}, []
+        spelt, parts = by_key(labels), []
         for suite in policy.suites:
             cases = self.suite(suite)
             if strange := [label for label in cases["label"].dropna() if label_key(label) not in spelt]:
@@ -247,10 +247,7 @@ class Suites:
         return [SuiteCheck(cases[~seen], left_out=int(seen.sum()))]
 
     def id_of(self, name: str) -> str:
-        if name not in self.suites():
-            raise UsageError(
-                f'There is no suite "{name}". The workspace has: {", ".join(self.suites()) or "none"}.'
-            )
+        check_choice("suite", name, self.suites())
         return self._provenance.suite(name).thing
 
     def _labelled(self, cases: pd.DataFrame, label_names: Sequence[str] | None) -> Dataset:

@@ -10,7 +10,7 @@ import pandas as pd
 from flipmap.catalog.sources import Sources
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import FlipmapError, UsageError, logger
+from flipmap.errors import FlipmapError, UsageError, check_choice, logger
 from flipmap.generate.judging import judges
 from flipmap.generate.judging.loading import JudgeChoice, JudgeLoader
 from flipmap.generate.runs import Runs
@@ -93,12 +93,9 @@ class Judges:
             )
         if verdict is None:
             verdicts.withdraw(self._store, run.id, int(item))
-        elif verdict in get_args(Verdict):
-            verdicts.add(self._store, run.id, verdicts.PERSON, {int(item): verdict})
         else:
-            raise UsageError(
-                f'There is no verdict "{verdict}". Choose one of: {", ".join(get_args(Verdict))}.'
-            )
+            check_choice("verdict", verdict, get_args(Verdict))
+            verdicts.add(self._store, run.id, verdicts.PERSON, {int(item): verdict})
 
     def consult(self, run: Run, choice: JudgeChoice, progress: Progress, check_only: bool = False) -> Judging:
         """Load a judge, check it, and have it give each flip a verdict."""
