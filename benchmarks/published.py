@@ -1,48 +1,138 @@
-"""The four published methods with the default local LLM and default settings.
+"""The four published methods with a local LLM and default settings.
 
-Rows: a seeded sample of 50 of CEval's SNLI test rows (the hypothesis is edited) and of 10 of its IMDb test
-rows. The target is the runner-up label. Distance is the mean over flipped rows. The prompt was tuned on
-training rows. Name `snli` or `imdb` to run one of the two.
+Rows: CEval's test rows in a seeded order, so that a smaller part has the first rows of a larger one. In a
+pair, the hypothesis is edited. The target is the runner-up label. Distance is the mean over flipped rows, and
+perplexity is GPT-2's mean over them, divided by that of their originals. The reversed classifier is a linear
+one of IMDb's training rows with swapped labels. The judge, bart-large-mnli, takes no part in the edits.
+Everything was tuned on training rows.
+
+Name parts to run only those, each as PART or PART=ROWS: see PARTS. Each row is saved as it arrives.
 """
 
+import json
+import resource
 import sys
+import time
+from dataclasses import dataclass, replace
 
-from common import DATA, NLI_MODEL, SENTIMENT_MODEL, Row, mean, requests_for, run_method, table
+from common import DATA, NLI_MODEL, OUT, SENTIMENT_MODEL, Row, mean, saved, table
 
 from flipmap import data as datasets
 from flipmap.generate.method import MethodInputs
 from flipmap.generate.published import Published
+from flipmap.generate.registry import PUBLISHED_METHODS
 from flipmap.generate.shots import choose_shots
+from flipmap.models.defaults import DEFAULT_MODELS
 from flipmap.models.loading import load_classifier
+from flipmap.models.perplexity import load_language_model
+from flipmap.records import Example, Field, Request
 from flipmap.run_settings import Settings
 
-TASKS = {
-    "snli": ("cad/NLI/original/test.tsv", 50, NLI_MODEL, "pair"),
-    "imdb": ("cad/sentiment/orig/test.tsv", 10, SENTIMENT_MODEL, "text"),
+
+@dataclass(frozen=True)
+class Part:
+    path: str
+    model: str
+    field: Field
+    settings: Settings
+    rows: int = 100
+
+    def using(self, **settings: str) -> "Part":
+        return replace(self, settings=replace(self.settings, **settings))
+
+
+IMDB = Part("cad/sentiment/orig/test.tsv", SENTIMENT_MODEL, "text", Settings("cgv", window="sentence"))
+SNLI = Part("cad/NLI/original/test.tsv", NLI_MODEL, "pair", Settings("cgv", window="sentence"))
+TASKS = {"imdb": IMDB, "snli": SNLI}
+PARTS = {
+    **{f"{name}-{m}": task.using(method=m) for name, task in TASKS.items() for m in PUBLISHED_METHODS},
+    **{
+        f"{name}-{m}-text": task.using(method=m, window="text")
+        for name, task in TASKS.items()
+        for m in PUBLISHED_METHODS
+    },
+    "imdb-reversed": replace(IMDB, model=f"linear-reversed:{DATA}/cad/sentiment/orig/train.tsv"),
+    "imdb-meaning": IMDB.using(aim="meaning"),
+    **{f"{name}-1.7b": task.using(llm=DEFAULT_MODELS["gpu_llm"]) for name, task in TASKS.items()},
 }
 
 
-def measure(task: str, method: str) -> Row:
-    path, size, model, field = TASKS[task]
-    whole, classifier, settings = datasets.load(DATA / path), load_classifier(model), Settings(method)
-    shots = choose_shots(classifier, settings, [field], is_pair=whole.is_pair, rows=whole.examples())
-    requests = requests_for(datasets.select(whole, sample=size, seed=0), classifier, field)
-    rows = run_method(
-        f"published-{task}-{method}", Published(MethodInputs(classifier, settings, shots)), requests
+def generated(name: str, size: int) -> list[Row]:
+    part, path = PARTS[name], OUT / f"published-{name}.jsonl"
+    OUT.mkdir(exist_ok=True)
+    path.touch()
+    rows = [json.loads(line) for line in path.read_text().splitlines()]
+    if len(rows) >= size:
+        return rows[:size]
+    data, classifier = datasets.load(DATA / part.path), load_classifier(part.model)
+    examples = replace(data, frame=data.frame.sample(frac=1, random_state=0)).examples()
+    shots = choose_shots(classifier, part.settings, [part.field], is_pair=data.is_pair, rows=data.examples())
+    method = Published(MethodInputs(classifier, part.settings, shots))
+
+    def request(example: Example, row: int | None) -> Request:
+        original = classifier.verify(example)
+        return Request(example, original, (original.runner_up,), part.field, row)
+
+    # This keeps the loading of models out of the times.
+    method.answer(request(Example("It is good.", "It is fine." if data.is_pair else None), None))
+    for row in range(len(rows), size):
+        start = time.process_time()
+        result = method.answer(request(examples[row], row))
+        rows.append(
+            {
+                "text": examples[row].text,
+                "pair": examples[row].pair,
+                "counterfactual": result.text,
+                "target_label": result.request.target,
+                "flipped": result.flipped,
+                "distance": result.distance,
+                "garbled": result.garbled,
+                "requests": result.usage.llm_requests,
+                "cpu_seconds": time.process_time() - start,
+                "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
+            }
+        )
+        with path.open("a") as file:
+            file.write(json.dumps(rows[-1]) + "\n")
+    return rows
+
+
+def perplexity_ratio(before: list[Example], after: list[Example]) -> float:
+    old, new = (
+        mean(load_language_model().perplexities([e.joined for e in side])) for side in (before, after)
     )
+    return new / old
+
+
+def judged(part: Part, after: list[Example]) -> list[str]:
+    from search import judge_for
+
+    return [prediction.label for prediction in judge_for(part.field == "pair").predict(after)]
+
+
+def summary(name: str, rows: list[Row]) -> Row:
+    part, flips = PARTS[name], [row for row in rows if row["flipped"]]
+    before = [Example(row["text"], row["pair"]) for row in flips]
+    after = [e.with_field(part.field, row["counterfactual"]) for e, row in zip(before, flips, strict=True)]
+    stem, agreed = f"published-{name}-{len(rows)}", ""
+    if part.settings.aim == "meaning":
+        labels = saved(f"{stem}-judged", lambda: judged(part, after))
+        agreed = mean(label == row["target_label"].lower() for label, row in zip(labels, flips, strict=True))
     return {
-        "Rows": f"{task}, {len(rows)}",
-        "Method": method,
-        "Flip rate": mean(row["flipped"] for row in rows),
-        "Distance": mean(row["distance"] for row in rows if row["flipped"]),
-        "No usable answer": sum(row["status"] != "ok" for row in rows),
-        "Seconds a row": mean(row["seconds"] for row in rows),
+        "Part": name,
+        "Rows": len(rows),
+        "Flip rate": len(flips) / len(rows),
+        "Distance": mean(row["distance"] for row in flips),
+        "Perplexity": saved(f"{stem}-perplexity", lambda: perplexity_ratio(before, after)),
+        "Judge gives the target": agreed,
+        "Marked garbled": sum(row["garbled"] for row in flips),
+        "Requests a row": mean(row["requests"] for row in rows),
         "CPU seconds a row": mean(row["cpu_seconds"] for row in rows),
-        "Prompt tokens": round(mean(row["prompt_tokens"] for row in rows)),
-        "Answer tokens": round(mean(row["completion_tokens"] for row in rows)),
+        "Peak GB": max(row["peak_gb"] for row in rows),
     }
 
 
 if __name__ == "__main__":
-    methods = ("cgv", "vanilla", "cgg", "cggv")
-    print(table([measure(task, method) for task in sys.argv[1:] or TASKS for method in methods]))
+    asked = (argument.partition("=") for argument in sys.argv[1:] or PARTS)
+    made = {name: generated(name, int(size or PARTS[name].rows)) for name, _, size in asked}
+    print(table([summary(name, rows) for name, rows in made.items()]))

@@ -224,7 +224,7 @@ class Counterfactual:
     """A method's answer to a request. Without an example, `status` says why there is none.
 
     `kinds` names the kinds of edit in it, such as "negate" or "borrow", and `garbled` says that it
-    reads badly. A method that cannot tell leaves both unset.
+    reads badly. A method that cannot tell leaves both unset. `window` is how much an LLM was given at a time.
     """
 
     request: Request
@@ -241,6 +241,7 @@ class Counterfactual:
     similarity: float | None = None
     kinds: tuple[str, ...] = ()
     garbled: bool = False
+    window: str | None = None
 
     @property
     def skipped(self) -> bool:

@@ -8,6 +8,7 @@ from flipmap.errors import OPTION, UsageError
 AIMS = ("smallest", "meaning")
 KINDS = ("negate", "opposite", "replace", "insert", "delete", "number", "entity", "borrow")
 ATTRIBUTIONS = ("saliency", "ig", "shap", "occlusion")
+WINDOWS = ("auto", "text", "sentence")
 T = TypeVar("T")
 
 
@@ -79,6 +80,7 @@ class Settings:
     kinds: tuple[str, ...] = _field(
         (), f"only these kinds of edit: {', '.join(KINDS)}", "KIND,KIND", "Kinds of edit", choices=KINDS
     )
+    window: str = _field("auto", "how much the LLM edits at a time", None, "Window", "llm", choices=WINDOWS)
 
     def __post_init__(self) -> None:
         for each in fields(Settings):

@@ -4,7 +4,7 @@ import streamlit as st
 
 from flipmap.generate.metrics.comparison import grid_cells
 from flipmap.generate.registry import PUBLISHED_METHODS
-from flipmap.run_settings import ATTRIBUTIONS
+from flipmap.run_settings import ATTRIBUTIONS, WINDOWS
 from flipmap.views.evaluation_charts import comparison_charts
 from pages.evaluate import options, results, runs
 from pages.parts import current, jobs, widgets
@@ -58,8 +58,11 @@ def _grid() -> None:
             default=ATTRIBUTIONS[0],
             help="How `cgg` and `cggv` find the important words. `ig` is integrated gradients.",
         )
-    cells = grid_cells(methods, shots, attributions)
+        windows = widgets.several(
+            "Windows", WINDOWS, "windows", default=WINDOWS[0], help="How much the LLM edits at a time."
+        )
+    cells = grid_cells(methods, shots, attributions, windows)
     chosen, title = options.experiment(cells, model, rows), f"A grid on {data.name}"
-    if results.asked("Run the grid", title, ready=bool(methods and shots and attributions)):
-        grid = {"methods": methods, "shot_counts": shots, "attributions": attributions}
+    if results.asked("Run the grid", title, ready=bool(methods and shots and attributions and windows)):
+        grid = {"methods": methods, "shot_counts": shots, "attributions": attributions, "windows": windows}
         jobs.start("grid", title, data=data.name, model=model, sample=rows, **grid, **chosen)

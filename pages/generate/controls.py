@@ -7,7 +7,7 @@ import streamlit as st
 
 from flipmap import Dataset, Settings
 from flipmap.generate.prompts import INSTRUCTIONS, PLACEHOLDERS
-from flipmap.generate.registry import METHODS, default_method
+from flipmap.generate.registry import METHODS, default_method, validates
 from flipmap.run_settings import SETTINGS
 from pages.generate.subject import field_names
 from pages.parts import access, choices, llm, widgets
@@ -49,9 +49,9 @@ def scope(data: Dataset, labels: Sequence[str], chosen: Sequence[str]) -> dict[s
         "Aim",
         _AIMS,
         "aim",
-        disabled=not any(METHODS[name].searches for name in chosen),
+        disabled=not any(METHODS[name].searches or validates(name) for name in chosen),
         help="The smallest flip explains the model. A changed meaning makes training data: editing goes on "
-        "until the text really says the target label. For search and refine.",
+        "until the text really says the target label. For search, refine, cgv and cggv.",
     )
     return {"target": target or None, "edit": edit, "aim": aim}
 
@@ -70,7 +70,8 @@ def settings(
     return {
         name: common
         | {"method": name}
-        | (searching | {"aim": asked["aim"]} if METHODS[name].searches else {})
+        | (searching if METHODS[name].searches else {})
+        | ({"aim": asked["aim"]} if METHODS[name].searches or validates(name) else {})
         | (prompting if METHODS[name].uses_llm else {})
         for name in chosen
     }

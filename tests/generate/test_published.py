@@ -6,7 +6,7 @@ import pytest
 from scripted_server import ScriptedServer, completion, error, in_turn
 
 from flipmap.errors import LLMError, UsageError
-from flipmap.generate.drafts import Drafter, estimate
+from flipmap.generate.drafts import Drafter, Talk, estimate
 from flipmap.generate.method import MethodInputs
 from flipmap.generate.published import Published
 from flipmap.models.caps import CapReached, Caps
@@ -148,14 +148,14 @@ def test_a_faulty_prompt_is_refused_before_any_request(prompt, cure):
         run(tagged("bad"), prompt=prompt)
 
 
-def test_a_span_is_rewritten_in_place_and_feedback_names_the_label():
+def test_feedback_names_the_label():
     with ScriptedServer(tagged("It was awful.")) as server:
         kit = inputs(server.url)
-        asked = request(kit, Example("I went. It was good. I left."))
-        earlier = Candidate("I went. It was superb. I left.", label="liked", target_probability=0.1)
-        drafts = Drafter(kit).draft(asked, span=(8, 20), feedback=[earlier])
+        asked = request(kit, Example(" It was good.\n"))
+        earlier = Candidate(" It was superb.\n", label="liked", target_probability=0.1)
+        texts = Talk(Drafter(kit), asked).ask([earlier])
     *_, tried, again = (message["content"] for message in server.requests[0]["messages"])
-    assert drafts.texts == ["I went. It was awful. I left."]
+    assert texts == [" It was awful.\n"]
     assert tried == "<new>It was superb.</new>"
     assert 'got the label "liked"' in again
 

@@ -226,7 +226,12 @@ def test_refine_finishes_with_search_and_keeps_no_obscenity_of_the_llm():
 
 def test_refine_sends_only_the_carrying_sentence_of_a_long_text():
     asked = []
-    result = refine(LONG, lambda messages: asked.append(messages[-1]["content"]) or "The acting was  great.")
+
+    def reply(messages):
+        asked.append(messages[-1]["content"])
+        return "The acting was  great."
+
+    result = refine(LONG, reply, window="sentence")
     assert result.text == LONG.replace("terrible", "great")
     assert len(asked) == 1
     assert "Sunday" not in asked[0]

@@ -71,7 +71,8 @@ def test_the_words_of_a_pair_have_offsets_in_their_own_text(tiny_nli):
 
 def test_the_important_words_are_the_top_share_of_one_field():
     scores = [WordScore("pair", i, i + 1, word, i) for i, word in enumerate("abcde")]
-    assert important_words([*scores, WordScore("text", 0, 1, "x", 9)], "pair", 0.25) == ["e", "d"]
+    found = important_words([*scores, WordScore("text", 0, 1, "x", 9)], "pair", 0.25)
+    assert [score.word for score in found] == ["e", "d"]
 
 
 def test_occlusion_holds_few_copies_of_a_long_text_at_a_time():

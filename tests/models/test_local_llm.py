@@ -1,4 +1,5 @@
 import copy
+import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +14,7 @@ from flipmap.models.llm import Message, Sampling
 from flipmap.models.llms import load_llm
 from flipmap.models.local_llm import LocalLLM
 from flipmap.models.local_llm.packing import PackedLinear, pack
-from flipmap.models.local_llm.sampler import Distribution
+from flipmap.models.local_llm.sampler import Answer, Distribution, Fork
 
 TEMPLATE = (
     "{% for m in messages %}<s>{{ m.role }}\n{{ m.content }}</s>{% endfor %}"
@@ -95,6 +96,40 @@ def test_top_p_keeps_the_fewest_tokens_that_reach_it():
     logits = torch.tensor([0.1, 0.6, 0.3]).log()
     picks = Counter(Distribution(1.0, 0, 0.8).pick(logits, (i + 0.5) / 90) for i in range(90))
     assert picks == {1: 60, 2: 30}
+
+
+def test_an_answer_with_a_place_copies_up_to_it_and_then_writes_a_preferred_word():
+    network, tokenizer, tree = tiny()
+    batch = LocalLLM(network, tokenizer, "tiny")
+    batch._trees = False
+    network.set_attn_implementation("sdpa")
+    source, offered = "The film was good and the food was bad.", []
+
+    def prefer(words):
+        offered.append(words[-1])
+        return [0] * (len(words) - 1) + [1000]
+
+    sampling = Sampling(2, max_tokens=60, stop="</new>", source=source, places=(13, 35), prefer=prefer)
+    reply = tree.complete(CHAT, sampling)
+    for completion, place, word in zip(reply.completions, sampling.places, offered, strict=True):
+        assert completion.text.startswith(source[: place - 1])
+        assert completion.text[place - 1 :].lstrip().startswith(word)
+    assert batch.complete(CHAT, sampling) == reply
+
+
+def test_an_edit_that_leads_back_into_the_source_takes_the_rest_of_it():
+    answer = Answer(random.Random(), (1, 2, 3, 4, 5, 6), Fork(1, list), tokens=(1, 9, 9, 3))
+    assert not answer.is_over()
+    answer.tokens += (4,)
+    assert (answer.is_over(), answer.tokens) == (True, (1, 9, 9, 3, 4, 5, 6))
+
+
+def test_a_checkpoint_in_16_bits_answers_as_it_does_in_32():
+    network, tokenizer, _ = tiny()
+    network.model.layers.bfloat16()
+    wide = LocalLLM(copy.deepcopy(network).float(), tokenizer, "tiny")
+    sampling = Sampling(4, max_tokens=20)
+    assert LocalLLM(network, tokenizer, "tiny").complete(CHAT, sampling) == wide.complete(CHAT, sampling)
 
 
 def test_a_tree_with_guesses_draws_what_a_plain_batch_draws():

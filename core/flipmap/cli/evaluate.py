@@ -18,7 +18,7 @@ from flipmap.cli.settings import add_settings
 from flipmap.cli.usage import command
 from flipmap.models.caps import describe_cost
 from flipmap.records import Usage
-from flipmap.run_settings import ATTRIBUTIONS, SETTINGS
+from flipmap.run_settings import ATTRIBUTIONS, SETTINGS, WINDOWS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,17 +120,18 @@ def _compare(args: Args, workspace: Workspace) -> None:
     flags.DATA,
     flags.MODEL,
     flags.SCOPE,
-    partial(add_settings, without=("method", "shots", "attribution")),
+    partial(add_settings, without=("method", "shots", "attribution", "window")),
     f"""
     --methods --method A,B  [default: vanilla,cgg,cgv,cggv]
     --shots K,K             [default: 1]
     --attributions A,B      of {", ".join(ATTRIBUTIONS)} [default: saliency]
+    --windows --window A,B  of {", ".join(WINDOWS)} [default: auto]
     """,
     _MEASURING,
     flags.OUT,
 )
 def _grid(args: Args, workspace: Workspace) -> None:
-    """Run and compare methods, shots and attribution methods."""
+    """Run and compare methods, shots, attribution methods and windows."""
     _emit_comparison(_measured(args, workspace.grid, *_EXPERIMENT), args)
 
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from flipmap import data as datasets
 from flipmap.catalog.commands import command
 from flipmap.data.dataset import Dataset
+from flipmap.generate.registry import uses_llm
 from flipmap.run_settings import Settings
 from flipmap.store.runs import Run
 
@@ -14,7 +15,10 @@ PROMPT_FILE = "prompt.txt"
 
 def generate_command(run: Run, source: str, flags: Mapping[str, object]) -> str:
     """`source` is DATA, and `flags` say how it is read and which rows are taken."""
-    usual, scope = asdict(Settings()), run.recipe.scope
+    usual, scope = (
+        asdict(Settings(window="auto" if uses_llm(run.settings.method) else "text")),
+        run.recipe.scope,
+    )
     changed = {name: value for name, value in asdict(run.settings).items() if value != usual[name]}
     if "prompt" in changed:
         changed["prompt"] = PROMPT_FILE

@@ -17,7 +17,7 @@ from flipmap.errors import OPTION, ModelError, UsageError, logger
 from flipmap.generate.dataset import DatasetMethod
 from flipmap.generate.drafts import classifying_cost, estimate
 from flipmap.generate.method import Method, MethodInputs
-from flipmap.generate.planning import revisions, scope_of, split_options, tasks_of
+from flipmap.generate.planning import revisions, scope_of, split_options, tasks_of, with_window
 from flipmap.generate.registry import METHODS, searches, uses_llm
 from flipmap.generate.runs import Runs
 from flipmap.generate.shots import choose_shots, read_pairs
@@ -41,7 +41,8 @@ from flipmap.store.runs import Recipe, Run, Scope
 from flipmap.store.snapshots import Snapshots, fingerprint
 
 DRAFTING_CAVEAT = (
-    "A server that ignores n takes a request for each sample, and `refine` asks again where no draft flips."
+    "A server that ignores n takes a request for each sample, and `refine` and the window `sentence` ask "
+    "again where no draft flips."
 )
 _EARLIER_FLIPS = 300
 _TASKS_PER_ESTIMATE = 20
@@ -112,6 +113,7 @@ class Execution:
         classifier = self._models.classifier(model, dataset, strict=settings.method == "dataset")
         is_pair = typed.pair is not None if typed else dataset is not None and dataset.is_pair
         scope = scope_of(classifier, is_pair, edit, target, target_column, rows)
+        settings = with_window(settings, scope, dataset, typed)
         return RunRequest(dataset, is_pair, classifier, settings, scope, shots_from, earlier_flips)
 
     def find_run(self, asked: RunRequest) -> Run | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from flipmap.generate.registry import searches
+from flipmap.generate.registry import has_editor
 from flipmap.models.defaults import DEFAULT_MODELS, default_model
 from flipmap.models.second_opinion import known_task
 from flipmap.run_settings import Settings
@@ -21,7 +21,7 @@ def rows_guide(settings: Settings, labels: Sequence[str], is_pair: bool) -> bool
 
 def helper_models(settings: Settings, labels: Sequence[str], is_pair: bool) -> dict[str, str]:
     """The name of each, by role."""
-    if not searches(settings.method):
+    if not has_editor(settings):
         return {}
     filler = settings.filler or default_model("filler")
     fluency: str | None = settings.fluency or default_model("fluency")

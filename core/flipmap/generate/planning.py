@@ -12,15 +12,16 @@ from flipmap.data.options import DataOptions
 from flipmap.errors import OPTION, UsageError
 from flipmap.generate.helpers import helper_models, rows_guide
 from flipmap.generate.prompts import check_template
-from flipmap.generate.registry import check_method, default_method, raised_versions, uses_llm
+from flipmap.generate.registry import check_method, default_method, raised_versions, searches, uses_llm
 from flipmap.generate.tasks import Task, tasks
+from flipmap.generate.turns import window_for
 from flipmap.models import hub
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
 from flipmap.models.keys import check_url
 from flipmap.models.llms import llm_identity
 from flipmap.models.loading import load_classifier
-from flipmap.records import Field
+from flipmap.records import Example, Field
 from flipmap.run_settings import SETTINGS, Settings
 from flipmap.store.runs import Scope
 
@@ -38,6 +39,19 @@ def split_options(base: Settings | None, options: Mapping[str, Any]) -> tuple[Se
     if settings.llm_url:
         settings = replace(settings, llm_url=check_url(settings.llm_url))
     return settings, {name: value for name, value in options.items() if name not in SETTINGS}
+
+
+def with_window(settings: Settings, scope: Scope, dataset: Dataset | None, typed: Example | None) -> Settings:
+    """`auto` stays only where it gives some row the window `sentence`, so that equal runs are one run."""
+    if not uses_llm(settings.method):
+        return replace(settings, window="text")
+    if settings.window != "auto":
+        return settings
+    if settings.aim == "meaning" and not searches(settings.method):
+        return replace(settings, window="sentence")
+    examples = [typed] if typed else [] if dataset is None else _chosen(dataset, scope).examples()
+    window = window_for(settings, *(example.get(field) for example in examples for field in scope.fields))
+    return replace(settings, window="text") if window == "text" else settings
 
 
 def scope_of(
@@ -71,12 +85,14 @@ def scope_of(
     )
 
 
+def _chosen(dataset: Dataset, scope: Scope) -> Dataset:
+    for row in scope.rows or ():
+        example_at(dataset, row)
+    return replace(dataset, frame=dataset.frame.loc[list(scope.rows)]) if scope.rows else dataset
+
+
 def tasks_of(dataset: Dataset, classifier: Classifier, scope: Scope) -> list[Task]:
-    if scope.rows is not None:
-        for row in scope.rows:
-            example_at(dataset, row)
-        dataset = replace(dataset, frame=dataset.frame.loc[list(scope.rows)])
-    column = scope.target_column
+    dataset, column = _chosen(dataset, scope), scope.target_column
     targets = [scope.target] * len(dataset) if column is None else _targets_in(column, dataset, classifier)
     rows = zip(dataset.frame.index.tolist(), dataset.examples(classifier.columns), targets, strict=True)
     return tasks(list(rows), scope, classifier)

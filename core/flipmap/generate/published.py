@@ -1,32 +1,44 @@
 """The four methods of Nguyen, Schlötterer and Seifert, "Guiding LLMs to Generate High-Fidelity and
 High-Quality Counterfactual Explanations"."""
 
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
-from flipmap.generate.drafts import Drafter, guiding_words
+from flipmap.generate.drafts import Drafter, Talk
 from flipmap.generate.method import score, verified
 from flipmap.generate.registry import METHODS
+from flipmap.generate.turns import guiding_words, important_turns, window_for
+from flipmap.language import apply
 from flipmap.models.classifier import Classifier
-from flipmap.records import OK, Candidate, Counterfactual, Request
+from flipmap.records import Candidate, Counterfactual
 
 
 class Published(Drafter):
-    def attempt(self, request: Request, classifier: Classifier) -> Counterfactual:
-        method, words = self.settings.method, []
-        if METHODS[method].guided:
-            words = guiding_words(classifier, request.example, request.field, self.settings)
-        drafts = self.draft(request, words=words)
-        if scored := {candidate.text: candidate for candidate in score(request, drafts.texts, classifier)}:
-            result = verified(request, method, closest_flip(scored.values(), request.target).text, classifier)
+    def edit(self, talk: Talk, classifier: Classifier) -> Counterfactual:
+        request, settings, method = talk.request, self.settings, METHODS[self.settings.method]
+        if method.guided:
+            talk.words = guiding_words(classifier, request.example, request.field, settings)
+        if window_for(settings, request.text) == "text":
+            texts = talk.ask()
+        elif method.one_answer:
+            turns = important_turns(classifier, request.example, request.field, settings)
+            edits = [edit for turn in turns for sample in talk.ask_about(turn) for edit in sample]
+            texts = [apply(request.text, edits)] if edits else []
         else:
-            reasons = Counter(candidate.status for candidate in drafts.candidates).most_common()
-            result = self.failed(request, f"no usable answer: {', '.join(reason for reason, _ in reasons)}")
-        candidates = tuple(scored[c.text] if c.status == OK else c for c in drafts.candidates)
-        return replace(
-            result, candidates=candidates, prompt=drafts.prompt, notes=drafts.notes, usage=drafts.usage
-        )
+            return self._validated_by_sentence(talk, classifier)
+        if not texts:
+            return self.failed(request, "no edit was found")
+        scored = score(request, texts, classifier)
+        talk.note_scores(scored)
+        return verified(request, settings.method, closest_flip(scored, request.target).text, classifier)
+
+    def _validated_by_sentence(self, talk: Talk, classifier: Classifier) -> Counterfactual:
+        # Here, since these need torch, which a server's LLM on whole texts does not.
+        from flipmap.generate.search.editor import Editor
+        from flipmap.generate.search.result import recorded
+        from flipmap.generate.sentence_window import SentenceWindow
+
+        editor = Editor(talk.request, classifier, self.inputs, quick=True)
+        return recorded(editor, SentenceWindow(editor, talk).drafts())
 
 
 def closest_flip(candidates: Iterable[Candidate], target: str) -> Candidate:

@@ -34,6 +34,7 @@ METHODS = {
         "refine:Refine",
         uses_llm=True,
         searches=True,
+        version=2,
     ),
     "vanilla": MethodInfo("One LLM answer, as published.", _PUBLISHED, uses_llm=True, one_answer=True),
     "cgg": MethodInfo(
@@ -71,6 +72,16 @@ def searches(method: str) -> bool:
     return method in METHODS and METHODS[method].searches
 
 
+def validates(method: str) -> bool:
+    """Whether the classifier chooses among an LLM's samples."""
+    return uses_llm(method) and not METHODS[method].one_answer
+
+
+def has_editor(settings: Settings) -> bool:
+    """Whether the method weighs edits as `search` does, with its models, budget and limits."""
+    return searches(settings.method) or (validates(settings.method) and settings.window != "text")
+
+
 def samples_of(settings: Settings) -> int:
     """How many answers the method asks an LLM for at a time."""
     return 1 if METHODS[settings.method].one_answer else settings.samples
@@ -81,9 +92,10 @@ def check_method(settings: Settings) -> None:
         raise UsageError(
             f'There is no method "{settings.method}". Choose one of: {", ".join(METHODS)}.', option="method"
         )
-    if settings.aim != "smallest" and not info.searches:
+    if settings.aim != "smallest" and not has_editor(settings):
         raise UsageError(
-            f"{settings.method} has no aims. Use {OPTION.aim} {settings.aim} with search or refine."
+            f"{settings.method} has no aims. Use {OPTION.aim} {settings.aim} with search or refine, or with "
+            f"cgv or cggv and {OPTION.window} sentence."
         )
     if settings.kinds and not info.searches:
         raise UsageError(

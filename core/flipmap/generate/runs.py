@@ -82,7 +82,7 @@ class Runs:
         """The winner for each row, target and field, as `generate` gives them. `item` numbers them."""
         run = self.run(run)
         frame = results.table(self._store, run).assign(original_correct=None)
-        if run.settings.method != "dataset":
+        if run.settings.method != "dataset" and frame["source_row"].isna().all():
             frame = frame.drop(columns=_FOUND_IN_DATA)
         frame = with_gold(self._beside_data(run, frame), run.labels)
         frame.attrs = {"run": run.id}

@@ -15,7 +15,7 @@ from flipmap.data.dataset import examples_in
 from flipmap.errors import DataError, logger
 from flipmap.generate.metrics.result_files import read_results
 from flipmap.generate.metrics.summary import edited
-from flipmap.language import distance
+from flipmap.language import distance, sentences, tokens
 from flipmap.models.classifier import Classifier
 from flipmap.models.prompted import is_served
 from flipmap.records import Example, Field, Request, Shot
@@ -74,6 +74,19 @@ def choose_shots(
                 shots += built_in
         pool += shots
     return tuple(dict.fromkeys(pool))
+
+
+def sentence_shots(
+    classifier: Classifier, settings: Settings, pool: Sequence[Shot], field: Field, is_pair: bool
+) -> tuple[Shot, ...]:
+    """For the window `sentence`: the edited sentences of the run's examples, or else the built-in pairs."""
+    edits = [
+        (shot.before.with_field(field, old.text), shot.before.with_field(field, new.text))
+        for shot in pool
+        for old, new in zip(sentences(shot.before.get(field)), sentences(shot.after.get(field)), strict=False)
+        if 2 * distance(old.text, new.text) <= len(tokens(old.text))
+    ]
+    return choose_shots(classifier, settings, [field], is_pair=is_pair, earlier=edits)
 
 
 def shots_for(request: Request, pool: Sequence[Shot], count: int) -> list[Shot]:

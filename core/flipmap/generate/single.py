@@ -103,7 +103,7 @@ class SingleRows:
             raise UsageError("This is the original text. Change it first.")
         record = self.score_edit(request, text, model, data)
         dataset = None if data is None else self._catalog.dataset(data)
-        example, settings = request.example, Settings(results.BY_HAND)
+        example, settings = request.example, Settings(results.BY_HAND, window="text")
         classifier = self._models.classifier(model, dataset, strict=False)
         asked = RunRequest(dataset, example.pair is not None, classifier, settings, Scope(example.fields))
         run = self._execution.open_run(asked, no_progress)

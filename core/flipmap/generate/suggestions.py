@@ -1,19 +1,22 @@
 """New examples in the pattern of a DCC: from an LLM that has seen its same-label neighbours, or by edits."""
 
+import functools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flipmap.catalog.datasets import example_at
 from flipmap.errors import ContextOverflow
 from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.prompts import CLOSE, OPEN
-from flipmap.language import words
+from flipmap.generate.turns import important_turns, window_for
+from flipmap.language import Change, Span, apply, sentences, words
 from flipmap.maps.dccs import check_count
 from flipmap.maps.view import MapView
+from flipmap.models.classifier import Classifier
 from flipmap.models.llm import LLM, Message, Sampling, guess_tokens
 from flipmap.models.llms import load_llm
-from flipmap.records import OK, Example, Request
+from flipmap.records import OK, Example, Field, Request
 from flipmap.run_settings import Settings
 
 PROMPT_NEIGHBORS = 4
@@ -54,9 +57,11 @@ class Suggester:
         llm_url: str | None = None,
         api_key: str | None = None,
         kinds: Sequence[str] | None = None,
+        window: str = "auto",
     ) -> Suggestions:
         """Up to `n` new examples like this row, from an LLM that is shown its same-label neighbours.
 
+        In the `window` sentence, they are this row with a new sentence in the place of its most telling one.
         With `kinds` of edit, or an empty list for all, `search` edits the row and no LLM is needed.
         """
         check_count("The number of suggestions", n, _MOST_SUGGESTIONS)
@@ -68,7 +73,27 @@ class Suggester:
             example = example_at(view.map.dataset, row, inputs.classifier.columns)
             return suggest_edits(inputs, example, label, other["label"].tolist())
         shown = [example_at(view.neighborhood.pool.dataset, neighbor) for neighbor in same["row"]]
-        return suggest(load_llm(llm, llm_url, api_key), example, label, shown, n=n, seed=seed)
+        ask = functools.partial(suggest, load_llm(llm, llm_url, api_key), label=label, n=n, seed=seed)
+        field = max(example.fields, key=lambda field: len(example.get(field)))
+        if window_for(Settings(llm_url=llm_url, window=window), example.get(field)) == "text":
+            return ask(example, neighbors=shown)
+        classifier = view.map.classifier() if view.map.record.model_labels else None
+        part, *others = (_telling(classifier, each, field) for each in [example, *shown])
+        cut = [each.with_field(field, other.text) for each, other in zip(shown, others, strict=True)]
+        found = ask(example.with_field(field, part.text), neighbors=cut)
+        whole = (
+            new.with_field(field, apply(example.get(field), [Change(part.start, part.end, new.get(field))]))
+            for new in found.examples
+        )
+        return replace(found, examples=tuple(whole))
+
+
+def _telling(classifier: Classifier | None, example: Example, field: Field) -> Span:
+    """The sentence that weighs most with the classifier. Without one that reads new texts, the first."""
+    text, found = example.get(field), []
+    if classifier and classifier.answers_new_texts:
+        found = [turn.sentence for turn in important_turns(classifier, example, field, Settings())]
+    return [*found, *sentences(text), Span(0, len(text), text, "sentence")][0]
 
 
 def suggest_edits(inputs: MethodInputs, row: Example, label: str, rivals: Sequence[str]) -> Suggestions:

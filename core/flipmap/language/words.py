@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, cast
 
 import regex
+import sentencex
 
 Kind = Literal["word", "punctuation", "markup", "sentence"]
 
@@ -21,9 +22,7 @@ _PIECE = regex.compile(
     rf"|(?P<word>(?=[{UNSPACED}])\X|{_LETTER}+(?:['’]{_LETTER}+)*|(?=\p{{Extended_Pictographic}})\X)"
     r"|(?P<punctuation>(?=\S)\X)"
 )
-_SENTENCE_END = regex.compile(
-    r"(?<!\b(?:Mr|Mrs|Ms|Dr|St|vs|[A-Z]))[.!?]+[\"')”]*(?=\s|<|$)|[。！？]+|\n|(?=<br\s*/?>)|<br\s*/?>"
-)
+_LINE = regex.compile(r"(?:<br\s*/?>)*((?:(?!<br\s*/?>).)*)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +54,11 @@ def words(text: str) -> list[Span]:
 def sentences(text: str) -> list[Span]:
     """The sentences that hold a word, without the space and line breaks between them."""
     found = []
-    start = 0
-    for end in [*(m.end() for m in _SENTENCE_END.finditer(text)), len(text)]:
-        stretch = text[start:end]
-        if words(stretch):
-            first = start + len(stretch) - len(stretch.lstrip())
-            sentence = stretch.strip()
-            found.append(Span(first, first + len(sentence), sentence, "sentence"))
-        start = end
+    for line in _LINE.finditer(text):
+        # The language decides only which abbreviations are known. Half of a surrogate pair would raise.
+        for each in sentencex.get_sentence_boundaries("en", line[1].encode(errors="replace").decode()):
+            stretch = line[1][each["start_index"] : each["end_index"]]
+            if words(sentence := stretch.strip()):
+                start = line.start(1) + each["start_index"] + stretch.index(sentence)
+                found.append(Span(start, start + len(sentence), sentence, "sentence"))
     return found

@@ -1,6 +1,6 @@
 """The LLM interface."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, runtime_checkable
 
@@ -19,6 +19,14 @@ PASSING_FAULTS = (TIMED_OUT, UNREACHABLE, BROKEN)
 SERVER_FAILED = "The LLM server failed to send drafts for this row. Repeating the command asks it again."
 
 
+Preference = Callable[[Sequence[str]], Iterable[float]]
+"""For words that an LLM might write, a bonus in nats for each."""
+
+
+def no_preference(words: Sequence[str]) -> list[float]:
+    return [0.0] * len(words)
+
+
 @dataclass(frozen=True, slots=True)
 class Message:
     role: Literal["system", "user", "assistant"]
@@ -29,9 +37,13 @@ class Message:
 class Sampling:
     """How to answer: `n` times, each ending with `stop`.
 
-    Two hints serve a local model: its answers are begun for it with `start`, and go faster where they
-    copy `source`. A completion's text includes `start` and `stop`. With `logprobs`, a server is asked for
-    the completion's `tokens`, and with `choices`, to answer with one of them, as `{"label": ...}`.
+    Some hints serve a local model: its answers are begun for it with `start`, and go faster where they
+    copy `source`. With `places` in the source, each answer is one edit, at one of them in turn: it copies the
+    source up to there, begins with another word, likely one that you `prefer`, and copies the rest as soon as
+    it is back in the source's words.
+
+    A completion's text includes `start` and `stop`. With `logprobs`, a server is asked for the completion's
+    `tokens`, and with `choices`, to answer with one of them, as `{"label": ...}`.
     """
 
     n: int = 1
@@ -41,6 +53,8 @@ class Sampling:
     stop: str | None = None
     source: str | None = None
     start: str = ""
+    places: tuple[int, ...] = ()
+    prefer: Preference = no_preference
     logprobs: bool = False
     choices: tuple[str, ...] = ()
     caps: Caps = field(default_factory=Caps, repr=False, compare=False)

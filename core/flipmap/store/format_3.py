@@ -12,9 +12,21 @@ from flipmap.store.database import Connection
 from flipmap.store.layout import Layout
 from flipmap.store.snapshots import Snapshots
 
+# The published methods gave the LLM the whole text, and `refine` the sentences of one of over 40 words.
+_WINDOWS = r"""
+    UPDATE runs SET recipe = regexp_replace(recipe, '"settings": ?\{', '"settings": {"window": "text", ');
+    ALTER TABLE results ADD COLUMN "window" VARCHAR;
+    UPDATE results SET "window" = if(
+        method = 'refine'
+            AND len(regexp_extract_all(if(edited_field = 'text', text, pair), '[\pL\pN''’]+')) > 40,
+        'sentence', 'text'
+    ) WHERE method IN ('vanilla', 'cgg', 'cgv', 'cggv', 'refine');
+    """
+
 
 def upgrade(connection: Connection, layout: Layout) -> None:
     """It writes no file, so the transaction covers all of it."""
+    connection.execute(_WINDOWS)
     snapshots, versions = Snapshots(layout.datasets), {}
     for path in layout.datasets.glob("*.parquet"):
         with suppress(OSError, ValueError):  # One damaged copy must not shut the whole workspace.

@@ -144,7 +144,7 @@ def _table(store: Store, run: str, judge: Judging | None, state: object) -> pd.D
             flipped, distance, verdict, status,
             original_probability, truncated, source, nullif(array_to_string(notes, '; '), '') AS notes,
             seconds, model_calls, llm_requests, prompt_tokens, completion_tokens, item,
-            nullif(array_to_string(kinds, ','), '') AS kinds, garbled,
+            nullif(array_to_string(kinds, ','), '') AS kinds, garbled, "window",
             coalesce(original_label = target_label, false) AS skipped, source_row, similarity,
             if(source = 'dataset', new_text, NULL) AS source_text,
             if(source = 'dataset', new_pair, NULL) AS source_pair,
@@ -170,7 +170,7 @@ def candidate_table(store: Store, run: str) -> pd.DataFrame:
                 AND r.original_label != r.target_label AS flipped,
             c.distance, c.status, r.item, c.position,
             coalesce(c.text = if(r.edited_field = 'text', r.new_text, r.new_pair), false) AS winner,
-            winner AND r.garbled AS garbled
+            winner AND r.garbled AS garbled, r."window"
         FROM candidates c JOIN results r USING (run, item) WHERE run = ? ORDER BY item, position
         """,
         [run],
@@ -196,7 +196,7 @@ def _columns(record: Counterfactual) -> dict[str, Any]:
     return asdict(record.usage) | {
         "row": request.row,
         "method": record.method,
-        "source": _SOURCES.get(record.method, "model"),
+        "source": _SOURCES.get(record.method, "model" if record.source_row is None else "dataset"),
         "text": request.example.text,
         "pair": request.example.pair,
         "edited_field": request.field,
@@ -220,6 +220,7 @@ def _columns(record: Counterfactual) -> dict[str, Any]:
         "similarity": record.similarity,
         "kinds": list(record.kinds),
         "garbled": record.garbled,
+        "window": record.window,
     }
 
 

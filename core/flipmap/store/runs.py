@@ -13,7 +13,7 @@ from flipmap.store.files import digest
 from flipmap.store.inputs import Input
 from flipmap.store.json_records import as_record
 
-_DEFAULTS = asdict(Settings())
+_DEFAULTS = asdict(Settings(window="text"))
 # Format 1's keys hold its settings, which end with `lock`, even at their defaults.
 _ALWAYS_IN_KEY = list(_DEFAULTS)[: list(_DEFAULTS).index("lock") + 1]
 

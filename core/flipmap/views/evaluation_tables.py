@@ -44,9 +44,12 @@ def source_names(table: pd.DataFrame) -> pd.Series:
     """What tells a comparison's runs apart. In a grid, that is their settings."""
     if "method" not in table:
         return table["source"]
-    shots = table["shots"].map(lambda count: f", {count:.0f}-shot", na_action="ignore")
-    by = table["attribution"].map(lambda name: f", {name}", na_action="ignore")
-    return table["method"] + shots.astype("str").fillna("") + by.astype("str").fillna("")
+    names = table["method"]
+    for column, wording in {"shots": ", {:.0f}-shot", "attribution": ", {}", "window": ", by {}"}.items():
+        if column in table:
+            values = table[column].mask(table[column] == "auto")
+            names = names + values.map(wording.format, na_action="ignore").astype("str").fillna("")
+    return names
 
 
 def estimate_columns(table: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -21,7 +21,7 @@ from flipmap.wording import counted
 _MAP_WIDTH = 860
 _SUMMARIES = {
     "comparison": ("Comparison", "Runs side by side."),
-    "grid": ("Grid", "A run for each mix of method, shots and attribution, on the same rows."),
+    "grid": ("Grid", "A run for each mix of method, shots, attribution and window, on the same rows."),
     "faithfulness": (
         "Faithfulness",
         "Each method on a normal linear classifier, and on one that learnt swapped labels.",

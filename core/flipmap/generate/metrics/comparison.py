@@ -14,15 +14,14 @@ from flipmap.training.copies import keys
 
 
 def grid_cells(
-    methods: Sequence[str], shot_counts: Sequence[int], attributions: Sequence[str]
+    methods: Sequence[str], shot_counts: Sequence[int], attributions: Sequence[str], windows: Sequence[str]
 ) -> list[dict[str, Any]]:
     """Each mix whose results can differ. A setting that the method ignores is None."""
     return [
-        {"method": method, "shots": shots, "attribution": by}
+        {"method": method, "shots": shots, "attribution": by, "window": window}
         for method in methods
-        for shots, by in product(
-            shot_counts if uses_llm(method) else [None], attributions if METHODS[method].guided else [None]
-        )
+        for shots, window in (product(shot_counts, windows) if uses_llm(method) else [(None, None)])
+        for by in (attributions if METHODS[method].guided else [None])
     ]
 
 

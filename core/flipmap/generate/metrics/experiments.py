@@ -48,20 +48,22 @@ class Experiments:
         methods: Sequence[str] = PUBLISHED_METHODS,
         shot_counts: Sequence[int] = (1,),
         attributions: Sequence[str] = ("saliency",),
+        windows: Sequence[str] = (),
         api_key: str | None = None,
         progress: Progress = no_progress,
         **options: Any,
     ) -> pd.DataFrame:
-        """`compare`'s table with `method, shots, attribution`, of a run for each mix that can differ.
+        """`compare`'s table with `method, shots, attribution, window`, of a run for each mix that can differ.
 
         It takes the options of `generate` and `evaluate`. A cap holds for each run, and for its measures.
         """
         if not shot_counts or not attributions:
             raise UsageError(f"{OPTION.shots} and {OPTION.attributions} need at least one value each.")
-        cells = comparison.grid_cells(_checked(methods), shot_counts, attributions)
+        windows = windows or [options.get("window") or "auto"]
+        cells = comparison.grid_cells(_checked(methods), shot_counts, attributions, windows)
         # Now, so that a slip does not show only after the first runs.
-        for shots, by in product(shot_counts, attributions):
-            Settings(shots=shots, attribution=by)
+        for shots, by, window in product(shot_counts, attributions, windows):
+            Settings(shots=shots, attribution=by, window=window)
         made = []
         for number, cell in enumerate(cells, 1):
             part = within(progress, f"{cell['method']}, run {number} of {len(cells)}")

@@ -11,12 +11,12 @@ from flipmap.catalog.answers import is_fingerprinted
 from flipmap.catalog.evaluations import Evaluations
 from flipmap.data.dataset import examples_in
 from flipmap.errors import FlipmapError, UsageError
-from flipmap.generate.drafts import guiding_words
 from flipmap.generate.judging.loading import JudgeChoice
 from flipmap.generate.metrics import quality
 from flipmap.generate.metrics import summary as metrics
 from flipmap.generate.metrics.reading import ResultSet
 from flipmap.generate.runs import Runs
+from flipmap.generate.turns import guiding_words
 from flipmap.models.caps import Caps, spending
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model

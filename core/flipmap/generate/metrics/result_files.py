@@ -32,6 +32,7 @@ _AS_THEY_ARE = (
     "source_pair",
     "verdict_source",
     "kinds",
+    "window",
 )
 _MARKS = ("garbled", "weak_judge")
 _NUMBERS = ("probability_change", "seconds", "model_calls", "prompt_tokens", "completion_tokens")

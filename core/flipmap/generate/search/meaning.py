@@ -4,18 +4,22 @@ A second model, the guide, scores each word, then each sentence, then the whole,
 label is edited. One well-placed word can sway a model on a whole review, but not on every part of it.
 """
 
+import heapq
 from collections.abc import Iterator
+from functools import partial
 
 from flipmap.generate.helpers import rows_guide
 from flipmap.generate.search.antonyms import antonyms
 from flipmap.generate.search.draft import FLIP, Draft, ranked
 from flipmap.generate.search.editor import Editor
 from flipmap.generate.search.pruning import read_drafts
+from flipmap.generate.search.result import largest_edit
 from flipmap.generate.search.saliency import OcclusionSaliency
 from flipmap.generate.search.scorer import Scorer
 from flipmap.generate.search.tuning import (
     BROKEN_AWKWARDNESS,
     CONVINCED_MARGIN,
+    DONORS_TRIED,
     MAX_STEPS,
     OPINIONATED_MARGIN,
     POLAR_SHARE,
@@ -25,9 +29,11 @@ from flipmap.generate.search.tuning import (
     SMALL_BORROWING,
     STEPS_AFTER_BORROWING,
 )
-from flipmap.language import Change, Span, apply, words
+from flipmap.language import Change, Span, apply, distance, words
 from flipmap.language.grammar import lemmas
 from flipmap.records import Example
+
+EDIT_MARGIN = 3.0
 
 
 def change_meaning(editor: Editor, start: str) -> list[Draft]:
@@ -54,17 +60,27 @@ def change_meaning(editor: Editor, start: str) -> list[Draft]:
 
 
 def _like_the_rows(editor: Editor, start: str) -> list[Draft]:
-    """For intents and topics: a text that the classifier and the labelled rows agree on. Borrowing leads."""
+    """For intents and topics: a text that the classifier and the labelled rows agree on. Borrowing leads.
+
+    Only where no edit will do is it one of those rows.
+    """
     request, goal = editor.request, CONVINCED_MARGIN
     rivals = [label for label in request.original.ranking if label != request.target][:RIVAL_LABELS]
     scorer = editor.scorer = editor.scorer.with_rows(editor.corpus, rivals)
-    drafts = editor.borrowed(scorer, goal)
+    most = largest_edit(request.text)
+    drafts = editor.borrowed(scorer, goal, most)
     best = ranked(drafts, goal)[:1]
     if not best or best[0].margin < goal or best[0].cost > SMALL_BORROWING or start != request.text:
         beam = editor.beam(scorer, goal, editor.settings.alternatives)
         beam.known = drafts
-        drafts = beam.explore(start, STEPS_AFTER_BORROWING if best and best[0].margin >= goal else MAX_STEPS)
-    return ranked((draft for draft in drafts if draft.text != request.text), goal)
+        steps = STEPS_AFTER_BORROWING if best and best[0].margin >= goal else min(most, MAX_STEPS)
+        drafts = beam.explore(start, steps)
+    edits = ranked((draft for draft in drafts if 0 < draft.distance <= most), goal)
+    if edits and edits[0].margin >= EDIT_MARGIN and not edits[0].garbled:
+        return edits
+    rows = scorer.scored(heapq.nsmallest(DONORS_TRIED, editor.donors, partial(distance, request.text)))
+    whole = [Draft(row, rows[row], distance(request.text, row), borrowed=True) for row in rows]
+    return [*ranked((draft for draft in whole if draft.margin >= goal), goal), *edits]
 
 
 def _reversed(editor: Editor, text: str) -> str | None:

@@ -10,10 +10,11 @@ from flipmap.generate.search.draft import FLIP, Draft
 from flipmap.generate.search.editor import Editor
 from flipmap.generate.search.kinds import kinds_of
 from flipmap.generate.search.tuning import NEAR_MISSES
-from flipmap.language import Change, changes
+from flipmap.language import Change, changes, tokens
 from flipmap.records import Candidate, Counterfactual, Usage
 
 _MOST_DRAFTS = 200
+_LOOK_ALIKE_SHARE = 0.7
 
 
 def recorded(editor: Editor, drafts: Sequence[Draft]) -> Counterfactual:
@@ -39,8 +40,26 @@ def recorded(editor: Editor, drafts: Sequence[Draft]) -> Counterfactual:
     if request.text[len(request.text) - editor.limits.unread :].strip():
         notes.append(UNREAD_TAIL)
     return replace(
-        results[0], candidates=(*flips, *candidates(editor, misses)), notes=tuple(notes), usage=usage
+        results[0],
+        source_row=_source_row(editor, results[0]),
+        candidates=(*flips, *candidates(editor, misses)),
+        notes=tuple(notes),
+        usage=usage,
     )
+
+
+def largest_edit(text: str) -> int:
+    """In tokens. A text that differs by more is a look-alike, and no edit. One token is always an edit."""
+    return max(1, math.ceil(_LOOK_ALIKE_SHARE * len(tokens(text))) - 1)
+
+
+def _source_row(editor: Editor, result: Counterfactual) -> int | None:
+    """The row of the data that a look-alike was taken from whole."""
+    data, request = editor.inputs.data, editor.request
+    if data is None or data.is_pair or (result.distance or 0) <= largest_edit(request.text):
+        return None
+    rows = data.frame.index[data.frame["text"].str.contains(str(result.text).strip(), regex=False)]
+    return int(rows[0]) if len(rows) else None
 
 
 def candidates(editor: Editor, texts: Sequence[str]) -> list[Candidate]:

@@ -48,8 +48,7 @@ def explain(
     ]
 
 
-def important_words(scores: Sequence[WordScore], field: Field, share: float) -> list[str]:
-    """The top `share` of a field's words, most important first. A repeated word is listed once."""
+def important_words(scores: Sequence[WordScore], field: Field, share: float) -> list[WordScore]:
+    """The top `share` of a field's words, most important first."""
     ranked = sorted((s for s in scores if s.field == field), key=lambda s: -s.score)
-    top = ranked[: math.ceil(round(share * len(ranked), 6))]
-    return list(dict.fromkeys(s.word for s in top))
+    return ranked[: math.ceil(round(share * len(ranked), 6))]

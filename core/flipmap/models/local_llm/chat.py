@@ -1,7 +1,10 @@
 """The local back end: chat templates, the context limit, and the prompt's cache between rows."""
 
+import functools
+import random
 from collections import OrderedDict
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import jinja2
@@ -23,13 +26,14 @@ from flipmap.models.local_llm.decoders import (
     prepare_for_trees,
 )
 from flipmap.models.local_llm.packing import pack
-from flipmap.models.local_llm.sampler import Distribution, likelihoods, sample
+from flipmap.models.local_llm.sampler import Answer, Distribution, Fork, likelihoods, sample
 from flipmap.models.lock import FairLock
 from flipmap.models.memory import is_out_of_memory
 from flipmap.records import Usage
 
 _CACHED_BYTES = 512 * 2**20
 _READ_AT_ONCE = 512
+_NO_WORD_PENALTY = 15  # In nats, where an edit begins with a mark, or joins the word before it.
 _JOINER = "\u2060"  # Invisible; put into a text's "<|im_end|>", it keeps that from ending the turn.
 
 
@@ -50,8 +54,10 @@ class LocalLLM:
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self._trees = prepare_for_trees(network)
-        if self._trees:
-            pack(network)
+        if helper_dtype() == torch.float32:
+            if self._trees:
+                pack(network)
+            network.float()
 
     def complete(self, messages: Sequence[Message], sampling: Sampling) -> Reply:
         prompt = self._prompt(messages, sampling.start, sampling.max_tokens)
@@ -66,8 +72,7 @@ class LocalLLM:
             raise LLMError(f"The LLM ran out of memory. {advice}") from None
         written = sum(map(len, answers))
         sampling.caps.refund(sampling.n * sampling.max_tokens - written)
-        with self._lock:
-            completions = tuple(self._completion(answer, sampling) for answer in answers)
+        completions = tuple(self._completion(answer, sampling) for answer in answers)
         return Reply(completions, Usage(llm_requests=1, prompt_tokens=len(prompt), completion_tokens=written))
 
     def log_probabilities(
@@ -94,25 +99,41 @@ class LocalLLM:
         return prompt
 
     def _sample(self, messages: Sequence[Message], prompt: Tokens, sampling: Sampling) -> list[Tokens]:
-        stop, config = sampling.stop, self._network.generation_config
+        stop, text, config = sampling.stop, sampling.source or "", self._network.generation_config
 
         def finished(answer: Tokens) -> bool:
             return answer[-1] in self._ends or bool(stop and stop in self._decode(answer[-len(stop) :]))
 
+        def prefer(place: int, tokens: list[int]) -> list[float]:
+            new = [self._decode((token,)) for token in tokens]
+            is_spaced = text[:place][-1:].isspace() or not text[place : place + 1].isalnum()
+            return [
+                bonus - _NO_WORD_PENALTY * (word[:1].isspace() != is_spaced or not word.strip().isalnum())
+                for word, bonus in zip(new, sampling.prefer([word.strip() for word in new]), strict=True)
+            ]
+
         decoder, logits = self._read_prompt(messages, prompt)
         with self._lock:
-            source = self._encode(sampling.source + (stop or ""))[:-1] if sampling.source else ()
+            source = self._encode(text + (stop or "")) if text else ()
+            forks = [
+                Fork(len(self._encode(text[:place].rstrip())), functools.partial(prefer, place))
+                for place in sampling.places
+            ]
+        answers = [
+            Answer(random.Random(f"{sampling.seed} {i}"), source if forks else source[:-1], fork)
+            for i, fork in zip(range(sampling.n), cycle(forks or [None]))
+        ]
         top_k = 50 if config.top_k is None else config.top_k
-        return sample(
+        sample(
             decoder,
             logits[0],
-            seeds=[f"{sampling.seed} {i}" for i in range(sampling.n)],
+            answers,
             distribution=Distribution(sampling.temperature, top_k, config.top_p or 1.0),
             finished=finished,
-            source=source,
             longest=sampling.max_tokens,
             lock=self._lock,
         )
+        return [answer.tokens for answer in answers]
 
     def _read_prompt(self, messages: Sequence[Message], prompt: Tokens) -> tuple[Decoder, Tensor]:
         """The prompt is always cut at the same places, so a cached part equals a computed one to the bit."""
@@ -175,9 +196,10 @@ class LocalLLM:
         return tuple(tokenized["input_ids"])
 
     def _decode(self, tokens: Tokens) -> str:
-        text: str = self._tokenizer.decode(
-            list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False
-        )
+        with self._lock:
+            text: str = self._tokenizer.decode(
+                list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
         return text
 
     def _completion(self, answer: Tokens, sampling: Sampling) -> Completion:
@@ -190,7 +212,9 @@ class LocalLLM:
 
 
 def load_local(name: str) -> LocalLLM:
-    network, tokenizer, missing = pretrained.load_pretrained(AutoModelForCausalLM, name, dtype=helper_dtype())
+    # In float32, the weights that are about to be packed would take twice their room.
+    dtype = "auto" if helper_dtype() == torch.float32 else helper_dtype()
+    network, tokenizer, missing = pretrained.load_pretrained(AutoModelForCausalLM, name, dtype=dtype)
     if missing or not tokenizer.chat_template:
         raise ModelError(
             f"{name} is not a chat model: it lacks {'weights' if missing else 'a chat template'}. Choose an "

@@ -1,11 +1,15 @@
 """Linear layers laid out for the few rows that one step of decoding has."""
 
+import ctypes
+import mmap
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import Tensor, nn
 
 _HALF = torch.finfo(torch.float16)
+_MADV_PAGEOUT = 21
 
 
 class PackedLinear(nn.Module):
@@ -17,7 +21,8 @@ class PackedLinear(nn.Module):
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        self._packed = torch.ops.quantized.linear_prepack_fp16(layer.weight.detach(), layer.bias)
+        bias = None if layer.bias is None else layer.bias.detach().float()
+        self._packed = torch.ops.quantized.linear_prepack_fp16(layer.weight.detach().float(), bias)
 
     def forward(self, states: Tensor) -> Tensor:
         result: Tensor = torch.ops.quantized.linear_dynamic_fp16(states, self._packed)
@@ -25,7 +30,7 @@ class PackedLinear(nn.Module):
 
 
 def pack(network: nn.Module) -> None:
-    """Replace, in place, each float32 layer on an x86 CPU whose weights 16 bits can hold."""
+    """Replace, in place, each layer on an x86 CPU whose weights 16 bits can hold."""
     if torch.backends.quantized.engine not in ("x86", "fbgemm"):
         return
 
@@ -33,6 +38,7 @@ def pack(network: nn.Module) -> None:
         layer = network.get_submodule(name)
         if type(layer) is nn.Linear and _fits_half(layer.weight.detach()):
             network.set_submodule(name, PackedLinear(layer))
+            _page_out(layer.weight)
 
     # FBGEMM packs a layer on one core, at about 20 million weights a second.
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
@@ -41,7 +47,12 @@ def pack(network: nn.Module) -> None:
 
 def _fits_half(weight: Tensor) -> bool:
     """True of checkpoints saved in 16 bits, whose tiniest weights move by less than 6e-8."""
-    if weight.device.type != "cpu" or weight.dtype != torch.float32:
-        return False
-    error = weight.half().float().sub_(weight).abs_().max()
-    return bool(error <= _HALF.smallest_normal * _HALF.eps)
+    error = weight.half().to(weight.dtype).sub(weight).abs_().max()
+    return weight.is_cpu and float(error) <= _HALF.smallest_normal * _HALF.eps
+
+
+def _page_out(weight: Tensor) -> None:
+    """Weights are mapped from their file, and would stay in memory until the last layer is packed."""
+    if sys.platform == "linux":
+        start = ctypes.c_void_p(weight.data_ptr() // mmap.PAGESIZE * mmap.PAGESIZE)
+        ctypes.CDLL(None).madvise(start, ctypes.c_size_t(weight.nbytes), _MADV_PAGEOUT)

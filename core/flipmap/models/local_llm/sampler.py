@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from flipmap.models.local_llm.decoders import Decoder, Tokens
@@ -14,6 +15,10 @@ from flipmap.models.local_llm.decoders import Decoder, Tokens
 # On a CPU, a step's fixed cost is about that of this many tokens; so guesses pay most when paths are few.
 _STEP_TOKENS = 8
 _MOST_GUESSES = 48
+_REJOINING = 2  # So many of the source's tokens in a row end an edit.
+_LONGEST_EDIT = 7
+_FORK_TOKENS = 64
+_REPEAT_PENALTY = 20.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,42 +39,93 @@ class Distribution:
         return int(tokens[int(total.searchsorted(chance * total[last]))])
 
 
+@dataclass(eq=False)
+class Fork:
+    """Where answers leave the source: after `length` tokens. `prefer` gives each token a bonus in nats."""
+
+    length: int
+    prefer: Callable[[list[int]], list[float]]
+    _left: Tensor | None = None
+
+    def pick(self, logits: Tensor, old: int, distribution: Distribution, chance: float) -> int:
+        """A likely token other than the `old` one, and other than those of the answers before."""
+        if self._left is None:
+            likely = [token for token in logits.topk(_FORK_TOKENS).indices.tolist() if token != old]
+            self._left = torch.full_like(logits, -math.inf)
+            self._left[likely] = logits[likely] + logits.new_tensor(self.prefer(likely))
+        token = distribution.pick(self._left, chance)
+        self._left[token] -= _REPEAT_PENALTY
+        return token
+
+
+@dataclass(eq=False)
+class Answer:
+    """It draws one number of its own for each token. With a `fork`, it is the source with one edit there."""
+
+    stream: random.Random
+    source: Tokens
+    fork: Fork | None = None
+    tokens: Tokens = ()
+
+    @property
+    def to_copy(self) -> Tokens:
+        return self.source[len(self.tokens) : self.fork.length if self.fork else 0]
+
+    def add(self, logits: Tensor, distribution: Distribution) -> None:
+        if ahead := self.to_copy:
+            token = ahead[0]
+        elif self.fork and self.fork.length == len(self.tokens):
+            token = self.fork.pick(logits, self.source[self.fork.length], distribution, self.stream.random())
+        else:
+            token = distribution.pick(logits, self.stream.random())
+        self.tokens += (token,)
+
+    def is_over(self) -> bool:
+        """Whether its edit has led back into the source, whose rest it then takes, or has grown too long."""
+        if self.fork is None:
+            return False
+        written, rest = self.tokens[self.fork.length :], self.source[self.fork.length :]
+        for end in range(_REJOINING, min(len(rest), _LONGEST_EDIT) + 1):
+            if rest[end - _REJOINING : end] == written[-_REJOINING:]:
+                self.tokens += rest[end:]
+                return True
+        return len(written) >= _LONGEST_EDIT
+
+
 def sample(
     decoder: Decoder,
     first: Tensor,
+    answers: Sequence[Answer],
     *,
-    seeds: list[str],
     distribution: Distribution,
     finished: Callable[[Tokens], bool],
-    source: Tokens,
     longest: int,
     lock: AbstractContextManager[None],
-) -> list[Tokens]:
-    """One answer for each seed, given the logits of the `first` token.
+) -> None:
+    """Write the answers, given the logits of the `first` token.
 
-    Each answer draws one number of its own for each token, always from the model's distribution at that
-    point. A guess only has that distribution ready sooner, so it never changes what is drawn.
+    A token is always drawn from the model's distribution at that point. A guess only has that distribution
+    ready sooner, so it never changes what is drawn.
     """
-    streams = [random.Random(seed) for seed in seeds]
-    answers: list[Tokens] = [() for _ in seeds]
-    running = set(range(len(seeds)))
+    running = list(answers)
     known: dict[Tokens, Tensor] = {(): first}
     while True:
+        for answer in [*running]:
+            while answer.tokens in known and answer in running:
+                answer.add(known[answer.tokens], distribution)
+                if answer.is_over() or len(answer.tokens) >= longest or finished(answer.tokens):
+                    running.remove(answer)
+        if not running:
+            return
+        tips = {answer.tokens for answer in running}
+        wanted = set(tips)
+        for answer in running if decoder.looks_ahead else ():
+            tip = answer.tokens
+            ahead = answer.to_copy if answer.fork else guess(tip, answer.source, len(tips))
+            wanted.update(tip + ahead[: n + 1] for n in range(min(len(ahead), longest - len(tip) - 1)))
+        paths = sorted(wanted)
         # The lock is free between steps, so that a long row does not hold up another thread's short one.
         with lock:
-            for i in sorted(running):
-                while answers[i] in known and i in running:
-                    answers[i] += (distribution.pick(known[answers[i]], streams[i].random()),)
-                    if len(answers[i]) >= longest or finished(answers[i]):
-                        running.remove(i)
-            if not running:
-                return answers
-            tips = {answers[i] for i in running}
-            wanted = set(tips)
-            for tip in tips if decoder.looks_ahead else ():
-                ahead = guess(tip, source, len(tips))[: longest - len(tip) - 1]
-                wanted.update(tip + ahead[: length + 1] for length in range(len(ahead)))
-            paths = sorted(wanted)
             known = dict(zip(paths, decoder.extend(paths), strict=True))
 
 

@@ -56,6 +56,7 @@ CREATE TABLE results (
     completion_tokens INTEGER NOT NULL,
     kinds VARCHAR[] DEFAULT [],
     garbled BOOLEAN DEFAULT false,
+    "window" VARCHAR,  -- What an LLM was given at a time: text or sentence.
     PRIMARY KEY (run, item)
 );
 
