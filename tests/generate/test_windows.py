@@ -19,7 +19,7 @@ WEIGHTS = {"superb": 4, "good": 1, "fine": 1, "bad": -1, "awful": -4}
 TURNED = {"superb": "awful", "good": "bad", "fine": "bad"}
 REVIEW = (
     "  We went  on a Sunday with Dr. Lee, who had read the book twice and talked of little else.<br /><br />"
-    "The music was good.\r\nThe cast was superb!\tAfterwards we walked home along the river, ate noodles 🍜 at "
+    "The music was good.\r\nThe cast was superb!\tAfterwards we walked home along the river, ate 🍜 at "
     "a stall, and argued about the ending until midnight. The seats were fine.\n"
 )
 ROWS = pd.DataFrame({"text": [REVIEW]})
