@@ -38,7 +38,7 @@ from flipmap.training.cost import Cost, full_cost
 from flipmap.training.fine_tuning import TrainingSettings, model_checkpoints
 from flipmap.training.vectors import absolute
 
-_LISTED = ["id", "name", "kind", "model", "rows", "epochs", "finished", "bytes"]
+_LISTED = ["id", "name", "kind", "model", "rows", "epochs", "finished", "bytes", "created"]
 
 
 @dataclass(eq=False)
@@ -142,12 +142,12 @@ class Maps:
             shutil.copytree(checkpoint, scratch, dirs_exist_ok=True)
 
     def checkpoints(self) -> pd.DataFrame:
-        """A row for each map, finished or not: `id, name, kind, model, rows, epochs, finished, bytes`."""
-        rows = [
-            asdict(record)
-            | {"finished": self._maker.is_finished(record), "bytes": size_of(self._layout.map(record.id))}
-            for record in maps.records(self._store)
-        ]
+        """Each map, finished or not: `id, name, kind, model, rows, epochs, finished, bytes, created`."""
+        rows = []
+        for record in maps.records(self._store):
+            folder, finished = self._layout.map(record.id), self._maker.is_finished(record)
+            created = pd.Timestamp((folder / DYNAMICS_FILE).stat().st_mtime_ns) if finished else None
+            rows.append(asdict(record) | {"finished": finished, "bytes": size_of(folder), "created": created})
         return pd.DataFrame(rows, columns=_LISTED)
 
     def rename_checkpoint(self, map_id: str, name: str) -> None:

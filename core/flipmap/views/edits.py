@@ -4,6 +4,7 @@ import pandas as pd
 
 from flipmap.generate.metrics.summary import edited_example
 from flipmap.records import NO_ANSWER, Example
+from flipmap.views.cards import laid_out
 from flipmap.views.diff import edited_html, literal
 from flipmap.views.figures import TERMS
 from flipmap.views.look_alikes import Line as Line
@@ -14,7 +15,6 @@ GARBLED_HTML = (
     '<span style="padding:.05em .6em;border-radius:1em;font-weight:600;background:rgba(230,159,0,.3)">'
     "⚠ Garbled: it reads badly</span>"
 )
-_QUIET = "opacity:.75;font-size:.92em"
 
 
 def edit_html(line: Line, palette: Palette) -> str:
@@ -33,32 +33,17 @@ def edit_html(line: Line, palette: Palette) -> str:
 
 def dcc_html(line: Line, palette: Palette) -> str:
     """A DCC beside its nearest row with another label, with the words that they share marked."""
-    labels = f"{palette.badge(line['label'])} beside {palette.badge(line['neighbor_label'])}"
-    if pd.notna(line.get("prediction")):
-        labels += f", predicted {palette.badge(line['prediction'])}"
-    facts = (
-        f"row {line['neighbor_row']:.0f}, similarity {line['similarity']:.2f} · {line['region']}, "
-        f"confidence {line['confidence']:.2f}{' · looks mislabelled' if line['looks_mislabelled'] else ''}"
-    )
-    row, other = example_of(line), example_of(line, "neighbor_")
-    return card(f"Row {line['row']}", labels, facts, beside(row, other))
+    return laid_out("dcc", line, palette, beside(example_of(line), example_of(line, "neighbor_")))
 
 
 def beside(first: Example, second: Example) -> str:
     """Two rows side by side, with the words that they share marked."""
-    return (
-        '<div style="display:grid;grid-template-columns:1fr 1fr;gap:1.2em">'
-        f"<div>{example_html(first, second)}</div><div>{example_html(second, first)}</div></div>"
-    )
+    return laid_out("beside", example_html(first, second), example_html(second, first))
 
 
 def card(title: str, labels: str, facts: str, texts: str) -> str:
     """All but the title are HTML."""
-    return (
-        '<div><div style="display:flex;flex-wrap:wrap;gap:.1em .9em;align-items:baseline;margin-bottom:.3em">'
-        f'<b>{literal(title)}</b><span>{labels}</span><span style="{_QUIET}">{facts}</span></div>'
-        f"{texts}</div>"
-    )
+    return laid_out("card", title, labels, facts, texts)
 
 
 def wrong_original(line: Line) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from flipmap.records import Prediction, WordScore
+from flipmap.views.cards import laid_out
 from flipmap.views.diff import block, tagged
 from flipmap.views.palette import Palette
 
@@ -21,19 +22,8 @@ def leading_labels(predictions: Sequence[Prediction], also: Sequence[str] = ()) 
 def probabilities_html(prediction: Prediction, palette: Palette, labels: Sequence[str] = ()) -> str:
     """A bar for each of `labels`, by default the likeliest, and one line for all the others."""
     shown = labels or leading_labels([prediction])
-    cells = [_bar(label, prediction, palette) for label in shown]
-    if others := [prediction.of(label) for label in prediction.labels if label not in shown]:
-        cells.append(
-            f'<span style="opacity:.7">{len(others):,} more</span><span></span>'
-            f'<span style="opacity:.7;text-align:right">{sum(others):.1%}</span>'
-        )
-    if prediction.label is None:
-        cells.append('<span style="grid-column:1/-1;font-weight:700">No answer: handed off</span>')
-    return (
-        '<div style="display:grid;grid-template-columns:fit-content(55%) minmax(1.5em,1fr) auto;'
-        f'gap:.15em .5em;align-items:center;font-size:.92em;font-variant-numeric:tabular-nums">'
-        f"{''.join(cells)}</div>"
-    )
+    others = [prediction.of(label) for label in prediction.labels if label not in shown]
+    return laid_out("probabilities", prediction, shown, others, palette)
 
 
 def shaded_html(text: str, scores: Sequence[WordScore], *, peak: float, read: int | None = None) -> str:
@@ -53,14 +43,3 @@ def _shade(score: float, peak: float) -> str:
     if score < 0 and strength > _FAINTEST:
         style = f"background:rgba(230,159,0,{strength:.2f});text-decoration:underline dotted"
     return f'title="{score:.3g}" style="{style};border-radius:3px;padding:1px"'
-
-
-def _bar(label: str, prediction: Prediction, palette: Palette) -> str:
-    share = f"{prediction.of(label):.1%}"
-    weight = 700 if label == prediction.label else 400
-    return (
-        f'{palette.badge(label)}<span style="height:.55em;border-radius:1em;background:#8080802e">'
-        f'<span style="display:block;height:100%;width:{share};border-radius:1em;'
-        f'background:{palette.color(label)}"></span></span>'
-        f'<span style="text-align:right;font-weight:{weight}">{share}</span>'
-    )
