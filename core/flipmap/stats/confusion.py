@@ -16,11 +16,17 @@ class Confusion:
     matrix: pd.DataFrame
 
     @property
-    def pairs(self) -> pd.DataFrame:
-        """`label, prediction, rows, share` (of that label's rows), the most frequent mistake first."""
+    def cells(self) -> pd.DataFrame:
+        """`label, prediction, rows, share` (of that label's rows), for each cell that has rows."""
         cells = self.matrix.melt(value_name="rows", ignore_index=False).reset_index()
-        cells["share"] = cells["rows"] / cells["label"].map(self.matrix.sum(axis=1))
-        mistakes = cells[(cells["label"] != cells["prediction"]) & (cells["rows"] > 0)]
+        return cells.assign(share=cells["rows"] / cells["label"].map(self.matrix.sum(axis=1))).query(
+            "rows > 0"
+        )
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        """The `cells` of the mistakes, the most frequent first."""
+        mistakes = self.cells.query("label != prediction")
         return mistakes.sort_values("rows", ascending=False, kind="stable", ignore_index=True)
 
 

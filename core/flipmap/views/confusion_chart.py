@@ -21,10 +21,9 @@ def most_confused(confusion: Confusion, count: int = _READABLE_LABELS) -> list[s
 
 def confusion_chart(confusion: Confusion, labels: list[str]) -> alt.LayerChart:
     """The part of the matrix that these labels span. A cell's shade is its share of its gold label's rows."""
-    cells = confusion.matrix.loc[labels, labels].melt(value_name="rows", ignore_index=False).reset_index()
-    cells["share"] = cells["rows"] / cells["label"].map(confusion.matrix.sum(axis=1))
+    cells = confusion.cells.query("label in @labels and prediction in @labels")
     axis, scale = alt.Axis(labelLimit=170, labelOverlap=False), alt.Scale(domain=labels)
-    base = alt.Chart(cells.query("rows > 0")).encode(
+    base = alt.Chart(cells).encode(
         alt.X("prediction:N", title="Prediction", axis=axis, scale=scale),
         alt.Y("label:N", title="Gold label", axis=axis, scale=scale),
         tooltip=tooltips("label", "prediction", rows=",", share=".1%"),
