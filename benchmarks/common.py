@@ -8,6 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
 from flipmap import data as datasets
 from flipmap.generate.method import Method
 from flipmap.models.classifier import Classifier
@@ -30,6 +34,12 @@ def saved(name: str, measure: Callable[[], Any]) -> Any:
         OUT.mkdir(exist_ok=True)
         path.write_text(json.dumps(measure(), indent=1))
     return json.loads(path.read_text())
+
+
+def tfidf_model(train: Any) -> Any:
+    """A team's usual first model."""
+    pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression(C=5, max_iter=300))
+    return pipeline.fit(train["text"], train["label"])
 
 
 def requests_for(dataset: datasets.Dataset, classifier: Classifier, field: Field) -> list[Request]:

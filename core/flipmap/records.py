@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:  # The command line imports this module, and starts without NumPy.
@@ -70,7 +70,8 @@ class Example:
         return self.text if field == "text" else self.pair or ""
 
     def with_field(self, field: Field, value: str) -> Example:
-        return replace(self, text=value) if field == "text" else replace(self, pair=value)
+        text, pair = (value, self.pair) if field == "text" else (self.text, value)
+        return Example(text, pair, self.columns)
 
 
 @dataclass(frozen=True, slots=True)

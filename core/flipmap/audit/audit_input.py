@@ -128,6 +128,11 @@ class AuditInput:
         return self.dataset.examples(self.columns)
 
     @functools.cached_property
+    def distinct_rows(self) -> int:
+        """How many of the rows differ in what the model reads."""
+        return len(set(self.dataset.examples(self.classifier.columns)))
+
+    @functools.cached_property
     def language(self) -> Language:
         return language_of(self.dataset.frame["text"].tolist())
 

@@ -119,8 +119,7 @@ class AuditInputs:
 
     def calls(self, audit: AuditInput) -> int:
         """How many edited texts the checks have asked about."""
-        rows = set(audit.dataset.examples(audit.classifier.columns))
-        return len(self._answers.of(audit.classifier, audit.dataset)) - len(rows)
+        return len(self._answers.of(audit.classifier, audit.dataset)) - audit.distinct_rows
 
     def truncated(self, audit: AuditInput) -> int:
         """How many rows are longer than the model reads."""

@@ -22,7 +22,6 @@ from flipmap.errors import logger
 from flipmap.jobs.chunks import CHUNK_ROWS, characters, paced
 from flipmap.jobs.locks import Locks
 from flipmap.jobs.workers import Workers
-from flipmap.models.abilities import Tokenized
 from flipmap.models.caps import CLASSIFIER_CAPS
 from flipmap.models.classifier import Classifier
 from flipmap.models.threads import obey_cancel
@@ -43,8 +42,7 @@ _thread = threading.local()
 
 
 def is_fingerprinted(classifier: Classifier) -> bool:
-    """Whether its identity covers all that its answers depend on. Code or a pickle may call anything."""
-    return classifier.can(Tokenized) or getattr(classifier.model, "is_fingerprinted", False)
+    return classifier.is_fingerprinted
 
 
 def are_close(one: ArrayLike, other: ArrayLike) -> bool:

@@ -3,10 +3,12 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from flipmap.catalog.answers import Answers, is_fingerprinted
 from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.descriptions import Descriptions
 from flipmap.catalog.sources import Data, Sources, read_like
 from flipmap.data.classes import by_key, label_key
 from flipmap.data.dataset import Dataset
@@ -32,6 +34,7 @@ class Models:
     _sources: Sources
     _catalog: Catalog
     _answers: Answers
+    _descriptions: Descriptions
     functions: dict[str, Classifier] = field(default_factory=dict, init=False)
     """The models that were passed as objects, by identity, which their runs could not load again."""
     _label_warnings: dict[object, LabelMismatch | None] = field(default_factory=dict, init=False)
@@ -87,7 +90,13 @@ class Models:
         # The data may be read without labels, but never the training rows.
         choices = {role: choice for role, choice in reading.items() if (role, choice) != ("label", "")}
         read = functools.partial(read_like, self._catalog.dataset, reading=choices)
-        classifier = load_classifier(model, read=read, dataset=dataset, **naming)
+        load = functools.partial(load_classifier, model, read=read, dataset=dataset, **naming)
+        if isinstance(model, str | Path):
+            classifier = self._descriptions.deferring(
+                load, str(model), read, naming, dataset and dataset.version
+            )
+        else:
+            classifier = load()
         if not is_fingerprinted(classifier):  # Without the single predictions that an earlier verb cached.
             classifier = classifier.around(classifier.model).renamed(classifier.labels)
         if reference(classifier).startswith(UNLOADABLE):

@@ -1,5 +1,6 @@
 """A table of examples, as every other part sees it."""
 
+import functools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -81,7 +82,12 @@ class Dataset:
         """Examples that a classifier is to answer need its `columns`."""
         if lacking := [name for name in columns if name not in self.frame]:
             raise DataError(f'{self.name} has no column "{lacking[0]}", which the model reads. Add it.')
-        return examples_in(self.frame, columns)
+        return list(_examples(self, tuple(columns)))
+
+
+@functools.lru_cache(4)
+def _examples(dataset: Dataset, columns: Names) -> list[Example]:
+    return examples_in(dataset.frame, columns)
 
 
 def examples_in(rows: pd.DataFrame, columns: Names = ()) -> list[Example]:

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 from flipmap.errors import OPTION, FlipmapError, ModelError, UsageError
 from flipmap.models.classifier import Classifier
+from flipmap.models.deferred import DeferredClassifier
 from flipmap.models.kinds import KINDS, prefix_of, reference
 from flipmap.models.loading import load_classifier
 from flipmap.models.memory import memory_advice
@@ -150,7 +151,8 @@ def _on_loopback() -> Iterator[None]:
 @functools.cache
 def _actors(ray_job: str, workers: int | None) -> list[Any]:
     """One for each GPU, or else for every few cores. They keep their models until this process ends."""
-    ray.util.register_serializer(Classifier, serializer=_describe, deserializer=_load)
+    for sent in (Classifier, DeferredClassifier):
+        ray.util.register_serializer(sent, serializer=_describe, deserializer=_load)
     resources = ray.cluster_resources()
     gpus, cores = int(resources.get("GPU", 0)), int(resources.get("CPU", 1))
     count = workers or gpus or max(cores // _CORES_PER_WORKER, min(cores, 2))

@@ -16,6 +16,7 @@ LISTS = files("flipmap.language") / "lists"
 _BATCHES = 9
 _TEXTS_PER_BATCH = 20
 _CHARACTERS_PER_TEXT = 200
+_PLAINLY_ENGLISH = 0.12  # The share of the commonest words.
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,13 @@ def language_of(texts: Sequence[str]) -> Language:
 
     Texts are read in batches, since one short text says little.
     """
-    import py3langid
-
     step = max(1, len(texts) // (_BATCHES * _TEXTS_PER_BATCH))
     sample = [text[:_CHARACTERS_PER_TEXT].lower() for text in texts[::step]]
+    said = " ".join(sample).split()
+    if sum(word in ENGLISH.words["commonest"] for word in said) > _PLAINLY_ENGLISH * len(said):
+        return ENGLISH
+    import py3langid  # Its model takes half a second to load.
+
     count = min(_BATCHES, 1 + len(sample) // _TEXTS_PER_BATCH)
     votes = [py3langid.classify(" ".join(sample[first::count]))[0] for first in range(count)]
     code = max(votes, key=votes.count)

@@ -1,5 +1,6 @@
 """The gold labels that look wrong: a map's `looks_mislabelled`, and the list of the `labels` check."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +18,7 @@ from flipmap.models.classifier import Floats
 FEWEST_ROWS, _MOST_ROWS = 50, 10_000
 # Encoding more would take minutes, and vectors add little to the words of long texts.
 _MOST_ENCODED_CHARACTERS = 1_000_000
-# Few labels have many rows each, and their words tell as much as their vectors unless the data is small.
+# Few labels have many rows each, so vectors help only in small data whose words predict poorly.
 _FEW_LABELS, _MOST_ENCODED_OF_FEW_LABELS = 3, 50_000
 # The least chance that a listed label is wrong.
 _DOUBT = 0.75
@@ -47,6 +48,7 @@ class LabelReview:
     predictors: tuple[str, ...]
 
 
+@functools.lru_cache(4)
 def plain_texts(dataset: Dataset) -> pd.Series:
     """Each row without its case, spacing and last full stop. Other marks can carry the meaning."""
     texts = [
@@ -113,8 +115,9 @@ def review_labels(
         return both
 
     by_words = with_model()
-    is_settled = by_words and by_words.noise.evidence < _HINT
-    most = _MOST_ENCODED_CHARACTERS if len(labels) > _FEW_LABELS else _MOST_ENCODED_OF_FEW_LABELS
+    has_few_labels = len(labels) <= _FEW_LABELS
+    is_settled = by_words and (has_few_labels or by_words.noise.evidence < _HINT)
+    most = _MOST_ENCODED_OF_FEW_LABELS if has_few_labels else _MOST_ENCODED_CHARACTERS
     # One vector of two texts says little of how they relate.
     if is_settled or dataset.is_pair or table["text"].str.len().sum() > most:
         return by_words

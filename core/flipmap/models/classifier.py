@@ -46,6 +46,8 @@ class Classifier:
         """The columns of a dataset's frame that the model reads beside the texts. Pass them to `examples`."""
         self.layout = getattr(model, "layout", "")
         """How an example becomes a row, for a model that takes a table. Its answers depend on that too."""
+        self.reference: str | None = getattr(model, "reference", None)
+        """The name that loads it again, where that does not follow from `name`."""
         self._calls = [0]
         self._has = functools.cache(functools.partial(isinstance, model))  # A Protocol is slow to check.
         self._alone = functools.lru_cache(_CACHED_PREDICTIONS)(self._score_alone)
@@ -70,6 +72,11 @@ class Classifier:
         if not self.can(cast(type, ability)):
             raise ModelError(f"This needs a model that is {ability.__name__.lower()}, unlike {self.name}.")
         return cast(Ability, self.model)
+
+    @functools.cached_property
+    def is_fingerprinted(self) -> bool:
+        """Whether its identity covers all that its answers depend on. A user's code may call anything."""
+        return self.can(Tokenized) or getattr(self.model, "is_fingerprinted", False)
 
     @functools.cached_property
     def has_gradients(self) -> bool:

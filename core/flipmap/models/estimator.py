@@ -24,6 +24,7 @@ class EstimatorModel(FunctionModel):
 
     columns: tuple[str, ...] = ()
     layout = ""
+    is_fingerprinted = False
     label_encoder: Any = None
     """What was saved with the estimator to name its numbered classes."""
     _joins_pairs: bool | None = None

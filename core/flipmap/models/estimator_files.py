@@ -1,5 +1,7 @@
 """`sklearn:FILE`: an estimator from the files that teams save, whole or in parts."""
 
+import io
+import pickle
 import re
 import runpy
 import sys
@@ -23,6 +25,7 @@ from flipmap.models.kinds import Context, paths_in
 from flipmap.models.objects import search_for_modules
 
 _CUT_OFF = re.compile(r"thresh|cut_?off", re.IGNORECASE)
+_LIBRARIES = {"sklearn", "numpy", "scipy", "pandas", "builtins", "collections", "copyreg", "re"}
 
 
 def load(name: str, context: Context) -> Classifier:
@@ -46,8 +49,26 @@ def load(name: str, context: Context) -> Classifier:
             f"missing. Name both files: sklearn:VECTORIZER,{name.removeprefix('sklearn:')}",
             option="model",
         ) from error
-    cast(EstimatorModel, classifier.model).label_encoder = encoder
+    model = cast(EstimatorModel, classifier.model)
+    model.label_encoder = encoder
+    model.is_fingerprinted = cached(("own code", version), lambda: not _has_own_code(estimator))
     return classifier.renamed(labels) if labels and not context.choice else classifier
+
+
+def _has_own_code(estimator: Any) -> bool:
+    """Whether it names a class or function outside `_LIBRARIES`, which can change while the file stays."""
+
+    class Inspector(pickle.Pickler):
+        def reducer_override(self, part: Any) -> Any:
+            if callable(part) and getattr(part, "__module__", "").partition(".")[0] not in _LIBRARIES:
+                raise pickle.PicklingError
+            return NotImplemented
+
+    try:
+        Inspector(io.BytesIO()).dump(estimator)
+    except Exception:  # What cannot be pickled is no library's either.
+        return True
+    return False
 
 
 def _model_file(path: Path) -> Path:

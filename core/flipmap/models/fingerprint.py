@@ -2,12 +2,20 @@
 
 import functools
 import hashlib
+from importlib.metadata import version
 from pathlib import Path
 
 
 def fingerprint(*parts: object) -> str:
     """A hash of values whose `repr` shows all of them."""
     return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:32]
+
+
+@functools.cache
+def code_version() -> str:
+    """Changes with Flipmap's code and word lists, and with the libraries that answer for a model."""
+    own = (file for file in Path(__file__).parents[1].rglob("*.*") if file.suffix in (".py", ".toml", ".txt"))
+    return fingerprint(*map(version, ("scikit-learn", "transformers")), *map(file_digest, sorted(own)))
 
 
 def file_digest(path: str | Path) -> str:

@@ -108,8 +108,8 @@ def reads_data(name: str) -> bool:
 
 def reference(classifier: Classifier) -> str:
     """The name that loads this model again, from any working folder."""
-    if own := getattr(classifier.model, "reference", None):
-        return str(own)
+    if classifier.reference:
+        return classifier.reference
     prefix = prefix_of(classifier.name)
     if prefix not in KINDS:
         return f"{UNLOADABLE}{classifier.name}"

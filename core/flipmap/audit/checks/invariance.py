@@ -39,13 +39,15 @@ _ROWS_FOR_REPAIR_EDITS, _LEAST_SHARE_OF_WORST = 40, 0.25
 class Variant:
     """One way to make a subject's change. Its name can begin a sentence.
 
-    `weight` ranks it among others that move the model as much.
+    `weight` ranks it among others that move the model as much. It can change only a text that `needs`
+    stands in, whatever the case.
     """
 
     subject: str
     name: str
     edit: Edit
     weight: float = 1.0
+    needs: str = ""
 
 
 class Invariance(Check, ABC):
@@ -176,7 +178,8 @@ def _size(probe: Probe, rows: int) -> int:
 
 
 def _trials(probe: Probe, variant: Variant, size: int, order: Sequence[int] | None = None) -> list[Trial]:
-    return probe.trials(filter(probe.is_read, probe.edited(variant.name, variant.edit, order)), size)
+    rows = (at for at in order or probe.positions if variant.needs in probe.audit.examples[at].joined.lower())
+    return probe.trials(filter(probe.is_read, probe.edited(variant.name, variant.edit, rows)), size)
 
 
 def _screening_order(probe: Probe) -> list[int]:

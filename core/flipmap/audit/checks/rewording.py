@@ -45,7 +45,7 @@ class Rewording(Invariance):
         # As many as the budget can screen.
         rules = _common_rules(audit).most_common(int(audit.budget * probe.scale) // _CALLS_PER_RULE)
         return [
-            Variant(subject, name, edit, weight=rows**0.5)
+            Variant(subject, name, edit, weight=rows**0.5, needs=_first_word(subject))
             for subject, rows in (*rules, (rewording.FILLERS, len(probe.positions)))
             for name, edit in rewording.variants(subject, self.part, language=audit.language).items()
         ]
@@ -68,6 +68,11 @@ class Rewording(Invariance):
     def advice_for(self, audit: AuditInput, variant: Variant) -> str:
         lesson = teach(audit, "texts that are reworded so", self.name)
         return f"Dismiss this if such a rewording should change the label. {lesson}"
+
+
+def _first_word(subject: str) -> str:
+    """Of a rule's old words, up to any apostrophe, which a text may write in another way."""
+    return "" if subject == rewording.FILLERS else subject.lower().replace("'", " ").split()[0]
 
 
 @once_per_audit
