@@ -1,4 +1,4 @@
-"""TextAttack's side of `speed_search.py`, run by the Python of an environment that has it.
+"""TextAttack's side of `speed_textattack.py`, run by the Python of an environment that has it.
 
 BAE-style, without the USE and part-of-speech constraints: words are ranked by deleting them, and each gets up
 to 50 fills. Both models pad to the batch, not to 512 tokens. Arguments: a job as JSON, and the file to write.

@@ -1,4 +1,4 @@
-"""`search` against TextAttack: python benchmarks/speed_search.py PYTHON [snli] [imdb]
+"""`search` against TextAttack: python benchmarks/speed_textattack.py PYTHON [snli] [imdb]
 
 PYTHON belongs to an environment with textattack==0.3.11 and transformers<5. Both tools get the same test
 rows, targets, classifier, filler and budget of calls. Each runs on one thread, and its time is the sum

@@ -1,50 +1,35 @@
-"""How the DCC search, the commands and a click grow with the rows. `python benchmarks/speed_scale.py`.
+"""The DCC search against scikit-learn. `python benchmarks/speed_neighbors.py`.
 
 Search: 100,000 stored synthetic vectors of width 768 in 300 clusters, of which 3,000 are taken as hard rows.
 Flipmap's time includes reading the file, storing the neighbours and building the DCC table; scikit-learn's is
 `fit` and `kneighbors` (cosine, brute force) on the same rows, already in memory.
 
-Growth: the bundled NLI sample, repeated with a row number in each premise, and the tests' tiny model (width
-32). A real model would only add time in proportion to the rows, and so hide what grows faster. Each step is
-timed inside a process of its own for each size, after the imports; memory is that process's peak so far.
-
-Recall: of the approximate search in that run, and on the sentence encoder's vectors of 20,000 hypotheses.
-
-Click: Streamlit runs the whole page again for a row not yet seen, charts included; the median of 7. The
-browser's drawing is not included. The scan for a row's neighbours is also timed at width 768, above.
+Recall: of the approximate search, on the sentence encoder's vectors of 20,000 hypotheses.
 """
 
-import importlib
-import os
 import resource
 import statistics
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import DATA, ROOT, saved, table
+from common import DATA, saved, table
 
-from flipmap import Example, Workspace
+from flipmap import Example
 from flipmap import data as datasets
 from flipmap.data.dataset import Dataset
 from flipmap.maps.neighborhood import Encoded, Neighborhood
 from flipmap.maps.neighbors import InvertedFile, NeighborIndex
 from flipmap.models.encoder import load_encoder
 from flipmap.records import no_progress
-from flipmap.store.exports import write_table
 from flipmap.store.row_file import RowFile
 
-sys.path += [str(ROOT), str(ROOT / "tests")]
-
 VECTORS, WIDTH, QUERIES, K = 100_000, 768, 3000, 5
-SIZES = (1000, 10_000, 100_000)
-PAGES = ("start", "data_map", "neighbors", "generate", "evaluate")
 
 
 def apart(work, *arguments):
@@ -106,13 +91,6 @@ def search():
     return {"costs": costs, "same": same, "scan": scan}
 
 
-def recall_of(near, rows):
-    """The share of the stored neighbours that are as near as the exact ones. Equals count alike."""
-    vectors = near.pool.vectors
-    exact = NeighborIndex(vectors).search(vectors[rows], K, np.ones(len(vectors), bool), rows)
-    return float((near._file.read(rows)["similarities"] >= exact.similarities[:, -1:] - 1e-6).mean())
-
-
 def real_recall():
     examples = datasets.load(DATA / "snli/train_sample.csv").examples()
     vectors = load_encoder().embed([Example(example.pair) for example in examples])
@@ -128,65 +106,6 @@ def real_recall():
     }
 
 
-def click(page):
-    from app_driver import open_page
-
-    app = open_page(page, data="rows", row=0, look_alike="Treated alike by the model")
-    if any(button.label == "Find the neighbours" for button in app.button):
-        raise RuntimeError(f"The page {page} shows no rows.")
-
-    def choose(row):
-        app.query_params["row"] = str(row)
-        if app.run().error or app.exception:
-            raise RuntimeError(f"The page {page} failed.")
-
-    return statistics.median(timed(choose, row)[1]["Seconds"] for row in range(1, 8))
-
-
-def grow(size, model):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        rows = pd.read_csv(ROOT / "data" / "sample-nli.csv").sample(size, replace=True, random_state=0)
-        rows["premise"] += [f" {i}" for i in range(size)]
-        rows.to_csv(folder / "rows.csv", index=False)
-        workspace = Workspace(folder / "workspace")
-        workspace.dcc("sample-nli", model, sample=30, epochs=1)  # The imports.
-        importlib.import_module("sklearn.cluster")
-        costs = {"add": timed(workspace.add, folder / "rows.csv", "rows")[1]}
-        made, costs["map"] = timed(workspace.map, "rows", model)
-        found, costs["dcc"] = timed(workspace.dcc, "rows", model)
-        costs["export"] = timed(write_table, made, folder / "map.csv")[1]
-        near = workspace.map_view(workspace.find_map("rows", model)).neighborhood
-        searched = made.loc[made["region"] != "easy", "row"].to_numpy()
-        recall = recall_of(near, searched[1::20])
-        workspace.generate("rows", model, method="dataset", sample=20)
-        os.environ |= {"FLIPMAP_WORKSPACE": str(workspace.folder), "FLIPMAP_NLI_MODEL": str(model)}
-        seconds = {page: click(page) for page in PAGES}
-    return {
-        "costs": costs,
-        "click": seconds,
-        "searched": len(searched),
-        "recall": recall,
-        "dccs": len(found),
-    }
-
-
-def tiny_model(folder):
-    import tiny_models
-
-    return tiny_models.make(folder, labels=["contradiction", "entailment", "neutral"], train_on="sample-nli")
-
-
-def growth():
-    with tempfile.TemporaryDirectory() as folder:
-        model = apart(tiny_model, folder)
-        return [saved(f"scale-{size}", partial(apart, grow, size, model)) for size in SIZES]
-
-
-def compared(low, high):
-    return f"{low:.3f}, {high:.3f} ({high / low:.1f} times)"
-
-
 if __name__ == "__main__":
     found = saved("scale-search", search)
     print(table(found["costs"]))
@@ -194,14 +113,4 @@ if __name__ == "__main__":
     print(
         f"One row's neighbours among {VECTORS:,} vectors of width {WIDTH}: {found['scan'] * 1000:.0f} ms.\n"
     )
-    few, small, large = growth()
-    print(f"At {SIZES[1]:,} and at {SIZES[2]:,} rows:\n")
-    lines = [
-        {"Step": step, **{name: compared(low, large["costs"][step][name]) for name, low in cost.items()}}
-        for step, cost in small["costs"].items()
-    ]
-    print(table(lines))
-    print(f"\nRows searched for neighbours: {small['searched']:,} and {large['searched']:,}.")
-    print(f"Recall in the larger: {large['recall']:.4f}.\n\n{table([saved('scale-recall', real_recall)])}\n")
-    heading = f"A click's seconds at {SIZES[0]:,} and {SIZES[2]:,} rows"
-    print(table([{"Page": p, heading: compared(few["click"][p], large["click"][p])} for p in PAGES]))
+    print(table([saved("scale-recall", real_recall)]))
