@@ -61,14 +61,9 @@ def exported(auto_class, folder, texts):
 
     with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
         sample = next(batches())
-        form = {
-            "input_names": list(sample),
-            "dynamic_axes": {name: [0, 1] for name in sample},
-            "dynamo": False,
-        }
-        export = partial(
-            torch.onnx.export, network, tuple(map(torch.tensor, sample.values())), file.name, **form
-        )
+        axes, inputs = {name: [0, 1] for name in sample}, tuple(map(torch.tensor, sample.values()))
+        form = {"input_names": list(sample), "dynamic_axes": axes, "dynamo": False}
+        export = partial(torch.onnx.export, network, inputs, file.name, **form)
         cost = seconds(export, times=1)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -87,14 +82,15 @@ def predict():
     examples, quick = [Example(*row) for row in ROWS], ours.quick()
     pipeline = transformers.pipeline("text-classification", str(folder))
     pairs = [{"text": a, "text_pair": b} for a, b in sorted(ROWS, key=lambda row: len("".join(row)))]
+    # A search's batches are as small as these, and their texts as alike in length.
+    ordered = sorted(examples, key=lambda example: len(example.joined))
+    few = [ordered[first : first + 8] for first in range(0, len(ordered), 8)]
     return {
         "Flipmap": seconds(partial(ours.classify, examples)),
         "Library": seconds(partial(pipeline, pairs, batch_size=BATCH)),
         **exported(transformers.AutoModelForSequenceClassification, folder, list(map(tuple, ROWS))),
         "Flipmap's int8 copy": seconds(partial(quick.classify, examples)),
-        "The same, 12 at a time": seconds(
-            lambda: [quick.classify(examples[n : n + 12]) for n in range(0, 200, 12)]
-        ),
+        "The same, 8 at a time": seconds(lambda: list(map(quick.classify, few))),
     }
 
 
