@@ -4,7 +4,6 @@ import streamlit as st
 
 from flipmap import Audit
 from flipmap.views.report import report_html
-from flipmap.views.score_charts import bound_chart, move_charts
 from pages.audit import evidence
 from pages.audit.running import Head
 from pages.parts import current, layout, models, widgets
@@ -50,21 +49,19 @@ def open_for(new: str, old: str) -> None:
 
 
 def _screen(audit: Audit) -> None:
-    assert audit.comparison
     left, right = st.columns([3, 2], gap="medium")
     with left:
         summary = evidence.verdict(audit)
     with right:
         st.html(summary.html("scores"))
-        if audit.comparison.metrics:
-            st.altair_chart(bound_chart(audit.comparison), alt="Each metric's change and its bound")
+        st.html(summary.html("bounds"))
     st.subheader("What broke", anchor=False)
     evidence.listed(summary, audit.regressions)
     if not audit.regressions:
         st.markdown("Nothing is worse than the baseline beyond chance.")
     st.subheader("What was fixed", anchor=False)
     st.html(summary.html("fixed"))
-    if charts := move_charts(audit.comparison):
+    if audit.comparison and audit.comparison.moves:
         changed = workspace().evaluation(audit.id, "changed")
         counts = ", ".join(
             f"{count:,} {change}" for change, count in changed["change"].value_counts().items()
@@ -72,8 +69,7 @@ def _screen(audit: Audit) -> None:
         with widgets.bar():
             st.subheader(f"Answers that differ: {counts}", anchor=False)
             layout.download("Download the changed rows", changed, f"changed in {audit.data}")
-        for column, chart in zip(st.columns(len(charts)), charts, strict=True):
-            column.altair_chart(chart, alt="The rows that were broken and fixed")
+        st.html(summary.html("moves"))
         first = changed.sort_values(["change", "label"]).head(_MOST_LISTED)
         st.dataframe(first.dropna(axis="columns", how="all"), hide_index=True)
     st.subheader("Not tested", anchor=False)

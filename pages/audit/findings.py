@@ -6,7 +6,6 @@ from flipmap import Audit, Finding
 from flipmap.audit.running import repairable_checks
 from flipmap.store.files import safe_file_name
 from flipmap.views.diff import literal
-from flipmap.views.score_charts import class_chart
 from pages.audit import evidence, repair, running
 from pages.maps import making
 from pages.parts import current, layout, navigation, widgets
@@ -33,8 +32,7 @@ def show(audit: Audit | None) -> None:
             _next_step(audit)
     with right:
         st.html(summary.html("scores"))
-        if audit.scorecard.classes:
-            st.altair_chart(class_chart(audit.scorecard), alt="Precision and recall of the weakest classes")
+        st.html(summary.html("classes"))
     st.html(summary.html("checks"))
     findings = audit.regressions_first
     for title, some in (("What matters most", findings[:_FIRST]), ("More findings", findings[_FIRST:])):

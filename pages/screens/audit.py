@@ -7,7 +7,7 @@ from pages.audit import comparison, findings, policy, repair, running
 from pages.parts import layout, widgets
 
 st.html(f"<style>{TEMPLATES.get_template('summary.css').render()}</style>")
-controls = widgets.bar()
+controls = st.container(horizontal=True, vertical_alignment="center", key="audit-controls")
 with controls:
     layout.header("Audit", "What is wrong with this model, and can it ship?")
 head = running.show(controls)

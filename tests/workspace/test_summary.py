@@ -99,11 +99,13 @@ def test_every_form_leads_with_the_gate_and_marks_what_is_new_and_fixed(workspac
     )
     assert re.search(r"Not safe to ship\. .* 1\. REGRESSION [^:]*cake.* Fixed since", terminal)
     moves = workspace.find_audit("meals", CAKE).comparison.moves
-    assert {(m.value, m.change, m.rows) for m in moves if m.by == "dish"} == {
-        ("cake", "broken", 30),
-        ("soup", "fixed", 30),
+    assert {(m.by, m.value): (m.broken, m.fixed) for m in moves} == {
+        ("class", "positive"): (15, 15),
+        ("class", "negative"): (15, 15),
+        ("dish", "cake"): (30, 0),
+        ("dish", "soup"): (0, 30),
     }
-    assert [m.rows for m in moves if m.by == "class"] == [15] * 4
+    assert "By dish Broken Fixed Changed cake 30 0 0 soup 0 30 0" in page
 
 
 @pytest.mark.parametrize("odd", ODD)

@@ -17,7 +17,7 @@ from flipmap.audit.row_comparison import AGREEMENT, METRIC_ALPHA, UNKNOWN_CAUGHT
 from flipmap.audit.running import run_check
 from flipmap.data.classes import listing
 from flipmap.records import HANDED_OFF
-from flipmap.stats.estimates import Estimate, share
+from flipmap.stats.estimates import Estimate
 from flipmap.stats.metrics import Counts, MetricChange, title
 from flipmap.wording import percent
 
@@ -49,7 +49,6 @@ def unchecked(checks: Iterable[Check], old: AuditInput, new: AuditInput) -> Audi
         different_texts=None if all(check.must_hold for check in checks) else len(set(new.sources)),
         scorecard=card,
         decision=new.policy.decision,
-        handed_off=int((new.predicted == HANDED_OFF).sum()),
         trained_on=compared.trained_on,
         scores_training_rows=bool(compared.doubts()),
     )
@@ -139,7 +138,6 @@ def compare(
     ]
     return Comparison(
         baseline=old.classifier.name,
-        accuracy=share(~old.mistaken[old.labelled]),
         changes=changes,
         regressions=(*of_metrics, *worse.values()),
         fixed=fixed,

@@ -13,7 +13,7 @@ from flipmap.audit.gate import FailOn, Gate
 from flipmap.catalog.policy import TOLERANCE
 from flipmap.catalog.scorecard import Scorecard
 from flipmap.stats.estimates import Estimate
-from flipmap.stats.metrics import MetricChange, title
+from flipmap.stats.metrics import MetricChange
 from flipmap.wording import counted, percent
 
 Trend = Literal["new", "worse", "same", "better", "fixed", "untested"]
@@ -53,12 +53,13 @@ class FindingChange:
 
 @dataclass(frozen=True)
 class Move:
-    """How many rows of one class or group were `fixed`, `broken` or only `changed`. `by` is its column."""
+    """How the answers of one class or group differ from the baseline's. `by` is `class` or a column."""
 
     by: str
     value: str
-    change: str
-    rows: int
+    broken: int = 0
+    fixed: int = 0
+    changed: int = 0
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,6 @@ class Comparison:
     """`regressions` are worse than the baseline. `fixed` are its findings that are gone."""
 
     baseline: str
-    accuracy: Estimate
     changes: Mapping[str, FindingChange]
     regressions: tuple[Finding, ...]
     fixed: tuple[Finding, ...]
@@ -100,7 +100,6 @@ class Audit:
     """The checks that were asked for by name."""
     different_texts: int | None = None
     """None where their number is no limit, as for tests that a person wrote."""
-    handed_off: int = 0
     truncated: int = 0
     trained_on: int = 0
     """The rows that the model or its baseline is known to have been trained on."""
@@ -283,24 +282,16 @@ class Audit:
     def _accuracy_sentence(self) -> str:
         if not self.accuracy.n:
             return "No row has both a label and an answer, so the model's accuracy is unknown."
-        name, lead = next(iter(self.scorecard.scores.items()), ("accuracy", self.accuracy))
         said = f"The model is right on {self.accuracy.mean:.0%} of {counted(self.accuracy.n, 'labelled row')}"
-        if name != "accuracy":
-            said = (
-                f"The model's {title(name)} is {lead.mean:.0%}, on {counted(self.accuracy.n, 'labelled row')}"
-            )
-        if self.handed_off:
-            said += f" that it answers, and hands off {self.handed_off:,}"
+        if "coverage" in self.scorecard.scores:
+            said += " that it answers"
         if self.trained_on and self.scores_training_rows:
             return f"{said}, but was trained on {self.trained_on:,} of the rows, which flatters it."
         if self.commonest_share == 1:
             return f"{said}, which all have the same label."
         # A model that is judged by a rare class, or answers it early, gives up accuracy on purpose.
-        if (
-            self.accuracy.low <= self.commonest_share
-            and name == "accuracy"
-            and "threshold" not in self.decision
-        ):
+        is_by_accuracy = next(iter(self.scorecard.scores), "accuracy") == "accuracy"
+        if self.accuracy.low <= self.commonest_share and is_by_accuracy and "threshold" not in self.decision:
             how = "worse" if self.accuracy.high < self.commonest_share else "not clearly better"
             return f"{said}: {how} than always giving the commonest label ({self.commonest_share:.0%})."
         return f"{said}."

@@ -135,11 +135,11 @@ def moves(old: AuditInput, new: AuditInput) -> tuple[Move, ...]:
     groups = new.dataset.frame.loc[changed.index, list(new.policy.groups)]
     columns = [("class", changed["label"].fillna(changed["baseline"])), *groups.items()]
     return tuple(
-        Move(by=str(by), value=value, change=change, rows=rows)
+        Move(str(by), str(value), **Counter(changes))
         for by, values in columns
-        for (value, change), rows in Counter(
-            zip(map(str, values), changed["change"], strict=True)
-        ).most_common()
+        for value, changes in sorted(
+            changed["change"].groupby(values, dropna=False), key=lambda x: -len(x[1])
+        )
     )
 
 

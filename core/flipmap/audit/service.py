@@ -113,10 +113,7 @@ class Audits:
             "model": reference(models[0]),
             "train": training[0] and fingerprint(training[0]),
             "checks": list(chosen),
-            "required": [] if checks is None else list(chosen),
             "tests": [test.to_dict() for test in policy.tests if Custom.name in chosen],
-            "budget": calls,
-            "seed": seed,
             "baseline": None if baseline is None else [models[1].identity, list(models[1].labels)],
             "policy": policy.decision,
             "accepted": dict(sorted(policy.accepted.items() - kept.accepted.items()))
@@ -212,7 +209,7 @@ class Audits:
         audit = replace(
             unchecked(checks.values(), old or new, new),
             id=key,
-            required=tuple(settings["required"]),
+            required=tuple(settings["call"].get("checks", ())),
             truncated=self._inputs.truncated(new),
         )
         if reuse and key in set(self._evaluations.evaluations("audit")["id"]):

@@ -16,7 +16,6 @@ from flipmap.audit.result import Audit
 from flipmap.errors import logger
 from flipmap.views.findings import case_html, finding_chart
 from flipmap.views.palette import Palette
-from flipmap.views.score_charts import bound_chart, move_charts
 from flipmap.views.summary import TEMPLATES, Summary
 
 _CHART_WIDTH = 420
@@ -84,12 +83,6 @@ def _audit_sections(summary: Summary, examples: int) -> Iterator[Section]:
             cards_caption="Failing cases",
             cards=[case_html(case, palette) for case in finding.cases[: min(examples, _MOST_CASES)]],
         )
-    if audit.comparison and audit.comparison.metrics:
-        yield Section(
-            "Against the baseline",
-            "Both models answered the same rows. A broken row is one that only the baseline gets right.",
-            charts=[bound_chart(audit.comparison), *move_charts(audit.comparison)],
-        )
 
 
 def _drawn(charts: Sequence[alt.LayerChart]) -> Iterator[str]:
@@ -97,8 +90,6 @@ def _drawn(charts: Sequence[alt.LayerChart]) -> Iterator[str]:
 
     vl_convert aborts its process on a fault, and under any cap on address space, so it gets one of its own.
     """
-    if not charts:
-        return iter(())
     specs = "\n".join(map(_spec, charts)).encode()
     child = subprocess.run([sys.executable, "-P", "-c", _DRAW], input=specs, capture_output=True)
     if child.returncode:

@@ -9,6 +9,7 @@ import pandas as pd
 from flipmap.generate.metrics.run_summary import RunSummary
 from flipmap.maps.dynamics import Thresholds
 from flipmap.maps.summary import summary
+from flipmap.maps.view import MapView
 from flipmap.views import evaluation_charts as charts
 from flipmap.views.cloud import Cloud
 from flipmap.views.edits import dcc_html, edit_html
@@ -42,12 +43,13 @@ def map_section(table: pd.DataFrame, description: str, thresholds: Thresholds, p
     )
 
 
-def dcc_section(dccs: pd.DataFrame, examples: int, palette: Palette) -> Section:
-    shown = dccs.head(examples)
+def dcc_section(view: MapView, examples: int, palette: Palette) -> Section:
+    shown = view.dccs.head(examples)
     return Section(
         "DCCs",
         "A data-constrained counterfactual is a hard or ambiguous row with a look-alike that has another "
-        f"gold label. This map has {len(dccs):,}.",
+        f"gold label. This map has {len(view.dccs):,}.",
+        notes=view.notes,
         cards_caption=f"The best {len(shown):,}, each beside its look-alike. Shared words are marked",
         cards=[dcc_html(line, palette) for line in shown.to_dict("records")],
     )

@@ -37,8 +37,6 @@ from flipmap.store.layout import Layout
 from flipmap.store.runs import Run
 from flipmap.store.runs import every as every_run
 from flipmap.store.snapshots import fingerprint
-from flipmap.training.fine_tuning import TrainingSettings
-from flipmap.training.vectors import LookAlike
 from flipmap.views.palette import Palette
 from flipmap.wording import counted
 
@@ -155,11 +153,10 @@ class Reports:
                     raise
                 logger.warning(f"The audit cannot be run again as it was. {error.template}")
             audit = self._audits.find_audit(*about)
-        if last.keywords:
-            return audit, "" if audit else f"The last audit is out of date. {last.stale or ''} Run it again."
+        why = last.stale and f"The last audit is out of date. {last.stale}"
         return (
             audit,
-            "" if audit else "This model has not been audited on this data. `flipmap audit` does that.",
+            "" if audit else f"{why or 'This model has not been audited on this data.'} Run `flipmap audit`.",
         )
 
     def _sections(self, subject: _Subject, chosen: Sequence[Run]) -> list[Section]:
@@ -168,7 +165,6 @@ class Reports:
         try:
             sections = self._map_sections(subject)
         except (DataError, Unavailable) as error:  # With no labels or no encoder, the rest stands.
-            logger.warning(f"Data map: {error.template}")
             sections = [Section("Data map", f"Left out. {error}")]
         if not chosen:
             chosen, outdated = self._newest_runs(subject)
@@ -201,33 +197,32 @@ class Reports:
         if found is None:
             if not subject.may_encode:
                 not_made = "There is no map of this data and model as they are now."
-                return [Section("Data map and DCCs", not_made, commands=[subject.command("dcc")])]
+                return [
+                    Section(
+                        "Data map and DCCs", not_made, commands=[subject.command("dcc", look_alike="both")]
+                    )
+                ]
             found = self._maps.make(dataset, classifier, subject.progress)
-        elif subject.may_encode and found.record.kind != "imported" and not is_fingerprinted(classifier):
-            old = found.record  # It is made again if the model's answers have changed.
-            found = self._maps.make(
-                dataset, classifier, subject.progress, old.full, TrainingSettings(old.epochs, old.seed)
-            )
         record, thresholds = found.record, Thresholds()
         made = {"full": record.full, "epochs": record.epochs, "seed": record.seed}
         flags = {"dynamics": "FOLDER"} if record.kind == "imported" else made
         table, listed = found.regions(thresholds), Section("DCCs", "Left out, to save time.")
-        look_alike: LookAlike = "model"
-        if subject.may_encode or self._dccs.is_encoded(found, look_alike="both"):
-            look_alike = "both"
-        if subject.may_encode or (len(dataset) <= _MOST_ROWS and self._dccs.is_encoded(found)):
-            try:
-                view = self._dccs.map_view(found, look_alike=look_alike, progress=subject.progress)
-            except Unavailable as error:  # Only the look-alikes need the encoder.
-                logger.warning(f"DCCs: {error.template}")
-                listed = Section("DCCs", f"Left out. {error}")
-            else:
-                table, look_alike = view.table, view.look_alike
-                listed = replace(dcc_section(view.dccs, subject.examples, subject.palette), notes=view.notes)
-        listed = replace(listed, commands=[subject.command("dcc", **flags, look_alike=look_alike)])
-        drawn = map_section(table, found.description, thresholds, subject.palette)
-        settings = {"kind": record.kind, **flags, "thresholds": asdict(thresholds)}
-        return [replace(drawn, commands=[subject.command("map", **flags)], settings=settings), listed]
+        try:
+            if subject.may_encode or (
+                len(dataset) <= _MOST_ROWS and self._dccs.is_encoded(found, look_alike="both")
+            ):
+                view = self._dccs.map_view(found, look_alike="both", progress=subject.progress)
+                table, listed = view.table, dcc_section(view, subject.examples, subject.palette)
+        except Unavailable as error:  # Only the look-alikes need the encoder.
+            listed = Section("DCCs", f"Left out. {error}")
+        return [
+            replace(
+                map_section(table, found.description, thresholds, subject.palette),
+                commands=[subject.command("map", **flags)],
+                settings={"kind": record.kind, **flags, "thresholds": asdict(thresholds)},
+            ),
+            replace(listed, commands=[subject.command("dcc", **flags, look_alike="both")]),
+        ]
 
     def _evaluation_sections(self, subject: _Subject, chosen: Sequence[Run]) -> list[Section]:
         """The current comparisons of these runs, suites of this model, and experiments on this data.
