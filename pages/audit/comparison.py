@@ -52,9 +52,7 @@ def _screen(audit: Audit) -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         summary = evidence.verdict(audit)
-    with right:
-        st.html(summary.html("scores"))
-        st.html(summary.html("bounds"))
+    right.html(summary.html("scores", "bounds"))
     st.subheader("What broke", anchor=False)
     evidence.listed(summary, audit.regressions)
     if not audit.regressions:

@@ -30,9 +30,7 @@ def show(audit: Audit | None) -> None:
         summary = evidence.verdict(audit)
         if audit.finished and not audit.stale:
             _next_step(audit)
-    with right:
-        st.html(summary.html("scores"))
-        st.html(summary.html("classes"))
+    right.html(summary.html("scores", "classes"))
     st.html(summary.html("checks"))
     findings = audit.regressions_first
     for title, some in (("What matters most", findings[:_FIRST]), ("More findings", findings[_FIRST:])):

@@ -110,9 +110,10 @@ class Summary:
             return said
         return f"{said}; the baseline fails {change.baseline_rate:.0%}"
 
-    def html(self, part: str) -> str:
-        """One of the macros of `summary.html`."""
-        return str(getattr(TEMPLATES.get_template("summary.html").module, part)(self))
+    def html(self, *parts: str) -> str:
+        """Macros of `summary.html`, one below the other."""
+        macros = TEMPLATES.get_template("summary.html").module
+        return f'<div class="fm-stack">{"".join(getattr(macros, part)(self) for part in parts)}</div>'
 
     def markdown(self) -> str:
         """Every value is escaped, so that a text cannot become a link, an image or a mention."""
