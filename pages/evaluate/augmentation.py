@@ -10,13 +10,15 @@ from pages.parts import current, jobs, models, verdicts, widgets
 from pages.parts.store import workspace
 
 _LINEAR = "linear"
+_FEWEST_ORIGINALS = 20
 
 
 def show() -> None:
     results.question(
         "Does training on them help?",
-        "The same base model learns this data with and without each addition, over several seeds. Test "
-        "rows and their edits are kept out of training.",
+        "The papers' experiment: one base model learns this data with and without each addition, over "
+        "several seeds. Test rows and their edits are kept out of training. To fix your own model, use "
+        "Repair on the Audit page.",
     )
     data, listed = current.dataset(), workspace().runs()
     labelled = {f"suite {name}": name for name in workspace().suites()}
@@ -46,22 +48,24 @@ def show() -> None:
             "sample": widgets.number(
                 "Originals",
                 "originals",
-                1,
+                _FEWEST_ORIGINALS,
                 placeholder="All",
                 help="Train on a sample. The other rows then supply an arm of as many further originals.",
             ),
         }
     settings |= verdicts.trust_boxes(name for name in added if name in made)
-    title = f"Retraining on {data.name}"
-    if results.asked("Train and compare", title, ready=bool(added)):
-        add = {name: labelled.get(name, name) for name in added}
-        held = {name: labelled[name] for name in tests}
-        jobs.start("augment", title, data=data.name, model=base, add=add, tests=held, **settings)
+    jobs.offer(
+        "Train and compare",
+        "augment",
+        f"Retraining on {data.name}",
+        ready=bool(added),
+        data=data.name,
+        model=base,
+        add={name: labelled.get(name, name) for name in added},
+        tests={name: labelled[name] for name in tests},
+        **settings,
+    )
     if (table := results.pick("augmentation")) is not None:
         results.tables(table)
         for test in table["test"].unique():
             results.charts([chart.properties(title=test) for chart in augmentation_charts(table, test)])
-        with widgets.controls():
-            trained = dict(zip(table["model"], table["arm"], strict=True))
-            model = st.selectbox("Arm", list(trained), len(trained) - 1, trained.__getitem__)
-            st.button("Use its model on every page", on_click=current.choose_model, args=[model])

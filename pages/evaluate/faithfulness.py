@@ -21,9 +21,10 @@ def show() -> None:
         train = current.other_data("Train on", "train", "The other rows")
     both = [{"method": method} for method in methods] * 2
     chosen = options.experiment(both, f"linear:{data.name}", rows)
-    title = f"Faithfulness on {data.name}"
-    if results.asked("Test the methods", title, ready=bool(methods)):
-        jobs.start("faithfulness", title, data=data.name, train=train, methods=methods, sample=rows, **chosen)
+    chosen |= {"data": data.name, "train": train, "methods": methods, "sample": rows}
+    jobs.offer(
+        "Test the methods", "faithfulness", f"Faithfulness on {data.name}", ready=bool(methods), **chosen
+    )
     if (table := results.pick("faithfulness")) is not None:
         if table["drop"].iloc[0] <= 0:
             notice(

@@ -26,13 +26,13 @@ def show() -> None:
     else:
         run = runs.choose(workspace().runs())
         source = run.id if run else None
-    measures, title = options.priced_measures([source] if source else []), "Measuring counterfactuals"
+    call = options.priced_measures([source] if source else [])
     rescore = st.checkbox(
         "Score the texts with the chosen model",
         help="That model then decides what flipped. Otherwise the stored predictions do.",
     )
-    if results.asked("Measure", title, ready=source is not None):
-        jobs.start("evaluate", title, source=source, model=current.model() if rescore else None, **measures)
+    call |= {"source": source, "model": current.model() if rescore else None}
+    jobs.offer("Measure", "evaluate", "Measuring counterfactuals", ready=source is not None, **call)
     table = results.pick(
         "metrics",
         lambda settings: "generation" not in settings if is_file else settings["source"] == source,

@@ -10,9 +10,8 @@ import streamlit as st
 from flipmap.generate.registry import METHODS
 from flipmap.views.evaluation_charts import charted_metrics
 from flipmap.views.figures import TERMS
-from pages.generate.controls import METHOD_HELP, llm_options
-from pages.parts import cost, current, widgets
-from pages.parts.store import workspace
+from pages.generate.controls import METHOD_HELP
+from pages.parts import cost, current, llm, widgets
 
 _MEASURES = {
     "perplexity": ("Perplexity", True, "Runs GPT-2, a 550 MB download, on each text."),
@@ -38,17 +37,15 @@ def measures() -> dict[str, Any]:
             name: st.checkbox(label, default, key=name, help=meaning, bind="query-params")
             for name, (label, default, meaning) in _MEASURES.items()
         }
-    return chosen | (llm_options() if chosen["quality"] else {})
+    return chosen | (llm.options() if chosen["quality"] else {})
 
 
 def priced_measures(sources: Sequence[str | Path]) -> dict[str, Any]:
     """`measures` of these runs or files. For marks from a server, also what they would cost, and caps."""
     chosen = measures()
-    if not chosen.get("llm_url"):
-        return chosen
-    asked = {name: value for name, value in chosen.items() if name != "api_key"}
-    cost.offer_estimate(workspace().estimate_measures(source, **asked) for source in sources)
-    return chosen | cost.caps()
+    if chosen.get("llm_url"):
+        chosen |= cost.show("estimate_measures", [chosen | {"source": source} for source in sources])
+    return chosen
 
 
 def methods(key: str, default: Sequence[str]) -> list[str]:
@@ -64,14 +61,12 @@ def experiment(runs: Sequence[dict[str, Any]], model: str, rows: int) -> dict[st
     """`measures`, and the LLM of the runs with these settings. For a server, also the cost, and caps."""
     chosen = measures()
     if any(METHODS[settings["method"]].uses_llm for settings in runs):
-        chosen |= llm_options()
-    if not chosen.get("llm_url"):
-        return chosen
-    shared = {name: chosen[name] for name in ("llm", "llm_url", "quality")}
-    costs = (workspace().estimate(current.dataset(), model, sample=rows, **shared, **each) for each in runs)
-    cost.offer_estimate(costs)
-    st.caption("The estimate is for all the runs, and the caps are for each.")
-    return chosen | cost.caps()
+        chosen |= llm.options()
+    if chosen.get("llm_url"):
+        call = {"data": current.dataset().name, "model": model, "sample": rows, "quality": chosen["quality"]}
+        calls = [call | llm.options() | settings for settings in runs]
+        chosen |= cost.show("estimate", calls, "That is for all the runs, and the caps are for each.")
+    return chosen
 
 
 def metric(table: pd.DataFrame) -> str:

@@ -1,7 +1,5 @@
 """A run's rows as diffs, a page at a time, each with its verdict."""
 
-import math
-
 import pandas as pd
 import streamlit as st
 
@@ -11,9 +9,6 @@ from flipmap.views.edits import edit_html
 from flipmap.views.palette import Palette
 from pages.parts import verdicts, widgets
 from pages.parts.text import notice
-
-_PAGE_ROWS = 10
-
 
 _FILTERS = {
     "All rows": "item.notna()",
@@ -33,7 +28,7 @@ def show(run: Run, table: pd.DataFrame, palette: Palette) -> None:
         notice("No row of this run matches. Show all rows, or judge the flips to give them verdicts.")
         return
     cards = st.container()
-    for line in page_of(found, run.id + wanted).to_dict("records"):
+    for line in widgets.page_of(found, run.id + wanted).to_dict("records"):
         with cards.container(border=True, key=f"item-{line['item']}"):
             st.html(edit_html(line | {"verdict": None}, palette))  # The buttons show it.
             if line["flipped"]:
@@ -46,12 +41,4 @@ def searched(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return containing(table, text, columns)
 
 
-def page_of(table: pd.DataFrame, key: str) -> pd.DataFrame:
-    """Draw the pager, and give the lines of its page."""
-    pages, key = math.ceil(len(table) / _PAGE_ROWS), f"page-{key}"
-    if pages < 2:
-        return table
-    if st.session_state.get(key, 1) > pages:  # A verdict or a search has shortened the list.
-        st.session_state[key] = pages
-    end = st.pagination(pages, key=key, persist_state="session") * _PAGE_ROWS
-    return table.iloc[end - _PAGE_ROWS : end]
+page_of = widgets.page_of

@@ -1,11 +1,24 @@
 """A run: what it came to, its rows and their verdicts."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
 from flipmap import Run
 from pages.evaluate import rows
-from pages.parts import choices, current, jobs, layout, llm, navigation, run_summary, verdicts, widgets
+from pages.parts import (
+    asking,
+    choices,
+    current,
+    jobs,
+    layout,
+    llm,
+    navigation,
+    run_summary,
+    verdicts,
+    widgets,
+)
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -37,12 +50,14 @@ def show() -> None:
 
 
 def _keep(run: Run) -> None:
-    """The suite is named after the run, so it replaces only an earlier one of the same flips."""
+    ws, name = workspace(), f"flips of {run.id}"
     st.caption("The judged flips become tests, which an audit runs once its policy names the suite.")
-    trust = verdicts.trust_boxes([run.id])
-    if st.button("Build the suite", type="primary"):
-        cases = workspace().build_suite(runs=[run.id], name=f"flips of {run.id}", **trust)
-        notice(f"Cases in “flips of {run.id}”: {len(cases):,}.", "success")
+    build = partial(ws.build_suite, runs=[run.id], name=name, **verdicts.trust_boxes([run.id]))
+    if name in ws.suites():
+        asking.button("Replace", f"the suite “{name}”", run.id, build, ws.dependents("suite", name))
+    elif st.button("Build the suite", type="primary"):
+        cases = build()
+        notice(f"Cases in “{name}”: {len(cases):,}.", "success")
         layout.notes(cases.attrs["note_templates"])
 
 
@@ -74,11 +89,10 @@ def choose(listed: pd.DataFrame) -> Run | None:
 
 
 def _unfinished(run: Run, status: str) -> None:
-    title = f"Resuming {run.id}"
-    jobs.follow(title)
+    progress = f"{run.done:,} of {run.total or 0:,} results"
     if status == "running":
-        notice(f"This run is still going: {run.done:,} of {run.total:,} results so far.")
+        notice(f"This run is still going: {progress} so far.")
     elif status == "stopped":
-        notice(f"This run stopped after {run.done:,} of {run.total:,} results. They are kept.", "warning")
-        if st.button("Resume the run", type="primary", icon=":material/play_arrow:"):
-            jobs.start("resume", title, run=run.id, api_key=llm.key_for(run.settings.llm_url))
+        notice(f"This run stopped after {progress}. They are kept.", "warning")
+        key = llm.key_for(run.settings.llm_url)
+        jobs.offer("Resume the run", "resume", f"The run “{run.name}” ({run.id})", run=run.id, api_key=key)

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from flipmap import Classifier, Dataset, Usage
+from flipmap import Classifier, Dataset
 from flipmap.wording import counted
 from pages.generate import controls
 from pages.parts import choices, cost, current, jobs, layout, navigation, run_summary, widgets
@@ -12,36 +12,28 @@ from pages.parts.store import workspace
 from pages.parts.text import notice
 
 _USUAL_SAMPLE = 20
-_ROWS = ("rows", "sample")
 
 
 def show(data: Dataset, model: str, classifier: Classifier) -> None:
-    title = f"Counterfactuals for {data.name} with {current.model_name(model)}"
     rows = _rows(data)
     with widgets.controls():
         [method] = controls.methods(several=False)
         asked = controls.scope(data, classifier.labels, [method])
     call = controls.settings([method], asked, None)[method] | rows | {"data": data.name, "model": model}
     if call.get("llm_url") or current.asks_a_server():
-        call |= _cost(call, data.version)
-    if st.button("Start the run", type="primary", icon=":material/play_arrow:"):
-        choices.put(run=None)  # Evaluate then opens the newest.
-        jobs.start("generate", title, **call)
-    job = jobs.follow(title)
-    if job and job.status == "finished" and all(job.arguments.get(key) == rows.get(key) for key in _ROWS):
-        listed = workspace().runs()
-        if job.result["run"] in set(listed["id"][listed["stale"].isna()]):
-            layout.notes(job.note_templates)
-            run = workspace().run(job.result["run"])
-            notice(f"“{run.name}” is finished.", "success")
-            run_summary.show(run, workspace().export(run))
-            if st.button("Read and download the results", type="primary"):
-                choices.put(run=run.id)
-                navigation.go("evaluate")
-    elif job is None:
-        st.caption(
-            "It runs in the background, and goes on if you close this tab. Rows are saved as they finish."
-        )
+        call |= cost.show("estimate", [call], "So does refine, where no draft flips.")
+    title = f"The run “{method} on {data.name}”, for {current.model_name(model)}"
+    job, listed = jobs.offer("Start the run", "generate", title, **call), workspace().runs()
+    if job and job.result["run"] in set(listed["id"][listed["stale"].isna()]):
+        layout.notes(job.note_templates)
+        run = workspace().run(job.result["run"])
+        choices.put(run=run.id)  # Evaluate then opens it.
+        notice(f"“{run.name}” is finished.", "success")
+        run_summary.show(run, workspace().export(run))
+        if st.button("Read and download the results", type="primary"):
+            navigation.go("evaluate")
+    else:
+        st.caption("A run goes on in the background if you close this tab. Rows are saved as they finish.")
 
 
 def _rows(data: Dataset) -> dict[str, Any]:
@@ -62,20 +54,3 @@ def _rows(data: Dataset) -> dict[str, Any]:
             return {"rows": selected} if scope == "selected" else {}
         size = widgets.number("Sample size", "sample_size", 1, usual=_USUAL_SAMPLE, width=170)
     return {"sample": size} if size < len(data) else {}
-
-
-def _cost(call: dict[str, Any], version: str) -> dict[str, int | None]:
-    """What a server would be asked for, and the caps on it."""
-    question = {name: value for name, value in call.items() if name not in ("api_key", "fresh")}
-    with jobs.working("Estimating the cost"):
-        usage = _estimate(repr(question), version, question)
-    cost.expect(
-        usage,
-        "A server that gives one sample at a time needs more, and refine asks again where no draft flips.",
-    )
-    return cost.caps()
-
-
-@st.cache_resource(max_entries=32, show_spinner=False)
-def _estimate(key: str, version: str, _question: dict[str, Any]) -> Usage:
-    return workspace().estimate(**_question)

@@ -107,17 +107,15 @@ def _candidates(record: Counterfactual) -> None:
 def _by_hand(
     request: Request, made: str | None, key: str, data: Dataset, classifier: Classifier
 ) -> Kept | None:
-    with st.form(f"hand-{key}", border=False):
-        text = st.text_area(
-            "Your version",
-            made or request.text,
-            height="content",
-            key=f"version-{key}",
-            persist_state="session",
+    # No form: one would drop the text when it is hidden before a button is pressed.
+    text = st.text_area(
+        "Your version", made or request.text, height="content", key=f"version-{key}", persist_state="session"
+    )
+    with st.container(horizontal=True):
+        scoring = st.button("Score again", key=f"score-{key}", type="primary")
+        keeping = st.button(
+            "Keep this edit", key=f"keep-{key}", help="Stores it as a person's counterfactual."
         )
-        with st.container(horizontal=True):
-            scoring = st.form_submit_button("Score again", type="primary")
-            keeping = st.form_submit_button("Keep this edit", help="Stores it as a person's counterfactual.")
     with guarded(link=False):
         if keeping and text.strip() in (request.text.strip(), (made or "").strip()):
             raise UsageError("This text is unchanged. Edit it, and then keep it.")

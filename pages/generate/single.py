@@ -1,15 +1,16 @@
 """Counterfactuals for one example, by one method or several."""
 
+import hashlib
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
 from flipmap import Classifier, Dataset, Example, Kept
 from pages.generate import controls, result, subject
-from pages.parts import current, jobs, widgets
+from pages.parts import choices, current, jobs, layout, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
-
-_MOST_CARDS = 7
 
 
 def show(data: Dataset, model: str, classifier: Classifier, example: Example, row: int | None) -> None:
@@ -23,7 +24,13 @@ def show(data: Dataset, model: str, classifier: Classifier, example: Example, ro
     calls = controls.settings(
         methods, asked, attribution if classifier.has_gradients or attribution == "shap" else None
     )
-    found = [kept for kept in current.results() if _answers(kept, classifier, example, row)]
+    # What was shown last stays only while its row, its model and its method are the chosen ones.
+    found = [
+        kept
+        for kept in current.results()
+        if kept.record.method in (*methods, "manual") and _answers(kept, classifier, example, row)
+    ]
+    settings = _digest(calls)
     if pressed:
         found.clear()
         for method, options in calls.items():
@@ -33,11 +40,20 @@ def show(data: Dataset, model: str, classifier: Classifier, example: Example, ro
                     example if row is None else row, model, data, progress=progress, **options
                 )
         current.select_results(found)
+        choices.put(asked=settings)
+        if any(getattr(kept, "reused", False) for kept in found):
+            layout.notes(
+                ["This was asked before, so the stored result is shown. To ask again, tick --fresh."]
+            )
+    elif found and choices.get("asked") != settings:
+        layout.stale("This was made with other settings.", "Press Generate.")
     elif not found:
         st.caption(
             "Press Generate. The classifier itself checks every result." if methods else "Choose a method."
         )
-    for kept in _worth_a_card(found):
+    if len(found) > 1:
+        _compare(found)
+    for kept in widgets.page_of(found, "results"):
         with st.container(border=True), guarded():
             if by_hand := result.card(kept, example, data, classifier):
                 current.select_results([by_hand, *found])
@@ -49,16 +65,15 @@ def _answers(kept: Kept, classifier: Classifier, example: Example, row: int | No
     return (asked.row, asked.example, model) == (row, example.without_columns, classifier.identity)
 
 
-def _worth_a_card(found: list[Kept]) -> list[Kept]:
-    """Several results are compared in a table. Of very many, one is opened at a time."""
-    if len(found) > 1:
-        lines = [
-            (r.method, r.request.target, r.flipped, r.distance, r.text or r.status)
-            for r in (kept.record for kept in found)
-        ]
-        table = pd.DataFrame(lines, columns=["method", "target", "flipped", "distance", "counterfactual"])
-        st.dataframe(table, hide_index=True, placeholder="")
-    if len(found) <= _MOST_CARDS:
-        return found
-    names = [f"{n + 1}. {kept.record.method}: {kept.record.request.target}" for n, kept in enumerate(found)]
-    return [found[names.index(st.selectbox("Result to open", names))]]
+def _digest(calls: dict[str, dict[str, Any]]) -> str:
+    settings = [call | {"api_key": None, "fresh": None} for call in calls.values()]
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
+
+
+def _compare(found: list[Kept]) -> None:
+    lines = [
+        (r.method, r.request.target, r.flipped, r.distance, r.text or r.status)
+        for r in (kept.record for kept in found)
+    ]
+    table = pd.DataFrame(lines, columns=["method", "target", "flipped", "distance", "counterfactual"])
+    st.dataframe(table, hide_index=True, placeholder="")

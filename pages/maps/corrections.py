@@ -1,9 +1,12 @@
 """Flagging and correcting gold labels. The source file is never touched."""
 
+from functools import partial
+
 import streamlit as st
 
 from flipmap import MapView
-from pages.parts import current, layout, widgets
+from flipmap.catalog.tables import as_in_file
+from pages.parts import asking, current, layout, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
@@ -43,6 +46,10 @@ def show() -> None:
     )
     with st.container(horizontal=True):
         layout.download("Export the changes", table, f"{data.name}-corrections")
-        layout.download("Export the corrected data", lambda: ws.rows(data), f"{data.name}-corrected")
+        with st.popover("Export the corrected data", icon=":material/download:"):
+            st.caption("With your file's own names for its columns and labels.")
+            for kind in ("csv", "jsonl", "parquet"):
+                layout.download(f"As .{kind}", partial(as_in_file, data), f"{data.name}-corrected", kind)
         if table["row"].isna().any():
-            st.button("Forget those without a row", on_click=ws.undo_correction, args=(data, None))
+            forget = partial(ws.undo_correction, data, None)
+            asking.button("Forget", "the corrections that have no row now", "corrections", forget)

@@ -10,8 +10,8 @@ from flipmap.maps.dynamics import REGIONS
 from flipmap.views.dynamics_charts import epochs_chart, histogram
 from flipmap.views.look_alikes import row_html
 from pages.maps import listing, plot
-from pages.maps.opening import DCC_HELP
-from pages.parts import choices, current, navigation, widgets
+from pages.maps.opening import DCC_HELP, marked_rows
+from pages.parts import current, navigation, widgets
 from pages.parts.errors import guarded
 from pages.parts.text import notice
 
@@ -104,13 +104,4 @@ def _filters(view: MapView) -> RowFilter:
                 "Agreement", value=(0.0, 1.0), key="agreement", bind="query-params", help=meaning
             )
             wanted = replace(wanted, agreement=None if shares == (0, 1) else shares)
-    return replace(wanted, rows=_marked())
-
-
-def _marked() -> tuple[int, ...]:
-    """The rows of a finding that the user came from, with a way back to all."""
-    if rows := current.rows("marked"):
-        with widgets.bar():
-            st.caption(f"Only the rows of the audit's finding: {len(rows):,}.", width="content")
-            st.button("Show all rows", type="tertiary", on_click=lambda: choices.put(marked=None))
-    return tuple(rows)
+    return replace(wanted, rows=tuple(marked_rows()))

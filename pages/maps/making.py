@@ -4,12 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from pages.parts import current, jobs
+from pages.parts import choices, current, jobs
 from pages.parts.store import workspace
 from pages.parts.text import notice
-
-MAP_CHOICE = "map"
-"""The key of the widget that picks one of several maps."""
 
 _KINDS = {
     "Quick": "Trains only the top of the model. It takes about as long as predicting every row once.",
@@ -51,9 +48,8 @@ def form() -> None:
             notice(
                 f"A full map of these rows needs {_cost(data.name, data.version, model, asked['epochs'])}."
             )
-    if st.button(
-        "Make the map", type="primary", on_click=lambda: st.session_state.update({MAP_CHOICE: None})
-    ):
+    if st.button("Make the map", type="primary"):
+        choices.put(map=None)  # The latest is then shown.
         # `dcc` makes the map and finds its neighbours too.
         jobs.start("dcc", job_title(), data=data.name, model=model, look_alike="both", **asked)
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from flipmap import MapView
+from flipmap import Dataset, MapView
 from flipmap.wording import counted
 from pages.maps import making, settings
 from pages.maps.settings import MapSettings
-from pages.parts import current, jobs, layout, navigation, widgets
+from pages.parts import choices, current, jobs, layout, navigation, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -23,6 +23,7 @@ DCC_HELP = (
 def open_view() -> MapView | None:
     data = current.dataset()
     if not data.labels:
+        _list_marked(data)
         notice(f"A map shows how well each row's label is learnt, and {data.name} has no labels.")
         navigation.link("start", "Choose its label column, or other data")
         return None
@@ -30,6 +31,7 @@ def open_view() -> MapView | None:
     with jobs.working("Looking for a map"):
         maps = workspace().maps(data, current.model())
     if not maps:
+        _list_marked(data)
         if not running:
             _first_map()
         return None
@@ -45,6 +47,22 @@ def open_view() -> MapView | None:
         about = f"{chosen.map.description} It has {counted(len(view.dccs), 'DCC')}."
         summary.caption(plain(about), help=DCC_HELP)
     return view
+
+
+def marked_rows() -> list[int]:
+    """The rows that the user came to see. It says which they are, and offers the way back to all."""
+    if rows := current.rows("marked"):
+        with widgets.bar():
+            notice(f"Only the {counted(len(rows), 'row')} {choices.get('marked_as') or 'of this link'}.")
+            st.button("Show all rows", on_click=lambda: choices.put(marked=None, marked_as=None))
+    return rows
+
+
+def _list_marked(data: Dataset) -> None:
+    """They can be read without a map."""
+    if rows := marked_rows():
+        table = data.frame.loc[rows].dropna(axis="columns", how="all")
+        st.dataframe(table, placeholder="")
 
 
 def _first_map() -> None:

@@ -8,7 +8,6 @@ import streamlit as st
 
 from flipmap import Example, Location, MapView, Suggestions, UsageError
 from flipmap.views.look_alikes import example_of, suggestion_html, try_html
-from pages.generate.controls import llm_options
 from pages.generate.subject import field_names
 from pages.maps import plot, submissions
 from pages.parts import jobs, llm, widgets
@@ -81,7 +80,7 @@ def _suggestions(view: MapView, row: int, work: RowWork) -> None:
     if asked:
         more = min(len(work.suggested) + _AT_ONCE, _MOST_EDITS)
         how: dict[str, Any] = (
-            {"n": more, "kinds": []} if by_edits else {"seed": len(work.rounds), **llm_options()}
+            {"n": more, "kinds": []} if by_edits else {"seed": len(work.rounds), **llm.options()}
         )
         with guarded(link=False), jobs.working("Suggesting examples", cancel="suggest"):
             work.rounds.append(workspace().suggest(view, row, **how))
@@ -103,7 +102,7 @@ def _suggestions(view: MapView, row: int, work: RowWork) -> None:
 
 def _editor(view: MapView, row: int, work: RowWork) -> None:
     data_map, key = view.map, work.key
-    with st.form(f"{key}_form", enter_to_submit=False):
+    with st.container(border=True):  # A form would drop its texts when another row is opened.
         texts = [
             st.text_area(name, key=f"{key}_{part}", height="content", persist_state="session")
             for part, name in field_names(data_map.dataset).items()
@@ -111,7 +110,7 @@ def _editor(view: MapView, row: int, work: RowWork) -> None:
         with widgets.controls():
             labels = data_map.labelled.labels
             label = st.selectbox("Its label", labels, key=f"{key}_label", persist_state="session")
-            place = st.form_submit_button(
+            place = st.button(
                 "Place on the map",
                 disabled=not data_map.can_place,
                 help="The saved checkpoints score it, with no retraining. An imported map has none.",

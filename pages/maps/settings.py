@@ -1,13 +1,13 @@
 """How a map is read: its thresholds, and where its neighbours come from. Both pages share these."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import streamlit as st
 
 from flipmap import DataMap, Thresholds
 from flipmap.training.vectors import LookAlike
-from pages.maps.making import MAP_CHOICE
-from pages.parts import current, widgets
+from pages.parts import choices, current, widgets
 
 _LOOK_ALIKES: dict[LookAlike, str] = {
     "both": "Read alike, and treated alike by the model",
@@ -27,12 +27,12 @@ class MapSettings:
 
 def choose(maps: list[DataMap]) -> MapSettings:
     """`maps` has the most recent first."""
-    named = {f"{each.record.name} ({each.record.id[:6]})": each for each in maps}
-    name = st.selectbox(
-        "Map", list(named), None, placeholder="The latest", key=MAP_CHOICE, bind="query-params"
-    )
+    named = {
+        each.record.id: f"{each.record.name}, made {datetime.fromtimestamp(each.stamp / 1e9):%d %b %H:%M:%S}"
+        for each in maps
+    }
     return MapSettings(
-        map=named[name] if name else maps[0],
+        map=maps[list(named).index(choices.select("Map", named, "map"))],
         thresholds=_thresholds(),
         k=widgets.number(
             "Neighbours (k)",

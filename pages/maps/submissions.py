@@ -10,7 +10,7 @@ _COLUMNS = ["id", "text", "pair", "label", "category", "note", "region", "source
 
 
 def fields() -> tuple[str, str, str, bool]:
-    """Inside a form: the collection, the category, the note, and whether Submit was pressed."""
+    """The collection, the category, the note, and whether Submit was pressed."""
     # Text boxes, since a select box drops what is typed without Enter.
     left, right = st.columns(2)
     collection = left.text_input(
@@ -26,8 +26,9 @@ def fields() -> tuple[str, str, str, bool]:
         help="The kind of weakness, such as: Semantic relevance, Logical fallacy, Bias, Artifact.",
     )
     with widgets.controls():
-        note = st.text_input("Note", placeholder="What misleads the model?", key=f"note_{current.row()}")
-        return collection, category, note, st.form_submit_button("Submit", type="primary")
+        key = f"note_{current.data_name()}_{current.row()}"
+        note = st.text_input("Note", placeholder="What misleads the model?", key=key, persist_state="session")
+        return collection, category, note, st.button("Submit", type="primary")
 
 
 def show() -> None:

@@ -13,12 +13,18 @@ import streamlit as st
 from flipmap import UsageError
 from flipmap.data import is_known
 from flipmap.models.defaults import DEFAULT_MODELS, default_model
-from flipmap.models.kinds import KINDS, prefix_of
+from flipmap.models.kinds import DATA_KINDS, KINDS, prefix_of
+from flipmap.models.names import model_name
 from flipmap.models.one_class import split_class
 from pages.parts.store import workspace
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+_REPAIRED = re.compile(r"[/\\]augmented[/\\]\w+[/\\]model(\.joblib)?")
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip")
+
+
+class Gone(UsageError):
+    """What is named is not in the workspace, or no longer."""
 
 
 def is_host() -> bool:
@@ -44,7 +50,7 @@ def checked_data(name: str) -> str:
         return name
     if name in listed.attrs["renamed"]:
         return str(listed.attrs["renamed"][name])
-    raise UsageError(f'No dataset is called "{name}". Choose one on the Start page.')
+    raise Gone(f'No dataset is called "{name}". Choose one on the Start page.')
 
 
 def checked_model(name: str) -> str:
@@ -61,21 +67,20 @@ def checked_model(name: str) -> str:
         return f"{prefix}:{checked_model(rest) if rest else ''}"
     if choice:
         return f"{checked_model(plain)}{choice}"
-    name = plain
-    if kind and kind.runs_code:
+    name, file = plain, rest if kind and prefix else plain
+    if _is_checkpoint(file) and not os.path.lexists(file):
+        raise Gone(f"The model {model_name(name)} was deleted.")
+    if kind and kind.runs_code and not _is_repaired(file):
         raise UsageError(
             f"Loading a {prefix}: model can run code, so it cannot be named in the browser. "
             f"Start the app with: flipmap app --model {prefix}:{kind.follows}"
         )
     if not name:
         raise UsageError("Give a model's id, such as owner/name.")
-    if is_host():
-        return name
-    if kind and kind.follows == "DATA" and not os.path.lexists(rest):
+    if prefix in DATA_KINDS and not os.path.lexists(os.path.expanduser(rest)):  # noqa: PTH111
         return f"{prefix}:{checked_data(rest)}"
-    if _is_checkpoint(rest if kind and kind.follows == "DATA" else name) or (
-        _HUB_ID.fullmatch(name) and ".." not in name and not os.path.lexists(name)
-    ):
+    is_hub_id = _HUB_ID.fullmatch(name) and ".." not in name and not os.path.lexists(name)
+    if is_host() or is_hub_id or _is_checkpoint(file):
         return name
     raise UsageError(
         "This app is open to other machines, so it reads no folder that is named in the browser. "
@@ -101,6 +106,11 @@ def _is_checkpoint(name: str) -> bool:
     return (
         ".." not in path.parts and path.is_relative_to(folder) and not path.is_relative_to(folder / "uploads")
     )
+
+
+def _is_repaired(file: str) -> bool:
+    """A repair wrote it, from a model that was allowed, so it runs no code but that model's."""
+    return bool(_REPAIRED.fullmatch(file.removeprefix(str(workspace().folder)))) and _is_checkpoint(file)
 
 
 def _is_loopback(host: str | None) -> bool:

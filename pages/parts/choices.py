@@ -2,20 +2,23 @@
 
 A control that belongs to one page binds itself, with `bind="query-params"`. Whatever another page or a chart
 sets is a choice here: a bound control that is set from another page never reaches the URL.
+What must outlive the tab is in `kept`.
 Anyone can write a URL: `current` checks choices before they reach the workspace.
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-OF_DATA = ("model", "row", "rows", "target", "run", "results", "box", "marked", "mend", "left_out")
+OF_MODEL = ("target", "map", "box", "marked", "marked_as", "mend", "left_out")
+"""The choices that mean nothing for another model."""
+OF_DATA = (*OF_MODEL, "row", "rows", "run", "results", "asked")
 """The choices that mean nothing for other data."""
 
-_NAMES = ("data", *OF_DATA, "source", "stored_dataset", "stored_run", "stored_map", "stored_suite")
+_NAMES = ("data", "model", *OF_DATA, "source", "stored_dataset", "stored_run", "stored_map", "stored_suite")
 _LONGEST_IN_URL = 1500
 _MOST_LONG_VALUES = 50
 
@@ -36,16 +39,29 @@ def put(**values: object) -> None:
     _write_url()
 
 
-def select(label: str, named: Mapping[str, str], name: str, usual: str | None = None, **options: Any) -> str:
-    """A select box for the choice `name`. It follows the id, so a renamed thing stays chosen."""
-    key = f"select-{name}"
-    st.session_state[key] = next(each for each in (get(name), usual, *named) if each in named)
+def select(
+    label: str,
+    named: Mapping[str, str],
+    name: str,
+    usual: str | None = None,
+    take: Callable[[str], None] | None = None,
+    **options: Any,
+) -> str:
+    """A select box for the choice `name`. It follows the id, so a renamed thing stays chosen.
+
+    A change goes to `take`, if that is given.
+    """
+    key, state, names = f"select-{name}", st.session_state, list(named.values())
+    state[key] = next(each for each in (get(name), usual, *named) if each in named)
     chosen: str = st.selectbox(
         label,
         list(named),
-        format_func=named.__getitem__,
+        # The browser answers with what is shown, so no two may look alike.
+        format_func=lambda each: (
+            named[each] + f" ({list(named).index(each) + 1})" * (names.count(named[each]) > 1)
+        ),
         key=key,
-        on_change=lambda: put(**{name: st.session_state[key] or None}),
+        on_change=lambda: take(state[key]) if take else put(**{name: state[key] or None}),
         **options,
     )
     return chosen

@@ -1,42 +1,52 @@
 """What an LLM server would be asked for, and the caps on it."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 
 import streamlit as st
 
 from flipmap import Usage
 from flipmap.wording import counted
+from pages.parts import kept
+from pages.parts.store import workspace
 from pages.parts.text import notice
 
+CAPS = {"max_requests": "Most requests", "max_tokens": "Most tokens"}
+_ESTIMATE_SECONDS = 60
 
-def expect(usage: Usage, caveat: str) -> None:
+
+def show(verb: str, calls: Sequence[dict[str, Any]], caveat: str = "") -> dict[str, int | None]:
+    """What these calls of an estimating verb add up to, and boxes for the caps. Gives the caps."""
+    usage = _estimate(
+        verb, [{k: v for k, v in call.items() if k not in ("api_key", "fresh")} for call in calls]
+    )
     notice(
         f"Expect about {counted(usage.llm_requests, 'request')} to your server, with {usage.prompt_tokens:,} "
-        f"prompt tokens and {usage.completion_tokens:,} completion tokens. {caveat}"
+        f"prompt tokens and {usage.completion_tokens:,} completion tokens. A server that gives one sample at "
+        f"a time needs more. {caveat}"
     )
+    return caps()
 
 
-def offer_estimate(costs: Iterable[Usage]) -> None:
-    """A button that adds up the costs. Pass a generator, so that they are worked out only on the click."""
-    if st.button("Estimate the cost"):
-        with st.spinner("Estimating"):
-            usage = sum(costs, Usage())
-        expect(usage, "More, if the server gives one sample at a time.")
-
-
-def caps(key: str = "") -> dict[str, int | None]:
-    """`max_requests` and `max_tokens`, as the workspace's verbs take them."""
+def caps() -> dict[str, int | None]:
+    """They hold for every job until they are changed."""
     with st.container(horizontal=True):
         return {
-            f"max_{unit}": st.number_input(
-                f"Most {unit}",
-                1,
+            name: kept.control(
+                st.number_input,
+                label,
+                name,
+                None,
+                min_value=1,
                 value=None,
-                key=f"{key}max_{unit}",
                 placeholder="no cap",
                 width=220,
-                bind="query-params",
-                help="The work stops at the cap. Resume allows as many again.",
+                help="A job stops at the cap. Resume allows as many again.",
             )
-            for unit in ("requests", "tokens")
+            for name, label in CAPS.items()
         }
+
+
+@st.cache_data(ttl=_ESTIMATE_SECONDS, show_spinner="Estimating the cost")
+def _estimate(verb: str, calls: list[dict[str, Any]]) -> Usage:
+    return sum((getattr(workspace(), verb)(**call) for call in calls), Usage())

@@ -2,32 +2,39 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import streamlit as st
 
 from flipmap import Dataset, FlipmapError, Kept, Prompted, UsageError
 from flipmap.catalog import policies
 from flipmap.data import KNOWN
+from flipmap.models import names
 from flipmap.models.defaults import default_model
-from flipmap.models.kinds import KINDS
-from flipmap.models.prompted import without_settings
 from flipmap.models.second_opinion import known_task
 from flipmap.records import Progress, no_progress
 from flipmap.views.palette import Palette
-from pages.parts import access, choices, llm
+from pages.parts import access, choices, kept, llm
 from pages.parts.store import workspace
+from pages.parts.text import plain
 
-SAMPLE = "sample-reviews"
+SAMPLE = "sample-tickets"
+_MOST_OWN_MODELS = 10
 
 
 def refresh() -> None:
-    """The dataset is looked up once for each run of the app. An old address may have its former name."""
+    """Follow what was renamed or deleted. A bare address opens the last choices."""
+    is_bare = "datasets_read" not in st.session_state and not choices.for_url()
     st.session_state["datasets_read"] = {}
-    with suppress(FlipmapError):  # The page says why.
-        if (name := access.checked_data(old := data_name())) != old:
-            model = choices.get("model")
-            choices.put(data=name, model=f"linear:{name}" if model == f"linear:{old}" else model)
+    for choice, checked in (("data", access.checked_data), ("model", access.checked_model)):
+        if name := (kept if is_bare else choices).get(choice):
+            try:
+                choices.put(**{choice: checked(name)})
+            except FlipmapError as error:  # The page says why, unless the choice is dropped here.
+                if choice == "model" and isinstance(error, access.Gone):
+                    choose_model(None)
+                    st.toast(
+                        plain(f"{model_name(name)} is gone, so another model is selected."), duration="long"
+                    )
 
 
 def data_name() -> str:
@@ -51,9 +58,9 @@ def known_rows() -> Dataset:
 def other_names() -> list[str]:
     """The workspace's datasets and each split of the known ones, less the current data."""
     known = [
-        name if len(entry.splits) == 1 else f"{name}:{split}"
+        f"{name}:{split}" if file.url or position else name
         for name, entry in KNOWN.items()
-        for split in entry.splits
+        for position, (split, file) in enumerate(entry.splits.items())
     ]
     return [name for name in (*workspace().datasets()["name"], *known) if name != data_name()]
 
@@ -88,28 +95,36 @@ def fitting_model(data: Dataset) -> str:
     if given := access.given_models():
         return given[0]
     task = known_task(data.labels, data.is_pair) if data.labels else "nli" if data.is_pair else "sentiment"
-    return default_model(task) if task else f"linear:{data.name}"
+    return default_model(task) if task else linear_model(data)
+
+
+def linear_model(data: Dataset) -> str:
+    """One that is trained on the spot: on the data's own training rows, where it comes with some."""
+    known = KNOWN.get(name := data.name.partition(":")[0])
+    return f"linear:{name}:train" if known and "train" in known.splits else f"linear:{data.name}"
+
+
+def own_models() -> list[str]:
+    """Those that the app was started with, and those that the user has chosen lately."""
+    return [*access.given_models(), *kept.get("models", [])]
 
 
 def model_name(spec: str) -> str:
-    """A model's name for display, without this machine's folders."""
-    spec = without_settings(spec)
-    kind, colon, rest = spec.partition(":")
-    if colon and kind in KINDS:
-        return f"{kind}:{model_name(rest)}"
-    path = Path(spec)
-    if path.is_relative_to(workspace().folder):
-        return path.relative_to(workspace().folder).as_posix()
-    return path.name if path.is_absolute() else spec
+    """A model's name for display. No other of the user's models has it."""
+    return names.model_name(spec, own_models())
 
 
 def choose_data(name: str | None) -> None:
-    """Other data has other rows and labels, so the model and the selection start afresh."""
+    """Other data has other rows, so the selection starts afresh. A model that the user chose stays."""
     choices.put(data=name, **dict.fromkeys(choices.OF_DATA))
+    kept.put(data=name, model=choices.get("model"))
+    st.session_state["check_model"] = False
 
 
 def choose_model(spec: str | None) -> None:
-    choices.put(model=spec, target=None, box=None, marked=None, mend=None, left_out=None)
+    choices.put(model=spec, **dict.fromkeys(choices.OF_MODEL))
+    lately = list(dict.fromkeys(filter(None, [spec, *kept.get("models", [])])))
+    kept.put(data=choices.get("data"), model=spec, models=lately[:_MOST_OWN_MODELS])
 
 
 def row() -> int | None:
@@ -133,7 +148,7 @@ def results() -> list[Kept]:
 
 def select_results(found: Sequence[Kept]) -> None:
     """Evaluate then opens the run of the first."""
-    results = ".".join(dict.fromkeys(f"{kept.run}_{kept.item}" for kept in found))
+    results = ".".join(dict.fromkeys(f"{each.run}_{each.item}" for each in found))
     choices.put(results=results or None, run=found[0].run if found else None)
 
 

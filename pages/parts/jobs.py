@@ -1,5 +1,6 @@
 """Long work, with progress. A page knows its job by its title, so that it finds it again after a reload."""
 
+import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,14 +12,17 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from flipmap import Job, UsageError
+from flipmap.errors import Cancelled
 from flipmap.models.hub import downloads_shown
+from flipmap.models.threads import obey_cancel
 from flipmap.records import Progress
-from pages.parts import layout, llm
+from pages.parts import cost, kept, layout, llm
 from pages.parts.errors import explain, guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
 _POLL_SECONDS = 1.5
+_NO_PART_OF_A_RESULT = {"api_key", "fresh", *cost.CAPS}
 _STOPPED = {
     "cancelled": "Cancelled. What was finished is kept.",
     "interrupted": "Interrupted when Flipmap stopped. What was finished is kept.",
@@ -29,23 +33,45 @@ _STOPPED = {
 def working(message: str, cancel: str | None = None) -> Iterator[Progress]:
     """A spinner for a short wait. Downloads, and stages of several steps, get a bar.
 
-    `cancel` is the key of a button that stops the waiting: any click starts the page afresh.
+    `cancel` is the key of a button that stops the work.
     """
-    slot, button, context = st.empty(), st.empty(), get_script_run_ctx()
-    if cancel:
-        button.button("Cancel", key=f"cancel-{cancel}")
+    slot, button, context, cancelled = st.empty(), st.empty(), get_script_run_ctx(), threading.Event()
+    if cancel:  # A click runs the page again in a new thread, and this one would go on unseen.
+        button.button("Cancel", key=f"cancel-{cancel}", on_click=cancelled.set)
+
+    def obey() -> None:
+        if cancelled.is_set():
+            raise Cancelled("Stopped.")
 
     def progress(stage: str, done: int, total: int) -> None:
+        obey()
         if total > 1:
             add_script_run_ctx(threading.current_thread(), context)  # A download reports from its own thread.
             slot.progress(min(done / total, 1.0), plain(f"{stage}: {done:,} of {total:,}"))
 
+    before = obey_cancel.set(obey)
     try:
         with slot, st.spinner(plain(message), show_time=True), downloads_shown(progress):
             yield progress
     finally:
+        obey_cancel.reset(before)
         slot.empty()
         button.empty()
+
+
+def offer(label: str, verb: str, title: str, /, *, ready: bool = True, **call: Any) -> Job | None:
+    """A button that starts a job, with its progress under it.
+
+    Gives the job once it has finished, and only while it was made from this very call.
+    """
+    button, job = st.container(), follow(title)
+    if button.button(label, type="primary", disabled=is_running(job) or not ready):
+        start(verb, title, **call)
+    if job is None or job.status != "finished":
+        return None
+    asked = json.loads(json.dumps(call, default=lambda path: {"$path": str(path)}))
+    names = {*asked, *job.arguments} - _NO_PART_OF_A_RESULT
+    return job if all(asked.get(name) == job.arguments.get(name) for name in names) else None
 
 
 def start(verb: str, title: str, /, **arguments: Any) -> None:
@@ -86,9 +112,8 @@ def panel() -> None:
 
 
 def _show(job: Job, place: str, live: bool = False) -> None:
-    if place == "sidebar" or job.status != "running":
-        title = escape(job.title)
-        st.html(f'<div class="fm-muted fm-clamp" title="{title}">{title}</div>')
+    title = escape(job.title)
+    st.html(f'<div class="fm-muted fm-clamp" title="{title}">{title}</div>')
     if job.status == "running":
         _running(job.id, place, job.stage if live else None)
         return
@@ -97,8 +122,13 @@ def _show(job: Job, place: str, live: bool = False) -> None:
     else:
         notice(_STOPPED[job.status], "warning")
     with guarded(), st.container(horizontal=True):
+        corrected = llm.corrected(job.arguments) if failure else {}
+        if corrected:
+            st.caption(plain(f"Resume starts it again with {llm.chosen()}, as the LLM settings now say."))
         if st.button("Resume", key=f"resume-{place}-{job.id}", icon=":material/play_arrow:"):
-            workspace().resume_job(job.id, api_key=llm.key_for(_server_of(job)), **_caps_now(job))
+            caps = {name: cap for name in cost.CAPS if (cap := kept.get(name))}
+            key = llm.key_for(corrected.get("llm_url") or _server_of(job))
+            workspace().resume_job(job.id, api_key=key, **caps, **corrected)
             st.rerun()
         if st.button("Dismiss", key=f"dismiss-{place}-{job.id}", type="tertiary"):
             workspace().dismiss_job(job.id)
@@ -125,13 +155,6 @@ def _state(job: Job) -> str:
         return f"{job.stage}: {job.done:,} so far" if job.done else f"{job.stage or 'Starting'}…"
     state = f"{job.stage}: {job.done:,} of {job.total:,}"
     return f"{state}, about {timedelta(seconds=round(job.seconds_left))} left" if job.seconds_left else state
-
-
-def _caps_now(job: Job) -> dict[str, Any]:
-    """The caps as their boxes stand now. A job's own caps stay where no box has been drawn."""
-    prefix = f"judge-{job.arguments['run']}-" if job.verb in ("judge", "check_judge") else ""
-    capped = [name for name in ("max_requests", "max_tokens") if name in job.arguments]
-    return {name: st.session_state[prefix + name] for name in capped if prefix + name in st.session_state}
 
 
 def _server_of(job: Job) -> str | None:

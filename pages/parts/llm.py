@@ -1,38 +1,51 @@
-"""The LLM that the user has chosen, and the key that may go to it. The key stays in the tab's session."""
+"""The LLM that the user has chosen, and the key that may go to it. The key stays in the tab's session.
+
+Nothing of it is in the URL, where a link could send texts and key elsewhere.
+"""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
 
-from flipmap import Dataset, LLMAccess, Prompted, UsageError
+from flipmap import Dataset, LLMAccess, Prompted
 from flipmap.models.defaults import default_model
 from flipmap.models.keys import Role, check_url, origin
 from flipmap.models.prompted import PROMPTED
-from pages.parts import access, cost
-from pages.parts.errors import guarded
+from pages.parts import access, cost, kept
 
 _KINDS = {"none": "Not set", "local": "A local model", "server": "A server"}
-_FIELDS = ("llm_kind", "llm_local", "llm_address", "llm_served", "model_prompt", "model_labels")
 
 
 @dataclass(frozen=True)
 class ChosenLLM:
     """As the workspace's verbs take it. With nothing set, whatever needs an LLM uses the local default."""
 
-    name: str | None
-    url: str | None
+    name: str | None = None
+    url: str | None = None
+
+    def __str__(self) -> str:
+        if self.url:
+            return f"{self.name or 'the model'} at {self.url}"
+        return f"{self.name or default_model('llm')}, on this machine"
 
 
 def chosen() -> ChosenLLM:
-    state = _state()
-    if state.get("llm_kind") == "local":
-        return ChosenLLM(access.checked_model(state.get("llm_local") or default_model("llm")), None)
-    if state.get("llm_kind") != "server":
-        return ChosenLLM(None, None)
-    return ChosenLLM(state.get("llm_served", "").strip() or None, check_url(state.get("llm_address", "")))
+    match kept.get("llm_kind"):
+        case "local":
+            return ChosenLLM(access.checked_model(kept.get("llm_local") or default_model("llm")))
+        case "server":
+            return ChosenLLM(
+                kept.get("llm_served", "").strip() or None, check_url(kept.get("llm_address", ""))
+            )
+    return ChosenLLM()
+
+
+def options() -> dict[str, Any]:
+    """The sidebar's LLM, as the verbs take it."""
+    llm = chosen()
+    return {"llm": llm.name, "llm_url": llm.url, "api_key": key_for(llm.url)}
 
 
 def key_for(url: str | None) -> str | None:
@@ -40,13 +53,9 @@ def key_for(url: str | None) -> str | None:
 
     A key goes to the address in the sidebar alone, and the environment's only where the host chose that.
     """
-    state = _state()
-    if url is None or state.get("llm_kind") != "server" or url != chosen().url:
+    if url is None or kept.get("llm_kind") != "server" or url != chosen().url:
         return ""
-    if key := state.get("llm_key"):
-        state["llm_key_origin"] = origin(url)
-        return str(key)
-    return None if _may_use_hosts_key(url) else ""
+    return st.session_state.get(_key_box(url)) or (None if _may_use_hosts_key(url) else "")
 
 
 def as_classifier(model: str, data: Dataset) -> str:
@@ -56,51 +65,60 @@ def as_classifier(model: str, data: Dataset) -> str:
     """
     if not model.startswith(PROMPTED):
         return model
-    state, asked = _state(), Prompted.parse(model)
-    typed = [label.strip() for label in state.get("model_labels", "").split(",") if label.strip()]
+    asked = Prompted.parse(model)
+    typed = [label.strip() for label in kept.get("model_labels", "").split(",") if label.strip()]
     asked = replace(asked, labels=asked.labels or data.labels or typed)
     if model not in access.given_models():
-        asked = replace(asked, prompt=state.get("model_prompt", "").strip() or None)
+        asked = replace(asked, prompt=kept.get("model_prompt", "").strip() or None)
         if model.startswith("llm:"):
-            llm = chosen()
-            name = f"llm:{llm.name or ''}" if model == "llm:" else model
-            own_key = llm.url is not None and not _may_use_hosts_key(llm.url)
-            asked = replace(asked, model=name, url=llm.url, typed_key=own_key, role=Role.LLM)
-    _grant()
+            asked = _on_server(
+                replace(asked, model=f"llm:{chosen().name or ''}") if model == "llm:" else asked
+            )
     return str(asked)
 
 
-def classifier_settings(model: str | None, data: Dataset) -> None:
+def corrected(call: dict[str, Any]) -> dict[str, Any]:
+    """Those arguments of a call to a server that the settings now give otherwise."""
+    now: dict[str, Any] = options() if call.get("llm_url") else {}
+    if str(model := call.get("model")).startswith("llm:") and Prompted.parse(str(model)).role == Role.LLM:
+        now["model"] = str(_on_server(Prompted.parse(str(model))))
+    changed = {name: now[name] for name in now.keys() & call.keys() - {"api_key"} if now[name] != call[name]}
+    return changed if changed and chosen().url else {}
+
+
+def classifier_settings(model: str, data: Dataset) -> None:
     """The prompt, labels and caps of a classifier that is told its labels. `model` is the name as chosen."""
-    if not model or not model.startswith(PROMPTED):
+    if not model.startswith(PROMPTED):
         return
-    is_llm = model.startswith("llm:")
     if model not in access.given_models():
-        st.text_area(
+        kept.control(
+            st.text_area,
             "Prompt",
-            key="model_prompt",
-            persist_state="session",
+            "model_prompt",
             placeholder="Which of {labels} fits this text? {text}"
-            if is_llm
+            if model.startswith("llm:")
             else "This text is about {label}.",
-            help="Optional. Another prompt makes another classifier, with results of its own."
-            + " It runs where the LLM settings in the sidebar say." * is_llm,
+            help="Optional. Another prompt makes another classifier, with results of its own. An LLM runs "
+            "where the LLM settings in the sidebar say.",
         )
     if not data.labels:
         _field("Labels", "model_labels", "spam, not spam", "What it chooses from: the data has no labels.")
     if Prompted.parse(as_classifier(model, data)).url:
         st.caption("Every text that is classified is a request to your server. The caps are for each job.")
-        cost.caps("model_")
+        cost.caps()
 
 
 def settings() -> None:
-    state = _state()
-    with st.expander("LLM settings", icon=":material/smart_toy:"):
-        kind = st.radio(
+    """Also gives this run of the page, and its jobs, an LLM classifier's caps and typed key."""
+    keys = {}
+    try:
+        kind = kept.control(
+            st.radio,
             "LLM",
-            list(_KINDS),
-            format_func=_KINDS.__getitem__,
-            key="llm_kind",
+            "llm_kind",
+            "none",
+            options=_KINDS,
+            format_func=_KINDS.get,
             help="An LLM drafts counterfactuals and suggests examples. The search method needs none. "
             "While this is not set, whatever needs one uses a small local model.",
         )
@@ -108,78 +126,38 @@ def settings() -> None:
             _field(
                 "Model id", "llm_local", default_model("llm"), "A Hugging Face chat model, downloaded once."
             )
-        elif kind == "server":
-            st.text_input(
-                "Server address",
-                key="llm_address",
-                placeholder="http://localhost:11434/v1",
-                help="Any OpenAI-compatible API.",
-                persist_state="session",
-                on_change=_address_changed,
-            )
+        if kind == "server" and _field(
+            "Server address", "llm_address", "http://localhost:11434/v1", "Any OpenAI-compatible API."
+        ):
             _field("Model name", "llm_served", "", "Leave it empty if the server has only one model.")
-            st.text_input(
+            url = str(chosen().url)
+            if key := st.text_input(
                 "API key",
-                key="llm_key",
+                key=_key_box(url),
                 type="password",
                 autocomplete="off",
                 persist_state="session",
                 help="Held for this tab and this server alone, and never stored. Where this is empty, "
                 "`FLIPMAP_LLM_API_KEY` serves the one server that it was given for.",
-            )
-        if kind == "local" or state.get("llm_address"):
-            with guarded(link=False):
-                chosen()
-    _remembered().update({name: state[name] for name in _FIELDS if name in state})
-    _grant()
+            ):
+                keys[url] = key
+    finally:  # The caps hold even where the address is wrong.
+        LLMAccess(kept.get("max_requests"), kept.get("max_tokens"), keys).apply()
 
 
-def _grant() -> None:
-    """Give this run of the page, and the jobs that it starts, an LLM classifier's caps and typed key."""
-    state, keys = _state(), {}
-    with suppress(UsageError):  # The sidebar says what is wrong with the address.
-        if (url := chosen().url) and (key := key_for(url)):
-            keys[url] = key
-    LLMAccess(state.get("model_max_requests"), state.get("model_max_tokens"), keys).apply()
+def _on_server(asked: Prompted) -> Prompted:
+    url = chosen().url
+    return replace(asked, url=url, typed_key=bool(url and not _may_use_hosts_key(url)), role=Role.LLM)
+
+
+def _key_box(url: str) -> str:
+    """Each server has a box of its own, so that a key never follows the address to another."""
+    return f"key of {origin(url)}"
 
 
 def _may_use_hosts_key(url: str) -> bool:
-    given = os.environ.get("FLIPMAP_APP_LLM_URL", "")
-    return access.is_host() or origin(url) == origin(given)
+    return access.is_host() or origin(url) == origin(os.environ.get("FLIPMAP_APP_LLM_URL", ""))
 
 
-def _address_changed() -> None:
-    """A typed key is for the server that it was typed for."""
-    state = st.session_state
-    with suppress(UsageError):
-        if state.get("llm_key_origin") not in (None, origin(check_url(state["llm_address"]))):
-            state.update(llm_key="", llm_key_origin=None)
-
-
-def _state() -> Any:
-    """With the LLM settings. They are never in the URL, where a link could send texts and key elsewhere."""
-    for name, value in (_given_settings() | _remembered()).items():
-        st.session_state.setdefault(name, value)
-    return st.session_state
-
-
-def _remembered() -> dict[str, str]:
-    return _hosts_settings(os.environ.get("FLIPMAP_WORKSPACE")) if access.is_host() else {}
-
-
-def _field(label: str, key: str, placeholder: str, help: str) -> None:
-    st.text_input(label, key=key, placeholder=placeholder, help=help, persist_state="session")
-
-
-def _given_settings() -> dict[str, str]:
-    """From `flipmap app --llm` and `--llm-url`."""
-    name, url = os.environ.get("FLIPMAP_APP_LLM", ""), os.environ.get("FLIPMAP_APP_LLM_URL")
-    if url:
-        return {"llm_kind": "server", "llm_address": url, "llm_served": name}
-    return {"llm_kind": "local", "llm_local": name} if name else {}
-
-
-@st.cache_resource(show_spinner=False)
-def _hosts_settings(workspace: str | None) -> dict[str, str]:
-    """What the machine's own user last chose, less the key, so that it survives a reload."""
-    return {}
+def _field(label: str, name: str, placeholder: str, help: str) -> Any:
+    return kept.control(st.text_input, label, name, placeholder=placeholder, help=help)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import chain
 
 import streamlit as st
 
@@ -14,11 +15,12 @@ _RETRAININGS = 5
 
 
 def at_hand() -> dict[str, str]:
-    """Each model's name, by its spec: the repaired ones come last."""
-    specs = [*access.given_models(), f"linear:{current.dataset().name}"]
-    named = {spec: current.model_name(spec) for spec in specs}
-    for new, old in repaired().items():
-        named |= {new: f"Repaired: {current.model_name(new)}", old: current.model_name(old)}
+    """Each model's name, by its spec: the user's own, repaired ones and their originals, a linear one."""
+    named = {}
+    for spec in (*current.own_models(), *chain(*repaired().items()), current.linear_model(current.dataset())):
+        with suppress(UsageError):  # It was deleted, or was allowed only at an earlier start.
+            present = access.checked_model(spec)
+            named[present] = current.model_name(present)
     return named
 
 

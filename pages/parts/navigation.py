@@ -55,9 +55,9 @@ def generate_typed(example: Example) -> None:
     go("generate")
 
 
-def map_rows(rows: Sequence[int]) -> None:
-    """Open the Data Map on these rows alone."""
-    choices.put(row=None, marked=_joined(rows), box=None)
+def map_rows(rows: Sequence[int], about: str = "on which the model failed in the audit's finding") -> None:
+    """Open the Data Map on these rows alone. `about` ends the phrase "the 12 rows"."""
+    choices.put(row=None, marked=_joined(rows), marked_as=about, box=None)
     st.session_state.update(view="Map", labels=[], region=[], only=[], contains="")
     go("data_map")
 

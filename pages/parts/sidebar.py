@@ -14,7 +14,7 @@ def show() -> None:
     with guarded(link=False):
         _data_and_model()
     above = st.container()
-    with guarded(link=False):
+    with st.expander("LLM settings", icon=":material/smart_toy:"), guarded(link=False):
         llm.settings()
     with above, guarded(link=False):  # After the settings, since Resume needs their key.
         jobs.panel()

@@ -76,27 +76,21 @@ def trust_boxes(runs: Iterable[str]) -> dict[str, Any]:
 
 def judge_panel(run: Run) -> None:
     """Choose a judge, see how accurate it is, and only then let it judge the run's flips."""
-    st.caption("A judge is a model that took no part in the edit. Its verdict is an opinion, and yours wins.")
+    st.caption(
+        "A judge is a model that took no part in the edit. The check measures it on your labelled rows. "
+        "Its verdict is an opinion, and yours wins."
+    )
     judge, url = _chosen_judge(run)
-    arguments: dict[str, Any] = {"run": run.id, "judge": judge, "llm_url": url}
-    check_title, judge_title = f"Check the judge of {run.id}", f"Judge the flips of {run.id}"
-    check, judging = jobs.follow(check_title), jobs.follow(judge_title)
-    is_checked = check and check.status == "finished" and arguments.items() <= check.arguments.items()
-    if check and is_checked:
+    call: dict[str, Any] = {"run": run.id, "judge": judge, "llm_url": url}
+    if url:
+        call |= cost.show("estimate_judging", [call], "That is for the check and the flips together.")
+    call["api_key"] = llm.key_for(url or run.settings.llm_url)
+    named = f"“{run.name}” ({run.id})"
+    if check := jobs.offer("Check the judge", "check_judge", f"Checking the judge of {named}", **call):
         found = Judging(**check.result)
         for note in found.notes:
             notice(reworded(access.without_paths(note)), "warning" if note == found.warning else "info")
-    if url:
-        usage = workspace().estimate_judging(run, judge, llm_url=url)
-        cost.expect(usage, "That is the most for the check and the flips together.")
-        arguments |= cost.caps(f"judge-{run.id}-")
-    arguments["api_key"] = llm.key_for(url or run.settings.llm_url)
-    busy = jobs.is_running(check) or jobs.is_running(judging)
-    with st.container(horizontal=True):
-        if st.button("Check the judge", disabled=busy, help="Measures it on a sample of your labelled rows."):
-            jobs.start("check_judge", check_title, **arguments)
-        if st.button("Judge the flips", type="primary", disabled=busy or not is_checked):
-            jobs.start("judge", judge_title, **arguments)
+    jobs.offer("Judge the flips", "judge", f"Judging the flips of {named}", ready=check is not None, **call)
 
 
 def _chosen_judge(run: Run) -> tuple[str, str | None]:

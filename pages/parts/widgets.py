@@ -1,5 +1,6 @@
 """Controls that several pages use, with the app's usual settings."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,8 @@ from pages.parts.errors import guarded
 from pages.parts.store import workspace
 
 Choice = TypeVar("Choice")
+Lines = TypeVar("Lines", pd.DataFrame, list[Any])
+_PAGE_LINES = 10
 
 
 def controls() -> DeltaGenerator:
@@ -73,6 +76,17 @@ def row_table(table: pd.DataFrame, key: str, **options: Any) -> None:
         selection_mode="single-cell",
         **options,
     )
+
+
+def page_of(lines: Lines, key: str) -> Lines:
+    """Draw the pager, and give the lines of its page."""
+    pages, key = math.ceil(len(lines) / _PAGE_LINES), f"page-{key}"
+    if pages < 2:
+        return lines
+    if st.session_state.get(key, 1) > pages:  # A verdict or a search has shortened the list.
+        st.session_state[key] = pages
+    end = st.pagination(pages, key=key, persist_state="session") * _PAGE_LINES
+    return lines[end - _PAGE_LINES : end]
 
 
 def upload(label: str, help: str, types: tuple[str, ...] = tuple(EXTENSIONS)) -> Path | None:

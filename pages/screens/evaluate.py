@@ -11,7 +11,7 @@ SECTIONS = {
     "Retrain": augmentation.show,
 }
 
-layout.header("Evaluate", "Read and measure counterfactuals, then turn them into tests and training data.")
+layout.header("Evaluate", "Read and measure counterfactuals, and repeat the papers' experiments.")
 
 widgets.tabs(SECTIONS, "section")
 layout.next_steps(generate="Generate more counterfactuals", data_map="Find the hard rows")

@@ -6,10 +6,13 @@ from pages.parts import access, current, layout, navigation, widgets
 from pages.parts.errors import guarded
 from pages.start import data, housekeeping, model, upload
 
-layout.header("Start", "See what a text classifier has really learnt.")
+layout.header("Start", "Audit a text classifier, repair it, and see whether the new one is safe to ship.")
 what = "It uses the data and the model below."
 if current.data_name() == current.SAMPLE:
-    what = "Try it on the sample below, or add your own file and model."
+    what = (
+        "Try it on the sample of support tickets: audit its model, choose when to hand a ticket to a person "
+        "under Policy, and then repair it. Or add your own file and model below."
+    )
     if access.given_models():
         what = "First add a labelled file for your model, below."
 with st.container(border=True, key="hero"), widgets.bar():

@@ -1,18 +1,15 @@
 """Choosing a dataset, and a first look at it."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import streamlit as st
 
 from flipmap import Dataset, FlipmapError
 from flipmap.data import KNOWN
 from flipmap.data.dataset import LabelCounts
-from flipmap.data.table import Names
 from flipmap.views.palette import Palette
 from flipmap.wording import counted
-from pages.parts import current, jobs
+from pages.parts import choices, current, jobs
 from pages.parts.store import workspace
 from pages.parts.text import plain
 
@@ -23,21 +20,14 @@ _USUAL_SAMPLE = 1000
 def choose() -> None:
     st.subheader("Data", anchor=False)
     name = current.data_name()
-    follow("Dataset", [name, *current.other_names()], name, "start_data", _open)
+    offered = {each: each for each in (name, *current.other_names())}
+    choices.select("Dataset", offered, "data", take=current.choose_data)
     if known := KNOWN.get(name.partition(":")[0]):
         st.caption(plain(f"{known.summary}."))
     dataset = current.dataset()
     label_counts(dataset.label_counts())
     if len(dataset) > _USUAL_SAMPLE:
         _offer_sample(dataset)
-
-
-def follow(
-    label: str, names: Names, chosen: str | None, key: str, take: Callable[[str], None], **options: Any
-) -> Any:
-    """A select box for a choice that is kept elsewhere."""
-    st.session_state[key] = chosen if chosen in names else None
-    return st.selectbox(label, names, key=key, on_change=lambda: take(st.session_state[key]), **options)
 
 
 def _offer_sample(dataset: Dataset) -> None:
@@ -51,7 +41,8 @@ def _offer_sample(dataset: Dataset) -> None:
         name = f"{dataset.name.replace(':', ' ')[:80]} ({size} rows)"
         with jobs.working("Drawing the sample"):
             workspace().add(dataset.name, name, sample=size)
-        _open(name)
+        current.choose_model(current.model_choice())
+        current.choose_data(name)
         st.rerun()
 
 
@@ -70,8 +61,3 @@ def label_counts(counts: LabelCounts) -> None:
     if more := labels[_MOST_BADGES:]:
         parts.append(f"and {counted(len(more), 'more label')}")
     st.html(f'<div class="fm-outcome">{"".join(f"<span>{part}</span>" for part in parts)}</div>')
-
-
-def _open(name: str | None) -> None:
-    current.choose_data(name)
-    st.session_state["check_model"] = False

@@ -6,36 +6,43 @@ import pandas as pd
 import streamlit as st
 
 from pages.parts import access, choices, current, deleting, jobs, layout, widgets
-from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain, size
 
+_LONG_NAMES = {"dataset": "{name}", "run": "{name} ({id})", "map": "{name}, {model} ({id})"}
+
 
 def show() -> None:
-    ws = workspace()
-    use = ws.disk_use()
+    use = workspace().disk_use()
     parts = ", ".join(f"{part} {size(count)}" for part, count in use.itertuples(index=False) if count >= 1000)
-    where = f" in {ws.folder}" if access.is_host() else ""
-    st.caption(plain(f"{size(use['bytes'].sum())}{where}: {parts}."))
-    datasets, runs, suites, checkpoints = st.tabs(["Datasets", "Runs", "Suites", "Maps and checkpoints"])
-    with datasets, guarded(link=False):
-        table = ws.datasets()[["name", "rows", "bytes"]]
-        _manage("dataset", table.set_index("name", drop=False), _rename_dataset, _delete_dataset)
-    with runs, guarded(link=False):
-        table = ws.runs().set_index("id", drop=False)[
-            ["name", "id", "status", "data", "model", "rows", "bytes"]
-        ]
-        _manage("run", table, ws.rename_run, ws.delete_run)
-    with suites, guarded(link=False):
-        _suites()
-    with checkpoints, guarded(link=False):
-        table = ws.checkpoints().set_index("id")
-        chosen = _manage("map", table, ws.rename_checkpoint, ws.delete_checkpoint)
-        if chosen and st.button("Use its last checkpoint as the model"):
-            with jobs.working("Preparing the checkpoint"):
-                current.choose_model(str(ws.last_checkpoint(chosen)))
-            st.session_state["check_model"] = True
-            st.rerun()
+    st.caption(plain(access.without_paths(f"{size(use['bytes'].sum())} in {workspace().folder}/: {parts}.")))
+    widgets.tabs({"Datasets": _datasets, "Runs": _runs, "Suites": _suites, "Maps": _maps}, "stored_kind")
+
+
+def _datasets() -> None:
+    def delete(name: str) -> None:
+        ws.delete_dataset(name)
+        if current.data_name() == name:
+            current.choose_data(None)
+
+    ws = workspace()
+    _manage("dataset", ws.datasets().drop(columns="source"), ws.rename_dataset, delete)
+
+
+def _runs() -> None:
+    ws = workspace()
+    table = ws.runs()[["name", "id", "status", "data", "model", "rows", "bytes"]]
+    _manage("run", table, ws.rename_run, ws.delete_run)
+
+
+def _maps() -> None:
+    ws = workspace()
+    chosen = _manage("map", ws.checkpoints(), ws.rename_checkpoint, ws.delete_checkpoint)
+    if chosen and st.button("Use its last checkpoint as the model"):
+        with jobs.working("Preparing the checkpoint"):
+            current.choose_model(str(ws.last_checkpoint(chosen)))
+        st.session_state["check_model"] = True
+        st.rerun()
 
 
 def _suites() -> None:
@@ -58,7 +65,7 @@ def _suites() -> None:
 def _manage(
     kind: str, table: pd.DataFrame, rename: Callable[[str, str], None], delete: Callable[[str], None]
 ) -> str | None:
-    """`table` is indexed by what the verbs take. Gives the chosen one."""
+    """The verbs take a thing's `id`, or its `name` where the table has no ids. Gives the chosen one."""
     if table.empty:
         st.caption(f"No {kind} is stored yet.")
         return None
@@ -66,8 +73,10 @@ def _manage(
     if "model" in shown:
         shown["model"] = shown["model"].map(current.model_name, na_action="ignore")
     st.dataframe(shown, hide_index=True, placeholder="")
+    named = {
+        line.get("id", line["name"]): _LONG_NAMES[kind].format_map(line) for line in shown.to_dict("records")
+    }
     with widgets.controls():
-        named = {str(key): name if key == name else f"{name} ({key})" for key, name in table["name"].items()}
         chosen = choices.select(kind.capitalize(), named, f"stored_{kind}")
         name = st.text_input("New name", key=f"name-{kind}-{chosen}")
         renaming = st.button("Rename", key=f"rename-{kind}")
@@ -75,18 +84,7 @@ def _manage(
         deleting.offer(kind, chosen, named[chosen], lambda: delete(chosen), affected)
     if renaming:
         rename(chosen, name)
+        if kind == "dataset":
+            choices.put(stored_dataset=name.strip())
         st.rerun()
     return chosen
-
-
-def _rename_dataset(name: str, new_name: str) -> None:
-    workspace().rename_dataset(name, new_name)
-    choices.put(stored_dataset=new_name.strip())
-    if choices.get("model") == f"linear:{name}":
-        choices.put(model=f"linear:{new_name.strip()}")
-
-
-def _delete_dataset(name: str) -> None:
-    workspace().delete_dataset(name)
-    if current.data_name() == name:
-        current.choose_data(None)

@@ -7,12 +7,11 @@ from flipmap.data.classes import listing
 from flipmap.models.defaults import default_model
 from flipmap.models.kinds import KINDS, prefix_of
 from flipmap.models.one_class import ClassChoice, split_class
-from pages.parts import access, current, jobs, llm, widgets
+from pages.parts import access, choices, current, jobs, llm, models, widgets
 from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 from pages.start import labels
-from pages.start.data import follow
 
 _STARTS = """flipmap app --model sklearn:pipeline.joblib
 flipmap app --model setfit:FOLDER
@@ -26,17 +25,19 @@ def choose() -> None:
     except FlipmapError:
         st.caption("Choose the data first.")
         return
-    offered, chosen = _offered(data), None
+    about, chosen = _defaults(data), None
     with guarded(link=False):
         chosen = current.model_choice()
-        offered.setdefault(chosen, "Your own choice.")
-    picked = follow("Classifier", list(offered), chosen, "start_model", _take, format_func=current.model_name)
-    if picked:
-        st.caption(offered[picked])
+    offered = {spec: current.model_name(spec) for spec in (chosen, *models.at_hand(), *about) if spec}
+    if chosen is None:  # So that any model can be picked in the place of the refused one.
+        offered = {"": "Choose a model"} | offered
+    choices.select("Classifier", offered, "model", chosen, _take)
+    if chosen:
+        st.caption(about.get(chosen, "Your own choice."))
         with guarded(link=False):
-            llm.classifier_settings(picked, data)
-        if not st.session_state.get("check_model"):
-            st.button("Load and check it", on_click=_take, args=[picked], icon=":material/check_circle:")
+            llm.classifier_settings(chosen, data)
+        if not st.session_state.get("check_model") and st.button("Load and check it"):
+            st.session_state["check_model"] = True
 
 
 def check() -> None:
@@ -58,7 +59,9 @@ def check() -> None:
         if warning := ws.label_warning(data, classifier, advice=False):
             notice(f"{warning} It is suggested below.", "warning")
         else:
-            notice(f"The model is ready. It answers: {listing(classifier.labels)}.", "success")
+            notice(
+                f"{current.model_name(model)} is ready. It answers: {listing(classifier.labels)}.", "success"
+            )
             can_match = data.labels and not KINDS[prefix_of(model)].takes_labels
             if not can_match or not st.toggle("Change how the labels are matched", key="remapping"):
                 return
@@ -72,14 +75,18 @@ def _choose_class(classes: tuple[str, ...]) -> None:
         st.rerun()
 
 
-def _offered(data: Dataset) -> dict[str, str]:
-    offered = dict.fromkeys(access.given_models(), "Named when the app was started.")
+def _defaults(data: Dataset) -> dict[str, str]:
+    """What Flipmap offers for any such data, each with a word on it."""
     role, task = ("nli", "natural language inference") if data.is_pair else ("sentiment", "sentiment")
-    offered[default_model(role)] = f"The default for {task}. It is downloaded on first use."
+    offered = {default_model(role): f"The default for {task}. It is downloaded on first use."}
     if len(data.labels) > 1:
-        offered[f"linear:{data.name}"] = "TF-IDF and logistic regression, trained on this data. No download."
-        offered["llm:"] = "The LLM of the sidebar's settings, asked for one of the data's labels."
-        offered["zero-shot:"] = "An NLI model, asked which label fits. No training, and a 1.6 GB download."
+        offered |= {
+            current.linear_model(
+                data
+            ): "TF-IDF and logistic regression from scikit-learn, trained on the spot.",
+            "llm:": "The LLM of the sidebar's settings, asked for one of the data's labels.",
+            "zero-shot:": "An NLI model, asked which label fits. No training, and a 1.6 GB download.",
+        }
     return offered
 
 

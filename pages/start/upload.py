@@ -10,15 +10,17 @@ import streamlit as st
 from flipmap.data import EXTENSIONS, File, Preview, ReadOptions, is_known, load, preview
 from flipmap.data.loading import reasons
 from flipmap.wording import counted
-from pages.parts import current, jobs, widgets
+from pages.parts import asking, current, jobs, widgets
 from pages.parts.errors import guarded, reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice
 from pages.start.data import label_counts
 
+_EXTENSIONS = re.compile(rf"(\.({'|'.join(EXTENSIONS)}))+$", re.IGNORECASE)
+
 
 def show() -> None:
-    added = st.session_state.get("uploads", 0)  # New keys close and empty the widgets once a file was added.
+    added = st.session_state.setdefault("uploads", 0)  # New keys close and empty the widgets after an upload.
     with (
         st.expander("Add your own data", icon=":material/upload:", key=f"adding-{added}"),
         guarded(link=False),
@@ -30,12 +32,11 @@ def show() -> None:
             help="Or a zip file with a folder of texts for each class. `flipmap add` takes larger files. "
             "Labels are needed for maps and measures, but not to generate counterfactuals.",
         )
-        if upload and _add(File(upload.name, upload.getvalue()), upload.file_id):
-            st.session_state["uploads"] = added + 1
-            st.rerun()
+        if upload:
+            _offer(File(upload.name, upload.getvalue()), upload.file_id)
 
 
-def _add(source: File, key: str) -> bool:
+def _offer(source: File, key: str) -> None:
     upload = st.file_uploader("Labels in a second file, one a line (optional)", key=f"labels-{key}")
     labels = File(upload.name, upload.getvalue()) if upload else None
     key += upload.file_id if upload else ""
@@ -45,30 +46,35 @@ def _add(source: File, key: str) -> bool:
     guess = look(form)
     if not guess.columns:
         _report(guess)
-        return False
+        return
     st.caption("The first rows, as the file has them")
     st.dataframe(guess.head, height=212, placeholder="")
     options = _columns(guess, form, f"{key}-{form}")
     read = look(options)
     _report(read)
-    with widgets.controls():
-        stem = re.sub(r"[^\w-]+", " ", source.name.partition(".")[0]).strip(" -")[:90] or "my data"
-        name = st.text_input("Name", f"my {stem}" if is_known(stem) else stem, key=f"name-{key}").strip()
-        taken = name in set(workspace().datasets()["name"])
-        pressed = st.button(
-            "Replace the dataset of this name" if taken else "Use this data",
-            type="primary",
-            disabled=read.error is not None,
-        )
-    if pressed:
+
+    def add() -> None:
         with jobs.working("Adding the data") as progress:
             if labels:
-                workspace().add(load(source, options, progress, labels), name)
+                ws.add(load(source, options, progress, labels), name)
             else:
-                path = workspace().save_upload(source.name, source.data)
-                workspace().add(path, name, progress=progress, **asdict(options))
+                ws.add(ws.save_upload(source.name, source.data), name, progress=progress, **asdict(options))
         current.choose_data(name)
-    return pressed
+        st.session_state["uploads"] += 1
+        st.rerun()
+
+    with widgets.controls():
+        ws, name = workspace(), st.text_input("Name", _usual_name(source.name), key=f"name-{key}").strip()
+        if name in set(ws.datasets()["name"]) and not read.error:
+            asking.button("Replace", f"the dataset “{name}”", key, add, ws.dependents("dataset", name))
+        elif st.button("Use this data", type="primary", disabled=read.error is not None):
+            add()
+
+
+def _usual_name(file: str) -> str:
+    """The file's name without its extensions, and without what no name may hold."""
+    stem = re.sub(r"[^\w.-]+|\.{2,}", " ", _EXTENSIONS.sub("", file))[:90].strip(" .-") or "my data"
+    return f"my {stem}" if is_known(stem) else stem
 
 
 @st.cache_resource(max_entries=8, show_spinner="Reading the file")

@@ -36,9 +36,9 @@ def private(tmp_path, monkeypatch):
 
 def use_server(app, url, key=None):
     app.radio(key="llm_kind").set_value("server").run()
-    if key:
-        app.text_input(key="llm_key").set_value(key)
     app.text_input(key="llm_address").set_value(url).run()
+    if key:
+        labelled(app.text_input, "API key").set_value(key).run()
 
 
 def keys_sent(server):
@@ -162,7 +162,7 @@ def test_a_typed_key_is_sent_and_kept_nowhere(host):
     assert not any(b"typed-key" in f.read_bytes() for f in Workspace().folder.rglob("*") if f.is_file())
     reloaded = open_page()
     assert reloaded.text_input(key="llm_address").value == server.url
-    assert reloaded.text_input(key="llm_key").value == ""
+    assert labelled(reloaded.text_input, "API key").value == ""
 
 
 @pytest.mark.parametrize("typed", [True, False])

@@ -78,7 +78,7 @@ def test_marks_and_verdicts_from_a_server_show_their_cost_and_stop_at_the_cap(wo
     generate(workspace, server, sample=4, llm="writer")
     server.requests.clear()
     app = section("Metrics", quality="true")
-    assert "about 4 requests" in shown(press(app, "Estimate the cost"))
+    assert "about 4 requests" in shown(app.run())
     labelled(app.number_input, "Most requests").set_value(3).run()
     finish_jobs(press(app, "Measure"))
     assert len(server.requests) == 3
@@ -121,7 +121,7 @@ def test_a_page_that_runs_out_of_memory_gives_advice(workspace, monkeypatch):
 def test_a_grid_is_estimated_and_run_and_its_runs_are_compared(workspace, server):
     app = section("Compare", compare="true", grid=["vanilla", "cgv"])
     labelled(app.number_input, "Rows").set_value(3)
-    assert "about 6 requests" in shown(press(app, "Estimate the cost"))
+    assert "about 6 requests" in shown(app.run())
     finish_jobs(press(app, "Run the grid"))
     assert list(table(app, "Metric").columns) == ["vanilla, 1-shot", "cgv, 1-shot"]
     app = finish_jobs(press(section("Compare"), "Compare"))
@@ -136,7 +136,7 @@ def test_faithfulness_shows_each_drop(workspace, server):
     assert (drops["Accuracy"], drops["Flip rate"]) == ("+100.0%", "+0.0%")
 
 
-def test_retraining_adds_a_run_is_tested_on_a_suite_and_offers_its_model(workspace, server):
+def test_retraining_adds_a_run_and_is_tested_on_a_suite(workspace, server):
     generate(workspace, server, sample=6)
     for item in range(6):
         workspace.set_verdict("run-1", item, "meaning_changed")
@@ -148,8 +148,6 @@ def test_retraining_adds_a_run_is_tested_on_a_suite_and_offers_its_model(workspa
     arms = table(finish_jobs(press(app, "Train and compare")), "Arm")
     assert arms.index[0] == "no additions" and arms.index[-1].endswith("meaning changed")
     assert arms[arms["Test set"] == "suite own"].iloc[0][["Accuracy", "n"]].tolist() == ["100.0%", "4"]
-    model = workspace.evaluation(workspace.evaluations()["id"][0])["model"].iloc[-1]
-    assert press(app, "Use its model on every page").session_state["choices"]["model"] == model
 
 
 def test_a_run_in_the_url_is_never_read_as_a_path(workspace, server, tmp_path):

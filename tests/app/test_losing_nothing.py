@@ -39,7 +39,7 @@ def test_a_comparison_and_a_suite_say_when_a_verdict_has_outdated_them(judged):
     judged.compare(["run-1", "run-2"], perplexity=False, modification=False)
 
     def outdated():
-        start = open_page(**FILMS)
+        start = open_page(**FILMS, stored_kind="Suites")
         start.session_state["stored"] = True
         return ["Out of date" in shown(page) for page in (section("Compare"), start.run())]
 
@@ -63,7 +63,7 @@ def test_deleting_a_retraining_leaves_the_model_that_is_in_use(judged):
 
 
 def test_a_deletion_says_what_depends_on_the_thing(judged):
-    app = open_page(**FILMS, stored_run="run-1")
+    app = open_page(**FILMS, stored_kind="Runs", stored_run="run-1")
     app.session_state["stored"] = True
     assert "edits" in shown(app.run())
 
@@ -74,7 +74,7 @@ def test_a_link_to_a_missing_run_says_so(judged):
 
 def test_a_single_result_survives_a_reload_but_not_a_change_of_row(workspace):
     app = press(open_page("generate", **FILMS, row="3", methods="dataset"), "Generate")
-    url = app.session_state["choices"]
+    url = app.session_state["choices"] | {"methods": "dataset"}
     assert "Counterfactual" in shown(open_page("generate", **url))
     assert "Counterfactual" not in shown(open_page("generate", **url | {"row": "4"}))
 

@@ -37,7 +37,7 @@ def test_an_upload_asks_for_unknown_columns_and_counts_its_rows():
     assert "atm (1) card (1) unlabelled (1)" in shown(app)
     press(app, "Use this data")
     assert Workspace().rows("my tickets")["text"].tolist() == ["Lost card", "No cash", "Hello"]
-    assert app.selectbox(key="start_model").value == "linear:my tickets"
+    assert labelled(app.selectbox, "Classifier").value == "linear:my tickets"
 
 
 def test_integer_labels_get_a_suggested_mapping_and_a_worse_one_gets_a_warning():
@@ -55,7 +55,7 @@ def test_integer_labels_get_a_suggested_mapping_and_a_worse_one_gets_a_warning()
     assert "probably wrong" in shown(zero.set_value(1 - suggested).run())
     labelled(app.selectbox, "0").set_value(suggested).run()
     press(app, "Use this mapping")
-    assert "The model is ready" in shown(app)
+    assert "linear:sample-reviews is ready" in shown(app)
     assert workspace.rows("numbered")["label"].tolist() == rows["label"].tolist()
 
 
@@ -67,11 +67,11 @@ def test_a_dataset_is_renamed_and_deleted_while_it_is_open():
     app.text_input(key="name-dataset-mine").set_value("ours")
     with_section_open(app, "rename-dataset")
     assert workspace.datasets()["name"].tolist() == ["ours"]
-    assert app.selectbox(key="start_data").value == "ours"
+    assert labelled(app.selectbox, "Dataset").value == "ours"
     with_section_open(app)
     with_section_open(app, "delete-dataset-ours")
     assert workspace.datasets().empty
-    assert app.selectbox(key="start_data").value == "sample-reviews"
+    assert labelled(app.selectbox, "Dataset").value == "sample-tickets"
 
 
 @pytest.mark.parametrize("kind", ["run", "map"])
@@ -81,7 +81,7 @@ def test_runs_and_maps_are_renamed_and_deleted(tiny_sentiment, kind):
     workspace.map("sample-reviews", tiny_sentiment, sample=20, epochs=2)
     listed = workspace.runs if kind == "run" else workspace.checkpoints
     [key] = listed()["id"]
-    app = open_page()
+    app = open_page(stored_kind=f"{kind.title()}s")
     with_section_open(app)
     app.text_input(key=f"name-{kind}-{key}").set_value("ours")
     with_section_open(app, f"rename-{kind}")
@@ -173,7 +173,7 @@ def test_an_uploaded_suite_is_checked_and_never_replaces_another():
         labelled(app.button, "Add the suite").click()
         with_section_open(app)
 
-    app = open_page()
+    app = open_page(stored_kind="Suites")
     offer(b'{"text": "hi"}\n')
     add()
     assert ' mine.jsonl: line 1 has no "label"' in shown(app)

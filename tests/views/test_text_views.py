@@ -39,6 +39,17 @@ def test_a_diff_holds_both_texts_exactly(before, after):
     assert read(diff_html(before, after), without=["del"]) == after
 
 
+def test_a_change_of_case_shows_both_texts_without_marks():
+    html = diff_html("I saw it, and I like it.", "I SAW IT, AND I LIKE IT.")
+    assert read(html, without=["ins", "del"]) == "I saw it, and I like it.I SAW IT, AND I LIKE IT."
+    assert read(diff_html("Call us now", "Call US now"), only="ins") == "US"
+
+
+def test_the_space_after_a_new_word_is_left_unmarked():
+    html = diff_html("It is great.", "It is not great.")
+    assert (read(html, only="span"), read(html, without=["span"])) == ("not", "It is  great.")
+
+
 def test_only_the_changed_word_is_marked_and_a_long_stretch_folds():
     start = " ".join(f"w{n}" for n in range(50))
     html = diff_html(f"{start} good film", f"{start} bad film")

@@ -31,6 +31,20 @@ def with_data_columns(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     return pd.concat([table, others.rename(columns=renames)], axis="columns")
 
 
+def as_in_file(dataset: Dataset) -> pd.DataFrame:
+    """The rows with their present labels, under the file's own names for its columns and labels."""
+    text = dataset.text_columns or ("text",)
+    names = {"text": text[0], "pair": dataset.pair_column or "pair", "label": dataset.label_column or "label"}
+    # Columns that were joined into the text are still among the others.
+    unused = ["text"] * (len(text) > 1) + [
+        name for name in ("pair", "votes") if not dataset.frame[name].any()
+    ]
+    table = dataset.frame.drop(columns=unused)
+    if len(dataset.file_labels) == len([*filter(None, dataset.cell_labels.values())]):  # One spelling each.
+        table["label"] = table["label"].map(dataset.file_labels)
+    return table.rename(columns=names | {dataset.other_column(own): own for own in dataset.other_names()})
+
+
 def containing(table: pd.DataFrame, text: str, columns: Sequence[str] = ("text", "pair")) -> pd.DataFrame:
     """The lines that hold the text in any of these columns, whatever its case."""
     if not text:

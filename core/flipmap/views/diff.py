@@ -5,12 +5,12 @@ from html import escape
 
 import regex
 
-from flipmap.language import Change, changes, words
+from flipmap.language import Change, changes, distance, words
 from flipmap.records import Example
 
 _CONTEXT_WORDS = 10
 _LEAST_FOLDED = 15
-_MARK = "border-radius:3px;padding:0 2px"
+_MARK = "border-radius:3px;padding:0 2px;margin:0 1px"
 _REMOVED = f"{_MARK};background:rgba(213,94,0,.22);text-decoration:line-through"
 _ADDED = f"{_MARK};background:rgba(0,158,115,.24);text-decoration:underline;font-weight:700"
 # Only what Markdown could act on, since a screen reader says the backslashes in a control's label.
@@ -26,11 +26,15 @@ def text_html(text: str) -> str:
 
 def diff_html(before: str, after: str) -> str:
     """One text, with the removed words struck and the new ones underlined. Long unchanged stretches fold."""
+    if _is_recased(before, after):
+        return f'<div style="opacity:.65">{text_html(before)}</div>{text_html(after)}'
     return _marked(before, changes(before, after), removed=True, added=True)
 
 
 def diff_sides(before: str, after: str) -> tuple[str, str]:
     """The original and the edited text, to stand side by side. Both fold at the same places."""
+    if _is_recased(before, after):
+        return text_html(before), text_html(after)
     edits = changes(before, after)
     return _marked(before, edits, removed=True, added=False), _marked(
         before, edits, removed=False, added=True
@@ -61,16 +65,28 @@ def tagged(text: str, spans: Iterable[tuple[int, int, str]], tag: str = "span") 
     return html + literal(text[position:])
 
 
+def _is_recased(before: str, after: str) -> bool:
+    """Whether several words differ, in their case alone. Marks would then cover the whole text."""
+    return before.casefold() == after.casefold() and distance(before, after) > 1
+
+
 def _marked(before: str, edits: list[Change], *, removed: bool, added: bool) -> str:
     parts, position = [], 0
     for edit in edits:
         parts.append(_folded(before[position : edit.start], edit is not edits[0], True))
         if removed and edit.start < edit.end:
-            parts.append(f'<del style="{_REMOVED}">{literal(before[edit.start : edit.end])}</del>')
+            parts.append(_mark("del", _REMOVED, before[edit.start : edit.end]))
         if added and edit.text:
-            parts.append(f'<ins style="{_ADDED}">{literal(edit.text)}</ins>')
+            parts.append(_mark("ins", _ADDED, edit.text))
         position = edit.end
     return block("".join([*parts, _folded(before[position:], True, False)]))
+
+
+def _mark(tag: str, style: str, text: str) -> str:
+    """A space at either end is not coloured, since the word would then seem to run into the next."""
+    start = text.index(word := text.strip() or text)
+    marked = tagged(text, [(start, start + len(word), f'style="{style}"')])
+    return f'<{tag} style="text-decoration:none">{marked}</{tag}>'
 
 
 def _folded(text: str, keep_start: bool, keep_end: bool) -> str:

@@ -14,7 +14,6 @@ import pandas as pd
 from flipmap.catalog.models import Models
 from flipmap.data.dataset import Dataset
 from flipmap.errors import UsageError
-from flipmap.generate.service import Generation
 from flipmap.jobs.background import run_job
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
@@ -30,6 +29,7 @@ from flipmap.store.jobs import Job
 from flipmap.store.runs import Judging
 from flipmap.store.snapshots import Snapshots
 
+_CAPS, _SERVER = {"max_requests", "max_tokens"}, {"llm", "llm_url", "model"}
 _RUNS = ("run", "source", "sources", "add")
 """The arguments that can name runs."""
 
@@ -44,7 +44,6 @@ class Jobs:
     _store: Store
     _snapshots: Snapshots
     _locks: Locks
-    _generation: Generation
     _models: Models
     _verbs: Verbs
 
@@ -53,10 +52,7 @@ class Jobs:
 
         The arguments are stored so that the job can be resumed. The key is not.
         """
-        self._verb(verb)
         description = self._plain(arguments)
-        if verb == "generate" and arguments.get("name") is not None:
-            self._generation.refuse_name(**arguments)
         description |= {name: self._run_ids(description[name]) for name in _RUNS if name in description}
         if api_key is not None:  # So that a resumed job never sends the host's own key in its place.
             description["api_key"] = ""
@@ -64,21 +60,27 @@ class Jobs:
         self._launch(job, verb, title, description, lambda: arguments, api_key)
         return job
 
-    def resume_job(self, /, job: str, *, api_key: str | None = None, **caps: int | None) -> None:
+    def resume_job(self, /, job: str, *, api_key: str | None = None, **changes: Any) -> None:
         """Go on with a job that was cancelled, failed or was interrupted.
 
         `max_requests` and `max_tokens` take the place of the caps that it had, and None lifts one.
+        A corrected `llm`, `llm_url` or `model` gives other results, so the work then starts again.
         """
         found = self.job(job)
         if found.obsolete:
             raise UsageError(f"This job cannot go on. {found.obsolete} Start it again if you need it.")
-        if unknown := caps.keys() - {"max_requests", "max_tokens"}:
-            raise UsageError(f"A resumed job keeps its {min(unknown)}. Only its caps can change.")
+        if unknown := changes.keys() - _CAPS - (_SERVER & found.arguments.keys()):
+            raise UsageError(f"A resumed job keeps its {min(unknown)}. Only its caps and models can change.")
+        if not _SERVER.isdisjoint(changes):
+            for empty in runs.find(self._store, found.work or ""):
+                if not (empty.done or self._locks.busy(empty.id)):  # It would hold on to the name.
+                    runs.delete(self._store, empty.id)
+            found = replace(found, work=None)
         # Once it has a run, that run is continued under whatever name it has now.
         spent = ("fresh", "name") if found.work else ("fresh",)
         stored = {name: value for name, value in found.arguments.items() if name not in spent}
         taken = {*stored, *inspect.signature(self._verb(found.verb)).parameters}
-        stored |= {name: cap for name, cap in caps.items() if name in taken}
+        stored |= self._plain({name: value for name, value in changes.items() if name in taken})
         arguments = {name: value for name, value in stored.items() if name != "api_key"}
         key = stored.get("api_key") if api_key is None else api_key
         self._launch(job, found.verb, found.title, stored, lambda: self._revived(arguments), key)

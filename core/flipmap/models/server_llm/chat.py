@@ -67,9 +67,15 @@ class ServerLLM:
     def _model(self) -> str:
         names = [self._name] if self._name else self._connection.models()
         if len(names) != 1:
-            listed = f" It has: {', '.join(names[:20])}." if names else ""
             url, role = self._connection.url, self._connection.role
-            raise UsageError(f"Name the model of the server at {url} with {role.option()}.{listed}")
+            if listed := ", ".join(names[:20]):
+                raise UsageError(
+                    f"Name the model of the server at {url} with {role.option()}. It has: {listed}."
+                )
+            raise UsageError(
+                f"The server at {url} gives no list of models. Check that {role.option('_url')} ends in /v1. "
+                f"If it is right, name the model with {role.option()}."
+            )
         return names[0]
 
     def _ask_whole(self, messages: Sequence[Message], sampling: Sampling) -> ServerAnswer:

@@ -1,0 +1,71 @@
+"""Choices that outlive the tab and a restart, in the workspace's `app.json`.
+
+They hold the LLM's address, which must never come from someone else. So a visitor's last only for their tab.
+"""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from flipmap.store.files import atomic
+from pages.parts import access
+from pages.parts.store import workspace
+
+
+def get(name: str, usual: Any = None) -> Any:
+    return _all().get(name, usual)
+
+
+def put(**values: Any) -> None:
+    """Any JSON values."""
+    if access.is_host():
+        _write(_file(), values)
+    else:
+        _all().update(values)
+
+
+def control(widget: Callable[..., Any], label: str, name: str, usual: Any = "", **options: Any) -> Any:
+    """A widget for the choice `name`. Only a change is written, so a tab that was left open undoes none."""
+    value = get(name, usual)
+    if st.session_state.get(name, ...) != value:  # Setting it anyway would drop what is being typed.
+        st.session_state[name] = value
+    return widget(label, key=name, on_change=lambda: put(**{name: st.session_state[name]}), **options)
+
+
+def _all() -> dict[str, Any]:
+    if not access.is_host():
+        return st.session_state.setdefault("visitors_choices", _flags())  # type: ignore[no-any-return]
+    _start(_file(), _flags())
+    return _read(_file())
+
+
+def _flags() -> dict[str, Any]:
+    """What `flipmap app` was given."""
+    name, url = os.environ.get("FLIPMAP_APP_LLM", ""), os.environ.get("FLIPMAP_APP_LLM_URL")
+    flags: dict[str, Any] = {"model": None} if access.given_models() else {}
+    if url:
+        return flags | {"llm_kind": "server", "llm_address": url, "llm_served": name}
+    return flags | {"llm_kind": "local", "llm_local": name} if name else flags
+
+
+@st.cache_resource(show_spinner=False)
+def _start(file: Path, flags: dict[str, Any]) -> None:
+    """Once for each start of the app, its flags take the place of earlier choices."""
+    _write(file, flags)
+
+
+def _file() -> Path:
+    return workspace().folder / "app.json"
+
+
+def _read(file: Path) -> dict[str, Any]:
+    return json.loads(file.read_bytes()) if file.exists() else {}
+
+
+def _write(file: Path, values: dict[str, Any]) -> None:
+    with atomic(file) as draft:
+        draft.write_text(json.dumps(_read(file) | values))
