@@ -27,7 +27,7 @@ def show() -> None:
 
 
 def _runs() -> None:
-    listed, title = workspace().runs(), "Comparing runs"
+    listed = workspace().runs()
     if listed.empty:
         runs.offer_first()
     named = runs.names(listed[listed["rows"] > 0])
@@ -39,8 +39,7 @@ def _runs() -> None:
         help="Two or more. The others are set against the first.",
     )
     measures = options.priced_measures(sources)
-    if results.asked("Compare", title, ready=len(sources) > 1):
-        jobs.start("compare", title, sources=sources, **measures)
+    jobs.offer("Compare", "compare", "Comparing runs", ready=len(sources) > 1, sources=sources, **measures)
 
 
 def _grid() -> None:
@@ -62,7 +61,6 @@ def _grid() -> None:
             "Windows", WINDOWS, "windows", default=WINDOWS[0], help="How much the LLM edits at a time."
         )
     cells = grid_cells(methods, shots, attributions, windows)
-    chosen, title = options.experiment(cells, model, rows), f"A grid on {data.name}"
-    if results.asked("Run the grid", title, ready=bool(methods and shots and attributions and windows)):
-        grid = {"methods": methods, "shot_counts": shots, "attributions": attributions, "windows": windows}
-        jobs.start("grid", title, data=data.name, model=model, sample=rows, **grid, **chosen)
+    grid = {"methods": methods, "shot_counts": shots, "attributions": attributions, "windows": windows}
+    call = options.experiment(cells, model, rows) | grid | {"data": data.name, "model": model, "sample": rows}
+    jobs.offer("Run the grid", "grid", f"A grid on {data.name}", ready=all(grid.values()), **call)

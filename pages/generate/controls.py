@@ -11,6 +11,7 @@ from flipmap.generate.registry import METHODS, default_method, validates
 from flipmap.run_settings import SETTINGS
 from pages.generate.subject import field_names
 from pages.parts import access, choices, llm, widgets
+from pages.parts.text import plain
 
 _AIMS = {"smallest": "Smallest flip", "meaning": "Changed meaning"}
 METHOD_HELP = "\n".join(f"- **{name}**: {info.summary}" for name, info in METHODS.items())
@@ -60,9 +61,12 @@ def settings(
     chosen: Sequence[str], asked: dict[str, Any], attribution: str | None
 ) -> dict[str, dict[str, Any]]:
     """The verb's keywords for each method. What a method ignores is left out, so that it makes no new run."""
+    uses_llm = any(METHODS[name].uses_llm for name in chosen)
+    if uses_llm:
+        st.caption(plain(f"The LLM is {llm.chosen()}. LLM settings, in the sidebar, changes that."))
     with st.expander("More settings", icon=":material/tune:"):
         searching = _controls("search") if any(METHODS[name].searches for name in chosen) else {}
-        prompting = _llm_settings(attribution) if any(METHODS[name].uses_llm for name in chosen) else {}
+        prompting = _llm_settings(attribution) if uses_llm else {}
         with widgets.controls():
             seed = widgets.number("Seed", "seed", 0, 2**31 - 1, 0, width=180)
             fresh = st.checkbox("Start afresh", key="fresh", help="Otherwise a stored result is reused.")
@@ -111,14 +115,8 @@ def _control(name: str, row: Any) -> Any:
     return row.text_input(**shared) or None
 
 
-def llm_options() -> dict[str, Any]:
-    """The sidebar's LLM, as the verbs take it."""
-    chosen = llm.chosen()
-    return {"llm": chosen.name, "llm_url": chosen.url, "api_key": llm.key_for(chosen.url)}
-
-
 def _llm_settings(attribution: str | None) -> dict[str, Any]:
-    options = llm_options() | _controls("llm")
+    options = llm.options() | _controls("llm")
     placeholders = "\n".join(f"- `{{{name}}}`: {meaning}" for name, meaning in PLACEHOLDERS.items())
     prompt = st.text_area("Prompt", INSTRUCTIONS, key="prompt", help=placeholders, persist_state="session")
     own = widgets.upload(

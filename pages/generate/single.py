@@ -1,12 +1,10 @@
 """Counterfactuals for one example, by one method or several."""
 
-import hashlib
-from typing import Any
-
 import pandas as pd
 import streamlit as st
 
 from flipmap import Classifier, Dataset, Example, Kept
+from flipmap.store.files import digest
 from pages.generate import controls, result, subject
 from pages.parts import choices, current, jobs, layout, widgets
 from pages.parts.errors import guarded
@@ -30,7 +28,7 @@ def show(data: Dataset, model: str, classifier: Classifier, example: Example, ro
         for kept in current.results()
         if kept.record.method in (*methods, "manual") and _answers(kept, classifier, example, row)
     ]
-    settings = _digest(calls)
+    settings = digest(repr([call | {"api_key": None, "fresh": None} for call in calls.values()]))
     if pressed:
         found.clear()
         for method, options in calls.items():
@@ -41,7 +39,7 @@ def show(data: Dataset, model: str, classifier: Classifier, example: Example, ro
                 )
         current.select_results(found)
         choices.put(asked=settings)
-        if any(getattr(kept, "reused", False) for kept in found):
+        if any(kept.reused for kept in found):
             layout.notes(
                 ["This was asked before, so the stored result is shown. To ask again, tick --fresh."]
             )
@@ -63,11 +61,6 @@ def show(data: Dataset, model: str, classifier: Classifier, example: Example, ro
 def _answers(kept: Kept, classifier: Classifier, example: Example, row: int | None) -> bool:
     asked, model = kept.record.request, workspace().run(kept.run).recipe.revisions["classifier"]
     return (asked.row, asked.example, model) == (row, example.without_columns, classifier.identity)
-
-
-def _digest(calls: dict[str, dict[str, Any]]) -> str:
-    settings = [call | {"api_key": None, "fresh": None} for call in calls.values()]
-    return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
 
 
 def _compare(found: list[Kept]) -> None:

@@ -1,8 +1,8 @@
 """How a map is read: its thresholds, and where its neighbours come from. Both pages share these."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
+import pandas as pd
 import streamlit as st
 
 from flipmap import DataMap, Thresholds
@@ -28,7 +28,7 @@ class MapSettings:
 def choose(maps: list[DataMap]) -> MapSettings:
     """`maps` has the most recent first."""
     named = {
-        each.record.id: f"{each.record.name}, made {datetime.fromtimestamp(each.stamp / 1e9):%d %b %H:%M:%S}"
+        each.record.id: f"{each.record.name}, made {pd.Timestamp(each.stamp):%d %b %H:%M:%S} UTC"
         for each in maps
     }
     return MapSettings(

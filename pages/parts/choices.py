@@ -6,12 +6,13 @@ What must outlive the tab is in `kept`.
 Anyone can write a URL: `current` checks choices before they reach the workspace.
 """
 
-import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from flipmap.store.files import digest
 
 OF_MODEL = ("target", "map", "box", "marked", "marked_as", "mend", "left_out")
 """The choices that mean nothing for another model."""
@@ -104,7 +105,7 @@ def _long_values() -> dict[str, str]:
 def _shortened(value: str) -> str:
     if len(value) <= _LONGEST_IN_URL:
         return value
-    known, token = _long_values(), f"~{hashlib.sha256(value.encode()).hexdigest()[:16]}"
+    known, token = _long_values(), f"~{digest(value)}"
     known[token] = value
     for oldest in list(known)[:-_MOST_LONG_VALUES]:
         known.pop(oldest, None)

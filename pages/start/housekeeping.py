@@ -9,7 +9,7 @@ from pages.parts import access, choices, current, deleting, jobs, layout, widget
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain, size
 
-_LONG_NAMES = {"dataset": "{name}", "run": "{name} ({id})", "map": "{name}, {model} ({id})"}
+_LONG_NAMES = {"dataset": "{name}", "run": "{name} ({id})", "map": "{name}, {model}, {created!s:.19}"}
 
 
 def show() -> None:

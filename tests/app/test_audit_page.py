@@ -223,10 +223,7 @@ def test_a_repair_trains_on_the_pruned_rows_and_its_model_is_audited_against_the
     assert workspace.jobs()[0].arguments["leave_out"] == [dropped]
     proof = app.dataframe[-1].value.set_index("What")
     assert list(proof.loc["Failed tests: formatting (case)", ["After", "Outcome"]]) == ["0.0%", "fixed"]
-    # A pickled model is never named in the browser, even one of Flipmap's own.
-    assert app.code[0].value.startswith("flipmap app --model ")
     new = workspace.jobs()[0].result["model"]
-    monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model, new]))
     assert press(app.run(), "Use the new model").session_state["choices"]["model"] == new
     assert labelled(audit_page(model=new, part="Compare").selectbox, "Baseline model").value == model
 

@@ -14,6 +14,7 @@ HARMLESS = (
     "flipmap.store.runs.Judging",
     "flipmap.store.exports.table_bytes",
     "flipmap.store.files.atomic",
+    "flipmap.store.files.digest",
     "flipmap.store.files.safe_file_name",
 )
 

@@ -139,6 +139,7 @@ def test_a_result_goes_with_its_method_and_says_when_its_settings_have_changed(w
         app = use_server(open_page("generate", **FILMS), server.url)
         labelled(app.multiselect, "Methods").set_value(["vanilla"]).run()
         assert "Flipped" in shown(press(app, "Generate"))
+        assert any("stored result" in caption.value for caption in press(app, "Generate").caption)
         assert "Out of date" not in shown(app.run())
         assert "other settings" in shown(labelled(app.number_input, "Seed").set_value(1).run())
         assert "Flipped" not in shown(labelled(app.multiselect, "Methods").set_value(["cgv"]).run())

@@ -71,7 +71,7 @@ def test_a_label_that_the_model_lacks_is_audited_as_the_unknown_one(workspace):
     # It answers the scores up to 29, and those from 71: 59 of 125 rows, and all of them rightly.
     text = shown(audited(press(app, "Save the policy")))
     assert "Accuracy 100.0%" in text and "Coverage 47.2%" in text
-    assert "The model is ready" in shown(press(open_page(data="mail"), "Load and check it"))
+    assert "answers is ready" in shown(press(open_page(data="mail"), "Load and check it"))
     assert "do not match" not in shown(open_page("audit", data="mail", part="Repair"))
 
 

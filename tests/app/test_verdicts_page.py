@@ -36,7 +36,8 @@ def test_a_suite_says_what_was_left_out_and_takes_it_when_asked(workspace):
     assert len(workspace.suite("flips of run-1")) == 3
     assert any("left out 1 of 4 flips" in caption.value for caption in app.caption)
     labelled(app.checkbox, "Keep garbled flips (1 flip)").check().run()
-    app = press(app, "Build the suite")
+    assert "Build the suite" not in [button.label for button in app.button]
+    app = press(app, "Replace for good")
     assert len(workspace.suite("flips of run-1")) == 4
     assert not any("left out" in caption.value for caption in app.caption)
 

@@ -141,7 +141,8 @@ def server(browser, app_environment, tmp_path_factory):
 
 @pytest.fixture
 def app(browser, server):
-    """A new tab on the server that the whole session shares."""
+    """A new tab on the server that the whole session shares, without an earlier test's choices."""
+    (server[1] / "app.json").unlink(missing_ok=True)
     with tab(browser, *server) as opened:
         yield opened
 

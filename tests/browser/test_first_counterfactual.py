@@ -17,7 +17,7 @@ def test_from_a_fresh_workspace_to_a_diff_and_a_downloaded_csv(fresh_app):
     expect(app.page.get_by_role("dialog")).to_have_count(0)
     expect(app.main.get_by_label("Row", exact=True)).to_have_value("2")
     app.go("Start")
-    expect(app.sidebar).to_contain_text("sample-reviews")
+    expect(app.sidebar).to_contain_text("sample-tickets")
     # A table's own export would not guard against spreadsheet formulas.
     expect(app.main.locator('[aria-label="Download as CSV"]')).to_have_count(1)
     expect(app.main.locator('[aria-label="Download as CSV"]')).to_be_hidden()
@@ -36,7 +36,7 @@ def test_from_a_fresh_workspace_to_a_diff_and_a_downloaded_csv(fresh_app):
     app.click("Read and download the results")
     expect(app.main.get_by_role("heading", name="Evaluate", level=1)).to_be_visible()
     table = pd.read_csv(app.download("Download CSV"))
-    sample = Workspace(app.workspace).rows("sample-reviews").set_index("row")
+    sample = Workspace(app.workspace).rows("sample-tickets").set_index("row")
     assert len(table) == 4
     assert table["text"].tolist() == sample.loc[table["row"], "text"].tolist()
     assert table["flipped"].tolist() == (table["new_label"] == table["target_label"]).tolist()

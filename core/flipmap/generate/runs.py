@@ -136,7 +136,11 @@ class Runs:
 
     def refuse_taken(self, name: str, own: Run | None) -> None:
         for other in table.find(self._store, name):
-            if own is None or other.id != own.id:
+            if own and other.id == own.id:
+                continue
+            if other.name == name != other.id and not other.done and not self._locks.busy(other.id):
+                table.rename(self._store, other.id, other.id)  # It failed before its first row.
+            else:
                 raise UsageError(
                     f'"{name}" already names {other.id}. Choose another name, or delete that run.',
                     option="name",

@@ -1,6 +1,6 @@
 """One row or one typed text at a time. The results collect in a run for each data, model and settings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from flipmap.catalog.datasets import Catalog
@@ -23,11 +23,12 @@ from flipmap.store.runs import Run, Scope
 
 @dataclass(frozen=True)
 class Kept:
-    """A counterfactual, and where it is kept."""
+    """A counterfactual, and where it is kept. It is `reused` if an earlier call made it."""
 
     run: str
     item: int
     record: Counterfactual
+    reused: bool = field(default=False, compare=False)
 
 
 @dataclass(eq=False)
@@ -53,7 +54,8 @@ class SingleRows:
     ) -> list[Kept]:
         """A counterfactual for each target and field of one text, pair, or row number of `data`.
 
-        It takes the keywords of `generate`. What was asked before is answered from the store, unless `fresh`.
+        It takes the keywords of `generate`. What was asked before is answered from the store. With `fresh`,
+        a new result takes the stored one's place, unless a person has judged that one.
         """
         typed, rows = (as_example(example), None) if isinstance(example, str | Example) else (None, [example])
         if rows and data is None:
@@ -68,13 +70,19 @@ class SingleRows:
             run, MethodInputs(classifier, asked.settings, run.recipe.shots, api_key), progress
         )
         kept = []
-        for done, task in enumerate(wanted):
-            progress("Generating", done, len(wanted))
-            items = [] if fresh else results.answering(self._store, run.id, task.request(generator.inputs))
-            if items and items[-1] not in results.failed_on_server(self._store, run):
-                kept.append(Kept(run.id, items[-1], self._runs.run_record(run, items[-1])))
-            else:
-                kept.append(self._append(run, generator([task])[0][1]))
+        # Whoever asks the same meanwhile waits, and is then answered from the store.
+        with self._locks.turn(f"single-{run.id}", progress):
+            for done, task in enumerate(wanted):
+                progress("Generating", done, len(wanted))
+                last = max(
+                    results.answering(self._store, run.id, task.request(generator.inputs)), default=None
+                )
+                if last is None or fresh or last in results.failed_on_server(self._store, run):
+                    record = generator([task])[0][1]
+                    progress("Generating", done, len(wanted))  # Nothing is stored after a cancel.
+                    kept.append(self._store_one(run, record, last))
+                else:
+                    kept.append(Kept(run.id, last, self._runs.run_record(run, last), reused=True))
         progress("Generating", len(wanted), len(wanted))
         return kept
 
@@ -109,10 +117,12 @@ class SingleRows:
         run = self._execution.open_run(asked, no_progress)
         earlier = results.records(self._store, run, results.answering(self._store, run.id, record.request))
         same = next((item for item, other in earlier.items() if other.text == text), None)
-        return self._append(run, record) if same is None else Kept(run.id, same, record)
+        return self._store_one(run, record) if same is None else Kept(run.id, same, record)
 
-    def _append(self, run: Run, record: Counterfactual) -> Kept:
+    def _store_one(self, run: Run, record: Counterfactual, earlier: int | None = None) -> Kept:
         with self._locks.turn(run.id):
-            item = self._runs.run(run).done
-            results.add(self._store, run.id, {item: record})
+            run = self._runs.run(run)
+            judged = results.table(self._store, run).query("verdict_source in ['person']")["item"]
+            item = run.done if earlier is None or earlier in set(judged) else earlier
+            results.add(self._store, run.id, {item: record}, again=[item])
         return Kept(run.id, item, record)

@@ -27,6 +27,7 @@ from flipmap.maps.making import MapMaker
 from flipmap.maps.stored_vectors import own_source, require_labels
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import DATA_KINDS, ModelSpec, is_checkpoint
+from flipmap.models.names import name_saved_model
 from flipmap.models.one_class import split_class
 from flipmap.records import Progress, no_progress
 from flipmap.store import dependents, jobs, maps
@@ -123,6 +124,7 @@ class Maps:
             raise UsageError("An imported map has no checkpoints. Use the model that your training saved.")
         if not self._maker.is_finished(record):
             raise UsageError(f'"{record.name}" is unfinished. Repeat its `flipmap map` command to finish it.')
+        name_saved_model(folder, f"last checkpoint of {record.name},")
         if record.full:
             return model_checkpoints(folder, record.epochs)[-1]
         from flipmap.training.quick import head_checkpoints, save_with_head
