@@ -101,6 +101,11 @@ def check_choice(what: str, value: object, choices: Collection[str], option: str
         raise UsageError(f'There is no {what} "{value}". {known}', option=option)
 
 
+def check_range(what: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise UsageError(f"{what} must be from {least:,} to {most:,}, not {value}.")
+
+
 def _word_options(record: logging.LogRecord) -> bool:
     """Handlers get the message with flags. One that words options otherwise reads `record.template`."""
     record.template = record.getMessage()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, UsageError, check_choice
 
 AIMS = ("smallest", "meaning")
 KINDS = ("negate", "opposite", "replace", "insert", "delete", "number", "entity", "borrow")
@@ -29,12 +29,9 @@ class Setting:
     choices: tuple[str, ...] | None = None
 
     def check(self, name: str, value: Any) -> None:
-        several = isinstance(value, tuple)
-        for each in value if several else [value]:
-            if self.choices and each not in self.choices:
-                what, how = (name.removesuffix("s"), "from") if several else (name, "one of")
-                listed = ", ".join(self.choices)
-                raise UsageError(f'There is no {what} "{each}". Choose {how}: {listed}.', option=name)
+        for each in value if isinstance(value, tuple) else [value]:
+            if self.choices:
+                check_choice(name.removesuffix("s"), each, self.choices, name)
         if self.range and value is not None:
             low, high = self.range
             if isinstance(value, str) or not low <= value <= high:

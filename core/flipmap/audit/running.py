@@ -16,6 +16,7 @@ from flipmap.errors import (
     StoreError,
     Unavailable,
     UsageError,
+    check_choice,
     logger,
 )
 from flipmap.models.columns import case_fields
@@ -48,12 +49,9 @@ def chosen_checks(wanted: Wanted, stored: Sequence[Check] = ()) -> dict[str, Che
             names.add(check.name)
         elif not isinstance(check, str):
             raise UsageError(f"{each!r} is no flipmap.Check with a name.", option="checks")
-        elif check.strip().lower() in known:
-            names.add(check.strip().lower())
         else:
-            raise UsageError(
-                f'There is no check "{check}". Choose from: {", ".join(known)}.', option="checks"
-            )
+            check_choice("check", name := check.strip().lower(), known, "checks")
+            names.add(name)
     return {name: check for name, check in known.items() if name in names}
 
 

@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 import numpy as np
 
 from flipmap.changes.custom import CustomTest
-from flipmap.data.classes import label_key, listing
+from flipmap.data.classes import by_key, label_key, listing
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, UsageError
 from flipmap.records import HANDED_OFF, Example, Predictions
@@ -123,7 +123,7 @@ class Policy:
         """With its labels and columns as the model and the data spell them. One that they lack is refused."""
 
         def label(name: str, option: str, among: Sequence[str] = labels) -> str:
-            if (found := {label_key(each): each for each in among}.get(label_key(name))) is None:
+            if (found := by_key(among).get(label_key(name))) is None:
                 raise UsageError(f'"{name}", in {getattr(OPTION, option)}, is none of: {listing(among)}.')
             return found
 
@@ -131,7 +131,7 @@ class Policy:
             kind, _, of = name.partition(":")
             return f"{kind}:{label(of, option)}" if of else kind
 
-        spelt = {label_key(each): each for each in (*dataset.labels, *labels)}
+        spelt = by_key((*dataset.labels, *labels))
 
         def if_known(name: str | None) -> str | None:
             return name and spelt.get(label_key(name), name)

@@ -31,7 +31,7 @@ def status_of(gate: Gate) -> Status:
 
 
 def write_junit(path: Path, title: str, cases: Sequence[JUnitCase]) -> None:
-    from flipmap.store.files import atomic
+    from flipmap.store.files import write_whole
 
     root, counts = ElementTree.Element("testsuites"), Counter(case.status for case in cases)
     totals = {
@@ -47,5 +47,4 @@ def write_junit(path: Path, title: str, cases: Sequence[JUnitCase]) -> None:
         ElementTree.SubElement(test, case.status, attributes).text = case.details or case.message
     ElementTree.indent(root)
     text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
-    with atomic(path) as draft:
-        draft.write_text(f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n', encoding="utf-8")
+    write_whole(path, f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode())

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -27,7 +26,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 
 def emit(
-    frame: pd.DataFrame, args: Args, show: Sequence[str] | None = None, rows: int | None = _SHOWN_ROWS
+    frame: pd.DataFrame, args: Args, show: list[str] | None = None, rows: int | None = _SHOWN_ROWS
 ) -> None:
     """Write all of the table to `--out`. Without one, print the columns in `show`, or all."""
     from flipmap.store.exports import write_table
@@ -36,23 +35,20 @@ def emit(
         write_table(frame, args.out)
         print(f"Wrote {counted(len(frame), 'row')} to {args.out}.", file=sys.stderr)
         return
-    print_table(
-        frame if show is None else frame[[name for name in show if name in frame]], rows or len(frame)
-    )
+    print_table(frame if show is None else frame.filter(show), rows)
 
 
-def print_table(frame: pd.DataFrame, rows: int = _SHOWN_ROWS) -> None:
+def print_table(frame: pd.DataFrame, rows: int | None = _SHOWN_ROWS) -> None:
     if frame.empty:
         print("No rows.")
         return
-    head = frame.head(rows).dropna(axis="columns", how="all")
-    cells = head.astype(object).where(head.notna(), "")
-    lines = [[_cell(value) for value in line] for line in [cells.columns, *cells.to_numpy()]]
+    head = frame.iloc[:rows].dropna(axis="columns", how="all")
+    lines = [[_cell(value) for value in line] for line in [head.columns, *head.to_numpy(object, na_value="")]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print_text("  ".join(map(str.ljust, line, widths)).rstrip())
-    if len(frame) > rows:
-        print(f"... and {counted(len(frame) - rows, 'more row')}. --out FILE writes them all.")
+    if more := len(frame) - len(head):
+        print(f"... and {counted(more, 'more row')}. --out FILE writes them all.")
 
 
 def print_text(text: str, file: TextIO | None = None) -> None:

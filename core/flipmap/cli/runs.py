@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -32,7 +32,7 @@ def emit_rows(rows: pd.DataFrame, args: Args) -> None:
             print_text(line, sys.stderr)
 
 
-def emit_results(rows: pd.DataFrame, args: Args, show: Sequence[str]) -> None:
+def emit_results(rows: pd.DataFrame, args: Args, show: list[str]) -> None:
     """In a terminal, a garbled text bears its mark, and `original` is the field that was edited."""
     if not args.out:
         texts = rows["counterfactual"].astype(object)

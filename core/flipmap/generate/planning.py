@@ -9,7 +9,7 @@ from flipmap.data.classes import label_key, listing
 from flipmap.data.columns import column_key
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, UsageError, check_choice
 from flipmap.generate.helpers import helper_models, rows_guide
 from flipmap.generate.prompts import check_template
 from flipmap.generate.registry import check_method, default_method, raised_versions, searches, uses_llm
@@ -63,8 +63,7 @@ def scope_of(
     rows: Sequence[int] | None = None,
 ) -> Scope:
     edit = edit or ("pair" if is_pair else "text")
-    if edit not in _EDITS:
-        raise UsageError(f'{OPTION.edit} cannot be "{edit}". Choose one of: {", ".join(_EDITS)}.')
+    check_choice("text to edit", edit, _EDITS, "edit")
     if edit == "pair" and not is_pair:
         raise UsageError(
             "These are single texts, with no pair to edit. "

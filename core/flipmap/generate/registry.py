@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, UsageError, check_choice
 from flipmap.run_settings import Settings
 
 
@@ -88,10 +88,8 @@ def samples_of(settings: Settings) -> int:
 
 
 def check_method(settings: Settings) -> None:
-    if (info := METHODS.get(settings.method)) is None:
-        raise UsageError(
-            f'There is no method "{settings.method}". Choose one of: {", ".join(METHODS)}.', option="method"
-        )
+    check_choice("method", settings.method, METHODS, "method")
+    info = METHODS[settings.method]
     if settings.aim != "smallest" and not has_editor(settings):
         raise UsageError(
             f"{settings.method} has no aims. Use {OPTION.aim} {settings.aim} with search or refine, or with "

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from flipmap.catalog.datasets import example_at
-from flipmap.errors import ContextOverflow
+from flipmap.errors import ContextOverflow, check_range
 from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.prompts import CLOSE, OPEN
 from flipmap.generate.turns import important_turns, window_for
 from flipmap.language import Change, Span, apply, sentences, words
-from flipmap.maps.dccs import check_count
 from flipmap.maps.view import MapView
 from flipmap.models.classifier import Classifier
 from flipmap.models.llm import LLM, Message, Sampling, guess_tokens
@@ -64,7 +63,7 @@ class Suggester:
         In the `window` sentence, they are this row with a new sentence in the place of its most telling one.
         With `kinds` of edit, or an empty list for all, `search` edits the row and no LLM is needed.
         """
-        check_count("The number of suggestions", n, _MOST_SUGGESTIONS)
+        check_range("The number of suggestions", n, 1, _MOST_SUGGESTIONS)
         label, example = view.row(row)["label"], example_at(view.map.dataset, row)
         other, same = view.neighborhood.around(row, PROMPT_NEIGHBORS)
         if kinds is not None:

@@ -13,10 +13,9 @@ from flipmap.catalog.inference import as_example
 from flipmap.catalog.memo import Memo
 from flipmap.catalog.policy_options import DataAndPolicy
 from flipmap.catalog.sources import Data
-from flipmap.data.classes import listing
 from flipmap.data.dataset import Dataset
 from flipmap.data.respelling import spelt_like
-from flipmap.errors import OPTION, UsageError, logger
+from flipmap.errors import OPTION, UsageError, check_choice, check_range, logger
 from flipmap.maps import dcc
 from flipmap.maps.data_map import DataMap
 from flipmap.maps.diagnosis import diagnosis
@@ -81,7 +80,7 @@ class Dccs:
 
         It makes the map as `map` does, unless `map_id` names one. The other arguments are `map_view`'s.
         """
-        check_count(OPTION.k, k, _MOST_NEIGHBORS)
+        check_range(OPTION.k, k, 1, _MOST_NEIGHBORS)
         look_alike = checked_look_alike(look_alike, encoder)
         dataset = self._maps.dataset(data, progress, **options)
         # Before the long work, so that a slip shows at once.
@@ -123,7 +122,7 @@ class Dccs:
         Rows look alike by the vectors of the `model` (the default), of their `text`, or `both`. `encoder`
         names the sentence encoder for the text, and makes `text` the default.
         """
-        check_count(OPTION.k, k, _MOST_NEIGHBORS)
+        check_range(OPTION.k, k, 1, _MOST_NEIGHBORS)
         limits, dataset = thresholds or Thresholds(), data_map.labelled
         pool = dataset if neighbors_from is None else self._pool(dataset, neighbors_from, progress)
         space = data_map.space(look_alike, encoder)
@@ -159,7 +158,7 @@ class Dccs:
 
     def neighbors(self, view: MapView, row: int, n: int = 5) -> LookAlikes:
         """A row's `n` nearest with another label and with its own. Another split's are placed on the map."""
-        check_count("The number of neighbours", n, _MOST_NEIGHBORS)
+        check_range("The number of neighbours", n, 1, _MOST_NEIGHBORS)
         view.row(row)
         return _look_alikes(view, row, n)
 
@@ -169,8 +168,7 @@ class Dccs:
         """Where an example with this label lies, by the saved checkpoints and with no training."""
         example = as_example(example)
         labels = data_map.record.labels
-        if label not in labels:
-            raise UsageError(f'This map has no label "{label}". It has: {listing(labels)}.')
+        check_choice("label", label, labels)
         require_shape(example, data_map.dataset)
         return locate(data_map.score([example])[:, 0], labels.index(label), thresholds or Thresholds())
 
@@ -198,11 +196,6 @@ class Dccs:
         pool = self._catalog.dataset_like(data, dataset, progress)
         require_labels(pool, "Neighbours are compared by label")
         return spelt_like(pool, dataset, "neighbors_from")
-
-
-def check_count(name: str, value: int, most: int) -> None:
-    if not 1 <= value <= most:
-        raise UsageError(f"{name} must be from 1 to {most}, not {value}.")
 
 
 @functools.lru_cache(64)

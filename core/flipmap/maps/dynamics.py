@@ -1,12 +1,12 @@
 """From a row's probabilities over the checkpoints to its place and region on the map."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from flipmap.errors import UsageError
+from flipmap.errors import UsageError, check_range
 from flipmap.models.classifier import Floats
 
 Ints = NDArray[np.int64]
@@ -30,9 +30,8 @@ class Thresholds:
     agreement: float = 0.75
 
     def __post_init__(self) -> None:
-        for name in ("hard", "easy", "variability", "agreement"):
-            if not 0 <= getattr(self, name) <= 1:
-                raise UsageError(f"The {name} threshold must be from 0 to 1, not {getattr(self, name)}.")
+        for name, value in asdict(self).items():
+            check_range(f"The {name} threshold", value, 0, 1)
         if self.hard > self.easy:
             raise UsageError(
                 f"The hard threshold ({self.hard}) is above the easy one ({self.easy}). Lower the first or "

@@ -146,8 +146,8 @@ def _checked(entry: Submission) -> Submission:
         raise UsageError("The example has an empty text. Write it first.")
     if not entry.label.strip():
         raise UsageError("The example has no label. Choose one.")
-    if entry.labels and entry.label not in entry.labels:
-        raise UsageError(f'{entry.dataset} has no label "{entry.label}". It has: {", ".join(entry.labels)}.')
+    if entry.labels:
+        check_choice("label", entry.label, entry.labels)
     for source in (entry.label_source, entry.text_source):
         check_choice("source", source, _SOURCES)
     try:

@@ -4,7 +4,7 @@ import os
 
 import torch
 
-from flipmap.errors import UsageError
+from flipmap.errors import UsageError, check_choice
 
 _DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 
@@ -23,8 +23,7 @@ def device() -> torch.device:
 def helper_dtype() -> torch.dtype:
     """The precision of LLMs and other helpers, or `FLIPMAP_DTYPE`. Classifiers always use float32."""
     if name := os.environ.get("FLIPMAP_DTYPE"):
-        if name not in _DTYPES:
-            raise UsageError(f'FLIPMAP_DTYPE is "{name}". Choose one of: {", ".join(_DTYPES)}.')
+        check_choice("FLIPMAP_DTYPE", name, _DTYPES)
         return _DTYPES[name]
     if device().type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from flipmap.data.classes import label_key, listing
+from flipmap.data.classes import by_key, label_key, listing
 from flipmap.data.dataset import OWN_NAMES, Dataset
 from flipmap.errors import OPTION, ModelError
 from flipmap.models.answers import Answer
@@ -37,7 +37,7 @@ class SavedModel(FunctionModel):
         self._spelling = {
             label_key(old): label for label, old in dataset.file_labels.items() if not context.choice
         }
-        self._spelling |= {label_key(label): label for label in dataset.labels}
+        self._spelling |= by_key(dataset.labels)
         said = sorted(set(map(self._label, dataset.frame[column].unique())) - {""})
         scores = self._scores_of(column, dataset)
         # Labels that have nothing in common with the data's are left to be matched.

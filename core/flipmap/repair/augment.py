@@ -16,7 +16,7 @@ from flipmap.catalog.models import Models
 from flipmap.catalog.sources import Data, Sources
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
-from flipmap.errors import OPTION, DataError, UsageError
+from flipmap.errors import OPTION, DataError, UsageError, check_choice, check_range
 from flipmap.generate.flip_cases import Trust
 from flipmap.generate.metrics.reading import Results
 from flipmap.jobs.locks import Locks
@@ -92,8 +92,7 @@ class Augmentation:
         default a fifth of the data. Each seed trains on `draw` of the originals, or on all. `gap_closed` is a
         gain over that of `reference`.
         """
-        if not 1 <= seeds <= _MOST_SEEDS:
-            raise UsageError(f"{OPTION.seeds} must be from 1 to {_MOST_SEEDS}, not {seeds}.")
+        check_range(OPTION.seeds, seeds, 1, _MOST_SEEDS)
         if learning_rate is not None and not 0 < learning_rate < 1:
             raise UsageError(f"{OPTION.learning_rate} must be between 0 and 1, not {learning_rate}.")
         dataset, tests = self._catalog.dataset(data, progress=progress, **options), tests or {}
@@ -119,8 +118,8 @@ class Augmentation:
             raise UsageError(
                 f"{OPTION.draw} must be from 2 to {len(rows.originals):,}, the originals that there are."
             )
-        if reference is not None and reference not in rows.arms:
-            raise UsageError(f'There is no arm "{reference}". Choose one of: {", ".join(rows.arms)}.')
+        if reference is not None:
+            check_choice("arm", reference, rows.arms)
         made_from = self._evaluations.inputs(dataset, name, *add.values(), *tests.values())
         settings = {
             "data": dataset.name,

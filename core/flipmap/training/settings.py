@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, check_range
 
 _MOST_EPOCHS = 100
 
@@ -17,7 +17,5 @@ class TrainingSettings:
     batch_size: int = 20
 
     def __post_init__(self) -> None:
-        if not 1 <= self.epochs <= _MOST_EPOCHS:
-            raise UsageError(f"{OPTION.epochs} must be from 1 to {_MOST_EPOCHS}, not {self.epochs}.")
-        if not 0 <= self.seed < 2**32:
-            raise UsageError(f"{OPTION.seed} must be from 0 to {2**32 - 1:,}, not {self.seed}.")
+        check_range(OPTION.epochs, self.epochs, 1, _MOST_EPOCHS)
+        check_range(OPTION.seed, self.seed, 0, 2**32 - 1)

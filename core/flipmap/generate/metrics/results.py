@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import pandas as pd
 
-from flipmap.data.classes import label_key
+from flipmap.data.classes import by_key, label_key
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import OPTION, DataError
 from flipmap.generate.metrics.summary import edited
@@ -20,7 +20,7 @@ def rescored(
 
     A row without a target gets the runner-up. A verdict stays only where it is about the same two labels.
     """
-    spelt = {label_key(label): label for label in labels}
+    spelt = by_key(labels)
     if strange := {t for t in table["target_label"].dropna() if label_key(t) not in spelt}:
         raise DataError(
             f'The target "{min(strange)}" is not one of the model\'s labels ({", ".join(labels[:10])}). '
@@ -91,7 +91,7 @@ def with_distances(table: pd.DataFrame, measure: Callable[[str, str], int]) -> p
 def labelled_originals(table: pd.DataFrame, name: str, labels: Sequence[str]) -> Dataset:
     """The distinct originals, with their gold label where it is one of `labels`."""
     rows = table.drop_duplicates(["text", "pair"])
-    spelt = {label_key(label): label for label in labels}
+    spelt = by_key(labels)
     gold = pd.Series([spelt.get(key) for key in _keys(rows["label"])], rows.index, object)
     frame = rows[["text", "pair"]].assign(label=gold, votes=None)
     return Dataset(name, "", frame, tuple(labels), bool(rows["pair"].notna().any()))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from flipmap.errors import UsageError
+from flipmap.errors import UsageError, check_choice
 from flipmap.language import words
 from flipmap.models.attribution import gradients, removal
 from flipmap.models.classifier import Classifier
@@ -25,14 +25,13 @@ def explain(
 
     Saliency is a size, so never negative; the others are signed. Without gradients, saliency is occlusion.
     """
-    if by not in ATTRIBUTIONS:
-        raise UsageError(f'There is no attribution method "{by}". Choose one of: {", ".join(ATTRIBUTIONS)}.')
+    check_choice("attribution method", by, ATTRIBUTIONS)
     if by == "saliency" and not classifier.has_gradients:
         by = "occlusion"
     if by == "ig" and not classifier.has_gradients:
         raise UsageError(f"{classifier.name} has no gradients, which ig needs. Use shap or occlusion.")
-    if label is not None and label not in classifier.labels:
-        raise UsageError(f'{classifier.name} has no label "{label}". It has: {", ".join(classifier.labels)}.')
+    if label is not None:
+        check_choice("label", label, classifier.labels)
     read = {field: classifier.readable(example, field) for field in example.fields}
     found = [
         (field, w) for field in example.fields for w in words(example.get(field)) if w.start < read[field]

@@ -17,7 +17,7 @@ from flipmap.catalog.sources import Data
 from flipmap.catalog.tables import with_data_columns
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.data.options import DataOptions
-from flipmap.errors import OPTION, DataError, UsageError
+from flipmap.errors import OPTION, DataError, UsageError, check_choice
 from flipmap.generate.metrics import summary as metrics
 from flipmap.generate.runs import Runs
 from flipmap.language import language_of
@@ -113,9 +113,15 @@ class Shortcuts:
             rows = counted(len(gold), "row")
             notes.append(f"No pattern in {rows} is significant after the correction. {advice}")
         settings = {
-            **{"data": dataset.name, "version": dataset.version, "snapshot": self._snapshots.save(dataset)},
-            **{"model": reference(classifier), "identity": classifier.identity},
-            **{"alpha": alpha, "patterns": patterns, "leads": leads, "seed": seed},
+            "data": dataset.name,
+            "version": dataset.version,
+            "snapshot": self._snapshots.save(dataset),
+            "model": reference(classifier),
+            "identity": classifier.identity,
+            "alpha": alpha,
+            "patterns": patterns,
+            "leads": leads,
+            "seed": seed,
             "owner": dataset.owner,
         }
         return self._evaluations.keep(
@@ -152,8 +158,8 @@ class Shortcuts:
         self, evaluation: str, pattern: str, mark: str | None, field: str | None = None
     ) -> None:
         """Call a finding a `real` cue, `spurious`, or neither. The mark holds for any model of the data."""
-        if mark is not None and mark not in MARKS:
-            raise UsageError(f'There is no mark "{mark}". Choose {" or ".join(MARKS)}.')
+        if mark is not None:
+            check_choice("mark", mark, MARKS)
         settings, finding = self._finding(evaluation, pattern, field)
         key = entries.mark_key(finding["field"], finding["pattern"])
         entries.write(self._store, settings["owner"], "mark", {key: mark})
