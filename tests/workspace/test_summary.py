@@ -178,12 +178,12 @@ def test_a_report_names_the_runs_of_a_model_that_a_corrected_label_has_changed(w
     assert "The last audit is out of date" in page and "since these were made: first try." in page
 
 
-def test_a_report_on_much_text_encodes_none_of_it(workspace, monkeypatch):
-    monkeypatch.setattr("flipmap.maps.stored_vectors.Vectors.of", lambda *_: pytest.fail("It encodes."))
-    rows = workspace.rows("meals")[["text", "label"]]
-    workspace.add(rows.assign(text=rows["text"] + " And so on." * 100), "meals")
+def test_a_report_on_much_text_maps_a_sample(workspace, tiny_defaults, monkeypatch):
+    monkeypatch.setattr("flipmap.workspace.report._MOST_CHARACTERS", 1000)
     workspace.audit("meals", SOUND, checks=["confusion"])
-    assert "flipmap dcc meals" in workspace.report("meals", SOUND).read_text()
+    page = workspace.report("meals", SOUND).read_text()
+    assert "a sample of the 120 rows" in page and "flipmap dcc meals --sample 50 " in page
+    assert page.count('aria-label="Row ') == 50 and workspace.find_map("meals", SOUND) is None
 
 
 def test_without_a_baseline_training_rows_lift_no_model_over_a_floor(workspace):

@@ -21,6 +21,7 @@ from flipmap.catalog.provenance import OTHER_ANSWERS, Provenance
 from flipmap.catalog.sources import Data
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
+from flipmap.data.selection import select
 from flipmap.errors import OPTION, DataError, ModelError, Unavailable, UsageError, logger
 from flipmap.generate.commands import generate_command, run_name, selection
 from flipmap.generate.metrics.service import Metrics
@@ -44,8 +45,9 @@ if TYPE_CHECKING:
     from flipmap.views.report import Section
 
 _NEWEST_RUNS = 10
-# A report takes seconds at any size. So it encodes no more text than this, and seeks DCCs among no more rows.
-_MOST_CHARACTERS, _MOST_ROWS = 100_000, 10_000
+# A report takes seconds at any size. So it encodes about this much text, and seeks DCCs among no more rows.
+_MOST_CHARACTERS, _MOST_ROWS = 60_000, 10_000
+_FEWEST_MAPPED = 50
 _SLOW_MEASURES = ("perplexity", "modification")
 _ASKED_MEASURES = ("ceval", "quality", "llm", "llm_url")
 
@@ -67,10 +69,14 @@ class _Subject:
     def palette(self) -> Palette:
         return Palette.of(self.dataset.labels, self.classifier.labels)
 
-    @property
-    def may_encode(self) -> bool:
-        texts = self.dataset.frame["text"] + self.dataset.frame["pair"].fillna("")
-        return self.complete and texts.str.len().sum() <= _MOST_CHARACTERS
+    def cut_short(self) -> _Subject:
+        """Itself, or where it has too much text to encode, a sample."""
+        length = (self.dataset.frame["text"] + self.dataset.frame["pair"].fillna("")).str.len().mean()
+        size = max(int(_MOST_CHARACTERS / (length + 1)), _FEWEST_MAPPED)
+        if size >= len(self.dataset):
+            return self
+        flags = self.flags | {"sample": size, "limit": None}
+        return replace(self, dataset=select(self.whole, sample=size), flags=flags)
 
     def command(self, verb: str, **flags: object) -> str:
         return command(verb, self.source, **self.flags, model=reference(self.classifier), **flags)
@@ -106,8 +112,8 @@ class Reports:
         """Write the audit with its evidence, then the map and the runs, to `out` or into the workspace.
 
         An `out` that ends in `.md` gets the audit's summary alone. `runs` are by default the newest of this
-        data and model. `complete` brings the audit up to date, and makes the slow metrics and, for small
-        data, a quick map. `examples` limits each list.
+        data and model. `complete` brings the audit up to date, and makes the slow metrics and a quick
+        map, of a sample where the data is large. `examples` limits each list.
         """
         from flipmap.views.report import report_html
         from flipmap.views.summary import Summary
@@ -192,24 +198,22 @@ class Reports:
         from flipmap.views.report import Section
         from flipmap.views.report_sections import dcc_section, map_section
 
-        dataset, classifier = subject.dataset, subject.classifier
-        found = self._maps.find_map(dataset, classifier)
+        rows, short = len(subject.dataset), subject.cut_short()
+        found = self._maps.find_map(subject.dataset, subject.classifier)
         if found is None:
-            if not subject.may_encode:
+            if not subject.complete:
                 not_made = "There is no map of this data and model as they are now."
-                return [
-                    Section(
-                        "Data map and DCCs", not_made, commands=[subject.command("dcc", look_alike="both")]
-                    )
-                ]
-            found = self._maps.make(dataset, classifier, subject.progress)
+                command = subject.command("dcc", look_alike="both")
+                return [Section("Data map and DCCs", not_made, commands=[command])]
+            subject, found = short, self._maps.make(short.dataset, short.classifier, short.progress)
+        sampled = f" It is of a sample of the {rows:,} rows, to save time." * (len(subject.dataset) < rows)
         record, thresholds = found.record, Thresholds()
         made = {"full": record.full, "epochs": record.epochs, "seed": record.seed}
         flags = {"dynamics": "FOLDER"} if record.kind == "imported" else made
         table, listed = found.regions(thresholds), Section("DCCs", "Left out, to save time.")
         try:
-            if subject.may_encode or (
-                len(dataset) <= _MOST_ROWS and self._dccs.is_encoded(found, look_alike="both")
+            if (subject.complete and subject is short) or (
+                rows <= _MOST_ROWS and self._dccs.is_encoded(found, look_alike="both")
             ):
                 view = self._dccs.map_view(found, look_alike="both", progress=subject.progress)
                 table, listed = view.table, dcc_section(view, subject.examples, subject.palette)
@@ -217,7 +221,7 @@ class Reports:
             listed = Section("DCCs", f"Left out. {error}")
         return [
             replace(
-                map_section(table, found.description, thresholds, subject.palette),
+                map_section(table, found.description + sampled, thresholds, subject.palette),
                 commands=[subject.command("map", **flags)],
                 settings={"kind": record.kind, **flags, "thresholds": asdict(thresholds)},
             ),
