@@ -79,8 +79,8 @@ class App:
 
 
 @contextmanager
-def serving(folder, environment):
-    """`flipmap app` on a new workspace in `folder`. Gives its address and the workspace."""
+def serving(folder, environment, *flags):
+    """`flipmap app` on the workspace in `folder`. Gives its address and the workspace."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -88,7 +88,7 @@ def serving(folder, environment):
     workspace, log = folder / "workspace", folder / "server.log"
     with log.open("w") as output:
         process = subprocess.Popen(
-            [sys.executable, "-m", "flipmap", "app", "--no-browser", "--port", str(port)],
+            [sys.executable, "-m", "flipmap", "app", "--no-browser", "--port", str(port), *flags],
             env=inherited | environment | {"FLIPMAP_WORKSPACE": str(workspace), "PYTHONUNBUFFERED": "1"},
             cwd=folder,
             stdout=output,
@@ -152,3 +152,15 @@ def fresh_app(browser, app_environment, tmp_path):
     """A tab on a server of its own, whose workspace is empty."""
     with serving(tmp_path, app_environment) as started, tab(browser, *started) as opened:
         yield opened
+
+
+@pytest.fixture
+def start_app(browser, app_environment, tmp_path):
+    """Starts the app with some flags, and gives a tab. Each start has the same workspace, empty at first."""
+
+    @contextmanager
+    def started(*flags):
+        with serving(tmp_path, app_environment, *flags) as server, tab(browser, *server) as opened:
+            yield opened
+
+    return started
