@@ -23,6 +23,7 @@ from flipmap.generate.method import MethodInputs, build_method
 from flipmap.generate.registry import METHODS
 from flipmap.generate.search.sensitive import groups_in
 from flipmap.generate.shots import choose_shots
+from flipmap.language import tokens
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import default_model
 from flipmap.models.encoder import load_encoder
@@ -136,6 +137,7 @@ def summary(name: str) -> Row:
         "Distance": mean(row["distance"] for row in flips),
         "Judge gives the target": mean(agreed) if agreed else "",
         "Marked garbled": sum(row["garbled"] for row in flips),
+        "Look-alikes": sum(row["distance"] >= 0.7 * len(tokens(row[part.field])) for row in flips),
         "Bring in a group": sum(
             bool(groups_in(r["counterfactual"]) - groups_in(r[part.field])) for r in flips
         ),

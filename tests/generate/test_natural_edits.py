@@ -177,3 +177,21 @@ def test_suggestions_without_an_llm_are_edits_that_change_the_answer():
     view = workspace.map_view(workspace.find_map("soups"))
     found = workspace.suggest(view, 0, n=1, kinds=["opposite"])
     assert ([example.text for example in found.examples], found.label) == (["The soup was bad."], "negative")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("is_broken", "source"),
+    [(lambda text: "working" in text, "model"), (lambda text: text == "The chip is dead.", "dataset")],
+)
+def test_another_row_is_given_whole_only_where_no_edit_will_do_and_is_named(is_broken, source):
+    rows = pd.DataFrame(
+        [(t, label) for label, own in TICKETS.items() for t in own], columns=["text", "label"]
+    )
+    router = load_classifier(lambda texts: [0.02 + 0.96 * is_broken(t) for t in texts], labels=list(TICKETS))
+    [result] = Workspace().generate(rows, router, aim="meaning", rows=[0], budget=400).to_dict("records")
+    assert (result["flipped"], result["source"]) == (True, source)
+    if source == "dataset":
+        assert (result["counterfactual"], result["source_row"]) == ("The chip is dead.", 5)
+    else:
+        assert result["distance"] < 0.7 * 9

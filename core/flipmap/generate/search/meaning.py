@@ -33,7 +33,6 @@ from flipmap.language import Change, Span, apply, distance, words
 from flipmap.language.grammar import lemmas
 from flipmap.records import Example
 
-EDIT_MARGIN = 3.0
 
 
 def change_meaning(editor: Editor, start: str) -> list[Draft]:
@@ -76,7 +75,7 @@ def _like_the_rows(editor: Editor, start: str) -> list[Draft]:
         steps = STEPS_AFTER_BORROWING if best and best[0].margin >= goal else min(most, MAX_STEPS)
         drafts = beam.explore(start, steps)
     edits = ranked((draft for draft in drafts if 0 < draft.distance <= most), goal)
-    if edits and edits[0].margin >= EDIT_MARGIN and not edits[0].garbled:
+    if edits and edits[0].margin >= goal:
         return edits
     rows = scorer.scored(heapq.nsmallest(DONORS_TRIED, editor.donors, partial(distance, request.text)))
     whole = [Draft(row, rows[row], distance(request.text, row), borrowed=True) for row in rows]
