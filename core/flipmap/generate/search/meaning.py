@@ -19,7 +19,6 @@ from flipmap.generate.search.scorer import Scorer
 from flipmap.generate.search.tuning import (
     BROKEN_AWKWARDNESS,
     CONVINCED_MARGIN,
-    DONORS_TRIED,
     MAX_STEPS,
     OPINIONATED_MARGIN,
     POLAR_SHARE,
@@ -33,6 +32,7 @@ from flipmap.language import Change, Span, apply, distance, words
 from flipmap.language.grammar import lemmas
 from flipmap.records import Example
 
+_WHOLE_ROWS = 8
 
 
 def change_meaning(editor: Editor, start: str) -> list[Draft]:
@@ -66,6 +66,8 @@ def _like_the_rows(editor: Editor, start: str) -> list[Draft]:
     request, goal = editor.request, CONVINCED_MARGIN
     rivals = [label for label in request.original.ranking if label != request.target][:RIVAL_LABELS]
     scorer = editor.scorer = editor.scorer.with_rows(editor.corpus, rivals)
+    # Now, since the search may use up the budget.
+    rows = scorer.scored(heapq.nsmallest(_WHOLE_ROWS, editor.donors, partial(distance, request.text)))
     most = largest_edit(request.text)
     drafts = editor.borrowed(scorer, goal, most)
     best = ranked(drafts, goal)[:1]
@@ -77,7 +79,6 @@ def _like_the_rows(editor: Editor, start: str) -> list[Draft]:
     edits = ranked((draft for draft in drafts if 0 < draft.distance <= most), goal)
     if edits and edits[0].margin >= goal:
         return edits
-    rows = scorer.scored(heapq.nsmallest(DONORS_TRIED, editor.donors, partial(distance, request.text)))
     whole = [Draft(row, rows[row], distance(request.text, row), borrowed=True) for row in rows]
     return [*ranked((draft for draft in whole if draft.margin >= goal), goal), *edits]
 

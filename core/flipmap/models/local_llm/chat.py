@@ -2,13 +2,15 @@
 
 import functools
 import random
-from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import cycle
 from typing import Any
 
+import cachetools
 import jinja2
 import torch
+from rapidfuzz.distance import Prefix
 from torch import Tensor
 from transformers import AutoModelForCausalLM
 
@@ -20,7 +22,6 @@ from flipmap.models.llm import CUT_OFF, Completion, Message, Reply, Sampling, th
 from flipmap.models.local_llm.decoders import (
     BatchDecoder,
     Decoder,
-    States,
     Tokens,
     TreeDecoder,
     prepare_for_trees,
@@ -44,20 +45,24 @@ class LocalLLM:
 
     def __init__(self, network: Any, tokenizer: Any, identity: str) -> None:
         self.identity = identity
-        self.nbytes = sum(weight.nbytes for weight in network.parameters())  # For the model cache.
         self._network = network
         self._tokenizer = tokenizer
         self._lock = FairLock()
-        self._prefixes: OrderedDict[Tokens, States] = OrderedDict()
+        self._prefixes = cachetools.LRUCache(
+            _CACHED_BYTES, lambda states: 2 * len(states) * states[0][0].nbytes
+        )
         self._context = getattr(network.config.get_text_config(), "max_position_embeddings", None) or 4096
         ends = network.generation_config.eos_token_id
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self._trees = prepare_for_trees(network)
+        weights = network.num_parameters()
         if helper_dtype() == torch.float32:
             if self._trees:
                 pack(network)
             network.float()
+        # For the model cache. A packed weight is no parameter, and takes two bytes.
+        self.nbytes = network.get_memory_footprint() + 2 * (weights - network.num_parameters())
 
     def complete(self, messages: Sequence[Message], sampling: Sampling) -> Reply:
         prompt = self._prompt(messages, sampling.start, sampling.max_tokens)
@@ -79,8 +84,7 @@ class LocalLLM:
         self, messages: Sequence[Message], answers: Sequence[str], caps: Caps
     ) -> list[float]:
         """Of the reply beginning with each answer, and with no longer one of them."""
-        with self._lock:
-            paths = [self._encode(answer) for answer in answers]
+        paths = [self._encode(answer) for answer in answers]
         prompt = self._prompt(messages, "", max(map(len, paths)))
         caps.take(len(prompt))
         with torch.inference_mode():
@@ -89,8 +93,7 @@ class LocalLLM:
                 return likelihoods(decoder, logits[0], paths)
 
     def _prompt(self, messages: Sequence[Message], start: str, answer_tokens: int) -> Tokens:
-        with self._lock:
-            prompt = self._encode(self._render(messages) + start)
+        prompt = self._encode(self._render(messages) + start)
         if len(prompt) + answer_tokens > self._context:
             raise ContextOverflow(
                 f"The prompt and its answer need {len(prompt) + answer_tokens:,} tokens, and the LLM "
@@ -113,12 +116,11 @@ class LocalLLM:
             ]
 
         decoder, logits = self._read_prompt(messages, prompt)
-        with self._lock:
-            source = self._encode(text + (stop or "")) if text else ()
-            forks = [
-                Fork(len(self._encode(text[:place].rstrip())), functools.partial(prefer, place))
-                for place in sampling.places
-            ]
+        source = self._encode(text + (stop or "")) if text else ()
+        forks = [
+            Fork(len(self._encode(text[:place].rstrip())), functools.partial(prefer, place))
+            for place in sampling.places
+        ]
         answers = [
             Answer(random.Random(f"{sampling.seed} {i}"), source if forks else source[:-1], fork)
             for i, fork in zip(range(sampling.n), cycle(forks or [None]))
@@ -146,10 +148,10 @@ class LocalLLM:
                 states = self._prefixes.get(prompt[:end])
             if states is None:
                 self._read(tree, prompt[start:end])
-                states = tree.states(start)
+                with self._lock, suppress(ValueError):  # It may be larger than the whole cache.
+                    self._prefixes[prompt[:end]] = tree.states(start)
             else:
                 tree.restore(states)
-            self._remember(prompt[:end], states)
             start = end
         return tree, self._read(tree, prompt[start:])
 
@@ -164,17 +166,9 @@ class LocalLLM:
         ends = set()
         for i, message in enumerate(messages):
             if i and message.role == "user":
-                with self._lock:
-                    other = self._encode(self._render([*messages[:i], Message("user", _JOINER)]))
-                ends.add(next((k for k, (a, b) in enumerate(zip(prompt, other, strict=False)) if a != b), 0))
-        return sorted(ends - {0})
-
-    def _remember(self, prefix: Tokens, states: States) -> None:
-        with self._lock:
-            self._prefixes[prefix] = states
-            self._prefixes.move_to_end(prefix)
-            while sum(2 * len(s) * s[0][0].nbytes for s in self._prefixes.values()) > _CACHED_BYTES:
-                self._prefixes.popitem(last=False)
+                other = self._encode(self._render([*messages[:i], Message("user", _JOINER)]))
+                ends.add(Prefix.similarity(prompt, other))
+        return sorted(ends - {0, len(prompt)})
 
     def _render(self, messages: Sequence[Message]) -> str:
         turns = [{"role": message.role, "content": self._defuse(message.content)} for message in messages]
@@ -192,8 +186,12 @@ class LocalLLM:
         return text
 
     def _encode(self, text: str) -> Tokens:
-        tokenized = self._tokenizer(text, add_special_tokens=False, split_special_tokens=False, verbose=False)
-        return tuple(tokenized["input_ids"])
+        with self._lock:
+            return tuple(
+                self._tokenizer.encode(
+                    text, add_special_tokens=False, split_special_tokens=False, verbose=False
+                )
+            )
 
     def _decode(self, tokens: Tokens) -> str:
         with self._lock:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from rapidfuzz.distance import Postfix
 from torch import Tensor
 
 from flipmap.models.local_llm.decoders import Decoder, Tokens
@@ -149,11 +150,10 @@ def likelihoods(decoder: Decoder, first: Tensor, answers: Sequence[Tokens]) -> l
 
 def guess(answer: Tokens, source: Tokens, paths: int) -> Tokens:
     """What follows the longest stretch of `source` that the answer ends with: more, the longer it is."""
-    longest, position = 0, 0
-    for end in (i + 1 for i, token in enumerate(source) if token == answer[-1]):
-        length = 1
-        while length < min(end, len(answer)) and source[end - length - 1] == answer[-length - 1]:
-            length += 1
-        if (length, -abs(end - len(answer))) > (longest, -abs(position - len(answer))):
-            longest, position = length, end
-    return source[position : position + min(longest * _STEP_TOKENS, _MOST_GUESSES) // (paths + 2)]
+    matches = (
+        (Postfix.similarity(source[:end], answer), -abs(end - len(answer)), end)
+        for end, token in enumerate(source, 1)
+        if token == answer[-1]
+    )
+    length, _, end = max(matches, default=(0, 0, 0))
+    return source[end : end + min(length * _STEP_TOKENS, _MOST_GUESSES) // (paths + 2)]

@@ -46,20 +46,18 @@ class ServerLLM:
         self._bytes_read_whole = 0
 
     def complete(self, messages: Sequence[Message], sampling: Sampling) -> Reply:
-        try:
-            answers = [self._ask_whole(messages, sampling)]
-        except Failed as failure:
-            return Reply((Completion("", str(failure)),) * sampling.n, Usage(llm_requests=1))
-
-        def one_more(index: int) -> ServerAnswer:
+        def ask(index: int) -> ServerAnswer:
+            """For all the samples, or after that for one alone."""
+            asked = replace(sampling, n=1, seed=sampling.seed + index) if index else sampling
             try:
-                return self._ask(messages, replace(sampling, n=1, seed=(sampling.seed + index) % 2**31))
+                return (self._ask if index else self._ask_whole)(messages, asked)
             except Failed as failure:
-                return ServerAnswer((Completion("", str(failure)),), Usage(llm_requests=1))
+                return ServerAnswer((Completion("", str(failure)),) * asked.n, Usage(llm_requests=1))
 
         # Ollama ignores n, so count what came back and ask again.
-        more = [in_background(one_more, index) for index in range(len(answers[0].completions), sampling.n)]
-        answers += [future.result() for future in more]
+        first = ask(0)
+        more = [in_background(ask, index) for index in range(len(first.completions), sampling.n)]
+        answers = [first, *(future.result() for future in more)]
         completions = [completion for answer in answers for completion in answer.completions]
         return Reply(tuple(completions[: sampling.n]), sum((answer.usage for answer in answers), Usage()))
 
