@@ -54,6 +54,8 @@ class AuditInput:
     encode: Callable[[Dataset], Floats]
     """As `embed`, for unedited rows of `dataset` or of `train`. These vectors are stored by row number."""
     train: Dataset | None = None
+    times: pd.Series | None = None
+    """Seconds since 1970, by row number. Of a long log, only a sample is dated."""
     budget: int = CALLS_PER_CHECK
     seed: int = 0
     progress: Progress = no_progress

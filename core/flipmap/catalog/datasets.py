@@ -15,14 +15,15 @@ from flipmap.data import is_known
 from flipmap.data.corrections import UNDONE, Correction, Placed, anchored, file_labels, place
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.data.options import DataOptions
+from flipmap.data.respelling import spelt_like
 from flipmap.errors import UsageError
 from flipmap.records import Example, Progress, no_progress
 from flipmap.store import datasets as tables
 from flipmap.store import entries
 from flipmap.store.database import Store
-from flipmap.store.files import atomic, checked_name, safe_file_name, size_of
+from flipmap.store.files import atomic, checked_name, digest, safe_file_name, size_of
 from flipmap.store.layout import Layout
-from flipmap.store.snapshots import Snapshots
+from flipmap.store.snapshots import Snapshots, fingerprint
 
 LABEL_SOURCES = ("person", "model")
 
@@ -37,7 +38,13 @@ class Catalog:
     def dataset(
         self, data: Data, *, progress: Progress = no_progress, **options: Unpack[DataOptions]
     ) -> Dataset:
-        """DATA as every verb sees it, label corrections included. Verbs accept the result as data."""
+        """DATA as every verb sees it, label corrections included. Verbs accept the result as data.
+
+        A list of files is one dataset. The options are the first file's, and serve the others if they fit.
+        """
+        if isinstance(data, list) and data:
+            first = self.dataset(data[0], progress=progress, **options)
+            return functools.reduce(self._joined, data[1:], first)
         return self._sources.corrected(self._sources.read(data, options, progress), warn=True)
 
     def add(
@@ -143,6 +150,20 @@ class Catalog:
     def dataset_like(self, data: Data, like: Dataset, progress: Progress = no_progress) -> Dataset:
         read = functools.partial(self.dataset, progress=progress)
         return read_like(read, data, self._sources.readings.get(like.version, {}))
+
+    def _joined(self, first: Dataset, data: Data) -> Dataset:
+        """The other rows follow the first's, and take its columns and its spelling of the labels."""
+        other = spelt_like(self.dataset_like(data, first), first, "train")
+        added = other.frame.reindex(columns=first.frame.columns, fill_value="")
+        version = digest(fingerprint(first), fingerprint(other))
+        self._sources.readings[version] = self._sources.readings.get(first.version, {})
+        return replace(
+            first,
+            name=f"{first.name} and {other.name}",
+            version=version,
+            frame=pd.concat([first.frame, added.set_axis(added.index + first.frame.index.max() + 1)]),
+            labels=tuple(dict.fromkeys(first.labels + other.labels)),
+        )
 
 
 def example_at(dataset: Dataset, row: int, columns: Sequence[str] = ()) -> Example:

@@ -29,8 +29,9 @@ from flipmap.store.files import digest
 from flipmap.store.snapshots import Snapshots
 from flipmap.wording import counted
 
-Data = str | Path | pd.DataFrame | Dataset
-"""A file, a known dataset, a name given with `add`, a DataFrame, or what `Workspace.dataset` returned."""
+Data = str | Path | pd.DataFrame | Dataset | list[Any]
+"""A file, a known dataset, a name given with `add`, a DataFrame, what `Workspace.dataset` returned, or a list
+of those."""
 
 MinusOneTest = Callable[[Dataset], bool]
 """Whether a model at hand has the class -1."""

@@ -1,4 +1,4 @@
-"""What a person entered for a dataset: settings, tests, dismissals, marks, and label corrections.
+"""What a person entered for a dataset: settings, tests, dismissals, marks, label corrections and picks.
 
 Entries are kept under `Dataset.owner`. Formats 1 and 2 kept them under the dataset's version, often with no
 record of the file. Such entries pass to the name or path under which that version is next read.
@@ -16,7 +16,7 @@ from flipmap.data.dataset import Dataset
 from flipmap.store.database import Connection, Store
 from flipmap.store.json_records import as_record
 
-Kind = Literal["setting", "test", "dismissal", "mark", "correction"]
+Kind = Literal["setting", "test", "dismissal", "mark", "correction", "pick"]
 
 
 def owner_of(source: str | Path) -> str:

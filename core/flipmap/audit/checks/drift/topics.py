@@ -1,0 +1,63 @@
+"""What is new among the later texts: topics, and texts that are unfamiliar in any way."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from flipmap.audit.audit_input import Mask
+from flipmap.audit.checks.drift.timeline import Rise, Timeline, vectors_of
+from flipmap.language import language_of, words
+
+_MOST_TOPICS = 5
+_CENTRES = 1000
+_NEIGHBOURHOODS = 20, 40, 80, 160
+_LEAST_SHARE, _LEAST_GROWTH = 0.01, 4
+_WIDEST = 0.5
+"""A topic reaches out to this share of its core's similarity to its centre."""
+_FAMILIAR = 0.95
+_RIDGE = 3
+
+
+def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
+    """Neighbourhoods with far more later texts than chance allows, each grown to its full size and named."""
+    vectors = vectors_of(timeline.texts)
+    similarity = np.random.default_rng(0).permutation(vectors)[:_CENTRES] @ vectors.T
+    ranked = np.sort(similarity)
+    near = np.vstack([similarity >= ranked[:, -size:][:, :1] for size in _NEIGHBOURHOODS])
+    is_free = np.ones(len(vectors), bool)
+    for _ in range(_MOST_TOPICS):
+        if not (core := timeline.strongest(near)):
+            return
+        closeness = vectors @ vectors_of(core.rows).mean(axis=0)
+        limits = np.linspace(_WIDEST * closeness[core.marked].mean(), closeness.max())
+        rise = timeline.strongest((closeness >= limits[:, None]) & is_free) or core
+        if rise.after.mean >= max(_LEAST_SHARE, _LEAST_GROWTH * rise.before.mean):
+            yield _name(timeline.texts["plain"].tolist(), rise.marked), rise
+        is_free &= ~(rise.marked | core.marked)
+        near[near @ ~is_free] = False
+
+
+def _name(texts: list[str], members: Mask) -> str:
+    """By the three words that set its texts apart most."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    common = language_of(texts).stop_words
+    counter = TfidfVectorizer(analyzer=lambda text: {word.text for word in words(text)} - common)
+    marks = (members - members.mean()) @ counter.fit_transform(texts)
+    top = ", ".join(counter.get_feature_names_out()[np.argsort(-marks)[:3]])
+    return f'new topic "{top}"'
+
+
+def unfamiliar(timeline: Timeline) -> Rise | None:
+    """The texts that look later to a cross-validated classifier than 19 in 20 of the earlier ones do.
+
+    It is taught at the cut where the mean vector moves most.
+    """
+    from sklearn.linear_model import RidgeClassifier
+    from sklearn.model_selection import cross_val_predict
+
+    vectors, sides = vectors_of(timeline.texts), timeline.is_later
+    moves = np.linalg.norm(vectors.T @ (sides - sides.mean(axis=0)), axis=0) / sides.std(axis=0)
+    is_later = sides[:, moves.argmax()]
+    scores = cross_val_predict(RidgeClassifier(_RIDGE), vectors, is_later, method="decision_function")
+    return timeline.strongest(scores[None] > np.quantile(scores[~is_later], _FAMILIAR))
