@@ -13,7 +13,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import joblib
@@ -21,11 +20,12 @@ import numpy as np
 import pandas as pd
 from common import DATA, OUT, mean, saved, table
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.checks.drift.check import Drift
+from flipmap.audit.picking import picks
 from flipmap.data import Dataset, load
 from flipmap.models.classifier import Classifier
 from flipmap.models.encoder import load_encoder
@@ -33,6 +33,7 @@ from flipmap.models.encoder import load_encoder
 DATASETS = ("clinc", "banking77", "davidson")
 LOG_ROWS, PLANTED_ROWS = 2000, 100
 PLANTINGS, STEADY_LOGS, PICK_SEEDS = 10, 20, 5
+FIRST_ROWS, MILLION = 800, 1_000_000
 START, LENGTH = 1_704_067_200, 30 * 86_400
 EVIDENTLY = """
 import json, sys, pandas as pd
@@ -69,7 +70,9 @@ def parts(name):
 
 
 def fitted(rows):
-    model = make_pipeline(TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=20, tol=1e-3, max_iter=500))
+    model = make_pipeline(
+        TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=20, tol=1e-3, max_iter=500)
+    )
     return model.fit(rows["text"], rows["label"])
 
 
@@ -154,14 +157,13 @@ def topics(name):
     def measure(train, log, intent):
         found = list(Drift().run(audit_of(log, usual_model(name), train)))
         own = next(filter(names_it, found), None)
-        return {"intent": intent, "subject": own and own.subject, "share": own and own.rate, "all": [f.title for f in found]}
+        return {"intent": intent, "subject": own and own.subject, "share": own and own.rate}
 
     results, alarms = [], []
     for seed in range(PLANTINGS):
         train, log, intent = planting(name, seed)
         results.append(kept(f"topic-{name}-{seed}", functools.partial(measure, train, log, intent)))
         alarms.append(evidently(f"topic-{name}-{seed}", train, log))
-        print(results[-1], file=sys.stderr)
     shares = [result["share"] for result in results if result["subject"]]
     return {
         "Plantings": PLANTINGS,
@@ -194,7 +196,7 @@ def steady(name):
 
 
 def times(name):
-    """With `--time` alone. The planted rows begin at a random time, from a fifth to four fifths of the log."""
+    """With `--time` alone. The planted rows begin at a random time between 20% and 80% of the log."""
 
     def measure(seed):
         random = np.random.default_rng(seed)
@@ -207,7 +209,6 @@ def times(name):
 
     errors = [kept(f"time-{name}-{seed}", functools.partial(measure, seed)) for seed in range(PLANTINGS)]
     dated = [error for error in errors if error is not None]
-    print(errors, file=sys.stderr)
     return {
         "Plantings": PLANTINGS,
         "Named": len(dated),
@@ -216,15 +217,79 @@ def times(name):
     }
 
 
-MEASURES = {"topics": topics, "steady": steady, "times": times}
+def picked(name):
+    """A model of 800 training rows, retrained with rows of the others. Their labels come from the file."""
+
+    def measure(seed):
+        train, test = parts(name)
+        train = train.sample(frac=1, random_state=seed)
+        first, log = train[:FIRST_ROWS], train[FIRST_ROWS:]
+        model = fitted(first)
+        audit = audit_of(log, model, first)
+        chosen = picks(audit, ~audit.trained_on, np.zeros(len(log), bool), 200).index
+        margins = np.diff(np.sort(audit.probabilities)[:, -2:]).ravel()
+        added = {
+            "None": [],
+            "200 random": range(200),
+            "400 random": range(400),
+            "200 smallest margins": np.argsort(margins)[:200],
+            "200 picked": chosen,
+        }
+        models = {way: fitted(pd.concat([first, log.iloc[rows]])) for way, rows in added.items()}
+        return {way: each.score(test["text"], test["label"]) for way, each in models.items()}
+
+    results = [kept(f"pick-{name}-{seed}", functools.partial(measure, seed)) for seed in range(PICK_SEEDS)]
+    return {way: f"{mean(result[way] for result in results):.1%}" for way in results[0]}
+
+
+def scale():
+    """Both commands in a new workspace. Every text differs, and the dates are written day first."""
+    train, log, _ = planting("banking77", 0)
+    random = np.random.default_rng(0)
+    texts = log["text"].sample(MILLION, replace=True, random_state=0) + [f" #{n}" for n in range(MILLION)]
+    dates = pd.to_datetime(START + LENGTH * random.random(MILLION), unit="s").strftime("%d/%m/%Y %H:%M")
+
+    def measure(folder, *words):
+        shared = [
+            "log.csv",
+            "--model",
+            "sklearn:model.joblib",
+            "--train",
+            "train.csv",
+            "--workspace",
+            words[0],
+        ]
+        process = subprocess.Popen([sys.executable, "-m", "flipmap", *words, *shared], cwd=folder)
+        _, status, usage = os.wait4(process.pid, 0)
+        assert not status
+        return {"CPU seconds": round(usage.ru_utime + usage.ru_stime), "GB": usage.ru_maxrss / 1e6}
+
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame({"text": texts.to_numpy(), "created": dates}).to_csv(
+            Path(folder, "log.csv"), index=False
+        )
+        train[["text", "label"]].to_csv(Path(folder, "train.csv"), index=False)
+        joblib.dump(fitted(train), Path(folder, "model.joblib"))
+        return [
+            {"Command": line, **kept(line.split()[0], functools.partial(measure, folder, *line.split()))}
+            for line in ("audit --checks drift --time created", "pick --count 200 --out picked.csv")
+        ]
+
+
+MEASURES = {"topics": topics, "steady": steady, "times": times, "picks": picked}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measures", nargs="+", choices=MEASURES)
+    parser.add_argument("measures", nargs="+", choices=[*MEASURES, "scale"])
     parser.add_argument("--tune", action="store_true")
     parser.add_argument("--evidently", metavar="PYTHON")
     ARGS = parser.parse_args()
     if ARGS.tune:
         PLANTINGS, STEADY_LOGS = 6, 4
     for measure in ARGS.measures:
-        print(table([{"Data": name, **MEASURES[measure](name)} for name in DATASETS]), end="\n\n")
+        lines = (
+            scale()
+            if measure == "scale"
+            else [{"Data": name, **MEASURES[measure](name)} for name in DATASETS]
+        )
+        print(table(lines), end="\n\n", flush=True)

@@ -78,7 +78,7 @@ class NewRows:
         return table
 
     def picked(self, data: Data) -> pd.DataFrame:
-        """The rows that were labelled with `label_pick`, and then the last `pick`'s others, under their ids."""
+        """By their ids: the rows that have a label from `label_pick`, and the rest of the last `pick`."""
         lines = entries.read(self._store, self._catalog.dataset(data).owner, "pick")
         return pd.DataFrame(lines.values(), list(lines), None if lines else ["text", "label"], object)
 

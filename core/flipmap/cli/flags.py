@@ -43,12 +43,12 @@ OPTIONAL_MODEL = f"""
     {PROMPTING}{CAPS}{ESTIMATE}
     """
 MODEL = OPTIONAL_MODEL.replace(_MODEL, f"{_MODEL} [required]")
-GATE = """
+BASELINE = """
     --baseline M0       an earlier model to compare with
     --baseline-url URL  the OpenAI-compatible server of --baseline llm:NAME (key: FLIPMAP_BASELINE_API_KEY)
     --baseline-prompt PROMPT_FILE  as --model-prompt, for the baseline
-    --junit FILE.xml    also write JUnit XML, for a CI service
     """
+GATE = BASELINE + "--junit FILE.xml  also write JUnit XML, for a CI service"
 POLICY = """
     the decision that you ship:
     --policy FILE           a TOML file with these settings, floors, tests and accepted findings

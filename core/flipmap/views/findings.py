@@ -34,12 +34,15 @@ def finding_chart(chart: Chart) -> alt.LayerChart:
         tooltip=tooltips("name", value=SHARE, low=SHARE, high=SHARE, count=","),
     )
     axis, scale = alt.Axis(format=".0%", tickCount=5), alt.Scale(domain=[0, 1])
-    if chart.kind == "reliability":
+    if chart.kind != "bars":
         x = alt.X("x:Q", title="The model's probability (dashed: well calibrated)", axis=axis, scale=scale)
         y = alt.Y("value:Q", title=chart.measure, axis=axis, scale=scale)
         diagonal = alt.Chart(pd.DataFrame({"x": [0, 1], "value": [0, 1]}))
+        behind = [diagonal.mark_line(color=GREY, strokeDash=[4, 3]).encode(x, y)]
+        if chart.kind == "time":
+            x, y, behind = alt.X("name:T", title=None), y.scale(zero=True), []
         layers = [
-            diagonal.mark_line(color=GREY, strokeDash=[4, 3]).encode(x, y),
+            *behind,
             alt.Chart(points).mark_line(color=GREY).encode(x, y),
             base.mark_rule(strokeWidth=2).encode(x, alt.Y("low:Q", title=chart.measure), y2="high:Q"),
             base.mark_point(filled=True, size=90, opacity=1).encode(x, y),

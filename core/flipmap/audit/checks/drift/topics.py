@@ -12,14 +12,16 @@ _MOST_TOPICS = 5
 _CENTRES = 1000
 _NEIGHBOURHOODS = 20, 40, 80, 160
 _LEAST_SHARE, _LEAST_GROWTH = 0.01, 4
-_WIDEST = 0.5
-"""A topic reaches out to this share of its core's similarity to its centre."""
+_WIDEST = 0.4
+"""A topic reaches out to this share of its core's score."""
 _FAMILIAR = 0.95
-_RIDGE = 3
+_RIDGE = 2
 
 
 def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
     """Neighbourhoods with far more later texts than chance allows, each grown to its full size and named."""
+    from sklearn.linear_model import Ridge
+
     vectors = vectors_of(timeline.texts)
     similarity = np.random.default_rng(0).permutation(vectors)[:_CENTRES] @ vectors.T
     ranked = np.sort(similarity)
@@ -28,7 +30,9 @@ def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
     for _ in range(_MOST_TOPICS):
         if not (core := timeline.strongest(near)):
             return
-        closeness = vectors @ vectors_of(core.rows).mean(axis=0)
+        # A regression against the earlier texts follows the topic's edge better than a distance does.
+        is_later = (timeline.texts["when"] >= core.since).to_numpy()
+        closeness = Ridge(_RIDGE).fit(vectors, is_later, core.marked | ~is_later).predict(vectors)
         limits = np.linspace(_WIDEST * closeness[core.marked].mean(), closeness.max())
         rise = timeline.strongest((closeness >= limits[:, None]) & is_free) or core
         if rise.after.mean >= max(_LEAST_SHARE, _LEAST_GROWTH * rise.before.mean):

@@ -1,0 +1,75 @@
+"""Picking the rows most worth labelling, and labelling them one at a time by keyboard."""
+
+import pandas as pd
+import streamlit as st
+
+from flipmap import Example
+from flipmap.views.look_alikes import example_html
+from pages.audit.running import Head
+from pages.parts import current, jobs, layout, widgets
+from pages.parts.store import workspace
+from pages.parts.text import plain
+
+_DIGITS = 9
+
+
+def show(head: Head) -> None:
+    data = current.dataset()
+    title = f"Rows to label in {data.name}"
+    running, table = jobs.is_running(jobs.follow(title)), workspace().picked(data)
+    with widgets.controls():
+        count = widgets.number("Rows", "count", 1, usual=50, width=160)
+        if st.button("Pick rows to label", disabled=running, help="Your labels so far are kept."):
+            train = (head.keywords or {}).get("train")
+            jobs.start(
+                "pick",
+                title,
+                data=data.name,
+                model=current.model(),
+                count=count,
+                train=train,
+                baseline=head.baseline,
+            )
+        if table.empty:
+            return
+        layout.download("Download the labels", table, f"labels for {data.name}")
+    _ask(table)
+    st.dataframe(table, hide_index=True, placeholder="")
+
+
+def _ask(table: pd.DataFrame) -> None:
+    """The row that the user has moved to, or else the first with no label."""
+    is_open = table["label"].isna()
+    if (pick_id := st.session_state.get("pick_id")) not in table.index:
+        pick_id = is_open.idxmax()
+    place, line = table.index.tolist().index(pick_id), table.loc[pick_id]
+
+    def move(step: int) -> None:
+        st.session_state["pick_id"] = table.index[(place + step) % len(table)]
+
+    def keep(label: str) -> None:
+        workspace().label_pick(current.dataset(), pick_id, label)
+        st.session_state["typed_label"] = None
+        move(1)
+
+    st.caption(
+        plain(
+            f"{place + 1} of {len(table)}, with {is_open.sum()} left to label. Picked as: {line['reason']}. "
+            f"The model answers: {line['prediction']}. Your label: {line['label'] or 'none yet'}."
+        )
+    )
+    st.html(example_html(Example(line["text"], line["pair"])))
+    labels = workspace().classifier(current.model()).labels
+    with widgets.controls():
+        st.button("Back", shortcut="Left", on_click=move, args=[-1])
+        for digit, label in enumerate(labels if len(labels) <= _DIGITS else [line["prediction"]], 1):
+            st.button(plain(label), f"label-{digit}", shortcut=str(digit), on_click=keep, args=[label])
+        st.button("Skip", shortcut="Right", on_click=move, args=[1])
+    st.selectbox(
+        "Or type any label, or a new one, and press Enter",
+        labels,
+        None,
+        key="typed_label",
+        accept_new_options=True,
+        on_change=lambda: keep(st.session_state["typed_label"]),
+    )
