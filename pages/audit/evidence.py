@@ -7,6 +7,7 @@ import streamlit as st
 from flipmap import Audit, Finding
 from flipmap.views.findings import case_html, finding_chart
 from flipmap.views.summary import Summary
+from flipmap.wording import counted
 from pages.parts import current
 from pages.parts.errors import guarded, reworded
 from pages.parts.text import notice, plain
@@ -51,4 +52,7 @@ def _evidence(finding: Finding, summary: Summary) -> None:
         if finding.chart:
             st.altair_chart(finding_chart(finding.chart), width="stretch", alt=plain(finding.chart.measure))
         st.caption(f"{summary.evidence(finding)}.  \nId: `{finding.id}`")
+    if finding.rows and st.toggle(f"Show its {counted(len(finding.rows), 'row')}", key=f"rows-{finding.id}"):
+        rows = current.dataset().frame.filter(finding.rows, axis="index")
+        st.dataframe(rows.dropna(axis="columns", how="all"), placeholder="")
     notice(f"What to do: {reworded(finding.advice)}")

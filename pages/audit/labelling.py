@@ -3,8 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from flipmap import Example
-from flipmap.views.look_alikes import example_html
+from flipmap.views.look_alikes import example_html, example_of
 from pages.audit.running import Head
 from pages.parts import current, jobs, layout, widgets
 from pages.parts.store import workspace
@@ -58,8 +57,8 @@ def _ask(table: pd.DataFrame) -> None:
             f"The model answers: {line['prediction']}. Your label: {line['label'] or 'none yet'}."
         )
     )
-    st.html(example_html(Example(line["text"], line["pair"])))
-    labels = workspace().classifier(current.model()).labels
+    st.html(example_html(example_of(line)))
+    labels = workspace().classifier(current.model(), current.dataset(), strict=False).labels
     with widgets.controls():
         st.button("Back", shortcut="Left", on_click=move, args=[-1])
         for digit, label in enumerate(labels if len(labels) <= _DIGITS else [line["prediction"]], 1):

@@ -33,12 +33,13 @@ if TYPE_CHECKING:
     flags.DATA,
     flags.MODEL,
     f"""
-    --train DATA        its training rows, for shortcuts and copies
+    --train DATA...     its training rows, for drift, shortcuts and copies; repeat it for more files
+    --time COL          a column of dates, to find drift over time
     --checks A,B        of {", ".join(CHECKS)} (default: all)
     --budget N          edited texts to try (default: 2,000 for each check)
     --fail-on {{high,medium,regression}}  exit 1 on such a fault, and 3 if the data cannot rule one out
     --changed TABLE     write the rows that --baseline answers otherwise
-    --report FILE.html  write the report, as HTML
+    --report FILE.html  write the report; as FILE.md, its summary for a pull request
     --fresh             do not reuse a stored audit
     """,
     flags.POLICY,

@@ -12,6 +12,7 @@ import platformdirs
 
 from flipmap.audit.checks.shortcut.service import Shortcuts
 from flipmap.audit.cutoffs import Cutoffs
+from flipmap.audit.new_rows import NewRows
 from flipmap.audit.own_entries import OwnEntries
 from flipmap.audit.service import Audits
 from flipmap.audit.suites.service import Suites
@@ -106,6 +107,11 @@ class Workspace:
     add_test = _verb(OwnEntries.add_test)
     tests = _verb(OwnEntries.tests)
     remove_test = _verb(OwnEntries.remove_test)
+
+    pick = _verb(NewRows.pick)
+    picked = _verb(NewRows.picked)
+    label_pick = _verb(NewRows.label_pick)
+    vector_map = _verb(NewRows.vector_map)
 
     repair = _verb(Repairs.repair)
     repair_rows = _verb(Repairs.repair_rows)

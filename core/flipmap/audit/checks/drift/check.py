@@ -24,8 +24,8 @@ from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, worded
 from flipmap.wording import percent
 
-_LEAST_SIZE, _HIGH_SIZE = 0.3, 0.55
-_HIGH_SHARE = 0.03
+_LEAST_SIZE, _HIGH_SIZE = 0.25, 0.55
+_HIGH_SHARE = 0.025
 _UNSURE = 0.25
 _PERIODS = 20
 
@@ -83,7 +83,7 @@ def _answer_findings(audit: AuditInput, timeline: Timeline) -> Iterator[Finding]
     rise = timeline.strongest(answers == np.unique(answers)[:, None])
     if rise and rise.size >= _LEAST_SIZE and labels.notna().all():
         answer = f'answer "{answers[rise.marked][0]}"'
-        yield _finding(audit, rise, answer, f"The {answer} has become more frequent: it is that of")
+        yield _finding(audit, rise, answer, f"There is a shift: the model gives the {answer} for")
     limit = np.quantile(own.probability, _UNSURE)
     if (
         labels.empty

@@ -10,11 +10,11 @@ from flipmap.language import language_of, words
 
 _MOST_TOPICS = 5
 _CENTRES = 1000
-_NEIGHBOURHOODS = 20, 40, 80, 160
+_NEIGHBOURHOODS = 20, 40, 80
 _LEAST_SHARE, _LEAST_GROWTH = 0.01, 4
-_WIDEST = 0.4
-"""A topic reaches out to this share of its core's score."""
-_FAMILIAR = 0.95
+_LEAST_SCORE, _LEAST_COSINE = 0.4, 0.65
+"""A topic reaches out to these shares of its core's means."""
+_FAMILIAR = 0.95, 0.99
 _RIDGE = 2
 
 
@@ -33,8 +33,11 @@ def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
         # A regression against the earlier texts follows the topic's edge better than a distance does.
         is_later = (timeline.texts["when"] >= core.since).to_numpy()
         closeness = Ridge(_RIDGE).fit(vectors, is_later, core.marked | ~is_later).predict(vectors)
-        limits = np.linspace(_WIDEST * closeness[core.marked].mean(), closeness.max())
-        rise = timeline.strongest((closeness >= limits[:, None]) & is_free) or core
+        limits = np.linspace(_LEAST_SCORE * closeness[core.marked].mean(), closeness.max())
+        # Else it would take in all that is new, however unrelated.
+        cosines = vectors @ vectors_of(core.rows).mean(axis=0)
+        is_related = cosines >= _LEAST_COSINE * cosines[core.marked].mean()
+        rise = timeline.strongest((closeness >= limits[:, None]) & is_related & is_free) or core
         if rise.after.mean >= max(_LEAST_SHARE, _LEAST_GROWTH * rise.before.mean):
             yield _name(timeline.texts["plain"].tolist(), rise.marked), rise
         is_free &= ~(rise.marked | core.marked)
@@ -53,7 +56,7 @@ def _name(texts: list[str], members: Mask) -> str:
 
 
 def unfamiliar(timeline: Timeline) -> Rise | None:
-    """The texts that look later to a cross-validated classifier than 19 in 20 of the earlier ones do.
+    """The texts that look later to a cross-validated classifier than nearly all the earlier ones do.
 
     It is taught at the cut where the mean vector moves most.
     """
@@ -64,4 +67,4 @@ def unfamiliar(timeline: Timeline) -> Rise | None:
     moves = np.linalg.norm(vectors.T @ (sides - sides.mean(axis=0)), axis=0) / sides.std(axis=0)
     is_later = sides[:, moves.argmax()]
     scores = cross_val_predict(RidgeClassifier(_RIDGE), vectors, is_later, method="decision_function")
-    return timeline.strongest(scores[None] > np.quantile(scores[~is_later], _FAMILIAR))
+    return timeline.strongest(scores > np.quantile(scores[~is_later], _FAMILIAR)[:, None])
