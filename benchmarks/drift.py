@@ -190,6 +190,7 @@ def steady(name):
     return {
         "Logs": STEADY_LOGS,
         "With a high finding": sum("high" in found for found in results),
+        "High or medium": sum(bool({"high", "medium"} & set(found)) for found in results),
         "With any": sum(map(bool, results)),
         "Evidently's alarms": sum(alarms),
     }

@@ -18,13 +18,13 @@ from flipmap.audit.checks.drift.timeline import (
     vectors_of,
 )
 from flipmap.audit.checks.drift.topics import new_topics, unfamiliar
-from flipmap.audit.finding import Chart, Finding, bar
+from flipmap.audit.finding import Chart, Finding, Severity, bar
 from flipmap.audit.row_checks import CASES, case_of, once_per_audit
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, worded
 from flipmap.wording import percent
 
-_LEAST_SIZE, _HIGH_SIZE = 0.25, 0.55
+_LOW_SIZE, _MEDIUM_SIZE, _HIGH_SIZE = 0.15, 0.25, 0.55
 _HIGH_SHARE = 0.025
 _UNSURE = 0.25
 _PERIODS = 20
@@ -53,16 +53,19 @@ class Drift(Check):
         against_training = Timeline(rows.assign(when=rows["when"].clip(upper=UNDATED)))
         over_time = Timeline(rows[rows["when"] > UNDATED])
         for timeline in (each for each in (against_training, over_time) if len(each.cuts)):
-            if (rise := unfamiliar(timeline)) and rise.size >= _LEAST_SIZE:
-                has_changed = True
+            if (rise := unfamiliar(timeline)) and rise.size >= _LOW_SIZE:
+                is_high = rise.size >= _HIGH_SIZE
+                severity: Severity = "high" if is_high else "medium" if rise.size >= _MEDIUM_SIZE else "low"
                 says = "The texts differ beyond chance: unfamiliar ones make up"
-                yield _finding(audit, rise, "unfamiliar texts", says, rise.size >= _HIGH_SIZE)
+                yield _finding(audit, rise, "unfamiliar texts", says, severity)
+                has_changed |= is_high
             # A model answers its training rows better than any others, so its answers alone show nothing.
             if rise or timeline is over_time:
                 yield from _answer_findings(audit, timeline)
         for name, rise in new_topics(_timeline(audit)):
-            is_high = rise.after.mean >= _HIGH_SHARE and not has_changed
-            yield _finding(audit, rise, name, f"The {name} makes up", is_high)
+            # Topics that are part of a serious change are not counted as serious again.
+            severity = "medium" if has_changed or rise.after.mean < _HIGH_SHARE else "high"
+            yield _finding(audit, rise, name, f"The {name} makes up", severity)
 
 
 @once_per_audit
@@ -81,14 +84,14 @@ def _answer_findings(audit: AuditInput, timeline: Timeline) -> Iterator[Finding]
     own = audit.predictions[_positions(audit, timeline.texts[timeline.texts["when"] > TRAINING])]
     answers = np.array([*map(audit.name, own.chosen), *labels], str)
     rise = timeline.strongest(answers == np.unique(answers)[:, None])
-    if rise and rise.size >= _LEAST_SIZE and labels.notna().all():
+    if rise and rise.size >= _MEDIUM_SIZE and labels.notna().all():
         answer = f'answer "{answers[rise.marked][0]}"'
         yield _finding(audit, rise, answer, f"There is a shift: the model gives the {answer} for")
     limit = np.quantile(own.probability, _UNSURE)
     if (
         labels.empty
         and (rise := timeline.strongest(own.probability[None] < limit))
-        and rise.size >= _LEAST_SIZE
+        and rise.size >= _MEDIUM_SIZE
     ):
         yield _finding(audit, rise, "confidence", f"Confidence has fallen: it is under {percent(limit)} for")
 
@@ -97,7 +100,9 @@ def _positions(audit: AuditInput, rows: pd.DataFrame) -> np.ndarray:
     return audit.dataset.frame.index.get_indexer(rows.index)
 
 
-def _finding(audit: AuditInput, rise: Rise, subject: str, says: str, is_high: bool = False) -> Finding:
+def _finding(
+    audit: AuditInput, rise: Rise, subject: str, says: str, severity: Severity = "medium"
+) -> Finding:
     """`says` is the start of the title, up to the share of the later rows."""
     later, earlier = "rows", "training rows"
     if rise.since > UNDATED:
@@ -114,7 +119,7 @@ def _finding(audit: AuditInput, rise: Rise, subject: str, says: str, is_high: bo
     return Finding(
         check=Drift.name,
         subject=subject,
-        severity="high" if is_high else "medium",
+        severity=severity,
         title=f"{says} {percent(rise.after.mean)} of the {later}, against {percent(rise.before.mean)} of the "
         f"{earlier}. There the model answers {said}.",
         advice=Drift.advice,
