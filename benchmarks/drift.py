@@ -105,7 +105,6 @@ def audit_of(log, model, train=None, times=None):
         predictions=classifier.classify(dataset.examples()),
         predict=classifier.classify,
         embed=None,
-        map_table=None,
         encode=lambda rows: np.stack(rows.frame["vector"].tolist()),
         train=None if train is None else as_dataset(train),
         times=None if times is None else pd.Series(times),

@@ -40,6 +40,8 @@ def seconds_of(dataset: Dataset, column: str, rows: pd.Index) -> pd.Series:
             seconds = counted.where(is_recent)
     if seconds.notna().mean() < _LEAST_READ:
         raise DataError(f'{refusal} it holds "{written[seconds.isna().idxmax()]}".')
+    if seconds.nunique() < 2:
+        raise DataError(f"{refusal} it holds fewer than two different dates.")
     return seconds.dropna()
 
 
