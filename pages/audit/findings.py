@@ -56,7 +56,9 @@ def _next_step(audit: Audit) -> None:
         return
     if audit.comparison:
         step, tab = "see what changed", "Compare"
-    elif audit.failing("medium") and audit.accuracy.n:
+    elif not audit.accuracy.n:
+        step, tab = "label some rows", "Label"
+    elif audit.failing("medium"):
         step, tab = "repair the model", "Repair"
     else:
         step, tab = "compare it with the model in use", "Compare"

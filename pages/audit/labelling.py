@@ -14,25 +14,15 @@ _DIGITS = 9
 
 def show(head: Head) -> None:
     data = current.dataset()
-    title = f"Rows to label in {data.name}"
-    running, table = jobs.is_running(jobs.follow(title)), workspace().picked(data)
-    with widgets.controls():
-        count = widgets.number("Rows", "count", 1, usual=50, width=160)
-        if st.button("Pick rows to label", disabled=running, help="Your labels so far are kept."):
-            train = (head.keywords or {}).get("train")
-            jobs.start(
-                "pick",
-                title,
-                data=data.name,
-                model=current.model(),
-                count=count,
-                train=train,
-                baseline=head.baseline,
-            )
-        if table.empty:
-            return
-        layout.download("Download the labels", table, f"labels for {data.name}")
+    count = widgets.number("Rows", "count", 1, usual=50, width=160, help="Your labels so far are kept.")
+    call = {"model": current.model(), "train": (head.keywords or {}).get("train"), "baseline": head.baseline}
+    jobs.offer(
+        "Pick rows to label", "pick", f"Rows to label in {data.name}", data=data.name, count=count, **call
+    )
+    if (table := workspace().picked(data)).empty:
+        return
     _ask(table)
+    layout.download("Download the labels", table, f"labels for {data.name}")
     st.dataframe(table, hide_index=True, placeholder="")
 
 

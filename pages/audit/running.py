@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -98,14 +99,19 @@ def _title() -> str:
 def _settings(last: dict[str, Any]) -> dict[str, Any]:
     """They start as the `last` audit had them, wherever that was run."""
     version = f"-{digest(last)[:6]}" * bool(last)  # Another audit gets new widgets.
-    trained = list(dict.fromkeys([last.get("train"), None, *current.other_names()]))
+    trained = [
+        last.get("train"),
+        *(name for name in (None, *current.other_names()) if name != last.get("train")),
+    ]
     train = st.selectbox(
         "Training data",
         trained,
-        format_func=lambda name: Path(name).name if name else "Not known",
+        format_func=lambda name: " and ".join(Path(each).name for each in np.ravel(name or "Not known")),
         key=f"audit_train{version}",
-        help="What the model learnt from. It shows copied rows, and where a shortcut came from.",
+        help="What the model learnt from. It shows drift, copied rows, and where a shortcut came from.",
     )
+    dated = list(dict.fromkeys([last.get("time"), None, *current.dataset().other_names()]))
+    time = st.selectbox("Dates", dated, key=f"time{version}", help="A column, to find drift over time.")
     named = [name for name in last.get("checks") or () if name != "custom"]
     checks = widgets.several(
         "Checks", dict.fromkeys([*CHECKS, *named]), f"checks{version}", default=named, placeholder="All"
@@ -123,4 +129,4 @@ def _settings(last: dict[str, Any]) -> dict[str, Any]:
     shown = command(**flags).removeprefix("flipmap") if access.is_host() else "its flags"
     if flags and not st.checkbox(plain(f"Override the policy with {shown}"), True, f"flags{version}"):
         last = last | dict.fromkeys(flags)
-    return last | {"train": train, "checks": checks or None, "budget": budget}
+    return last | {"train": train, "time": time, "checks": checks or None, "budget": budget}

@@ -23,7 +23,6 @@ DCC_HELP = (
 def open_view() -> MapView | None:
     data = current.dataset()
     if not data.labels:
-        _list_marked(data)
         notice(f"A map shows how well each row's label is learnt, and {data.name} has no labels.")
         navigation.link("start", "Choose its label column, or other data")
         return None

@@ -55,6 +55,7 @@ CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting
     "test": "Train on",
     "text": "Text column",
     "threshold": "Threshold",
+    "time": "Dates",
     "train": "Training data",
     "trust_judge": "Trust a weak judge",
     "unknown": "Unknown label",

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from flipmap.views.summary import TEMPLATES
-from pages.audit import comparison, findings, policy, repair, running
+from pages.audit import comparison, findings, labelling, policy, repair, running
 from pages.parts import layout, widgets
 
 st.html(f"<style>{TEMPLATES.get_template('summary.css').render()}</style>")
@@ -14,6 +14,7 @@ head = running.show(controls)
 sections = {
     "Findings": lambda: findings.show(head.audit),
     "Policy": lambda: policy.show(head.audit),
+    "Label": lambda: labelling.show(head),
     "Repair": lambda: repair.show(head.audit),
     "Compare": lambda: comparison.tab(head),
 }

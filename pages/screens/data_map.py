@@ -2,11 +2,13 @@
 
 from functools import partial
 
-from pages.maps import explorer, mistakes, opening
-from pages.parts import layout, widgets
+from pages.maps import explorer, mistakes, opening, unlabelled
+from pages.parts import current, layout, widgets
 
 layout.header("Data Map", "Which rows are easy, ambiguous or hard for the model?")
-if view := opening.open_view():
+if not current.dataset().labels:
+    unlabelled.show()
+elif view := opening.open_view():
     opening.show_notes(view)
     widgets.tabs({"Map": partial(explorer.show, view), "Mistakes": partial(mistakes.show, view)}, "view")
     layout.next_steps(neighbors="See why a row is hard", generate="Flip a prediction")

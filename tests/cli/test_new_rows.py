@@ -30,7 +30,7 @@ def test_the_new_topic_of_a_log_is_named_and_dated_and_accuracy_is_unknown(ticke
 
 
 def test_a_steady_log_passes_but_is_never_said_to_have_no_fault(tickets, capsys):
-    tickets.query("created < '2026-05-01'")[["text"]].to_csv("log.csv", index=False)
+    tickets.query("created < '2026-05-01' and channel != 'chat'")[["text"]].to_csv("log.csv", index=False)
     assert main(["audit", "log.csv", *MODEL, "--checks", "drift", "--fail-on", "high"]) == 0
     said = capsys.readouterr().out.lower()
     assert "accuracy is unknown" in said

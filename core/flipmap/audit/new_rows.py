@@ -17,7 +17,7 @@ from flipmap.catalog.policy_options import DataAndPolicy
 from flipmap.catalog.sources import Data
 from flipmap.catalog.tables import with_data_columns
 from flipmap.data.dataset import Dataset
-from flipmap.errors import OPTION, UsageError, logger
+from flipmap.errors import OPTION, UsageError, check_range, logger
 from flipmap.maps.stored_vectors import Vectors
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import Progress, no_progress
@@ -28,6 +28,7 @@ from flipmap.training.vectors import encoder_source
 TRAINING_ROWS, OTHER_ROWS = "training rows", "other rows"
 _POINTS_OF_A_KIND = 700
 _PERPLEXITY = 30
+_MOST_PICKS = 10_000
 
 
 @dataclass(eq=False)
@@ -54,8 +55,7 @@ class NewRows:
         `label` is empty. With `train`, they include rows of new topics. With a `baseline` model, those on
         which the two disagree come first. Texts that have a label already are left out.
         """
-        if count < 1:
-            raise UsageError(f"{OPTION.count} is {count}. Give a number of rows from 1 up.")
+        check_range(OPTION.count, count, 1, _MOST_PICKS)
         dataset, policy = self._policies.read(data, options, progress)
         models, policy = self._inputs.models(dataset, policy, model, *[baseline] * (baseline is not None))
         known = self._training_rows(train, model, dataset, progress)

@@ -201,6 +201,7 @@ class Audit:
         faults = (f"It has {counted(len(failing), kind)}: {named(failing)}.",) * bool(failing)
         if fail_on != "regression":
             bound = f"No finding is {fail_on} or worse, on {counted(self.rows, 'row')}."
+            bound += " Accuracy is unknown." * (not self.accuracy.n)
             gate = Gate(
                 faults=(*faults, *self.scorecard.missed_floors), doubts=self._too_little(), bounds=(bound,)
             )
@@ -213,7 +214,9 @@ class Audit:
         return replace(gate, doubts=(*gate.doubts, *doubts), untested=(*gate.untested, *untested))
 
     def _too_little(self) -> tuple[str, ...]:
-        if self.finished and all(result.why_not or result.is_about_data for result in self.checks):
+        # Checks that are named for a log with no labels are there to watch the log.
+        is_watch = self.required and not self.accuracy.n
+        if self.finished and not is_watch and all(each.why_not or each.is_about_data for each in self.checks):
             return ("No check of the model ran, so nothing is known of its faults.",)
         if self.different_texts is not None and self.different_texts < FEWEST_TEXTS:
             texts = counted(self.different_texts, "different text")

@@ -10,6 +10,7 @@ import pandas as pd
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
 from flipmap.audit.checks.custom import Custom
+from flipmap.audit.checks.drift.timeline import shuffled
 from flipmap.audit.comparison import aligned, compare, unchecked
 from flipmap.audit.finding import Finding
 from flipmap.audit.inputs import AuditInputs
@@ -28,6 +29,7 @@ from flipmap.catalog.policy_options import DataAndPolicy, PolicyOptions
 from flipmap.catalog.sources import Data
 from flipmap.changes.custom import CustomTest
 from flipmap.data.dataset import Dataset
+from flipmap.data.dates import seconds_of
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
@@ -62,6 +64,7 @@ class Audits:
         model: ModelSpec,
         *,
         train: Data | None = None,
+        time: str | None = None,
         checks: Wanted = None,
         budget: int | None = None,
         baseline: ModelSpec | None = None,
@@ -72,12 +75,14 @@ class Audits:
     ) -> pd.DataFrame:
         """What is wrong with a model: a row for each finding, the worst first. `find_audit` has the evidence.
 
-        `train` is the model's training data, and `budget` the edited texts that the checks may try in all.
+        `train` is the model's training data, `time` a column of dates, and `budget` the edited texts that the
+        checks may try in all.
         `checks` takes names, and any `Check` of your own. With a `baseline` model, the column `change`
         compares the two, and `attrs["gate"]` says whether the model is safe to ship. The same call continues
         an audit that was stopped.
         """
         dataset, policy = self._policies.read(data, options, progress)
+        times = seconds_of(dataset, time, shuffled(dataset).index) if time else None
         progress("Loading the model", 0, 0)
         models, policy = self._inputs.models(
             dataset, policy, model, *([] if baseline is None else [baseline])
@@ -93,13 +98,22 @@ class Audits:
         calls = budget_for_each(list(chosen.values()), budget)
         given = None if train is None else self._inputs.like(train, dataset, "train", progress)
         training = [given or self._inputs.training_rows(each, dataset, progress) for each in models]
+        if checks is None and dataset.labels and not (time or training[0]):
+            del chosen["drift"]
+        files = (
+            [self._inputs.like(each, dataset, "train", progress) for each in train]
+            if isinstance(train, list)
+            else [given]
+        )
+        names = [each and (each.owner if Path(each.owner).is_absolute() else each.name) for each in files]
         made_from = self._evaluations.inputs(
-            dataset, *models, training[0], *policy.suites, options.get("policy")
+            dataset, *models, *files, training[0], *policy.suites, options.get("policy")
         )
         kept = self._policies.policy(dataset)
         call = {
             "baseline": None if baseline is None else reference(models[1]),
-            "train": given and (given.owner if Path(given.owner).is_absolute() else given.name),
+            "train": names if names[1:] else names[0],
+            "time": time,
             "checks": checks and list(chosen),
             "budget": budget,
             "seed": seed,
@@ -133,6 +147,7 @@ class Audits:
                 for each, rows in zip(models, training, strict=True)
             )
             before, new = aligned(old[0], new) if old else (None, new)
+            new = replace(new, times=times)
             audit = self._carry_out(settings, made_from, chosen, before, new, is_reusable and not fresh)
         audit = replace(audit, dismissals=policy.accepted)
         table = audit.table()

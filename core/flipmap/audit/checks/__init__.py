@@ -5,6 +5,7 @@
 CHECKS = {
     "confusion": "confusion:ConfusionCheck",
     "duplicates": "duplicates:Duplicates",
+    "drift": "drift.check:Drift",
     "calibration": "calibration:Calibration",
     "groups": "groups:GroupsCheck",
     "identity": "identity:Identity",
@@ -17,5 +18,5 @@ CHECKS = {
     "rewording": "rewording:Rewording",
 }
 
-USUAL = CHECKS.keys() - {"groups"}
-"""Those that every whole audit has. `groups` joins them where the policy names columns."""
+USUAL = CHECKS.keys() - {"groups", "drift"}
+"""Those that every whole audit has. The others join them where they have something to compare."""

@@ -93,7 +93,9 @@ def _answer_findings(audit: AuditInput, timeline: Timeline) -> Iterator[Finding]
         and (rise := timeline.strongest(own.probability[None] <= limit))
         and rise.size >= _MEDIUM_SIZE
     ):
-        yield _finding(audit, rise, "confidence", f"Confidence has fallen: it is {percent(limit)} or less for")
+        yield _finding(
+            audit, rise, "confidence", f"Confidence has fallen: it is {percent(limit)} or less for"
+        )
 
 
 def _positions(audit: AuditInput, rows: pd.DataFrame) -> np.ndarray:
