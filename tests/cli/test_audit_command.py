@@ -97,7 +97,8 @@ def test_with_little_to_go_on_every_check_runs_or_says_why_not(data, options, mo
     workspace = Workspace()
     workspace.audit(dataset := workspace.dataset(data, **options), model, budget=600)
     found = workspace.find_audit(dataset, model)
-    assert [result.name for result in found.checks] == [name for name in CHECKS if name != "groups"]
+    left_out = ("groups", "drift") if dataset.labels else ("groups",)
+    assert [result.name for result in found.checks] == [name for name in CHECKS if name not in left_out]
     assert found.skipped and not [result.why_not for result in found.checks if result.broken]
     assert re.search("could not run|No check of the model ran", found.verdict) and found.model_calls <= 600
 

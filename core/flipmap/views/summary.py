@@ -104,7 +104,7 @@ class Summary:
     def evidence(self, finding: Finding) -> str:
         """Its count and interval, and the baseline's rate."""
         span = interval(finding.low, finding.high, ".0%")
-        said = f"{finding.failed:,} of {finding.tested:,} failed, 95% interval {span}"
+        said = f"{finding.failed:,} of {finding.tested:,}, 95% interval {span}"
         change = self.audit.changes.get(finding.id)
         if change is None or change.baseline_rate is None:
             return said
