@@ -9,10 +9,15 @@ from flipmap.records import Example
 from flipmap.views.summary import TEMPLATES, Summary, heading, with_interval
 
 _SHOWN_CHARACTERS = 160
+_MOST_EDITS, _LONGEST_EDIT = 3, 40
 
 
 def audit_text(audit: Audit) -> str:
-    return TEMPLATES.get_template("summary.txt").render(summary=Summary(audit), case_text=_case).rstrip()
+    return (
+        TEMPLATES.get_template("summary.txt")
+        .render(summary=Summary(audit), marked=_marked, excerpt=_excerpt)
+        .rstrip()
+    )
 
 
 def scorecard_text(card: Scorecard) -> str:
@@ -20,26 +25,21 @@ def scorecard_text(card: Scorecard) -> str:
     return f"{scores}\n{TEMPLATES.get_template('classes.txt').render(card=card)}".rstrip()
 
 
-def _case(case: Case) -> str:
-    start = "" if case.row is None else f"Row {case.row}: "
-    first = f"predicted {case.prediction}" + f", labelled {case.label}" * (
-        case.label not in (None, case.prediction)
+def _marked(case: Case) -> str | None:
+    """The text with its edit in brackets. None where there is no edit, or too much of one to read so."""
+    if case.other is None or case.other_row is not None:
+        return None
+    before = _joined(case.example)
+    edits = changes(before, _joined(case.other))
+    if not 0 < len(edits) <= _MOST_EDITS or any(edit.end - edit.start > _LONGEST_EDIT for edit in edits):
+        return None
+    marked = apply(
+        before, [Change(e.start, e.end, _bracketed(before[e.start : e.end], e.text)) for e in edits]
     )
-    note = f" {case.note}" if case.note else ""
-    if case.other is None:
-        return f'{start}"{_excerpt(_joined(case.example))}": {first}.{note}'
-    before, after = _joined(case.example), _joined(case.other)
-    edits = changes(before, after)
-    if case.other_row is not None or len(edits) > 3 or any(edit.end - edit.start > 40 for edit in edits):
-        second = "" if case.other_prediction is None else f": predicted {case.other_prediction}"
-        other = "" if case.other_row is None else f"row {case.other_row}: "
-        return f'{start}"{_excerpt(before)}": {first}; {other}"{_excerpt(after)}"{second}.{note}'
-    marked = apply(before, [Change(e.start, e.end, _marked(before[e.start : e.end], e.text)) for e in edits])
-    shown = _excerpt(marked, edits[0].start if edits else 0)
-    return f'{start}"{shown}": {case.prediction} -> {case.other_prediction}.{note}'
+    return _excerpt(Example(marked), edits[0].start)
 
 
-def _marked(old: str, new: str) -> str:
+def _bracketed(old: str, new: str) -> str:
     return f"[{old} -> {new}]" if old and new else f"[+{new}]" if new else f"[-{old}]"
 
 
@@ -47,7 +47,8 @@ def _joined(example: Example) -> str:
     return example.text if example.pair is None else f"{example.text} / {example.pair}"
 
 
-def _excerpt(text: str, around: int = 0) -> str:
+def _excerpt(example: Example, around: int = 0) -> str:
+    text = _joined(example)
     start = max(0, min(around - _SHOWN_CHARACTERS // 3, len(text) - _SHOWN_CHARACTERS))
     end = start + _SHOWN_CHARACTERS
     return "..." * (start > 0) + text[start:end] + "..." * (end < len(text))

@@ -7,7 +7,9 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from importlib.metadata import version
+from itertools import zip_longest
 
 import altair as alt
 import pandas as pd
@@ -56,33 +58,23 @@ def report_html(
     examples: int = _MOST_CASES,
 ) -> str:
     """The audit's summary and evidence, and then the `sections`. `lead` stands above them, `about` below."""
-    summary = audit and Summary(audit)
-    sections = [*(_audit_sections(summary, examples) if summary else ()), *sections]
-    charts = _drawn([chart for section in sections for chart in section.charts])
+    findings = audit.regressions_first if audit else []
+    charts = [finding_chart(finding.chart) for finding in findings if finding.chart]
+    charts += [chart for section in sections for chart in section.charts]
+    palette = Palette.of(each.label for each in audit.scorecard.classes) if audit else Palette(())
     return TEMPLATES.get_template("report.html").render(
         title=title,
         lead=lead,
         about=f"{about} Written by Flipmap {version('flipmap')} on {date.today()}.",
-        summary=summary,
+        summary=audit and Summary(audit),
         sections=sections,
-        next_svg=lambda: next(charts, ""),
+        cases=lambda finding: [
+            case_html(case, palette) for case in finding.cases[: min(examples, _MOST_CASES)]
+        ],
+        next_chart=zip_longest(_drawn(charts), charts).__next__,
         figures=_figures,
-        as_json=_as_json,
+        as_json=partial(json.dumps, indent=2, ensure_ascii=False, default=str),
     )
-
-
-def _audit_sections(summary: Summary, examples: int) -> Iterator[Section]:
-    audit = summary.audit
-    palette = Palette.of(each.label for each in audit.scorecard.classes)
-    for number, finding in enumerate(audit.regressions_first, 1):
-        yield Section(
-            f"{number}. {finding.check.capitalize()}: {finding.subject}",
-            f"{finding.title} Severity: {finding.severity}. {summary.evidence(finding)}.",
-            advice=finding.advice,
-            charts=[finding_chart(finding.chart)] if finding.chart else [],
-            cards_caption="Failing cases",
-            cards=[case_html(case, palette) for case in finding.cases[: min(examples, _MOST_CASES)]],
-        )
 
 
 def _drawn(charts: Sequence[alt.LayerChart]) -> Iterator[str]:
@@ -112,7 +104,3 @@ def _figures(chart: alt.LayerChart) -> list[pd.DataFrame]:
     """The estimates behind a chart. A map has none."""
     tables = map(pd.DataFrame, chart.to_dict()["datasets"].values())
     return [table.round(3).fillna("") for table in tables if "low" in table]
-
-
-def _as_json(settings: Mapping[str, object]) -> str:
-    return json.dumps(settings, indent=2, ensure_ascii=False, default=str)
