@@ -182,7 +182,7 @@ def test_suggestions_without_an_llm_are_edits_that_change_the_answer():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("is_broken", "source"),
-    [(lambda text: "working" in text, "model"), (lambda text: text == "The chip is dead.", "dataset")],
+    [(lambda text: "working" in text, "model"), (lambda text: text == "My card stopped working.", "dataset")],
 )
 def test_another_row_is_given_whole_only_where_no_edit_will_do_and_is_named(is_broken, source):
     rows = pd.DataFrame(
@@ -192,6 +192,6 @@ def test_another_row_is_given_whole_only_where_no_edit_will_do_and_is_named(is_b
     [result] = Workspace().generate(rows, router, aim="meaning", rows=[0], budget=400).to_dict("records")
     assert (result["flipped"], result["source"]) == (True, source)
     if source == "dataset":
-        assert (result["counterfactual"], result["source_row"]) == ("The chip is dead.", 5)
+        assert (result["counterfactual"], result["source_row"]) == ("My card stopped working.", 4)
     else:
         assert result["distance"] < 0.7 * 9
