@@ -32,6 +32,7 @@ _LEAST_BUDGET = 100
 _FALSE_ALARMS = 0.05
 _LEAST_SHIFT = 0.01
 _SUBJECTS_MEASURED = 8
+_PROMISING = 0.6  # The share of a medium harm that half of the rows must show.
 _ROWS_FOR_REPAIR_EDITS, _LEAST_SHARE_OF_WORST = 40, 0.25
 
 
@@ -110,6 +111,9 @@ class Invariance(Check, ABC):
         worst = [v for v in suspects if mean_harm(tried[v]) >= self.medium / 2]
         for done, variant in enumerate(sorted(worst, key=lambda variant: -mean_harm(tried[variant]))):
             rows = min(_size(probe, self.most_rows), size + probe.left // (len(worst) - done + 1))
+            # Giving up half-way can miss a slight fault, but never raises a false alarm.
+            if rows // 2 > size and mean_harm(_trials(probe, variant, rows // 2)) < _PROMISING * self.medium:
+                continue
             contrast = self._measured(probe, variant, max(rows, size))
             if contrast.p_of_failures() < _FALSE_ALARMS / len(variants) and (
                 severity := self.severity(variant, contrast)

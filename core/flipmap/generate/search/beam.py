@@ -13,13 +13,13 @@ from flipmap.generate.search.scorer import Scorer
 from flipmap.generate.search.tuning import (
     AMPLE_MARGIN,
     BATCH_SIZE,
+    BLACK_BOX_BATCHES,
     BRIEF_PLACES,
     CONFIDENT_MARGIN,
-    EXTRA_BATCHES,
-    FIRST_BATCHES,
     FLUENCY_READS,
     LEAST_GAIN,
     MAX_STEPS,
+    NEURAL_BATCHES,
     NEXT_EDIT_COST,
     PATIENCE,
     PAYOFF_WEIGHT,
@@ -86,11 +86,12 @@ class Beam:
         pending = self._propose(parent, step > 0, stalled)
         gains: Gains = {}
         flips: list[Draft] = []
-        for turn in range(EXTRA_BATCHES + (FIRST_BATCHES if step == 0 else 0)):
+        size, first, extra = NEURAL_BATCHES if self.scorer.classifier.has_gradients else BLACK_BOX_BATCHES
+        for turn in range(extra + (first if step == 0 else 0)):
             best = max((flip.margin if flip.reads_well else FLIP for flip in flips), default=0)
-            if turn >= FIRST_BATCHES and not 0 < best < WEAK_MARGIN:
+            if turn >= first and not 0 < best < WEAK_MARGIN:
                 break
-            batch = self._try(parent, pending, gains, BATCH_SIZE * width)
+            batch = self._try(parent, pending, gains, size * width)
             enough = {p: gain for p, gain in batch.items() if parent.margin + gain >= self.goal}
             flips += self._best_children(parent, enough)
             if self._satisfied(flips):

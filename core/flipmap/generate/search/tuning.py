@@ -15,7 +15,7 @@ INT8_ERROR = 0.4  # A flip below this is scored again in float32.
 BARE_FLIP_MARGIN = 0.1  # The margin of a flip that the scores alone would not make.
 BAR_STEP = 1.0  # How far above a lead that the model turned down its threshold is guessed to be.
 SURE_MARGIN = 2.5  # A pair's second text aims for this, within `SURE_STEPS` or `SURE_TOKENS` borrowed.
-WEAK_MARGIN = 2.0  # A first edit that flips by less gets `EXTRA_BATCHES`.
+WEAK_MARGIN = 2.0  # A first edit that flips by less gets more batches.
 CONFIDENT_MARGIN = 3.3  # Ends the search at once.
 AMPLE_MARGIN = 4.5  # More makes a flip no better.
 OPINIONATED_MARGIN = -4.0  # The aim `meaning` edits the sentences below this, until it is `CONVINCED_MARGIN`.
@@ -52,8 +52,9 @@ FILLS_PROBED = 60
 TWO_WORD_EDITS = 4  # Places, and edits at each.
 LONGEST_DELETION = 6
 BATCH_SIZE = 12
-FIRST_BATCHES = 2
-EXTRA_BATCHES = 2
+# For a short text: a batch's size, the batches for a first edit, and those for a later edit or a weak flip.
+NEURAL_BATCHES = 4, 6, 3  # A transformer's calls are dear, so the search looks up sooner.
+BLACK_BOX_BATCHES = 12, 2, 2
 FLUENCY_READS = 5
 WHOLE_TEXT_SCORES = 3
 
