@@ -51,3 +51,8 @@ def test_no_text_is_encoded_twice(tiny_encoder, monkeypatch):
     second = encoder.embed([Example("a film"), Example("bad film")])
     assert sorted(asked) == ["a film", "bad film", "good"]
     assert (first[0] == first[2]).all() and (first[1] == second[1]).all()
+
+
+def test_a_long_text_is_cut_to_what_a_plain_model_reads(tiny_encoder):
+    long, longer = Encoder(str(tiny_encoder)).embed([Example("film " * 500), Example("film " * 900)])
+    np.testing.assert_allclose(long, longer, atol=1e-6)

@@ -60,6 +60,8 @@ def _sentence_transformer(name: str) -> Callable[[Sequence[str]], Floats]:
 
     with pretrained.opening(name) as folder:
         network = SentenceTransformer(str(folder), device=str(device()), trust_remote_code=False)
+    if body := network.transformers_model:  # A plain RoBERTa is taken to read two tokens more than it does.
+        network.max_seq_length = min(network.max_seq_length, pretrained.max_tokens(body, network.tokenizer))
     return lambda texts: shrinking(
         lambda size: network.encode(texts, batch_size=size, show_progress_bar=False),
         _BATCH_ROWS,
