@@ -73,9 +73,9 @@ COMMANDS = {
     "generate --window": f"generate {ROWS} --method cgv --samples 2 --window sentence --sample 1",
     "resume": "resume search",
     "judge": "judge found --judge linear:train.csv",
-    "verdict": "verdict found 0 meaning_changed",
     "runs": "runs",
-    "export": "export found --out out.csv",
+    "export": "export found --out found.csv",
+    "verdict": "verdict found ITEM meaning_changed",
     "evaluate": "evaluate search",
     "compare": "compare search found --no-perplexity",
     "grid": f"grid {ROWS} {BRIEF}",
@@ -97,7 +97,7 @@ VERBS = {
     "neighbors": lambda ws, row: ws.neighbors(ws.map_view(ws.find_map("rows", MODEL)), 0),
     "suggest": lambda ws, row: ws.suggest(ws.map_view(ws.find_map("rows", MODEL)), 0),
     "place": lambda ws, row: ws.place(ws.find_map("rows", MODEL), flipmap.Example(row.text), row.label),
-    "side_by_side": lambda ws, row: ws.side_by_side(["search", "found"], ws.run("search")["row"][0]),
+    "side_by_side": lambda ws, row: ws.side_by_side(["found", "search"], int(first_flip()["row"])),
     "evaluations": lambda ws, row: ws.evaluations(),
     "correct_label": lambda ws, row: ws.correct_label("rows", 0, row.label),
 }
@@ -123,7 +123,12 @@ def tiny_models():
     return made
 
 
+def first_flip():
+    return pd.read_csv("found.csv").query("flipped").iloc[0]
+
+
 def command(line):
+    line = line.replace("ITEM", str(first_flip()["item"])) if "ITEM" in line else line
     with open("log", "w") as log, contextlib.redirect_stdout(log), contextlib.redirect_stderr(log):  # noqa: PTH123
         code = main(shlex.split(line))
     if code == 2:  # 1 and 3 are verdicts.

@@ -27,7 +27,7 @@ PUBLISHED_METHODS = ("vanilla", "cgg", "cgv", "cggv")
 _PUBLISHED = "published:Published"
 METHODS = {
     "search": MethodInfo(
-        "Word edits chosen by the classifier. Needs no LLM.", "search.method:Search", searches=True, version=2
+        "Word edits chosen by the classifier. Needs no LLM.", "search.method:Search", searches=True, version=3
     ),
     "refine": MethodInfo(
         "LLM drafts, stripped of every edit that the flip does not need.",
