@@ -6,11 +6,11 @@ from flipmap.models.defaults import default_model
 from flipmap.models.kinds import is_checkpoint
 from flipmap.views.evaluation_charts import augmentation_charts
 from pages.evaluate import results, runs
-from pages.parts import current, jobs, models, verdicts, widgets
+from pages.parts import current, jobs, models, verdicts
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 
 _LINEAR = "linear"
-_FEWEST_ORIGINALS = 20
 
 
 def show() -> None:
@@ -43,15 +43,9 @@ def show() -> None:
         base = models.choose("Base model", bases, len(bases) - 1 if data.is_pair else 0)
     with st.container(horizontal=True):
         settings = {
-            "seeds": widgets.number("Seeds", "seeds", 1, 20, 3),
-            "epochs": widgets.number("Epochs", "epochs", 1, 20, 3, disabled=base == _LINEAR),
-            "sample": widgets.number(
-                "Originals",
-                "originals",
-                _FEWEST_ORIGINALS,
-                placeholder="All",
-                help="Train on a sample. The other rows then supply an arm of as many further originals.",
-            ),
+            "seeds": ask("seeds"),
+            "epochs": ask("training_epochs", disabled=base == _LINEAR),
+            "sample": ask("originals"),
         }
     settings |= verdicts.trust_boxes(name for name in added if name in made)
     jobs.offer(

@@ -7,7 +7,9 @@ from flipmap.generate.registry import PUBLISHED_METHODS
 from flipmap.run_settings import ATTRIBUTIONS, WINDOWS
 from flipmap.views.evaluation_charts import comparison_charts
 from pages.evaluate import options, results, runs
-from pages.parts import current, jobs, widgets
+from pages.generate import controls
+from pages.parts import current, jobs
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 
 
@@ -15,7 +17,7 @@ def show() -> None:
     results.question(
         "Which method does best?", "Differences are paired: they count only the rows that both runs have."
     )
-    if st.toggle("Run a grid of settings", key="compare", bind="query-params"):
+    if ask("compare"):
         _grid()
         table = results.pick("grid")
     else:
@@ -45,22 +47,16 @@ def _runs() -> None:
 def _grid() -> None:
     data, model = current.dataset(), current.model()
     with st.container(horizontal=True):
-        methods = options.methods("grid", PUBLISHED_METHODS)
-        rows = options.sample("grid-rows", len(data))
-        shots = widgets.several(
-            "Shots", range(1, 11), "shots", default=1, help="Examples in the prompt of a method with an LLM."
-        )
-        attributions = widgets.several(
-            "Attributions",
-            ATTRIBUTIONS,
-            "attributions",
-            default=ATTRIBUTIONS[0],
-            help="How `cgg` and `cggv` find the important words. `ig` is integrated gradients.",
-        )
-        windows = widgets.several(
-            "Windows", WINDOWS, "windows", default=WINDOWS[0], help="How much the LLM edits at a time."
-        )
-    cells = grid_cells(methods, shots, attributions, windows)
-    grid = {"methods": methods, "shot_counts": shots, "attributions": attributions, "windows": windows}
-    call = options.experiment(cells, model, rows) | grid | {"data": data.name, "model": model, "sample": rows}
+        grid = {
+            "methods": controls.methods("grid", PUBLISHED_METHODS),
+            "shot_counts": ask("shot_counts"),
+            "attributions": ask("attributions", options=ATTRIBUTIONS),
+            "windows": ask("windows", options=WINDOWS, default=WINDOWS[0]),
+        }
+        rows = min(ask("sample_size"), len(data))
+    call = (
+        options.experiment(grid_cells(*grid.values()), model, rows)
+        | grid
+        | {"data": data.name, "model": model, "sample": rows}
+    )
     jobs.offer("Run the grid", "grid", f"A grid on {data.name}", ready=all(grid.values()), **call)

@@ -4,7 +4,9 @@ import streamlit as st
 
 from flipmap.views.evaluation_charts import faithfulness_charts
 from pages.evaluate import options, results
+from pages.generate import controls
 from pages.parts import current, jobs
+from pages.parts.inputs import ask
 from pages.parts.text import notice
 
 
@@ -16,8 +18,8 @@ def show() -> None:
     )
     data = current.dataset()
     with st.container(horizontal=True):
-        methods = options.methods("faithful", ["search"])
-        rows = options.sample("faithful-rows", max(len(data) // 2, 1))
+        methods = controls.methods("faithful", ["search"])
+        rows = min(ask("sample_size"), max(len(data) // 2, 1))
         train = current.other_data("Train on", "train", "The other rows")
     both = [{"method": method} for method in methods] * 2
     chosen = options.experiment(both, f"linear:{data.name}", rows)

@@ -10,33 +10,16 @@ import streamlit as st
 from flipmap.generate.registry import METHODS
 from flipmap.views.evaluation_charts import charted_metrics
 from flipmap.views.figures import TERMS
-from pages.generate.controls import METHOD_HELP
-from pages.parts import cost, current, llm, widgets
+from pages.parts import cost, current, llm
+from pages.parts.inputs import ask
 
-_MEASURES = {
-    "perplexity": ("Perplexity", True, "Runs GPT-2, a 550 MB download, on each text."),
-    "modification": ("Modification rate", True, "Asks the classifier for each row's important words."),
-    "quality": (
-        "Grammar, fluency and cohesiveness",
-        False,
-        "One request for each text to the LLM in the sidebar, at temperature 0.2.",
-    ),
-    "ceval": (
-        "CEval conventions",
-        False,
-        "For figures that can stand beside that benchmark's: any change of label is a flip, distance counts "
-        "spaCy's tokens, perplexity is over all texts, and the two texts of a pair are scored apart.",
-    ),
-}
+_MEASURES = ("perplexity", "modification", "quality", "ceval")
 
 
 def measures() -> dict[str, Any]:
     """What to measure. The choice is the same for every question."""
     with st.container(horizontal=True, gap="medium"):
-        chosen = {
-            name: st.checkbox(label, default, key=name, help=meaning, bind="query-params")
-            for name, (label, default, meaning) in _MEASURES.items()
-        }
+        chosen = {name: ask(name) for name in _MEASURES}
     return chosen | (llm.options() if chosen["quality"] else {})
 
 
@@ -46,15 +29,6 @@ def priced_measures(sources: Sequence[str | Path]) -> dict[str, Any]:
     if chosen.get("llm_url"):
         chosen |= cost.show("estimate_measures", [chosen | {"source": source} for source in sources])
     return chosen
-
-
-def methods(key: str, default: Sequence[str]) -> list[str]:
-    return widgets.several("Methods", METHODS, key, default=default, help=METHOD_HELP)
-
-
-def sample(key: str, most: int) -> int:
-    meaning = "A seeded sample, stratified by label. Every run gets the same rows."
-    return int(widgets.number("Rows", key, 1, most, min(20, most), help=meaning, width=140))
 
 
 def experiment(runs: Sequence[dict[str, Any]], model: str, rows: int) -> dict[str, Any]:
@@ -69,8 +43,6 @@ def experiment(runs: Sequence[dict[str, Any]], model: str, rows: int) -> dict[st
     return chosen
 
 
-def metric(table: pd.DataFrame) -> str:
+def metric(table: pd.DataFrame) -> Any:
     """Which of a table's metrics to chart."""
-    return widgets.select(
-        "Chart", {name: TERMS[name].title for name in charted_metrics(table)}, "chart", width=300
-    )
+    return ask("chart", options={name: TERMS[name].title for name in charted_metrics(table)})

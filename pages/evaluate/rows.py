@@ -8,6 +8,7 @@ from flipmap.catalog.tables import containing
 from flipmap.views.edits import edit_html
 from flipmap.views.palette import Palette
 from pages.parts import verdicts, widgets
+from pages.parts.inputs import ask
 from pages.parts.text import notice
 
 _FILTERS = {
@@ -22,7 +23,7 @@ _FILTERS = {
 
 def show(run: Run, table: pd.DataFrame, palette: Palette) -> None:
     with widgets.controls():
-        wanted = st.selectbox("Show", list(_FILTERS), key="show", bind="query-params")
+        wanted = ask("show", options=list(_FILTERS))
         found = searched(table.query(_FILTERS[wanted]), "text", "pair", "counterfactual")
     if found.empty:
         notice("No row of this run matches. Show all rows, or judge the flips to give them verdicts.")
@@ -37,8 +38,7 @@ def show(run: Run, table: pd.DataFrame, palette: Palette) -> None:
 
 def searched(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     """Draw a search box, and give the lines that hold its text."""
-    text = st.text_input("Containing", key="containing", bind="query-params", icon=":material/search:")
-    return containing(table, text, columns)
+    return containing(table, ask("containing"), columns)
 
 
 page_of = widgets.page_of

@@ -8,18 +8,18 @@ from flipmap import Classifier, Dataset
 from flipmap.wording import counted
 from pages.generate import controls
 from pages.parts import choices, cost, current, jobs, layout, navigation, run_summary, widgets
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 from pages.parts.text import notice
-
-_USUAL_SAMPLE = 20
 
 
 def show(data: Dataset, model: str, classifier: Classifier) -> None:
     rows = _rows(data)
     with widgets.controls():
-        [method] = controls.methods(several=False)
+        method = controls.one_method()
         asked = controls.scope(data, classifier.labels, [method])
-    call = controls.settings([method], asked, None)[method] | rows | {"data": data.name, "model": model}
+    call = controls.settings([method], asked, None)[method] | rows
+    call |= {"data": data.name, "model": model}
     if call.get("llm_url") or current.asks_a_server():
         call |= cost.show("estimate", [call], "So does refine, where no draft flips.")
     title = f"The run “{method} on {data.name}”, for {current.model_name(model)}"
@@ -41,16 +41,8 @@ def _rows(data: Dataset) -> dict[str, Any]:
     scopes = {"selected": f"The {counted(len(selected), 'selected row')}"} if selected else {}
     scopes |= {"sample": "A sample", "all": f"All {counted(len(data), 'row')}"}
     with widgets.controls():
-        scope = st.radio(
-            "Rows",
-            list(scopes),
-            format_func=scopes.__getitem__,
-            key="batch_rows",
-            horizontal=True,
-            bind="query-params",
-            help="A sample is seeded, and stratified by label. Rows can also be selected on the Data Map.",
-        )
+        scope = ask("batch_rows", options=scopes)
         if scope != "sample":
             return {"rows": selected} if scope == "selected" else {}
-        size = widgets.number("Sample size", "sample_size", 1, usual=_USUAL_SAMPLE, width=170)
+        size = ask("sample_size")
     return {"sample": size} if size < len(data) else {}

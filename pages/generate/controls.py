@@ -11,23 +11,37 @@ from flipmap.generate.registry import METHODS, default_method, validates
 from flipmap.run_settings import SETTINGS
 from pages.generate.subject import field_names
 from pages.parts import access, choices, llm, widgets
+from pages.parts.inputs import ask
 from pages.parts.text import plain
 
-_AIMS = {"smallest": "Smallest flip", "meaning": "Changed meaning"}
-METHOD_HELP = "\n".join(f"- **{name}**: {info.summary}" for name, info in METHODS.items())
+_METHOD_HELP = "\n".join(f"- **{name}**: {info.summary}" for name, info in METHODS.items())
 _DEFAULTS = Settings()
 
 
-def methods(*, several: bool) -> list[str]:
-    chosen = llm.chosen()
-    default = default_method(chosen.name, chosen.url)
-    # Setting an LLM changes the default, which a widget takes up only under a new key.
-    key = f"{'' if default == _DEFAULTS.method else 'llm_'}method"
-    if several:
-        text = f"Choose several to compare them.\n\n{METHOD_HELP}"
-        return widgets.several("Methods", METHODS, f"{key}s", default=default, help=text)
-    position = list(METHODS).index(default)
-    return [st.selectbox("Method", list(METHODS), position, key=key, help=METHOD_HELP, bind="query-params")]
+def methods(key: str = "", usual: Sequence[str] = ()) -> Any:
+    """Several, by default the one that suits the LLM settings."""
+    start, default = _default_method()
+    return ask(
+        "methods",
+        key=key or f"{start}methods",
+        options=list(METHODS),
+        default=usual or default,
+        help=_METHOD_HELP,
+    )
+
+
+def one_method() -> Any:
+    start, default = _default_method()
+    names = list(METHODS)
+    return ask(
+        "one_method", key=f"{start}method", options=names, index=names.index(default), help=_METHOD_HELP
+    )
+
+
+def _default_method() -> tuple[str, str]:
+    """With the start of a key. An LLM changes the default, and a widget needs a new key to take it up."""
+    default = default_method(llm.chosen().name, llm.chosen().url)
+    return "" if default == _DEFAULTS.method else "llm_", default
 
 
 def scope(data: Dataset, labels: Sequence[str], chosen: Sequence[str]) -> dict[str, Any]:
@@ -41,20 +55,16 @@ def scope(data: Dataset, labels: Sequence[str], chosen: Sequence[str]) -> dict[s
         "target",
         help="The label that the edited text should get. The runner-up is the model's second choice.",
     )
-    edit = None
-    if data.is_pair:
-        names = field_names(data)
-        fields = {"pair": names["pair"], "text": names["text"], "both": "Each in turn"}
-        edit = widgets.select("Edit", fields, "edit", help="The other text stays as it is.")
-    aim = widgets.select(
-        "Aim",
-        _AIMS,
-        "aim",
-        disabled=not any(METHODS[name].searches or validates(name) for name in chosen),
-        help="The smallest flip explains the model. A changed meaning makes training data: editing goes on "
-        "until the text really says the target label. For search, refine, cgv and cggv.",
-    )
-    return {"target": target or None, "edit": edit, "aim": aim}
+    fields = dict(reversed(field_names(data).items())) | {"both": "Each in turn"}
+    return {
+        "target": target or None,
+        "edit": ask("edit", options=fields) if data.is_pair else None,
+        "aim": ask("aim", disabled=not any(map(_has_an_aim, chosen))),
+    }
+
+
+def _has_an_aim(method: str) -> bool:
+    return METHODS[method].searches or validates(method)
 
 
 def settings(
@@ -68,14 +78,13 @@ def settings(
         searching = _controls("search") if any(METHODS[name].searches for name in chosen) else {}
         prompting = _llm_settings(attribution) if uses_llm else {}
         with widgets.controls():
-            seed = widgets.number("Seed", "seed", 0, 2**31 - 1, 0, width=180)
-            fresh = st.checkbox("Start afresh", key="fresh", help="Otherwise a stored result is reused.")
-    common = {"target": asked["target"], "edit": asked["edit"], "seed": seed, "fresh": fresh}
+            common = asked | {"seed": ask("seed"), "fresh": ask("fresh")}
+    aim = {"aim": common.pop("aim")}
     return {
         name: common
         | {"method": name}
         | (searching if METHODS[name].searches else {})
-        | ({"aim": asked["aim"]} if METHODS[name].searches or validates(name) else {})
+        | (aim if _has_an_aim(name) else {})
         | (prompting if METHODS[name].uses_llm else {})
         for name in chosen
     }
@@ -118,16 +127,10 @@ def _control(name: str, row: Any) -> Any:
 def _llm_settings(attribution: str | None) -> dict[str, Any]:
     options = llm.options() | _controls("llm")
     placeholders = "\n".join(f"- `{{{name}}}`: {meaning}" for name, meaning in PLACEHOLDERS.items())
-    prompt = st.text_area("Prompt", INSTRUCTIONS, key="prompt", help=placeholders, persist_state="session")
-    own = widgets.upload(
-        "Your own examples for the prompt",
-        help="An export, or columns text and counterfactual; for pairs, also pair and edited_field.",
-    )
+    prompt = ask("prompt", value=INSTRUCTIONS, help=placeholders)
     return options | {
         "attribution": attribution,
         "prompt": None if prompt.strip() in ("", INSTRUCTIONS) else prompt,
-        "shots_from": own,
-        "earlier_flips": st.checkbox(
-            "Use earlier verified flips as examples", key="earlier_flips", bind="query-params"
-        ),
+        "shots_from": widgets.upload("shots_from"),
+        "earlier_flips": ask("earlier_flips"),
     }

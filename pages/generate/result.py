@@ -1,54 +1,39 @@
 """One counterfactual: the diff, the probabilities, its verdict, the other candidates, and editing by hand."""
 
 from dataclasses import replace
-from html import escape
 
 import pandas as pd
 import streamlit as st
 
 from flipmap import Classifier, Counterfactual, Dataset, Example, Kept, UsageError
-from flipmap.records import NO_ANSWER, Request
+from flipmap.records import Request
 from flipmap.views.diff import diff_sides
-from flipmap.views.edits import GARBLED_HTML, wrong_original
+from flipmap.views.edits import wrong_original
 from flipmap.views.palette import Palette
 from flipmap.views.prediction import leading_labels, probabilities_html
-from flipmap.wording import counted
-from pages.generate.subject import field_names
 from pages.parts import current, layout, verdicts
 from pages.parts.errors import guarded
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
-from pages.parts.text import notice
-
-_DETAILS = {
-    "candidates": ":material/list: Candidates",
-    "edit": ":material/edit: Edit by hand",
-    "prompt": ":material/chat: Prompt",
-}
+from pages.parts.text import notice, piece
 
 
 def card(kept: Kept, example: Example, data: Dataset, classifier: Classifier) -> Kept | None:
     """Gives a person's edit of the result, once they keep it."""
     record, key, palette = kept.record, f"{kept.run}-{kept.item}", current.palette(classifier.labels)
-    comparison(record, data, palette)
+    comparison(record, palette)
     if record.flipped:
         rows = workspace().export(kept.run)
         line = rows[rows["item"] == kept.item].iloc[0].to_dict()
         if note := wrong_original(line):
             layout.notes([f"{note[0].upper()}{note[1:]}."])
         verdicts.override(kept.run, line)
-    available = {
-        "candidates": record.candidates,
-        "edit": True,
-        "prompt": record.prompt,
+    details = {
+        "candidates": record.candidates and ":material/list: Candidates",
+        "edit": ":material/edit: Edit by hand",
+        "prompt": record.prompt and ":material/chat: Prompt",
     }
-    detail = st.pills(
-        "Details",
-        [name for name, present in available.items() if present],
-        format_func=_DETAILS.__getitem__,
-        key=f"details-{key}",
-        persist_state="session",
-        label_visibility="collapsed",
-    )
+    detail = ask("details", key, options={name: label for name, label in details.items() if label})
     if detail == "candidates":
         _candidates(record)
     elif detail == "prompt":
@@ -59,7 +44,7 @@ def card(kept: Kept, example: Example, data: Dataset, classifier: Classifier) ->
     return None
 
 
-def comparison(record: Counterfactual, data: Dataset, palette: Palette) -> None:
+def comparison(record: Counterfactual, palette: Palette) -> None:
     """The original and the counterfactual side by side."""
     request, after = record.request, record.prediction
     if record.skipped:
@@ -67,35 +52,13 @@ def comparison(record: Counterfactual, data: Dataset, palette: Palette) -> None:
     elif record.example is None or after is None:
         notice(f"{record.method} gave no counterfactual for “{request.target}”: {record.status}.", "warning")
     else:
-        cells = ['<div class="fm-heading">Original</div>', '<div class="fm-heading">Counterfactual</div>']
-        for field in field_names(data):
-            old, new = request.example.get(field), record.example.get(field)
-            untouched = ' style="opacity:.65"' if old == new else ""
-            cells += [f"<div{untouched}>{side}</div>" for side in diff_sides(old, new)]
-        labels = leading_labels([request.original, after], request.targets)
-        cells += [probabilities_html(prediction, palette, labels) for prediction in (request.original, after)]
-        st.html(f'{_outcome(record, after.label, palette)}<div class="fm-sides">{"".join(cells)}</div>')
+        sides = [diff_sides(request.example.get(f), record.example.get(f)) for f in request.example.fields]
+        both = request.original, after
+        bars = [probabilities_html(each, palette, leading_labels(both, request.targets)) for each in both]
+        piece("counterfactual", record, sides, bars, palette)
         if after.truncated and not request.original.truncated:
             notice("Truncated: the new text is longer than the model reads.", "warning")
     layout.notes(record.notes)
-
-
-def _outcome(record: Counterfactual, label: str | None, palette: Palette) -> str:
-    request = record.request
-    tone, word = ("success", "✓ Flipped") if record.flipped else ("warning", "✗ Not flipped")
-    labels = f"{palette.badge(request.original.label, NO_ANSWER)} → {palette.badge(label, NO_ANSWER)}"
-    facts = [record.method, f"{counted(record.distance or 0, 'token')} changed"]
-    if record.kinds:
-        facts.append(" + ".join(record.kinds))
-    if not record.flipped:
-        facts.insert(0, f"wanted: {request.target}")
-    if record.source_row is not None:
-        facts.append(f"row {record.source_row} of the data")
-    return (
-        f'<div class="fm-outcome"><span class="fm-pill fm-{tone}">{word}</span>'
-        f"{GARBLED_HTML if record.garbled else ''}<span>{labels}</span>"
-        f'<span class="fm-muted">{escape(" · ".join(facts))}</span></div>'
-    )
 
 
 def _candidates(record: Counterfactual) -> None:
@@ -107,10 +70,7 @@ def _candidates(record: Counterfactual) -> None:
 def _by_hand(
     request: Request, made: str | None, key: str, data: Dataset, classifier: Classifier
 ) -> Kept | None:
-    # No form: one would drop the text when it is hidden before a button is pressed.
-    text = st.text_area(
-        "Your version", made or request.text, height="content", key=f"version-{key}", persist_state="session"
-    )
+    text = ask("version", key, value=made or request.text)  # In a form, it would be lost when it is hidden.
     with st.container(horizontal=True):
         scoring = st.button("Score again", key=f"score-{key}", type="primary")
         keeping = st.button(
@@ -122,7 +82,5 @@ def _by_hand(
         if keeping:
             return workspace().keep_edit(request, text, current.model(), data)
         if scoring:
-            comparison(
-                workspace().score_edit(request, text, classifier), data, current.palette(classifier.labels)
-            )
+            comparison(workspace().score_edit(request, text, classifier), current.palette(classifier.labels))
     return None

@@ -14,7 +14,7 @@ from pages.parts.store import workspace
 def show(data: Dataset, model: str, classifier: Classifier, example: Example, row: int | None) -> None:
     prediction, attribution = subject.show(data, classifier, example, row)
     with widgets.controls():
-        methods = controls.methods(several=True)
+        methods = controls.methods()
         asked = controls.scope(
             data, [label for label in classifier.labels if label != prediction.label], methods
         )

@@ -1,7 +1,7 @@
 """The example to edit: choosing or typing it, and what the model makes of it."""
 
 import random
-from html import escape
+from typing import Any
 
 import streamlit as st
 
@@ -11,8 +11,9 @@ from flipmap.models.second_opinion import known_task
 from flipmap.records import Field
 from flipmap.views.prediction import probabilities_html, shaded_html
 from pages.parts import current, jobs, widgets
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
-from pages.parts.text import notice
+from pages.parts.text import notice, piece
 
 _MOST_MATCHES = 50
 _SHADINGS_WITHOUT_GRADIENTS = {"occlusion": "Occlusion", "shap": "SHAP"}
@@ -38,16 +39,7 @@ def pick_row(data: Dataset) -> int:
         current.select_row(int(index[position]))
 
     st.session_state["row_number"] = row
-    st.number_input(
-        "Row",
-        int(index[0]),
-        int(index[-1]),
-        key="row_number",
-        on_change=step,
-        width=150,
-        label_visibility="collapsed",
-        icon=":material/tag:",
-    )
+    ask("row_number", min_value=int(index[0]), max_value=int(index[-1]), on_change=step)
     st.button(
         "Random", icon=":material/casino:", on_click=lambda: current.select_row(int(random.choice(index)))
     )
@@ -64,18 +56,11 @@ def type_text(data: Dataset) -> Example | None:
         st.session_state.update({f"typed-{field}-{data.version}": sent.get(field) for field in sent.fields})
     with st.container(horizontal=True):
         texts = [
-            st.text_area(
-                name,
-                start.get(field),
-                key=f"typed-{field}-{data.version}",
-                height="content",
-                persist_state="session",
-                label_visibility="visible" if data.is_pair else "collapsed",
-            )
+            ask("typed", f"{field}-{data.version}", label=name, value=start.get(field))
             for field, name in field_names(data).items()
         ]
     if all(text.strip() for text in texts):
-        return Example(texts[0], texts[1] if data.is_pair else None)
+        return Example(*texts)
     notice("Type something in every box, then click outside it.")
     return None
 
@@ -85,17 +70,15 @@ def show(data: Dataset, classifier: Classifier, example: Example, row: int | Non
     palette, prediction = current.palette(classifier.labels), workspace().predict_one(example, classifier)
     with st.container(border=True):
         left, right = st.columns([5, 3], gap="large")
-        gold = "" if row is None else f"Gold label: {palette.badge(data.frame['label'].get(row))}"
-        right.html(
-            f'<div class="fm-heading">The model predicts</div>{probabilities_html(prediction, palette)}'
-            f'<div style="margin-top:.5rem;font-size:.92em">{gold}</div>'
-        )
+        with right:
+            gold = row is not None and palette.badge(data.frame["label"].get(row))
+            piece("prediction", probabilities_html(prediction, palette), gold)
         with left:
-            texts = st.empty()
-            by = _shading(classifier)
+            texts, by = st.empty(), _shading(classifier)
             with jobs.working("Weighing the words"):
                 scores = _scores(classifier.identity, example, by, classifier)
-            texts.html(_texts(data, classifier, example, scores))
+            with texts:
+                piece("shaded", _shaded(data, classifier, example, scores))
         if prediction.truncated:
             notice("Truncated: the model reads only the start. The dimmed rest is never edited.", "warning")
     return prediction, by
@@ -112,7 +95,7 @@ def _search(data: Dataset) -> None:
         widgets.row_table(found[["text", "label"]].reset_index(), f"found-{wanted}", width=560)
 
 
-def _shading(classifier: Classifier) -> str:
+def _shading(classifier: Classifier) -> Any:
     with widgets.bar():
         st.caption(
             "Shaded words matter most, by",
@@ -120,10 +103,7 @@ def _shading(classifier: Classifier) -> str:
             help="Saliency is the size of the gradient. The other methods are signed: underlined words "
             "in orange speak against the prediction. The cgg and cggv methods use the same choice.",
         )
-        offered = _SHADINGS if classifier.has_gradients else _SHADINGS_WITHOUT_GRADIENTS
-        return widgets.select(
-            "Word importance", offered, "importance", width=190, label_visibility="collapsed"
-        )
+        return ask("by", options=_SHADINGS if classifier.has_gradients else _SHADINGS_WITHOUT_GRADIENTS)
 
 
 @st.cache_resource(max_entries=256, show_spinner=False)
@@ -131,16 +111,16 @@ def _scores(identity: str, example: Example, by: str, _classifier: Classifier) -
     return workspace().explain_one(example, _classifier, by=by)
 
 
-def _texts(data: Dataset, classifier: Classifier, example: Example, scores: list[WordScore]) -> str:
+def _shaded(
+    data: Dataset, classifier: Classifier, example: Example, scores: list[WordScore]
+) -> dict[str, str]:
     peak = max((abs(score.score) for score in scores), default=0.0)
-    parts = [
-        f'<div class="fm-heading">{escape(name)}</div>'
-        + shaded_html(
+    return {
+        name: shaded_html(
             example.get(field),
             [score for score in scores if score.field == field],
             peak=peak,
             read=classifier.readable(example, field),
         )
         for field, name in field_names(data).items()
-    ]
-    return f'<div class="fm-scroll">{"".join(parts)}</div>'
+    }

@@ -8,6 +8,7 @@ from flipmap import MapView
 from flipmap.catalog.tables import as_in_file
 from pages.parts import asking, current, layout, widgets
 from pages.parts.errors import guarded
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
@@ -21,13 +22,14 @@ def editor(view: MapView, row: int) -> None:
         if ws.corrections(data)["row"].isin([row]).any():
             st.button("Undo the correction", on_click=ws.undo_correction, args=[data, row])
             return
-        with st.form(f"correction_{row}", border=False, enter_to_submit=False):
-            others = [label for label in data.labels if label != view.row(row)["label"]]
-            label = st.selectbox("The right label", others, None, placeholder="Not sure: only flag the row")
-            note = st.text_input("Why")
-            if st.form_submit_button("Save", type="primary"):
-                ws.correct_label(data, row, label, note=note)
-                st.rerun()
+        key, others = (
+            f"{data.version}-{row}",
+            [each for each in data.labels if each != view.row(row)["label"]],
+        )
+        label, note = ask("right_label", key, options=others), ask("why", key)
+        if st.button("Save", type="primary"):
+            ws.correct_label(data, row, label, note=note)
+            st.rerun()
 
 
 def show() -> None:

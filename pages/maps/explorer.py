@@ -11,17 +11,10 @@ from flipmap.views.dynamics_charts import epochs_chart, histogram
 from flipmap.views.look_alikes import row_html
 from pages.maps import listing, plot
 from pages.maps.opening import DCC_HELP, marked_rows
-from pages.parts import current, navigation, widgets
+from pages.parts import current, navigation
 from pages.parts.errors import guarded
+from pages.parts.inputs import ask
 from pages.parts.text import notice
-
-_MARKS = {
-    "mistake": "Wrong answer",
-    "dcc": "DCC",
-    "looks_mislabelled": "Looks mislabelled",
-    "conflict": "Duplicate with another label",
-    "corrected": "Corrected label",
-}
 
 
 def show(view: MapView) -> None:
@@ -93,15 +86,11 @@ def _invitation(view: MapView) -> None:
 def _filters(view: MapView) -> RowFilter:
     with st.container(horizontal=True):
         wanted = RowFilter(
-            labels=tuple(widgets.several("Label", plot.palette(view).labels, "labels")),
-            regions=tuple(widgets.several("Region", REGIONS, "region")),
-            marks=tuple(widgets.several("Only", _MARKS, "only", format_func=_MARKS.get, help=DCC_HELP)),
-            text=st.text_input("Text contains", key="contains", bind="query-params"),
+            labels=tuple(ask("labels", options=plot.palette(view).labels)),
+            regions=tuple(ask("region", options=REGIONS)),
+            marks=tuple(ask("only", help=DCC_HELP)),
+            text=ask("contains"),
         )
-        if view.table["agreement"].notna().any():
-            meaning = "The share of annotators' votes for the gold label."
-            shares = st.slider(
-                "Agreement", value=(0.0, 1.0), key="agreement", bind="query-params", help=meaning
-            )
-            wanted = replace(wanted, agreement=None if shares == (0, 1) else shares)
+        if view.table["agreement"].notna().any() and (shares := ask("agreement_range")) != (0, 1):
+            wanted = replace(wanted, agreement=shares)
     return replace(wanted, rows=tuple(marked_rows()))

@@ -5,6 +5,7 @@ import streamlit as st
 from flipmap import MapView, RowFilter
 from flipmap.views.confusion_chart import CELL, confusion_chart, most_confused
 from pages.maps import listing
+from pages.parts.inputs import ask
 from pages.parts.text import notice
 
 
@@ -20,10 +21,8 @@ def show(view: MapView) -> None:
 
     labels, shown = list(confusion.matrix.index), most_confused(confusion)
     matrix, choice = st.columns([2, 1], gap="medium")
-    gold, predicted = (
-        choice.selectbox(name, labels, None, placeholder="Any", key=key, bind="query-params")
-        for key, name in (("gold", "Gold label"), ("predicted", "Prediction"))
-    )
+    with choice:
+        gold, predicted = ask("gold", options=labels), ask("predicted", options=labels)
     choice.caption(
         f"Click a cell to list its rows. The matrix has {len(shown)} of {len(labels):,} classes, the most "
         "confused first. For a mistake, generation aims at the gold label."

@@ -9,9 +9,10 @@ import streamlit as st
 from flipmap import Example, Location, MapView, Suggestions, UsageError
 from flipmap.views.look_alikes import example_of, suggestion_html, try_html
 from pages.generate.subject import field_names
-from pages.maps import plot, submissions
+from pages.maps import plot
 from pages.parts import jobs, llm, widgets
 from pages.parts.errors import guarded
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
@@ -35,18 +36,18 @@ class RowWork:
         return dict(reversed(found.items()))
 
     def edit(self, example: Example, label: str) -> None:
-        values = {"text": example.text, "pair": example.pair, "label": label}
-        st.session_state.update({f"{self.key}_{name}": value for name, value in values.items()})
+        st.session_state.update({f"typed-{self.key}-{part}": example.get(part) for part in example.fields})
+        st.session_state[f"its_label-{self.key}"] = label
 
 
 def show(view: MapView, row: int) -> pd.DataFrame:
     """Gives the tries so far, for the map."""
     line, key = view.row(row), f"drafts_{view.map.record.id}_{row}"
     work: RowWork = st.session_state.setdefault(key, RowWork(key, line["label"]))
-    if f"{key}_text" not in st.session_state:
+    if f"typed-{key}-text" not in st.session_state:
         work.edit(example_of(line), line["label"])
     if work.gold != line["label"]:  # It was corrected, so the tries had the rejected label.
-        st.session_state[f"{key}_label"] = work.gold = line["label"]
+        st.session_state[f"its_label-{key}"] = work.gold = line["label"]
         work.tries.clear()
     with guarded(link=False):
         _suggestions(view, row, work)
@@ -102,21 +103,22 @@ def _suggestions(view: MapView, row: int, work: RowWork) -> None:
 
 def _editor(view: MapView, row: int, work: RowWork) -> None:
     data_map, key = view.map, work.key
-    with st.container(border=True):  # A form would drop its texts when another row is opened.
+    with st.container(border=True):
         texts = [
-            st.text_area(name, key=f"{key}_{part}", height="content", persist_state="session")
-            for part, name in field_names(data_map.dataset).items()
+            ask("typed", f"{key}-{part}", label=name) for part, name in field_names(data_map.dataset).items()
         ]
         with widgets.controls():
-            labels = data_map.labelled.labels
-            label = st.selectbox("Its label", labels, key=f"{key}_label", persist_state="session")
+            label = ask("its_label", key, options=data_map.labelled.labels)
             place = st.button(
                 "Place on the map",
                 disabled=not data_map.can_place,
                 help="The saved checkpoints score it, with no retraining. An imported map has none.",
             )
-        collection, category, note, submit = submissions.fields()
-    example = Example(texts[0], texts[1] if data_map.dataset.is_pair else None)
+        with st.container(horizontal=True):
+            collection, category = ask("submit_collection"), ask("submit_category")
+        with widgets.controls():
+            note, submit = ask("submit_note", key), st.button("Submit", type="primary")
+    example = Example(*texts)
     if (place or submit) and not all(text.strip() for text in texts):
         raise UsageError("The example has an empty text. Write it first.")
     if submit and example == example_of(view.row(row)):

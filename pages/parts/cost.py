@@ -7,11 +7,11 @@ import streamlit as st
 
 from flipmap import Usage
 from flipmap.wording import counted
-from pages.parts import kept
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
-CAPS = {"max_requests": "Most requests", "max_tokens": "Most tokens"}
+CAPS = ("max_requests", "max_tokens")
 _ESTIMATE_SECONDS = 60
 
 
@@ -31,20 +31,7 @@ def show(verb: str, calls: Sequence[dict[str, Any]], caveat: str = "") -> dict[s
 def caps() -> dict[str, int | None]:
     """They hold for every job until they are changed."""
     with st.container(horizontal=True):
-        return {
-            name: kept.control(
-                st.number_input,
-                label,
-                name,
-                None,
-                min_value=1,
-                value=None,
-                placeholder="no cap",
-                width=220,
-                help="A job stops at the cap. Resume allows as many again.",
-            )
-            for name, label in CAPS.items()
-        }
+        return {name: ask(name) for name in CAPS}
 
 
 @st.cache_data(ttl=_ESTIMATE_SECONDS, show_spinner="Estimating the cost")

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from html import escape
 from typing import Any
 
 import streamlit as st
@@ -19,7 +18,7 @@ from flipmap.records import Progress
 from pages.parts import cost, kept, layout, llm
 from pages.parts.errors import explain, guarded
 from pages.parts.store import workspace
-from pages.parts.text import notice, plain
+from pages.parts.text import notice, piece, plain
 
 _POLL_SECONDS = 1.5
 _NO_PART_OF_A_RESULT = {"api_key", "fresh", *cost.CAPS}
@@ -112,8 +111,7 @@ def panel() -> None:
 
 
 def _show(job: Job, place: str, live: bool = False) -> None:
-    title = escape(job.title)
-    st.html(f'<div class="fm-muted fm-clamp" title="{title}">{title}</div>')
+    piece("job", job.title)
     if job.status == "running":
         _running(job.id, place, job.stage if live else None)
         return

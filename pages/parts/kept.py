@@ -5,13 +5,12 @@ They hold the LLM's address, which must never come from someone else. So a visit
 
 import json
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from flipmap.store.files import atomic
+from flipmap.store.files import write_whole
 from pages.parts import access
 from pages.parts.store import workspace
 
@@ -28,14 +27,6 @@ def put(**values: Any) -> None:
         _all().update(values)
 
 
-def control(widget: Callable[..., Any], label: str, name: str, usual: Any = "", **options: Any) -> Any:
-    """A widget for the choice `name`. Only a change is written, so a tab that was left open undoes none."""
-    value = get(name, usual)
-    if st.session_state.get(name, ...) != value:  # Setting it anyway would drop what is being typed.
-        st.session_state[name] = value
-    return widget(label, key=name, on_change=lambda: put(**{name: st.session_state[name]}), **options)
-
-
 def _all() -> dict[str, Any]:
     if not access.is_host():
         return st.session_state.setdefault("visitors_choices", _flags())  # type: ignore[no-any-return]
@@ -48,7 +39,7 @@ def _flags() -> dict[str, Any]:
     name, url = os.environ.get("FLIPMAP_APP_LLM", ""), os.environ.get("FLIPMAP_APP_LLM_URL")
     flags: dict[str, Any] = {"model": None} if access.given_models() else {}
     if url:
-        return flags | {"llm_kind": "server", "llm_address": url, "llm_served": name}
+        return flags | {"llm_kind": "server", "llm_url": url, "llm": name}
     return flags | {"llm_kind": "local", "llm_local": name} if name else flags
 
 
@@ -67,5 +58,4 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _write(file: Path, values: dict[str, Any]) -> None:
-    with atomic(file) as draft:
-        draft.write_text(json.dumps(_read(file) | values))
+    write_whole(file, json.dumps(_read(file) | values).encode())

@@ -1,7 +1,4 @@
-"""The LLM that the user has chosen, and the key that may go to it. The key stays in the tab's session.
-
-Nothing of it is in the URL, where a link could send texts and key elsewhere.
-"""
+"""The LLM that the user has chosen, and the key that may go to it. The key stays in the tab's session."""
 
 import os
 from dataclasses import dataclass, replace
@@ -14,8 +11,7 @@ from flipmap.models.defaults import default_model
 from flipmap.models.keys import Role, check_url, origin
 from flipmap.models.prompted import PROMPTED
 from pages.parts import access, cost, kept
-
-_KINDS = {"none": "Not set", "local": "A local model", "server": "A server"}
+from pages.parts.inputs import ask
 
 
 @dataclass(frozen=True)
@@ -36,9 +32,7 @@ def chosen() -> ChosenLLM:
         case "local":
             return ChosenLLM(access.checked_model(kept.get("llm_local") or default_model("llm")))
         case "server":
-            return ChosenLLM(
-                kept.get("llm_served", "").strip() or None, check_url(kept.get("llm_address", ""))
-            )
+            return ChosenLLM(kept.get("llm", "").strip() or None, check_url(kept.get("llm_url", "")))
     return ChosenLLM()
 
 
@@ -55,7 +49,7 @@ def key_for(url: str | None) -> str | None:
     """
     if url is None or kept.get("llm_kind") != "server" or url != chosen().url:
         return ""
-    return st.session_state.get(_key_box(url)) or (None if _may_use_hosts_key(url) else "")
+    return st.session_state.get(f"api_key-{origin(url)}") or (None if _may_use_hosts_key(url) else "")
 
 
 def as_classifier(model: str, data: Dataset) -> str:
@@ -66,14 +60,13 @@ def as_classifier(model: str, data: Dataset) -> str:
     if not model.startswith(PROMPTED):
         return model
     asked = Prompted.parse(model)
-    typed = [label.strip() for label in kept.get("model_labels", "").split(",") if label.strip()]
+    typed = [label.strip() for label in kept.get("prompted_labels", "").split(",") if label.strip()]
     asked = replace(asked, labels=asked.labels or data.labels or typed)
     if model not in access.given_models():
-        asked = replace(asked, prompt=kept.get("model_prompt", "").strip() or None)
+        name = f"llm:{chosen().name or ''}" if model == "llm:" else model
+        asked = replace(asked, model=name, prompt=kept.get("model_prompt", "").strip() or None)
         if model.startswith("llm:"):
-            asked = _on_server(
-                replace(asked, model=f"llm:{chosen().name or ''}") if model == "llm:" else asked
-            )
+            asked = _on_server(asked)
     return str(asked)
 
 
@@ -91,18 +84,9 @@ def classifier_settings(model: str, data: Dataset) -> None:
     if not model.startswith(PROMPTED):
         return
     if model not in access.given_models():
-        kept.control(
-            st.text_area,
-            "Prompt",
-            "model_prompt",
-            placeholder="Which of {labels} fits this text? {text}"
-            if model.startswith("llm:")
-            else "This text is about {label}.",
-            help="Optional. Another prompt makes another classifier, with results of its own. An LLM runs "
-            "where the LLM settings in the sidebar say.",
-        )
+        ask("model_prompt")
     if not data.labels:
-        _field("Labels", "model_labels", "spam, not spam", "What it chooses from: the data has no labels.")
+        ask("prompted_labels")
     if Prompted.parse(as_classifier(model, data)).url:
         st.caption("Every text that is classified is a request to your server. The caps are for each job.")
         cost.caps()
@@ -112,34 +96,14 @@ def settings() -> None:
     """Also gives this run of the page, and its jobs, an LLM classifier's caps and typed key."""
     keys = {}
     try:
-        kind = kept.control(
-            st.radio,
-            "LLM",
-            "llm_kind",
-            "none",
-            options=_KINDS,
-            format_func=_KINDS.get,
-            help="An LLM drafts counterfactuals and suggests examples. The search method needs none. "
-            "While this is not set, whatever needs one uses a small local model.",
-        )
+        kind = ask("llm_kind")
         if kind == "local":
-            _field(
-                "Model id", "llm_local", default_model("llm"), "A Hugging Face chat model, downloaded once."
-            )
-        if kind == "server" and _field(
-            "Server address", "llm_address", "http://localhost:11434/v1", "Any OpenAI-compatible API."
-        ):
-            _field("Model name", "llm_served", "", "Leave it empty if the server has only one model.")
+            ask("llm_local", placeholder=default_model("llm"))
+        if kind == "server" and ask("llm_url"):
+            ask("llm")
             url = str(chosen().url)
-            if key := st.text_input(
-                "API key",
-                key=_key_box(url),
-                type="password",
-                autocomplete="off",
-                persist_state="session",
-                help="Held for this tab and this server alone, and never stored. Where this is empty, "
-                "`FLIPMAP_LLM_API_KEY` serves the one server that it was given for.",
-            ):
+            # Each server has a box of its own, so that a key never follows the address to another.
+            if key := ask("api_key", origin(url)):
                 keys[url] = key
     finally:  # The caps hold even where the address is wrong.
         LLMAccess(kept.get("max_requests"), kept.get("max_tokens"), keys).apply()
@@ -150,14 +114,5 @@ def _on_server(asked: Prompted) -> Prompted:
     return replace(asked, url=url, typed_key=bool(url and not _may_use_hosts_key(url)), role=Role.LLM)
 
 
-def _key_box(url: str) -> str:
-    """Each server has a box of its own, so that a key never follows the address to another."""
-    return f"key of {origin(url)}"
-
-
 def _may_use_hosts_key(url: str) -> bool:
     return access.is_host() or origin(url) == origin(os.environ.get("FLIPMAP_APP_LLM_URL", ""))
-
-
-def _field(label: str, name: str, placeholder: str, help: str) -> Any:
-    return kept.control(st.text_input, label, name, placeholder=placeholder, help=help)

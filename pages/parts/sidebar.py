@@ -1,13 +1,13 @@
 """What every page has beside it: the data and the model, the LLM, and the jobs."""
 
-from html import escape
+from contextlib import suppress
 
 import streamlit as st
 
 from flipmap import FlipmapError
-from flipmap.wording import counted
 from pages.parts import current, jobs, llm
 from pages.parts.errors import guarded
+from pages.parts.text import piece
 
 
 def show() -> None:
@@ -21,18 +21,8 @@ def show() -> None:
 
 
 def _data_and_model() -> None:
-    about, model = "cannot be read", "none"
-    try:
-        with jobs.working("Reading the data") as progress:
-            data = current.dataset(progress)
-        about = (
-            f"{counted(len(data), 'pair' if data.is_pair else 'text')}, {counted(len(data.labels), 'label')}"
-        )
+    data = model = None
+    with suppress(FlipmapError), jobs.working("Reading the data") as progress:  # The page says why.
+        data = current.dataset(progress)
         model = current.model_name(current.model())
-    except FlipmapError:
-        pass  # The page says why.
-    st.html(
-        f'<div class="fm-heading">Data</div><b>{escape(current.data_name())}</b>'
-        f'<div class="fm-muted">{about}</div>'
-        f'<div class="fm-heading">Model</div><b style="overflow-wrap:anywhere">{escape(model)}</b>'
-    )
+    piece("chosen", current.data_name(), data, model)

@@ -1,6 +1,7 @@
 """Verdicts: a judge's opinion on request, its accuracy first, and a person's last word."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, get_args
 
 import streamlit as st
@@ -15,18 +16,13 @@ from flipmap.views.figures import TERMS
 from flipmap.wording import counted
 from pages.parts import access, cost, current, jobs, llm, widgets
 from pages.parts.errors import reworded
+from pages.parts.inputs import INPUTS, ask
 from pages.parts.store import workspace
-from pages.parts.text import notice
+from pages.parts.text import notice, piece
 
 NAMES: dict[Verdict, str] = {verdict: TERMS[verdict].title for verdict in get_args(Verdict)}
-_UNTRUSTED = {
-    "keep_garbled": ("garbled", "Keep garbled flips", "These flips read badly."),
-    "trust_judge": (
-        "weak_judge",
-        "Trust a weak judge",
-        "These verdicts are by a judge that failed its check.",
-    ),
-}
+_UNTRUSTED = {"keep_garbled": "garbled", "trust_judge": "weak_judge"}
+"""Each option, and the column that marks its flips."""
 _MANY_LABELS = 10
 _JUDGES = {
     "default": "An NLI model",
@@ -38,39 +34,24 @@ _JUDGES = {
 
 def override(run: str, line: Line) -> None:
     """The verdict that stands on a line of the run's table, and a button for each."""
-    item, standing = line["item"], line["verdict"] if line["verdict"] in NAMES else None
-    is_own = standing is not None and line["verdict_source"] == "person"
-    said = "No verdict yet."
-    if standing:
-        whose = "A weak judge’s opinion" if line["weak_judge"] else "A model’s opinion"
-        said = f"{'Your verdict' if is_own else whose}: <b>{NAMES[standing]}</b>"
+    item, own = line["item"], line["verdict"] if line["verdict_source"] == "person" else None
+    give = partial(workspace().set_verdict, run, item)
     with widgets.bar():
         for choice, name in NAMES.items():
-            own = is_own and choice == standing
-            if st.button(
-                name,
-                key=f"{run}-{item}-{choice}",
-                type="primary" if own else "secondary",
-                help=TERMS[choice].meaning,
-            ):
-                workspace().set_verdict(run, item, choice)
-                st.rerun()
-        st.html(f"<span>{said}</span>", width="content")
-        if is_own and st.button("Take it back", key=f"{run}-{item}-back", type="tertiary"):
-            workspace().set_verdict(run, item, None)
-            st.rerun()
+            look: Any = "primary" if choice == own else "secondary"
+            st.button(name, f"{run}-{item}-{choice}", TERMS[choice].meaning, give, [choice], type=look)
+        piece("verdict", NAMES.get(line["verdict"]), line, width="content")
+        if own:
+            st.button("Take it back", f"{run}-{item}-back", on_click=give, args=[None], type="tertiary")
 
 
 def trust_boxes(runs: Iterable[str]) -> dict[str, Any]:
     """`keep_garbled` and `trust_judge`. A box is offered only where these runs have such flips."""
     tables = [workspace().export(run) for run in runs]
     chosen = {}
-    for option, (column, name, meaning) in _UNTRUSTED.items():
-        if count := sum((table["flipped"] & table[column]).sum() for table in tables):
-            label = f"{name} ({counted(int(count), 'flip')})"
-            chosen[option] = st.checkbox(
-                label, key=option, help=f"{meaning} They are left out unless you ask."
-            )
+    for option, column in _UNTRUSTED.items():
+        if count := sum(sum(table["flipped"] & table[column]) for table in tables):
+            chosen[option] = ask(option, label=f"{INPUTS[option]['label']} ({counted(count, 'flip')})")
     return chosen
 
 
@@ -97,24 +78,14 @@ def _chosen_judge(run: Run) -> tuple[str, str | None]:
     """Its name, and its server if it has one."""
     data = current.dataset()
     can_vote = not data.is_pair and set(run.labels) <= set(data.labels)
-    kinds = [kind for kind in _JUDGES if can_vote or kind != "neighbors"]
-    kind = st.radio(
-        "Judge",
-        kinds,
-        kinds.index("neighbors") if can_vote and len(run.labels) > _MANY_LABELS else 0,
-        format_func=_JUDGES.__getitem__,
-        key=f"judge-{run.id}",
-        horizontal=True,
-        persist_state="session",
-        help="The NLI model is a 1.6 GB download. It is asked zero-shot, once for each label, which is "
-        "slow and often wrong with many labels. Similar rows suit topics and intents, and not sentiment.",
-    )
+    kinds = {kind: name for kind, name in _JUDGES.items() if can_vote or kind != "neighbors"}
+    # With many labels, similar rows are the better judge.
+    kind = ask("judge", run.id, options=kinds, index=int(can_vote and len(run.labels) > _MANY_LABELS))
     if kind == "llm":
         chosen = llm.chosen()
         if run.settings.llm_url and not chosen.url:
             raise UsageError("This run used a server. Choose a server in the LLM settings to judge it too.")
         return f"llm:{chosen.name}" if chosen.name else "llm", chosen.url
     if kind == "other":
-        typed = st.text_input("Judge's model id", help="A classifier with the same labels, or an NLI model.")
-        return access.checked_model(typed), None
+        return access.checked_model(ask("other_judge")), None
     return f"{NEIGHBORS}{data.name}" if kind == "neighbors" else default_model("judge"), None

@@ -9,9 +9,9 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from flipmap.data import EXTENSIONS
 from pages.parts import choices
 from pages.parts.errors import guarded
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 
 Choice = TypeVar("Choice")
@@ -51,14 +51,6 @@ def several(label: str, offered: Iterable[Choice], key: str, **options: Any) -> 
     return st.multiselect(label, list(offered), key=key, bind="query-params", **options)
 
 
-def select(label: str, named: Mapping[Choice, str], key: str, **options: Any) -> Choice:
-    """A select box that shows the names and gives the chosen key. The URL keeps the choice."""
-    chosen: Choice = st.selectbox(
-        label, list(named), format_func=named.__getitem__, key=key, bind="query-params", **options
-    )
-    return chosen
-
-
 def row_table(table: pd.DataFrame, key: str, **options: Any) -> None:
     """A click on a line selects the row in its column `row`."""
 
@@ -89,7 +81,7 @@ def page_of(lines: Lines, key: str) -> Lines:
     return lines[end - _PAGE_LINES : end]
 
 
-def upload(label: str, help: str, types: tuple[str, ...] = tuple(EXTENSIONS)) -> Path | None:
-    """The uploaded file, kept in the workspace."""
-    file = st.file_uploader(label, types, help=help)
+def upload(name: str) -> Path | None:
+    """The file of an input, kept in the workspace."""
+    file = ask(name)
     return workspace().save_upload(file.name, file.getvalue()) if file else None

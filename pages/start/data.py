@@ -8,12 +8,11 @@ from flipmap import Dataset, FlipmapError
 from flipmap.data import KNOWN
 from flipmap.data.dataset import LabelCounts
 from flipmap.views.palette import Palette
-from flipmap.wording import counted
 from pages.parts import choices, current, jobs
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
-from pages.parts.text import plain
+from pages.parts.text import piece, plain
 
-_MOST_BADGES = 8
 _USUAL_SAMPLE = 1000
 
 
@@ -32,10 +31,7 @@ def choose() -> None:
 
 def _offer_sample(dataset: Dataset) -> None:
     with st.popover("Work on a sample", icon=":material/filter_alt:"), st.form("sample", border=False):
-        st.caption(
-            "Maps and shortcuts take longer with every row. A sample is seeded, and stratified by label."
-        )
-        size = st.number_input("Rows", 10, len(dataset) - 1, _USUAL_SAMPLE, 500)
+        size = ask("sample_rows", max_value=len(dataset) - 1)
         pressed = st.form_submit_button("Use the sample", type="primary")
     if pressed:
         name = f"{dataset.name.replace(':', ' ')[:80]} ({size} rows)"
@@ -54,10 +50,4 @@ def glimpse() -> None:
 
 
 def label_counts(counts: LabelCounts) -> None:
-    labels = list(filter(None, counts))
-    palette = Palette.of(labels)
-    shown = [label for label in [*labels[:_MOST_BADGES], None] if label in counts]
-    parts = [f"{palette.badge(label)} ({counts[label]:,})" for label in shown]
-    if more := labels[_MOST_BADGES:]:
-        parts.append(f"and {counted(len(more), 'more label')}")
-    st.html(f'<div class="fm-outcome">{"".join(f"<span>{part}</span>" for part in parts)}</div>')
+    piece("label_counts", counts, Palette.of(filter(None, counts)))

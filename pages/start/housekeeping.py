@@ -47,9 +47,7 @@ def _maps() -> None:
 
 def _suites() -> None:
     ws = workspace()
-    if path := widgets.upload(
-        "Add a suite", "A JSON object on each line, with `text` and `label`.", ("jsonl",)
-    ):
+    if path := widgets.upload("suite_file"):
         if path.stem in ws.suites():
             notice(f"The workspace has a suite “{path.stem}”. To replace it, delete it first.")
         elif st.button("Add the suite"):

@@ -9,6 +9,7 @@ from flipmap.models.kinds import KINDS, prefix_of
 from flipmap.models.one_class import ClassChoice, split_class
 from pages.parts import access, choices, current, jobs, llm, models, widgets
 from pages.parts.errors import guarded
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 from pages.parts.text import notice
 from pages.start import labels
@@ -93,13 +94,7 @@ def _defaults(data: Dataset) -> dict[str, str]:
 def own() -> None:
     with st.expander("Use your own model", icon=":material/neurology:"):
         with st.form("own_model", border=False), widgets.controls():
-            typed = st.text_input(
-                f"A Hugging Face model's id{' or folder' * access.is_host()}",
-                placeholder="owner/name",
-                help="Any sequence classifier or LoRA adapter, `linear:NAME` for a linear model of a "
-                "dataset, `llm:NAME` or `zero-shot:MODEL`. "
-                "A base model with no head can be mapped, though not explained.",
-            )
+            typed = ask("own_model", label=f"A Hugging Face model's id{' or folder' * access.is_host()}")
             pressed = st.form_submit_button("Use this model", type="primary")
         if pressed:
             with guarded(link=False):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -12,6 +13,7 @@ from flipmap.data.loading import reasons
 from flipmap.wording import counted
 from pages.parts import asking, current, jobs, widgets
 from pages.parts.errors import guarded, reworded
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 from pages.parts.text import notice
 from pages.start.data import label_counts
@@ -25,24 +27,18 @@ def show() -> None:
         st.expander("Add your own data", icon=":material/upload:", key=f"adding-{added}"),
         guarded(link=False),
     ):
-        upload = st.file_uploader(
-            "A file with one text, or a pair of texts, in each row",
-            type=EXTENSIONS,
-            key=f"upload-{added}",
-            help="Or a zip file with a folder of texts for each class. `flipmap add` takes larger files. "
-            "Labels are needed for maps and measures, but not to generate counterfactuals.",
-        )
-        if upload:
+        if upload := ask("upload", added, type=EXTENSIONS):
             _offer(File(upload.name, upload.getvalue()), upload.file_id)
 
 
 def _offer(source: File, key: str) -> None:
-    upload = st.file_uploader("Labels in a second file, one a line (optional)", key=f"labels-{key}")
+    upload = ask("label_file", key)
     labels = File(upload.name, upload.getvalue()) if upload else None
     key += upload.file_id if upload else ""
 
     look = partial(_preview, key, source, labels)
-    form = _form(look, key)
+    with widgets.controls():
+        form = _form(look, key)
     guess = look(form)
     if not guess.columns:
         _report(guess)
@@ -84,83 +80,34 @@ def _preview(key: str, _source: File, _labels: File | None, options: ReadOptions
 
 def _form(look: Callable[[ReadOptions], Preview], key: str) -> ReadOptions:
     """The options that decide what the columns are. They are drawn first, as they may mend an error."""
-    line = widgets.controls()
-    encoding = line.text_input(
-        "Encoding",
-        key=f"encoding-{key}",
-        placeholder="Unicode, or else Windows-1252",
-        help="For a file whose letters look wrong, such as gbk, shift_jis or cp1251.",
-    )
-    class_name = line.text_input(
-        "One class against the rest",
-        key=f"class-{key}",
-        placeholder="optional, such as: toxic",
-        help="For data with several labels a row, or a column for each label: NAME against not NAME.",
-    )
-    place = line.empty()
-    no_header = line.checkbox("No header row", key=f"no-header-{key}", help="Columns are numbered from 1.")
     form = ReadOptions(
-        no_header=no_header or None, encoding=encoding.strip() or None, class_name=class_name.strip() or None
+        encoding=ask("encoding", key).strip() or None,
+        class_name=ask("class_name", key).strip() or None,
+        no_header=ask("no_header", key) or None,
     )
     found = look(form)
     if len(found.splits) < 2:
         return form
-    usual = found.splits[0] if found.columns else None
-    split = place.selectbox(
-        "Sheet or part",
-        found.splits,
-        0 if found.columns else None,
-        lambda name: name or "(all rows)",
-        key=f"split-{key}",
-    )
-    return form if split == usual else replace(form, split=split)
+    parts = {name: name or "(all rows)" for name in found.splits}
+    split = ask("split", key, options=parts, index=0 if found.columns else None)
+    return form if found.columns and split == found.splits[0] else replace(form, split=split)
 
 
 def _columns(guess: Preview, form: ReadOptions, key: str) -> ReadOptions:
-    def column(label: str, guessed: str | None, help: str, *, optional: bool = True) -> str | None:
-        names = ["", *guess.columns] if optional else list(guess.columns)
-        return st.selectbox(
-            label,
-            names,
-            names.index(guessed) if guessed in names else None,
-            format_func=lambda name: name or "(none)",
-            key=f"{label}-{key}",
-            help=help,
-        )
+    def column(role: str, *none: str) -> Any:
+        names, guessed = [*none, *guess.columns], getattr(guess.options, role)
+        index = names.index(guessed) if guessed in names else None
+        return ask(role, key, options=names, index=index, format_func=lambda name: name or "(none)")
 
-    found = guess.options
     with st.container(horizontal=True):
-        text = column("Text column", found.text, "The text, or the first of a pair.", optional=False)
-        more = st.multiselect(
-            "Join with",
-            guess.columns,
-            key=f"joined-{key}",
-            placeholder="optional",
-            help="More columns of the same text, such as a subject. They are joined in the file's order.",
-        )
-        pair = column("Second text column", found.pair, "For pairs, such as an NLI hypothesis.")
-        label = column("Label column", found.label, "A row with nothing or NaN is kept as unlabelled.")
+        text, more = column("text"), ask("joined", key, options=guess.columns)
+        form = replace(form, pair=column("pair", ""), label=column("label", ""))
     with st.container(horizontal=True):
-        names = st.text_input(
-            "Label names",
-            key=f"names-{key}",
-            placeholder="optional, such as: negative, positive",
-            help="Names for the integer labels 0, 1, 2 and so on, or entries of the form old=new.",
-        )
-        usual = [name for name in found.votes or () if name in guess.columns]
-        votes = st.multiselect(
-            "Vote columns",
-            guess.columns,
-            usual,
-            key=f"votes-{key}",
-            placeholder="optional",
-            help="Annotators' labels: one column of lists, or a column for each annotator.",
-        )
+        usual = [name for name in guess.options.votes or () if name in guess.columns]
+        names, votes = ask("label_names", key), ask("votes", key, options=guess.columns, default=usual)
     return replace(
         form,
         text=text and ",".join(name for name in guess.columns if name in (text, *more)),
-        pair=pair,
-        label=label,
         label_names=names.strip() or None,
         votes=None if votes == usual else votes,
     )

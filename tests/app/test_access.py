@@ -36,7 +36,7 @@ def private(tmp_path, monkeypatch):
 
 def use_server(app, url, key=None):
     app.radio(key="llm_kind").set_value("server").run()
-    app.text_input(key="llm_address").set_value(url).run()
+    app.text_input(key="llm_url").set_value(url).run()
     if key:
         labelled(app.text_input, "API key").set_value(key).run()
 
@@ -161,7 +161,7 @@ def test_a_typed_key_is_sent_and_kept_nowhere(host):
     assert keys_sent(server) == {"Bearer typed-key"}
     assert not any(b"typed-key" in f.read_bytes() for f in Workspace().folder.rglob("*") if f.is_file())
     reloaded = open_page()
-    assert reloaded.text_input(key="llm_address").value == server.url
+    assert reloaded.text_input(key="llm_url").value == server.url
     assert labelled(reloaded.text_input, "API key").value == ""
 
 

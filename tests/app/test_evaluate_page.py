@@ -120,7 +120,7 @@ def test_a_page_that_runs_out_of_memory_gives_advice(workspace, monkeypatch):
 
 def test_a_grid_is_estimated_and_run_and_its_runs_are_compared(workspace, server):
     app = section("Compare", compare="true", grid=["vanilla", "cgv"])
-    labelled(app.number_input, "Rows").set_value(3)
+    labelled(app.number_input, "Sample size").set_value(3)
     assert "about 6 requests" in shown(app.run())
     finish_jobs(press(app, "Run the grid"))
     assert list(table(app, "Metric").columns) == ["vanilla, 1-shot", "cgv, 1-shot"]
@@ -130,7 +130,7 @@ def test_a_grid_is_estimated_and_run_and_its_runs_are_compared(workspace, server
 
 def test_faithfulness_shows_each_drop(workspace, server):
     app = section("Faithfulness", faithful="vanilla")
-    labelled(app.number_input, "Rows").set_value(4)
+    labelled(app.number_input, "Sample size").set_value(4)
     labelled(app.number_input, "Most requests").set_value(50)
     drops = table(finish_jobs(press(app, "Test the methods")), "Metric")["Drop"]
     assert (drops["Accuracy"], drops["Flip rate"]) == ("+100.0%", "+0.0%")

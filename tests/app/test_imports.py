@@ -13,7 +13,7 @@ METRICS = ("sklearn", "scipy", "flipmap.stats")
 HARMLESS = (
     "flipmap.store.runs.Judging",
     "flipmap.store.exports.table_bytes",
-    "flipmap.store.files.atomic",
+    "flipmap.store.files.write_whole",
     "flipmap.store.files.digest",
     "flipmap.store.files.safe_file_name",
 )

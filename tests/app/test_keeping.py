@@ -57,7 +57,7 @@ def restarted(page="start", **url):
 
 def use_server(app, url):
     app.radio(key="llm_kind").set_value("server").run()
-    return app.text_input(key="llm_address").set_value(url).run()
+    return app.text_input(key="llm_url").set_value(url).run()
 
 
 def test_the_sample_opens_with_a_model_of_its_training_rows():
@@ -122,7 +122,7 @@ def test_the_llm_server_outlives_a_restart_and_a_tab_that_was_open_before(worksp
     earlier = open_page()
     use_server(open_page(), "http://127.0.0.1:9/v1")
     earlier.run()
-    assert restarted().text_input(key="llm_address").value == "http://127.0.0.1:9/v1"
+    assert restarted().text_input(key="llm_url").value == "http://127.0.0.1:9/v1"
     monkeypatch.setenv("FLIPMAP_APP_LLM", "owner/small")
     assert restarted().text_input(key="llm_local").value == "owner/small"
 

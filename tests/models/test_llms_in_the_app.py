@@ -23,8 +23,8 @@ def reads_wonderful(body):
 
 def use_server(app, url, key=""):
     app.radio(key="llm_kind").set_value("server").run()
-    app.text_input(key="llm_key").set_value(key)
-    return app.text_input(key="llm_address").set_value(url).run()
+    app.text_input(key="llm_url").set_value(url).run()
+    return labelled(app.text_input, "API key").set_value(key).run()
 
 
 @pytest.mark.slow
@@ -56,7 +56,7 @@ def test_an_nli_judge_tells_a_changed_meaning(monkeypatch):
 def test_the_llm_of_the_sidebar_becomes_the_classifier_with_the_users_prompt():
     with ScriptedServer(reads_wonderful) as server:
         app = use_server(open_page("start", data="four"), server.url, "sk-typed")
-        app.selectbox(key="start_model").set_value("llm:").run()
+        labelled(app.selectbox, "Classifier").set_value("llm:").run()
         app.text_area(key="model_prompt").set_value("Mood: {text}").run()
         assert not server.requests
         app.switch_page("pages/screens/generate.py").run()

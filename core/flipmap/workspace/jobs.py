@@ -2,8 +2,9 @@
 
 import contextvars
 import inspect
+import json
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
 from flipmap.models.keys import check_url
 from flipmap.models.kinds import reference
-from flipmap.records import Example, Progress
+from flipmap.records import Progress
 from flipmap.run_settings import Settings
 from flipmap.store import jobs as table
 from flipmap.store import names, runs
@@ -52,7 +53,7 @@ class Jobs:
 
         The arguments are stored so that the job can be resumed. The key is not.
         """
-        description = self._plain(arguments)
+        description = self._stored(arguments)
         description |= {name: self._run_ids(description[name]) for name in _RUNS if name in description}
         if api_key is not None:  # So that a resumed job never sends the host's own key in its place.
             description["api_key"] = ""
@@ -80,10 +81,17 @@ class Jobs:
         spent = ("fresh", "name") if found.work else ("fresh",)
         stored = {name: value for name, value in found.arguments.items() if name not in spent}
         taken = {*stored, *inspect.signature(self._verb(found.verb)).parameters}
-        stored |= self._plain({name: value for name, value in changes.items() if name in taken})
+        stored |= self._stored({name: value for name, value in changes.items() if name in taken})
         arguments = {name: value for name, value in stored.items() if name != "api_key"}
         key = stored.get("api_key") if api_key is None else api_key
-        self._launch(job, found.verb, found.title, stored, lambda: self._revived(arguments), key)
+        self._launch(
+            job,
+            found.verb,
+            found.title,
+            stored,
+            lambda: json.loads(json.dumps(arguments), object_hook=self._revived),
+            key,
+        )
 
     def cancel_job(self, job: str) -> None:
         """Ask a job to stop, from any process. What it has finished is kept."""
@@ -176,13 +184,16 @@ class Jobs:
         context = contextvars.copy_context()
         threading.Thread(target=context.run, args=[live], name=f"flipmap-{verb}", daemon=True).start()
 
+    def _stored(self, arguments: dict[str, Any]) -> Any:
+        if url := arguments.get("llm_url"):
+            check_url(url)  # It might hold a key.
+        return json.loads(json.dumps(arguments, default=self._plain))
+
     def _plain(self, value: Any) -> Any:
-        """An argument as JSON. Data is copied into the workspace, where a later process finds it."""
+        """What JSON cannot hold. Data is copied into the workspace, where a later process finds it."""
         match value:
-            case None | str() | int() | float():
-                return value
-            case np.generic() | np.ndarray() | pd.Index() | pd.Series():
-                return self._plain(value.tolist())
+            case np.generic() | np.ndarray() | pd.Index() | pd.Series() | range():
+                return np.asarray(value).tolist()
             case Path():
                 return {"$path": str(value.absolute())}
             case Dataset():
@@ -190,15 +201,7 @@ class Jobs:
             case Classifier():
                 return {"$model": [reference(value), value.labels]}
             case Settings():
-                return {"$settings": self._plain(asdict(value))}
-            case Example():
-                return {"$example": [value.text, value.pair]}
-            case Mapping():
-                if value.get("llm_url"):
-                    check_url(value["llm_url"])  # It might hold a key.
-                return {str(name): self._plain(part) for name, part in value.items()}
-            case list() | tuple() | range():
-                return [self._plain(part) for part in value]
+                return {"$settings": self._stored(asdict(value))}
         raise UsageError(
             f"A job cannot store a {type(value).__name__}. Pass a DataFrame through `Workspace.dataset`, "
             "and name a function as python:module:function."
@@ -214,10 +217,4 @@ class Jobs:
                 return self._models.classifier(model, labels=labels)
             case {"$settings": settings}:
                 return Settings(**settings)
-            case {"$example": [text, pair]}:
-                return Example(text, pair)
-            case dict():
-                return {name: self._revived(part) for name, part in value.items()}
-            case list():
-                return [self._revived(part) for part in value]
         return value
