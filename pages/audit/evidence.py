@@ -18,7 +18,7 @@ _FEW_CASES = 3
 
 def verdict(audit: Audit) -> Summary:
     """Draws it, and gives the summary for the rest."""
-    summary = Summary(audit, name=current.model_name, reword=reworded)
+    summary = Summary(audit, reword=reworded)
     st.html(summary.html("verdict"))
     return summary
 
@@ -52,7 +52,10 @@ def _evidence(finding: Finding, summary: Summary) -> None:
         if finding.chart:
             st.altair_chart(finding_chart(finding.chart), width="stretch", alt=plain(finding.chart.measure))
         st.caption(f"{summary.evidence(finding)}.  \nId: `{finding.id}`")
-    if finding.rows and st.toggle(f"Show its {counted(len(finding.rows), 'row')}", key=f"rows-{finding.id}"):
+    has_rows = (
+        finding.rows and summary.audit.data == current.dataset().name
+    )  # A repair's may be of other data.
+    if has_rows and st.toggle(f"Show its {counted(len(finding.rows), 'row')}", key=f"rows-{finding.id}"):
         rows = current.dataset().frame.filter(finding.rows, axis="index")
         st.dataframe(rows.dropna(axis="columns", how="all"), placeholder="")
     notice(f"What to do: {reworded(finding.advice)}")

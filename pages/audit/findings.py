@@ -94,10 +94,10 @@ def _actions(finding: Finding) -> None:
 def _ways_on(finding: Finding) -> None:
     key, rows, data, model = finding.id, finding.rows, current.dataset(), current.model()
     if rows:
-        if data.labels and st.button("Map the rows that failed", key=f"map-{key}"):
+        if data.labels and st.button("See its rows on the Data Map", key=f"map-{key}"):
             if not workspace().find_map(data, model):
                 workspace().start("dcc", making.job_title(), data=data.name, model=model, look_alike="both")
-            navigation.map_rows(rows)
+            navigation.map_rows(rows, f"that this finding counts: {finding.title.removesuffix('.')}")
         if st.button("Generate CF", key=f"generate-{key}", help=f"For the rows that failed: {len(rows):,}."):
             navigation.generate_for(rows)
     elif finding.cases and st.button("Try it in Generate CF", key=f"generate-{key}"):

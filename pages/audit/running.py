@@ -20,6 +20,8 @@ from pages.parts.errors import guarded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
+_LEAST_BUDGET = 200  # Enough for every check that edits.
+
 
 @dataclass(frozen=True)
 class Head:
@@ -119,7 +121,7 @@ def _settings(last: dict[str, Any]) -> dict[str, Any]:
     budget = widgets.number(
         "Budget",
         f"audit_budget{version}",
-        1,
+        min(_LEAST_BUDGET, last.get("budget") or _LEAST_BUDGET),
         usual=last.get("budget"),
         help="The most edited texts that the checks may put to the model, in all.",
     )

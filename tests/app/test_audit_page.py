@@ -99,7 +99,7 @@ def test_a_check_that_cannot_run_says_why(workspace):
 
 @pytest.mark.parametrize(
     ("button", "page", "choice"),
-    [("Map the rows that failed", "Data Map", "marked"), ("Generate CF", "Generate CF", "rows")],
+    [("See its rows on the Data Map", "Data Map", "marked"), ("Generate CF", "Generate CF", "rows")],
 )
 def test_a_finding_leads_to_the_rows_that_failed(workspace, tiny_defaults, button, page, choice):
     app = opened(workspace)

@@ -1,12 +1,13 @@
 """A finding's evidence: its chart, and its cases as HTML with inline styles."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import altair as alt
 import pandas as pd
 
 from flipmap.audit.finding import Case, Chart
 from flipmap.records import Example
+from flipmap.views.cards import laid_out
 from flipmap.views.diff import edited_html, literal
 from flipmap.views.edits import Line, beside, card
 from flipmap.views.figures import SHARE
@@ -14,16 +15,8 @@ from flipmap.views.look_alikes import example_html
 from flipmap.views.palette import GREY, Palette
 from flipmap.views.tooltips import tooltips
 
-_TONES = {"high": "213,60,50", "medium": "230,159,0", "low": "138,138,148"}
 _AT_FAULT = "#D53C32"
 _LINE_HEIGHT = 22
-
-
-def severity_html(severity: str) -> str:
-    return (
-        '<span style="padding:.1em .6em;border-radius:1em;font-weight:600;font-size:.85em;white-space:nowrap;'
-        f'background:rgba({_TONES[severity]},.28)">{severity}</span>'
-    )
 
 
 def finding_chart(chart: Chart) -> alt.LayerChart:
@@ -62,24 +55,12 @@ def finding_chart(chart: Chart) -> alt.LayerChart:
 
 def case_html(case: Case, palette: Palette) -> str:
     """A text with the model's answer. An edit of it is a diff, and another row stands beside it."""
-    title = "Test sentence" if case.row is None else f"Row {case.row}"
-    is_copy = case.other == case.example and case.other_row is None  # Of a row in other data.
-    answers = _answer(case.prediction, case.probability, palette)
-    if case.other is None or is_copy:
-        texts = example_html(case.example)
-    elif case.other_row is None:
-        texts = edited_html(case.example, case.other)
-    else:
-        title, texts = f"{title} and row {case.other_row}", beside(case.example, case.other)
-    if case.other_prediction is not None and not is_copy:
-        link = "→" if case.other_row is None else "and"
-        answers += f" {link} {_answer(case.other_prediction, case.other_probability, palette)}"
-    facts = [
-        case.label and f"gold label: {case.label}",
-        case.expected not in (None, case.label) and f"should be {case.expected}",
-        case.note,
-    ]
-    return card(title, answers, literal(" · ".join(fact for fact in facts if fact)), texts)
+    if case.other is None or (
+        case.other == case.example and case.other_row is None
+    ):  # Or a copy in other data.
+        return laid_out("case", replace(case, other_prediction=None), palette, example_html(case.example))
+    texts = edited_html if case.other_row is None else beside
+    return laid_out("case", case, palette, texts(case.example, case.other))
 
 
 def added_row_html(line: Line, palette: Palette) -> str:
@@ -91,7 +72,3 @@ def added_row_html(line: Line, palette: Palette) -> str:
         for side in ("source_", "")
     )
     return card(title, palette.badge(line["label"]), literal(labelled), edited_html(before, after))
-
-
-def _answer(label: str, probability: float | None, palette: Palette) -> str:
-    return palette.badge(label) + ("" if probability is None else f" {probability:.0%}")

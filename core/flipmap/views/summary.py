@@ -9,6 +9,7 @@ from flipmap.audit.finding import Finding
 from flipmap.audit.result import Audit
 from flipmap.catalog.commands import command
 from flipmap.catalog.scorecard import ClassScore, Scorecard
+from flipmap.models.names import model_name
 from flipmap.stats.estimates import Estimate
 from flipmap.stats.metrics import title
 from flipmap.views.diff import plain
@@ -36,10 +37,9 @@ class CheckState:
 
 @dataclass(frozen=True)
 class Summary:
-    """A page gives its own `name` for a model, and `reword`s the flags in a message as its controls."""
+    """A page gives `reword`, which calls the flags in a message by the names of its controls."""
 
     audit: Audit
-    name: Callable[[str], str] = str
     reword: Callable[[str], str] = str
 
     @property
@@ -54,8 +54,8 @@ class Summary:
             rows += "" if audit.scores_training_rows else ": the scores leave those out"
         flags = {key: audit.decision.get(key) for key in ("metric", "threshold", "min_confidence", "unknown")}
         facts = {
-            "Model": self.name(audit.model),
-            "Baseline": audit.baseline and self.name(audit.baseline),
+            "Model": model_name(audit.model, [audit.baseline or ""]),
+            "Baseline": audit.baseline and model_name(audit.baseline, [audit.model]),
             "Data": f"{audit.data} ({rows})",
             "Judged with": command(**flags).removeprefix("flipmap").strip(),
         }
@@ -108,7 +108,7 @@ class Summary:
         change = self.audit.changes.get(finding.id)
         if change is None or change.baseline_rate is None:
             return said
-        return f"{said}; the baseline fails {change.baseline_rate:.0%}"
+        return f"{said}; the baseline has {change.baseline_rate:.0%}"
 
     def html(self, *parts: str) -> str:
         """Macros of `summary.html`, one below the other."""
