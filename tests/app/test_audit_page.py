@@ -138,7 +138,7 @@ def test_a_baseline_shows_what_has_got_worse(workspace):
     # Each of the 30 rows with "good" loses its answer in capitals.
     [regression] = workspace.find_audit("films", CASED).regressions
     app = audit_page(part="Compare", **{regression.id: "true"})
-    assert "GOOD" in shown(app) and any("30 of 60 failed" in each.value for each in app.caption)
+    assert "GOOD" in shown(app) and any("30 of 60, 95%" in each.value for each in app.caption)
 
 
 @pytest.mark.parametrize("is_corrected", [False, True])

@@ -16,7 +16,7 @@ CASE = Case(7, Example("The owner is French."), "good", "good", 0.99)
 def test_an_edit_is_a_diff_with_both_answers():
     edit = replace(CASE, other=Example("The owner is Iraqi."), other_prediction="bad", other_probability=0.89)
     html = case_html(edit, PALETTE)
-    assert re.findall(r"<(del|ins)[^>]*>(\w+)", html) == [("del", "French"), ("ins", "Iraqi")]
+    assert re.findall(r"<(del|ins)[^>]*><span[^>]*>(\w+)", html) == [("del", "French"), ("ins", "Iraqi")]
     assert "good 99% → bad 89%" in re.sub("<[^>]*>", "", html)
 
 
