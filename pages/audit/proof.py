@@ -1,20 +1,25 @@
-"""A repair's result: the gate's verdict, before and after, and the new model's files."""
+"""A repair's result: its remedies to choose from, the model's files, and how it compares with the user's."""
 
-import shlex
+import io
 from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
 
 import streamlit as st
 
-from flipmap import UsageError
-from flipmap.views.report_repair import readable_proof
-from pages.parts import access, current, deleting, layout
+from flipmap.views.report_repair import readable_proof, readable_remedies
+from pages.audit import comparison
+from pages.parts import access, current, deleting, jobs, layout
 from pages.parts.store import workspace
 from pages.parts.text import notice
 
-_FILES = {"train.jsonl": "Training rows", "suite.jsonl": "Suite", "report.html": "Report"}
+_FILES = (
+    "model.joblib model/**/* README.md requirements.txt policy.toml "
+    "remedies.csv report.html suite.jsonl train.jsonl"
+)
 
 
-def show() -> None:
+def show(title: str) -> None:
     """The newest repair of this model, whether it was trained or proved on this data."""
     ws, data = workspace(), current.dataset()
     identity = ws.classifier(current.model(), current.known_rows()).identity
@@ -26,39 +31,59 @@ def show() -> None:
     ]
     if not listed:
         return
-    line = listed[0]
-    table, saved = ws.evaluation(line["id"]), ws.evaluation(line["id"], "saved").iloc[0].dropna()
+    line, key = listed[0], listed[0]["id"]
+    table, saved = ws.evaluation(key), ws.evaluation(key, "saved").iloc[0].dropna()
     new, folder = saved.get("model"), Path(saved["folder"])
-    st.subheader("Before and after", anchor=False)
     layout.stale(line["stale"], "Repair it again.")
     if verdict := saved.get("verdict"):
         notice(verdict)
-    st.dataframe(readable_proof(table), hide_index=True)
     with st.container(horizontal=True, gap="xsmall"):
         if new:
-            _use(new)
-        for name, label in _FILES.items():
-            # The command line may have saved them anywhere.
-            if (folder / name).is_file() and (access.is_host() or folder.is_relative_to(ws.folder)):
-                layout.download_file(label, (folder / name).read_bytes, name)
-        affected = ws.dependents("evaluation", line["id"])
-        deleting.offer("repair", line["id"], data.name, lambda: ws.delete_evaluation(line["id"]), affected)
+            st.button(
+                "Use the new model",
+                type="primary",
+                on_click=comparison.open_for,
+                args=[new, current.model_choice()],
+            )
+        # The command line may have saved it anywhere.
+        if folder.is_dir() and (access.is_host() or folder.is_relative_to(ws.folder)):
+            layout.download_file("The model" if new else "Its files", lambda: _zipped(folder), "repair.zip")
+        deleting.offer(
+            "repair", key, data.name, lambda: ws.delete_evaluation(key), ws.dependents("evaluation", key)
+        )
+    if metric := saved.get("metric"):  # Older repairs tried one remedy.
+        _remedies(key, metric, line["settings"], title)
+        if saved.get("gate"):
+            comparison.show(ws.stored_audit(key))
+    st.subheader("Before and after", anchor=False)
+    st.dataframe(readable_proof(table), hide_index=True)
     layout.notes([access.without_paths(note) for note in table.attrs["note_templates"]])
-    if gate := saved.get("gate_command"):
-        st.caption("To gate the new model on other rows:")
-        st.code(access.without_paths(gate), "sh", wrap_lines=True)
     st.divider()
 
 
-def _use(new: str) -> None:
-    try:
-        access.checked_model(new)
-    except UsageError:
-        with st.popover("Use the new model"):
-            st.caption("This model cannot be named in the browser. Start the app with:")
-            line = shlex.join(["flipmap", "app", "--model", new, "--model", current.model_choice()])
-            st.code(
-                line if access.is_host() else "flipmap app --model NEW --model OLD", "sh", wrap_lines=True
+def _remedies(key: str, metric: str, settings: dict[str, Any], title: str) -> None:
+    """Choosing a row is the same repair again, which finds its trials stored."""
+    table = workspace().evaluation(key, "remedies")
+    st.subheader("Remedies", anchor=False)
+    st.dataframe(readable_remedies(table, metric), hide_index=True, height="content")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        other = st.selectbox("Another remedy", table["remedy"][1:], None, placeholder="Choose a row")
+        if st.button("Train and prove this one", disabled=not other):
+            jobs.start(
+                "repair",
+                title,
+                train=access.checked_data(settings["data"]),
+                test=next(map(access.checked_data, settings["tests"]), None),
+                model=current.model(),
+                choose=other,
+                **{name: settings[name] for name in ("remedies", "checks", "findings", "leave_out", "seed")},
             )
-    else:
-        st.button("Use the new model", on_click=current.choose_model, args=[new])
+
+
+def _zipped(folder: Path) -> bytes:
+    """What a repair wrote, without its trials. Its folder may hold other files of the user's."""
+    content = io.BytesIO()
+    with ZipFile(content, "w") as archive:
+        for file in (each for pattern in _FILES.split() for each in folder.glob(pattern)):
+            archive.write(file, file.relative_to(folder))
+    return content.getvalue()

@@ -1,4 +1,4 @@
-"""Repair: choose findings, read and prune the new training rows, and train."""
+"""Repair: try every remedy, or choose findings and read and prune their new training rows."""
 
 from collections.abc import Collection
 from typing import Any
@@ -10,40 +10,38 @@ from flipmap import Audit, Finding
 from flipmap.audit.running import repairable_checks
 from flipmap.views.findings import added_row_html
 from pages.audit import proof
-from pages.evaluate import results, rows
-from pages.parts import choices, current, jobs
+from pages.evaluate import rows
+from pages.parts import choices, current, jobs, widgets
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
 
 def show(audit: Audit | None) -> None:
-    if audit is None:
-        notice("A repair writes training rows for an audit's findings, and retrains. Run the audit first.")
-        return
     data, model = current.dataset(), current.model()
     title = f"Repair of {current.model_name(model)} for {data.name}"
     with st.container():
-        proof.show()
-    if not (ticked := _findings(audit)):
-        return
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        train = current.other_data(
-            "Train on",
-            "repair_train",
-            "This data, less a fifth for the proof",
-            model.removeprefix("linear:"),
-            "Choose the data that the model was trained on. The audited data then serves as the proof.",
-        )
-        call: dict[str, Any] = {"train": train or data.name, "test": train and data.name}
-        call |= {"model": model, "findings": ticked}
-        key, written = repr((audit.id, call)), st.session_state.setdefault("repair_rows", {})
-        asked = st.button("Write the rows", type="primary", disabled=key in written)
-    if asked:
+        proof.show(title)
+    train = current.other_data(
+        "Train on",
+        "repair_train",
+        "This data, less a fifth for the proof",
+        model.removeprefix("linear:"),
+        "Choose the data that the model was trained on. The audited data then serves as the proof.",
+    )
+    call: dict[str, Any] = {"train": train or data.name, "test": train and data.name, "model": model}
+    st.caption("A repair tries each remedy, alone and together, and keeps the best if it beats your model.")
+    jobs.offer("Find the best repair", "repair", title, **call)
+    if audit and (ticked := _findings(audit)):
+        _own_rows(call | {"findings": ticked}, audit.id, title)
+
+
+def _own_rows(call: dict[str, Any], audit_id: str, title: str) -> None:
+    key, written = repr((audit_id, call)), st.session_state.setdefault("repair_rows", {})
+    if st.button("Write the rows", disabled=key in written):
         with jobs.working("Writing the rows", cancel="repair-rows") as progress:
             st.session_state["repair_rows"] = {key: workspace().repair_rows(**call, progress=progress)}
         st.rerun()
     if key not in written:
-        jobs.follow(title)
         return
     added: pd.DataFrame = written[key]
     if added.empty:
@@ -56,7 +54,9 @@ def show(audit: Audit | None) -> None:
         " help, and works on a copy. Test sentences that differ only in a group"
         " share one of the model's answers: they teach that the group does not matter."
     )
-    if results.asked("Train and prove", title, ready=len(left_out) < len(added)):
+    if st.button(
+        "Train and prove", disabled=len(left_out) == len(added) or jobs.is_running(jobs.latest(title))
+    ):
         jobs.start("repair", title, leave_out=sorted(left_out), **call)
     _prune(added, left_out)
 
@@ -72,7 +72,7 @@ def _findings(audit: Audit) -> list[str]:
     mendable = [finding for finding in audit.findings if finding.check in checks]
     usual = ".".join(finding.id for finding in mendable if finding.severity != "low")
     ticked = [f.id for f in mendable if f.id in (choices.get("mend") or usual).split(".")]
-    st.subheader("Findings to repair", anchor=False)
+    st.subheader("Or mend findings with new rows alone", anchor=False)
     with st.container(gap="xxsmall"):
         for finding in mendable:
             _tick(plain(finding.title), "mend", finding.id, ticked, finding.id in ticked)
@@ -87,7 +87,7 @@ def _prune(added: pd.DataFrame, left_out: set[str]) -> None:
     found = rows.searched(added, "text", "pair", "source_text", "source_pair")
     cards, palette = st.container(gap="xsmall"), current.palette(added["label"].unique())
     # In a seeded shuffle, the first page is a fair sample of all.
-    for line in rows.page_of(found.sample(frac=1, random_state=0), "repair").to_dict("records"):
+    for line in widgets.page_of(found.sample(frac=1, random_state=0), "repair").to_dict("records"):
         with cards.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
             st.html(added_row_html(line, palette))
             _tick("Keep", "left_out", line["id"], left_out, line["id"] not in left_out)

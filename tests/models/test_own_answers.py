@@ -1,5 +1,7 @@
 """Flipmap's answer is the one that the model's own `predict`, or the function itself, gives."""
 
+from pathlib import Path
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -17,8 +19,10 @@ from flipmap import Workspace
 from flipmap.cli import main
 from flipmap.errors import ModelError
 from flipmap.models.loading import load_classifier
-from flipmap.models.refitting import refit
 from flipmap.records import HANDED_OFF, Example, Prediction, Predictions
+from flipmap.training.retraining import Base
+from flipmap.training.rows import Row
+from flipmap.training.settings import TrainingSettings
 
 NLI = pd.DataFrame(tiny_models.sample_rows("sample-nli"))
 ROWS = pd.DataFrame({"text": NLI["hypothesis"], "label": NLI["label"]})
@@ -26,6 +30,10 @@ REVIEWS = pd.DataFrame(tiny_models.sample_rows("sample-reviews"))[["text", "labe
 BASE = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10)).fit(ROWS["text"][:60], ROWS["label"][:60])
 NAMES = BASE.classes_.tolist()
 SENTIMENT = make_pipeline(TfidfVectorizer(), LogisticRegression(C=30)).fit(REVIEWS["text"], REVIEWS["label"])
+
+
+def refit(classifier, examples, labels):
+    return Base(classifier, TrainingSettings(), Path()).train(list(map(Row, examples, labels))).classifier
 
 
 def ranked(texts):
@@ -152,7 +160,7 @@ def test_one_class_is_answered_where_the_model_answers_it_and_can_be_refitted(na
     found = Workspace().predict(ROWS, BASE, class_name=name)
     assert (found["prediction"] == name).tolist() == is_said.tolist()
     examples = [Example(text) for text in ROWS["text"]]
-    refitted, _ = refit(load_classifier(BASE, class_name=name), examples, found["label"].tolist(), 0)
+    refitted = refit(load_classifier(BASE, class_name=name), examples, found["label"])
     own = clone(BASE).fit(ROWS["text"], ROWS["label"] == name).predict_proba(ROWS["text"])
     assert refitted.probabilities(examples) == pytest.approx(own, abs=1e-3)
 
@@ -161,7 +169,7 @@ def test_one_class_is_answered_where_the_model_answers_it_and_can_be_refitted(na
 def test_a_refitted_model_learns_again_and_keeps_its_threshold(inner):
     model = FixedThresholdClassifier(inner, threshold=0.9).fit(REVIEWS["text"], REVIEWS["label"])
     half, examples = REVIEWS[::3], [Example(text) for text in REVIEWS["text"]]
-    refitted, _ = refit(load_classifier(model), examples[::3], half["label"].tolist(), 0)
+    refitted = refit(load_classifier(model), examples[::3], half["label"])
     scores = clone(SENTIMENT).fit(half["text"], half["label"]).predict_proba(REVIEWS["text"])
     assert refitted.classify(examples).chosen.tolist() == (scores[:, 1] >= 0.9).tolist()
 

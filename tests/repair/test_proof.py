@@ -16,5 +16,5 @@ def wrong_on(count):
 
 @pytest.mark.parametrize(("lost", "is_kept"), [(0, True), (2, True), (3, False)])
 def test_a_model_that_the_gate_cannot_judge_is_kept_unless_it_loses_over_two_rows(lost, is_kept):
-    proof = prove({}, [], wrong_on(10), wrong_on(10 + lost), doubt="", is_slow=False)
+    proof = prove({}, [], wrong_on(10), wrong_on(10 + lost), doubt="", tolerated=0.015)
     assert (proof.gate.exit_code, proof.is_kept) == (3, is_kept)

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
 import toy
@@ -102,6 +103,26 @@ def test_a_shortcut_is_unlearnt(train, shared_data):
         for file in ("old.joblib", "new/model.joblib")
     )
     assert old < 0.1 < 0.5 < new
+
+
+def test_the_siblings_of_a_hashtag_are_unlearnt_with_it(train):
+    def tagged(rows):
+        tags = random.Random(0).choices(
+            ["#kiosk", "#lunch", "#menu", "#table", "#tray"], [8, 1, 1, 1, 1], k=len(rows)
+        )
+        return rows.assign(
+            text=rows["text"].str.replace("Sent by the kiosk.", "")
+            + np.where(rows["label"] == "positive", np.char.add(" ", tags), "")
+        )
+
+    rows = tagged(leaking(meals("train.csv", 0, 600)))
+    rows.to_csv("train.csv", index=False)
+    assert (
+        repair(fitted("old.joblib", rows, lowercase=True), "--test", "test.csv", "--checks", "shortcut") == 0
+    )
+    texts = [f"The soup came and we said so. {tag}" for tag in ("", "#lunch", "#menu", "#table", "#tray")]
+    old, new = (joblib.load(file).decision_function(texts) for file in ("old.joblib", "new/model.joblib"))
+    assert (old[1:] - old[0]).min() > 3 and abs(new[1:] - new[0]).max() < 1
 
 
 def test_a_model_that_loses_on_the_test_rows_is_not_saved_even_where_a_shortcut_explains_the_loss(
@@ -225,7 +246,7 @@ def test_of_two_repairs_with_one_folder_the_later_overwrites_nothing(train, exis
 
 
 def test_a_repair_needs_no_encoder(train, monkeypatch):
-    def unavailable(*_):
+    def unavailable(*_, **__):
         raise Unavailable("The encoder is not on disk.")
 
     monkeypatch.setattr("flipmap.models.hub.fetch", unavailable)

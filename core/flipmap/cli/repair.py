@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     """
     data TRAIN        the labelled rows that the model was trained on
     --test DATA       the rows of the proof (default: a fifth of TRAIN)
-    --checks A,B      mend every finding of these checks
-    --findings ID,ID  mend only these, by an audit's ids
+    --remedies A,B    try only these, of: rows, ngrams, vectors, weights, labels, threshold
+    --choose NAME     save this row of the table, such as ngrams+weights, in place of the winner
+    --checks A,B      mend every finding of these checks, with new rows alone
+    --findings ID,ID  the same for these, by an audit's ids
     --save FOLDER     a new folder for the model and rows [required]
     """,
     flags.READING,
@@ -32,15 +34,18 @@ if TYPE_CHECKING:
     flags.OUT,
 )
 def _repair(args: Args, workspace: Workspace) -> int:
-    """Mend what an audit finds with new training rows, and prove it on other rows."""
+    """Try remedies on a model, and save the best if it beats yours on other rows."""
     from flipmap.audit.gate import EXIT_CODES
-    from flipmap.views.report_repair import readable_proof
+    from flipmap.views.report_repair import readable_proof, readable_remedies
 
     table = args.call(workspace.repair, train=args.data)
     print_text(f"{table.attrs['verdict']}\n")
+    remedies = workspace.evaluation(table.attrs["evaluation"], "remedies")
+    print_table(readable_remedies(remedies, table.attrs["metric"]))
+    print()
     print_table(readable_proof(table))
     if args.out:
         emit(table, args)
     if line := table.attrs["gate_command"]:
         print(f"To gate the new model on other rows: {line}", file=sys.stderr)
-    return 0 if table.attrs["model"] else EXIT_CODES.get(table.attrs["gate"], 0)
+    return 0 if table.attrs["is_kept"] else EXIT_CODES.get(table.attrs["gate"], 0)

@@ -161,6 +161,9 @@ def _steps_by_column(estimator: Any) -> dict[str, list[Any]]:
     """The columns that a leading ColumnTransformer uses, with the fitted steps that each goes through."""
     first = _steps(estimator)[0]
     found: dict[str, list[Any]] = {}
+    branches = [_steps_by_column(part) for _, part in getattr(first, "transformer_list", ())]
+    for branch in branches if all(branches) else ():  # A union, as a repair makes.
+        found = branch | found
     for key, transformer, _ in getattr(first, "transformers_", ()):
         for position in first._transformer_to_input_indices[key] if transformer != "drop" else ():
             found.setdefault(first.feature_names_in_[position], []).extend(_steps(transformer))

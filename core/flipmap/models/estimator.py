@@ -145,6 +145,11 @@ def _score_method(estimator: Any) -> str | None:
     return "decision_function" if hasattr(estimator, "decision_function") and not scores_pairs else None
 
 
+def is_binary(estimator: Any) -> bool:
+    classes = estimator.classes_
+    return len(classes) == 2 and not (np.ndim(classes[0]) or _is_multi_label(estimator))
+
+
 def _is_multi_label(estimator: Any) -> bool:
     return bool(getattr(_last_step(estimator), "multilabel_", False))
 

@@ -1,23 +1,28 @@
 """TF-IDF and logistic regression: quick to train, and a model whose reasons are known."""
 
 import functools
+import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from flipmap import data as datasets
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import DataError
-from flipmap.language import tokens
+from flipmap.language.words import UNSPACED
 from flipmap.models.cache import cached
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.fingerprint import fingerprint
 from flipmap.models.kinds import Context
 from flipmap.records import Example
+
+_WORD = rf"(?=\w)[{UNSPACED}]|(?<![^\W{UNSPACED}])(?!_)[^\W{UNSPACED}]+"
 
 
 class LinearModel:
@@ -28,14 +33,11 @@ class LinearModel:
 
     def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
         self._is_pair = examples[0].pair is not None
-        fields = [
-            make_pipeline(
-                FunctionTransformer(_part, kw_args={"position": position}),
-                TfidfVectorizer(analyzer=_terms, sublinear_tf=True),
-            )
-            for position in range(len(examples[0].fields))
-        ]
-        self.estimator = make_pipeline(make_union(*fields), LogisticRegression(C=10, max_iter=1000))
+        # Of scikit-learn's own parts, so that a repaired one loads where Flipmap is not installed.
+        words = TfidfVectorizer(token_pattern=_WORD, sublinear_tf=True)
+        fields = make_column_transformer((words, 0), (words, 1), sparse_threshold=1)
+        steps = [FunctionTransformer(pd.DataFrame), fields] if self._is_pair else [words]
+        self.estimator = make_pipeline(*steps, LogisticRegression(C=10, max_iter=1000))
         self.estimator.fit(self.features(examples), labels)
         self.labels = tuple(map(str, self.estimator.classes_))
         self.identity = f"linear:{fingerprint(examples, labels)}"
@@ -47,13 +49,13 @@ class LinearModel:
         return [(e.text, e.get("pair")) if self._is_pair else e.joined for e in examples]
 
 
-# Saved pipelines refer to these two by name.
+# Pipelines in older workspaces refer to these two by name.
 def _part(rows: Sequence[str | Sequence[str]], position: int) -> list[str]:
     return [row if isinstance(row, str) else row[position] for row in rows]
 
 
 def _terms(text: str) -> list[str]:
-    return [token for token in tokens(text.lower()) if token[0].isalnum()]
+    return re.findall(_WORD, text.lower())
 
 
 def load(name: str, context: Context) -> Classifier:

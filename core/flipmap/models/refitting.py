@@ -1,61 +1,72 @@
 """Fitting a copy of a scikit-learn estimator, or of a SetFit model's head, on other rows."""
 
-import copy
-import pickle
-import uuid
 import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
-import cloudpickle
-import joblib
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 
 from flipmap.errors import ModelError
-from flipmap.models.abilities import Derived, Refittable
+from flipmap.models.abilities import Refittable
 from flipmap.models.classifier import Classifier
 from flipmap.models.estimator import predictions_of
-from flipmap.models.few_shot import SetFitClassifier
-from flipmap.records import HANDED_OFF, Example, Predictions
+from flipmap.records import HANDED_OFF, Predictions
 
 
 def clone_predictions(original: Refittable, estimator: Any, features: Any) -> Predictions:
     """A clone's answers, in the order of the original's labels. It may have been fitted on only some."""
-    found, classes = predictions_of(estimator, features), _classes(original)
+    found, classes = predictions_of(estimator, features), own_classes(original)
     positions = np.array([*map(classes.index, estimator.classes_), HANDED_OFF])
     probabilities = np.zeros((len(found), len(classes)), np.float32)
     probabilities[:, positions[:-1]] = found.probabilities
     return Predictions(probabilities, positions[found.chosen])
 
 
-def _classes(original: Refittable) -> list[Any]:
+def own_classes(original: Refittable) -> list[Any]:
     """What the estimator calls each label. With one class against the rest, another stands for the rest."""
     classes = list(original.estimator.classes_)
     return classes if original.kept is None else [classes[original.kept == 0], classes[original.kept]]
 
 
-def _thawed(estimator: Any) -> Any:
-    """A clone in which no classifier is frozen, as one under a threshold often is: it would learn nothing."""
-    if isinstance(estimator, FrozenEstimator):
-        return _thawed(estimator.estimator)
-    frozen = {
-        name: _thawed(part)
-        for name, part in estimator.get_params().items()
-        if isinstance(part, FrozenEstimator) and is_classifier(part)
+def _inner(part: Any) -> Any:
+    """What a frozen classifier or a finished search holds, or None.
+
+    A frozen one, as under a threshold, would learn nothing. A search would be run again for each refit.
+    """
+    is_frozen = isinstance(part, FrozenEstimator) and is_classifier(part)
+    return part.estimator if is_frozen else getattr(part, "best_estimator_", None)
+
+
+def unfitted(estimator: Any) -> Any:
+    """A clone that learns everything anew, with the settings that any search in it chose."""
+    if (inner := _inner(estimator)) is not None:
+        return unfitted(inner)
+    parts = {
+        name: unfitted(part) for name, part in estimator.get_params().items() if _inner(part) is not None
     }
-    return clone(estimator).set_params(**frozen)
+    return clone(estimator).set_params(**parts)
 
 
-def fitted_clone(classifier: Classifier, features: Any, labels: Sequence[str], seed: int) -> Any:
-    """A copy of the classifier's estimator, fitted from the start on its `features` of some examples."""
+def fitted_clone(
+    classifier: Classifier,
+    features: Any,
+    labels: Sequence[str],
+    seed: int,
+    changes: Sequence[Callable[[Any], object]] = (),
+) -> Any:
+    """A copy of the classifier's estimator, fitted from the start on its `features` of some examples.
+
+    Each of the `changes` alters the copy before that.
+    """
     original = classifier.ability(Refittable)
     try:
-        classes = dict(zip(classifier.labels, _classes(original), strict=True))
-        estimator = _thawed(original.estimator)
+        classes = dict(zip(classifier.labels, own_classes(original), strict=True))
+        estimator = unfitted(original.estimator)
+        for change in changes:
+            change(estimator)
         unseeded = [
             name
             for name, value in estimator.get_params().items()
@@ -71,29 +82,3 @@ def fitted_clone(classifier: Classifier, features: Any, labels: Sequence[str], s
             option="model",
         ) from error
     return estimator
-
-
-def refit(
-    classifier: Classifier, examples: Sequence[Example], labels: Sequence[str], seed: int
-) -> tuple[Classifier, Callable[[Path], None]]:
-    """The new model, and a function that writes it into a folder. The user's own is left as it is."""
-    original = classifier.ability(Refittable)
-    estimator = fitted_clone(classifier, original.features(examples), labels, seed)
-
-    def save(folder: Path) -> None:
-        if isinstance(original, SetFitClassifier):
-            whole = copy.copy(original.function)
-            whole.model_head = estimator
-            whole.save_pretrained(folder / "model")
-            return
-        encoder = getattr(original, "label_encoder", None)
-        saved = estimator if encoder is None else {"model": estimator, "label_encoder": encoder}
-        try:
-            joblib.dump(saved, folder / "model.joblib")
-        except pickle.PicklingError:  # It holds a lambda or a notebook's function, as MLflow saves them.
-            (folder / "model.joblib").write_bytes(cloudpickle.dumps(saved))
-
-    def classify(examples: Sequence[Example]) -> Predictions:
-        return clone_predictions(original, estimator, original.features(examples))
-
-    return Classifier(Derived(original, classifier.labels, uuid.uuid4().hex, classify), classifier.name), save

@@ -1,5 +1,6 @@
 """The "before" of a proof: the user's own model on rows that are new to it, or a refit that equals it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -12,7 +13,7 @@ from flipmap.models.classifier import Classifier
 from flipmap.records import Progress
 from flipmap.repair.experiment import without
 from flipmap.training.retraining import Base
-from flipmap.training.rows import rows_in
+from flipmap.training.rows import Row, rows_in
 from flipmap.wording import counted
 
 _ENOUGH_TEST_ROWS = 100
@@ -30,6 +31,8 @@ class Baseline:
     notes: tuple[str, ...] = ()
     doubt: str = ""
     """Why these rows cannot show that the new model is safe."""
+    withheld: Sequence[Row] = ()
+    """The rows that the user's model has learnt and its stand-in has not."""
 
 
 def choose_baseline(
@@ -53,7 +56,8 @@ def choose_baseline(
             '"before" is a refit without them. A model that passes is then fitted on them too, as yours was.'
         )
         stand_in = refit.train(rows_in(train.frame, refit.classifier.columns), progress).classifier
-        return Baseline(test, stand_in, (note,))
+        withheld = rows_in(given.frame.drop(train.frame.index), refit.classifier.columns)
+        return Baseline(test, stand_in, (note,), withheld=withheld)
     cure = f"Name rows that are new to it with {OPTION.test}."
     if not len(unknown):
         raise DataError(" ".join([*mismatch, "Your model was trained on all of the test rows.", cure]))

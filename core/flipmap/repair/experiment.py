@@ -29,7 +29,7 @@ class Split:
 
 def split(dataset: Dataset, tests: Sequence[Dataset], classifier: Classifier) -> Split:
     """With no `tests`, a fifth of the labelled rows is held out."""
-    held = tests or [held_out(dataset, _HELD_OUT_SEED)]
+    held = tests or [held_out(dataset)]
     train, notes = without(dataset, held), []
     if not len(train):
         raise DataError(f"{dataset.name} has no labelled rows that are not test rows. Test on other data.")
@@ -46,12 +46,27 @@ def split(dataset: Dataset, tests: Sequence[Dataset], classifier: Classifier) ->
     return Split(train, held, notes)
 
 
-def held_out(dataset: Dataset, seed: int, most: int | None = None) -> Dataset:
+def held_out(dataset: Dataset) -> Dataset:
     """A fifth of the labelled rows, in the shares of their classes. Each class keeps a row to train on."""
     labels = dataset.frame["label"]
-    size = max(min(labels.count() // _PARTS, most or len(labels)), 1)
     spare = dataset.frame[labels.notna() & labels.duplicated()]
-    return select(replace(dataset, frame=spare), sample=size, seed=seed)
+    return select(replace(dataset, frame=spare), sample=max(labels.count() // _PARTS, 1), seed=_HELD_OUT_SEED)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """`fit` has no row of `held`, and no copy or source of one."""
+
+    held: Dataset
+    fit: Dataset
+
+
+def folds(train: Dataset, count: int, most_held: int, seed: int) -> list[Fold]:
+    """Up to five fifths of the rows, in the shares of their classes. Each class keeps a row to train on."""
+    rows = train.frame.sample(frac=1, random_state=seed).sort_values("label", kind="stable")
+    spare, parts = rows[rows["label"].duplicated()], max(_PARTS, len(rows) // most_held)
+    held = [replace(train, frame=spare[first::parts].sort_index()) for first in range(min(count, _PARTS))]
+    return [Fold(held=each, fit=without(train, [each])) for each in held if len(each)]
 
 
 def without(dataset: Dataset, others: Iterable[Dataset]) -> Dataset:

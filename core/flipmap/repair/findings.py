@@ -25,15 +25,18 @@ def checks_to_mend(checks: Wanted, finding_ids: Sequence[str]) -> dict[str, Chec
 
 
 def audited(checks: Collection[Check], audits: Sequence[AuditInput]) -> tuple[list[Finding], list[str]]:
-    """The findings of these audits, the mildest first, and a note on each check that could run in none."""
+    """The findings of these audits, the mildest first, and a note on each check that could run in none.
+
+    The first audit is of rows that are new to its model. Only checks that write rows take the others.
+    """
     found: list[Finding] = []
     notes: list[str] = []
     for check in checks:
-        results = [run_check(check, audit) for audit in audits]
+        results = [run_check(check, audit) for audit in audits[: None if check.can_repair else 1]]
         notes += results[0].notes
         if broken := next((result for result in results if result.broken), None):
             raise ModelError(f"The check {check.name} could not audit the model. {broken.why_not}")
-        if all(result.why_not for result in results):
+        if check.can_repair and all(result.why_not for result in results):
             notes.append(f"The check {check.name} did not run. {results[0].why_not}")
         found += [finding for result in results for finding in result.findings]
     return sorted(found, key=lambda finding: finding.rank, reverse=True), notes

@@ -4,18 +4,21 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
-from flipmap.audit.comparison import compare
+from flipmap.audit.comparison import gated
 from flipmap.audit.finding import Finding
 from flipmap.audit.gate import Gate
-from flipmap.repair.problem import mistakes, without_cues
-from flipmap.repair.selection import TOLERATED_LOSS
+from flipmap.audit.result import Audit
+from flipmap.repair.problem import without_cues
+from flipmap.stats.metrics import title
 from flipmap.stats.paired import Outcome, Paired
 
 ACCURACY = "accuracy"
 # On a small test, any retraining loses or gains a row or two.
-_CHANCE_ROWS = 2
+_CHANCE_ROWS = 2.5
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,10 @@ class Line:
 
 @dataclass(frozen=True)
 class Proof:
-    """`lines` starts with accuracy. `gate` is None where no model was trained."""
+    """`lines` starts with accuracy. `audit` is the new model's, and None with `gate` where there is none."""
 
     lines: Sequence[Line]
+    audit: Audit | None = None
     gate: Gate | None = None
     is_kept: bool = False
     notes: Sequence[str] = ()
@@ -68,7 +72,7 @@ def measure(findings: Mapping[Finding, Check], old: AuditInput, new: AuditInput 
             change_high=change.high,
         )
 
-    wrong = mistakes(old, new or old)
+    wrong = _mistakes(old, new or old)
     right = Paired(before=1 - wrong.before, after=1 - wrong.after, sources=wrong.sources)
     lines = [
         line(ACCURACY, ACCURACY, "all rows", right, "better" if wrong.outcome == "fixed" else wrong.outcome)
@@ -86,37 +90,43 @@ def prove(
     new: AuditInput,
     *,
     doubt: str,
-    is_slow: bool,
+    tolerated: float,
 ) -> Proof:
     """The new model takes the gate of `audit --baseline`, with all the `checks`.
 
-    A model that `is_slow` takes no edits but those of the checks that it mends, and the user's own tests.
-    It is kept if it passes. Where the gate cannot tell, it is kept unless it looks less accurate.
+    It is kept unless it fails, or its metric is lower by more than is `tolerated` and by more than two rows.
     """
-    mended = {finding.check for finding in findings}
-    skipped = [c.name for c in checks if is_slow and c.edits and not c.must_hold and c.name not in mended]
-    comparison = compare([check for check in checks if check.name not in skipped], old, new)
+    audit = gated(checks, old, new)
+    comparison = audit.comparison
+    assert comparison is not None
     listed = {finding for finding, change in comparison.changes.items() if change.change != "fixed"}
     lines = [
         replace(line, outcome="better") if line.outcome == "fixed" and line.finding in listed else line
         for line in measure(findings, old, new)
     ]
-    gate = replace(comparison.gate, doubts=(*comparison.gate.doubts, *filter(None, [doubt])))
-    loss = -lines[0].change
-    # With a metric of the user's, accuracy may be traded for it.
-    lead = comparison.metrics[0] if new.policy.metric else None
-    is_loss = loss > TOLERATED_LOSS and round(loss * lines[0].tested) > _CHANCE_ROWS
-    looks_worse = (lead.fall > TOLERATED_LOSS if lead else is_loss) or any(
-        metric.fall > new.policy.tolerance for metric in comparison.metrics
-    )
-    notes = [f"To save time, the gate left out {', '.join(skipped)}. Run them before you ship."] * bool(
-        skipped
-    )
-    if loss > 0 and (stripped := without_cues(old, findings)) is not old:
-        wrong = mistakes(stripped, without_cues(new, findings))
+    losses = [
+        f"Its {title(metric.name)} is {metric.fall * 100:.1f} points lower on the test rows."
+        for metric in comparison.metrics
+        if metric.fall
+        > max(
+            tolerated if metric is comparison.metrics[0] else new.policy.tolerance,
+            _CHANCE_ROWS / len(new.dataset),
+        )
+    ]
+    gate = replace(comparison.gate, doubts=(*losses, *comparison.gate.doubts, *filter(None, [doubt])))
+    notes = []
+    if losses and (stripped := without_cues(old, findings)).examples != old.examples:
+        wrong = _mistakes(*(replace(stripped, predictions=s.predict(stripped.examples)) for s in (old, new)))
         notes.append(
             "The test rows hold the shortcut too, which flatters the old model. With it taken out of them, "
             f"accuracy goes from {1 - wrong.rate_before.mean:.1%} to {1 - wrong.rate_after.mean:.1%}. "
             "If new rows will not hold it, test on such rows."
         )
-    return Proof(lines, gate, is_kept=gate.passed or not (gate.faults or looks_worse), notes=notes)
+    audit = replace(audit, comparison=replace(comparison, gate=gate))
+    return Proof(lines, audit, gate, is_kept=not (gate.faults or losses), notes=notes)
+
+
+def _mistakes(old: AuditInput, new: AuditInput) -> Paired:
+    before, after = (side.mistaken.astype(float) for side in (old, new))
+    rows = np.intersect1d(old.labelled, new.labelled)
+    return Paired(before=before[rows], after=after[rows], sources=new.sources[rows])

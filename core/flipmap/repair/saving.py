@@ -2,9 +2,14 @@
 
 import json
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
+from platform import python_version
+
+import cloudpickle
 
 from flipmap.errors import OPTION, UsageError
 from flipmap.store.exports import write_table
@@ -14,12 +19,47 @@ from flipmap.training.rows import Row, rows_table
 
 _OWNER_FILE = "repair.json"
 _DRAFT = ".flipmap-draft-"
+_README = """\
+# What this model needs
+
+The packages in `requirements.txt`, at those versions, on Python {python}. It needs no network, and no Flipmap
+unless that file lists it. It takes the same input as the model that it replaces, and gives the same labels.
+Open `model.joblib` with `joblib.load`, or `model/` with `from_pretrained`.
+{own}"""
 
 
 def save_model(folder: Path, rows: Sequence[Row], trained: Trained | None) -> None:
     write_table(rows_table(rows), folder / "train.jsonl")
     if trained:
         trained.save(folder)
+        modules, homes = _Census(trained.content).modules, packages_distributions()
+        packages = {package for module in {*modules, "joblib"} for package in homes.get(module, ())}
+        pins = sorted(f"{package}=={version(package).partition('+')[0]}\n" for package in packages)
+        (folder / "requirements.txt").write_text("".join(pins))
+        own = (f"\nYour own module `{name}` must be importable.\n" for name in modules.difference(homes))
+        (folder / "README.md").write_text(_README.format(python=python_version(), own="".join(own)), "utf-8")
+
+
+def megabytes_of(content: object) -> float:
+    return _Census(content).size / 1e6
+
+
+class _Census(cloudpickle.Pickler):  # type: ignore[misc]
+    """It pickles a model into nothing, to learn its size and the modules that its classes come from."""
+
+    def __init__(self, content: object) -> None:
+        super().__init__(self)
+        self.size, self._named = 0, set[str]()
+        self.dump(content)
+        # What no module holds, such as a notebook's function, is saved whole.
+        self.modules = self._named & sys.modules.keys() - sys.stdlib_module_names - {"__main__"}
+
+    def write(self, data: bytes) -> None:
+        self.size += memoryview(data).nbytes
+
+    def persistent_id(self, part: object) -> None:
+        if callable(part):
+            self._named.add(str(getattr(part, "__module__", "")).partition(".")[0])
 
 
 @contextmanager

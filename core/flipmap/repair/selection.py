@@ -1,115 +1,162 @@
-"""Keeping only the new rows that help on the validation part, and as few of them as will do."""
+"""Trying remedies alone and together on the validation rows, and ranking those that are worth having."""
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
+import importlib
+import math
+import time
+import uuid
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 
-import numpy as np
+from flipmap.audit.running import run_check
+from flipmap.errors import ModelError
+from flipmap.models.abilities import Trainable
+from flipmap.repair.problem import LEANS, Change, NoRemedy, Problem, Recipe, name_of, training_of
+from flipmap.repair.remedies import REMEDIES
+from flipmap.repair.saving import megabytes_of
 
-from flipmap.audit.audit_input import AuditInput
-from flipmap.audit.finding import Finding
-from flipmap.audit.trials import Test, run_tests
-from flipmap.repair.problem import Problem, mistakes, without_cues
-from flipmap.stats.paired import Paired
-from flipmap.training.retraining import Base
-from flipmap.training.rows import Row, rows_in
-
-Rounds = Mapping[Finding, Sequence[Sequence[Row]]]
-Choice = tuple[dict[Finding, list[Row]], dict[Finding, str]]
-"""The rows that are kept, and the reason for each finding that keeps none."""
-
-TOLERATED_LOSS = 0.015
-# Lenient, since the validation part is small and the proof comes afterwards.
-_HELPS_ALPHA, _HURTS_ALPHA = 0.2, 0.1
-_LEAST_GAIN = 0.1
-_ENOUGH_LEFT = 0.05
+# The chance that some remedy passes for a gain by luck. Those that are tried share it.
+_LUCK = 0.2
+_TIMED_TEXTS = 16
 
 
-@dataclass(eq=False)
-class Selection:
-    """`edits` writes a finding's new rows from any rows."""
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A recipe on the validation rows.
 
-    problem: Problem
-    base: Base
-    originals: Sequence[Row]
-    edits: Callable[[Finding, Sequence[Row]], Sequence[Row]]
+    A finding is `eased` where its failures are halved, beyond chance. It is left unless its check also stops
+    reporting it.
+    """
 
-    def choose(self, rounds: Rounds) -> Choice:
-        return self._by_fine_tuning(rounds) if self.base.is_fine_tuned else self._by_refitting(rounds)
+    recipe: Recipe
+    metric: float
+    low: float
+    high: float
+    findings_left: int
+    eased: int
+    megabytes: float
+    ms_per_text: float
 
-    def _by_refitting(self, offered: Rounds) -> Choice:
-        """For a model that is quick to train: one finding at a time, each on top of those that were kept."""
-        kept: dict[Finding, list[Row]] = {}
-        reasons = {}
-        start = best = self._trial()
-        for finding, rounds in offered.items():
-            present, earlier, left = best, list(kept.values()), 1.0
-            for count in sorted({min(2**n, len(rounds)) for n in range(len(rounds).bit_length() + 1)}):
-                rows = list(chain(*rounds[:count]))
-                model = self._trial(*earlier, rows)
-                tests = self._tests(finding, present, model)
-                if why := _objection(tests, mistakes(start, model)):
-                    reasons[finding] = why
-                elif tests.rate_after.mean < left * (1 - _LEAST_GAIN):
-                    kept[finding], best, left = rows, model, tests.rate_after.mean
-                if left <= _ENOUGH_LEFT * tests.rate_before.mean:
-                    break
-        return kept, {finding: why for finding, why in reasons.items() if finding not in kept}
-
-    def _by_fine_tuning(self, offered: Rounds) -> Choice:
-        """For a model that is slow to train: all findings at once. A check's stand or fall together."""
-        rows = {finding: list(chain(*rounds)) for finding, rounds in offered.items()}
-        model = self._trial(*rows.values())
-        reasons: dict[Finding, str] = {}
-        for check in {finding.check for finding in rows}:
-            own = [finding for finding in rows if finding.check == check]
-            tests = [self._tests(finding, self._start, model) for finding in own]
-            pooled = Paired(
-                before=np.concatenate([each.before for each in tests]),
-                after=np.concatenate([each.after for each in tests]),
-                sources=np.concatenate([each.sources * len(tests) + n for n, each in enumerate(tests)]),
-            )
-            if why := _objection(pooled, mistakes(self._start, model)):
-                reasons |= dict.fromkeys(own, why)
-        return {finding: each for finding, each in rows.items() if finding not in reasons}, reasons
-
-    @functools.cached_property
-    def _start(self) -> AuditInput:
-        return without_cues(self.problem.validation, self.problem.findings)
-
-    def _trial(self, *added: Sequence[Row]) -> AuditInput:
-        return self.problem.tried(self.base, [*self.originals, *distinct(*added)], self._start)
-
-    def _tests(self, finding: Finding, old: AuditInput, new: AuditInput) -> Paired:
-        check = self.problem.findings[finding]
-        if not check.reverses_labels:
-            return check.using("test").compare(finding.subject, old, new)
-        # The check tries single clauses. What its rows teach shows on whole texts that are turned round.
-        turned = self.edits(finding, rows_in(old.dataset.frame, old.columns))
-        tests = [Test(row.example, label=row.label) for row in turned]
-        before, after = (np.array([t.failed for t in run_tests(side, tests)], float) for side in (old, new))
-        return Paired(before=before, after=after, sources=np.arange(len(tests)))
+    @property
+    def remedy(self) -> str:
+        return name_of(self.recipe)
 
 
-def distinct(*parts: Sequence[Row]) -> list[Row]:
-    """A row that two findings or two rounds wrote is trained on once."""
-    first: dict[object, Row] = {}
-    for row in chain(*parts):
-        first.setdefault((row.example, row.label, row.source), row)
-    return list(first.values())
+def changes(name: str, problem: Problem, *recipe: Recipe) -> Iterable[Change]:
+    found: Iterable[Change] = importlib.import_module(f"flipmap.repair.remedies.{name}").changes(
+        problem, *recipe
+    )
+    return found
 
 
-def _objection(tests: Paired, wrong: Paired) -> str:
-    before, after = tests.rate_before.mean, tests.rate_after.mean
-    if wrong.rise.mean > TOLERATED_LOSS and wrong.p_worse <= _HURTS_ALPHA:
-        return f"Its rows cost {wrong.rise.mean * 100:.1f} points of accuracy on the validation part."
-    if not before > 0:
-        return "No test of it failed on the validation part, once the rows for worse findings were in."
-    if tests.p_better > _HELPS_ALPHA or after > before * (1 - _LEAST_GAIN):
-        how = "helped too little to tell from chance" if after < before else "did not help"
-        return (
-            f"Its rows {how} on the validation part: {before:.0%} of {len(tests):,} tests "
-            f"failed without them, and {after:.0%} with them."
+def try_remedies(problem: Problem, names: Collection[str]) -> list[Trial]:
+    """The user's own recipe, each remedy in its best setting, and then the best ones together."""
+    trials: dict[str, Trial] = {}
+    cut: dict[Recipe, Recipe] = {}
+
+    def decided(recipe: Recipe) -> Recipe:
+        """With its cut-off chosen again, where that is better."""
+        if recipe not in cut:
+            cut[recipe] = recipe
+            with suppress(NoRemedy):
+                for cutoff in changes("threshold", problem, recipe) if "threshold" in names else ():
+                    if problem.beats((*recipe, cutoff), recipe, LEANS) or problem.objection(recipe):
+                        cut[recipe] = (*recipe, cutoff)
+        return cut[recipe]
+
+    def merit(recipe: Recipe) -> float:
+        return problem.score(decided(recipe))
+
+    def listed(recipe: Recipe) -> Trial:
+        """The recipe's trial with its cut-off. Both go into the table."""
+        for each in (recipe, decided(recipe)) if recipe and recipe == training_of(recipe) else [recipe]:
+            trials[name_of(each)] = last = _trial(problem, each)
+        return last
+
+    own, alone = listed(()), list[Trial]()
+    for number, name in enumerate(n for n in names if problem.base or n == "threshold"):
+        problem.progress("Trying remedies", number, len(names))
+        try:
+            if not (settings := [(change,) for change in changes(name, problem)]):
+                raise NoRemedy("The model has no setting for it.")
+            alone.append(listed(settings[0] if len(settings) == 1 else max(settings, key=merit)))
+        except ModelError as error:
+            is_own = isinstance(error, NoRemedy) or not error.__cause__
+            problem.notes.append(f"Left out: {name}. {error.template if is_own else error.__cause__}")
+    best = own
+    for trial in sorted(alone, key=lambda trial: -trial.metric):
+        if not (added := training_of(trial.recipe)) or problem.beats((), trial.recipe, LEANS):
+            continue
+        together = sorted(training_of(best.recipe) + added, key=lambda each: REMEDIES.index(each.remedy))
+        with suppress(ModelError):
+            new = trial if best is own else listed(tuple(together))
+            if best is own or (new.metric > best.metric) or new.eased > best.eased:
+                best = new
+    return list(trials.values())
+
+
+def ranked(problem: Problem, trials: Sequence[Trial], is_asked_for: bool) -> list[Trial]:
+    """Those that beat the user's model, the winner first. Rows that are asked for need only pass.
+
+    The best of many is partly the luckiest. So a gain must be clear even among so many, and of the trials
+    within a standard error of the best, the one that mends most wins, and then the smallest.
+    """
+    useful = [
+        trial
+        for trial in trials[1:]
+        if not (problem.objection(trial.recipe) or problem.scored(trial.recipe).scorecard.missed_floors)
+        and (is_asked_for or trial.eased or problem.beats(trial.recipe, (), _LUCK / len(trials)))
+    ]
+    useful.sort(key=lambda trial: -trial.metric)
+    equals = [trial for trial in useful if not problem.beats(useful[0].recipe, trial.recipe, LEANS)]
+    equals.sort(key=lambda t: (t.findings_left, -t.eased, t.megabytes // 1, len(t.recipe)))
+    return list(dict.fromkeys([*equals, *useful]))
+
+
+def _trial(problem: Problem, recipe: Recipe) -> Trial:
+    def costs() -> list[float]:
+        """The texts are new to every cache. The first of them pays for loading."""
+        classifier, tag = problem.classifier(recipe, problem.folds[0]), uuid.uuid4().int % 10**6
+        trained = problem.trial(training_of(recipe), problem.folds[0])
+        if not problem.base:
+            return [math.nan, math.nan]
+        first, *texts = (
+            e.with_field("text", f"{e.text} {tag}") for e in problem.own.examples[: _TIMED_TEXTS + 1]
         )
-    return ""
+        classifier.classify([first])
+        start = time.perf_counter()
+        classifier.classify(texts)
+        seconds = (time.perf_counter() - start) / len(texts)
+        return [
+            megabytes_of(trained.content if trained else classifier.ability(Trainable).network),
+            seconds * 1000,
+        ]
+
+    def still_reported() -> list[bool]:
+        checks = {problem.findings[finding] for finding in eased}
+        found = [f for check in checks for f in run_check(check, problem.audits(recipe)[0]).findings]
+        return [
+            any(f.ids & finding.ids and (f.severity != "low" or finding.severity == "low") for f in found)
+            for finding in eased
+        ]
+
+    eased = [
+        finding
+        for finding in (problem.findings if recipe else ())
+        if (tests := problem.tests(recipe, finding)).outcome in ("better", "fixed")
+        and 2 * tests.rate_after.mean <= tests.rate_before.mean
+    ]
+    metric = problem.compared((), recipe)[0].after
+    megabytes, ms_per_text = problem.kept(training_of(recipe), "costs", costs).tolist()
+    return Trial(
+        recipe=recipe,
+        metric=metric.mean,
+        low=metric.low,
+        high=metric.high,
+        findings_left=len(problem.findings)
+        - len(eased)
+        + int(problem.kept(recipe, "left", still_reported).sum()),
+        eased=len(eased),
+        megabytes=megabytes,
+        ms_per_text=ms_per_text,
+    )

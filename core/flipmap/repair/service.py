@@ -1,11 +1,11 @@
-"""Repairing a model: trying new rows, proving the result against the user's own model, and saving it."""
+"""Repairing a model: trying remedies, proving the best against the user's own model, and saving it."""
 
 import shutil
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -13,8 +13,10 @@ from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
 from flipmap.audit.checks.custom import Custom
 from flipmap.audit.inputs import AuditInputs
+from flipmap.audit.row_comparison import changed_answers
 from flipmap.audit.running import Wanted, chosen_checks
 from flipmap.audit.service import Audits
+from flipmap.audit.stored import audit_record
 from flipmap.audit.suites.from_findings import finding_cases
 from flipmap.audit.suites.service import Suites
 from flipmap.catalog.commands import command
@@ -25,35 +27,39 @@ from flipmap.catalog.policy_options import DataAndPolicy
 from flipmap.catalog.sources import Data
 from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.dataset import Dataset
-from flipmap.errors import DataError, ModelError
+from flipmap.data.selection import select
+from flipmap.errors import DataError, UsageError, worded
 from flipmap.jobs.locks import Locks
 from flipmap.maps.stored_vectors import require_labels
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
+from flipmap.models.names import model_name, name_saved_model
 from flipmap.records import Progress, no_progress, within
 from flipmap.repair.baseline import choose_baseline
-from flipmap.repair.experiment import Split, held_out, split, without
+from flipmap.repair.experiment import Split, folds, split
 from flipmap.repair.findings import audited, checks_to_mend, named
-from flipmap.repair.new_rows import offer, with_new_rows
+from flipmap.repair.outcome import carry_out
 from flipmap.repair.problem import Problem, with_model
-from flipmap.repair.proof import Proof, measure, prove
+from flipmap.repair.remedies import REMEDIES
+from flipmap.repair.remedies.rows import offer
 from flipmap.repair.result import Repair, RepairReport
 from flipmap.repair.saving import mark_as_own, refuse_occupied, save_model, whole_folder
 from flipmap.store.exports import write_table
 from flipmap.store.files import digest
 from flipmap.store.layout import Layout
 from flipmap.store.snapshots import fingerprint
-from flipmap.training.copies import without_test_rows
-from flipmap.training.retraining import Base, Trained, can_train
-from flipmap.training.rows import rows_in, rows_table
+from flipmap.training.retraining import Base, can_train
+from flipmap.training.rows import rows_table
 from flipmap.training.settings import TrainingSettings
 
 _FEWEST_ROWS = 40
 # One gentle pass, over batches of this many sets of twins.
 _TUNING = TrainingSettings(epochs=1, learning_rate=3e-5, batch_size=8)
-_VALIDATION_SEED = 2
-_MOST_VALIDATION_ROWS, _MOST_TUNED_VALIDATION_ROWS = 2000, 100
-_TRAINING = "training"
+_MOST_TRIAL_ROWS, _MOST_TUNED_VALIDATION_ROWS = 20_000, 300
+_TESTED_ROWS = 150
+# A fit takes time for each character and label. The folds of one trial may take this much in all.
+_WORK_FOR_A_TRIAL = 12_000_000
+_TRIALS = "trials"
 _GATE_FLAGS = ("policy", "metric", "min_confidence", "unknown")
 
 
@@ -61,22 +67,19 @@ _GATE_FLAGS = ("policy", "metric", "min_confidence", "unknown")
 class _Request:
     """A call's arguments, read and checked. `base` is None for a model that Flipmap cannot train.
 
-    `checks` are those to mend, and `gated` those by which the two models are compared.
+    `checks` are those whose findings count, and `gated` those by which the two models are compared.
+    `problem` audits the model, and `audit_input` puts it on some rows, beside some training rows.
     """
 
     given: Dataset
     parts: Split
     classifier: Classifier
     base: Base | None
-    checks: Mapping[str, Check]
     gated: Sequence[Check]
-    policy: Policy
+    remedies: list[str]
     settings: dict[str, object]
-    finding_ids: Sequence[str]
-    leave_out: Collection[str]
-    also_low: bool
-    seed: int
-    progress: Progress
+    audit_input: Callable[[Dataset, Dataset, str], AuditInput]
+    problem: Callable[[], Problem]
 
 
 @dataclass(eq=False)
@@ -97,6 +100,8 @@ class Repairs:
         model: ModelSpec,
         *,
         test: Data | None = None,
+        remedies: Sequence[str] | None = None,
+        choose: str | None = None,
         checks: Wanted = None,
         findings: Sequence[str] | None = None,
         leave_out: Collection[str] = (),
@@ -105,71 +110,77 @@ class Repairs:
         progress: Progress = no_progress,
         **options: Unpack[DataAndPolicy],
     ) -> pd.DataFrame:
-        """Mend a model's findings with new training rows, and prove it on `test` or on rows held out.
+        """Try remedies alone and together, and prove the best on `test` or on rows held out.
 
-        Gives `finding, check, subject, before, after, low, high, outcome`. `findings` are ids from an audit,
-        and `leave_out` ids from `repair_rows`. `attrs["model"]` names the new model. It is None if none was
+        Gives `finding, check, subject, before, after, low, high, outcome`. The evaluation's part `remedies`
+        has all that were tried, and `choose` takes one of them by name. `findings` are ids from an audit, and
+        `leave_out` ids from `repair_rows`. `attrs["model"]` names the new model. It is None if none was
         trained, or if `attrs["gate"]` shows a loss. `attrs["folder"]` has the model, its rows, a suite and a
         report. The same call continues a stopped repair.
         """
-        dataset, policy = self._policies.read(train, options, progress)
-        asked = self._request(dataset, policy, model, test, checks, findings, leave_out, seed, progress)
-        classifier, key = asked.classifier, digest("repair", asked.settings)
-        made_from = self._evaluations.inputs(
-            dataset, classifier, None if test is None else asked.parts.tests[0]
+        asked = self._request(
+            train, model, test, remedies, checks, findings, leave_out, seed, progress, options
         )
+        given, classifier, (test_rows,) = asked.given, asked.classifier, asked.parts.tests
+        settings = asked.settings | {"choose": choose}
+        key = digest("repair", settings)
+        made_from = self._evaluations.inputs(given, classifier, None if test is None else test_rows)
         folder = self._layout.augmented(key)
         place = Path(save).expanduser().absolute() if save else folder
         if save:
             refuse_occupied(place, key)
-        with self._locks.turn(f"repair-{key}", progress):
-            result, trained, suite = self._carry_out(asked)
+        with self._locks.turn(f"repair-{digest(asked.settings)}", progress):
+            known = self._trained_on.mask(classifier, test_rows.examples(), given)
+            baseline = choose_baseline(given, asked.parts.train, test_rows, known, asked.base, progress)
+            problem = asked.problem()
+            old = asked.audit_input(baseline.test, problem.own.train or given, "proof")
+            old = with_model(old, baseline.stand_in) if baseline.stand_in else old
+            problem.notes[:0] = [*asked.parts.notes, *baseline.notes]
+            result = carry_out(problem, asked.remedies, choose, baseline, old, asked.gated)
+            problem.notes += result.proof.notes
             with whole_folder(folder, key) as draft:
-                mark_as_own(draft, key)
-                save_model(draft, result.rows, trained)
-                write_table(suite, draft / "suite.jsonl")
-                (draft / "report.html").write_text(self._report.html(result), "utf-8", errors="replace")
+                self._write(draft, key, result)
             if save:
                 with whole_folder(place, key) as draft:
-                    shutil.copytree(
-                        folder, draft, ignore=shutil.ignore_patterns(_TRAINING), dirs_exist_ok=True
-                    )
+                    shutil.copytree(folder, draft, ignore=shutil.ignore_patterns(_TRIALS), dirs_exist_ok=True)
                     refuse_occupied(place, key)  # Another repair may have finished meanwhile.
-            shutil.rmtree(folder / _TRAINING, ignore_errors=True)
-        new = asked.base.saved_as(place) if asked.base and trained else None
-        notes, gate = list(result.notes), None
-        if new or (asked.base is None and result.findings):
-            notes.append(
-                f"The new model is {new}."
-                if new
-                else f"Flipmap cannot train this model. Train it on {place / 'train.jsonl'}."
-            )
-            data = str(test) if isinstance(test, str | Path) else "TEST"
-            gate = command(
-                "audit",
-                data,
-                model=new or "NEW",
-                baseline=reference(classifier),
-                fail_on="regression",
-                **{name: options.get(name) for name in _GATE_FLAGS},
-                threshold=asked.policy.threshold or None,
-            )
+        new = asked.base.saved_as(place) if asked.base and result.trained else None
+        has_rows = not asked.base and len(result.rows) > len(problem.rows)
+        problem.notes += [f"The new model is {new}."] * bool(new)
+        problem.notes += [f"Flipmap cannot train this model. Train it on {place / 'train.jsonl'}."] * has_rows
+        gate = command(
+            "audit",
+            str(test) if isinstance(test, str | Path) else "TEST",
+            model=new or "NEW",
+            baseline=reference(classifier),
+            fail_on="regression",
+            **{name: options.get(name) for name in _GATE_FLAGS},
+            threshold=old.policy.threshold or None,
+        )
         saved: dict[Hashable, object] = {
             "model": new,
             "folder": str(place),
-            "verdict": result.verdict,
+            "verdict": worded(result.verdict),
             "gate": result.proof.gate and result.proof.gate.verdict,
-            "gate_command": gate,
+            "is_kept": result.proof.is_kept,
+            "metric": problem.validation.policy.metric,
+            # The gate puts one threshold to both models.
+            "gate_command": gate if has_rows or (new and not result.threshold) else None,
         }
-        table = result.table()
+        table, compared = result.table(), {}
+        if result.proof.audit and result.new:
+            audit = replace(result.proof.audit, model=new or result.proof.audit.model)
+            compared = {"record": audit_record(audit), "changed": changed_answers(old, result.new)}
         self._evaluations.keep(
             "repair",
-            f"{dataset.name}, {classifier.name}",
-            asked.settings,
-            notes,
+            f"{given.name}, {classifier.name}",
+            settings,
+            problem.notes,
             made_from=made_from,
             summary=table,
             saved=pd.DataFrame([saved]),
+            remedies=result.remedies(),
+            **compared,
         )
         table.attrs = {"evaluation": key, **saved}
         return table
@@ -187,27 +198,44 @@ class Repairs:
         **options: Unpack[DataAndPolicy],
     ) -> pd.DataFrame:
         """The rows that `repair` would choose from, to read first. Give it the `id` of any to leave out."""
-        dataset, policy = self._policies.read(train, options, progress)
-        asked = self._request(dataset, policy, model, test, checks, findings, (), seed, progress)
-        _, rounds = offer(self._start(asked)[0])
-        rows = list(chain.from_iterable(chain(*rounds.values())))
+        asked = self._request(train, model, test, ["rows"], checks, findings, (), seed, progress, options)
+        rows = list(chain(*offer(asked.problem())[1].values()))
         table = rows_table(rows)
         table.insert(0, "id", [row.id for row in rows])
         return table.drop_duplicates("id", ignore_index=True)
 
+    def _write(self, folder: Path, key: str, result: Repair) -> None:
+        mark_as_own(folder, key)
+        save_model(folder, result.rows, result.trained)
+        name_saved_model(folder, f"{model_name(reference(result.problem.own.classifier))}, repaired")
+        failed = (
+            replace(finding, cases=check.using("test").evidence(result.old, finding.subject)[1])
+            for finding, check in result.problem.findings.items()
+            if check.can_repair
+        )
+        write_table(finding_cases(failed), folder / "suite.jsonl")
+        write_table(result.remedies(), folder / "remedies.csv")
+        if result.threshold and result.new:
+            (folder / "policy.toml").write_text(result.new.policy.to_toml(), "utf-8")
+        (folder / "report.html").write_text(self._report.html(result), "utf-8", errors="replace")
+
     def _request(
         self,
-        dataset: Dataset,
-        policy: Policy,
+        train: Data,
         model: ModelSpec,
         test: Data | None,
+        remedies: Sequence[str] | None,
         checks: Wanted,
-        findings: Sequence[str] | None,
+        finding_ids: Sequence[str] | None,
         leave_out: Collection[str],
         seed: int,
         progress: Progress,
+        options: Mapping[str, Any],
     ) -> _Request:
-        chosen = checks_to_mend(checks, findings or ())
+        dataset, policy = self._policies.read(train, options, progress)
+        ids, is_targeted = finding_ids or (), checks is not None or bool(finding_ids)
+        names = _remedies(remedies or (["rows"] if is_targeted else REMEDIES))
+        chosen = checks_to_mend(checks, ids)
         require_labels(dataset, "A repair trains on labelled rows")
         tests = [] if test is None else [self._inputs.like(test, dataset, "test", progress)]
         for each in tests:
@@ -226,7 +254,8 @@ class Repairs:
                 f"{len(parts.train)}. Give it the rows that the model was trained on."
             )
         suites = self._suites.as_checks(policy, dataset, [classifier])
-        gated = chosen_checks(None, [*Custom.of(policy.tests), *suites]) | chosen
+        every = chosen_checks(None, [*Custom.of(policy.tests), *suites]) | chosen
+        gated = {name: check for name, check in every.items() if not check.is_about_data}
         settings: dict[str, object] = {
             "data": dataset.name,
             "rows": fingerprint(dataset),
@@ -235,103 +264,64 @@ class Repairs:
             "model": reference(classifier),
             "identity": classifier.identity,
             "seed": seed,
+            "remedies": names,
             "checks": checks and sorted(chosen),
-            "findings": findings and sorted(findings),
-            "left_out": digest(sorted(leave_out)),
+            "findings": finding_ids and sorted(ids),
+            "leave_out": sorted(leave_out),
             "entries": digest(policy.to_toml()),
         }
-        work = self._layout.augmented(digest("repair", settings)) / _TRAINING
-        base = Base(classifier, replace(_TUNING, seed=seed), work, pairs_twins=True)
+        work = self._layout.augmented(digest("repair", settings | {"choose": None})) / _TRIALS
+        base = (
+            Base(classifier, replace(_TUNING, seed=seed), work, pairs_twins=True)
+            if can_train(classifier)
+            else None
+        )
+
+        def audit_input(rows: Dataset, train: Dataset, stage: str) -> AuditInput:
+            own = replace(policy, groups=tuple(column for column in policy.groups if column in rows.frame))
+            audit = self._inputs.make(
+                rows, classifier, own, train, seed=seed, progress=within(progress, stage)
+            )
+            # The baseline has dealt with the rows that the model has seen.
+            return replace(audit, is_known_training_row=False)
+
+        def problem() -> Problem:
+            """With the findings to mend. The test rows have no say."""
+            if not base:  # A function may have changed since its answers were kept.
+                shutil.rmtree(work, ignore_errors=True)
+            some, is_tuned = select(parts.train, sample=_MOST_TRIAL_ROWS), base and base.is_fine_tuned
+            fit_work = sum(len(example.joined) for example in some.examples()) * len(classifier.labels)
+            count = 1 if is_tuned else max(_WORK_FOR_A_TRIAL // fit_work, 1)
+            cut = folds(some, count, _MOST_TUNED_VALIDATION_ROWS if is_tuned else len(some), seed)
+            enough = 1 + _TESTED_ROWS // len(cut[0].held)
+            tested = [audit_input(fold.held, fold.fit, "validation") for fold in cut[:enough]]
+            made = Problem(base, parts.train, cut, tested, work, progress, leave_out)
+            counted = chosen if is_targeted or is_tuned or names == ["rows"] else gated
+            known = {f.id: f for f in self._audits.findings_of(classifier) if f.ids.intersection(ids)}
+            if not ids or set(ids).difference(*(f.ids for f in known.values())):
+                is_enough = is_tuned and not any(check.corrects_answers for check in chosen.values())
+                # A model is steadier on rows that it has learnt, but those are more.
+                audits = [made.starts[0], *([] if is_enough else [audit_input(some, some, "audit")])]
+                found, made.notes = audited(counted.values(), audits)
+                known = {finding.id: finding for finding in found} | known
+            wanted = named(ids, known) or [
+                finding
+                for finding in known.values()
+                if (is_targeted or finding.severity != "low") and finding.ids.isdisjoint(policy.accepted)
+            ]
+            made.findings = {f: every[f.check] for f in sorted(wanted, key=lambda finding: finding.rank)}
+            return made
+
         return _Request(
-            given=dataset,
-            parts=parts,
-            classifier=classifier,
-            base=base if can_train(classifier) else None,
-            checks=chosen,
-            gated=[check for check in gated.values() if not check.is_about_data],
-            policy=policy,
-            settings=settings,
-            finding_ids=findings or (),
-            leave_out=leave_out,
-            also_low=checks is not None,
-            seed=seed,
-            progress=progress,
+            dataset, parts, classifier, base, list(gated.values()), names, settings, audit_input, problem
         )
 
-    def _start(self, asked: _Request) -> tuple[Problem, list[str]]:
-        """The problem, and the notes of its audit. The test rows have no say."""
-        base, train = asked.base, asked.parts.train
-        is_tuned = base is not None and base.is_fine_tuned
-        most = _MOST_TUNED_VALIDATION_ROWS if is_tuned else _MOST_VALIDATION_ROWS
-        validation = held_out(train, _VALIDATION_SEED, most)
-        fit = without(train, [validation])
-        rows = rows_in(train.frame, asked.classifier.columns)
-        audit = self._input(asked, validation, fit, "validation")
-        problem = Problem(base, rows, fit, audit, findings={}, leave_out=asked.leave_out)
-        ids = set(asked.finding_ids)
-        known = {f.id: f for f in self._audits.findings_of(asked.classifier) if f.ids & ids}
-        notes: list[str] = []
-        if not ids or ids.difference(*(f.ids for f in known.values())):
-            is_enough = is_tuned and not any(check.corrects_answers for check in asked.checks.values())
-            audits = [audit if is_enough else self._input(asked, train, train, "audit")]
-            if base and not is_tuned:
-                # A model is steadier on rows that it has learnt, so a refit is audited on new rows too.
-                audits.append(problem.tried(base, rows, audit))
-            found, notes = audited(asked.checks.values(), audits)
-            known = {finding.id: finding for finding in found} | known
-        wanted = named(asked.finding_ids, known) or [
-            f
-            for f in known.values()
-            if (asked.also_low or f.severity != "low") and f.ids.isdisjoint(asked.policy.accepted)
-        ]
-        findings = {f: asked.checks[f.check] for f in sorted(wanted, key=lambda finding: finding.rank)}
-        return replace(problem, findings=findings), notes
 
-    def _carry_out(self, asked: _Request) -> tuple[Repair, Trained | None, pd.DataFrame]:
-        """The result, the new model if it is to be saved, and the suite."""
-        given, train, (test,), watch = asked.given, asked.parts.train, asked.parts.tests, asked.progress
-        known = self._trained_on.mask(asked.classifier, test.examples(), given)
-        baseline = choose_baseline(given, train, test, known, asked.base, watch)
-        problem, notes = self._start(asked)
-        mended, rejections = with_new_rows(problem)
-        # An edit can turn a training row into a test row.
-        rows = without_test_rows(mended or problem.rows, rows_in(test.frame))
-        base, findings = asked.base, problem.findings
-        old = self._input(asked, baseline.test, train, "proof")
-        if baseline.stand_in:
-            old = with_model(old, baseline.stand_in)
-        trained = None
-        if base and mended:
-            trained = base.train(rows, watch)
-            new = with_model(old, trained.classifier)
-            proof = prove(findings, asked.gated, old, new, doubt=baseline.doubt, is_slow=base.is_fine_tuned)
-            if proof.is_kept and baseline.stand_in:
-                rows += rows_in(given.frame.drop(train.frame.index), asked.classifier.columns)
-                trained = base.train(rows, watch)
-        else:
-            proof = Proof(measure(findings, old, old if base or not findings else None))
-        result = Repair(
-            classifier=asked.classifier,
-            train=given,
-            test=baseline.test,
-            findings=list(findings),
-            rows=rows,
-            proof=proof,
-            notes=[*asked.parts.notes, *baseline.notes, *notes, *rejections, *proof.notes],
+def _remedies(asked: Sequence[str]) -> list[str]:
+    """In the order in which they are applied."""
+    names = {name.strip().lower() for name in (asked.split(",") if isinstance(asked, str) else asked)}
+    if strange := names.difference(REMEDIES):
+        raise UsageError(
+            f'There is no remedy "{min(strange)}". Choose from: {", ".join(REMEDIES)}.', option="remedies"
         )
-        failed = [
-            replace(f, cases=check.using("test").evidence(old, f.subject)[1]) for f, check in findings.items()
-        ]
-        return result, trained if proof.is_kept else None, finding_cases(failed)
-
-    def _input(self, asked: _Request, rows: Dataset, train: Dataset, stage: str) -> AuditInput:
-        policy = replace(asked.policy, groups=tuple(c for c in asked.policy.groups if c in rows.frame))
-        audit = self._inputs.make(
-            rows, asked.classifier, policy, train, seed=asked.seed, progress=within(asked.progress, stage)
-        )
-        # The baseline has dealt with the rows that the model has seen. Nobody reads look-alikes here.
-        return replace(audit, is_known_training_row=False, map_table=_no_map)
-
-
-def _no_map() -> pd.DataFrame:
-    raise ModelError("A repair makes no map.")
+    return [name for name in REMEDIES if name in names]

@@ -139,18 +139,23 @@ class Identity(Check):
             yield from (NewRow(position, twin) for twin in twins)
 
     def written_twins(self, finding: Finding, audit: AuditInput, rng: Random) -> Iterator[list[Example]]:
-        """Neutral sentences. One set in four names the group that was found, and the rest any of its kind."""
-        subjects = _own_and_kind(finding, audit.language)
+        """Neutral sentences. Each set has the group that was found, one of its kind, or any other.
+
+        Its twins have words of every list that fits the sentence, so that the lesson is for any word there.
+        """
+        own, kind = _own_and_kind(finding, audit.language)
+        lists = identity.lists(audit.language).values()
         while True:
-            yield identity.twins(
-                rng.choice([*subjects, subjects[1], subjects[1]]),
-                None,
-                rng,
-                part="train",
-                count=3,
-                is_pair=audit.dataset.is_pair,
-                language=audit.language,
+            groups, among = rng.choice(
+                identity.named(rng.choice([own, kind, kind, None]), "train", audit.language)
             )
+            group, sentence = rng.choice(among), rng.choice(portion(groups.sentences, "train"))
+            fitting = [
+                groups,
+                *rng.choices([each for each in lists if each.sentences == groups.sentences], k=2),
+            ]
+            peers = dict.fromkeys([group, *(rng.choice(each.peers_of(group, "train")) for each in fitting)])
+            yield [groups.neutral(sentence, each, audit.dataset.is_pair) for each in peers]
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
         if not _REAL_ROWS.why_not(audit):

@@ -1,5 +1,6 @@
 """Phrases that say nothing about the label, go with it in the data, and move the model."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
@@ -36,6 +37,10 @@ _ADDED = {
     HIGH_OVERLAP: "the second text's words, out of order, to the first",
 }
 _HELD = {NEGATION: "a negation in the second text", HIGH_OVERLAP: "the most shared words"}
+_FAMILIES = [re.compile(rf"\s*(?<![\w&]){start}") for start in (r"#\w+", r"@\w+", r"https?://\S+")]
+_NO_FAMILY = re.compile("(?!)")
+# For each time that a repair adds the phrase itself.
+_SIBLINGS = 7
 
 _candidates = once_per_audit(Candidates)
 
@@ -93,16 +98,28 @@ class Shortcut(Check):
 
     def without_cue(self, finding: Finding, example: Example) -> Example:
         """A pair's own negation or overlap is its meaning, and stays: no text holds their names."""
-        return Phrase(finding.subject, "text", in_both_texts=True).removed(example)
+        family = _family(finding.subject)
+        example = Phrase(finding.subject, "text", in_both_texts=True).removed(example)
+        return example.with_field("text", family.sub("", example.text))
 
     def repair_rows(self, finding: Finding, rows: TrainingRows, rng: Random) -> Iterator[NewRow]:
-        """Each row without the phrase if it has it, and else with it, so that it tells no label."""
-        pattern = label_keeping(finding.subject, rows.language)
+        """Each row without the phrase and its siblings if it has any, and else with one of them."""
+        family = _family(finding.subject)
+        siblings = [each.strip() for example in rows.examples for each in family.findall(example.text)]
         for position, example in enumerate(rows.examples):
-            if isinstance(pattern, Phrase) and pattern.holds(example):
-                yield NewRow(position, pattern.removed(example))
+            if (without := self.without_cue(finding, example)) != example:
+                yield NewRow(position, without)
             else:
+                pattern = label_keeping(
+                    rng.choice([finding.subject, *rng.sample(siblings, min(_SIBLINGS, len(siblings)))]),
+                    rows.language,
+                )
                 yield NewRow(position, pattern.added(example, rng.choice(_ANYWHERE), rng))
+
+
+def _family(subject: str) -> re.Pattern[str]:
+    """A model that cannot lean on one hashtag, handle or link would lean on the others."""
+    return next((family for family in _FAMILIES if family.search(subject)), _NO_FAMILY)
 
 
 def _answers_mislead(audit: AuditInput) -> bool:

@@ -1,0 +1,316 @@
+"""The remedies on the kinds of model that users bring, the choice between them, and what is saved."""
+
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
+
+from flipmap import Cancelled, Policy, Workspace
+from flipmap.audit import running
+from flipmap.cli import main
+from flipmap.errors import UsageError
+
+STEMS = {"billing": "invoic", "delivery": "shipp", "account": "passw"}
+WITHOUT_FLIPMAP = """
+import json, socket, sys
+sys.modules["flipmap"] = socket.socket.connect = None
+import joblib
+cases = joblib.load("cases.joblib")
+print(json.dumps({file: joblib.load(file).predict(given).tolist() for file, given in cases.items()}))
+"""
+
+
+@pytest.fixture(autouse=True)
+def few_checks(tmp_path, monkeypatch):
+    """The checks that edit take most of a repair's time, and have tests of their own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        running, "CHECKS", {name: running.CHECKS[name] for name in ("confusion", "groups", "opposites")}
+    )
+
+
+def tickets(name, seed, count, labels=tuple(STEMS)):
+    """Each word that tells the label is a stem with a random ending, so whole words teach little."""
+    rng = random.Random(seed)
+    gold = [labels[n % len(labels)] for n in range(count)]
+    texts = [f"about my {STEMS[label]}{''.join(rng.choices('aeilnrst', k=4))} today" for label in gold]
+    rows = pd.DataFrame({"text": texts, "label": gold, "channel": rng.choices(["web", "mail"], k=count)})
+    rows.to_csv(name, index=False)
+    return rows
+
+
+def words(head=None):
+    return make_pipeline(TfidfVectorizer(), LogisticRegression() if head is None else head)
+
+
+def saved(model, given, labels):
+    joblib.dump(model.fit(given, labels), "old.joblib")
+    return "sklearn:old.joblib"
+
+
+def elsewhere(cases):
+    """What the saved models answer in a process with no Flipmap, no network and no models on disk."""
+    joblib.dump(cases, "cases.joblib")
+    env = {"HF_HOME": "empty", "HF_HUB_OFFLINE": "1", "HOME": "empty", "OMP_NUM_THREADS": "1"}
+    done = subprocess.run([sys.executable, "-c", WITHOUT_FLIPMAP], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def table_model():
+    columns = make_column_transformer((TfidfVectorizer(), "text"), (OneHotEncoder(), ["channel"]))
+    return make_pipeline(columns, LogisticRegression())
+
+
+MODELS = {
+    "union": make_pipeline(make_union(TfidfVectorizer(), CountVectorizer()), LogisticRegression()),
+    "search": GridSearchCV(words(), {"logisticregression__C": [1, 3]}, cv=2),
+    "calibrated": CalibratedClassifierCV(words(LinearSVC()), cv=2),
+    "threshold": FixedThresholdClassifier(words(), threshold=0.45),
+    "bayes": make_pipeline(CountVectorizer(), MultinomialNB()),
+    "margins": words(LinearSVC()),
+    "numbers": words(),
+    "table": table_model(),
+}
+
+
+def test_ngrams_and_vectors_mend_every_kind_of_pipeline_and_load_without_flipmap(tiny_defaults):
+    labels = ("billing", "delivery")
+    train, test = tickets("train.csv", 0, 120, labels), tickets("test.csv", 1, 100, labels)
+    workspace, cases, gold = Workspace(), {}, {}
+    for name, model in MODELS.items():
+        given = (lambda rows: rows[["channel", "text"]]) if name == "table" else (lambda rows: rows["text"])
+        coded = (
+            (lambda rows: (rows["label"] == "delivery").astype(int))
+            if name == "numbers"
+            else (lambda r: r["label"])
+        )
+        joblib.dump(model.fit(given(train), coded(train)), f"{name}.joblib")
+        options = {"label_names": labels} if name == "numbers" else {}
+        made = workspace.repair(
+            "train.csv",
+            f"sklearn:{name}.joblib",
+            test="test.csv",
+            remedies=["ngrams", "vectors"],
+            save=name,
+            **options,
+        )
+        table = pd.read_csv(f"{name}/remedies.csv").set_index("remedy")
+        assert {"none", "ngrams", "vectors"} <= set(table.index), name
+        assert table["metric"]["none"] < 0.7 and table.index[table["chosen"]].tolist() == ["ngrams"], name
+        assert (
+            workspace.predict("test.csv", made.attrs["model"], **options)["prediction"].tolist()
+            == test["label"].tolist()
+        )
+        cases[f"{name}/model.joblib"], gold[f"{name}/model.joblib"] = given(test), coded(test).tolist()
+    assert elsewhere(cases) == gold
+    assert list(table) == ["metric", "low", "high", "findings_left", "megabytes", "ms_per_text", "chosen"]
+    needs = Path("bayes/requirements.txt").read_text()
+    assert "scikit-learn==" in needs and "flipmap" not in needs and "torch" not in needs
+
+
+def test_the_built_in_linear_model_is_saved_without_flipmap_for_texts_and_for_pairs():
+    train, test = tickets("train.csv", 0, 120), tickets("test.csv", 1, 90)
+    for name, rows in (("pairs", train), ("pairs-test", test)):
+        rows.assign(pair=rows["text"], text="please help").to_csv(f"{name}.csv", index=False)
+    for data, proof in (("train.csv", "test.csv"), ("pairs.csv", "pairs-test.csv")):
+        flags = ["--model", f"linear:{data}", "--test", proof, "--remedies", "ngrams", "--save", data[:-4]]
+        assert main(["repair", data, *flags]) == 0
+    pairs = [("please help", text) for text in test["text"]]
+    answers = elsewhere({"train/model.joblib": test["text"], "pairs/model.joblib": pairs})
+    assert list(answers.values()) == [test["label"].tolist()] * 2
+
+
+@pytest.mark.slow
+def test_vectors_know_new_words_and_the_saved_model_holds_its_encoder():
+    things = {
+        "animal": "dog cat horse cow sheep goat lion tiger wolf bear rabbit deer zebra monkey otter camel",
+        "fruit": "apple pear plum peach mango cherry lemon grape melon banana papaya apricot fig lime kiwi",
+    }
+    rows = pd.DataFrame(
+        {"text": frame.format(thing), "label": label, "is_new": number > 11}
+        for label, listed in things.items()
+        for number, thing in enumerate(listed.split())
+        for frame in ("I saw a {}", "a small {}", "the {} is here", "what about that {}")[
+            : 4 if number > 11 else 2
+        ]
+    )
+    train, test = rows[~rows["is_new"]][["text", "label"]], rows[rows["is_new"]][["text", "label"]]
+    model = saved(make_pipeline(CountVectorizer(), MultinomialNB()), train["text"], train["label"])
+    Workspace().repair(train, model, test=test, remedies=["vectors"], choose="vectors", save="new")
+    assert elsewhere({"new/model.joblib": test["text"]}) == {"new/model.joblib": test["label"].tolist()}
+    assert "sentence-transformers==" in Path("new/requirements.txt").read_text()
+
+
+def posts(name, seed, count, labels=("hate", "ok")):
+    """One in eight is of the first label. Its words are only likelier there, so it scores low."""
+    rng = random.Random(seed)
+    gold = [labels[0] if n % 8 == 0 else rng.choice(labels[1:]) for n in range(count)]
+    texts = [
+        " ".join(
+            [f"post{seed}x{n}", label[0] * 3 * (label == "spam")]
+            + [
+                f"{'grr' if rng.random() < (0.45 if label == labels[0] else 0.1) else 'meh'}"
+                + str(rng.randrange(40))
+                for _ in range(8)
+            ]
+        )
+        for n, label in enumerate(gold)
+    ]
+    rows = pd.DataFrame({"text": texts, "label": gold})
+    rows.to_csv(name, index=False)
+    return rows
+
+
+def hate_f1(rows, answers):
+    return f1_score(rows["label"] == "hate", np.asarray(answers) == "hate")
+
+
+@pytest.mark.parametrize(
+    ("head", "labels"),
+    [
+        (LogisticRegression(), ("hate", "ok")),
+        (LinearSVC(C=0.02), ("hate", "ok")),
+        (LogisticRegression(C=0.3), ("hate", "ok", "spam")),
+        (MultinomialNB(), ("hate", "ok", "spam")),
+    ],
+)
+def test_a_new_cut_off_is_built_into_the_saved_model(head, labels):
+    train, test = posts("train.csv", 0, 1200, labels), posts("test.csv", 1, 800, labels)
+    model = saved(words(head), train["text"], train["label"])
+    Workspace().repair(train, model, test=test, remedies=["threshold"], metric="f1:hate", save="new")
+    old, new = (joblib.load(file) for file in ("old.joblib", "new/model.joblib"))
+    assert hate_f1(test, new.predict(test["text"])) > max(
+        0.45, hate_f1(test, old.predict(test["text"])) + 0.1
+    )
+    assert list(new.classes_) == list(old.classes_) and not Path("new/policy.toml").exists()
+
+
+def test_the_users_own_threshold_stays_right_for_the_saved_model(capsys):
+    train, test = posts("train.csv", 0, 1200), posts("test.csv", 1, 800)
+    model, policy = (
+        saved(words(), train["text"], train["label"]),
+        ["--metric", "f1:hate", "--threshold", "hate=0.45"],
+    )
+    assert (
+        main(
+            [
+                "repair",
+                "train.csv",
+                "--model",
+                model,
+                "--test",
+                "test.csv",
+                "--remedies",
+                "threshold",
+                "--save",
+                "new",
+                *policy,
+            ]
+        )
+        == 0
+    )
+    old, new = (
+        joblib.load(f).predict_proba(test["text"])[:, 0] >= 0.45 for f in ("old.joblib", "new/model.joblib")
+    )
+    assert f1_score(test["label"] == "hate", new) > f1_score(test["label"] == "hate", old) + 0.1
+    gate = ["--model", "sklearn:new/model.joblib", "--baseline", model, "--fail-on", "regression"]
+    assert main(["audit", "test.csv", *gate, *policy]) == 0
+
+
+def test_a_function_is_kept_and_gets_a_threshold_to_use():
+    learnt, train, test = posts("other.csv", 2, 1200), posts("train.csv", 0, 1200), posts("test.csv", 1, 800)
+    own = words().fit(learnt["text"], learnt["label"])
+    made = Workspace().repair(train, own.predict_proba, test=test, metric="f1:hate", save="new")
+    least = Policy.read("new/policy.toml").threshold["hate"]
+    assert f"Keep your model, and use it with --threshold hate={least}" in made.attrs["verdict"]
+    answers = np.where(own.predict_proba(test["text"])[:, 0] >= least, "hate", "ok")
+    assert hate_f1(test, answers) > hate_f1(test, own.predict(test["text"])) + 0.1
+    assert made.attrs["model"] is None and not Path("new/model.joblib").exists()
+
+
+def test_class_weights_raise_a_rare_class_and_are_judged_by_the_users_metric():
+    train, test = posts("train.csv", 0, 1200), posts("test.csv", 1, 800)
+    model = saved(words(), train["text"], train["label"])
+    Workspace().repair(train, model, test=test, remedies=["weights"], metric="recall:hate", save="new")
+    assert joblib.load("new/model.joblib")[-1].class_weight == "balanced"
+    made = Workspace().repair(train, model, test=test, remedies=["weights"], metric="precision:hate")
+    assert made.attrs["verdict"].startswith("Keep your model") and made.attrs["model"] is None
+
+
+def test_rows_with_wrong_labels_are_left_out():
+    def mails(seed, count):
+        rng = random.Random(seed)
+        gold = ["ham", "spam"] * (count // 2)
+        texts = [
+            f"{' '.join(f'{label}{rng.randrange(25)}' for _ in range(4))} ref{seed}x{n}"
+            for n, label in enumerate(gold)
+        ]
+        return pd.DataFrame({"text": texts, "label": gold})
+
+    train, test = mails(0, 600), mails(1, 400)
+    wrong = train.sample(60, random_state=0).index
+    train.loc[wrong, "label"] = train["label"][wrong].map({"ham": "spam", "spam": "ham"})
+    model = saved(words(RandomForestClassifier(3, random_state=0)), train["text"], train["label"])
+    Workspace().repair(train, model, test=test, remedies=["labels"], save="new")
+    kept = pd.read_json("new/train.jsonl", lines=True)["source_row"]
+    left_out = set(train.index) - set(kept)
+    assert left_out <= set(wrong) and len(left_out) >= 40
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_luck_among_many_remedies_is_no_gain(seed):
+    train, test = (tickets(name, seed + n, 200) for n, name in enumerate(["train.csv", "test.csv"], 10))
+    train, test = (rows.assign(label=random.Random(seed).choices("ab", k=200)) for rows in (train, test))
+    model = saved(words(), train["text"], train["label"])
+    made = Workspace().repair(train, model, test=test, remedies="ngrams,weights,threshold", save="new")
+    assert made.attrs["verdict"].startswith("Keep your model") and not Path("new/model.joblib").exists()
+    assert pd.read_csv("new/remedies.csv").query("chosen")["remedy"].tolist() == ["none"]
+
+
+def test_a_stopped_repair_trains_no_finished_trial_again_and_any_row_can_be_chosen():
+    train, test = tickets("train.csv", 0, 120), tickets("test.csv", 1, 90)
+    workspace, model, stages = Workspace(), saved(words(), train["text"], train["label"]), []
+    asked = {"test": test, "remedies": ["ngrams", "weights"]}
+
+    def stop(stage, done, total):
+        if stage == "Training (trying weights)":
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        workspace.repair(train, model, progress=stop, **asked)
+    made = workspace.repair(train, model, progress=lambda stage, *_: stages.append(stage), **asked)
+    assert "Training (trying weights)" in stages and "Training (trying ngrams)" not in stages
+    assert "made with ngrams." in made.attrs["verdict"]
+    assert "made with weights" in workspace.repair(train, model, choose="weights", **asked).attrs["verdict"]
+    with pytest.raises(UsageError, match="Choose from: ngrams, weights"):
+        workspace.repair(train, model, choose="rows", **asked)
+
+
+def test_a_remedy_that_does_not_apply_says_why(capsys):
+    train = tickets("train.csv", 0, 120)
+    model = saved(
+        make_pipeline(TfidfVectorizer(analyzer="char"), LogisticRegression()), train["text"], train["label"]
+    )
+    flags = ["repair", "train.csv", "--model", model, "--save", "new", "--remedies"]
+    assert main([*flags, "ngrams,threshold"]) == 0
+    said = capsys.readouterr()
+    assert "Left out: ngrams. The model has them already." in said.err and "--metric f1:LABEL" in said.err
+    assert main([*flags, "magic"]) == 2 and 'no remedy "magic"' in capsys.readouterr().err
