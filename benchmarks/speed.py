@@ -63,7 +63,6 @@ COMMANDS = {
     "audit --baseline": f"audit {ROWS} --baseline sklearn:old.joblib --changed out.csv",
     "audit, drift": f"audit {ROWS} --train train.csv --checks drift --time day",
     "pick": f"pick {ROWS} --train train.csv --count 50 --out picked.csv",
-    "repair": f"repair {ROWS} --save repaired",
     "shortcuts": f"shortcuts {ROWS}",
     "explain": f"explain {ROWS} --sample 5 --out out.csv",
     "map": f"map {ROWS} --out out.csv",
@@ -88,7 +87,11 @@ COMMANDS = {
     "datasets": "datasets",
     "checkpoints": "checkpoints",
 }
-LAST_COMMANDS = {"rename": "rename run search other", "delete": "delete dataset rows"}
+LAST_COMMANDS = {
+    "repair": f"repair {ROWS} --save repaired",
+    "rename": "rename run search other",
+    "delete": "delete dataset rows",
+}
 VERBS = {
     "find_audit": lambda ws, row: ws.find_audit("rows", MODEL),
     "predict_one": lambda ws, row: ws.predict_one(row.text, MODEL, "rows"),

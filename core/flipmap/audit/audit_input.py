@@ -70,7 +70,6 @@ class AuditInput:
     """`predictions` and `predict` follow its thresholds already."""
     is_unknown: Mask | bool = False
     """The rows that fit no class. `dataset` has them unlabelled."""
-    map_table: object = None  # Unused. It goes once the repair no longer sets it.
     remembered: dict[Any, Any] = field(default_factory=dict, init=False)
     """What `once_per_audit` keeps."""
 

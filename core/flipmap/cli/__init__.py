@@ -1,5 +1,7 @@
 """The command line. Nothing heavy is imported until a command runs, so that `--help` answers at once."""
 
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -49,6 +51,8 @@ _DESCRIPTION = """Audit, explain, repair and gate a text classifier. To try it:
   flipmap audit sample-tickets --model linear:sample-tickets:train
 """
 
+_ALLOCATIONS_PER_COLLECTION = 100_000
+
 
 def build_parser() -> Parser:
     commands, lines = [], [_DESCRIPTION]
@@ -68,6 +72,9 @@ def build_parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and give its exit code."""
+    if argv is None:  # The process is ours, and collecting its libraries' objects would take a quarter of it.
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+        atexit.register(gc.freeze)
     args = None
     try:
         args = build_parser().parse_args(argv, Args())
