@@ -1,6 +1,7 @@
 """Exit 1 says that a gate failed, so no crash may end with it, nor with 0."""
 
 import pytest
+import toy
 
 from flipmap import Workspace
 from flipmap.cli import main
@@ -33,3 +34,11 @@ def test_a_users_function_cannot_choose_the_exit_code(tmp_path, monkeypatch, cap
 def test_help_is_no_crash():
     with pytest.raises(SystemExit, match="0"):
         main(["--help"])
+
+
+def test_no_flag_that_writes_a_file_may_name_the_data(tmp_path, capsys):
+    films = toy.reviews(tmp_path / "films.csv", 8)
+    before = (tmp_path / "films.csv").read_bytes()
+    assert main(["audit", films, "--model", toy.MODEL, "--baseline", toy.MODEL, "--changed", films]) == 2
+    assert "overwrite the data" in capsys.readouterr().err
+    assert (tmp_path / "films.csv").read_bytes() == before

@@ -12,7 +12,7 @@ from flipmap import Workspace
 from flipmap.jobs import chunks
 from flipmap.maps.stored_vectors import Vectors
 from flipmap.records import no_progress
-from flipmap.store import evaluations, explanations
+from flipmap.store import evaluations
 from flipmap.store.predictions import PredictionLog
 from flipmap.store.row_file import RowFile
 from flipmap.training.vectors import encoder_source
@@ -31,7 +31,6 @@ def clock(monkeypatch):
         (PredictionLog, "append"),
         (RowFile, "write"),
         (evaluations, "save_measures"),
-        (explanations, "add"),
     ]:
         monkeypatch.setattr(owner, name, noted(getattr(owner, name)))
     return clock

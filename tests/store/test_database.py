@@ -12,7 +12,7 @@ from flipmap.errors import StoreError
 from flipmap.store import migrations
 from flipmap.store.database import Store
 
-ADD_ROW = "INSERT INTO explanations VALUES ('v', 'k', ?, '[]')"
+ADD_ROW = "INSERT INTO verdicts (run, item, judge, verdict) VALUES ('run-1', ?, 'person', 'unclear')"
 
 
 def test_a_newer_workspace_is_refused_untouched(tmp_path):
@@ -32,16 +32,14 @@ def test_ctrl_c_during_a_query_is_still_ctrl_c(tmp_path, request):
         connection.execute(ADD_ROW, [7])
         threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
         connection.execute("SELECT sum(hash(range)) FROM range(5_000_000_000)")
-    assert store.rows("SELECT row FROM explanations") == []
+    assert store.rows("SELECT item FROM verdicts") == []
 
 
 def test_an_older_workspace_is_migrated_with_its_rows(tmp_path, monkeypatch):
     Store(tmp_path).execute(ADD_ROW, [7])
-    monkeypatch.setitem(
-        migrations.STEPS, migrations.FORMAT, "ALTER TABLE explanations ADD extra INT DEFAULT 3"
-    )
+    monkeypatch.setitem(migrations.STEPS, migrations.FORMAT, "ALTER TABLE verdicts ADD extra INT DEFAULT 3")
     monkeypatch.setattr(migrations, "FORMAT", migrations.FORMAT + 1)
-    assert Store(tmp_path).rows("SELECT row, extra FROM explanations") == [(7, 3)]
+    assert Store(tmp_path).rows("SELECT item, extra FROM verdicts") == [(7, 3)]
     assert Store(tmp_path).rows("SELECT version FROM schema_version") == [(migrations.FORMAT,)]
 
 
@@ -56,7 +54,7 @@ def test_a_failed_transaction_keeps_none_of_its_writes(tmp_path):
     with pytest.raises(duckdb.ConstraintException), store.transaction() as connection:
         connection.execute(ADD_ROW, [1])
         connection.execute(ADD_ROW, [1])
-    assert store.rows("FROM explanations") == []
+    assert store.rows("FROM verdicts") == []
 
 
 def test_threads_write_and_read_at_once(tmp_path):
@@ -64,7 +62,7 @@ def test_threads_write_and_read_at_once(tmp_path):
 
     def write_then_read(row):
         store.execute(ADD_ROW, [row])
-        return store.rows("SELECT row FROM explanations WHERE row = ?", [row])
+        return store.rows("SELECT item FROM verdicts WHERE item = ?", [row])
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(write_then_read, range(8))) == [[(row,)] for row in range(8)]
@@ -76,4 +74,4 @@ def test_the_store_waits_for_another_process_to_let_go(tmp_path):
     with subprocess.Popen([sys.executable, "-c", code, store.path], stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
         store.execute(ADD_ROW, [1])
-    assert store.rows("SELECT row FROM explanations") == [(1,)]
+    assert store.rows("SELECT item FROM verdicts") == [(1,)]

@@ -121,13 +121,13 @@ def test_a_map_outlives_a_correction_that_retrains_its_linear_model(workspace):
     assert workspace.find_map("tickets", "linear-reversed:tickets") is None
 
 
-def test_maps_of_two_seeds_have_their_own_names_and_say_how_far_they_agree(workspace, caplog):
-    first, second = (workspace.map("sample-reviews", "linear:sample-reviews", seed=seed) for seed in (0, 1))
+def test_maps_of_two_seeds_have_their_own_names(workspace):
+    for seed in (0, 1):
+        workspace.map("sample-reviews", "linear:sample-reviews", seed=seed)
     assert set(workspace.checkpoints()["name"]) == {
         "refit map of sample-reviews",
         "refit map of sample-reviews, seed 1",
     }
-    assert f"With seed 0, {(first['region'] != second['region']).sum()} of the 306 rows" in caplog.text
 
 
 def test_the_releases_proxy_map_says_what_it_is_until_it_is_made_afresh(tmp_path, monkeypatch, caplog):

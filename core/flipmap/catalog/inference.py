@@ -1,12 +1,13 @@
 """Verbs that ask the classifier: predictions and word importance."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Unpack
 
 import pandas as pd
 
 from flipmap.catalog.answers import Answers, is_fingerprinted
 from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.evaluations import Evaluations
 from flipmap.catalog.models import Models
 from flipmap.catalog.policies import Policies, checked_policy, known_rows
 from flipmap.catalog.policy import Policy
@@ -18,19 +19,16 @@ from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.dataset import Dataset
 from flipmap.data.options import DataOptions
 from flipmap.errors import ModelError
-from flipmap.jobs.chunks import commit_as_they_come
 from flipmap.models.classifier import Classifier
 from flipmap.models.function import RowFailed
 from flipmap.models.kinds import ModelSpec
 from flipmap.records import Example, Prediction, Predictions, Progress, WordScore, no_progress
-from flipmap.store import explanations
-from flipmap.store.database import Store
 from flipmap.store.files import digest
 
 
 @dataclass(eq=False)
 class Inference:
-    _store: Store
+    _evaluations: Evaluations
     _answers: Answers
     _catalog: Catalog
     _models: Models
@@ -88,27 +86,23 @@ class Inference:
         dataset = self._catalog.dataset(data, progress=progress, **options)
         # No label appears in the result, so none has to match.
         classifier = self._models.unmatched(model, dataset)
-        key, rows = digest(_stored_as(classifier), by, seed), dataset.frame.index.tolist()
-        examples, is_stored = dataset.examples(classifier.columns), is_fingerprinted(classifier)
-        scores = explanations.stored(self._store, dataset.version, key) if is_stored else {}
-        if not is_stored:  # Its answers are kept in place of the scores, until the command has finished.
+        lasts, made_by = is_fingerprinted(classifier), (classifier.identity, by, seed)
+        items = [(made_by, example) for example in dataset.examples(classifier.columns)]
+        if not lasts:  # Its answers are kept too, until the command has finished.
             self.predictions(dataset, classifier, progress)
             classifier = self._answers.of(classifier, dataset).classifier
-
-        def commit(new: dict[int, list[WordScore]]) -> None:
-            scores.update(new)
-            if is_stored:
-                explanations.add(self._store, dataset.version, key, new)
-
-        pending = [(row, e) for row, e in zip(rows, examples, strict=True) if row not in scores]
-        done = len(rows) - len(pending)
-        progress("Explaining", done, len(rows))
-        commit_as_they_come(
-            ((row, _explain(classifier, example, by, None, seed)) for row, example in pending),
-            commit,
-            lambda count: progress("Explaining", done + count, len(rows)),
+        scores = self._evaluations.once(
+            word_scores_of(dataset.version, lasts),
+            items,
+            lambda batch: [list(map(astuple, _explain(classifier, e, by, None, seed))) for _, e in batch],
+            "Explaining",
+            progress,
+            chunk=1,
+            agree=None if lasts else lambda then, now: digest(then) == digest(now),
         )
-        found = [(row, s.field, s.start, s.end, s.word, s.score) for row in rows for s in scores[row]]
+        found = [
+            (row, *word) for row, words in zip(dataset.frame.index, scores, strict=True) for word in words
+        ]
         table = pd.DataFrame(found, columns=["row", "field", "start", "end", "word", "score"])
         return with_data_columns(table, dataset)
 
@@ -144,8 +138,9 @@ def as_example(example: Example | str) -> Example:
     return Example(example) if isinstance(example, str) else example
 
 
-def _stored_as(classifier: Classifier) -> str:
-    return classifier.identity + " corrected" * getattr(classifier.model, "is_corrected", False)
+def word_scores_of(version: str, lasts: bool = True) -> tuple[object, ...]:
+    """The measure that holds a dataset's word scores. Those that do not last go when their command ends."""
+    return "word scores", version, lasts
 
 
 def _explain(

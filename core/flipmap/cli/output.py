@@ -59,21 +59,21 @@ def print_text(text: str, file: TextIO | None = None) -> None:
 
 
 def refuse_overwriting_input(args: Args, workspace: Workspace) -> None:
-    out = getattr(args, "out", None)
-    if not out or not Path(out).exists():
+    """Among a command's values, the files that it writes are paths, and all that it reads are strings."""
+    given = [value for flag, value in vars(args).items() if flag != "name"]
+    if not (outputs := {value.resolve() for value in given if isinstance(value, Path) and value.exists()}):
         return
-    given = [value for flag, value in vars(args).items() if flag not in ("out", "name")]
-    words = [word for value in given for word in (value if isinstance(value, list) else [value])]
+    words = (word for value in given for word in (value if isinstance(value, list) else [value]))
     # A file may also stand after a prefix, as in `linear:FILE` and `ARM=FILE`.
     files = [
         file
         for word in words
         if isinstance(word, str)
-        for file in (word, re.split("[:=]", word, maxsplit=1)[-1])
+        for file in (word, re.sub(".*?[:=]", "", word, count=1))
     ]
     for data in [*files, *workspace.datasets()["source"].dropna()]:
-        if os.path.realpath(out) == os.path.realpath(os.path.expanduser(data)):  # noqa: PTH111
-            raise UsageError(f"--out would overwrite the data, {data}. Choose another file.")
+        if Path(os.path.expanduser(data)).resolve() in outputs:  # noqa: PTH111  # It never raises.
+            raise UsageError(f"The output would overwrite the data, {data}. Choose another file.")
 
 
 def _cell(value: object) -> str:

@@ -36,8 +36,6 @@ class DataMap:
     folder: Path
     stamp: int
     corrected_rows: tuple[int, ...] = ()
-    other_seed: "DataMap | None" = None
-    """A map that was made in the same way but for its seed."""
     _model: Callable[[], Classifier] | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -56,18 +54,10 @@ class DataMap:
     def description(self) -> str:
         return map_wording.description(self.record)
 
-    def notes(self, thresholds: Thresholds) -> list[str]:
+    @property
+    def notes(self) -> list[str]:
         """What a reader of the regions must know."""
-        notes = map_wording.notes(self.record, int(self.relabelled.sum()))
-        other = self.other_seed
-        if other and np.array_equal(other.dynamics.made_with, self.dynamics.made_with):
-            ours, theirs = (regions(_places(each), thresholds) for each in (self, other))
-            if moved := int((ours != theirs).sum()):
-                notes.append(
-                    f"With seed {other.record.seed}, {moved:,} of the {len(ours):,} rows would be in another "
-                    "region. Trust a region less near its border."
-                )
-        return notes
+        return map_wording.notes(self.record, int(self.relabelled.sum()))
 
     @property
     def can_place(self) -> bool:

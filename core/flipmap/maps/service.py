@@ -3,8 +3,8 @@
 import functools
 import hashlib
 import shutil
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -76,8 +76,9 @@ class Maps:
         """
         dataset = self.dataset(data, progress, **options)
         made = self.make(dataset, model, progress, full, TrainingSettings(epochs, seed), dynamics, fresh)
-        for note in made.notes(limits := thresholds or Thresholds()):
+        for note in made.notes:
             logger.warning(note)
+        limits = thresholds or Thresholds()
         return made.export(made.every_row(limits), limits)
 
     def find_map(
@@ -212,10 +213,10 @@ class Maps:
         is_named = record.model in [f"{kind}:{dataset.name}" for kind in DATA_KINDS]
         return is_named and self._catalog.dataset(dataset.name).version == dataset.version
 
-    def _finished(self, dataset: Dataset) -> Iterator[DataMap]:
+    def _finished(self, dataset: Dataset) -> list[DataMap]:
         """The maps of these very rows, the most recent first. None whose model's answers have changed."""
         selection, present = maps.rows_key(dataset.frame.index.to_numpy()), self._provenance.present()
-        stored = [
+        return [
             DataMap(
                 record=record,
                 dataset=dataset,
@@ -230,9 +231,6 @@ class Maps:
             # A map that was made before a label became the unknown one has learnt it as a class.
             if record.rows <= dataset.frame["label"].count() or record.kind == "imported"
         ]
-        for found in stored:
-            others = (other for other in stored if _differs_in_seed_alone(other.record, found.record))
-            yield replace(found, other_seed=next(others, None))
 
     def _made_with(self, record: MapRecord, dataset: Dataset, model: ModelSpec | None) -> bool:
         """A transformer is known by its name and files, so that asking loads and downloads nothing."""
@@ -262,8 +260,3 @@ class Maps:
 @functools.lru_cache(8)  # What is computed for a map is cached by its dataset's identity.
 def _known_rows(dataset: Dataset, unknown: str | None) -> Dataset:
     return known_rows(dataset, Policy(unknown=unknown).spelt_for(dataset, ()))
-
-
-def _differs_in_seed_alone(one: MapRecord, other: MapRecord) -> bool:
-    same = replace(one, id=other.id, name=other.name, seed=other.seed) == other
-    return same and one.seed != other.seed

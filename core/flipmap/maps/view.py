@@ -80,7 +80,7 @@ class MapView:
             ),
             (copies, f"{counted(copies, 'row has', 'rows have')} an exact duplicate with another label."),
         ]
-        return (*(note for count, note in notes if count), *self.map.notes(self.thresholds))
+        return (*(note for count, note in notes if count), *self.map.notes)
 
     def rows(self, wanted: RowFilter) -> pd.DataFrame:
         return _filtered(self, wanted)

@@ -60,9 +60,7 @@ def load_huggingface(name: str, labels: Sequence[str] | None = None) -> HuggingF
         identity += f"#{_keep_one_output(name, network, choice)}"
     network.requires_grad_(False)
     with pretrained.opening(name):
-        model = HuggingFaceModel(network, tokenizer, identity, has_head=not missing)
-    model.is_corrected |= (hub.fetch(name) / hub.ADAPTER).is_file()
-    return model
+        return HuggingFaceModel(network, tokenizer, identity, has_head=not missing)
 
 
 def _no_head(name: str) -> str:

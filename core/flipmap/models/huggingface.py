@@ -56,8 +56,6 @@ class HuggingFaceModel(Tokenizing):
         self._own_logits, vectors = self.logits_and_vectors(_PROBES)
         self.width = vectors.shape[1]
         self._choose_shortcuts()
-        self.is_corrected = not (self._pads and self._splits) or tokenizer.truncation_side == "left"
-        """Part of its identity: a workspace of format 1 may hold wrong answers of such a model."""
 
     def encode(self, examples: Sequence[Example]) -> dict[str, Tensor]:
         tokens = self._truncated(examples, padding=bool(self.tokenizer.pad_token), return_attention_mask=True)

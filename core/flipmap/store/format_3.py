@@ -68,6 +68,7 @@ def _gather_entries(connection: Connection, snapshots: Snapshots, versions: dict
         DROP TABLE custom_tests;
         DROP TABLE dismissed_findings;
         DROP TABLE shortcut_marks;
+        DROP TABLE explanations;  -- Word scores by row. Like predictions, they are computed again by text.
         """
     )
 

@@ -6,15 +6,16 @@ import pandas as pd
 
 from flipmap.audit.suites.service import Suites
 from flipmap.catalog.datasets import Catalog
+from flipmap.catalog.inference import word_scores_of
 from flipmap.catalog.sources import Sources
 from flipmap.errors import UsageError
 from flipmap.generate.runs import Runs
 from flipmap.jobs.locks import Locks
 from flipmap.maps.service import Maps
 from flipmap.maps.stored_vectors import Vectors
-from flipmap.store import datasets, dependents, entries, explanations, jobs, maps, runs
+from flipmap.store import datasets, dependents, entries, evaluations, jobs, maps, runs
 from flipmap.store.database import Store
-from flipmap.store.files import size_of
+from flipmap.store.files import digest, size_of
 from flipmap.store.layout import Layout
 from flipmap.store.runs import Run
 from flipmap.wording import counted
@@ -83,6 +84,6 @@ class Housekeeping:
         if all(other.version != entry.version for other in others):
             for path in self._layout.all_predictions(entry.version):
                 path.unlink(missing_ok=True)
-            explanations.forget(self._store, entry.version)
+            evaluations.forget_measure(self._store, digest(*word_scores_of(entry.version)))
             self._vectors.forget(entry.version)
         self._sources.release(entry.snapshot)
