@@ -8,6 +8,7 @@ from flipmap.audit.checks.calibration import Calibration
 from flipmap.audit.checks.duplicates import Duplicates
 from flipmap.audit.checks.labels import LabelsCheck
 from flipmap.audit.checks.slice import Slice
+from flipmap.catalog.policy import Policy
 
 ROWS = reviews(600, opinions=[3])
 A_FIFTH_WRONG = flipped(ROWS["label"], ROWS.index % 10 < 2)
@@ -116,3 +117,12 @@ def test_wrong_labels_that_the_model_has_learnt_are_found_all_the_same():
     rows = ROWS.assign(label=flipped(ROWS["label"], changed))
     (finding,) = findings(LabelsCheck(), answering(rows, rows["label"], train=rows))
     assert set(finding.rows) == set(np.flatnonzero(changed))
+
+
+def test_no_slice_repeats_what_a_group_explains():
+    is_north = chance(0) < 0.2
+    rows = ROWS.assign(text=ROWS["text"].mask(is_north, ROWS["text"].str.upper()))
+    answers = flipped(rows["label"], is_north & (chance(1) < 0.6))
+    assert findings(Slice(), answering(rows, answers))
+    by_region = rows.assign(region=np.where(is_north, "north", "south"))
+    assert findings(Slice(), answering(by_region, answers, policy=Policy(groups=("region",)))) == []

@@ -8,7 +8,7 @@ import numpy as np
 from flipmap.audit.audit_input import UNLABELLED, AuditInput, Mask, Positions
 from flipmap.audit.checks.advice import teach
 from flipmap.audit.checks.gaps import FEWEST_ROWS, Mistakes
-from flipmap.audit.checks.slices import RowSlice, column_slices
+from flipmap.audit.checks.slices import RowSlice, group_slices
 from flipmap.audit.checks.whole_model import explained_already
 from flipmap.audit.finding import Finding
 from flipmap.audit.row_checks import RowCheck, once_per_audit, too_few_labels
@@ -103,16 +103,11 @@ class GroupComparison(RowCheck):
                 )
 
 
-def _values(audit: AuditInput) -> Iterator[RowSlice]:
-    for column in audit.policy.groups:
-        yield from column_slices(audit, column)
-
-
 class GroupsCheck(GroupComparison):
     asks = "Are false alarms or misses more frequent for one group of rows than for the others?"
 
     def __init__(self) -> None:
-        super().__init__("groups", _values)
+        super().__init__("groups", group_slices)
 
     def why_not(self, audit: AuditInput) -> str | None:
         if not audit.policy.groups:

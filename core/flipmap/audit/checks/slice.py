@@ -10,7 +10,7 @@ import pandas as pd
 from flipmap.audit.audit_input import AuditInput, Positions
 from flipmap.audit.checks.advice import teach
 from flipmap.audit.checks.gaps import Mistakes
-from flipmap.audit.checks.slices import TRUNCATED, Family, RowSlice, slices_of
+from flipmap.audit.checks.slices import TRUNCATED, Family, RowSlice, group_slices, slices_of
 from flipmap.audit.checks.whole_model import explained_already
 from flipmap.audit.finding import Finding
 from flipmap.audit.row_checks import RowCheck, too_few_labels
@@ -33,7 +33,9 @@ class Slice(RowCheck):
         return too_few_labels(audit, _FEWEST_ROWS) or explained_already(audit)
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
-        parts, left = list(slices_of(audit).values()), Mistakes.of(audit)
+        # The `groups` check reports these. They compete here, so that no other slice repeats their cause.
+        groups = list(group_slices(audit))
+        parts, left = [*slices_of(audit).values(), *groups], Mistakes.of(audit)
         tried = Counter(part.family for part in parts)
         is_first = ~pd.Index(audit.sources).duplicated()
         for _ in range(_MOST_FINDINGS):
@@ -49,7 +51,8 @@ class Slice(RowCheck):
             best = max(evidence[part] for part in parts)
             close = (part for part in parts if evidence[part] >= _NEARLY_AS_GOOD * best)
             worst = min(close, key=lambda part: (_usefulness(part), -evidence[part]))
-            yield _finding(audit, worst)
+            if worst not in groups:
+                yield _finding(audit, worst)
             # One cause is one finding: the next slice must also stand out without these rows.
             left = replace(left, among=left.among & ~np.isin(np.arange(len(is_first)), worst.positions))
 

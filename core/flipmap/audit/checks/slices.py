@@ -54,6 +54,11 @@ def _columns(audit: AuditInput, rows: Positions) -> Iterator[RowSlice]:
         yield from column_slices(audit, column)
 
 
+def group_slices(audit: AuditInput) -> Iterator[RowSlice]:
+    for column in audit.policy.groups:
+        yield from column_slices(audit, column)
+
+
 def column_slices(audit: AuditInput, column: str) -> Iterator[RowSlice]:
     rows = audit.labelled
     values = audit.dataset.frame[column].iloc[rows].fillna("").astype(str).str.strip()
