@@ -12,5 +12,6 @@ def test_word_scores_are_computed_once_and_go_with_their_dataset(tmp_path, monke
     assert first.loc[first["row"] == 0, "word"].tolist() == ["Film", "0", "was", "good"]
     monkeypatch.delattr(attribution, "explain")
     assert workspace.explain("films", f"linear:{films}").equals(first)
+    assert Store(workspace.folder).rows("FROM measures WHERE contains(value, 'Film')")
     workspace.delete_dataset("films")
-    assert Store(workspace.folder).rows("FROM measures") == []
+    assert Store(workspace.folder).rows("FROM measures WHERE contains(value, 'Film')") == []
