@@ -6,6 +6,7 @@ import streamlit as st
 from flipmap.views.look_alikes import example_html, example_of
 from pages.audit.running import Head
 from pages.parts import current, jobs, layout, widgets
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 from pages.parts.text import plain
 
@@ -14,7 +15,7 @@ _DIGITS = 9
 
 def show(head: Head) -> None:
     data = current.dataset()
-    count = widgets.number("Rows", "count", 1, usual=50, width=160, help="Your labels so far are kept.")
+    count = ask("picked_rows")
     call = {"model": current.model(), "train": (head.keywords or {}).get("train"), "baseline": head.baseline}
     jobs.offer(
         "Pick rows to label", "pick", f"Rows to label in {data.name}", data=data.name, count=count, **call

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from flipmap import Dataset, MapView
+from flipmap import MapView
 from flipmap.wording import counted
 from pages.maps import making, settings
 from pages.maps.settings import MapSettings
@@ -30,7 +30,8 @@ def open_view() -> MapView | None:
     with jobs.working("Looking for a map"):
         maps = workspace().maps(data, current.model())
     if not maps:
-        _list_marked(data)
+        if rows := marked_rows():  # They can be read without a map.
+            st.dataframe(data.frame.loc[rows].dropna(axis="columns", how="all"), placeholder="")
         if not running:
             _first_map()
         return None
@@ -57,13 +58,6 @@ def marked_rows() -> list[int]:
     return rows
 
 
-def _list_marked(data: Dataset) -> None:
-    """They can be read without a map."""
-    if rows := marked_rows():
-        table = data.frame.loc[rows].dropna(axis="columns", how="all")
-        st.dataframe(table, placeholder="")
-
-
 def _first_map() -> None:
     with st.container(border=True, width=720), guarded():
         st.subheader("There is no map of this data and model yet", anchor=False)
@@ -75,37 +69,21 @@ def _first_map() -> None:
 
 
 def _view(chosen: MapSettings) -> MapView | None:
-    ws, source = workspace(), chosen.neighbors_from
+    ws, made, source = workspace(), chosen.map, chosen.neighbors_from
+    space: dict[str, Any] = {"neighbors_from": source, "look_alike": chosen.look_alike}
     with jobs.working("Finding the DCCs") as progress:
-        pool = ws.dataset(source, progress=progress) if source else None
-        space: dict[str, Any] = {"look_alike": chosen.look_alike}
         # A small map that was made elsewhere gets its other vectors at once.
-        is_small = pool is None and chosen.map.record.rows <= _ENCODED_AT_ONCE
-        if is_small or ws.is_encoded(chosen.map, neighbors_from=pool, **space):
-            return ws.map_view(
-                chosen.map, chosen.thresholds, neighbors_from=pool, k=chosen.k, progress=progress, **space
-            )
-    name = chosen.map.dataset.name
+        if (not source and made.record.rows <= _ENCODED_AT_ONCE) or ws.is_encoded(made, **space):
+            return ws.map_view(made, chosen.thresholds, k=chosen.k, progress=progress, **space)
+    notice("These neighbours need vectors that are not stored yet. Each row is encoded once, and kept.")
+    name = made.dataset.name
     title = f"Neighbours of {name} in {source or name}, by {chosen.look_alike}"
-    job = jobs.follow(title)
-    if job is None or job.status == "finished":
-        notice("These neighbours need vectors that are not stored yet. Each row is encoded once, and kept.")
-        if st.button("Find the neighbours", type="primary"):
-            jobs.start(
-                "dcc",
-                title,
-                data=name,
-                map_id=chosen.map.record.id,
-                neighbors_from=source,
-                k=chosen.k,
-                **space,
-            )
+    jobs.offer("Find the neighbours", "dcc", title, data=name, map_id=made.record.id, k=chosen.k, **space)
     return None
 
 
 def show_notes(view: MapView) -> None:
     """What a reader of the DCCs must know, and the warnings of the job that made the map."""
-    job = jobs.latest(making.job_title())
-    made_it = job is not None and (job.result or {}).get("map") == view.map.record.id
-    earlier = job.notes if job and made_it and view.map.record.kind == "imported" else []
-    layout.notes(dict.fromkeys([*view.notes, *earlier]))
+    job, record = jobs.latest(making.job_title()), view.map.record
+    made_it = job and record.kind == "imported" and (job.result or {}).get("map") == record.id
+    layout.notes([*view.notes, *(job.notes if job and made_it else ())])

@@ -11,56 +11,12 @@ from flipmap.models.memory import memory_advice
 from flipmap.run_settings import SETTINGS
 from flipmap.views.messages import with_controls
 from pages.parts import navigation
+from pages.parts.inputs import INPUTS
 from pages.parts.text import notice
 
 # Each option that a message may mention, by the label of its control.
-CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting.label} | {
-    "add": "Add to the training rows",
-    "aim": "Aim",
-    "attributions": "Attributions",
-    "baseline": "Baseline model",
-    "budget": "Budget",
-    "by": "Word importance",
-    "ceval": "CEval conventions",
-    "checks": "Checks",
-    "class_name": "One class against the rest",
-    "dynamics": "One file for each epoch",
-    "edit": "Edit",
-    "encoding": "Encoding",
-    "epochs": "Epochs",
-    "fresh": "Start afresh",
-    "full": "Kind of map",
-    "judge": "Judge",
-    "k": "Neighbours (k)",
-    "keep_garbled": "Keep garbled flips",
-    "label": "Label column",
-    "label_names": "Label names",
-    "llm": "Model name",
-    "llm_url": "Server address",
-    "max_requests": "Most requests",
-    "max_tokens": "Most tokens",
-    "metric": "Metric",
-    "min_confidence": "Least confidence",
-    "model": "Classifier",
-    "model_prompt": "Prompt",
-    "model_url": "Server address",
-    "no_header": "No header row",
-    "pair": "Second text column",
-    "run": "Runs",
-    "sample": "Work on a sample",
-    "seed": "Seed",
-    "seeds": "Seeds",
-    "split": "Sheet or part",
-    "target": "Target",
-    "test": "Train on",
-    "text": "Text column",
-    "threshold": "Threshold",
-    "time": "Dates",
-    "train": "Training data",
-    "trust_judge": "Trust a weak judge",
-    "unknown": "Unknown label",
-    "votes": "Vote columns",
-}
+CONTROLS = {name: setting.label for name, setting in SETTINGS.items() if setting.label}
+CONTROLS |= {name: spec["label"] for name, spec in INPUTS.items()}
 
 
 def reworded(message: str) -> str:

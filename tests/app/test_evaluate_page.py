@@ -148,6 +148,8 @@ def test_retraining_adds_a_run_and_is_tested_on_a_suite(workspace, server):
     arms = table(finish_jobs(press(app, "Train and compare")), "Arm")
     assert arms.index[0] == "no additions" and arms.index[-1].endswith("meaning changed")
     assert arms[arms["Test set"] == "suite own"].iloc[0][["Accuracy", "n"]].tolist() == ["100.0%", "4"]
+    # It trains another base than the user's model, so nothing here may pass for a repair.
+    assert [button.label for button in app.main.button] == ["Train and compare", "Delete for good"]
 
 
 def test_a_run_in_the_url_is_never_read_as_a_path(workspace, server, tmp_path):

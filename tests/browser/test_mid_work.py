@@ -1,8 +1,13 @@
 """Renaming, replacing, deleting, reloading and going back, in the middle of work."""
 
+import json
+import re
+import threading
+
 import pytest
 import toy
 from playwright.sync_api import expect
+from scripted_server import ScriptedServer
 
 from flipmap import Workspace
 
@@ -59,3 +64,41 @@ def test_back_keeps_the_filters_of_the_map(app, workspace):
     app.go("Evaluate")
     app.page.go_back()
     expect(listed).to_be_visible()
+
+
+def test_drafts_outlive_another_tab_of_the_card_and_another_row(app, workspace):
+    workspace, name = workspace
+    app.open("generate", data=name, row=3, methods="dataset", model=f"linear:{name}")
+    app.click("Generate")
+    app.click("Edit by hand")
+    version = app.main.get_by_role("textbox", name="Your version")
+    version.fill("A draft")
+    app.click("Candidates")
+    app.click("Edit by hand")
+    expect(version).to_have_value("A draft")
+
+    workspace.map(name, f"linear:{name}")
+    app.open("neighbors", data=name, model=f"linear:{name}", ambiguous=0.0, k=50)
+    text = app.main.get_by_role("textbox", name="Text", exact=True)
+    text.fill("Another draft")
+    app.click("Next DCC")
+    expect(text).to_have_value(re.compile("^Film"))
+    app.click("Previous")
+    expect(text).to_have_value("Another draft")
+
+
+def test_a_cancelled_generation_stores_nothing_and_the_next_stores_its_row_once(app, workspace):
+    (workspace, name), answering = workspace, threading.Event()
+    with ScriptedServer(lambda body: answering.wait(120) and toy.rewrite(body)) as server:
+        settings = {"llm_kind": "server", "llm_url": server.url}
+        (app.workspace / "app.json").write_text(json.dumps(settings))
+        app.open("generate", data=name, model=f"linear:{name}", row=3, llm_methods="vanilla")
+        app.main.get_by_role("button", name="Generate").click()
+        while not server.requests:
+            app.page.wait_for_timeout(200)
+        app.click("Cancel")
+        answering.set()
+        app.click("Generate")
+        expect(app.main).to_contain_text("Flipped")
+        expect(app.main).not_to_contain_text("stored result")
+    assert workspace.export(f"vanilla on {name}, single rows")["row"].tolist() == [3]
