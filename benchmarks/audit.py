@@ -2,14 +2,13 @@
 
     python benchmarks/audit.py [PART ...] [--tuning]
 
-The parts are plantings, shuffled, clean, identity, defaults, speed, growth and giskard. The last only reads
+The parts are plantings, shuffled, clean, identity, defaults and giskard. The last only reads
 what `audit_giskard.py` saved. `--tuning` takes other seeds and words than the published run.
 """
 
 import argparse
 import random
 import re
-import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -22,7 +21,6 @@ from common import NLI_MODEL, OUT, SENTIMENT_MODEL, saved, table
 
 from flipmap import Workspace
 from flipmap.audit.checks import CHECKS
-from flipmap.language import sentences
 
 TUNING = False
 
@@ -171,53 +169,6 @@ def defaults():
         _print(data, kept(data, lambda data=data, model=model: _afresh(audited, data, model)))
 
 
-def short_rows():
-    """One sentence of 6 to 25 words from each of 500 training reviews, with its review's label."""
-    rows = next(reviews(int(TUNING)))
-    parts = rows["text"].map(lambda text: [s.text for s in sentences(text) if 6 <= len(s.text.split()) <= 25])
-    return rows.assign(text=parts.str[0]).dropna()[:500]
-
-
-def speed():
-    """After a first audit of other rows, so that imports and loading do not count."""
-
-    def measure():
-        rows = short_rows()
-        audited(next(reviews(2))[:50].assign(text=rows["text"][:50].str[::-1]), SENTIMENT_MODEL, budget=1200)
-        with tempfile.TemporaryDirectory() as folder:
-            workspace, start = Workspace(folder), time.process_time()
-            workspace.predict(rows, SENTIMENT_MODEL)
-            predicting = time.process_time() - start
-        return audited(rows, SENTIMENT_MODEL) | {"predict": predicting}
-
-    result = kept("speed", measure)
-    _print("500 short rows", result)
-    print(f"{result['cpu'] / result['predict']:.1f} times one predict, which took {result['predict']:.1f} s.")
-
-
-def _grown(count):
-    """Tickets of two queries of one intent each, with a reference number and a column."""
-    train, test = tickets(0)
-    rng, queries = random.Random(0), test.groupby("label")["text"].agg(list)
-    labels = rng.choices(queries.index.tolist(), k=count)
-    texts = [f"{' '.join(rng.sample(queries[label], 2))} #{n}" for n, label in enumerate(labels)]
-    rows = pd.DataFrame(
-        {"text": texts, "label": labels, "channel": rng.choices(["web", "app", "mail"], k=count)}
-    )
-    result = audited(rows, linear(train, max_features=80))
-    return result | {"megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
-
-
-def growth():
-    results = {n: kept(f"growth-{n}", lambda n=n: _afresh(_grown, n)) for n in (10_000, 100_000)}
-    columns = {"CPU s": "cpu", "Peak MB": "megabytes", "Edited texts": "calls"}
-    print(
-        table(
-            [{"Rows": n} | {name: round(r[key]) for name, key in columns.items()} for n, r in results.items()]
-        )
-    )
-
-
 def giskard():
     def peer(name):
         return saved(f"giskard-{name}".replace(" ", "-"), lambda: exit("Run audit_giskard.py first."))
@@ -264,7 +215,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     TUNING = arguments.tuning
     parts = {"plantings": lambda: plantings(arguments.checks.split(","))}
-    parts |= {part.__name__: part for part in (shuffled, clean, identity, defaults, speed, growth, giskard)}
+    parts |= {part.__name__: part for part in (shuffled, clean, identity, defaults, giskard)}
     for name in arguments.parts or parts:
         print(f"\n## {name}\n", flush=True)
         parts[name]()

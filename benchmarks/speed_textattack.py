@@ -23,7 +23,7 @@ from flipmap.run_settings import Settings
 
 # The file, its rows, the classifier, the edited field, and the default budget for such rows.
 TASKS = {
-    "snli": ("cad/NLI/original/test.tsv", 100, NLI_MODEL, "pair", 400),
+    "snli": ("cad/NLI/original/test.tsv", 30, NLI_MODEL, "pair", 400),
     "imdb": ("cad/sentiment/orig/test.tsv", 10, SENTIMENT_MODEL, "text", 1000),
 }
 
