@@ -1,18 +1,18 @@
 """One request to a server: its retries, and what each kind of failure means."""
 
 import contextlib
+import json
 import os
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NoReturn
 
-import httpx2
-import jmespath
+import openai
 
 from flipmap.errors import ContextOverflow, LLMError, UsageError, logger
-from flipmap.models.keys import Role
+from flipmap.models.keys import OPENAI, Role, origin
 from flipmap.models.llm import (
     BROKEN,
     REFUSED,
@@ -39,23 +39,29 @@ class Connection:
         self._timeout = _setting("FLIPMAP_LLM_TIMEOUT")
         self._key = key
         self._gate = RequestGate(self.concurrency)
-        self._fatal = ""
-        self._client = httpx2.Client(
-            base_url=url,
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            follow_redirects=True,  # To another origin, it leaves the key out.
-            limits=httpx2.Limits(),  # None: the gate sets the limit.
-        )
+        self._fatal: str | None = None
+        # Given no key, the client would send OPENAI_API_KEY, to any address.
+        self._client = openai.OpenAI(base_url=url, api_key=key or "none", max_retries=0)
+        self._headers: dict[str, Any] = {"Authorization": f"Bearer {key}" if key else openai.omit}
+        if origin(url) != OPENAI:
+            custom = [
+                line.split(":")[0].strip()
+                for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+            ]
+            private = {"OpenAI-Organization", "OpenAI-Project", *custom}
+            self._headers |= {name: openai.omit for name in private if name.lower() != "authorization"}
 
     def models(self) -> list[str]:
         """The names that the server lists, if it lists any."""
         try:
-            response = self._client.get("models", timeout=10)
-        except httpx2.HTTPError:
+            reply = self._client.models.with_raw_response.list(extra_headers=self._headers, timeout=10)
+            return [str(model["id"]) for model in reply.http_response.json()["data"]]
+        except openai.APIConnectionError:
             self._stop_unreachable()
-        if response.status_code in (401, 403):
-            self._stop_for_key(f"HTTP {response.status_code}")
-        return jmespath.search("data[].to_string(id)", _parsed(response)) or []
+        except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
+            self._stop_for_key(f"HTTP {error.status_code}")
+        except (openai.APIError, ValueError, LookupError, TypeError):
+            return []
 
     def ask(
         self, messages: Sequence[Message], options: dict[str, Any], sampling: Sampling, probe: bool = False
@@ -101,20 +107,29 @@ class Connection:
         if self._fatal:
             raise LLMError(self._fatal)
         timeout = self._timeout or 60 + longest / 10
-        waits = httpx2.Timeout(timeout * MOST_AHEAD, connect=5)
 
-        def post(request: dict[str, Any]) -> httpx2.Response:
-            return self._client.post("chat/completions", json=request, timeout=waits)
+        def post(turns: Any) -> Any:
+            return self._client.chat.completions.with_raw_response.create(
+                messages=turns,
+                extra_headers=self._headers,
+                timeout=openai.Timeout(timeout * MOST_AHEAD, connect=5),
+                **options,
+            ).http_response
 
         sampling.caps.take(reserved)
         try:
-            sent = in_background(post, {"messages": list(map(asdict, messages)), **options})
-            response = await_turn(self.url, sent, timeout)
-            if response.is_error or not (answer := read_answer(_parsed(response), sampling.stop, prompt)):
-                self._raise_for(response)
+            response = await_turn(self.url, in_background(post, list(map(asdict, messages))), timeout)
+            body = _parsed(response.text)
+            answer = read_answer(body, sampling.stop, prompt)
+            if answer is None and (status := inner_status(body)):
+                self._raise_for(status, response.text, response.headers)
+            if answer is None:
+                raise Failed(BROKEN, f"the reply is not a chat completion: {self._quote(response.text)}")
             used = answer.usage.prompt_tokens + answer.usage.completion_tokens
-        except httpx2.HTTPError as error:
-            raise Failed(UNREACHABLE, self._quote(str(error))) from None
+        except openai.APIStatusError as error:
+            self._raise_for(error.status_code, error.response.text, error.response.headers)
+        except openai.APIConnectionError as error:
+            raise Failed(UNREACHABLE, self._quote(str(error.__cause__))) from None
         except TimeoutError:
             used = reserved  # The server may go on, and charge for it.
             self._gate.narrow(0)
@@ -124,32 +139,29 @@ class Connection:
         self._gate.widen()
         return answer
 
-    def _raise_for(self, response: httpx2.Response) -> NoReturn:
-        body = response.text
-        if not (status := response.status_code if response.is_error else inner_status(_parsed(response))):
-            raise Failed(BROKEN, f"the reply is not a chat completion: {self._quote(body)}")
-        detail = f"HTTP {status}, {self._quote(str(complaint(_parsed(response)) or body))}"
+    def _raise_for(self, status: int, body: str, headers: Mapping[str, str]) -> NoReturn:
+        detail = f"HTTP {status}, {self._quote(str(complaint(_parsed(body)) or body))}"
         if status == 401:
             self._stop_for_key("HTTP 401")
         if status == 403:  # Of the key, or of this one input: a harmless prompt tells which.
-            raise Failed(REFUSED, detail)
+            raise Failed(REFUSED, detail) from None
         if status == 402 or "insufficient_quota" in body:
             self.stop(f"says that the account has no credit left ({detail}). Add some, and run it again.")
         if status in (404, 405):
             advice = f"Check {self.role.option()}, and that {self.role.option('_url')} ends in /v1."
             self.stop(f"has no such model or path ({detail}). {advice}")
         if status != 429 and (status == 413 or is_overflow(body)):
-            raise ContextOverflow(f"The prompt is too long for the LLM ({detail}).")
+            raise ContextOverflow(f"The prompt is too long for the LLM ({detail}).") from None
         if status not in (408, 409, 429) and status < 500:
-            raise Failed(REJECTED, detail)
-        pause = retry_after(response.headers)
+            raise Failed(REJECTED, detail) from None
+        pause = retry_after(headers)
         if pause > _LONGEST_PAUSE:
             self.stop(f"asks for a pause of {pause / 60:.0f} minutes ({detail}). Run it again then to go on.")
         if pause >= 5:
             logger.warning("The LLM server asks for a pause of %.0f s.", pause)
         if status == 429 or pause:
             self._gate.narrow(pause)
-        raise Failed(RATE_LIMITED if status == 429 else BROKEN, detail)
+        raise Failed(RATE_LIMITED if status == 429 else BROKEN, detail) from None
 
     def _stop_unreachable(self) -> NoReturn:
         self.stop(f"cannot be reached. Check that it is running, and check {self.role.option('_url')}.")
@@ -167,15 +179,14 @@ class Connection:
         return " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:300]
 
 
-def _parsed(response: httpx2.Response) -> Any:
+def _parsed(text: str) -> Any:
     with contextlib.suppress(ValueError):
-        return response.json()
+        return json.loads(text)
 
 
-def _setting(name: str) -> float:
-    """0 where it is not set."""
+def _setting(name: str) -> float | None:
     if not (value := os.environ.get(name)):
-        return 0
+        return None
     with contextlib.suppress(ValueError):
         if 0 < float(value) <= 86_400:
             return float(value)
