@@ -15,10 +15,9 @@ from flipmap.generate.shots import sentence_shots, shots_for
 from flipmap.generate.turns import MOST_TURNS, Turn, guiding_words, window_for
 from flipmap.language import Change, Span, apply, changes, distance, pieces, sentences, words
 from flipmap.models.classifier import Classifier
-from flipmap.models.labeller import PromptedLLM
 from flipmap.models.llm import Preference, Sampling, guess_prompt_tokens, guess_tokens, no_preference
 from flipmap.models.llms import load_llm
-from flipmap.models.prompted import classifier_cost
+from flipmap.models.prompted import PromptedLLM, classifier_cost
 from flipmap.records import OK, Candidate, Counterfactual, Example, Request, Shot, Usage
 from flipmap.run_settings import Settings
 

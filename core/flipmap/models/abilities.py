@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float32]
 Offsets = Sequence[tuple[Field | None, int, int]]
+Reading = tuple[list[int], list[float]]
+"""A text's tokens, and a language model's surprise at each: its negative log probability."""
+Reader = Callable[[Sequence[str]], list[Reading]]
 
 
 class Model(Protocol):

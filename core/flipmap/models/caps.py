@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -19,29 +20,25 @@ class Caps:
 
     def __init__(self, requests: int | None = None, tokens: int | None = None) -> None:
         self._caps = {"requests": requests, "tokens": tokens}
-        self._spent = {"requests": 0, "tokens": 0}
+        self._left = Counter({unit: cap or sys.maxsize for unit, cap in self._caps.items()})
         self._lock = threading.Lock()
+        self.unlimited = not (requests or tokens)
         for unit, cap in self._caps.items():
             if cap is not None and cap < 1:
                 raise UsageError(
                     f"The cap on LLM {unit} must be at least 1, not {cap}.", option=f"max_{unit}"
                 )
 
-    @property
-    def unlimited(self) -> bool:
-        return not any(self._caps.values())
-
     def take(self, tokens: int) -> None:
         """Count one request that may use up to `tokens`, before it is sent."""
         with self._lock:
             self.require(1, tokens)
-            self._spent["requests"] += 1
-            self._spent["tokens"] += tokens
+            self._left.subtract(requests=1, tokens=tokens)
 
     def require(self, requests: int, tokens: int = 0) -> None:
         """Stop unless this much is left."""
         for unit, wanted in (("requests", requests), ("tokens", tokens)):
-            if self._left(unit) < wanted:
+            if self._left[unit] < wanted:
                 raise CapReached(
                     f"Stopped at the cap of {self._caps[unit]:,} LLM {unit}. The finished rows are kept: "
                     "run it again to go on, with a higher cap if you like.",
@@ -51,15 +48,11 @@ class Caps:
     def refund(self, tokens: int) -> None:
         """Give back what a request did not use."""
         with self._lock:
-            self._spent["tokens"] -= tokens
+            self._left["tokens"] += tokens
 
     def room(self, requests: int, tokens: int) -> int:
         """How many times this much still fits."""
-        with self._lock:
-            return min(self._left("requests") // requests, self._left("tokens") // max(tokens, 1))
-
-    def _left(self, unit: str) -> int:
-        return (self._caps[unit] or sys.maxsize) - self._spent[unit]
+        return min(self._left["requests"] // requests, self._left["tokens"] // max(tokens, 1))
 
 
 CLASSIFIER_CAPS: ContextVar[Caps] = ContextVar("classifier_caps", default=Caps())  # noqa: B039  # No limit.

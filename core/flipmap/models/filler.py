@@ -1,16 +1,20 @@
 """A masked language model, which proposes words for a gap."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import regex
 import torch
+from more_itertools import chunked, flatten
 from torch import Tensor
+from torch.nn.functional import one_hot
 from transformers import AutoModelForMaskedLM
 
 from flipmap.errors import ModelError
 from flipmap.language.words import UNSPACED
 from flipmap.models import bert_stack, hub, int8, pretrained
+from flipmap.models.abilities import Reader, Reading
 from flipmap.models.cache import cached
 from flipmap.models.classifier import length_batches
 from flipmap.models.defaults import default_model
@@ -48,7 +52,7 @@ class Filler:
         self.network, self.tokenizer, missing = pretrained.load_pretrained(AutoModelForMaskedLM, name)
         if missing or self.tokenizer.mask_token_id is None:
             raise ModelError(f"{name} is not a masked language model, such as {default_model('filler')}.")
-        self._lock = FairLock()
+        self._lock, self._encode = FairLock(), partial(pretrained.token_ids, self.tokenizer)
         self._side = (pretrained.max_tokens(self.network, self.tokenizer) - 8) // 2
         sample = self.tokenizer(int8.SAMPLE, return_tensors="pt")
         self.network = int8.quantized(self.network, lambda network: network(**sample))
@@ -64,16 +68,13 @@ class Filler:
         if not gaps:
             return []
         with self._lock, torch.inference_mode():
-            lefts = self._encode([f" {gap.left}".rstrip() for gap in gaps])
-            rights = self._encode([gap.right for gap in gaps])
+            lefts = [ids[-self._side :] for ids in self._encode([f" {gap.left}".rstrip() for gap in gaps])]
+            rights = [
+                [self.tokenizer.mask_token_id] * (gap.masks - 1) + ids[: self._side]
+                for gap, ids in zip(gaps, self._encode([gap.right for gap in gaps]), strict=True)
+            ]
             olds = self._encode([f" {gap.old}".rstrip() for gap in gaps])
-            mask = [self.tokenizer.mask_token_id]
-            table = self._predict(
-                [
-                    (left[-self._side :], mask * (gap.masks - 1) + right[: self._side])
-                    for gap, left, right in zip(gaps, lefts, rights, strict=True)
-                ]
-            )
+            table = self._predict(lefts, rights)
             best = table.masked_fill(~self._is_word, -torch.inf).topk(min(count, len(self._words))).indices
             extra = [self._ids[word] for word in also if word in self._ids]
             return [
@@ -81,25 +82,29 @@ class Filler:
                 for ids, row, old in zip(best.tolist(), table, olds, strict=True)
             ]
 
-    def reader(self) -> Callable[[Sequence[str]], list[tuple[list[int], list[float]]]]:
+    def reader(self) -> Reader:
         """As a left-to-right model's, for languages that have none."""
         return self._surprise
 
-    def _surprise(self, texts: Sequence[str]) -> list[tuple[list[int], list[float]]]:
+    def _surprise(self, texts: Sequence[str]) -> list[Reading]:
         """Each text's tokens, and the negative log probability of each given those close to it.
 
         Each token takes a pass of its own. With a narrow view, variants of a text share most of theirs.
         """
         with self._lock, torch.inference_mode():
             encoded = self._encode([f" {text}" for text in texts])
-            views = [[_view(ids, i) for i in range(len(ids))] for ids in encoded]
-            distinct = list(dict.fromkeys(view for own in views for view in own))
-            losses: list[float] = []
-            for first in range(0, len(distinct), _READ_AT_ONCE):
-                batch = distinct[first : first + _READ_AT_ONCE]
-                table = self._predict([(list(left), list(right)) for left, _, right in batch])
-                losses += (-table[range(len(batch)), [token for _, token, _ in batch]]).tolist()
-        loss = dict(zip(distinct, losses, strict=True))
+            views = [
+                [
+                    (ids[:i][-_READING_SIDE:], token, ids[i + 1 :][:_READING_SIDE])
+                    for i, token in enumerate(ids)
+                ]
+                for ids in map(tuple, encoded)
+            ]
+            loss: dict[object, float] = {}
+            for batch in chunked(dict.fromkeys(flatten(views)), _READ_AT_ONCE):
+                lefts, tokens, rights = zip(*batch, strict=True)
+                losses = -self._predict(lefts, rights)[range(len(batch)), tokens]
+                loss.update(zip(batch, losses.tolist(), strict=True))
         return [(ids, [loss[view] for view in own]) for ids, own in zip(encoded, views, strict=True)]
 
     def _fills(self, ids: list[int], log_probabilities: Tensor, old: list[int]) -> list[Fill]:
@@ -110,17 +115,17 @@ class Filler:
         scores = zip(ids, log_probabilities[ids].tolist(), likeness, strict=True)
         return [Fill(self._words[i], log_probability, alike) for i, log_probability, alike in scores]
 
-    def _predict(self, sides: list[tuple[list[int], list[int]]]) -> Tensor:
+    def _predict(self, lefts: Sequence[Sequence[int]], rights: Sequence[Sequence[int]]) -> Tensor:
         """Log probabilities (gaps, vocabulary) of one token between each two lists of ids."""
-        marks, device = self.tokenizer, self.network.device
+        marks, device, sides = self.tokenizer, self.network.device, zip(lefts, rights, strict=True)
         rows = [[marks.cls_token_id, *a, marks.mask_token_id, *b, marks.sep_token_id] for a, b in sides]
         table = torch.empty(len(rows), self.network.config.vocab_size)
 
         def predict(batch: list[int]) -> Tensor:
             padded = marks.pad({"input_ids": [rows[i] for i in batch]}, padding_side="right", verbose=False)
-            inputs = {name: torch.tensor(value, device=device) for name, value in padded.items()}
-            positions = torch.tensor([[len(sides[i][0]) + 1] for i in batch], device=device)
-            wanted = torch.arange(inputs["input_ids"].shape[1], device=device) == positions
+            inputs = padded.convert_to_tensors("pt").to(device)
+            positions = torch.tensor([len(lefts[i]) + 1 for i in batch], device=device)
+            wanted = one_hot(positions, inputs.input_ids.shape[1]).bool()
             if bert_stack.applies(self.network):
                 hidden = bert_stack.hidden_at(self.network, inputs, wanted)
                 logits = bert_stack.word_logits(self.network, hidden)
@@ -132,10 +137,6 @@ class Filler:
             for part, found in halving(predict, batch, "The filler"):
                 table[part] = found
         return table
-
-    def _encode(self, texts: list[str]) -> list[list[int]]:
-        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        return list(self.tokenizer(texts, **options)["input_ids"])
 
     def _whole_words(self) -> dict[int, str]:
         """The tokens that can stand alone, by id."""
@@ -150,10 +151,6 @@ class Filler:
             if _UNSPACED_WORD.fullmatch(word)
             or (_WORD.fullmatch(word) and (marks_inside or token[0] in "Ġ▁"))
         }
-
-
-def _view(ids: list[int], i: int) -> tuple[tuple[int, ...], int, tuple[int, ...]]:
-    return tuple(ids[max(0, i - _READING_SIDE) : i]), ids[i], tuple(ids[i + 1 : i + 1 + _READING_SIDE])
 
 
 def load_filler(name: str | None = None) -> Filler:

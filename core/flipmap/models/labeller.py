@@ -1,4 +1,4 @@
-"""An LLM asked for a text's label, as a judge or as the classifier being explained."""
+"""An LLM asked for a text's label, as a judge, and as the base of the classifier `llm:NAME`."""
 
 import re
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from flipmap.errors import ContextOverflow, LLMError, ModelError, UsageError, logger
+from flipmap.errors import ContextOverflow, LLMError, ModelError, UsageError
 from flipmap.models.abilities import Floats
-from flipmap.models.caps import CLASSIFIER_CAPS, Caps
+from flipmap.models.caps import Caps
 from flipmap.models.fingerprint import fingerprint
 from flipmap.models.keys import Role
-from flipmap.models.label_answers import label_probabilities, stated_label
+from flipmap.models.label_answers import stated_label
 from flipmap.models.llm import (
     CUT_OFF,
     LLM,
@@ -24,7 +24,6 @@ from flipmap.models.llm import (
     guess_tokens,
     guess_usage,
 )
-from flipmap.models.threads import in_background
 from flipmap.records import OK, Example, Usage
 
 _REPLY = "Reply with exactly one of these and nothing else: {labels}."
@@ -34,15 +33,10 @@ _PAIR = (
     f"Which label fits the second text, given the first? {_REPLY}"
 )
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_FORCED = (
-    "For some texts the LLM would hardly begin its reply with a label, so its prediction is only the least "
-    "unlikely one. Ask for the label alone in its prompt, or use a larger LLM."
-)
 _REMINDED = (
     "For some texts the LLM stated no label until it was asked again and made to choose one. "
     "Ask for the label alone in its prompt, or use a larger LLM."
 )
-_BARE = "The LLM server gives no log-probabilities, so each probability is 0 or 1."
 
 
 class NoLabel(ModelError):
@@ -63,8 +57,7 @@ class Labeller:
     def __init__(
         self, llm: LLM, labels: Sequence[str], caps: Caps | None = None, prompt: str | None = None
     ) -> None:
-        self._llm, self._prompt = llm, prompt
-        self._sampling = Sampling(temperature=0, max_tokens=24, caps=caps or Caps())
+        self._llm, self._caps = llm, caps or Caps()
         self._warnings: set[str] = set()
         self.labels, self.source = tuple(labels), llm.identity
         self.is_fingerprinted = isinstance(llm, ScoresAnswers)  # Only an LLM in this process does that.
@@ -81,7 +74,7 @@ class Labeller:
     def _row(self, example: Example) -> Floats:
         chat, label = [Message("user", question(example, self.labels))], None
         with suppress(ContextOverflow):
-            label, _ = self._ask(example, chat, self._sampling)
+            label, _ = self._ask(example, chat, Sampling(temperature=0, max_tokens=24, caps=self._caps))
         return self._certain(label)
 
     def _ask(
@@ -109,76 +102,6 @@ class Labeller:
         return np.asarray(row / row.sum())
 
 
-class PromptedLLM(Labeller):
-    """The classifier being explained. An answer that states no label is an error, and never a guess."""
-
-    budget = 300
-    """A search's calls for one row, unless the user sets them: each is a request."""
-
-    def __init__(self, llm: LLM, labels: Sequence[str], prompt: str | None, role: Role) -> None:
-        super().__init__(llm, labels, prompt=prompt)
-        self._role = role
-        # The user's own prompt may ask for reasons before the label.
-        longest = 512 if prompt else 16 + max(map(guess_tokens, labels))
-        self._sampling = replace(self._sampling, max_tokens=longest, logprobs=True)
-        self._warned: set[str] = set()
-
-    @property
-    def bare_labels(self) -> bool:
-        return _BARE in self._warnings
-
-    @property
-    def batch_rows(self) -> int:
-        """As many as the server takes at once, and as the cap still allows."""
-        return max(1, min(self._llm.concurrency, CLASSIFIER_CAPS.get().room(1, 1)))
-
-    def probabilities(self, examples: Sequence[Example]) -> Floats:
-        if len(examples) > 1:  # A batch that stopped half-way would lose the answers that were paid for.
-            CLASSIFIER_CAPS.get().require(len(examples))
-            rows = [future.result() for future in [in_background(self._row, e) for e in examples]]
-        else:
-            rows = [self._row(example) for example in examples]
-        # In the caller's thread, since a job collects the warnings of its own thread.
-        for warning in sorted(self._warnings - self._warned):
-            self._warned.add(warning)
-            logger.warning(warning)
-        return np.array(rows, np.float32)
-
-    def _row(self, example: Example) -> Floats:
-        chat = [Message("user", question(example, self.labels, self._prompt, self._role))]
-        caps = CLASSIFIER_CAPS.get()
-        try:
-            if isinstance(self._llm, ScoresAnswers):
-                return self._scored(self._llm, chat, caps)
-            return self._written(example, chat, replace(self._sampling, caps=caps))
-        except ContextOverflow as error:
-            raise NoLabel(f'The LLM cannot read "{_short(example.joined)}". {error.template}') from None
-
-    def _scored(self, llm: ScoresAnswers, chat: Sequence[Message], caps: Caps) -> Floats:
-        """Each label's probability as the start of the reply, in its usual spellings."""
-        spelt = {s: i for i, x in enumerate(self.labels) for s in (x.lower(), x[:1].upper() + x[1:])}
-        spelt |= {label: i for i, label in enumerate(self.labels)}
-        each = np.exp(np.array(llm.log_probabilities(chat, list(spelt), caps), np.float64))
-        mass = np.bincount(list(spelt.values()), each) + 1e-300
-        if mass.sum() < 0.1:
-            self._warnings.add(_FORCED)
-        return np.asarray(mass / mass.sum(), np.float32)
-
-    def _written(self, example: Example, chat: Sequence[Message], sampling: Sampling) -> Floats:
-        label, answer = self._ask(example, chat, sampling)
-        if label is None:
-            said = f'"{_short(answer.text)}"' if answer.status == OK else answer.status
-            raise NoLabel(
-                f'The LLM gave no label for "{_short(example.joined)}". Its answer: {said}. Ask for one of '
-                f"{_short(', '.join(self.labels))} alone in {self._role.option('_prompt')}, "
-                "or leave that row out."
-            )
-        row = label_probabilities(answer.tokens, label, self.labels)
-        if row is None:
-            self._warnings.add(_BARE)
-        return self._certain(label) if row is None else row
-
-
 def question(
     example: Example, labels: Sequence[str], prompt: str | None = None, role: Role = Role.MODEL
 ) -> str:
@@ -200,7 +123,3 @@ def question(
 def labelling_cost(examples: Sequence[Example], labels: Sequence[str], prompt: str | None = None) -> Usage:
     """Roughly what it costs to ask for each example's label once."""
     return guess_usage([question(e, labels, prompt) for e in examples], max(map(guess_tokens, labels)))
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= 120 else f"{text[:117]}..."

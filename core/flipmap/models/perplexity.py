@@ -3,9 +3,11 @@
 import functools
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 from transformers import AutoModelForCausalLM
@@ -13,6 +15,7 @@ from transformers.pytorch_utils import Conv1D
 
 from flipmap.errors import ModelError
 from flipmap.models import hub, int8, pretrained
+from flipmap.models.abilities import Reader, Reading
 from flipmap.models.cache import cached
 from flipmap.models.classifier import length_batches
 from flipmap.models.defaults import default_model
@@ -20,10 +23,10 @@ from flipmap.models.device import batch_tokens
 from flipmap.models.lock import FairLock
 from flipmap.models.memory import halving, memory_advice
 from flipmap.models.variants import VariantReader
-from flipmap.records import Progress, no_progress
 
 _MAX_TOKENS = 1024
 _WHO = "The language model"
+_TRIAL_CALLS = [[5, 6, 7, 8], [5, 9, 7, 6]], [[5, 6, 10, 11], [12, 6, 5, 7]]
 
 
 class LanguageModel:
@@ -32,28 +35,25 @@ class LanguageModel:
         if missing:
             raise ModelError(f"{name} is not a left-to-right language model, such as GPT-2.")
         _plain_layers(self.network)
-        self.identity = hub.identity(name)
         self.max_tokens = min(_MAX_TOKENS, pretrained.max_tokens(self.network, self.tokenizer))
         self._lock = FairLock()
         marks = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id, 0)
         self._start = next(token for token in marks if token is not None)
 
-    def perplexities(self, texts: Sequence[str], progress: Progress = no_progress) -> list[float]:
+    def perplexities(self, texts: Sequence[str]) -> list[float]:
         """Over the first 1,024 tokens, of which the very first is the start token. NaN for an empty text."""
-        sequences = [ids[: self.max_tokens - 1] for ids in self._encode(texts)]
-        usable = [i for i, ids in enumerate(sequences) if ids]
-        result = [math.nan] * len(texts)
-        done = 0
-        for batch in length_batches([len(sequences[i]) for i in usable], batch_tokens() // 2):
-            rows = [usable[i] for i in batch]
-            parts = halving(self._mean_losses, [sequences[row] for row in rows], _WHO)
-            for row, loss in zip(rows, [loss for _, losses in parts for loss in losses], strict=True):
-                result[row] = math.exp(loss)
-            done += len(rows)
-            progress("Measuring perplexity", done, len(usable))
-        return result
+        sequences, found = self._encode(texts), dict[int, list[float]]()
 
-    def reader(self) -> Callable[[Sequence[str]], list[tuple[list[int], list[float]]]]:
+        def losses(rows: list[int]) -> list[list[float]]:
+            with self._lock, torch.inference_mode():
+                return self._token_losses([sequences[row] for row in rows], self.network)
+
+        for batch in length_batches(list(map(len, sequences)), batch_tokens() // 2):
+            for part in halving(losses, batch, _WHO):
+                found.update(zip(*part, strict=True))
+        return [math.exp(statistics.fmean(found[row] or [math.nan])) for row in sorted(found)]
+
+    def reader(self) -> Reader:
         """For the variants of one text: each one's tokens, and the negative log probability of each.
 
         These serve to rank edits, so they may come from the int8 copy. `perplexities` never do.
@@ -66,9 +66,9 @@ class LanguageModel:
             with self._lock, torch.inference_mode():
                 return variants.losses(sequences) if variants else self._token_losses(sequences, network)
 
-        def read(texts: Sequence[str]) -> list[tuple[list[int], list[float]]]:
-            sequences = [ids[: self.max_tokens - 1] for ids in self._encode(texts)]
-            return [each for part in halving(losses, sequences, _WHO) for each in zip(*part, strict=True)]
+        def read(texts: Sequence[str]) -> list[Reading]:
+            parts = halving(losses, self._encode(texts), _WHO)
+            return [each for part in parts for each in zip(*part, strict=True)]
 
         return read
 
@@ -86,29 +86,21 @@ class LanguageModel:
         config = self.network.config.get_text_config()
         if any(getattr(config, name, None) for name in ("sliding_window", "window_size")):
             return False
-        calls = [[[5, 6, 7, 8], [5, 9, 7]], [[5, 6, 10, 11], [12, 6]]]
-        with self._lock, torch.inference_mode():
-            reader = VariantReader(self.network, self._start)
-            try:
-                pairs = [
-                    p
-                    for c in calls
-                    for p in zip(reader.losses(c), self._token_losses(c, self.network), strict=True)
-                ]
-            except Exception:  # Each architecture fails in its own way.
-                return False
-        return all(torch.allclose(torch.tensor(a), torch.tensor(b), atol=1e-4) for a, b in pairs)
+        reader = VariantReader(self.network, self._start)
+        with (
+            self._lock,
+            torch.inference_mode(),
+            suppress(Exception),
+        ):  # Each architecture fails in its own way.
+            return all(
+                np.allclose(reader.losses(call), self._token_losses(call, self.network), atol=1e-4)
+                for call in _TRIAL_CALLS
+            )
+        return False
 
     def _encode(self, texts: Sequence[str]) -> list[list[int]]:
-        if not texts:
-            return []
-        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
         with self._lock:
-            return list(self.tokenizer(list(texts), **options)["input_ids"])
-
-    def _mean_losses(self, sequences: list[list[int]]) -> list[float]:
-        with self._lock, torch.inference_mode():
-            return [statistics.fmean(losses) for losses in self._token_losses(sequences, self.network)]
+            return [ids[: self.max_tokens - 1] for ids in pretrained.token_ids(self.tokenizer, texts)]
 
     def _token_losses(self, sequences: list[list[int]], network: Any) -> list[list[float]]:
         """By the plain forward pass, after the start token."""

@@ -1,6 +1,6 @@
 """Opening a Hugging Face checkpoint, with advice for each way that it fails."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -66,6 +66,15 @@ def load_pretrained(auto_class: Any, name: str, **options: Any) -> tuple[Any, An
         if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
             raise ModelError(f"{name} has no tokenizer files. Add them with tokenizer.save_pretrained().")
         return network.to(device()).eval(), tokenizer, missing
+
+
+def token_ids(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
+    """Without special tokens, even where a text spells one."""
+    found = (
+        texts
+        and tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False).input_ids
+    )
+    return list(found)
 
 
 def max_tokens(network: Any, tokenizer: Any) -> int:

@@ -9,27 +9,36 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from urllib.parse import parse_qs, parse_qsl, urlencode
 
 import numpy as np
 
-from flipmap.errors import OPTION, UsageError
+from flipmap.data.classes import listing
+from flipmap.errors import OPTION, ContextOverflow, UsageError, logger
 from flipmap.models.caps import CLASSIFIER_CAPS, Caps
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.models.defaults import default_model
 from flipmap.models.keys import Role, check_url, key_for, origin
 from flipmap.models.kinds import Context, ModelSpec, reference
-from flipmap.models.labeller import PromptedLLM, labelling_cost
-from flipmap.models.llm import LLM
+from flipmap.models.label_answers import label_probabilities
+from flipmap.models.labeller import Labeller, NoLabel, labelling_cost, question
+from flipmap.models.llm import Message, Sampling, ScoresAnswers, guess_tokens
 from flipmap.models.llms import load_llm
 from flipmap.models.one_class import split_class
 from flipmap.models.second_opinion import ZeroShot, canonical, refuse_numbered, speaking
-from flipmap.records import Example, Usage
+from flipmap.models.threads import in_background
+from flipmap.records import OK, Example, Usage
 
 PROMPTED = ("llm:", "zero-shot:")
 _KEYS: ContextVar[Mapping[str, str]] = ContextVar("classifier_keys", default={})  # noqa: B039  # Never changed.
+_LEAST_MASS = 0.1  # The share of all replies that begin with a label.
+_FORCED = (
+    "For some texts the LLM would hardly begin its reply with a label, so its prediction is only the least "
+    "unlikely one. Ask for the label alone in its prompt, or use a larger LLM."
+)
+_BARE = "The LLM server gives no log-probabilities, so each probability is 0 or 1."
 
 
 @dataclass(frozen=True)
@@ -103,6 +112,81 @@ class LLMAccess:
         self._undo.close()
 
 
+class PromptedLLM(Labeller):
+    """The classifier being explained. An answer that states no label is an error, and never a guess."""
+
+    budget = 300
+    """A search's calls for one row, unless the user sets them: each is a request."""
+
+    def __init__(self, asked: Prompted, key: str | None = None) -> None:
+        if not asked.prompt:
+            refuse_numbered(asked.labels, f"Without {asked.role.option('_prompt')}, an LLM")
+        if asked.url and key is None:
+            typed = _KEYS.get().get(origin(asked.url), "" if asked.typed_key else None)
+            key = key_for(asked.url, typed, asked.role)
+        llm = load_llm(asked.model.removeprefix("llm:"), asked.url, key, asked.role)
+        super().__init__(llm, asked.labels, prompt=asked.prompt)
+        self.asked, self.reference, self._key = asked, str(asked), key
+        self._warned: set[str] = set()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """It travels to a Ray worker as its name and its key, since a worker has another environment."""
+        return PromptedLLM, (self.asked, self._key)
+
+    @property
+    def bare_labels(self) -> bool:
+        return _BARE in self._warnings
+
+    @property
+    def batch_rows(self) -> int:
+        """As many as the server takes at once, and as the cap still allows."""
+        return max(1, min(self._llm.concurrency, CLASSIFIER_CAPS.get().room(1, 1)))
+
+    def probabilities(self, examples: Sequence[Example]) -> Floats:
+        if len(examples) > 1:  # A batch that stopped half-way would lose the answers that were paid for.
+            CLASSIFIER_CAPS.get().require(len(examples))
+            rows = [future.result() for future in [in_background(self._row, e) for e in examples]]
+        else:
+            rows = [self._row(example) for example in examples]
+        # In the caller's thread, since a job collects the warnings of its own thread.
+        for warning in sorted(self._warnings - self._warned):
+            self._warned.add(warning)
+            logger.warning(warning)
+        return np.array(rows, np.float32)
+
+    def _row(self, example: Example) -> Floats:
+        chat = [Message("user", question(example, self.labels, self.asked.prompt, self.asked.role))]
+        # The user's own prompt may ask for reasons before the label.
+        longest = 512 if self.asked.prompt else 16 + max(map(guess_tokens, self.labels))
+        sampling = Sampling(temperature=0, max_tokens=longest, logprobs=True, caps=CLASSIFIER_CAPS.get())
+        try:
+            if isinstance(self._llm, ScoresAnswers):
+                return self._scored(self._llm, chat)
+            label, answer = self._ask(example, chat, sampling)
+        except ContextOverflow as error:
+            raise NoLabel(f'The LLM cannot read "{example.joined:.120}". {error.template}') from None
+        if label is None:
+            said = f'"{answer.text:.120}"' if answer.status == OK else answer.status
+            raise NoLabel(
+                f'The LLM gave no label for "{example.joined:.120}". Its answer: {said}. Ask for one of '
+                f"{listing(self.labels)} alone in {self.asked.role.option('_prompt')}, or leave that row out."
+            )
+        if (row := label_probabilities(answer.tokens, label, self.labels)) is not None:
+            return row
+        self._warnings.add(_BARE)
+        return self._certain(label)
+
+    def _scored(self, llm: ScoresAnswers, chat: Sequence[Message]) -> Floats:
+        """Each label's probability as the start of the reply, in its usual spellings."""
+        spelt = {s: i for i, x in enumerate(self.labels) for s in (x.lower(), x[:1].upper() + x[1:])}
+        spelt |= {label: i for i, label in enumerate(self.labels)}
+        each = np.exp(llm.log_probabilities(chat, list(spelt), CLASSIFIER_CAPS.get()))
+        mass = np.bincount(list(spelt.values()), each) + 1e-300
+        if mass.sum() < _LEAST_MASS:
+            self._warnings.add(_FORCED)
+        return np.asarray(mass / mass.sum(), np.float32)
+
+
 def load(spec: str, context: Context) -> Classifier:
     """The context's labels serve where the name has none of its own. No request is sent."""
     asked = Prompted.parse(split_class(spec)[0])
@@ -113,10 +197,10 @@ def load(spec: str, context: Context) -> Classifier:
             f"{asked.model} needs two or more distinct labels to choose from. Use labelled data, or list "
             f"them with {OPTION.model_labels}."
         )
-    if name and not asked.url and Path(name).expanduser().is_dir():
-        asked = replace(asked, model=f"{kind}:{Path(name).expanduser().absolute()}")
-    shown = f"{kind}:{name}"
-    return Classifier(_llm(asked), shown) if kind == "llm" else _zero_shot(asked, shown)
+    shown, folder = asked.model, Path(name).expanduser()
+    if name and not asked.url and folder.is_dir():
+        asked = replace(asked, model=f"{kind}:{folder.absolute()}")
+    return Classifier(PromptedLLM(asked), shown) if kind == "llm" else _zero_shot(asked, shown)
 
 
 def as_baseline(model: ModelSpec) -> ModelSpec:
@@ -132,8 +216,7 @@ def classifier_cost(classifier: Classifier, examples: Sequence[Example], times: 
         return Usage()
     asked = Prompted.parse(reference(classifier))
     once = labelling_cost(examples, asked.labels, asked.prompt)
-    counts = once.llm_requests, once.prompt_tokens, once.completion_tokens
-    return Usage(0, 0, *(round(count * times) for count in counts))
+    return Usage(*(round(count * times) for count in astuple(once)))
 
 
 def without_settings(name: str) -> str:
@@ -142,7 +225,7 @@ def without_settings(name: str) -> str:
 
 
 def is_served(classifier: Classifier) -> bool:
-    return isinstance(classifier.model, _Portable) and bool(classifier.model.asked.url)
+    return isinstance(classifier.model, PromptedLLM) and bool(classifier.model.asked.url)
 
 
 def offline(classifier: Classifier) -> Classifier:
@@ -156,30 +239,8 @@ class _Guesser:
     identity: str = "guesser"
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
-        return np.eye(len(self.labels), dtype=np.float32)[
-            [len(e.joined) % len(self.labels) for e in examples]
-        ]
-
-
-def _llm(asked: Prompted, key: str | None = None) -> PromptedLLM:
-    if not asked.prompt:
-        refuse_numbered(asked.labels, f"Without {asked.role.option('_prompt')}, an LLM")
-    if asked.url and key is None:
-        typed = _KEYS.get().get(origin(asked.url), "" if asked.typed_key else None)
-        key = key_for(asked.url, typed, asked.role)
-    llm = load_llm(asked.model.removeprefix("llm:") or None, asked.url, key, asked.role)
-    return _Portable(llm, asked, key)
-
-
-class _Portable(PromptedLLM):
-    """It travels to a Ray worker as its name and its key, since a worker has another environment."""
-
-    def __init__(self, llm: LLM, asked: Prompted, key: str | None) -> None:
-        super().__init__(llm, asked.labels, asked.prompt, asked.role)
-        self.asked, self.reference, self._key = asked, str(asked), key
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return _llm, (self.asked, self._key)
+        chosen = [len(example.joined) % len(self.labels) for example in examples]
+        return np.eye(len(self.labels), dtype=np.float32)[chosen]
 
 
 def _zero_shot(asked: Prompted, shown: str) -> Classifier:

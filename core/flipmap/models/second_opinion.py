@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from more_itertools import chunked
 
 from flipmap.errors import OPTION, ModelError, UsageError
 from flipmap.models.abilities import Tokenized
@@ -93,19 +94,19 @@ class ZeroShot:
             self.identity += " by logits"
 
     def probabilities(self, examples: Sequence[Example]) -> Floats:
+        from scipy.special import softmax
+
         asked = [Example(e.joined, hypothesis) for e in examples for hypothesis in self._hypotheses.values()]
         if self._logits:
-            starts = range(0, len(asked), _PAIRS_AT_ONCE)
             with self._nli.lock:
-                logits = np.concatenate([self._logits(asked[i : i + _PAIRS_AT_ONCE])[0] for i in starts])
-            entailment = logits[:, self._yes].reshape(len(examples), -1)
-            weights = np.exp(entailment - entailment.max(1, keepdims=True))
-            return np.asarray(weights / weights.sum(1, keepdims=True))
-        answers = self._nli.probabilities(asked) + np.float32(1e-12)
-        odds = np.ones((len(examples), len(self.labels)), np.float32)
-        entailed = answers[:, self._yes] / answers[:, self._no]
-        odds[:, list(self._hypotheses)] = entailed.reshape(len(examples), -1)
-        return np.asarray(odds / odds.sum(1, keepdims=True))
+                logits = np.concatenate([self._logits(part)[0] for part in chunked(asked, _PAIRS_AT_ONCE)])
+            support = logits[:, self._yes]
+        else:
+            logits = np.log(self._nli.probabilities(asked) + 1e-12)
+            support = logits[:, self._yes] - logits[:, self._no]
+        table = np.zeros((len(examples), len(self.labels)), np.float32)
+        table[:, list(self._hypotheses)] = support.reshape(len(examples), -1)
+        return np.asarray(softmax(table, 1))
 
     def truncated(self, examples: Sequence[Example]) -> list[bool]:
         longest = max(self._hypotheses.values(), key=len)

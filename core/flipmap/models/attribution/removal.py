@@ -1,15 +1,15 @@
 """Importance by taking words out, which needs nothing of a classifier but its probabilities."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from more_itertools import chunked
 
 from flipmap.errors import OPTION, UsageError
 from flipmap.language import Change, apply
 from flipmap.models.attribution.gradients import Words
-from flipmap.models.classifier import Classifier
+from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example
 
 _CHARACTERS_AT_ONCE = 4_000_000
@@ -19,8 +19,9 @@ _MOST_SHAP_WORDS = 4000
 def occlusion(classifier: Classifier, example: Example, found: Words, output: int, seed: int) -> list[float]:
     """How far the label's log-odds fall without each word."""
     gone = [(), *((i,) for i in range(len(found)))]
-    odds = log_odds(_probabilities_without(classifier, example, found, gone), output)
-    return [float(odds[0] - value) for value in odds[1:]]
+    floored = _probabilities_without(classifier, example, found, gone).astype(np.float64) + 1e-12
+    odds = np.log(floored[:, output] / np.delete(floored, output, 1).sum(1))
+    return list(odds[0] - odds[1:])
 
 
 def shap(classifier: Classifier, example: Example, found: Words, output: int, seed: int) -> list[float]:
@@ -29,11 +30,9 @@ def shap(classifier: Classifier, example: Example, found: Words, output: int, se
     from captum.attr import KernelShap
 
     def forward(kept: torch.Tensor) -> torch.Tensor:
-        gone = [tuple(np.flatnonzero(row == 0).tolist()) for row in kept.numpy()]
-        distinct = list(dict.fromkeys(gone))
-        values = _probabilities_without(classifier, example, found, distinct)
-        by_subset = dict(zip(distinct, values[:, output].tolist(), strict=True))
-        return torch.tensor([by_subset[indices] for indices in gone])
+        gone, again = np.unique(kept.numpy() == 0, axis=0, return_inverse=True)
+        values = _probabilities_without(classifier, example, found, map(np.flatnonzero, gone))
+        return torch.tensor(values[again, output])
 
     if len(found) > _MOST_SHAP_WORDS:  # Its table of samples grows with the square of the words.
         raise UsageError(
@@ -56,24 +55,16 @@ def shap(classifier: Classifier, example: Example, found: Words, output: int, se
     method, samples = KernelShap(forward), 200 + 4 * len(found)
     method.perturb_func = subsets
     values = method.attribute(torch.ones(1, len(found)), n_samples=samples, perturbations_per_eval=samples)
-    return [float(value) for value in values[0]]
-
-
-def log_odds(probabilities: NDArray[np.float32], output: int) -> NDArray[np.float64]:
-    """Of one label against all others, for each row."""
-    floored = probabilities.astype(np.float64) + 1e-12
-    return np.asarray(np.log(floored[:, output]) - np.log(np.delete(floored, output, 1).sum(1)))
+    return list(values[0].tolist())
 
 
 def _probabilities_without(
-    classifier: Classifier, example: Example, found: Words, gone: Sequence[Iterable[int]]
-) -> NDArray[np.float32]:
+    classifier: Classifier, example: Example, found: Words, gone: Iterable[Iterable[int]]
+) -> Floats:
     """Each variant is a copy of the text, so those of a long one are made a few at a time."""
-    size = max(1, _CHARACTERS_AT_ONCE // max(1, len(example.joined)))
-    parts = (gone[first : first + size] for first in range(0, len(gone), size))
-    return np.concatenate(
-        [classifier.probabilities([_without(example, found, g) for g in part]) for part in parts]
-    )
+    variants = (_without(example, found, indices) for indices in gone)
+    parts = chunked(variants, 1 + _CHARACTERS_AT_ONCE // len(example.joined))
+    return np.concatenate(list(map(classifier.probabilities, parts)))
 
 
 def _without(example: Example, found: Words, indices: Iterable[int]) -> Example:
