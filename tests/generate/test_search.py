@@ -8,8 +8,7 @@ from scripted_server import ScriptedServer
 
 from flipmap.generate.helpers import helper_models
 from flipmap.generate.method import MethodInputs, build_method
-from flipmap.generate.search import constraints, editor
-from flipmap.generate.search.constraints import Constraint
+from flipmap.generate.search import editor
 from flipmap.generate.search.edits import Edit
 from flipmap.generate.search.saliency import OcclusionSaliency
 from flipmap.generate.search.scorer import Budget, Scorer
@@ -105,24 +104,13 @@ def test_the_search_stops_calling_the_classifier_once_its_time_has_passed(monkey
     assert free.usage.model_calls > 50
 
 
-def test_a_new_source_of_edits_and_a_new_constraint_each_take_one_entry(monkeypatch):
-    class Shouting:
-        kinds = ("replace",)
-
-        def edits(self, proposer, text, places, wide):
-            return [
-                Edit(place, place.anchor.text.upper(), 0.0) for place in places if place.start < place.end
-            ]
-
-    class KeepFood(Constraint):
-        def allows(self, text, change):
-            return "food" not in text[change.start : change.end]
+def test_a_new_source_of_edits_takes_one_entry(monkeypatch):
+    def shouting(proposer, text, places):
+        return [Edit(place, place.anchor.text.upper(), 0.0) for place in places if place.start < place.end]
 
     classifier = load_classifier(lambda texts: [0.1 + 0.8 * ("FOOD" in text) for text in texts])
-    monkeypatch.setattr(editor, "SOURCES", [*editor.SOURCES, Shouting()])
+    monkeypatch.setitem(editor.SOURCES, shouting, {"replace"})
     assert generate(classifier, "The food came.", budget=300).text == "The FOOD came."
-    monkeypatch.setattr(constraints, "CONSTRAINTS", [*constraints.CONSTRAINTS, KeepFood])
-    assert "food" in generate(classifier, "The food came.", budget=300).text
 
 
 def test_where_a_classifier_gives_no_hint_every_word_gets_its_turn():

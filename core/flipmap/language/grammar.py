@@ -27,20 +27,7 @@ HAVE = word_set("have has had")
 DO = word_set("do does did")
 MODALS = word_set("can cannot could will would shall should may might must")
 AUXILIARIES = BE | HAVE | DO | MODALS
-NUMBERS = (
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "twenty",
-)
+NUMBERS = word_set("two three four five six seven eight nine ten eleven twelve twenty")
 # They fit almost anywhere and say almost nothing, so a masked language model offers them everywhere.
 _FILLERS = word_set(
     "nearby afterwards afterward also too again already anyway anyways here there now then today yesterday "

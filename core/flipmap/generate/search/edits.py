@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from more_itertools import split_when
+
 from flipmap.generate.search.tuning import PASSAGE_WORDS, SHORT_WORDS
 from flipmap.language import Change, Span, sentences, words
 
@@ -51,20 +53,19 @@ def is_short(text: str) -> bool:
     return len(words(text)) <= SHORT_WORDS
 
 
-def joined(text: str, found: Sequence[Span], i: int) -> bool:
-    """Whether words i and i + 1 have nothing between them but a space."""
-    return 0 <= i < len(found) - 1 and text[found[i].end : found[i + 1].start] in (" ", "")
+def by_word(places: Sequence[Place]) -> dict[Span, Place]:
+    """One place for each word that has any."""
+    return {place.anchor: place for place in places}
+
+
+def has_hyphen(text: str, start: int, end: int) -> bool:
+    """Whether `[start:end]` is only a part of a compound."""
+    return text.endswith("-", 0, start) or text.startswith("-", end)
 
 
 def clauses(text: str) -> list[list[Span]]:
     """The runs of words that no mark divides, other than a hyphen."""
-    found = words(text)
-    runs: list[list[Span]] = []
-    for i, word in enumerate(found):
-        if not i or text[found[i - 1].end : word.start] not in (" ", "", "-"):
-            runs.append([])
-        runs[-1].append(word)
-    return runs
+    return list(split_when(words(text), lambda a, b: text[a.end : b.start] not in (" ", "", "-")))
 
 
 def passages(text: str, short: bool) -> list[Span]:

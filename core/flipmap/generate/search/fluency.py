@@ -1,17 +1,15 @@
 """How much less natural an edit makes a text."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from more_itertools import chunked
 from rapidfuzz.distance import Indel, Postfix
 
 from flipmap.generate.corpus import plain_words
 from flipmap.generate.search.edits import Proposal
 from flipmap.generate.search.tuning import SEAM_WEIGHT, USUAL_SURPRISE
-
-Reading = tuple[list[int], list[float]]
-Reader = Callable[[Sequence[str]], list[Reading]]
-"""Each text's tokens, and a language model's surprise at each."""
+from flipmap.models.abilities import Reader, Reading
 
 # Bounds the square attention mask of one call.
 _CHARACTERS_PER_CALL = 3000
@@ -46,8 +44,7 @@ class Fluency:
     def _read_all(self, groups: Sequence[Sequence[str]]) -> None:
         new = sorted({text for group in groups for text in group} - self._read.keys())
         size = max(1, _CHARACTERS_PER_CALL // max(map(len, ["-", *new])))
-        for first in range(0, len(new), size):
-            texts = new[first : first + size]
+        for texts in chunked(new, size):
             self._read.update(zip(texts, self._reader([self._lead + _ended(t) for t in texts]), strict=True))
 
 
@@ -63,15 +60,14 @@ def _ended(text: str) -> str:
 
 
 def _seam(before: Reading, donor: Reading, after: Reading) -> float:
-    usual: list[float | None] = [None] * len(after[0])
+    usual: dict[int, float] = {}
     for ids, surprises in (before, donor):
         for old, new, size in Indel.opcodes(ids, after[0]).as_matching_blocks():
-            for k in range(size):
-                usual[new + k] = max(usual[new + k] or 0.0, surprises[old + k])
-    rises = (
-        now - (USUAL_SURPRISE if then is None else then) for now, then in zip(after[1], usual, strict=True)
+            for k, surprise in enumerate(surprises[old : old + size], new):
+                usual[k] = max(usual.get(k, 0.0), surprise)
+    return SEAM_WEIGHT * sum(
+        max(0.0, now - usual.get(k, USUAL_SURPRISE) - 1) for k, now in enumerate(after[1])
     )
-    return SEAM_WEIGHT * sum(max(0.0, rise - 1) for rise in rises)
 
 
 def _cost(before: Reading, after: Reading) -> float:

@@ -1,15 +1,14 @@
 """Proposing edits: choose the most salient words, ask each source for edits there, keep the legal ones."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from flipmap.generate.corpus import Corpus
 from flipmap.generate.search.constraints import Limits
-from flipmap.generate.search.edits import Edit, Place, Proposal, joined, passages
+from flipmap.generate.search.edits import Edit, Place, Proposal, passages
 from flipmap.generate.search.fills import doubts, gap_at, grammatical, usable
 from flipmap.generate.search.kinds import kind_of
 from flipmap.generate.search.saliency import Saliency
@@ -31,16 +30,8 @@ from flipmap.language.grammar import is_content
 from flipmap.models.filler import Fill, Filler, Gap
 from flipmap.run_settings import KINDS
 
-_FLOOR = LEAST_LOG_PROBABILITY
-
-
-class EditSource(Protocol):
-    @property
-    def kinds(self) -> Sequence[str]:
-        """What its edits can be. It is asked only where the user allows one of these."""
-
-    def edits(self, proposer: "Proposer", text: str, places: Sequence[Place], wide: bool) -> Iterable[Edit]:
-        """Edits at the places, of which the most salient come first. `wide` asks for larger edits too."""
+EditSource = Callable[["Proposer", str, Sequence[Place]], Iterable[Edit]]
+"""Gives edits of a text at the places, of which the most salient come first."""
 
 
 @dataclass
@@ -48,9 +39,10 @@ class Proposer:
     """For the drafts of one row. `cache` holds the filler's answers, and the `favoured` words get a bonus.
 
     While it is `strict`, it keeps to the rules of English grammar. Otherwise breaking one is only doubtful.
+    While it is `wide`, it asks for larger edits too.
     """
 
-    sources: Sequence[EditSource]
+    sources: Mapping[EditSource, set[str]]
     limits: Limits
     saliency: Saliency
     filler: Filler
@@ -60,6 +52,7 @@ class Proposer:
     random: np.random.Generator
     english: bool
     strict: bool = False
+    wide: bool = False
 
     @property
     def kinds(self) -> Sequence[str]:
@@ -71,7 +64,7 @@ class Proposer:
         """Legal edits at and beside the most salient words, of which `count` are content words."""
         if not (found := words(text)):
             return []
-        self.strict = self.english and not lenient
+        self.strict, self.wide = self.english and not lenient, wide
         importance = self.saliency.importance(text, found)
         stretches = passages(text, short)
         gaps: dict[tuple[int, int], Place] = {}
@@ -84,8 +77,8 @@ class Proposer:
                 for start, end in _spans(text, found, i, passage, wide):
                     gaps.setdefault((start, end), Place(start, end, found[i], passage, weight))
         places = list(gaps.values())
-        sources = [source for source in self.sources if {*source.kinds} & {*self.kinds}]
-        return self._legal(text, [e for source in sources for e in source.edits(self, text, places, wide)])
+        sources = [source for source, kinds in self.sources.items() if kinds.intersection(self.kinds)]
+        return self._legal(text, [edit for source in sources for edit in source(self, text, places)])
 
     def replacements(self, text: str, found: Sequence[Span]) -> list[list[Proposal]]:
         """For each of the words, the legal ones that could take its place, the highest prior first."""
@@ -96,7 +89,10 @@ class Proposer:
         opposites = list(dict.fromkeys(fill.word for fills in hints for fill in fills))
         fills = self.filler.fill([gap_at(text, p) for p in places], FILLS_ASKED // 4, opposites)
         return [
-            self._legal(text, self.best_fills(text, p, sorted(own, key=lambda f: -f.likeness), _FLOOR - 1))
+            self._legal(
+                text,
+                self.best_fills(text, p, sorted(own, key=lambda f: -f.likeness), LEAST_LOG_PROBABILITY - 1),
+            )
             for p, own in zip(places, fills, strict=True)
         ]
 
@@ -106,7 +102,9 @@ class Proposer:
         self.cache.update(zip(new, self.filler.fill(new, FILLS_ASKED, self.favoured), strict=True))
         return [self.cache[gap] for gap in gaps]
 
-    def best_fills(self, text: str, place: Place, fills: Sequence[Fill], floor: float = _FLOOR) -> list[Edit]:
+    def best_fills(
+        self, text: str, place: Place, fills: Sequence[Fill], floor: float = LEAST_LOG_PROBABILITY
+    ) -> list[Edit]:
         """The fills that are likeliest, most like the old word, and most in favour of the target."""
         doubt = doubts(fills)
         fitting = grammatical(text, place, fills) if self.english else doubt.keys()
@@ -149,11 +147,13 @@ def _around(word: Span, stretches: Sequence[Span]) -> Span:
 
 def _spans(text: str, found: Sequence[Span], i: int, passage: Span, wide: bool) -> Iterator[tuple[int, int]]:
     word = found[i]
-    yield word.start, word.end
-    opens_with_capital = word.text[0].isupper() and starts_sentence(text, word.start)
-    if not opens_with_capital and (word.start == 0 or joined(text, found, i - 1)):
-        yield word.start, word.start
-    if not joined(text, found, i) and text[word.end : word.end + 1] in ".,;!?。，；！？、":
-        yield word.end, word.end
-    if wide and joined(text, found, i - 1) and found[i - 1].start >= passage.start:
-        yield found[i - 1].start, word.end
+    start, end = word.start, word.end
+    # Words are joined where nothing but a space stands between them.
+    follows = i > 0 and text[found[i - 1].end : start] in (" ", "")
+    yield start, end
+    if (follows or start == 0) and not (word.text[0].isupper() and starts_sentence(text, start)):
+        yield start, start
+    if text[end : end + 1] in ".,;!?。，；！？、":
+        yield end, end
+    if wide and follows and found[i - 1].start >= passage.start:
+        yield found[i - 1].start, end

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from more_itertools import chunked
 
 from flipmap.generate.search.scorer import Scorer
 from flipmap.generate.search.tuning import FILLS_PROBED, GRADIENT_WEIGHT, PROBE_WEIGHT
@@ -64,7 +65,7 @@ class OcclusionSaliency:
         # Each spelling is occluded once for the whole search, and in groups where calls are short.
         new = list(dict.fromkeys(word.text for word in found if word.text not in self._occluded))
         size = math.ceil(len(new) / max(1, self._scorer.budget.left // 3)) or 1
-        groups = [new[i : i + size] for i in range(0, len(new), size)]
+        groups = list(chunked(new, size))
         variants = [apply(text, [Change(w.start, w.end, "") for w in found if w.text in g]) for g in groups]
         now, *without = self._scorer.margins([text, *variants])
         for group, margin in zip(groups, without, strict=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, takewhile
+from itertools import combinations, pairwise, takewhile
 
 from flipmap.generate.search.syntax import fits_in_place
 from flipmap.language import Change, Span, apply, pieces
@@ -24,6 +24,11 @@ _ENDS = (".", "!", "?", "。", "！", "？")
 # What comes before one of these is whole without it, which "need" is not without "to be".
 _OPEN_A_PHRASE = (PREPOSITIONS | CONJUNCTIONS | {","}) - word_set("of up down out off to than as if")
 _OPEN_A_CLAUSE = QUESTION_WORDS | CONJUNCTIONS | SUBJECTS | {"that", "to", ","}
+_ASK_OBJECT = word_set("what which who")
+_VERB_AFTER = {"be": {"VBG", "VBN", "JJ"}, "have": {"VBN"}, "do": {"VB"}, None: {"VBZ", "VBD", "VBG", "VB"}}
+
+Plain = list[str]
+"""Words and marks, in lower case and with straight apostrophes."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Sentence:
 
     text: str
     parts: Sequence[Span]
-    plain: Sequence[str]
+    plain: Plain
 
     @classmethod
     def of(cls, text: str) -> "Sentence":
@@ -57,23 +62,22 @@ def splices(own: Sentence, donor: Sentence, english: bool) -> Iterator[str]:
     breaks = [j for j in range(2, len(theirs)) if theirs[j] in _OPEN_A_PHRASE and is_content(theirs[j - 1])]
     ends = [(len(ours), j) for j in [*breaks * english, len(theirs)]]
     for (i, j), (m, n) in combinations([(-1, -1), *sorted(shared[:_MOST_JOINTS]), *ends], 2):
-        if i >= m or j + 1 >= n or ours[i + 1 : m] == theirs[j + 1 : n]:
+        head, gone, tail = ours[: i + 1], ours[i + 1 : m], ours[m:]
+        lead, new = theirs[: j + 1], theirs[j + 1 : n]
+        if i >= m or not new or gone == new or (english and not _holds_together(own, donor, head, new, tail)):
             continue
-        if english and _stems([*ours[: i + 1], *ours[m:]]) & _stems(theirs[j + 1 : n]):
-            continue  # As in "exchange my money exchanged".
-        if english and not _holds_together(ours, theirs, i, j, m, n):
-            continue
-        mends = _mends(own, donor, i, j, m, n) if english else []
+        mends = _mends(own, donor, head, gone, lead, new) if english else []
         if mends is not None:
             yield apply(own.text, [*mends, _stretch(own, donor, i, j, m, n)])
 
 
-def _holds_together(ours: Sequence[str], theirs: Sequence[str], i: int, j: int, m: int, n: int) -> bool:
+def _holds_together(own: Sentence, donor: Sentence, head: Plain, new: Plain, tail: Plain) -> bool:
     """Whether the result is the donor itself, has a whole new predicate, or has like for like."""
-    spliced = [*ours[: i + 1], *theirs[j + 1 : n], *ours[m:]]
-    helper, awaits_verb = _frame(ours[: i + 1])
-    is_predicate = helper and awaits_verb and is_content(ours[i]) and m == len(ours)
-    return spliced == theirs or bool(is_predicate) or fits_in_place(ours, spliced)
+    if _stems(head + tail) & _stems(new):
+        return False  # As in "exchange my money exchanged".
+    spliced = head + new + tail
+    is_predicate = all(_frame(head)) and is_content(head[-1]) and not tail
+    return spliced == donor.plain or is_predicate or fits_in_place(own.plain, spliced)
 
 
 def _stretch(own: Sentence, donor: Sentence, i: int, j: int, m: int, n: int) -> Change:
@@ -92,74 +96,62 @@ def _stretch(own: Sentence, donor: Sentence, i: int, j: int, m: int, n: int) -> 
     return Change(start, end, new)
 
 
-def _mends(own: Sentence, donor: Sentence, i: int, j: int, m: int, n: int) -> list[Change] | None:
-    """What else must change for the verbs on both sides of each seam to agree. None if nothing would do."""
-    ours, theirs = own.plain, donor.plain
-    to_the_end = m == len(ours)
-    if i < 0:
-        if to_the_end:
-            return []
+def _mends(
+    own: Sentence, donor: Sentence, head: Plain, gone: Plain, lead: Plain, new: Plain
+) -> list[Change] | None:
+    """What else must change for the verbs on both sides of each seam to agree. None if nothing would do.
+
+    `gone` follows `head` in the sentence, and `new` follows `lead` in the donor.
+    """
+    to_the_end, same_mood = head + gone == own.plain, own.asks == donor.asks
+    if not head:
         # The verb to come has an object only after the same kind of question word: not "Why did I need for".
-        keeps_object = not _frame(ours[:m])[1] or _asks_for_object(ours) == _asks_for_object(theirs)
-        return (
-            [] if keeps_object and own.asks == donor.asks and _frame(theirs[:n]) == _frame(ours[:m]) else None
-        )
-    if _is_noun_phrase(ours[i:m]) and _is_noun_phrase(theirs[j:n]):
+        keeps_object = not _frame(gone)[1] or (own.plain[0] in _ASK_OBJECT) == (new[0] in _ASK_OBJECT)
+        return [] if to_the_end or (keeps_object and same_mood and _frame(new) == _frame(gone)) else None
+    if _is_noun_phrase(head[-1:] + gone) and _is_noun_phrase(lead[-1:] + new):
         return []
     # A question that has its verb takes no second one: not "Can I top up has been cancelled".
-    if own.asks and not _frame(ours[: i + 1])[1] and _goes_on_to_a_verb(theirs[j + 1 : n]):
+    first_clause = takewhile(lambda word: word not in _OPEN_A_CLAUSE, new)
+    if own.asks and not _frame(head)[1] and any(map(auxiliary, first_clause)):
         return None
     # A question and a statement keep their verbs in different places.
-    if own.asks != donor.asks and _frame(theirs[: j + 1])[1] and not _is_noun_phrase(theirs[j + 1 : n]):
+    _, awaits_verb = frame = _frame(lead)
+    if not same_mood and awaits_verb and not _is_noun_phrase(new):
         return None
-    before, mends = [*ours[: i + 1]], []
-    at, source = _last_helper(before), _last_helper(theirs[: j + 1])
-    if at is not None and source is not None and auxiliary(ours[at]) != auxiliary(theirs[source]):
+    before, mends = [*head], []
+    at, source = _last_helper(head), _last_helper(lead)
+    if at is not None and source is not None and auxiliary(head[at]) != auxiliary(lead[source]):
         # "Why is my card" and "stopped working" take the donor's "has".
-        part, before[at] = own.parts[at], theirs[source]
+        part, before[at] = own.parts[at], lead[source]
         mends = [Change(part.start, part.end, before[at].capitalize() if part.text.istitle() else before[at])]
-    if _frame(before) != _frame(theirs[: j + 1]):
-        return None
     # A new verb belongs with its own question word: "why do I" and "make it work" do not join.
-    if _frame(before)[1] and QUESTION_WORDS & {*before} != QUESTION_WORDS & {*theirs[: j + 1]}:
+    if _frame(before) != frame or (awaits_verb and QUESTION_WORDS & ({*before} ^ {*lead})):
         return None
-    return mends if to_the_end or _frame([*before, *theirs[j + 1 : n]]) == _frame(ours[:m]) else None
+    return mends if to_the_end or _frame(before + new) == _frame(head + gone) else None
 
 
-def _asks_for_object(plain: Sequence[str]) -> bool:
-    return plain[0] in ("what", "which", "who")
-
-
-def _goes_on_to_a_verb(plain: Sequence[str]) -> bool:
-    """Whether an auxiliary comes before any word that opens a new clause."""
-    return any(map(auxiliary, takewhile(lambda word: word not in _OPEN_A_CLAUSE, plain)))
-
-
-def _stems(plain: Sequence[str]) -> set[str]:
+def _stems(plain: Plain) -> set[str]:
     return {stem for word in plain if is_content(word) for stem in (word, *lemmas(word).values())}
 
 
-def _last_helper(plain: Sequence[str]) -> int | None:
+def _last_helper(plain: Plain) -> int | None:
     return next((i for i in reversed(range(len(plain))) if auxiliary(plain[i])), None)
 
 
-def _frame(plain: Sequence[str]) -> tuple[str | None, bool]:
+def _frame(plain: Plain) -> tuple[str | None, bool]:
     """What a beginning leaves open: the kind of its last auxiliary, and whether its verb is yet to come."""
     at = _last_helper(plain)
     kind = None if at is None else auxiliary(plain[at])
-    wanted = {"be": {"VBG", "VBN", "JJ"}, "have": {"VBN"}, "do": {"VB"}, None: {"VBZ", "VBD", "VBG", "VB"}}[
-        kind
-    ]
     in_phrase = False
-    for k in range(0 if at is None else at + 1, len(plain)):
-        tags = forms(plain[k])
-        in_phrase = plain[k] in DETERMINERS or (in_phrase and ("NN" in tags or plain[k - 1] in DETERMINERS))
-        if not in_phrase and (tags & wanted or plain[k] in PREPOSITIONS - {"up", "of"}):
+    for before, word in pairwise(["", *plain] if at is None else plain[at:]):
+        tags = forms(word)
+        in_phrase = word in DETERMINERS or (in_phrase and ("NN" in tags or before in DETERMINERS))
+        if not in_phrase and (tags & _VERB_AFTER[kind] or word in PREPOSITIONS - {"up", "of"}):
             return kind, False
     return kind, True
 
 
-def _is_noun_phrase(plain: Sequence[str]) -> bool:
+def _is_noun_phrase(plain: Plain) -> bool:
     return (
         len(plain) > 1 and plain[0] in DETERMINERS and all(forms(w) & {"NN", "NNS", "JJ"} for w in plain[1:])
     )

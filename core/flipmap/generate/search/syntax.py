@@ -101,25 +101,23 @@ def _is_verb(word: str) -> bool:
     return "JJ" not in forms(word) and any(tag.startswith("VB") for tag in forms(word))
 
 
-def is_optional(clause: Sequence[str], first: int, stop: int) -> bool:
-    """Whether the clause stands without `clause[first:stop]`: a modifier, or a whole phrase after a word."""
-    plain = [word.lower() for word in clause]
-    word, before, after = plain[first], "".join(plain[first - 1 : first]), "".join(plain[stop : stop + 1])
+def is_optional(plain: Sequence[str], first: int, stop: int) -> bool:
+    """Whether a lower-case clause stands without `plain[first:stop]`: a modifier, or a whole phrase."""
+    before, word = ["", *plain][first : first + 2]
+    after, later, *_ = rest = [*plain[stop:], "", ""]
     if stop - first == 1:
         tags, following = forms(word), forms(after)
         if word in _DEGREES:
-            return bool(following & {"JJ", "RB"}) and "that" not in plain[stop:] and "to" not in plain[stop:]
+            return bool(following & {"JJ", "RB"}) and {"that", "to"}.isdisjoint(rest)
         if word.endswith("ly") and "RB" in tags:
             return before not in _DEGREES | CONJUNCTIONS and after not in CONJUNCTIONS
         opens_phrase = not first or before in DETERMINERS | PREPOSITIONS - {"to"} or is_number(before)
         if ("JJ" in tags and (opens_phrase or "JJ" in forms(before))) or (not first and is_number(word)):
-            return bool(following & _NOUNS) or (
-                "JJ" in following and is_content("".join(plain[stop + 1 :][:1]))
-            )
+            return bool(following & _NOUNS) or ("JJ" in following and is_content(later))
         return word in ("outside", "inside", "outdoors", "indoors") and not after and is_content(before)
     ends_phrase = not after or (auxiliary(after) and word != "and") or after in _ADJUNCTS - {"and", "to"}
     if word not in _ADJUNCTS or not is_content(before) or not is_content(plain[stop - 1]) or first < 2:
         return False
     if word == "to" and _is_verb(before) and "VB" in forms(plain[first + 1]):  # As in "I need to pay".
         return False
-    return bool(ends_phrase) and "between" not in plain[:first] and "both" not in plain[:first]
+    return bool(ends_phrase) and {"between", "both"}.isdisjoint(plain[:first])
