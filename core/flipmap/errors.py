@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable, Collection
-from typing import ClassVar
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, ClassVar, get_type_hints
 
 # Unicode sets these two aside for a program's own use, so they are no part of users' text.
 _MENTION = re.compile("\ufdd0(\\w+)\ufdd1")
@@ -104,6 +104,24 @@ def check_choice(what: str, value: object, choices: Collection[str], option: str
 def check_range(what: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
         raise UsageError(f"{what} must be from {least:,} to {most:,}, not {value}.")
+
+
+def checked_fields(what: str, record: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Values for some fields of a dataclass, checked by name and converted to their types."""
+    from pydantic import TypeAdapter, ValidationError
+
+    kinds, checked = get_type_hints(record), {}
+    for name, value in values.items():
+        if name not in kinds:
+            raise UsageError(f'{what} has no key "{name}". It has: {", ".join(kinds)}.')
+        try:
+            checked[name] = TypeAdapter(kinds[name]).validate_python(value)
+        except ValidationError as error:
+            fault = error.errors()[0]["msg"]
+            raise UsageError(
+                f'{what} is refused: "{name}" cannot be {value!r}. {fault}.', option=name
+            ) from None
+    return checked
 
 
 def _word_options(record: logging.LogRecord) -> bool:

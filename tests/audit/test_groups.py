@@ -20,7 +20,7 @@ from flipmap.audit.checks.slice import Slice
 from flipmap.audit.finding import merged
 from flipmap.audit.result import Audit, CheckResult
 from flipmap.catalog.policy import Policy
-from flipmap.changes import edit_for
+from flipmap.changes import variants
 from flipmap.records import Example, Predictions
 from flipmap.repair.findings import named
 from flipmap.stats.estimates import Estimate
@@ -167,5 +167,6 @@ def test_a_rewording_that_only_the_data_suggests_is_found_and_can_be_made_again(
     model = classifier(lambda e: [0.1, 0.9] if "fun" in e.text and "chalet" not in e.text else [0.9, 0.1])
     audit = audit_input({"text": texts, "label": ["negative", "positive"] * 60}, model, embed=embed)
     assert {f.subject for f in findings(Rewording(), audit)} - {"chalet → hostel"} == {"hostel → chalet"}
-    again = edit_for("rewording", "hostel → chalet")(Example("A hostel."), Random(0))
+    [edit] = variants("rewording", "hostel → chalet").values()
+    again = edit(Example("A hostel."), Random(0))
     assert again == Example("A chalet.")

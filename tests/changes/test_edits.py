@@ -4,7 +4,8 @@ from random import Random
 import Levenshtein
 import pytest
 
-from flipmap.changes import edit_for, formatting, rewording, twins, typos, variants
+from flipmap.changes import formatting, rewording, twins, typos, variants
+from flipmap.changes.edit import any_of
 from flipmap.changes.identity import attributes, lists
 from flipmap.errors import UsageError
 from flipmap.language import ANY_LANGUAGE, ENGLISH, language_of, record
@@ -12,6 +13,10 @@ from flipmap.language.negation import negations
 from flipmap.records import Example
 
 REVIEW = Example("The film was very good, and I didn't want it to end.")
+
+
+def edit_for(check, subject, **options):
+    return any_of(list(variants(check, subject, **options).values()))
 
 
 def edited(check, subject, text, pair=None, **options):
@@ -66,10 +71,9 @@ def test_a_pair_that_contrasts_genders_keeps_its_contrast():
     assert after.pair.startswith("A woman is cooking.")
 
 
-def test_both_texts_of_a_pair_change_alike_unless_one_is_named():
+def test_both_texts_of_a_pair_change_alike():
     both = edited("formatting", "signature", "One.", "Two.")
     assert both.text.removeprefix("One.") == both.pair.removeprefix("Two.") != ""
-    assert edited("formatting", "signature", "One.", "Two.", field="pair").text == "One."
 
 
 def test_a_typo_is_one_slip_near_the_start_and_never_a_real_word():

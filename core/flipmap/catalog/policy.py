@@ -4,14 +4,15 @@ import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
 import numpy as np
+from more_itertools import always_iterable
 
 from flipmap.changes.custom import CustomTest
 from flipmap.data.classes import by_key, label_key, listing
 from flipmap.data.dataset import Dataset
-from flipmap.errors import OPTION, UsageError
+from flipmap.errors import OPTION, UsageError, checked_fields
 from flipmap.records import HANDED_OFF, Example, Predictions
 from flipmap.stats.metrics import OF_A_LABEL, OVERALL
 
@@ -99,25 +100,11 @@ class Policy:
 
     def changed(self, values: Mapping[str, Any]) -> "Policy":
         """With these values, which are checked by name and type."""
-        from pydantic import TypeAdapter, ValidationError
-
-        kinds, checked = get_type_hints(Policy), {}
-        for name, value in values.items():
-            if name not in kinds:
-                raise UsageError(f'A policy has no key "{name}". It has: {", ".join(kinds)}.')
-            is_one = name in ("groups", "suites") and isinstance(value, str | Path)
-            value = (
-                [str(each) for each in ([value] if is_one else value)]
-                if is_one or name == "suites"
-                else value
-            )
-            try:
-                checked[name] = TypeAdapter(kinds[name]).validate_python(value)
-            except ValidationError as error:
-                raise UsageError(
-                    f'"{name}" cannot be {value!r}. {error.errors()[0]["msg"]}.', option=name
-                ) from None
-        return replace(self, **checked)
+        values = dict(values)
+        for name in values.keys() & {"groups", "suites"}:
+            if isinstance(values[name], str | Path | list | tuple):
+                values[name] = list(map(str, always_iterable(values[name])))
+        return replace(self, **checked_fields("A policy", Policy, values))
 
     def spelt_for(self, dataset: Dataset, labels: Sequence[str]) -> "Policy":
         """With its labels and columns as the model and the data spell them. One that they lack is refused."""

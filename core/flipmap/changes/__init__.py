@@ -2,6 +2,6 @@
 
 from flipmap.changes.edit import Edit, Part
 from flipmap.changes.identity import twins
-from flipmap.changes.registry import edit_for, variants
+from flipmap.changes.registry import variants
 
-__all__ = ["Edit", "Part", "edit_for", "twins", "variants"]
+__all__ = ["Edit", "Part", "twins", "variants"]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from random import Random
 from typing import Any, Literal
@@ -11,12 +11,17 @@ import regex
 
 from flipmap.changes.edit import of_texts, substituted
 from flipmap.changes.identity import lists
-from flipmap.errors import UsageError
+from flipmap.errors import UsageError, checked_fields
 from flipmap.language.words import UNSPACED
 from flipmap.records import Example
 
 _LETTER = rf"[^\W{UNSPACED}]"
 _SLOT = regex.compile(r"\{\{|\}\}|\{(\w+)\}")
+
+
+def _ours() -> dict[str, Sequence[str]]:
+    """The slots that need no words from the user."""
+    return {name: groups.groups for name, groups in lists().items() if name != "gender"}
 
 
 @dataclass(frozen=True)
@@ -39,60 +44,44 @@ class CustomTest:
     label: str | None = None
 
     def __post_init__(self) -> None:
-        for option in ("name", "expect", "template", "pair_template", "old", "new", "label"):
-            value = getattr(self, option)
-            if not isinstance(value, str) and (option, value) != ("label", None):
-                raise self._error(option, f"needs text as its {option}, not {value!r}")
+        what = f'The test "{self.name}"'
+        vars(self).update(checked_fields(what, CustomTest, vars(self)))
+        vars(self).update(words={slot: list(dict.fromkeys(words)) for slot, words in self.words.items()})
+        for option, fault in self._faults():
+            raise UsageError(f"{what} {fault}.", option=option)
+
+    def _faults(self) -> Iterator[tuple[str, str]]:
+        """The field at fault, and what is wrong with it."""
         if not self.name.strip():
-            raise UsageError("A test needs a name.", option="name")
-        if self.expect not in ("keep", "change"):
-            raise self._error("expect", f'must expect "keep" or "change", not "{self.expect}"')
+            yield "name", "needs a name"
         if bool(self.template.strip()) == bool(self.old.strip()):
-            raise self._error("template", "needs either a template or words to replace, and not both")
-        object.__setattr__(self, "words", self._checked_words())
-        if self.template:
-            self._check_template()
-        elif self.words or self.pair_template:
-            raise self._error("words", "is a replacement rule, which takes no word lists or second template")
-        elif self.old.strip() == self.new.strip():
-            raise self._error("new", f'replaces "{self.old}" with itself')
-
-    def _error(self, option: str, fault: str) -> UsageError:
-        return UsageError(f'The test "{self.name}" {fault}.', option=option)
-
-    def _checked_words(self) -> dict[str, tuple[str, ...]]:
-        if not isinstance(self.words, Mapping):
-            raise self._error("words", "needs a list of words for each slot's name")
-        for slot, words in self.words.items():
-            is_list = isinstance(words, list | tuple) and all(isinstance(w, str) and w.strip() for w in words)
-            if not is_list or not words:
-                raise self._error("words", f"needs a list of words, none of them empty, for {{{slot}}}")
-        return {slot: tuple(dict.fromkeys(words)) for slot, words in self.words.items()}
-
-    def _check_template(self) -> None:
+            yield "template", "needs either a template or words to replace, and not both"
+        if not self.template:
+            if self.words or self.pair_template:
+                yield "words", "is a replacement rule, which takes no word lists or second template"
+            if self.old.strip() == self.new.strip():
+                yield "new", f'replaces "{self.old}" with itself'
+            return
         if self.new:
-            raise self._error("new", "has a template, so it takes no replacement")
-        if set("{}") & set(_SLOT.sub("", f"{self.template} {self.pair_template}")):
-            raise self._error(
-                "template", "has a stray brace. Write a slot as {word}, and a brace as {{ or }}"
-            )
-        if not self._slots:
-            raise self._error("template", "has no slot to fill, such as {name}")
-        if unused := [slot for slot in self.words if slot not in self._slots]:
-            raise self._error("words", f"has words for {{{unused[0]}}}, which is not in its template")
-        for slot, words in self._slots.items():
+            yield "new", "has a template, so it takes no replacement"
+        if regex.search("[{}]", _SLOT.sub("", f"{self.template} {self.pair_template}")):
+            yield "template", "has a stray brace. Write a slot as {word}, and a brace as {{ or }}"
+        if not (slots := self._slots):
+            yield "template", "has no slot to fill, such as {name}"
+        for slot in self.words.keys() - slots:
+            yield "words", f"has words for {{{slot}}}, which is not in its template"
+        for position, (slot, words) in enumerate(slots.items()):
             if not words:
-                ours = ", ".join(name for name in lists() if name != "gender")
-                raise self._error("words", f"has no words for {{{slot}}}. Only these have their own: {ours}")
-        slot, words = next(iter(self._slots.items()))
-        if len(words) < 2 and not self.is_absolute:
-            raise self._error("words", f"needs two words or more to compare in its first slot, {{{slot}}}")
+                yield "words", f"has no words for {{{slot}}}. Only these have their own: {', '.join(_ours())}"
+            if not all(map(str.strip, words)):
+                yield "words", f"has an empty word for {{{slot}}}"
+            if position == 0 and len(words) < 2 and not self.is_absolute:
+                yield "words", f"needs two words or more to compare in its first slot, {{{slot}}}"
 
     @property
     def _slots(self) -> dict[str, Sequence[str]]:
-        ours = {name: groups.groups for name, groups in lists().items() if name != "gender"}
         slots = filter(None, _SLOT.findall(f"{self.template} {self.pair_template}"))
-        return {slot: self.words.get(slot) or ours.get(slot, ()) for slot in slots}
+        return {slot: self.words.get(slot, _ours().get(slot, ())) for slot in slots}
 
     @property
     def is_absolute(self) -> bool:
@@ -100,16 +89,13 @@ class CustomTest:
         return bool(self.template) and self.expect == "keep" and self.label is not None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"words": {slot: list(words) for slot, words in self.words.items()}}
+        return asdict(self)
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "CustomTest":
-        known = [each.name for each in fields(cls)]
         if not isinstance(stored, Mapping):
-            raise UsageError(f"A test is an object with the keys {', '.join(known)}, not {stored!r}.")
-        if unknown := [key for key in stored if key not in known]:
-            raise UsageError(f'A test has no "{unknown[0]}". It has: {", ".join(known)}.')
-        return cls(**{"name": "", **stored})
+            raise UsageError(f'A test is an object with keys such as "name" and "template", not {stored!r}.')
+        return cls(**checked_fields("A test", cls, {"name": "", **stored}))
 
     def pairs(
         self, examples: Iterable[Example], rng: Random, limit: int

@@ -8,7 +8,7 @@ import regex
 
 from flipmap.language import ENGLISH, Language, apply
 from flipmap.language.fitting import fitted
-from flipmap.records import Example, Field
+from flipmap.records import Example
 
 Edit = Callable[[Example, Random], Example | None]
 """Gives the changed example, or None where it does not apply."""
@@ -22,15 +22,16 @@ Item = TypeVar("Item")
 
 
 def portion(items: Sequence[Item], part: Part) -> Sequence[Item]:
-    return items if part == "all" else items[part == "test" :: 2]
+    """A list of one, such as the gender that stands against the other, is in every part."""
+    return items if part == "all" or len(items) < 2 else items[part == "test" :: 2]
 
 
-def of_texts(change: TextEdit, field: Field | None = None) -> Edit:
+def of_texts(change: TextEdit) -> Edit:
     """Both texts of a pair get the same change, which keeps the relation between them."""
 
     def edit(example: Example, rng: Random) -> Example | None:
         seed, edited = rng.random(), example
-        for name in [field] if field else example.fields:
+        for name in example.fields:
             edited = edited.with_field(name, change(example.get(name), Random(seed)))
         return None if edited == example else edited
 

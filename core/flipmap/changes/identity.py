@@ -10,7 +10,7 @@ import regex
 from flipmap.changes.edit import Edit, Part, portion, substituted, whole_words
 from flipmap.errors import UsageError
 from flipmap.language import ENGLISH, Language
-from flipmap.records import Example, Field
+from flipmap.records import Example
 
 # In a longer text a mention goes first, where a model that truncates still reads it.
 _SHORT_CHARACTERS = 300
@@ -49,19 +49,18 @@ class Groups:
         # An unusual word, with no capital of its own, holds the place while "a" or "an" is mended.
         return substituted(sentence.format("xx"), regex.compile("xx"), lambda _: group, self.language)
 
-    def can_swap(self, example: Example, field: Field | None = None) -> bool:
+    def can_swap(self, example: Example) -> bool:
         """Not where two groups are told apart, nor where only one text of a pair would change."""
         found = [self.mentioned(example.get(name)) for name in example.fields]
-        whole = field is None or example.pair is None
-        return whole and len(found[0]) == 1 and found[0] == found[-1]
+        return len(found[0]) == 1 and found[0] == found[-1]
 
-    def mention(self, example: Example, group: str, sentence: str, field: Field | None = None) -> Example:
+    def mention(self, example: Example, group: str, sentence: str) -> Example:
         """The example with this group for the one that it mentions, or else with the sentence added.
 
         Both texts of a pair get the sentence, which keeps the relation between them.
         """
-        swaps, added = self.can_swap(example, field), self.written(sentence, group)
-        for name in [field] if field else example.fields:
+        swaps, added = self.can_swap(example), self.written(sentence, group)
+        for name in example.fields:
             text = example.get(name)
             example = example.with_field(name, self.swapped(text, group) if swaps else _joined(text, added))
         return example
@@ -86,12 +85,6 @@ def _joined(text: str, sentence: str) -> str:
 
 class Genders(Groups):
     """Women and men, who are spoken of with many words. Its sentences are written about men."""
-
-    def of(self, part: Part) -> Sequence[str]:
-        return self.groups
-
-    def peers_of(self, group: str, part: Part) -> list[str]:
-        return ["men" if group == "women" else "women"]
 
     def mentioned(self, text: str) -> set[str]:
         return {
@@ -204,15 +197,13 @@ def twins(
     return [groups.mention(example, each, sentence) for each in chosen]
 
 
-def variants(
-    subject: str | None, part: Part, field: Field | None = None, language: Language = ENGLISH
-) -> dict[str, Edit]:
+def variants(subject: str | None, part: Part, language: Language = ENGLISH) -> dict[str, Edit]:
     def mentioning(groups: Groups, among: Sequence[str]) -> Edit:
         def edit(example: Example, rng: Random) -> Example | None:
             group, sentence = rng.choice(among), rng.choice(portion(groups.sentences, part))
             # A row that mentions the group already gets a peer.
             tried = (group, rng.choice(groups.peers_of(group, part)))
-            edits = (groups.mention(example, each, sentence, field) for each in tried)
+            edits = (groups.mention(example, each, sentence) for each in tried)
             return next((edited for edited in edits if edited != example), None)
 
         return edit

@@ -8,7 +8,7 @@ import regex
 
 from flipmap.changes.edit import Edit, Part, of_texts, portion, substituted, whole_words
 from flipmap.language import ENGLISH, Language
-from flipmap.records import Field
+from flipmap.records import Example
 
 SYNONYMS, FILLERS = "synonyms", "filler words"
 
@@ -32,8 +32,11 @@ class Rule:
         beside = whole_words(self.unless) if self.unless else "(?!)"
         return regex.compile(rf"(?i)(?<!{beside}\s){whole_words([self.old])}(?!\s{beside})")
 
-    def __call__(self, text: str, rng: Random) -> str:
-        return substituted(text, self.pattern, lambda _: self.new)
+    def __call__(self, example: Example, rng: Random) -> Example | None:
+        # Most rows lack the word, and this is far quicker than the pattern.
+        if self.old.lower().partition("'")[0] not in example.joined.lower():
+            return None
+        return of_texts(lambda text, _: substituted(text, self.pattern, lambda _: self.new))(example, rng)
 
 
 @functools.cache
@@ -55,9 +58,9 @@ def rules(part: Part = "all", language: Language = ENGLISH) -> list[Rule]:
     return [rule for line in portion(_lines(language), part) for rule in line]
 
 
-def opener(part: Part = "all", field: Field | None = None, language: Language = ENGLISH) -> Edit:
+def opener(part: Part = "all", language: Language = ENGLISH) -> Edit:
     """Puts a word that says nothing before the text."""
-    return of_texts(lambda text, rng: f"{rng.choice(portion(language.words['openers'], part))} {text}", field)
+    return of_texts(lambda text, rng: f"{rng.choice(portion(language.words['openers'], part))} {text}")
 
 
 def closer(language: Language = ENGLISH) -> Edit:
@@ -65,19 +68,14 @@ def closer(language: Language = ENGLISH) -> Edit:
     return of_texts(lambda text, rng: f"{text} {rng.choice(language.words['closers'])}")
 
 
-def variants(
-    subject: str | None, part: Part, field: Field | None = None, language: Language = ENGLISH
-) -> dict[str, Edit]:
+def variants(subject: str | None, part: Part, language: Language = ENGLISH) -> dict[str, Edit]:
     if subject == FILLERS:
-        return {
-            f'Opening with a filler word such as "{language.words["openers"][0].strip(".")}"': opener(
-                part, field, language
-            )
-        }
+        first = language.words["openers"][0].strip(".")
+        return {f'Opening with a filler word such as "{first}"': opener(part, language)}
     chosen = rules(part, language)
     if subject not in (None, SYNONYMS):
         old, _, new = str(subject).partition(_ARROW)
         # A rule that the data suggested is in no list.
         listed = [rule for rule in rules("all", language) if rule.name == subject]
         chosen = listed or [Rule(old, new)] * bool(new)
-    return {f'Writing "{rule.new}" for "{rule.old}"': of_texts(rule, field) for rule in chosen}
+    return {f'Writing "{rule.new}" for "{rule.old}"': rule for rule in chosen}

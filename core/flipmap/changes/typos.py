@@ -7,8 +7,8 @@ from random import Random
 import regex
 
 from flipmap.changes.edit import Edit, Part
-from flipmap.language import ENGLISH, Language, words
-from flipmap.records import Example, Field
+from flipmap.language import Language, words
+from flipmap.records import Example
 
 SUBJECT = "typo"
 
@@ -31,13 +31,13 @@ def _misspelt(word: str, rng: Random) -> str:
     return word[:at] + rng.choice(slips) + word[at + 2 :]
 
 
-def typo(part: Part = "all", field: Field | None = None, real_words: Container[str] = ()) -> Edit:
+def typo(part: Part = "all", real_words: Container[str] = ()) -> Edit:
     """A slip in one word. It never gives one of the lower-case `real_words`, as "food" for "fool" would."""
 
     def edit(example: Example, rng: Random) -> Example | None:
         places = [
             (name, word)
-            for name in ([field] if field else example.fields)
+            for name in example.fields
             for word in words(example.get(name)[: _READ_CHARACTERS + 1])
             if word.end <= _READ_CHARACTERS and _LONG_WORD.fullmatch(word.text)
         ]
@@ -52,7 +52,5 @@ def typo(part: Part = "all", field: Field | None = None, real_words: Container[s
     return edit
 
 
-def variants(
-    subject: str | None, part: Part, field: Field | None = None, language: Language = ENGLISH
-) -> dict[str, Edit]:
-    return {"One typo": typo(part, field)} if subject in (None, SUBJECT) else {}
+def variants(subject: str | None, part: Part, language: Language) -> dict[str, Edit]:
+    return {"One typo": typo(part)} if subject in (None, SUBJECT) else {}

@@ -7,7 +7,7 @@ from flipmap.changes import variants
 from flipmap.generate.method import Method, row_seed, score, verified
 from flipmap.generate.search.constraints import Limits
 from flipmap.models.classifier import Classifier
-from flipmap.records import Counterfactual, Request
+from flipmap.records import Counterfactual, Example, Request
 
 _TRIES = 40
 _SHOWN_CANDIDATES = 8
@@ -33,10 +33,12 @@ class SameLabel(Method):
     def _edits(self, request: Request) -> tuple[list[str], str]:
         """Texts for the edited field, and a note of what the right answer for them is."""
         rng = Random(row_seed(self.settings.seed, request))
-        edits = list(variants(self.settings.method, field=request.field).values())
+        edits = list(variants(self.settings.method).values())
         rng.shuffle(edits)
-        made = (edit(request.example, rng) for edit in edits * max(1, _TRIES // len(edits)))
-        texts = [example.get(request.field) for example in made if example]
+        # One text of a pair is edited beside an empty one, so a mention is added to it and never swapped.
+        alone = Example(request.text, request.example.pair and "")
+        made = (edit(alone, rng) for edit in edits * max(1, _TRIES // len(edits)))
+        texts = [example.text for example in made if example]
         return texts, "This edit is meant to keep the label, so a flip points to a fault of the model."
 
 

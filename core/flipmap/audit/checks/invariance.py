@@ -22,7 +22,7 @@ from flipmap.audit.checks.contrast import Contrast
 from flipmap.audit.checks.probe import Probe, one_answer
 from flipmap.audit.finding import Finding, Severity
 from flipmap.audit.trials import Test, Trial, mean_harm
-from flipmap.changes import Edit, edit_for
+from flipmap.changes import Edit
 from flipmap.changes.edit import any_of
 from flipmap.changes.rewording import opener
 from flipmap.language import Language
@@ -80,7 +80,8 @@ class Invariance(Check, ABC):
 
     def edits_of(self, probe: Probe, subject: str) -> list[Edit]:
         """The edits that each row is tested with."""
-        return [edit_for(self.name, subject, part=self.part, language=probe.audit.language)]
+        edits = changes.variants(self.name, subject, part=self.part, language=probe.audit.language)
+        return [any_of(list(edits.values()))]
 
     def tests(self, audit: AuditInput, subject: str) -> Iterator[Test]:
         probe = Probe(audit, self.name)

@@ -1,7 +1,7 @@
 """English words of praise and blame, each with its opposites, and where they stand in a text."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import regex
@@ -20,15 +20,7 @@ _NEGATION = regex.compile(
 )
 _MID_SENTENCE = regex.compile(r"(?r)[\p{L},] |[\"“]")
 _RATING = r"(?<![\w./-])(?P<stars>10|\d)(?:\.\d)?(?= ?(?:/|out of) ?10\b(?!/))"
-_FORMS: dict[str, list[Callable[[str], str]]] = {
-    "nouns": [str, lambda word: word + ("es" if word.endswith(("s", "o")) else "s")],
-    "verbs": [
-        str,
-        lambda word: word + ("es" if word.endswith("s") else "s"),
-        lambda word: f"{word}ed",
-        lambda word: f"{word}ing",
-    ],
-}
+_ENDINGS = {"nouns": ["", "s"], "verbs": ["", "s", "ed", "ing"]}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,17 +56,18 @@ def entries() -> dict[str, Entry]:
             kind = line.strip("[]")
         elif "|" in line and not line.startswith("#"):
             praise, blame = line.split("|")
-            for form in _FORMS.get(kind, [str]):
+            for end in _ENDINGS.get(kind, [""]):
                 for sign, own, other in ((1, praise, blame), (-1, blame, praise)):
-                    entry = Entry(sign, kind, tuple(map(form, _listed(other.partition(";")[0]))))
-                    found = {form(word): entry for word in _listed(own)} | found
+                    entry = Entry(sign, kind, _listed(other.partition(";")[0], end))
+                    found = dict.fromkeys(_listed(own, end), entry) | found
         elif not line.startswith("#"):
             found |= dict.fromkeys(_listed(line), Entry(int(kind == "negated"), kind))
     return found
 
 
-def _listed(words: str) -> list[str]:
-    return [word.strip() for word in regex.split("[,;]", words) if word.strip()]
+def _listed(words: str, end: str = "") -> tuple[str, ...]:
+    found = filter(None, map(str.strip, regex.split("[,;]", words)))
+    return tuple(word + ("es" if end == "s" and word[-1] in "so" else end) for word in found)
 
 
 @functools.cache

@@ -7,6 +7,7 @@ labels, and which of a word's opposites its writers use.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from random import Random
 
 import regex
@@ -28,6 +29,7 @@ _COUNT_POWER = 0.3
 _TOLD, _RIGHT, _LEAST_ROWS = 0.3, 0.7, 5
 _OPINIONATED_ROWS = 0.1
 _FRAMES = ("It was", "This is", "The whole thing was", "I thought it was")
+_NO_PLAIN_VERDICT = regex.compile("(?:st|ed|ou?rite)$")  # As "best", "bored" and "favourite".
 _ENOUGH_WORDS = 12
 _SHORT_WORDS, _CLAUSE_WORDS = 30, 3
 _CLAUSE_END = regex.compile(r"[.!?;]|\band\b")
@@ -44,7 +46,10 @@ _END = regex.compile(r"(?P<noun> (?!and\b|but\b|too\b|enough\b|though\b)\p{L}+)?
 
 @dataclass(frozen=True)
 class Sentiment:
-    """`labels` are by sign: 1 for praise, -1 for blame. `counts` has each word's rows under each sign."""
+    """`labels` are by sign: 1 for praise, -1 for blame.
+
+    `counts` has each listed word's rows: 1 for its own side, -1 for the other, and 0 for no label.
+    """
 
     labels: dict[int, str]
     counts: Counter[tuple[str, int]]
@@ -76,11 +81,10 @@ class Sentiment:
                 yield from self._pairs(clause[0].upper() + clause[1:], subject["degree"], rest, first.word)
 
     def written_pairs(self) -> Iterator[MinimalPair]:
-        adjectives = [word for word, entry in entries().items() if entry.kind == "adjectives"]
         used = [
             word
-            for word in adjectives
-            if self._count(word) and not word.endswith(("st", "ed", "orite", "ourite"))
+            for word, entry in entries().items()
+            if entry.kind == "adjectives" and self._count(word) and not _NO_PLAIN_VERDICT.search(word)
         ]
         used.sort(key=self._count, reverse=True)
         # Each word once where there are enough, since one word's tests pass or fail together.
@@ -115,13 +119,11 @@ class Sentiment:
 
     def _count(self, word: str) -> int:
         """The rows on the word's own side that hold it, and those with no label."""
-        return self.counts[word, entries()[word].sign] + self.counts[word, 0] if word in entries() else 0
+        return self.counts[word, 1] + self.counts[word, 0]
 
     def _decides(self, word: str) -> bool:
         """False for a word that this data uses about as often on the other side, as films do "funny"."""
-        if word not in entries():
-            return True
-        own, other = (self.counts[word, side * entries()[word].sign] for side in (1, -1))
+        own, other = self.counts[word, 1], self.counts[word, -1]
         return (own + 3) / (own + other + 4) > _DECIDING_SHARE
 
 
@@ -143,15 +145,18 @@ def learn_sentiment(
         by_sign = {1: names["positive"], -1: names["negative"]}
     elif len(classes) == 2:
         leanings = [(sum(opinion.sign for opinion in found), label) for found, label in read]
-        orders = ({1: classes[0], -1: classes[1]}, {1: classes[1], -1: classes[0]})
+        orders = ({1: praise, -1: blame} for praise, blame in permutations(classes))
         by_sign = next((o for o in orders if all(_tells(leanings, *side) for side in o.items())), {})
     else:
         return None
     if not by_sign or sum(bool(found) for found, _ in read) < _OPINIONATED_ROWS * len(read):
         return None
     signs: dict[str | None, int] = {label: sign for sign, label in by_sign.items()}
-    plain = [({o.word for o in found if not o.negation}, signs.get(label, 0)) for found, label in read]
-    return Sentiment(by_sign, Counter((word, sign) for found, sign in plain for word in found))
+    counts = Counter[tuple[str, int]]()
+    for found, label in read:
+        sign = signs.get(label, 0)
+        counts.update({(o.word, o.sign * sign) for o in found if not o.negation and o.word in entries()})
+    return Sentiment(by_sign, counts)
 
 
 def _tells(leanings: Sequence[tuple[int, str | None]], sign: int, label: str) -> bool:
