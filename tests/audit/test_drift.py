@@ -85,12 +85,37 @@ def test_a_change_over_time_is_dated_in_unsorted_rows_with_no_training_rows():
     order = np.random.default_rng(0).permutation(1000)
     times = pd.Series(NEW_YEAR + order // 10 * DAY, dtype=float)
     audit = audit_input(log.iloc[order], classifier(by_first_word), times=times)
-    found = {each.subject: each for each in Drift().run(audit)}
-    texts = found["unfamiliar texts over time"]
+    (texts,) = Drift().run(audit)  # The topic explains the other answers and the unfamiliar texts.
+    assert texts.subject.startswith("new topic")
     assert texts.severity == "high"
     assert "rows since 2024-03-01," in texts.title  # 60 days after New Year.
     assert [point.at_fault for point in texts.chart.points] == [False] * 12 + [True] * 8
-    assert 'answer "positive" over time' in found
+
+
+def test_texts_from_elsewhere_with_no_one_topic_differ_as_a_whole():
+    random = np.random.default_rng(0)
+    others = [" ".join(f"other{n}" for n in random.choice(150, 5)) for _ in range(300)]
+    log = joined(rows(1, food=100, cars=100, money=100), pd.DataFrame({"text": others}))
+    found = findings(log)["unfamiliar texts"]
+    assert found.severity == "high"
+    assert found.rate == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_shift_between_known_classes_is_dated():
+    log = joined(rows(1, food=150, cars=350), rows(2, food=350, cars=150))
+    model = classifier(by_first_word)
+    found = findings(log, model, train=None, is_dated=True)['answer "negative" over time']
+    assert abs(pd.Timestamp(found.title.split("since ")[1][:10]) - pd.Timestamp("2024-02-20")).days <= 5
+
+
+def test_a_topic_that_is_there_from_the_start_gets_no_date():
+    log = joined(pd.concat([rows(1, food=300, cars=300, money=300), rows(2, pets=100)]))
+    (found,) = findings(log, is_dated=True).values()
+    assert "of the rows, against 0% of the training rows" in found.title
+
+
+def test_a_column_of_the_users_that_is_called_source_text_drops_no_row():
+    assert findings(joined(rows(1, food=300, cars=300, pets=50)).assign(source_text="x"))
 
 
 def test_a_fall_in_confidence_is_found_though_the_texts_stay_alike():
@@ -111,7 +136,7 @@ def test_a_model_that_only_knows_its_training_rows_shows_no_drift_on_a_random_sp
 
 
 def test_the_rows_that_a_repair_added_are_not_taken_for_the_usual_ones():
-    added = rows(3, pets=3000).assign(label="food", source_text="soup")
+    added = rows(3, pets=3000).assign(label="food", source_text="soup", label_source="inherited")
     train = pd.concat([TRAIN.assign(source_text=""), added])
     assert findings(joined(rows(1, food=200, cars=200, money=200)), train=train) == {}
 

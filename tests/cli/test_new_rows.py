@@ -22,8 +22,8 @@ def tickets(tmp_path, monkeypatch):
 def test_the_new_topic_of_a_log_is_named_and_dated_and_accuracy_is_unknown(tickets, capsys):
     words = ["audit", "log.csv", *MODEL, "--checks", "drift", "--time", "created", "--out", "found.csv"]
     assert main([*words, "--fail-on", "high"]) == 1
-    first = pd.read_csv("found.csv").query("subject.str.contains('topic')").iloc[0]
-    assert "locker" in first["subject"]
+    first = pd.read_csv("found.csv").query("subject.str.contains('locker')").iloc[0]
+    assert first["severity"] == "high"
     since = pd.Timestamp(first["title"].split(" since ")[1].split(",")[0])
     assert abs(since - pd.Timestamp("2026-05-18")) < pd.Timedelta(days=9)  # 5% of the half-year.
     assert "accuracy is unknown" in " ".join(capsys.readouterr().out.split())

@@ -1,12 +1,11 @@
 """The findings of `drift`: unfamiliar texts, new topics, a shift in the answers and a fall in confidence."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from flipmap.audit.audit_input import AuditInput
+from flipmap.audit.audit_input import AuditInput, Positions
 from flipmap.audit.check import Check
 from flipmap.audit.checks.drift.timeline import (
     FEWEST_TEXTS,
@@ -18,16 +17,18 @@ from flipmap.audit.checks.drift.timeline import (
     vectors_of,
 )
 from flipmap.audit.checks.drift.topics import new_topics, unfamiliar
-from flipmap.audit.finding import Chart, Finding, Severity, bar
+from flipmap.audit.finding import Chart, Finding, bar
 from flipmap.audit.row_checks import CASES, case_of, once_per_audit
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, worded
 from flipmap.wording import percent
 
-_LOW_SIZE, _MEDIUM_SIZE, _HIGH_SIZE = 0.15, 0.25, 0.55
+_TEXTS = "unfamiliar texts"
+_LEAST_SIZE, _HIGH_SIZE = 0.25, 0.55
 _HIGH_SHARE = 0.025
 _UNSURE = 0.25
 _PERIODS = 20
+_LONG_LOG = 56 * 86_400
 
 
 class Drift(Check):
@@ -49,23 +50,21 @@ class Drift(Check):
         )
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
-        rows, has_changed = _timeline(audit).rows, False
-        against_training = Timeline(rows.assign(when=rows["when"].clip(upper=UNDATED)))
-        over_time = Timeline(rows[rows["when"] > UNDATED])
-        for timeline in (each for each in (against_training, over_time) if len(each.cuts)):
-            if (rise := unfamiliar(timeline)) and rise.size >= _LOW_SIZE:
-                is_high = rise.size >= _HIGH_SIZE
-                severity: Severity = "high" if is_high else "medium" if rise.size >= _MEDIUM_SIZE else "low"
-                says = "The texts differ beyond chance: unfamiliar ones make up"
-                yield _finding(audit, rise, "unfamiliar texts", says, severity)
-                has_changed |= is_high
-            # A model answers its training rows better than any others, so its answers alone show nothing.
-            if rise or timeline is over_time:
-                yield from _answer_findings(audit, timeline)
+        rows, explained = _timeline(audit).rows, set[int]()
         for name, rise in new_topics(_timeline(audit)):
-            # Topics that are part of a serious change are not counted as serious again.
-            severity = "medium" if has_changed or rise.after.mean < _HIGH_SHARE else "high"
-            yield _finding(audit, rise, name, f"The {name} makes up", severity)
+            explained.update(rise.rows.index)
+            yield _finding(audit, rise, name, f"The {name} makes up", rise.after.mean >= _HIGH_SHARE)
+        against_training, over_time = (
+            rows.assign(when=rows["when"].clip(upper=UNDATED)),
+            rows[rows["when"] > UNDATED],
+        )
+        for timeline in map(Timeline, (against_training, over_time)):
+            for subject, says, change in _changes(audit, timeline) if len(timeline.cuts) else ():
+                # One cause is one finding, and a topic is the more telling one.
+                if change and change.size >= _LEAST_SIZE and not change.is_mostly(explained):
+                    yield _finding(
+                        audit, change, subject, says, subject == _TEXTS and change.size >= _HIGH_SIZE
+                    )
 
 
 @once_per_audit
@@ -78,73 +77,78 @@ def _other_rows(audit: AuditInput) -> Dataset | None:
     return None if audit.trained_on.all() else audit.train
 
 
-def _answer_findings(audit: AuditInput, timeline: Timeline) -> Iterator[Finding]:
-    """The training rows' labels stand for their answers. Their confidence is no fair comparison."""
-    labels = timeline.texts["label"][timeline.texts["when"] == TRAINING]
-    own = audit.predictions[_positions(audit, timeline.texts[timeline.texts["when"] > TRAINING])]
-    answers = np.array([*map(audit.name, own.chosen), *labels], str)
-    rise = timeline.strongest(answers == np.unique(answers)[:, None])
-    if rise and rise.size >= _MEDIUM_SIZE and labels.notna().all():
+def _changes(audit: AuditInput, timeline: Timeline) -> Iterator[tuple[str, str, Rise | None]]:
+    """Of the texts, the confidence and the answers: each with its subject, and the start of its title."""
+    texts = unfamiliar(timeline)
+    yield _TEXTS, "The texts differ beyond chance: unfamiliar ones make up", texts
+    is_training = timeline.texts["when"] == TRAINING
+    own, labels = (
+        audit.predictions[_positions(audit, timeline.texts[~is_training])],
+        timeline.texts["label"][is_training],
+    )
+    # A model is surer of its training rows than of any others, and answers them better. So their confidence
+    # is not compared, and their labels are compared with the answers only where the texts differ too.
+    if labels.empty:
+        limit = np.quantile(own.probability, _UNSURE)
+        says = f"Confidence has fallen: it is {percent(limit)} or less for"
+        yield "confidence", says, timeline.strongest(own.probability[None] <= limit)
+    elif not texts or labels.hasnans:
+        return
+    answers = np.array([*map(audit.name, own.chosen), *labels])
+    if rise := timeline.strongest(answers == np.unique(answers)[:, None]):
         answer = f'answer "{answers[rise.marked][0]}"'
-        yield _finding(audit, rise, answer, f"There is a shift: the model gives the {answer} for")
-    limit = np.quantile(own.probability, _UNSURE)
-    if (
-        labels.empty
-        and (rise := timeline.strongest(own.probability[None] <= limit))
-        and rise.size >= _MEDIUM_SIZE
-    ):
-        yield _finding(
-            audit, rise, "confidence", f"Confidence has fallen: it is {percent(limit)} or less for"
-        )
+        yield answer, f"There is a shift: the model gives the {answer} for", rise
 
 
-def _positions(audit: AuditInput, rows: pd.DataFrame) -> np.ndarray:
+def _positions(audit: AuditInput, rows: pd.DataFrame) -> Positions:
     return audit.dataset.frame.index.get_indexer(rows.index)
 
 
-def _finding(
-    audit: AuditInput, rise: Rise, subject: str, says: str, severity: Severity = "medium"
-) -> Finding:
+def _finding(audit: AuditInput, rise: Rise, subject: str, says: str, is_high: bool) -> Finding:
     """`says` is the start of the title, up to the share of the later rows."""
     later, earlier = "rows", "training rows"
     if rise.since > UNDATED:
-        subject, later, earlier = f"{subject} over time", f"rows since {_date(rise.since)}", "earlier rows"
-    own = audit.predictions[_positions(audit, rise.rows)]
-    answers = pd.Series(map(audit.name, own.chosen)).value_counts(normalize=True)[:2]
-    said = " and ".join(f'"{answer}" ({percent(share)})' for answer, share in answers.items())
-    if audit.has_probabilities:
-        said += f", with a confidence of {own.probability.mean():.0%} ({audit.confidence.mean():.0%} overall)"
+        since = _date(rise.since, with_time=np.ptp(audit.times) < _LONG_LOG)
+        subject, later, earlier = f"{subject} over time", f"rows since {since}", "earlier rows"
     vectors = vectors_of(rise.rows)
-    typical = _positions(audit, rise.rows.dropna(subset="vector"))[
-        np.argsort(-vectors @ vectors.mean(axis=0))[:CASES]
-    ]
+    typical = rise.rows.dropna(subset="vector").iloc[np.argsort(-vectors @ vectors.mean(axis=0))[:CASES]]
     return Finding(
         check=Drift.name,
         subject=subject,
-        severity=severity,
+        severity="high" if is_high else "medium",
         title=f"{says} {percent(rise.after.mean)} of the {later}, against {percent(rise.before.mean)} of the "
-        f"{earlier}. There the model answers {said}.",
+        f"{earlier}. There the model answers {_answers(audit, _positions(audit, rise.rows))}.",
         advice=Drift.advice,
         tested=rise.after.n,
         failed=len(rise.rows),
         harm=1 + rise.size,  # Other findings may follow from drift, so it ranks before them.
         rows=tuple(sorted(rise.rows.index)),
-        cases=tuple(case_of(audit, position) for position in typical),
+        cases=tuple(case_of(audit, position) for position in _positions(audit, typical)),
         chart=_chart(rise),
     )
+
+
+def _answers(audit: AuditInput, positions: Positions) -> str:
+    """The two commonest, and how often they are right. With no labels, how confident they are."""
+    shares = pd.Series(map(audit.name, audit.predicted[positions])).value_counts(normalize=True)[:2]
+    said = " and ".join(f'"{answer}" ({percent(share)})' for answer, share in shares.items())
+    if len(labelled := np.intersect1d(positions, audit.labelled)):
+        said += f", and is right on {np.sum(~audit.mistaken[labelled]):,} of {len(labelled):,} labelled rows"
+    elif audit.has_probabilities:
+        there, overall = audit.confidence[positions].mean(), audit.confidence.mean()
+        said += f", with a confidence of {there:.0%} ({overall:.0%} overall)"
+    return said
 
 
 def _chart(rise: Rise) -> Chart | None:
     """The share in each of some periods with equally many rows."""
     dated = rise.by_time[rise.by_time.index > UNDATED].sort_index()
-    periods = dated.groupby(np.ceil(dated.index.to_series().rank(pct=True) * _PERIODS).to_numpy())
+    periods = dated.groupby(dated.index.searchsorted(dated.index) * _PERIODS // max(len(dated), 1))
     points = tuple(
-        replace(bar(_date(start), part.sum(), len(part), start >= rise.since), x=start)
-        for _, part in periods
-        for start in part.index[:1]
+        bar(_date(part.index[0]), part.sum(), len(part), part.index[-1] >= rise.since) for _, part in periods
     )
     return Chart("time", "Share of the rows", points) if points else None
 
 
-def _date(seconds: float) -> str:
-    return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+def _date(seconds: float, with_time: bool = True) -> str:
+    return pd.Timestamp(seconds, unit="s").strftime("%Y-%m-%d %H:%M" if with_time else "%Y-%m-%d")

@@ -24,12 +24,15 @@ _MOST_ROWS = 20_000
 _MOST_CHARACTERS, _SHORT_TEXT, _LONG_TEXT = 600_000, 200, 1000
 _CUTS = 200
 _ALPHA = 0.01
+_CLEARLY_LATER = 4
+"""The log-likelihood by which a date must beat "from the start"."""
+_MOSTLY = 0.6
 
 
 def shuffled(dataset: Dataset) -> pd.DataFrame:
     """The rows that a timeline may take, in a random order."""
     rows = dataset.frame
-    if "source_text" in rows:  # A repair's edited rows are no sample of what people write.
+    if {"source_text", "label_source"} <= set(rows):  # A repair's edits are no sample of what people write.
         rows = rows[rows["source_text"] == ""]
     return rows.sample(frac=1, random_state=0)[:_MOST_ROWS]
 
@@ -75,6 +78,13 @@ class Rise:
         """Cohen's h, by which a rise from 1% to 5% is as large as one from 50% to 63%."""
         return float(2 * np.ptp(np.arcsin(np.sqrt([self.before.mean, self.after.mean]))))
 
+    def is_mostly(self, rows: set[int]) -> bool:
+        """Whether these rows make up most of the increase."""
+        return (
+            len(rows.intersection(self.rows.index))
+            > _MOSTLY * (self.after.mean - self.before.mean) * self.after.n
+        )
+
 
 class Timeline:
     """Shares count `rows`, and evidence counts `texts`, which leave out the copies.
@@ -101,6 +111,7 @@ class Timeline:
         gain[later_hits * texts <= hits * later] = 0
         if not gain.any() or gain.max() < np.log(len(kinds) * (1 + np.log(len(self.cuts))) / _ALPHA):
             return None
+        gain[:, self.cuts == UNDATED] += _CLEARLY_LATER
         kind, cut = np.unravel_index(gain.argmax(), gain.shape)
         marked = self.rows["plain"].isin(self.texts["plain"][kinds[kind]])
         is_later = self.rows["when"] >= self.cuts[cut]
