@@ -314,3 +314,44 @@ def test_a_remedy_that_does_not_apply_says_why(capsys):
     said = capsys.readouterr()
     assert "Left out: ngrams. The model has them already." in said.err and "--metric f1:LABEL" in said.err
     assert main([*flags, "magic"]) == 2 and 'no remedy "magic"' in capsys.readouterr().err
+
+
+def test_a_second_file_of_new_rows_is_learnt_even_where_no_remedy_helps():
+    def named(name, numbers):
+        texts = [f"about item{number % 80} on day {number}" for number in numbers]
+        pd.DataFrame({"text": texts, "label": ["ab"[n % 2] for n in numbers]}).to_csv(name, index=False)
+        return pd.read_csv(name)
+
+    train, test = (
+        named("train.csv", [n for n in range(400) if n % 80 < 40]),
+        named("test.csv", range(800, 960)),
+    )
+    named("new.csv", [n for n in range(400) if n % 80 >= 40])
+    flags = ["--model", saved(words(), train["text"], train["label"]), "--test", "test.csv", "--save", "new"]
+    assert main(["repair", "train.csv", "new.csv", *flags, "--remedies", "labels"]) == 0
+    old, new = (joblib.load(f).score(test["text"], test["label"]) for f in ("old.joblib", "new/model.joblib"))
+    assert old < 0.8 and new == 1
+
+
+def test_a_binary_model_that_is_read_as_one_class_against_the_rest_is_trained():
+    train, test = (
+        posts("train.csv", 0, 1200, ("hate", "ok", "spam")),
+        posts("test.csv", 1, 800, ("hate", "ok", "spam")),
+    )
+    model = saved(words(), train["text"], (train["label"] == "hate").astype(int))
+    flags = ["--class", "hate", "--metric", "f1:hate", "--remedies", "threshold", "--save", "new"]
+    assert main(["repair", "train.csv", "--model", model, "--test", "test.csv", *flags]) == 0
+    old, new = (joblib.load(file).predict(test["text"]) for file in ("old.joblib", "new/model.joblib"))
+    assert f1_score(test["label"] == "hate", new) > f1_score(test["label"] == "hate", old) + 0.05
+
+
+def test_a_transformer_tries_weights_and_a_threshold_and_says_why_not_features(tiny_sentiment):
+    workspace = Workspace()
+    rows = workspace.rows("sample-reviews")[["text", "label"]]
+    rows = rows[(rows["label"] == "positive") | (rows.index % 3 == 0)]
+    made = workspace.repair(
+        rows, tiny_sentiment, remedies=["ngrams", "weights", "threshold"], metric="f1:negative"
+    )
+    table = workspace.evaluation(made.attrs["evaluation"], "remedies")
+    assert {"none", "weights", "threshold"} <= set(table["remedy"]) and table["megabytes"].gt(0).all()
+    assert "Left out: ngrams. It needs a scikit-learn model." in table.attrs["notes"]

@@ -170,7 +170,7 @@ def routed(name, first, count):
 def test_a_repair_on_other_rows_than_the_models_own_shows_the_loss_and_saves_nothing(train, shared, capsys):
     model, few = (
         fitted("old.joblib", routed("all.csv", 0, 1200), lowercase=False),
-        routed("train.csv", 2000, 240),
+        routed("train.csv", 2000, 240 if shared is not None else 300),
     )
     test = routed("test.csv", 3000, 120)
     pd.concat([test, few[: shared or 0]]).to_csv("test.csv", index=False)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @command(
     "repair",
     """
-    data TRAIN        the labelled rows that the model was trained on
+    data TRAIN...     the labelled rows that the model was trained on, and any new ones
     --test DATA       the rows of the proof (default: a fifth of TRAIN)
     --remedies A,B    try only these, of: rows, ngrams, vectors, weights, labels, threshold
     --choose NAME     save this row of the table, such as ngrams+weights, in place of the winner

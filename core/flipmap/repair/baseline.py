@@ -31,6 +31,8 @@ class Baseline:
     notes: tuple[str, ...] = ()
     doubt: str = ""
     """Why these rows cannot show that the new model is safe."""
+    is_other_data: bool = False
+    """Whether a refit on the training rows gives another model than the user's."""
     withheld: Sequence[Row] = ()
     """The rows that the user's model has learnt and its stand-in has not."""
 
@@ -49,7 +51,7 @@ def choose_baseline(
     if len(new) >= min(len(test) / 2, _ENOUGH_TEST_ROWS):
         seen = counted(len(test) - len(new), "test row")
         notes = [f"The proof leaves out {seen} that your model was trained on."] * (len(new) < len(test))
-        return Baseline(new, notes=(*mismatch, *notes))
+        return Baseline(new, notes=(*mismatch, *notes), is_other_data=bool(mismatch))
     if refit and not mismatch:
         note = (
             f"Your model was trained on the test rows. A refit on all of {given.name} gives its answers, so "

@@ -9,7 +9,7 @@ from flipmap.audit.check import Check
 from flipmap.errors import UsageError
 from flipmap.records import within
 from flipmap.repair.baseline import Baseline
-from flipmap.repair.problem import TOLERATED_LOSS, Problem, cutoff_of, training_of, with_model
+from flipmap.repair.problem import TOLERATED_LOSS, Change, Problem, cutoff_of, training_of, with_model
 from flipmap.repair.proof import Proof, measure, prove
 from flipmap.repair.remedies.rows import offer
 from flipmap.repair.result import Repair
@@ -29,10 +29,20 @@ def carry_out(
     baseline: Baseline,
     old: AuditInput,
     checks: Sequence[Check],
+    has_new_rows: bool,
 ) -> Repair:
-    """`old` is the baseline on the test rows, and `checks` are the gate's."""
+    """`old` is the baseline on the test rows, and `checks` are the gate's.
+
+    Where the user's model has learnt other rows, a plain refit is a candidate too. Unless the user has named
+    new rows, it must be clearly better on the test rows.
+    """
     trials, is_asked_for = try_remedies(problem, remedies), bool(choose) or remedies == ["rows"]
-    best = [t for t in trials[1:] if t.remedy == choose] if choose else ranked(problem, trials, is_asked_for)
+    best = ranked(problem, trials, is_asked_for)
+    if baseline.is_other_data and remedies != ["rows"]:
+        trials.append(refit := replace(trials[0], recipe=(Change("refit"),)))
+        best.append(refit)
+    if choose:
+        best = [trial for trial in trials[1:] if trial.remedy == choose]
     if choose and not best:
         names = ", ".join(trial.remedy for trial in trials[1:]) or "none of the remedies"
         raise UsageError(f'"{choose}" was not tried. Choose from: {names}.', option="choose")
@@ -48,6 +58,10 @@ def carry_out(
     failed: list[Repair] = []
     while best and len(failed) < _MOST_GATED:
         result = _gated(unchanged, best[0], baseline, checks, TOLERATED_LOSS * is_asked_for)
+        if best[0].remedy == "refit" and not (
+            choose or has_new_rows or result.proof.lines[0].outcome == "better"
+        ):
+            break
         if result.proof.is_kept:
             return result
         problem.notes.append(f"{best[0].remedy} was not saved. {result.proof.gate}")
@@ -62,27 +76,21 @@ def carry_out(
 def _gated(
     start: Repair, trial: Trial, baseline: Baseline, checks: Sequence[Check], tolerated: float
 ) -> Repair:
-    problem, old, recipe, cutoff = (
-        start.problem,
-        start.old,
-        training_of(trial.recipe),
-        cutoff_of(trial.recipe),
-    )
+    problem, old = start.problem, start.old
+    recipe, cutoff = training_of(trial.recipe), cutoff_of(trial.recipe)
+    flag = cutoff.flag if cutoff else {}
     progress = within(problem.progress, trial.remedy)
 
     def fitted(rows: list[Row]) -> Trained | None:
         trained = problem.trained(recipe, rows, progress)
-        if problem.base and trained and cutoff and not cutoff.flag:
+        if problem.base and trained and cutoff and not flag:
             return problem.base.around(cutoff.build_in(trained.content))
         return trained
 
     # An edit can turn a training row into a test row.
     rows = without_test_rows(problem.rows_for(recipe, problem.rows), rows_in(baseline.test.frame))
     # A model that only needs another flag is the user's own.
-    trained, flag = (
-        None if cutoff and cutoff.flag and not recipe else fitted(rows),
-        cutoff.flag if cutoff else {},
-    )
+    trained = None if flag and not recipe else fitted(rows)
     policy = replace(old.policy, threshold={**old.policy.threshold, **flag})
     new = with_model(replace(old, policy=policy), trained.classifier if trained else old.classifier)
     proof = prove(problem.findings, checks, old, new, doubt=baseline.doubt, tolerated=tolerated)

@@ -67,7 +67,7 @@ _GATE_FLAGS = ("policy", "metric", "min_confidence", "unknown")
 class _Request:
     """A call's arguments, read and checked. `base` is None for a model that Flipmap cannot train.
 
-    `checks` are those whose findings count, and `gated` those by which the two models are compared.
+    `gated` are the checks by which the two models are compared.
     `problem` audits the model, and `audit_input` puts it on some rows, beside some training rows.
     """
 
@@ -124,7 +124,8 @@ class Repairs:
         given, classifier, (test_rows,) = asked.given, asked.classifier, asked.parts.tests
         settings = asked.settings | {"choose": choose}
         key = digest("repair", settings)
-        made_from = self._evaluations.inputs(given, classifier, None if test is None else test_rows)
+        files = train if isinstance(train, list) and train[1:] else []
+        made_from = self._evaluations.inputs(given, *files, classifier, None if test is None else test_rows)
         folder = self._layout.augmented(key)
         place = Path(save).expanduser().absolute() if save else folder
         if save:
@@ -136,7 +137,7 @@ class Repairs:
             old = asked.audit_input(baseline.test, problem.own.train or given, "proof")
             old = with_model(old, baseline.stand_in) if baseline.stand_in else old
             problem.notes[:0] = [*asked.parts.notes, *baseline.notes]
-            result = carry_out(problem, asked.remedies, choose, baseline, old, asked.gated)
+            result = carry_out(problem, asked.remedies, choose, baseline, old, asked.gated, bool(files))
             problem.notes += result.proof.notes
             with whole_folder(folder, key) as draft:
                 self._write(draft, key, result)
@@ -144,6 +145,8 @@ class Repairs:
                 with whole_folder(place, key) as draft:
                     shutil.copytree(folder, draft, ignore=shutil.ignore_patterns(_TRIALS), dirs_exist_ok=True)
                     refuse_occupied(place, key)  # Another repair may have finished meanwhile.
+            if asked.remedies == ["rows"]:  # There is no other row to choose later.
+                shutil.rmtree(folder / _TRIALS, ignore_errors=True)
         new = asked.base.saved_as(place) if asked.base and result.trained else None
         has_rows = not asked.base and len(result.rows) > len(problem.rows)
         problem.notes += [f"The new model is {new}."] * bool(new)

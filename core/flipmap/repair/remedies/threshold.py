@@ -81,8 +81,6 @@ def changes(problem: Problem, recipe: Recipe = ()) -> Iterator[Cutoff]:
     shift = float(best[-1])
 
     def build_in(fitted: Any) -> Any:
-        if not is_built_in:
-            return fitted
         own_class = own_classes(model.model)[label]
         return (_wrapped if is_wrapped else _shifted)(fitted, own_class, shift)
 
