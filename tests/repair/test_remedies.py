@@ -300,7 +300,7 @@ def test_a_stopped_repair_trains_no_finished_trial_again_and_any_row_can_be_chos
     assert "Training (trying weights)" in stages and "Training (trying ngrams)" not in stages
     assert "made with ngrams." in made.attrs["verdict"]
     assert "made with weights" in workspace.repair(train, model, choose="weights", **asked).attrs["verdict"]
-    with pytest.raises(UsageError, match="Choose from: ngrams, weights"):
+    with pytest.raises(UsageError, match="Choose one of: ngrams, weights"):
         workspace.repair(train, model, choose="rows", **asked)
 
 

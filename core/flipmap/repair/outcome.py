@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
-from flipmap.errors import UsageError
+from flipmap.errors import check_choice
 from flipmap.records import within
 from flipmap.repair.baseline import Baseline
 from flipmap.repair.problem import TOLERATED_LOSS, Change, Problem, cutoff_of, training_of, with_model
@@ -42,10 +41,9 @@ def carry_out(
         trials.append(refit := replace(trials[0], recipe=(Change("refit"),)))
         best.append(refit)
     if choose:
-        best = [trial for trial in trials[1:] if trial.remedy == choose]
-    if choose and not best:
-        names = ", ".join(trial.remedy for trial in trials[1:]) or "none of the remedies"
-        raise UsageError(f'"{choose}" was not tried. Choose from: {names}.', option="choose")
+        by_name = {trial.remedy: trial for trial in trials[1:]}
+        check_choice("trial", choose, by_name, "choose")
+        best = [by_name[choose]]
     if problem.is_fine_tuned:  # Its edits take minutes for each check.
         mended = {finding.check for finding in problem.findings}
         skipped = [c.name for c in checks if c.edits and not c.must_hold and c.name not in mended]
@@ -53,7 +51,7 @@ def carry_out(
         problem.notes += [
             f"To save time, the gate left out {', '.join(skipped)}. Run them before you ship."
         ] * bool(skipped and best)
-    written = [] if problem.base or "rows" not in remedies else [*chain(*offer(problem)[1].values())]
+    written = [] if problem.base or "rows" not in remedies else offer(problem)
     unchanged = Repair(problem, trials, old, rows=[*problem.rows, *written], proof=Proof([]))
     failed: list[Repair] = []
     while best and len(failed) < _MOST_GATED:

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -28,7 +27,7 @@ from flipmap.catalog.sources import Data
 from flipmap.catalog.trained_on import TrainedOn
 from flipmap.data.dataset import Dataset
 from flipmap.data.selection import select
-from flipmap.errors import DataError, UsageError, worded
+from flipmap.errors import DataError, check_choice, worded
 from flipmap.jobs.locks import Locks
 from flipmap.maps.stored_vectors import require_labels
 from flipmap.models.classifier import Classifier
@@ -202,7 +201,7 @@ class Repairs:
     ) -> pd.DataFrame:
         """The rows that `repair` would choose from, to read first. Give it the `id` of any to leave out."""
         asked = self._request(train, model, test, ["rows"], checks, findings, (), seed, progress, options)
-        rows = list(chain(*offer(asked.problem())[1].values()))
+        rows = offer(asked.problem())
         table = rows_table(rows)
         table.insert(0, "id", [row.id for row in rows])
         return table.drop_duplicates("id", ignore_index=True)
@@ -323,8 +322,6 @@ class Repairs:
 def _remedies(asked: Sequence[str]) -> list[str]:
     """In the order in which they are applied."""
     names = {name.strip().lower() for name in (asked.split(",") if isinstance(asked, str) else asked)}
-    if strange := names.difference(REMEDIES):
-        raise UsageError(
-            f'There is no remedy "{min(strange)}". Choose from: {", ".join(REMEDIES)}.', option="remedies"
-        )
+    for name in names:
+        check_choice("remedy", name, REMEDIES, "remedies")
     return [name for name in REMEDIES if name in names]

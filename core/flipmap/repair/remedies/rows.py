@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, cycle, islice
+from itertools import accumulate, chain, cycle, islice
 from random import Random
 
 import numpy as np
 
-from flipmap.audit.check import Check, TrainingRows
+from flipmap.audit.check import TrainingRows
 from flipmap.audit.finding import Finding
 from flipmap.audit.trials import Test, run_tests
 from flipmap.language import words
@@ -18,8 +18,8 @@ from flipmap.stats.paired import Paired
 from flipmap.training.rows import Row, rows_in
 
 _MOST_EDITED_ROWS = 20_000
-# Each round edits every row once. So many rounds are tried in turn.
-_ROUNDS = (0.25, 0.5, 1, 2, 4)
+# Shares of a round, which edits every row once. They are tried before a whole one.
+_SMALL_AMOUNTS = (0.25, 0.5)
 # Lenient, since the validation part is small and the proof comes afterwards.
 _HELPS_ALPHA, _LEAST_GAIN = 0.2, 0.1
 _ENOUGH_LEFT = 0.05
@@ -30,18 +30,15 @@ _SHARING_POWER = -0.75
 
 def changes(problem: Problem) -> Iterator[Change]:
     """Findings are tried one at a time, on top of those that were kept. A fine-tuning takes all at once."""
-    originals, offered = offer(problem)
-    if not offered:
+    if not (findings := _mendable(problem)):
         raise NoRemedy("The audit found nothing that training rows can mend.")
     kept: Recipe = ()
-    for findings in [list(offered)] if problem.is_fine_tuned else [[each] for each in offered]:
-        new = list(chain(*map(offered.__getitem__, findings)))
+    for batch in [findings] if problem.is_fine_tuned else [[each] for each in findings]:
         earlier, best, why = kept, 1.0, "The validation rows give no test of it."
-        before = _tests(problem, earlier, findings).after
-        for share in [1] if problem.is_fine_tuned else _shares(problem.findings[findings[0]]):
-            rows = earlier[0].of_rows([]) if earlier else originals
-            recipe = (_adding([*rows, *new[: round(share * len(new))]]),)
-            tests = replace(_tests(problem, recipe, findings), before=before)
+        before = _tests(problem, earlier, batch).after
+        for new, is_small in _amounts(problem, batch):
+            recipe = (_adding(earlier[0].of_rows([]) + new if earlier else new),)
+            tests = replace(_tests(problem, recipe, batch), before=before)
             start, left = tests.rate_before.mean, tests.rate_after.mean
             if tests.p_better <= _HELPS_ALPHA and left < min(start, best) * (1 - _LEAST_GAIN):
                 if why := problem.objection(recipe):
@@ -49,19 +46,54 @@ def changes(problem: Problem) -> Iterator[Change]:
                 kept, best = recipe, left
             elif len(tests):
                 why = f"{start:.0%} of {len(tests):,} tests failed without them, and {left:.0%} with them."
-            if (kept is not earlier and kept is not recipe) or not left > _ENOUGH_LEFT * start:
+            if not (left > _ENOUGH_LEFT * start and (is_small or kept is recipe)):
                 break
         if kept is earlier:
-            problem.notes += [f"No rows were kept for {f.check} ({f.subject}). {why}" for f in findings]
+            problem.notes += [f"No rows were kept for {f.check} ({f.subject}). {why}" for f in batch]
     if not kept:
         raise NoRemedy("No finding's rows passed validation.")
     yield kept[0]
 
 
-def _shares(check: Check) -> list[float]:
-    """Of its rows, to try in turn. A cue in the data is only cancelled once every row has a twin."""
-    least = check.corrects_answers and not check.reverses_labels
-    return sorted({min(max(rounds, least) / check.repair_rounds, 1) for rounds in _ROUNDS})
+def offer(problem: Problem) -> list[Row]:
+    """All the new rows that might be trained on."""
+    findings = _mendable(problem)
+    if problem.is_fine_tuned:
+        return [row for row in _for_fine_tuning(problem, findings) if row.finding]
+    return [row for finding in findings for rows in _rounds(problem, finding) for row in rows]
+
+
+def _mendable(problem: Problem) -> list[Finding]:
+    """The rows that reverse labels serve all the findings of their check."""
+    firsts: dict[object, Finding] = {}
+    for finding, check in problem.findings.items():
+        if check.can_repair:
+            firsts.setdefault(check if check.reverses_labels else finding, finding)
+    return list(firsts.values())
+
+
+def _amounts(problem: Problem, findings: Sequence[Finding]) -> Iterator[tuple[list[Row], bool]]:
+    """Ever more rows, and whether they are less than a round."""
+    if problem.is_fine_tuned:
+        yield _for_fine_tuning(problem, findings), False
+        return
+    check = problem.findings[findings[0]]
+    # A cue in the data is only cancelled once every row has a twin.
+    shares = () if check.corrects_answers and not check.reverses_labels else _SMALL_AMOUNTS
+    for number, rows in enumerate(accumulate(_rounds(problem, findings[0]))):
+        yield from ((rows[: round(share * len(rows))], True) for share in shares if not number)
+        yield rows, False
+
+
+def _rounds(problem: Problem, finding: Finding) -> Iterator[list[Row]]:
+    some = Random(problem.own.seed).sample(problem.rows, min(len(problem.rows), _MOST_EDITED_ROWS))
+    for number in range(problem.findings[finding].repair_rounds if problem.base else 1):
+        yield _wanted(problem, _edits(problem, finding, some, number))
+
+
+def _wanted(problem: Problem, rows: list[Row]) -> list[Row]:
+    rejected = set(problem.leave_out)
+    return [row for row in rows if row.id not in rejected] if rejected else rows
 
 
 def _adding(new: Sequence[Row]) -> Change:
@@ -88,47 +120,29 @@ def _tests(problem: Problem, recipe: Recipe, findings: Sequence[Finding]) -> Pai
     return pooled(list(map(of, findings)))
 
 
-def offer(problem: Problem) -> tuple[list[Row], dict[Finding, list[Row]]]:
-    """The short rows that a fine-tuning needs, and each finding's new rows but for the rejected ones."""
-    problem.progress("Writing rows", 0, 0)
-    classifier, rng = problem.own.classifier, Random(problem.own.seed)
-    # The rows that reverse labels serve all the findings of their check.
-    firsts = {check.name: finding for finding, check in reversed([*problem.findings.items()])}
-    checks = {
-        finding: check
-        for finding, check in problem.findings.items()
-        if check.can_repair and (not check.reverses_labels or finding is firsts[check.name])
-    }
-    originals: list[Row] = []
-    offered = {}
-    if problem.is_fine_tuned and checks:
-        share = len(checks) ** _SHARING_POWER
-        size = round(_TUNED_ROWS * share)
-        originals = short_rows(problem.fit_rows, classifier, size * len(checks), rng)
-        if not any(check.corrects_answers for check in checks.values()):
-            # Its other mistakes are not the finding's, and a few rows that correct them unsettle the rest.
-            answers = classifier.predict([row.example for row in originals])
-            originals = [row for row, said in zip(originals, answers, strict=True) if row.label == said.label]
-        in_turn, size = cycle(originals[:]), min(size, len(originals))
-        for finding, check in checks.items():
-            sources = (
-                for_fine_tuning(problem, share) if check.reverses_labels else list(islice(in_turn, size))
-            )
-            originals += sources
-            written = _written(problem, finding, round(_WRITTEN_SETS * share))
-            offered[finding] = [*_edits(problem, finding, sources), *written]
-    else:
-        some = rng.sample(problem.rows, min(len(problem.rows), _MOST_EDITED_ROWS))
-        for finding, check in checks.items():
-            rounds = range(check.repair_rounds if problem.base else 1)
-            offered[finding] = [row for number in rounds for row in _edits(problem, finding, some, number)]
-    if rejected := set(problem.leave_out):
-        offered = {f: [row for row in rows if row.id not in rejected] for f, rows in offered.items()}
-    return originals, offered
+def _for_fine_tuning(problem: Problem, findings: Sequence[Finding]) -> list[Row]:
+    """Short texts, of which each finding edits a share, and the checks' own sentences."""
+    classifier, share = problem.own.classifier, (len(findings) or 1) ** _SHARING_POWER
+    size = round(_TUNED_ROWS * share)
+    short = short_rows(problem.fit_rows, classifier, size * len(findings), Random(problem.own.seed))
+    if not any(problem.findings[finding].corrects_answers for finding in findings):
+        # Its other mistakes are not the finding's, and a few rows that correct them unsettle the rest.
+        answers = classifier.predict([row.example for row in short])
+        short = [row for row, answer in zip(short, answers, strict=True) if row.label == answer.label]
+    in_turn, rows = cycle(short), list[Row]()
+    for finding in findings:
+        is_whole = problem.findings[finding].reverses_labels
+        sources = (
+            for_fine_tuning(problem, share) if is_whole else list(islice(in_turn, min(size, len(short))))
+        )
+        new = [*_edits(problem, finding, sources), *_written(problem, finding, round(_WRITTEN_SETS * share))]
+        rows += sources + _wanted(problem, new)
+    return rows
 
 
 def _edits(problem: Problem, finding: Finding, rows: Sequence[Row], number: int = 0) -> list[Row]:
     """One round of edits. They use only the words that are set aside for training."""
+    problem.progress("Writing rows", 0, 0)
     audit, check = problem.own, problem.findings[finding].using("train")
     given = TrainingRows(
         [row.example for row in rows], [row.label for row in rows], audit.classifier, audit.language
