@@ -157,6 +157,19 @@ def test_vectors_know_new_words_and_the_saved_model_holds_its_encoder():
     Workspace().repair(train, model, test=test, remedies=["vectors"], choose="vectors", save="new")
     assert elsewhere({"new/model.joblib": test["text"]}) == {"new/model.joblib": test["label"].tolist()}
     assert "sentence-transformers==" in Path("new/requirements.txt").read_text()
+    again = Workspace().repair(
+        train,
+        "sklearn:new/model.joblib",
+        test=test,
+        remedies="vectors,weights",
+        choose="weights",
+        save="again",
+    )
+    assert joblib.load("again/model.joblib").score(test["text"], test["label"]) == 1
+    assert (
+        "Left out: vectors. The model has them already."
+        in Workspace().evaluation(again.attrs["evaluation"]).attrs["notes"]
+    )
 
 
 def posts(name, seed, count, labels=("hate", "ok")):

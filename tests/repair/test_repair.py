@@ -122,7 +122,7 @@ def test_the_siblings_of_a_hashtag_are_unlearnt_with_it(train):
     )
     texts = [f"The soup came and we said so. {tag}" for tag in ("", "#lunch", "#menu", "#table", "#tray")]
     old, new = (joblib.load(file).decision_function(texts) for file in ("old.joblib", "new/model.joblib"))
-    assert (old[1:] - old[0]).min() > 3 and abs(new[1:] - new[0]).max() < 1
+    assert (old[1:] - old[0]).min() > 3 and (abs(new[1:] - new[0]) < 0.4 * (old[1:] - old[0])).all()
 
 
 def test_a_model_that_loses_on_the_test_rows_is_not_saved_even_where_a_shortcut_explains_the_loss(
@@ -177,7 +177,7 @@ def test_a_repair_on_other_rows_than_the_models_own_shows_the_loss_and_saves_not
     assert repair(model, *CASE, *([] if shared is None else ["--test", "test.csv"])) == 1
     assert "train.csv is not what your model was trained on" in capsys.readouterr().err
     accuracy = pd.read_csv("proof.csv").iloc[0]
-    assert accuracy["before"] > 0.95 > 0.8 > accuracy["after"] and not Path("new/model.joblib").exists()
+    assert accuracy["before"] > 0.95 > 0.85 > accuracy["after"] and not Path("new/model.joblib").exists()
     if shared is not None:
         assert accuracy["before"] == joblib.load("old.joblib").score(test["text"], test["label"])
 

@@ -82,7 +82,9 @@ def _gated(
     def fitted(rows: list[Row]) -> Trained | None:
         trained = problem.trained(recipe, rows, progress)
         if problem.base and trained and cutoff and not flag:
-            return problem.base.around(cutoff.build_in(trained.content))
+            return problem.base.around(
+                cutoff.build_in(getattr(trained.content, "model_head", trained.content))
+            )
         return trained
 
     # An edit can turn a training row into a test row.

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from platform import python_version
+from typing import Any
 
 import cloudpickle
 
@@ -56,6 +57,12 @@ class _Census(cloudpickle.Pickler):  # type: ignore[misc]
 
     def write(self, data: bytes) -> None:
         self.size += memoryview(data).nbytes
+
+    def reducer_override(self, part: Any) -> Any:
+        """A network that has run holds hooks that cannot be pickled. Its files hold its weights alone."""
+        if hasattr(type(part), "state_dict"):
+            return type(part), (part.state_dict(),)
+        return super().reducer_override(part)
 
     def persistent_id(self, part: object) -> None:
         if callable(part):
