@@ -2,6 +2,7 @@
 
 import io
 import random
+import sys
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -10,7 +11,6 @@ from app_driver import finish_jobs, labelled, open_page, press, shown
 
 from flipmap import Workspace
 from flipmap.audit import running
-from pages.audit import proof
 
 
 def tickets(seed, count):
@@ -33,6 +33,7 @@ def test_any_row_of_the_table_can_be_chosen_used_and_downloaded(monkeypatch, tin
     app = finish_jobs(press(app, "Train and prove this one"))
     assert "The new model is saved, made with vectors." in shown(app)
     made = workspace.jobs()[0].result
-    names = ZipFile(io.BytesIO(proof._zipped(Path(made["folder"])))).namelist()
+    zipped = sys.modules["pages.audit.proof"]._zipped  # What the download button calls.
+    names = ZipFile(io.BytesIO(zipped(Path(made["folder"])))).namelist()
     assert {"model.joblib", "requirements.txt", "remedies.csv"} <= set(names)
     assert press(app, "Use the new model").session_state["choices"]["model"] == made["model"]

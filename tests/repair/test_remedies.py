@@ -22,10 +22,11 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
-from flipmap import Cancelled, Policy, Workspace
+from flipmap import Cancelled, Example, Policy, Workspace
 from flipmap.audit import running
 from flipmap.cli import main
 from flipmap.errors import UsageError
+from flipmap.models.few_shot import SetFitClassifier
 
 STEMS = {"billing": "invoic", "delivery": "shipp", "account": "passw"}
 WITHOUT_FLIPMAP = """
@@ -368,3 +369,21 @@ def test_a_transformer_tries_weights_and_a_threshold_and_says_why_not_features(t
     table = workspace.evaluation(made.attrs["evaluation"], "remedies")
     assert {"none", "weights", "threshold"} <= set(table["remedy"]) and table["megabytes"].gt(0).all()
     assert "Left out: ngrams. It needs a scikit-learn model." in table.attrs["notes"]
+
+
+def test_the_head_of_a_setfit_model_is_refitted_on_vectors_that_are_made_once(tiny_encoder, monkeypatch):
+    setfit, train, encoded = pytest.importorskip("setfit"), posts("train.csv", 0, 160), []
+    model = setfit.SetFitModel.from_pretrained(tiny_encoder)
+    model.model_head.fit(model.encode(train["text"].tolist()), train["label"])
+    model.save_pretrained("few")
+    own = SetFitClassifier.features
+    monkeypatch.setattr(
+        SetFitClassifier, "features", lambda self, texts: encoded.extend(texts) or own(self, texts)
+    )
+    asked = {"remedies": "weights,threshold", "choose": "threshold", "metric": "f1:hate"}
+    made = Workspace().repair(train, "setfit:few", test=posts("test.csv", 1, 80), save="new", **asked)
+    assert (
+        "made with threshold" in made.attrs["verdict"] and "weights" in Path("new/remedies.csv").read_text()
+    )
+    # For the user's own model, and for all the refits together.
+    assert max(map(encoded.count, map(Example, train["text"]))) <= 3
