@@ -6,7 +6,8 @@ perplexity is GPT-2's mean over them, divided by that of their originals. The re
 one of IMDb's training rows with swapped labels. The judge, bart-large-mnli, takes no part in the edits.
 Everything was tuned on training rows.
 
-Name parts to run only those, each as PART or PART=ROWS: see PARTS. Each row is saved as it arrives.
+Each row is saved as it arrives. Name parts to run only those, each as PART or PART=ROWS: see PARTS and ROWS.
+`table` measures no new rows. Peak memory is that of the process, so run the parts with the 1.7B model alone.
 """
 
 import json
@@ -35,7 +36,6 @@ class Part:
     model: str
     field: Field
     settings: Settings
-    rows: int = 100
 
     def using(self, **settings: str) -> "Part":
         return replace(self, settings=replace(self.settings, **settings))
@@ -55,15 +55,23 @@ PARTS = {
     "imdb-meaning": IMDB.using(aim="meaning"),
     **{f"{name}-1.7b": task.using(llm=DEFAULT_MODELS["gpu_llm"]) for name, task in TASKS.items()},
 }
+ROWS = {
+    "imdb-cgv": 100,
+    "snli-cgv": 100,
+    "imdb-reversed": 30,
+    **{f"snli-{method}": 30 for method in ("vanilla", "cgg", "cggv")},
+    **{f"imdb-{other}": 15 for other in ("meaning", "vanilla", "cgg", "cggv")},
+}
 
 
 def generated(name: str, size: int) -> list[Row]:
+    """All the saved rows, and at least so many."""
     part, path = PARTS[name], OUT / f"published-{name}.jsonl"
     OUT.mkdir(exist_ok=True)
     path.touch()
     rows = [json.loads(line) for line in path.read_text().splitlines()]
     if len(rows) >= size:
-        return rows[:size]
+        return rows
     data, classifier = datasets.load(DATA / part.path), load_classifier(part.model)
     examples = replace(data, frame=data.frame.sample(frac=1, random_state=0)).examples()
     shots = choose_shots(classifier, part.settings, [part.field], is_pair=data.is_pair, rows=data.examples())
@@ -123,7 +131,7 @@ def summary(name: str, rows: list[Row]) -> Row:
         "Rows": len(rows),
         "Flip rate": len(flips) / len(rows),
         "Distance": mean(row["distance"] for row in flips),
-        "Perplexity": saved(f"{stem}-perplexity", lambda: perplexity_ratio(before, after)),
+        "Perplexity": saved(f"{stem}-perplexity", lambda: perplexity_ratio(before, after)) if flips else "",
         "Judge gives the target": agreed,
         "Marked garbled": sum(row["garbled"] for row in flips),
         "Requests a row": mean(row["requests"] for row in rows),
@@ -133,6 +141,7 @@ def summary(name: str, rows: list[Row]) -> Row:
 
 
 if __name__ == "__main__":
-    asked = (argument.partition("=") for argument in sys.argv[1:] or PARTS)
-    made = {name: generated(name, int(size or PARTS[name].rows)) for name, _, size in asked}
-    print(table([summary(name, rows) for name, rows in made.items()]))
+    asked = [f"{name}=0" for name in PARTS] if sys.argv[1:] == ["table"] else sys.argv[1:] or ROWS
+    sizes = (argument.partition("=") for argument in asked)
+    made = {name: generated(name, int(size or ROWS.get(name, 3))) for name, _, size in sizes}
+    print(table([summary(name, rows) for name, rows in made.items() if rows]))

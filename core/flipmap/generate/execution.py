@@ -82,7 +82,7 @@ class Execution:
     _provenance: Provenance
     _runs: Runs
     _vectors: Vectors
-    _dataset_search: tuple[object, Method] | None = field(default=None, init=False)
+    _searches: dict[object, Method] = field(default_factory=dict, init=False)
 
     def request(
         self,
@@ -116,10 +116,6 @@ class Execution:
         settings = with_window(settings, scope, dataset, typed)
         return RunRequest(dataset, is_pair, classifier, settings, scope, shots_from, earlier_flips)
 
-    def find_run(self, asked: RunRequest) -> Run | None:
-        """The latest run that this request would continue."""
-        return table.latest(self._store, _key(asked, self._recipe(asked), collects=False))
-
     def open_run(
         self,
         asked: RunRequest,
@@ -130,7 +126,8 @@ class Execution:
     ) -> Run:
         """The latest run with this key, or a new one. Without a total, it collects single rows."""
         dataset, recipe = asked.dataset, self._recipe(asked)
-        key = _key(asked, recipe, total is None)
+        data, own = dataset and fingerprint(dataset), repr(asked.own_pairs())
+        key = table.run_key(recipe, data, asked.is_pair, total is None, own, asked.earlier_flips)
         with self._locks.turn(f"key-{key}", progress):
             run = table.latest(self._store, key)
             if name:
@@ -240,14 +237,11 @@ class Execution:
         if run.settings.method != "dataset":
             return Generator(inputs)
         # The last one is kept, since its index takes a pass over every row.
-        key, kept = (run.snapshot, inputs.classifier.identity, run.labels), self._dataset_search
-        if kept is None or kept[0] != key:
+        key = run.snapshot, inputs.classifier.identity, run.labels
+        if key not in self._searches:
             dataset = self._snapshots.load(str(run.snapshot))
-            kept = self._dataset_search = (
-                key,
-                DatasetMethod(inputs, dataset, self._vectors, progress),
-            )
-        return Generator(inputs, kept[1])
+            self._searches = {key: DatasetMethod(inputs, dataset, self._vectors, progress)}
+        return Generator(inputs, self._searches[key])
 
     def _generated(
         self, generator: Generator, settings: Settings, pending: Sequence[Task]
@@ -293,11 +287,6 @@ class Execution:
             if run.recipe.revisions.get(role) != identity:
                 part = "algorithm" if role in METHODS else "model"
                 raise ModelError(f"The {role} {part} has changed since {run.id} began. Generate a new run.")
-
-
-def _key(asked: RunRequest, recipe: Recipe, collects: bool) -> str:
-    data = asked.dataset and fingerprint(asked.dataset)
-    return table.run_key(recipe, data, asked.is_pair, collects, repr(asked.own_pairs()), asked.earlier_flips)
 
 
 def _default_name(recipe: Recipe, total: int | None) -> str:
