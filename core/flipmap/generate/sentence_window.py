@@ -123,9 +123,8 @@ def _leanings(scorer: Scorer, texts: Sequence[str]) -> Floats:
     """How far each word alone favours the target, in standard deviations. 0 past the first few."""
     margins = scorer.scored(texts[: int(_LEANING_CALLS * scorer.budget.left)])
     known = np.array([*margins.values()] or [0.0])
-    return (np.array([margins.get(text, known.mean()) for text in texts]) - known.mean()) / (
-        known.std() + 1e-9
-    )
+    gaps = np.array([margins.get(text, known.mean()) for text in texts]) - known.mean()
+    return np.asarray(gaps / (known.std() + 1e-9))
 
 
 def _merged(kept: Edits, new: Sequence[Change]) -> Edits:
