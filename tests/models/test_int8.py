@@ -74,3 +74,14 @@ def test_a_real_model_is_searched_alike_on_one_thread_and_on_two():
     assert found[0].prediction.probabilities == pytest.approx(
         model.predict([found[0].example])[0].probabilities
     )
+
+
+@pytest.mark.filterwarnings("error")
+def test_it_uses_nothing_that_torch_has_deprecated(networks):
+    warned_always = torch.is_warn_always_enabled()
+    torch.set_warn_always(True)
+    try:
+        copy = int8.quantized(networks[0], lambda network: network(torch.randn(40, 256)))
+    finally:
+        torch.set_warn_always(warned_always)
+    assert copy is not networks[0]  # A warning is an error here, after which it gives the network itself.

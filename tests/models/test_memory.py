@@ -7,7 +7,8 @@ from flipmap import Workspace
 from flipmap.cli import main
 from flipmap.errors import ModelError
 from flipmap.models.attribution import explain
-from flipmap.models.encoder import load_encoder
+from flipmap.models.defaults import default_model
+from flipmap.models.encoder import Encoder
 from flipmap.models.filler import load_filler
 from flipmap.models.loading import load_classifier
 from flipmap.models.perplexity import load_language_model
@@ -25,7 +26,7 @@ def test_a_batch_is_halved_until_it_fits_and_one_row_that_does_not_gets_advice(
         "filler": lambda: np.hstack([losses for _, losses in load_filler().reader()(TEXTS)]),
         "perplexity": lambda: load_language_model().perplexities(TEXTS),
         "surprise": lambda: np.hstack([losses for _, losses in load_language_model().reader()(TEXTS)]),
-        "encoder": lambda: load_encoder().embed([Example(text) for text in TEXTS]),
+        "encoder": lambda: Encoder(default_model("encoder")).embed([Example(text) for text in TEXTS]),
     }[part]
     tokens, room, layer_norm = [], np.inf, torch.nn.functional.layer_norm
 

@@ -51,10 +51,22 @@ def fit_noise(predictors: Mapping[str, Scores], gold: NDArray[np.intp]) -> Noise
         own = consensus[np.arange(len(gold)), gold]
         return consensus, (1 - rate) * own, rate * (1 - own) / (classes - 1)
 
+    def loss(fitted: Scores) -> tuple[float, Scores]:
+        """The negative log-likelihood and its gradient, which is slow to estimate with many labels."""
+        consensus, right, wrong = mixture(fitted)
+        rate, chance = expit(fitted[0]), right + wrong
+        own = consensus[np.arange(len(gold)), gold]
+        # By the log of the label's own probability, and then by each score before the softmax.
+        pull = (right - rate * own / (classes - 1)) / chance
+        by_score = pull[:, None] * (consensus - (gold[:, None] == np.arange(classes)))
+        by_weight = np.tensordot(scores, by_score)
+        return -np.log(chance).sum(), np.r_[(rate - wrong / chance).sum(), by_score.sum(0) @ sizes, by_weight]
+
     without_noise, with_noise = (
         minimize(
-            lambda fitted: -np.log(np.add(*mixture(fitted)[1:])).sum(),
+            loss,
             [start, 0, *(1 / scores.std(axis=2).mean(axis=1))],
+            jac=True,
             bounds=[bounds, (None, None), *floors],
         )
         for start, *bounds in (_NO_NOISE, _SOME_NOISE)
