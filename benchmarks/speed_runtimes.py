@@ -2,7 +2,8 @@
 
     python benchmarks/speed_runtimes.py
 
-It needs `onnx` and `openvino`. Models are loaded and warm, and the times include tokenizing. The peers get
+It needs `onnx`, and `openvino` installed with --no-deps, which leaves out its telemetry.
+Models are loaded and warm, and the times include tokenizing. The peers get
 the texts sorted by length, in batches of 16, and each time is the best of two. `export` is what ONNX Runtime
 and OpenVINO cost first, for a checkpoint that comes without an ONNX file.
 """
