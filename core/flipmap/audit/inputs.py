@@ -13,7 +13,7 @@ from flipmap.catalog.policies import checked_policy, known_rows
 from flipmap.catalog.policy import Policy
 from flipmap.catalog.sources import Data
 from flipmap.catalog.trained_on import TrainedOn
-from flipmap.data.classes import label_key, listing
+from flipmap.data.classes import by_key, label_key, listing
 from flipmap.data.dataset import Dataset
 from flipmap.data.labels import LabelMismatch
 from flipmap.data.respelling import spelt_like
@@ -44,7 +44,7 @@ class AuditInputs:
         policy = checked_policy(policy, dataset, loaded)
         if not set(dataset.labels) <= {policy.unknown, *(label for each in loaded for label in each.labels)}:
             self._models.classifier(model, known_rows(dataset, policy))  # Its error names the label.
-        first, spelt = loaded[0], {label_key(label): label for label in loaded[0].labels}
+        first, spelt = loaded[0], by_key(loaded[0].labels)
         loaded = [
             each.renamed([spelt.get(label_key(label), label) for label in each.labels]) for each in loaded
         ]

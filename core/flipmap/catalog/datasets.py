@@ -16,12 +16,12 @@ from flipmap.data.corrections import UNDONE, Correction, Placed, anchored, file_
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.data.options import DataOptions
 from flipmap.data.respelling import spelt_like
-from flipmap.errors import UsageError
+from flipmap.errors import UsageError, check_choice
 from flipmap.records import Example, Progress, no_progress
 from flipmap.store import datasets as tables
 from flipmap.store import entries
 from flipmap.store.database import Store
-from flipmap.store.files import atomic, checked_name, digest, safe_file_name, size_of
+from flipmap.store.files import checked_name, digest, safe_file_name, size_of, write_whole
 from flipmap.store.layout import Layout
 from flipmap.store.snapshots import Snapshots, fingerprint
 
@@ -90,8 +90,7 @@ class Catalog:
         """Keep an uploaded file inside the workspace, whatever its name says. Pass the result to `add`."""
         path = self._layout.uploads / hashlib.sha256(content).hexdigest()[:16] / safe_file_name(file_name)
         if not path.exists():
-            with atomic(path) as draft:
-                draft.write_bytes(content)
+            write_whole(path, content)
         return path
 
     def correct_label(
@@ -100,12 +99,9 @@ class Catalog:
         """Give a row another gold label, leaving its file alone. None only flags the label as doubtful."""
         dataset = self.dataset(data)
         example_at(dataset, row)
-        if label is not None and label not in dataset.labels:
-            raise UsageError(f'{dataset.name} has no label "{label}". It has: {", ".join(dataset.labels)}.')
-        if source not in LABEL_SOURCES:
-            raise UsageError(
-                f'A label cannot come from "{source}". Choose one of: {", ".join(LABEL_SOURCES)}.'
-            )
+        if label is not None:
+            check_choice("label", label, dataset.labels)
+        check_choice("source of labels", source, LABEL_SOURCES)
         original = file_labels(dataset).at[row]
         correction = Correction(dataset.version, int(row), label, original, source, note)
         self._replace_at(dataset, row, anchored(correction, self._sources.whole(dataset)))

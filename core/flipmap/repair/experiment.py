@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from flipmap.data.classes import label_key, listing
+from flipmap.data.classes import by_key, label_key, listing
 from flipmap.data.dataset import Dataset
 from flipmap.data.selection import select
 from flipmap.errors import OPTION, DataError
@@ -82,7 +82,7 @@ def of_task(rows: Dataset, like: Dataset, labels: Sequence[str]) -> Dataset:
         raise DataError(f"{rows.name} has no labels. Give it a label column like that of {like.name}.")
     if frame["pair"].notna().any() != like.is_pair:
         raise DataError(f"Of {like.name} and {rows.name}, only one has pairs. Use data of the same task.")
-    spelt = {label_key(label): label for label in labels}
+    spelt = by_key(labels)
     if strange := [label for label in frame["label"].unique() if label_key(label) not in spelt]:
         raise DataError(
             f"{rows.name} has labels ({listing(strange)}) that are not among {listing(labels)}. Rename them."
