@@ -37,7 +37,12 @@ def test_ctrl_c_during_a_query_is_still_ctrl_c(tmp_path, request):
 
 def test_an_older_workspace_is_migrated_with_its_rows(tmp_path, monkeypatch):
     Store(tmp_path).execute(ADD_ROW, [7])
-    monkeypatch.setitem(migrations.STEPS, migrations.FORMAT, "ALTER TABLE verdicts ADD extra INT DEFAULT 3")
+
+    def step(connection, layout):
+        connection.execute("ALTER TABLE verdicts ADD extra INT DEFAULT 3")
+
+    monkeypatch.setattr(migrations, "step", step, raising=False)
+    monkeypatch.setitem(migrations.STEPS, migrations.FORMAT, "flipmap.store.migrations:step")
     monkeypatch.setattr(migrations, "FORMAT", migrations.FORMAT + 1)
     assert Store(tmp_path).rows("SELECT item, extra FROM verdicts") == [(7, 3)]
     assert Store(tmp_path).rows("SELECT version FROM schema_version") == [(migrations.FORMAT,)]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from flipmap.catalog.policy import Policy
 from flipmap.catalog.scorecard import UNLABELLED as UNLABELLED
 from flipmap.catalog.scorecard import Scorecard, leading_metric, scorecard
+from flipmap.data.classes import label_positions
 from flipmap.data.dataset import Dataset
 from flipmap.language import Language, language_of
 from flipmap.maps.wrong_labels import plain_texts
@@ -77,7 +78,7 @@ class AuditInput:
         """The same model with these outputs. It never gives those that it does not have."""
         if (labels, columns) == (self.labels, self.columns):
             return self
-        places = pd.Index(labels).get_indexer(pd.Index(self.labels))
+        places = label_positions(labels, self.labels)
 
         def widened(own: Predictions) -> Predictions:
             probabilities = np.zeros((len(own), len(labels)), np.float32)
@@ -140,7 +141,7 @@ class AuditInput:
     @functools.cached_property
     def gold(self) -> Positions:
         """Each row's gold label as a position in `labels`, or `UNLABELLED`."""
-        return pd.Index(self.labels).get_indexer(pd.Index(self.dataset.frame["label"]))
+        return label_positions(self.labels, self.dataset.frame["label"])
 
     @functools.cached_property
     def scored_gold(self) -> Positions:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from flipmap.catalog.policy import Policy
+from flipmap.data.classes import label_positions
 from flipmap.records import HANDED_OFF, Predictions
 from flipmap.stats import metrics, ranking
 from flipmap.stats.estimates import Estimate, proportion
@@ -36,7 +37,7 @@ class Scorecard:
 
 def gold_positions(names: pd.Series, labels: Sequence[str], unknown: str | None) -> Ints:
     """Each gold label's position, `UNLABELLED`, or one past the last for a row that fits no class."""
-    return np.where(names == unknown, len(labels), pd.Index(labels).get_indexer(pd.Index(names)))
+    return np.where(names == unknown, len(labels), label_positions(labels, names))
 
 
 def leading_metric(policy: Policy, gold: Ints, classes: int) -> str:

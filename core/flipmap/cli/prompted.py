@@ -19,6 +19,14 @@ from flipmap.records import Usage
 if TYPE_CHECKING:
     from flipmap.workspace import Workspace
 
+_CAVEATS = {
+    "predict": "That is one for each row.",
+    "run": "That is one for each case.",
+    "grid": "That is one for each row. `generate --estimate` shows what each of its runs adds.",
+    "explain": "That is one for each row and each word. --by shap takes many times more.",
+    "audit": "That is one for each row, and the whole --budget of edited texts. It may need less.",
+}
+
 
 def run(args: Args, workspace: Workspace) -> int | None:
     """The command, with its caps on an LLM classifier too."""
@@ -48,16 +56,9 @@ def _estimate(args: Args, workspace: Workspace) -> str:
         raise UsageError("In this command, --estimate counts the requests of a model llm:NAME alone.")
     dataset = read_data(args, workspace)
     examples = dataset.examples()
-    times, caveat = 1.0, "That is one for each row. Every edited text that is tried takes one more."
-    if args.command == "predict":
-        caveat = "That is one for each row."
-    elif args.command == "run":
-        caveat = "That is one for each case."
-    elif args.command == "grid":
-        caveat = "That is one for each row. `generate --estimate` shows what each of its runs adds."
-    elif args.command == "explain":
+    times = 1.0
+    if args.command == "explain":
         times += sum(len(words(example.joined)) for example in examples) / len(examples)
-        caveat = "That is one for each row and each word. --by shap takes many times more."
     elif args.command == "audit":
         from flipmap.audit.checks.custom import Custom
         from flipmap.audit.running import budget_for_each, chosen_checks
@@ -65,6 +66,8 @@ def _estimate(args: Args, workspace: Workspace) -> str:
         chosen = list(chosen_checks(args.checks, Custom.of(workspace.tests(dataset))).values())
         editing = sum(check.edits for check in chosen)
         times += editing * budget_for_each(chosen, args.budget) / len(examples)
-        caveat = "That is one for each row, and the whole --budget of edited texts. It may need less."
+    caveat = _CAVEATS.get(
+        args.command, "That is one for each row. Every edited text that is tried takes one more."
+    )
     costs = [classifier_cost(workspace.classifier(m, dataset, strict=False), examples, times) for m in models]
     return describe_cost(sum(costs, Usage()), caveat + " Both models are counted." * (len(models) > 1))

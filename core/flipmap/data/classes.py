@@ -8,6 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import multimode
 
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
 from flipmap.data.table import Names
 from flipmap.errors import OPTION, DataError
 
@@ -39,6 +43,11 @@ def label_keys(labels: Iterable[str]) -> Keys:
 
 def by_key(labels: Iterable[str]) -> dict[str, str]:
     return {label_key(label): label for label in labels}
+
+
+def label_positions(labels: Names, names: Iterable[object]) -> NDArray[np.intp]:
+    """Each name's position among the labels, and -1 for any other value."""
+    return pd.Index(labels).get_indexer(pd.Index(list(names)))
 
 
 def named_keys(given: Names) -> Keys:

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from flipmap.catalog.tables import with_data_columns
+from flipmap.data.classes import label_positions
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.errors import UsageError
 from flipmap.maps import wording as map_wording
@@ -180,7 +181,7 @@ def _places(data_map: DataMap) -> pd.DataFrame:
     table = dataset.frame.loc[dynamics.rows, ["text", "pair", "label"]].astype("str").rename_axis(None)
     table.insert(0, "row", dynamics.rows)
     # A corrected label moves its row at once, since the probabilities of every label were kept.
-    now = pd.Index(record.labels).get_indexer(pd.Index(table["label"]))
+    now = label_positions(record.labels, table["label"])
     corrected = np.isin(dynamics.rows, data_map.corrected_rows)
     gold = np.where((corrected | data_map.relabelled) & (now >= 0), now, dynamics.gold)
     table = table.join(coordinates(dynamics.probabilities, gold).set_axis(table.index))

@@ -13,6 +13,7 @@ from flipmap.catalog.inference import as_example
 from flipmap.catalog.memo import Memo
 from flipmap.catalog.policy_options import DataAndPolicy
 from flipmap.catalog.sources import Data
+from flipmap.data.classes import label_positions
 from flipmap.data.dataset import Dataset
 from flipmap.data.respelling import spelt_like
 from flipmap.errors import OPTION, UsageError, check_choice, check_range, logger
@@ -216,7 +217,5 @@ def _placed(view: MapView, table: pd.DataFrame) -> pd.DataFrame:
     if table.empty or is_paid or not data_map.can_place:
         return view.table[_PLACE].iloc[:0]
     probabilities = data_map.score([example_at(pool, row, data_map.columns) for row in table["row"]])
-    places = coordinates(
-        probabilities, pd.Index(data_map.record.labels).get_indexer(pd.Index(table["label"]))
-    )
+    places = coordinates(probabilities, label_positions(data_map.record.labels, table["label"]))
     return places.assign(region=regions(places, view.thresholds))[_PLACE].set_axis(table.index)

@@ -12,6 +12,7 @@ import pandas as pd
 from flipmap.catalog.answers import are_close, is_fingerprinted
 from flipmap.catalog.inference import Inference
 from flipmap.catalog.models import Models
+from flipmap.data.classes import label_positions
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, DataError, StoreError, UsageError, logger
 from flipmap.jobs.locks import Locks
@@ -64,7 +65,7 @@ class MapMaker:
             raise DataError(
                 f"{dataset.name} has one label, so there is nothing to learn. Add rows with another."
             )
-        gold = pd.Index(classifier.labels).get_indexer(pd.Index(dataset.frame["label"]))
+        gold = label_positions(classifier.labels, dataset.frame["label"])
         if unlabelled := int(sum(gold < 0)):
             logger.info("%s no label, and so no region.", counted(unlabelled, "row has", "rows have"))
         rows = MappedRows(dataset, np.flatnonzero(gold >= 0), gold[gold >= 0], classifier.labels)

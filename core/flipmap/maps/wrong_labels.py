@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from flipmap.data.classes import label_positions
 from flipmap.data.dataset import Dataset
 from flipmap.errors import Unavailable, logger
 from flipmap.maps.dcc import agreement
@@ -71,7 +72,7 @@ def review_labels(
     """
     from sklearn.metrics import cohen_kappa_score
 
-    codes = pd.Index(labels).get_indexer(pd.Index(dataset.frame["label"]))
+    codes = label_positions(labels, dataset.frame["label"])
     # One row of each text. Copies with different labels are a conflict, which is reported apart.
     table = pd.DataFrame({"text": plain_texts(dataset), "gold": codes})[codes >= 0].drop_duplicates()
     table = table.drop_duplicates("text", keep=False).sample(frac=1, random_state=seed)[:_MOST_ROWS]

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from flipmap.store.layout import Layout
 
 STEPS: dict[int, str] = {1: "flipmap.store.format_2:upgrade", 2: "flipmap.store.format_3:upgrade"}
-"""What turns format N into N + 1: SQL, or the name of a function. A change to `schema/` needs a step."""
+"""The function that turns format N into N + 1. A change to `schema/` needs a step."""
 
 FORMAT = len(STEPS) + 1
 _SCHEMA = resources.files("flipmap.store") / "schema"
@@ -28,8 +28,5 @@ def upgrade(connection: DuckDBPyConnection, layout: Layout) -> None:
     # Read again inside the transaction: another process may have upgraded it meanwhile.
     [(found,)] = connection.execute("SELECT version FROM schema_version").fetchall()
     for version in range(found, FORMAT):
-        if STEPS[version].startswith("flipmap."):
-            pkgutil.resolve_name(STEPS[version])(connection, layout)
-        else:
-            connection.execute(STEPS[version])
+        pkgutil.resolve_name(STEPS[version])(connection, layout)
         connection.execute("UPDATE schema_version SET version = ?", [version + 1])

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from flipmap.audit.audit_input import UNLABELLED, AuditInput, Positions
 from flipmap.audit.checks.shortcut.counting import Association, associations, index_patterns
 from flipmap.audit.checks.shortcut.patterns import Pattern
 from flipmap.audit.row_checks import sampled
+from flipmap.data.classes import label_positions
 from flipmap.data.dataset import Dataset
 from flipmap.records import Example
 
@@ -58,5 +58,5 @@ def counted(audit: AuditInput, kind: Kind, dataset: Dataset) -> Source:
     most = min(_MOST_ROWS, _MOST_CHARACTERS / np.mean([len(example.joined) + 1 for example in examples]) + 1)
     sample = sampled(np.arange(len(examples)), int(most), audit.seed)
     index = index_patterns({row: examples[row] for row in sample.tolist()}, audit.language)
-    codes = pd.Index(audit.labels).get_indexer(pd.Index(dataset.frame["label"]))
+    codes = label_positions(audit.labels, dataset.frame["label"])
     return Source(kind, examples, sample, index, audit.labels, codes)
