@@ -45,7 +45,7 @@ def show(audit: Audit) -> None:
 def open_for(new: str, old: str) -> None:
     """Make `new` the current model, and compare it with `old` on the current data."""
     current.choose_model(new)
-    st.session_state.update(part="Compare", arriving_baseline=old)
+    st.session_state.update(part="Compare", audit_arrival=old)
 
 
 def _screen(audit: Audit) -> None:

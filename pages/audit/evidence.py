@@ -49,8 +49,10 @@ def _evidence(finding: Finding, summary: Summary) -> None:
         for case in cases:
             st.html(case_html(case, palette))
     with picture:
-        if finding.chart:
-            st.altair_chart(finding_chart(finding.chart), width="stretch", alt=plain(finding.chart.measure))
+        if curve := finding_chart(finding.chart):
+            st.altair_chart(curve, width="stretch", alt=plain(finding.title))
+        elif finding.chart:
+            st.html(summary.html("bars", chart=finding.chart))
         st.caption(f"{summary.evidence(finding)}.  \nId: `{finding.id}`")
     has_rows = (
         finding.rows and summary.audit.data == current.dataset().name

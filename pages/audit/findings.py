@@ -32,7 +32,7 @@ def show(audit: Audit | None) -> None:
             _next_step(audit)
     right.html(summary.html("scores", "classes"))
     st.html(summary.html("checks"))
-    findings = audit.regressions_first
+    findings = audit.findings
     for title, some in (("What matters most", findings[:_FIRST]), ("More findings", findings[_FIRST:])):
         if some:
             st.subheader(title, anchor=False)

@@ -28,8 +28,11 @@ class Head:
     """The newest audit of the data and model, and the `keywords` of the next. None if it cannot start."""
 
     audit: Audit | None
-    baseline: str | None
     keywords: dict[str, Any] | None
+
+    @property
+    def baseline(self) -> str | None:
+        return self.audit.call.get("baseline") if self.audit else None
 
     def start(self, **changed: Any) -> None:
         keywords = (self.keywords or {}) | changed
@@ -42,36 +45,35 @@ def show(place: DeltaGenerator) -> Head:
     with st.container():
         running = jobs.is_running(jobs.follow(_title(), live=True))
     with jobs.working("Looking for an audit"):
-        audit, last = workspace().find_audit(data, model), workspace().audit_call(data, model)
+        audit = workspace().find_audit(data, model, outdated=True)
     button = place.container(width="content")
     with place.popover("Settings", icon=":material/tune:"), st.container(width=520), guarded(link=False):
-        keywords = _settings(last.keywords)
+        keywords = _settings(dict(audit.call if audit else {}))
     with place.popover("Report", icon=":material/ios_share:"):
         _report(audit)
-    head = Head(audit, last.keywords.get("baseline"), None if running else keywords)
+    head = Head(audit, None if running else keywords)
     is_current = audit and audit.finished and not audit.stale
-    baseline, sent = (
-        st.session_state.pop("arriving_baseline", None),
-        st.session_state.pop("audit_arrival", False),
-    )
-    if head.keywords and not current.asks_a_server() and (baseline or (sent and not is_current)):
-        head.start(baseline=baseline or head.baseline)
+    # Another page may have asked for an audit, and may have named its baseline.
+    sent = st.session_state.pop("audit_arrival", None)
+    if sent and head.keywords and not current.asks_a_server():
+        if isinstance(sent, str):
+            head.start(baseline=sent)
+        elif not is_current:
+            head.start()
     if button.button(
-        "Run it again" if last.keywords else "Run the audit",
+        "Run it again" if audit else "Run the audit",
         type="secondary" if is_current else "primary",
         icon=":material/play_arrow:",
         disabled=not head.keywords,
     ):
         head.start()
     with st.container():
-        if not audit and not running:
-            layout.stale(last.stale, "The earlier audit is not shown: run it again.")
-            if current.asks_a_server():
-                notice(
-                    "Each row and each edited text is a request to your server, which can be many thousands. "
-                    "Lower the budget under Settings, or set a cap on the Start page.",
-                    "warning",
-                )
+        if not audit and not running and current.asks_a_server():
+            notice(
+                "Each row and each edited text is a request to your server, which can be many thousands. "
+                "Lower the budget under Settings, or set a cap on the Start page.",
+                "warning",
+            )
     return head
 
 

@@ -10,7 +10,8 @@ from pages.parts.store import workspace
 
 def show() -> None:
     data, model = current.dataset(), current.model()
-    train = workspace().audit_call(data, model).keywords.get("train")
+    audit = workspace().find_audit(data, model, outdated=True)
+    train = audit.call.get("train") if audit else None
     st.caption(
         "These rows have no labels, so this map shows which texts are alike, for a sample of them. The "
         "training rows are those that the audit was given. Only nearness has a meaning."

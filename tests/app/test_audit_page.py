@@ -181,11 +181,11 @@ def test_a_rule_and_a_template_of_ones_own_are_previewed_and_run(workspace):
     assert [test.expect for test in workspace.tests("films")].count("change") == 1
 
 
-def test_an_audit_that_a_corrected_label_has_outdated_is_hidden_and_says_so(workspace):
+def test_an_audit_that_a_corrected_label_has_outdated_says_so_in_place_of_its_verdict(workspace):
     workspace.audit("films", CASED, checks=["confusion"])
     workspace.correct_label("films", 0, "negative")
     text = shown(audit_page())
-    assert "Out of date" in text and "Accuracy" not in text
+    assert text.startswith("Out of date") and "Corrections" in text
 
 
 def test_start_does_not_spend_a_servers_requests_unasked(workspace, monkeypatch):

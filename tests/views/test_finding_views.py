@@ -8,6 +8,7 @@ from flipmap import Case, Example
 from flipmap.audit.finding import Chart, Point
 from flipmap.views.findings import case_html, finding_chart
 from flipmap.views.palette import Palette
+from flipmap.views.summary import TEMPLATES
 
 PALETTE = Palette.of(["bad", "good"])
 CASE = Case(7, Example("The owner is French."), "good", "good", 0.99)
@@ -31,8 +32,8 @@ def test_a_cases_texts_labels_and_note_stay_text(other_row):
 
 def test_bars_keep_the_checks_order_and_mark_the_group_at_fault():
     points = (Point("Swiss", 0.9, 0.8, 0.95, 40), Point("Iraqi", 0.1, 0.05, 0.2, 40, at_fault=True))
-    svg = vl_convert.vegalite_to_svg(finding_chart(Chart("bars", "Positive", points)).to_dict())
-    assert re.findall(r">([^<]*(?:Swiss|Iraqi))</text>", svg) == ["Swiss", "▸ Iraqi"]
+    html = TEMPLATES.get_template("summary.html").module.bars(None, Chart("bars", "Positive", points))
+    assert re.sub("<[^>]*>", " ", html).split() == ["Positive", "Swiss", "90%", "▸", "Iraqi", "10%"]
 
 
 def test_a_reliability_curve_sets_each_bin_at_its_mean_probability():

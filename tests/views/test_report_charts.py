@@ -53,5 +53,5 @@ def test_under_a_memory_cap_the_report_is_written_with_its_figures(tmp_path):
     done = subprocess.run(capped, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     page = (tmp_path / "out.html").read_text()
-    assert "<svg" in page or "<th>low</th>" in page
+    assert "desk=" in page and ("<svg" in page or "could not be drawn" in page)
     assert "<script" not in page

@@ -164,8 +164,9 @@ def test_a_report_renews_an_outdated_audit_with_its_baseline(workspace):
     workspace.audit("meals", CASED, baseline=SOUND, checks=["formatting"])
     workspace.set_policy("meals", Policy(metric="macro_f1"))
     assert re.search("Out of date .* another policy", first_screen(workspace, CASED))
+    workspace.set_policy("meals", Policy())
     workspace.correct_label("meals", 0, "negative")
-    assert "The last audit is out of date. Corrections" in first_screen(workspace, CASED)
+    assert re.search("Out of date .* Corrections", first_screen(workspace, CASED))
     text = text_of(rendered(workspace.report("meals", CASED, "summary.md").read_text()))
     assert text.startswith("🛑 Not safe to ship") and f"Baseline: {SOUND}" in text and "99.2%" in text
 
@@ -175,7 +176,7 @@ def test_a_report_names_the_runs_of_a_model_that_a_corrected_label_has_changed(w
     workspace.audit("meals", "linear:meals", checks=["confusion"])
     workspace.correct_label("meals", 0, "negative")
     page = workspace.report("meals", "linear:meals", complete=False).read_text()
-    assert "The last audit is out of date" in page and "since these were made: first try." in page
+    assert "Out of date" in page and "since these were made: first try." in page
 
 
 def test_a_report_on_much_text_maps_a_sample(workspace, tiny_defaults, monkeypatch):

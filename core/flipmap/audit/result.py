@@ -108,6 +108,8 @@ class Audit:
     scorecard: Scorecard = field(default_factory=Scorecard)
     decision: Mapping[str, Any] = field(default_factory=dict)
     """The settings of the policy that it was judged by."""
+    call: Mapping[str, Any] = field(default_factory=dict)
+    """The keywords that run it again."""
     stale: str | None = None
     """Why it is out of date."""
 
@@ -151,17 +153,14 @@ class Audit:
 
     @property
     def findings(self) -> list[Finding]:
-        """One for each cause, the worst first. A regression stands alone, and cannot be dismissed."""
+        """One for each cause, the worst first. A regression leads, stands alone, and cannot be dismissed."""
         worse = {finding.id for finding in self.regressions}
-        return merged(
+        shown = merged(
             replace(found, cause="") if found.id in worse else found
             for found in self._ranked
             if found.id in worse or found.ids.isdisjoint(self.dismissals)
         )
-
-    @property
-    def regressions_first(self) -> list[Finding]:
-        return sorted(self.findings, key=lambda finding: finding.id not in {f.id for f in self.regressions})
+        return sorted(shown, key=lambda finding: finding.id not in worse)
 
     @property
     def dismissed(self) -> list[tuple[Finding, str]]:

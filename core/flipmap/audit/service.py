@@ -32,20 +32,14 @@ from flipmap.data.dataset import Dataset
 from flipmap.data.dates import seconds_of
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
+from flipmap.models.defaults import default_model
+from flipmap.models.fingerprint import code_version
 from flipmap.models.kinds import ModelSpec, reference
 from flipmap.records import Progress, no_progress
 from flipmap.store.files import digest
 from flipmap.store.snapshots import fingerprint
 
 _COMPARISON = "baseline"
-
-
-@dataclass(frozen=True)
-class AuditCall:
-    """The keywords that run an audit again, and why that audit is out of date."""
-
-    keywords: dict[str, Any]
-    stale: str | None = None
 
 
 @dataclass(eq=False)
@@ -121,6 +115,7 @@ class Audits:
         }
         settings = {
             "call": {name: value for name, value in call.items() if value is not None},
+            "code": [code_version(), default_model("encoder")],
             "kept_policy": _without_dismissals(kept),
             **_subject(dataset, models[0]),
             "data": dataset.name,
@@ -159,41 +154,36 @@ class Audits:
         }
         return table
 
-    def find_audit(self, data: Data, model: ModelSpec, *, audit_id: str | None = None) -> Audit | None:
+    def find_audit(
+        self, data: Data, model: ModelSpec, *, audit_id: str | None = None, outdated: bool = False
+    ) -> Audit | None:
         """The newest audit of these rows, labels and model, finished or not, with each finding's evidence.
 
-        Its `stale` is None, or says why it is out of date.
+        Its `stale` is None, or says why it is out of date. Where there is none, `outdated` gives the last one
+        from before the data or the model changed.
         """
         dataset = self._catalog.dataset(data)
-        listed = self._evaluations.evaluations("audit")
-        of_data = listed[[settings["rows"] == fingerprint(dataset) for settings in listed["settings"]]]
-        if not len(of_data):  # Said before the model is loaded.
+        listed = {
+            key: then
+            for key, then in self._evaluations.evaluations("audit")[["id", "settings"]].to_numpy()
+            if then["version"] == dataset.version or then["data"] == dataset.name
+        }
+        if not listed:  # Said before the model is loaded.
             return None
-        subject = _subject(dataset, self._inputs.partly_matched(model, dataset))
-        for key, settings in zip(of_data["id"], of_data["settings"], strict=True):
-            if audit_id == key or (audit_id is None and subject.items() <= settings.items()):
-                audit = replace(self.stored_audit(key), data=dataset.name)
-                return _under(self._policies.policy(dataset), audit, settings)
+        classifier = self._inputs.partly_matched(model, dataset)
+        subject = _subject(dataset, classifier).items()
+        same = [key for key in listed if key == audit_id or (not audit_id and subject <= listed[key].items())]
+        for key in same or (
+            key for key in listed if outdated and listed[key]["model"] == reference(classifier)
+        ):
+            audit = _under(self._policies.policy(dataset), self.stored_audit(key), listed[key])
+            stale = audit.stale or (None if same else "The rows or the model have changed.")
+            return replace(audit, data=dataset.name, stale=stale)
         return None
 
     def stored_audit(self, evaluation: str) -> Audit:
         """The audit that an evaluation holds, such as a repair's comparison of the new model with the old."""
         return stored_audit(self._evaluations, evaluation)
-
-    def audit_call(self, data: Data, model: ModelSpec) -> AuditCall:
-        """How this data and model were last audited, also where either has changed since."""
-        dataset = self._catalog.dataset(data)
-        for line in self._evaluations.evaluations("audit").to_dict("records"):
-            then = line["settings"]
-            if then["data"] == dataset.name or then["version"] == dataset.version:
-                classifier = self._inputs.partly_matched(model, dataset)
-                if then["identity"] == classifier.identity or then["model"] == reference(classifier):
-                    call = then.get("call") or {"baseline": self.stored_audit(line["id"]).baseline}
-                    # The user's own tests and suites are run as they are now.
-                    named = [name for name in call.get("checks", ()) if name not in (Custom.name, "suite")]
-                    own = [Custom.name] * bool(call.get("checks") and self._entries.tests(dataset))
-                    return AuditCall(call | {"checks": named + own or None}, line["stale"])
-        return AuditCall({})
 
     def _flags(self, policy: Policy, options: Mapping[str, Any]) -> dict[str, Any]:
         """The policy's flags that were given, as JSON that serves from any working folder."""
@@ -221,43 +211,41 @@ class Audits:
     ) -> Audit:
         """Stored after each check, so that a page shows findings as they come and a stop loses none."""
         key = digest("audit", settings)
-        audit = replace(
-            unchecked(checks.values(), old or new, new),
-            id=key,
-            required=tuple(settings["call"].get("checks", ())),
-            truncated=self._inputs.truncated(new),
-        )
         if reuse and key in set(self._evaluations.evaluations("audit")["id"]):
-            earlier = stored_audit(self._evaluations, key)
-            done = tuple(result for result in earlier.checks if not result.broken)
-            comparison = earlier.comparison if done == earlier.checks else None
-            audit = replace(audit, checks=done, comparison=comparison, model_calls=earlier.model_calls)
-        done_names = [result.name for result in audit.checks]
-        pending = [name for name in checks if name not in done_names]
-        pending += [_COMPARISON] * (old is not None and not audit.comparison)
-        audit, calls = replace(audit, pending=tuple(pending)), audit.model_calls
-        changed = {"changed": changed_answers(old, new)} if old else {}
-        while True:
-            self._evaluations.keep(
-                "audit",
-                f"{audit.data}, {audit.model}",
-                settings,
-                [],
-                made_from=made_from,
-                summary=audit.table(),
-                record=audit_record(audit),
-                **(changed if audit.finished else {}),
+            earlier = self.stored_audit(key)
+        else:
+            earlier = replace(
+                unchecked(checks.values(), old or new, new),
+                id=key,
+                required=tuple(settings["call"].get("checks", ())),
+                truncated=self._inputs.truncated(new),
             )
-            if audit.finished:
-                return audit
-            name, *rest = audit.pending
-            if old and not rest and not audit.comparison:
-                new.progress("Comparing with the baseline", 0, 0)
-                audit = replace(audit, comparison=compare(list(checks.values()), old, new, audit=audit))
-            else:
-                new.progress(f"Checking {name}", 0, 0)
-                audit = replace(audit, checks=(*audit.checks, run_check(checks[name], new)))
-            audit = replace(audit, pending=tuple(rest), model_calls=calls + self._inputs.calls(new))
+        done = {result.name: result for result in earlier.checks if not result.broken}
+        pending, last = [name for name in checks if name not in done], [_COMPARISON] * bool(old)
+        audit = replace(
+            earlier, stale=None, comparison=None, checks=tuple(done.values()), pending=(*pending, *last)
+        )
+
+        def keep(audit: Audit, **parts: pd.DataFrame) -> Audit:
+            title, parts["record"] = f"{audit.data}, {audit.model}", audit_record(audit)
+            self._evaluations.keep(
+                "audit", title, settings, [], made_from=made_from, summary=audit.table(), **parts
+            )
+            return audit
+
+        for name in pending:
+            keep(audit)
+            new.progress(f"Checking {name}", 0, 0)
+            checked = (*audit.checks, run_check(checks[name], new))
+            audit = replace(audit, checks=checked, pending=audit.pending[1:])
+        audit = replace(audit, model_calls=self._inputs.calls(new) if pending else earlier.model_calls)
+        if old is None:
+            return keep(audit)
+        if pending or not (comparison := earlier.comparison):
+            keep(audit)
+            new.progress("Comparing with the baseline", 0, 0)
+            comparison = compare(list(checks.values()), old, new, audit=audit)
+        return keep(replace(audit, comparison=comparison, pending=()), changed=changed_answers(old, new))
 
 
 def _under(policy: Policy, audit: Audit, settings: Mapping[str, Any]) -> Audit:
@@ -274,8 +262,13 @@ def _under(policy: Policy, audit: Audit, settings: Mapping[str, Any]) -> Audit:
         for result in audit.checks
     )
     is_changed = deleted or settings.get("kept_policy") not in (None, _without_dismissals(policy))
+    call = settings.get("call") or {"baseline": audit.baseline}
+    # The user's own tests and suites are run as they are now.
+    named = [name for name in audit.required if name not in (Custom.name, "suite")]
+    named += [Custom.name] * bool(audit.required and policy.tests)
     return replace(
         audit,
+        call=call | {"checks": named or None},
         checks=checks,
         dismissals=dismissals,
         stale="This audit was made under another policy." if is_changed else audit.stale,

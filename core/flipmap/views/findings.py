@@ -16,48 +16,37 @@ from flipmap.views.palette import GREY, Palette
 from flipmap.views.tooltips import tooltips
 
 _AT_FAULT = "#D53C32"
-_LINE_HEIGHT = 22
 
 
-def finding_chart(chart: Chart) -> alt.LayerChart:
-    """Each share with its 95% interval, in the check's own order. Those at fault are red, and marked."""
-    points = pd.DataFrame(map(asdict, chart.points))
-    base = alt.Chart(points).encode(
+def finding_chart(chart: Chart | None) -> alt.LayerChart | None:
+    """A curve, with each share's 95% interval. Those at fault are red. Bars are drawn by `summary.html`."""
+    if chart is None or chart.kind == "bars":
+        return None
+    points = alt.Chart(pd.DataFrame(map(asdict, chart.points)))
+    base = points.encode(
         color=alt.when("datum.at_fault").then(alt.value(_AT_FAULT)).otherwise(alt.value(GREY)),
         tooltip=tooltips("name", value=SHARE, low=SHARE, high=SHARE, count=","),
     )
     axis, scale = alt.Axis(format=".0%", tickCount=5), alt.Scale(domain=[0, 1])
-    if chart.kind != "bars":
-        x = alt.X("x:Q", title="The model's probability (dashed: well calibrated)", axis=axis, scale=scale)
-        y = alt.Y("value:Q", title=chart.measure, axis=axis, scale=scale)
-        diagonal = alt.Chart(pd.DataFrame({"x": [0, 1], "value": [0, 1]}))
-        behind = [diagonal.mark_line(color=GREY, strokeDash=[4, 3]).encode(x, y)]
-        if chart.kind == "time":
-            x, y, behind = alt.X("name:T", title=None), y.scale(zero=True), []
-        layers = [
-            *behind,
-            alt.Chart(points).mark_line(color=GREY).encode(x, y),
-            base.mark_rule(strokeWidth=2).encode(x, alt.Y("low:Q", title=chart.measure), y2="high:Q"),
-            base.mark_point(filled=True, size=90, opacity=1).encode(x, y),
-        ]
-        return alt.LayerChart(layer=layers, height=300)
-    base = base.transform_calculate(shown="(datum.at_fault ? '▸ ' : '') + datum.name").encode(
-        y=alt.Y("shown:N", sort=None, title=None, axis=alt.Axis(labelLimit=190, labelOverlap=False))
-    )
-    widest = min(1.0, max(0.1, 1.1 * points["high"].max()))
-    x = alt.X("value:Q", title=chart.measure, axis=axis, scale=alt.Scale(domain=[0, widest]))
+    x = alt.X("x:Q", title="The model's probability (dashed: well calibrated)", axis=axis, scale=scale)
+    y = alt.Y("value:Q", title=chart.measure, axis=axis, scale=scale)
+    diagonal = alt.Chart(pd.DataFrame({"x": [0, 1], "value": [0, 1]}))
+    behind = [diagonal.mark_line(color=GREY, strokeDash=[4, 3]).encode(x, y)]
+    if chart.kind == "time":
+        x, y, behind = alt.X("name:T", title=None), y.scale(zero=True), []
     layers = [
-        base.mark_bar(opacity=0.45).encode(x),
-        base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=chart.measure), x2="high:Q"),
+        *behind,
+        points.mark_line(color=GREY).encode(x, y),
+        base.mark_rule(strokeWidth=2).encode(x, alt.Y("low:Q", title=chart.measure), y2="high:Q"),
+        base.mark_point(filled=True, size=90, opacity=1).encode(x, y),
     ]
-    return alt.LayerChart(layer=layers, height=len(points) * _LINE_HEIGHT + 90)
+    return alt.LayerChart(layer=layers, height=300)
 
 
 def case_html(case: Case, palette: Palette) -> str:
     """A text with the model's answer. An edit of it is a diff, and another row stands beside it."""
-    if case.other is None or (
-        case.other == case.example and case.other_row is None
-    ):  # Or a copy in other data.
+    is_copy = case.other == case.example and case.other_row is None  # Of a row in other data.
+    if case.other is None or is_copy:
         return laid_out("case", replace(case, other_prediction=None), palette, example_html(case.example))
     texts = edited_html if case.other_row is None else beside
     return laid_out("case", case, palette, texts(case.example, case.other))

@@ -58,8 +58,8 @@ def report_html(
     examples: int = _MOST_CASES,
 ) -> str:
     """The audit's summary and evidence, and then the `sections`. `lead` stands above them, `about` below."""
-    findings = audit.regressions_first if audit else []
-    charts = [finding_chart(finding.chart) for finding in findings if finding.chart]
+    findings = audit.findings if audit else []
+    charts = [chart for finding in findings if (chart := finding_chart(finding.chart))]
     charts += [chart for section in sections for chart in section.charts]
     palette = Palette.of(each.label for each in audit.scorecard.classes) if audit else Palette(())
     return TEMPLATES.get_template("report.html").render(

@@ -74,9 +74,10 @@ class Summary:
     @property
     def checks(self) -> list[CheckState]:
         audit = self.audit
+        worst_last = sorted(audit.findings, key=lambda finding: finding.rank, reverse=True)
         states = {result.name: "not run" for result in audit.skipped}
         states |= {result.name: "passed" for result in audit.passed}
-        states |= {finding.check: finding.severity for finding in audit.findings[::-1]}
+        states |= {finding.check: finding.severity for finding in worst_last}
         return [
             *(CheckState(each.name, states.get(each.name, "dismissed"), each.asks) for each in audit.checks),
             *(CheckState(name, "waiting") for name in audit.pending),
@@ -110,10 +111,12 @@ class Summary:
             return said
         return f"{said}; the baseline has {change.baseline_rate:.0%}"
 
-    def html(self, *parts: str) -> str:
+    def html(self, *parts: str, **values: object) -> str:
         """Macros of `summary.html`, one below the other."""
         macros = TEMPLATES.get_template("summary.html").module
-        return f'<div class="fm-stack">{"".join(getattr(macros, part)(self) for part in parts)}</div>'
+        return (
+            f'<div class="fm-stack">{"".join(getattr(macros, part)(self, **values) for part in parts)}</div>'
+        )
 
     def markdown(self) -> str:
         """Every value is escaped, so that a text cannot become a link, an image or a mention."""

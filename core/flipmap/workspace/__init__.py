@@ -99,7 +99,6 @@ class Workspace:
     audit = _verb(Audits.audit)
     find_audit = _verb(Audits.find_audit)
     stored_audit = _verb(Audits.stored_audit)
-    audit_call = _verb(Audits.audit_call)
     dismiss_finding = _verb(OwnEntries.dismiss_finding)
     policy = _verb(Policies.policy)
     set_policy = _verb(Policies.set_policy)

@@ -44,6 +44,7 @@ from flipmap.wording import counted
 if TYPE_CHECKING:
     from flipmap.views.report import Section
 
+_NOT_AUDITED = "This model has not been audited on this data. `flipmap audit` does that."
 _NEWEST_RUNS = 10
 # A report takes seconds at any size. So it encodes about this much text, and seeks DCCs among no more rows.
 _MOST_CHARACTERS, _MOST_ROWS = 60_000, 10_000
@@ -130,10 +131,10 @@ class Reports:
         if complete and not is_fingerprinted(classifier):  # Other answers outdate the stored results.
             self._inference.predictions(dataset, classifier, progress)
         chosen = [run for run in map(self._runs.run, runs) if run.done]
-        audit, missing = self._audit(subject)
+        audit = self._audit(subject)
         path = Path(out or self._layout.report(dataset.version, classifier.identity)).expanduser()
         if path.suffix.lower() == ".md":
-            text = Summary(audit).markdown() if audit else missing
+            text = Summary(audit).markdown() if audit else _NOT_AUDITED
         else:
             sections = self._sections(subject, chosen)
             progress("Drawing the report", 0, 0)
@@ -142,28 +143,26 @@ class Reports:
                 f"{classifier.name} ({classifier.identity})."
             )
             title = f"Flipmap report: {dataset.name}"
-            text = report_html(title, audit, sections, lead=missing, about=about, examples=examples)
+            text = report_html(
+                title, audit, sections, lead="" if audit else _NOT_AUDITED, about=about, examples=examples
+            )
         with atomic(path) as draft:
             draft.write_text(text, encoding="utf-8", errors="replace")
         return path
 
-    def _audit(self, subject: _Subject) -> tuple[Audit | None, str]:
-        """The audit, or why there is none. One that is run again keeps its baseline and its settings."""
+    def _audit(self, subject: _Subject) -> Audit | None:
+        """One that is run again keeps its baseline and its settings."""
         about = subject.dataset, subject.classifier
-        audit, last = self._audits.find_audit(*about), self._audits.audit_call(*about)
-        if subject.complete and (not audit or audit.stale or not audit.finished):
-            try:
-                self._audits.audit(*about, progress=subject.progress, **last.keywords)
-            except (DataError, ModelError, UsageError) as error:
-                if not last.keywords:
-                    raise
-                logger.warning(f"The audit cannot be run again as it was. {error.template}")
-            audit = self._audits.find_audit(*about)
-        why = last.stale and f"The last audit is out of date. {last.stale}"
-        return (
-            audit,
-            "" if audit else f"{why or 'This model has not been audited on this data.'} Run `flipmap audit`.",
-        )
+        audit = self._audits.find_audit(*about, outdated=True)
+        if not subject.complete or (audit and audit.finished and not audit.stale):
+            return audit
+        try:
+            self._audits.audit(*about, progress=subject.progress, **(audit.call if audit else {}))
+        except (DataError, ModelError, UsageError) as error:
+            if not audit:
+                raise
+            logger.warning(f"The audit cannot be run again as it was. {error.template}")
+        return self._audits.find_audit(*about, outdated=True)
 
     def _sections(self, subject: _Subject, chosen: Sequence[Run]) -> list[Section]:
         from flipmap.views.report import Section
