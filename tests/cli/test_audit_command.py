@@ -199,7 +199,7 @@ def test_the_report_opens_with_the_verdict_and_is_the_one_that_report_writes(dat
     )
     found, opening = Workspace().find_audit(data, CASED), html.unescape(first.partition("<section")[0])
     assert found.headline == "Not safe to ship" and found.headline in opening
-    assert first == second and "<ins" in first
+    assert first == second and "Failing cases" in first and "GOOD" in first
     assert all(
         part in opening for part in (CASED, "meals", "100.0%", *found.reasons, found.findings[0].title)
     )

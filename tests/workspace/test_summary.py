@@ -91,7 +91,7 @@ def test_every_form_says_what_was_dismissed_and_what_was_not_tested(workspace):
 
 
 def test_every_form_leads_with_the_gate_and_marks_what_is_new_and_fixed(workspace):
-    workspace.audit("meals", CAKE, baseline=SOUP, checks=["slice", "duplicates"], groups=["dish"])
+    workspace.audit("meals", CAKE, baseline=SOUP, checks=["groups", "duplicates"], groups=["dish"])
     page, markdown, terminal = every_form(workspace, CAKE)
     assert re.search("Not safe to ship .* new high [^:]*cake.* fixed No longer found[^:]*: [^:]*soup", page)
     assert re.match(
