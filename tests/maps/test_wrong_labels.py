@@ -59,6 +59,7 @@ def test_with_no_encoder_the_words_alone_find_them_and_the_user_is_told(model, m
         raise Unavailable("It is not on this machine.")
 
     monkeypatch.setattr("flipmap.models.encoder.load_encoder", unavailable)
+    monkeypatch.setattr("flipmap.maps.wrong_labels._FEW_LABELS", 0)  # With few, the words settle it.
     workspace, rows = Workspace(), tickets(1, RELABELLED)
     workspace.audit(rows, model, checks=["labels"])
     (finding,) = workspace.find_audit(rows, model).findings

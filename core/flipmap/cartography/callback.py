@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from more_itertools import sliced
 from transformers import TrainerCallback
 
 from flipmap.errors import UsageError
@@ -52,8 +53,8 @@ class DynamicsCallback(TrainerCallback):  # type: ignore[misc]
 def _scores(model: Any, loader: Any, size: int, device: torch.device) -> Iterator[tuple[list[float], int]]:
     """In the dataset's order. Iterating a loader would shuffle, and draw from the training's generator."""
     rows = loader.dataset
-    for first in range(0, len(rows), size):
-        batch = dict(loader.collate_fn([rows[i] for i in range(first, min(first + size, len(rows)))]))
+    for positions in sliced(range(len(rows)), size):
+        batch = dict(loader.collate_fn([rows[i] for i in positions]))
         gold = batch.pop("labels").flatten().long().tolist()
         with torch.no_grad():
             logits = model(**{name: tensor.to(device) for name, tensor in batch.items()})["logits"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import pandas as pd
+from more_itertools import sliced
 
 from flipmap.catalog.answers import at_finish, sample
 from flipmap.catalog.provenance import Provenance
@@ -129,8 +130,8 @@ class Evaluations:
         pending = sorted((key for key in by_key if key not in values), key=lambda key: len(repr(by_key[key])))
 
         def taken() -> Iterator[Any]:
-            for first in range(0, len(pending), chunk):
-                yield from take([by_key[key] for key in pending[first : first + chunk]])
+            for batch in sliced(pending, chunk):
+                yield from take([by_key[key] for key in batch])
 
         def save(found: dict[int, Any]) -> None:
             new = {pending[position]: value for position, value in found.items()}

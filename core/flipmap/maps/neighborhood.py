@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from more_itertools import sliced
 
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.maps.dcc import other_label_neighbors
 from flipmap.maps.dynamics import Ints
-from flipmap.maps.neighbors import NOBODY, InvertedFile, NeighborIndex, Neighbors, in_blocks, norms, unit
+from flipmap.maps.neighbors import NOBODY, InvertedFile, NeighborIndex, Neighbors, norms, unit
 from flipmap.models.classifier import Floats
 from flipmap.records import Example, Progress
 from flipmap.store.row_file import RowFile
@@ -52,7 +53,7 @@ class Neighborhood:
             sample, own = self._queries(np.random.default_rng(0).permutation(rows)[:_SAMPLE])
             index = InvertedFile(index.vectors, sample, index.search(sample, self.k, labelled, own))
             step = _INVERTED_AT_ONCE
-        for number, part in enumerate(in_blocks(missing, step)):
+        for number, part in enumerate(sliced(missing, step)):
             progress("Finding neighbours", number * step, len(missing))
             vectors, own = self._queries(part)
             found = index.search(vectors, self.k, labelled, own)

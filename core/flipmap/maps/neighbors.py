@@ -1,19 +1,19 @@
 """Nearest neighbours by cosine similarity, in blocks, so that memory does not grow with the data."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
+from more_itertools import sliced
 from numpy.typing import NDArray
 
 from flipmap.maps.dynamics import Ints
 from flipmap.models.classifier import Floats
 
 Mask = NDArray[np.bool_]
-Item = TypeVar("Item", bound=np.generic)
 
 NOBODY = -1
 """The position in a slot that no row fills."""
@@ -22,6 +22,7 @@ RECALL = 0.995
 
 _BLOCK = 1024
 _TRAINING_ROWS_A_CLUSTER = 40
+_in_blocks = functools.partial(sliced, n=_BLOCK)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +60,7 @@ class NeighborIndex:
 
     def _blocks(self, units: Floats, among: Mask) -> Iterable[tuple[Ints, Ints]]:
         """Queries and rows to compare, each in order."""
-        return itertools.product(in_blocks(np.arange(len(units))), in_blocks(np.flatnonzero(among)))
+        return itertools.product(_in_blocks(np.arange(len(units))), _in_blocks(np.flatnonzero(among)))
 
 
 class InvertedFile(NeighborIndex):
@@ -74,7 +75,9 @@ class InvertedFile(NeighborIndex):
         kmeans = MiniBatchKMeans(self.clusters, init="random", n_init=1, max_iter=10, random_state=0)
         kmeans.fit(unit(vectors[:: self.clusters // _TRAINING_ROWS_A_CLUSTER + 1]))
         self._centres = unit(kmeans.cluster_centers_).T
-        self._cluster_of = np.hstack([(block @ self._centres).argmax(axis=1) for block in in_blocks(vectors)])
+        self._cluster_of = np.hstack(
+            [(block @ self._centres).argmax(axis=1) for block in _in_blocks(vectors)]
+        )
         ranks = np.take_along_axis(self._ranks(sample), self._cluster_of[exact.positions], 1)
         self.probes = np.quantile(ranks, RECALL, method="higher") + 1
 
@@ -83,8 +86,8 @@ class InvertedFile(NeighborIndex):
             return super()._blocks(units, among)
         return itertools.chain.from_iterable(
             itertools.product(
-                in_blocks(np.flatnonzero(asks)),
-                in_blocks(np.flatnonzero(among & (self._cluster_of == cluster))),
+                _in_blocks(np.flatnonzero(asks)),
+                _in_blocks(np.flatnonzero(among & (self._cluster_of == cluster))),
             )
             for cluster, asks in enumerate(self.probes > self._ranks(units).T)
         )
@@ -92,10 +95,6 @@ class InvertedFile(NeighborIndex):
     def _ranks(self, queries: Floats) -> Ints:
         """For each query and cluster, how many clusters are nearer."""
         return np.argsort(-queries @ self._centres).argsort()
-
-
-def in_blocks(items: NDArray[Item], size: int = _BLOCK) -> list[NDArray[Item]]:
-    return [items[first : first + size] for first in range(0, len(items), size)]
 
 
 def norms(vectors: Floats) -> Floats:

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 
 import numpy as np
+from more_itertools import sliced
 
 from flipmap.catalog.answers import Answers
 from flipmap.data.dataset import Dataset
@@ -43,9 +44,7 @@ class Vectors:
         file, rows = self.row_file(dataset, *space.key), dataset.frame.index.to_numpy()
         if file.missing(rows).any():
             parts = [self.of(dataset, source, progress) for source in space.sources]
-            missing = np.flatnonzero(file.missing(rows))
-            for first in range(0, len(missing), _BLENDED_AT_ONCE):
-                some = missing[first : first + _BLENDED_AT_ONCE]
+            for some in sliced(np.flatnonzero(file.missing(rows)), _BLENDED_AT_ONCE):
                 file.write(rows[some], blended(parts[0][some], parts[1][some]))
         return file.read(rows)
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from more_itertools import sliced
 
 from flipmap.errors import ModelError
 from flipmap.models.abilities import (
@@ -197,11 +198,7 @@ class Classifier:
         """Positions grouped by length, so that little work goes into padding."""
         if not self.can(Tokenized):
             return length_batches([1] * len(examples), getattr(self.model, "batch_rows", 256))
-        lengths = [
-            length
-            for first in range(0, len(examples), _ROWS_PER_TURN)
-            for length in self.tokens_read(examples[first : first + _ROWS_PER_TURN])
-        ]
+        lengths = [length for batch in sliced(examples, _ROWS_PER_TURN) for length in self.tokens_read(batch)]
         return length_batches(lengths, self.ability(Tokenized).batch_tokens)
 
 

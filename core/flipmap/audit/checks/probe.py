@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 import numpy as np
+from more_itertools import sliced
 
 from flipmap.audit.audit_input import UNLABELLED, AuditInput, ModelAnswer
 from flipmap.audit.row_checks import once_per_audit
@@ -62,8 +63,8 @@ class Probe:
     def ask(self, examples: Sequence[Example]) -> list[ModelAnswer]:
         new = sorted(set(examples) - self._asked, key=lambda example: (len(example.joined), example.joined))
         self._asked.update(new)
-        for first in range(0, len(new), _BATCH):
-            self.left -= len(self.audit.answers(new[first : first + _BATCH]))
+        for batch in sliced(new, _BATCH):
+            self.left -= len(self.audit.answers(batch))
             # No total: most checks end far below their budget, so a time left would mislead.
             self.audit.progress(f"Checking {self.check}", self.audit.budget - self.left, 0)
         return self.audit.answers(examples)

@@ -10,6 +10,7 @@ from typing import Any
 import cachetools
 import jinja2
 import torch
+from more_itertools import sliced
 from rapidfuzz.distance import Prefix
 from torch import Tensor
 from transformers import AutoModelForCausalLM
@@ -156,9 +157,9 @@ class LocalLLM:
         return tree, self._read(tree, prompt[start:])
 
     def _read(self, decoder: Decoder, tokens: Tokens) -> Tensor:
-        for start in range(0, len(tokens), _READ_AT_ONCE):
+        for part in sliced(tokens, _READ_AT_ONCE):
             with self._lock:
-                logits = decoder.read(tokens[start : start + _READ_AT_ONCE])
+                logits = decoder.read(part)
         return logits
 
     def _turn_ends(self, messages: Sequence[Message], prompt: Tokens) -> list[int]:
