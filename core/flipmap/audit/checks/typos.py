@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from flipmap.audit.audit_input import AuditInput
-from flipmap.audit.checks.advice import teach
+from flipmap.audit.checks.advice import REPAIR, teach
 from flipmap.audit.checks.invariance import Invariance, Variant
 from flipmap.audit.checks.probe import Probe
 from flipmap.changes import Edit, typos
@@ -36,7 +36,7 @@ class Typos(Invariance):
 
     def advice_for(self, audit: AuditInput, variant: Variant) -> str:
         if audit.classifier.can(Refittable):
-            return 'Add character n-grams to its features: analyzer="char_wb", ngram_range=(2, 5).'
+            return f"Add character n-grams to its features: `{REPAIR} --remedies ngrams` tries them."
         return (
             f"Correct the spelling of its input, or teach it. {teach(audit, 'texts with typos', self.name)}"
         )

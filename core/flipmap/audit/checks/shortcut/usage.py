@@ -34,6 +34,11 @@ class Use:
         at = self.stop if right else self.start - 1
         return self.pieces[at].text.lower() if 0 <= at < len(self.pieces) else ""
 
+    @property
+    def opening(self) -> tuple[str, str]:
+        """The word before the phrase, and its first word."""
+        return self.neighbor(right=False), self.pieces[self.start].text.lower()
+
     def longer(self, right: bool) -> "Use":
         return replace(self, start=self.start - (not right), stop=self.stop + right)
 
@@ -102,10 +107,11 @@ def whole_phrase(uses: list[Use], is_in_most_rows: Callable[[str], bool], langua
         1,
     }
     is_tacked_on = is_at_an_end and fmean(use.is_set_off for use in uses) >= _MOSTLY
+    determiners = set(language.words["determiners"])
     return PatternUsage(
         wording=commonest_wording(uses),
         places=places,
         is_tacked_on=is_tacked_on,
         is_in_idiom=is_in_idiom and not is_tacked_on,
-        is_noun=fmean(use.neighbor(right=False) in language.words["determiners"] for use in uses) >= _MOSTLY,
+        is_noun=fmean(not determiners.isdisjoint(use.opening) for use in uses) >= _MOSTLY,
     )
