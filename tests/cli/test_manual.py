@@ -69,7 +69,9 @@ def test_the_readme_shows_the_commands_of_the_walkthrough():
 
 
 @pytest.mark.parametrize("page", sorted(page.name for page in (ROOT / "docs").glob("*.md")))
-def test_a_page_shows_only_real_commands_and_flags(page):
+def test_a_page_shows_only_real_commands_and_flags(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("prompt.txt").write_text("Is this praise?")
     for words in commands(f"docs/{page}"):
         if "--help" not in words:
             build_parser().parse_args(words)
