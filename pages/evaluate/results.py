@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from flipmap.views.evaluation_tables import latex, readable
-from pages.parts import access, current, deleting, jobs, layout, widgets
+from pages.parts import access, current, deleting, layout, widgets
 from pages.parts.errors import reworded
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
@@ -18,13 +18,6 @@ Settings = dict[str, Any]
 def question(text: str, how: str) -> None:
     st.subheader(text, anchor=False)
     st.caption(how)
-
-
-def asked(label: str, title: str, *, ready: bool = True) -> bool:
-    """A button for the job with this title, with the job's progress under it."""
-    button = st.container()
-    running = jobs.is_running(jobs.follow(title))
-    return button.button(label, type="primary", disabled=running or not ready)
 
 
 def pick(

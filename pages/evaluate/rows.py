@@ -39,6 +39,3 @@ def show(run: Run, table: pd.DataFrame, palette: Palette) -> None:
 def searched(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     """Draw a search box, and give the lines that hold its text."""
     return containing(table, ask("containing"), columns)
-
-
-page_of = widgets.page_of

@@ -27,7 +27,7 @@ def test_from_a_fresh_workspace_to_a_diff_and_a_downloaded_csv(fresh_app):
 
     app.main.get_by_role("combobox", name="What to edit").click()
     app.page.get_by_role("option", name="Many rows").click()
-    app.main.get_by_label("Sample size").fill("4")
+    app.main.get_by_label("Sample size", exact=True).fill("4")
     app.page.keyboard.press("Enter")
     app.settle()
     app.click("Start the run")

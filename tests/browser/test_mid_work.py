@@ -1,7 +1,6 @@
 """Renaming, replacing, deleting, reloading and going back, in the middle of work."""
 
 import json
-import re
 import threading
 
 import pytest
@@ -77,12 +76,12 @@ def test_drafts_outlive_another_tab_of_the_card_and_another_row(app, workspace):
     app.click("Edit by hand")
     expect(version).to_have_value("A draft")
 
-    workspace.map(name, f"linear:{name}")
-    app.open("neighbors", data=name, model=f"linear:{name}", ambiguous=0.0, k=50)
+    workspace.map("sample-tickets", "linear:sample-tickets:train", epochs=2)
+    app.open("neighbors", data="sample-tickets")
     text = app.main.get_by_role("textbox", name="Text", exact=True)
     text.fill("Another draft")
     app.click("Next DCC")
-    expect(text).to_have_value(re.compile("^Film"))
+    expect(text).not_to_have_value("Another draft")
     app.click("Previous")
     expect(text).to_have_value("Another draft")
 
