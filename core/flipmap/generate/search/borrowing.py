@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from heapq import nlargest
 
 from rapidfuzz import fuzz, process
 
@@ -142,7 +143,9 @@ class Borrower:
         """The few sentences whose removal helps the target most."""
         if len(parts) <= SPLICED_SENTENCES:
             return parts
-        return self.scorer.most_against(text, parts[: self.scorer.budget.left // 3], SPLICED_SENTENCES)
+        parts = parts[: self.scorer.budget.left // 3]
+        margins = self.scorer.margins([apply(text, [Change(part.start, part.end, "")]) for part in parts])
+        return nlargest(SPLICED_SENTENCES, parts, key=dict(zip(parts, margins, strict=True)).__getitem__)
 
     def _nearest(self, text: str, pool: Sequence[str]) -> list[str]:
         found = process.extract(

@@ -1,5 +1,6 @@
 """The search for one request, as steps that `search` and `refine` both use."""
 
+import functools
 import math
 import time
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from flipmap.generate.search.beam import Beam
 from flipmap.generate.search.borrowing import Borrower
 from flipmap.generate.search.constraints import Limits
 from flipmap.generate.search.draft import FLIP, Draft, ranked
-from flipmap.generate.search.edits import is_short, passages
+from flipmap.generate.search.edits import is_short
 from flipmap.generate.search.fluency import Fluency
 from flipmap.generate.search.kinds import kind_of
 from flipmap.generate.search.proposals import Proposer
@@ -37,7 +38,7 @@ from flipmap.generate.search.tuning import (
     SURE_STEPS,
     SURE_TOKENS,
 )
-from flipmap.language import ENGLISH, Span, apply, changes, language_of
+from flipmap.language import ENGLISH, apply, changes, language_of
 from flipmap.language.grammar import is_content
 from flipmap.models.classifier import Classifier
 from flipmap.models.defaults import DEFAULT_MODELS
@@ -60,11 +61,12 @@ class Editor:
         settings, is_pair = inputs.settings, request.example.pair is not None
         self.corpus = inputs.corpus(request.example)
         models = helper_models(settings, classifier.labels, is_pair)
-        self._filler = load_filler(models["filler"])
+        # A method with an LLM may never ask the filler.
+        self._filler = functools.cache(lambda: load_filler(models["filler"]))
         self._english = (
             models["filler"] == DEFAULT_MODELS["filler"] or language_of([request.example.joined]) == ENGLISH
         )
-        reader = (load_language_model(models["fluency"]) if "fluency" in models else self._filler).reader()
+        reader = (load_language_model(models["fluency"]) if "fluency" in models else self._filler()).reader()
         if request.field == "pair":
             self.fluency = Fluency(reader, lead=request.example.text)
         else:
@@ -108,10 +110,6 @@ class Editor:
         edits = [edit for edit in changes(original, text) if kind_of(original, edit) in kinds]
         return self.limits.legal_part(original, apply(original, edits))
 
-    def read_passages(self, text: str) -> list[Span]:
-        """The sentences that the classifier reads."""
-        return [part for part in passages(text, short=False) if part.end <= len(text) - self.limits.unread]
-
     def scorer_for(self, classifier: Classifier, nearness: Nearness | None = None) -> Scorer:
         request, quick = self.request, classifier.quick() if self._is_quick else classifier
         exact = classifier if classifier is self.classifier and quick is not classifier else None
@@ -131,7 +129,15 @@ class Editor:
         random = np.random.default_rng(row_seed(self.settings.seed, self.request))
         favoured = [*filter(is_content, self._leanings)][:FAVOURED_WORDS]
         return Proposer(
-            SOURCES, limits, saliency, self._filler, self._fills, favoured, self.corpus, random, self._english
+            SOURCES,
+            limits,
+            saliency,
+            self._filler(),
+            self._fills,
+            favoured,
+            self.corpus,
+            random,
+            self._english,
         )
 
     def borrowed(self, scorer: Scorer, goal: float, most: float = math.inf) -> list[Draft]:

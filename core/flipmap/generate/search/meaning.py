@@ -12,6 +12,7 @@ from flipmap.generate.helpers import rows_guide
 from flipmap.generate.search.antonyms import antonyms
 from flipmap.generate.search.draft import FLIP, Draft, ranked
 from flipmap.generate.search.editor import Editor
+from flipmap.generate.search.edits import passages
 from flipmap.generate.search.pruning import read_drafts
 from flipmap.generate.search.result import largest_edit
 from flipmap.generate.search.saliency import OcclusionSaliency
@@ -128,6 +129,6 @@ def _turned_sentences(editor: Editor, guide: Scorer, text: str) -> Iterator[Chan
 
 def _below(editor: Editor, guide: Scorer, text: str, limit: float) -> list[Span]:
     """The sentences that the classifier reads and whose margin, read alone, is below the limit."""
-    parts = editor.read_passages(text)
+    parts = [part for part in passages(text, short=False) if part.end <= len(text) - editor.limits.unread]
     margins = guide.scored([part.text for part in parts])
     return [part for part in parts if margins.get(part.text, limit) < limit]

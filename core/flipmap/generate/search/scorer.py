@@ -1,11 +1,9 @@
 """Scoring texts with the classifier, within a row's budget of calls and time."""
 
-import heapq
 import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from operator import itemgetter
 
 import numpy as np
 
@@ -21,7 +19,6 @@ from flipmap.generate.search.tuning import (
     PLAIN_FLIP_MARGIN,
     PLAIN_LEAD,
 )
-from flipmap.language import Change, Span, apply
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import HANDED_OFF, Example, Field, Prediction, Predictions
 
@@ -107,13 +104,6 @@ class Scorer:
         """The margin of each text that the budget reaches."""
         self.margins(texts)
         return {text: self._known[text][0] for text in texts if text in self._known}
-
-    def most_against(self, text: str, parts: Sequence[Span], count: int) -> list[Span]:
-        """The few parts of the text whose removal helps the target most."""
-        margins = self.margins([apply(text, [Change(part.start, part.end, "")]) for part in parts])
-        return [
-            part for _, part in heapq.nlargest(count, zip(margins, parts, strict=True), key=itemgetter(0))
-        ]
 
     def remember(self, text: str, prediction: Prediction) -> None:
         """Spare the call for a text that this classifier has already scored."""
