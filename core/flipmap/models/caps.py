@@ -33,7 +33,7 @@ class Caps:
         """Count one request that may use up to `tokens`, before it is sent."""
         with self._lock:
             self.require(1, tokens)
-            self._left.subtract(requests=1, tokens=tokens)
+            self._left.subtract({"requests": 1, "tokens": tokens})
 
     def require(self, requests: int, tokens: int = 0) -> None:
         """Stop unless this much is left."""

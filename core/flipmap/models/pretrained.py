@@ -70,11 +70,11 @@ def load_pretrained(auto_class: Any, name: str, **options: Any) -> tuple[Any, An
 
 def token_ids(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
     """Without special tokens, even where a text spells one."""
-    found = (
-        texts
-        and tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False).input_ids
+    if not texts:
+        return []
+    return list(
+        tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False).input_ids
     )
-    return list(found)
 
 
 def max_tokens(network: Any, tokenizer: Any) -> int:
