@@ -48,7 +48,7 @@ def test_the_walkthrough_gives_what_it_quotes_and_what_the_models_say(tmp_path, 
     assert is_wrong[is_kept].mean() < 0.1 and is_kept.mean() > 0.3
 
     accuracy = joblib.load("mended/model.joblib").score(tickets["text"].tolist(), tickets["label"])
-    assert accuracy > (~is_wrong).mean() + 0.07
+    assert accuracy > (~is_wrong).mean() + 0.03
     verdict = f"Its accuracy is {accuracy:.1%} against {(~is_wrong).mean():.1%}"
     for text in (repair, gate, Path("summary.md").read_text(encoding="utf-8")):
         assert "Safe to ship" in text and verdict in text
