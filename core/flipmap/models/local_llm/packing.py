@@ -38,11 +38,12 @@ def pack(network: nn.Module) -> None:
         layer = network.get_submodule(name)
         if type(layer) is nn.Linear and _fits_half(layer.weight.detach()):
             network.set_submodule(name, PackedLinear(layer))
-            _page_out(layer.weight)
+            _give_back(layer.weight)
 
-    # FBGEMM packs a layer on one core, at about 20 million weights a second.
+    # FBGEMM packs a layer on one core, at about 20 million weights a second. The last, and largest, goes
+    # first, while there is most room for its copies.
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        list(pool.map(replace, [name for name, _ in network.named_modules()]))
+        list(pool.map(replace, [name for name, _ in network.named_modules()][::-1]))
 
 
 def _fits_half(weight: Tensor) -> bool:
@@ -51,8 +52,9 @@ def _fits_half(weight: Tensor) -> bool:
     return weight.is_cpu and float(error) <= _HALF.smallest_normal * _HALF.eps
 
 
-def _page_out(weight: Tensor) -> None:
-    """Weights are mapped from their file, and would stay in memory until the last layer is packed."""
+def _give_back(weight: Tensor) -> None:
+    """Its pages of the mapped file, and the copies that packing has freed, would else stay in memory."""
     if sys.platform == "linux":
-        start = ctypes.c_void_p(weight.data_ptr() // mmap.PAGESIZE * mmap.PAGESIZE)
-        ctypes.CDLL(None).madvise(start, ctypes.c_size_t(weight.nbytes), _MADV_PAGEOUT)
+        libc, start = ctypes.CDLL(None), weight.data_ptr() // mmap.PAGESIZE * mmap.PAGESIZE
+        libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(weight.nbytes), _MADV_PAGEOUT)
+        libc.malloc_trim(0)
