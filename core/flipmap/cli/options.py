@@ -10,6 +10,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar, cast
 
 from flipmap.catalog.policy_options import PolicyOptions
+from flipmap.cli.usage import NEVER_GIVEN
 from flipmap.data.options import DataOptions
 from flipmap.errors import UsageError
 from flipmap.models.keys import KEY_ORIGINS, Role
@@ -30,7 +31,8 @@ class Args(argparse.Namespace):
 
     def given(self, *flags: str) -> dict[str, Any]:
         """Those of these flags that have a value."""
-        return {name: value for name in flags if (value := getattr(self, name, None)) not in (None, [])}
+        values = ((name, getattr(self, name, None)) for name in flags)
+        return {name: value for name, value in values if value is not None and value is not NEVER_GIVEN}
 
     def call(self, verb: Callable[..., Result], *flags: str, **own: Any) -> Result:
         """The verb, given each flag that is named like one of its parameters, and the data and the model.

@@ -32,6 +32,9 @@ Handler: TypeAlias = "Callable[[Args, Workspace], int | None]"
 """It may return an exit code. Its docstring is the command's summary."""
 Usage: TypeAlias = "str | Callable[[Parser], None]"
 
+NEVER_GIVEN: list[Any] = []
+"""The value of a repeatable flag that was left out, as distinct from a list that was given empty."""
+
 _ARGUMENT = re.compile(
     r"(?P<names>\S+(?: --\S+)?) ?(?P<placeholder>\S*?)(?P<many>\.\.\.)?(?:  +(?P<help>.*))?"
 )
@@ -116,7 +119,7 @@ def _settings(names: str, placeholder: str, many: str, help: str) -> dict[str, A
     if re.fullmatch(r"\[\w+\]", placeholder):
         settings |= {"metavar": placeholder[1:-1], "nargs": "?", "const": "default"}
     if many:
-        settings |= {"action": "append", "default": []} if names.startswith("-") else {"nargs": "+"}
+        settings |= {"action": "append", "default": NEVER_GIVEN} if names.startswith("-") else {"nargs": "+"}
     if default := re.search(r"\[default: (.*)\]", help):
         settings["default"] = read(default[1]) if default[1][0].isdigit() else default[1]
     if "[required]" in help:
