@@ -1,6 +1,7 @@
 """Two models compared: the verdict, the metric with its bound, what broke, what was fixed, and the rows."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from flipmap import Audit
 from flipmap.views.report import report_html
@@ -32,14 +33,15 @@ def tab(head: Head) -> None:
         st.markdown("Is this model safe to ship? Both models take the same rows and the same edits.")
 
 
-def show(audit: Audit) -> None:
-    """A comparison that is not the current model's audit, such as a repair's."""
-    _screen(audit)
+def show(audit: Audit) -> DeltaGenerator:
+    """A comparison that is not the current model's audit, such as a repair's. Gives a place in it."""
+    place = _screen(audit)
     layout.download_file(
         "Download the report on the new model",
         lambda: report_html(f"Flipmap report: {audit.data}", audit),
         "new-model.html",
     )
+    return place
 
 
 def open_for(new: str, old: str) -> None:
@@ -48,11 +50,12 @@ def open_for(new: str, old: str) -> None:
     st.session_state.update(part="Compare", audit_arrival=old)
 
 
-def _screen(audit: Audit) -> None:
+def _screen(audit: Audit) -> DeltaGenerator:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         summary = evidence.verdict(audit)
     right.html(summary.html("scores", "bounds"))
+    place = st.container()
     st.subheader("What broke", anchor=False)
     evidence.listed(summary, audit.regressions)
     if not audit.regressions:
@@ -72,3 +75,4 @@ def _screen(audit: Audit) -> None:
         st.dataframe(first.dropna(axis="columns", how="all"), hide_index=True)
     st.subheader("Not tested", anchor=False)
     st.html(summary.html("untested"))
+    return place

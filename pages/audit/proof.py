@@ -7,11 +7,12 @@ from zipfile import ZipFile
 
 import streamlit as st
 
+from flipmap.views.diff import literal
 from flipmap.views.report_repair import readable_proof, readable_remedies
 from pages.audit import comparison
 from pages.parts import access, current, deleting, jobs, layout
+from pages.parts.errors import reworded
 from pages.parts.store import workspace
-from pages.parts.text import notice
 
 _FILES = (
     "model.joblib model/**/* README.md requirements.txt policy.toml "
@@ -35,9 +36,9 @@ def show(title: str) -> None:
     table, saved = ws.evaluation(key), ws.evaluation(key, "saved").iloc[0].dropna()
     new, folder = saved.get("model"), Path(saved["folder"])
     layout.stale(line["stale"], "Repair it again.")
-    if verdict := saved.get("verdict"):
-        notice(verdict)
-    with st.container(horizontal=True, gap="xsmall"):
+    metric = saved.get("metric")  # Older repairs tried one remedy, and kept no comparison.
+    place = comparison.show(ws.stored_audit(key)) if metric and saved.get("gate") else st.container()
+    with place.container(horizontal=True, gap="xsmall"):
         if new:
             st.button(
                 "Use the new model",
@@ -47,14 +48,17 @@ def show(title: str) -> None:
             )
         # The command line may have saved it anywhere.
         if folder.is_dir() and (access.is_host() or folder.is_relative_to(ws.folder)):
-            layout.download_file("The model" if new else "Its files", lambda: _zipped(folder), "repair.zip")
+            layout.download_file(
+                "Download the model" if new else "Download its files", lambda: _zipped(folder), "repair.zip"
+            )
         deleting.offer(
             "repair", key, data.name, lambda: ws.delete_evaluation(key), ws.dependents("evaluation", key)
         )
-    if metric := saved.get("metric"):  # Older repairs tried one remedy.
-        _remedies(key, metric, line["settings"], title)
-        if saved.get("gate"):
-            comparison.show(ws.stored_audit(key))
+    with place:
+        if verdict := saved.get("verdict"):
+            st.html(f'<div class="fm-muted">{literal(reworded(verdict))}</div>')
+        if metric:
+            _remedies(key, metric, line["settings"], title)
     st.subheader("Before and after", anchor=False)
     st.dataframe(readable_proof(table), hide_index=True)
     layout.notes([access.without_paths(note) for note in table.attrs["note_templates"]])

@@ -241,7 +241,7 @@ def test_a_repair_on_data_that_the_model_was_not_trained_on_shows_the_loss_and_o
     joblib.dump(pipeline.fit(rows["text"], rows["label"]), workspace.folder / "router.joblib")
     model = f"sklearn:{workspace.folder / 'router.joblib'}"
     monkeypatch.setenv("FLIPMAP_APP_MODELS", json.dumps([model]))
-    workspace.add(tickets(2000, 240), "films")
+    workspace.add(tickets(2000, 300), "films")
     workspace.audit("films", model, checks=["formatting"])
     app = finish_jobs(
         press(press(audit_page(model=model, part="Repair"), "Write the rows"), "Train and prove")
