@@ -205,3 +205,10 @@ def test_a_gate_scores_the_model_once(workspace, monkeypatch):
     train = workspace.rows("meals")[["text", "label"]][:30]
     workspace.audit("meals", SOUND, baseline=CASED, checks=["confusion"], train=train)
     assert calls == [1]
+
+
+def test_a_fault_of_the_data_is_not_compared_with_the_baseline(workspace):
+    train = workspace.rows("meals")[["text", "label"]][:60]
+    workspace.audit("meals", SOUND, baseline=SOUND, checks=["duplicates"], train=train)
+    assert [finding.check for finding in workspace.find_audit("meals", SOUND).findings] == ["duplicates"]
+    assert not any(re.search("untested|the baseline has", text) for text in every_form(workspace, SOUND))

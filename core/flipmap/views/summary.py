@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import jinja2
 
 from flipmap.audit.finding import Finding
-from flipmap.audit.result import Audit
+from flipmap.audit.result import Audit, FindingChange
 from flipmap.catalog.commands import command
 from flipmap.catalog.scorecard import ClassScore, Scorecard
 from flipmap.models.names import model_name
@@ -99,17 +99,22 @@ class Summary:
 
     def marks(self, finding: Finding) -> list[str]:
         """How it stands beside the baseline, and its severity."""
-        change = self.audit.changes.get(finding.id)
+        change = self._change(finding)
         return [change.change, finding.severity] if change else [finding.severity]
 
     def evidence(self, finding: Finding) -> str:
         """Its count and interval, and the baseline's rate."""
         span = interval(finding.low, finding.high, ".0%")
         said = f"{finding.failed:,} of {finding.tested:,}, 95% interval {span}"
-        change = self.audit.changes.get(finding.id)
+        change = self._change(finding)
         if change is None or change.baseline_rate is None:
             return said
         return f"{said}; the baseline has {change.baseline_rate:.0%}"
+
+    def _change(self, finding: Finding) -> FindingChange | None:
+        """A fault of the data is the same for both models."""
+        of_data = {result.name for result in self.audit.checks if result.is_about_data}
+        return None if finding.check in of_data else self.audit.changes.get(finding.id)
 
     def html(self, *parts: str, **values: object) -> str:
         """Macros of `summary.html`, one below the other."""
