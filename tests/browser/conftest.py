@@ -79,7 +79,7 @@ class App:
 
 
 @contextmanager
-def serving(folder, environment, *flags):
+def serving(folder, environment):
     """`flipmap app` on the workspace in `folder`. Gives its address and the workspace."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -88,7 +88,7 @@ def serving(folder, environment, *flags):
     workspace, log = folder / "workspace", folder / "server.log"
     with log.open("w") as output:
         process = subprocess.Popen(
-            [sys.executable, "-m", "flipmap", "app", "--no-browser", "--port", str(port), *flags],
+            [sys.executable, "-m", "flipmap", "app", "--no-browser", "--port", str(port)],
             env=inherited | environment | {"FLIPMAP_WORKSPACE": str(workspace), "PYTHONUNBUFFERED": "1"},
             cwd=folder,
             stdout=output,
@@ -155,12 +155,12 @@ def fresh_app(browser, app_environment, tmp_path):
 
 
 @pytest.fixture
-def start_app(browser, app_environment, tmp_path):
-    """Starts the app with some flags, and gives a tab. Each start has the same workspace, empty at first."""
+def start_app(browser, tmp_path):
+    """Starts the app with the real default models, and gives a tab. Each start has the same workspace."""
 
     @contextmanager
-    def started(*flags):
-        with serving(tmp_path, app_environment, *flags) as server, tab(browser, *server) as opened:
+    def started():
+        with serving(tmp_path, {}) as server, tab(browser, *server) as opened:
             yield opened
 
     return started

@@ -8,21 +8,15 @@ import joblib
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_score
-from sklearn.pipeline import make_pipeline
+
+from flipmap import Workspace
+from flipmap.models.linear import train_linear
 
 pytestmark = pytest.mark.slow
 
 DATA = Path(__file__).parents[2] / "data"
-
-
-def pick(app, label, option):
-    app.main.get_by_role("combobox", name=label).click()
-    app.page.get_by_role("option", name=option, exact=True).click()
-    app.page.keyboard.press("Escape")
-    app.settle()
+REPAIR_MS = 400_000
 
 
 def section(app, name):
@@ -52,12 +46,11 @@ def check_comparison(screen, rows):
 
 
 def test_from_an_empty_workspace_to_a_report_on_a_repaired_model(start_app, tmp_path):
-    train, rows = (pd.read_csv(DATA / f"{name}.csv") for name in ("sample-tickets-train", "sample-tickets"))
-    model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(train["text"], train["label"])
-    joblib.dump(model, tmp_path / "router.joblib")
-    rows["old"] = model.predict(rows["text"])
+    rows = pd.read_csv(DATA / "sample-tickets.csv")
+    model = train_linear(Workspace(tmp_path / "other").dataset("sample-tickets:train")).model
+    rows["old"] = model.estimator.predict(rows["text"])
 
-    with start_app("--model", "sklearn:router.joblib") as app:
+    with start_app() as app:
         app.open()
         app.click("Audit the model")
         wait_for_the_audit(app)
@@ -76,7 +69,10 @@ def test_from_an_empty_workspace_to_a_report_on_a_repaired_model(start_app, tmp_
             )
 
         section(app, "Policy")
-        pick(app, "Groups", "channel")
+        app.main.get_by_role("combobox", name="Groups").click()
+        app.page.get_by_role("option", name="channel", exact=True).click()
+        app.page.keyboard.press("Escape")
+        app.settle()
         app.click("Save the policy")
         section(app, "Findings")
         expect(app.main.locator(".fm-gate")).to_have_text("Out of date")
@@ -87,17 +83,16 @@ def test_from_an_empty_workspace_to_a_report_on_a_repaired_model(start_app, tmp_
         wait_for_the_audit(app)
 
         app.click("Next: repair the model")
-        pick(app, "Train on", "sample-tickets:train")
         app.click("Find the best repair")
         app.page.reload()
-        expect(app.main.get_by_role("button", name="Use the new model")).to_be_visible()
+        expect(app.main.locator(".fm-gate")).to_have_text("Safe to ship", timeout=REPAIR_MS)
         app.settle()
-        with zipfile.ZipFile(app.download("Download the model")) as archive:
-            rows["new"] = joblib.load(archive.open("model.joblib")).predict(rows["text"])
+        zipfile.ZipFile(app.download("Download the model")).extractall(tmp_path / "new")
+        rows["new"] = joblib.load(tmp_path / "new" / "model.joblib").predict(rows["text"])
         check_comparison(app.main, rows)
         app.click("Use the new model")
         expect(app.main.get_by_role("tab", name="Compare")).to_have_attribute("aria-selected", "true")
-        expect(app.main.locator(".fm-gate")).to_be_visible()
+        expect(app.main.locator(".fm-gate")).to_have_text("Safe to ship")
         wait_for_the_audit(app)
 
     with start_app() as app:
