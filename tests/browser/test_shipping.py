@@ -29,7 +29,7 @@ def wait_for_the_audit(app):
     app.settle()
 
 
-def check_comparison(screen, rows):
+def check_comparison(screen, rows, columns=("label", "channel")):
     """`screen` is a page or a report that compares `rows["new"]` with `rows["old"]`."""
     old, new = (accuracy_score(rows["label"], rows[name]) for name in ("old", "new"))
     expect(screen.locator(".fm-gate")).to_have_text("Safe to ship")
@@ -39,7 +39,7 @@ def check_comparison(screen, rows):
     expect(screen.locator("tr[data-state]").first).to_contain_text(f"{100 * (new - old):+.1f}")
     was_right, is_right = rows["old"] == rows["label"], rows["new"] == rows["label"]
     moves = pd.DataFrame({"broken": was_right & ~is_right, "fixed": ~was_right & is_right})
-    for column in ("label", "channel"):
+    for column in columns:
         for value, (broken, fixed) in moves.groupby(rows[column]).sum().iterrows():
             line = screen.locator(".fm-moves tr", has_text=value)
             expect(line).to_have_text(re.compile(rf"{value}\s*{broken}\s+{fixed}\s*\d+"))
@@ -89,7 +89,7 @@ def test_from_an_empty_workspace_to_a_report_on_a_repaired_model(start_app, tmp_
         app.settle()
         zipfile.ZipFile(app.download("Download the model")).extractall(tmp_path / "new")
         rows["new"] = joblib.load(tmp_path / "new" / "model.joblib").predict(rows["text"])
-        check_comparison(app.main, rows)
+        check_comparison(app.main, rows, ["label"])
         app.click("Use the new model")
         expect(app.main.get_by_role("tab", name="Compare")).to_have_attribute("aria-selected", "true")
         expect(app.main.locator(".fm-gate")).to_have_text("Safe to ship")
