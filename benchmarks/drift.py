@@ -189,7 +189,6 @@ def steady(name):
     return {
         "Logs": STEADY_LOGS,
         "With a high finding": sum("high" in found for found in results),
-        "High or medium": sum(bool({"high", "medium"} & set(found)) for found in results),
         "With any": sum(map(bool, results)),
         "Evidently's alarms": sum(alarms),
     }
@@ -259,7 +258,7 @@ def scale():
             "--workspace",
             words[0],
         ]
-        process = subprocess.Popen([sys.executable, "-m", "flipmap", *words, *shared], cwd=folder)
+        process = subprocess.Popen([sys.executable, "-m", "flipmap", *words, *shared], cwd=folder, stdout=2)
         _, status, usage = os.wait4(process.pid, 0)
         assert not status
         return {"CPU seconds": round(usage.ru_utime + usage.ru_stime), "GB": usage.ru_maxrss / 1e6}

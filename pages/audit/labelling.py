@@ -24,7 +24,9 @@ def show(head: Head) -> None:
         return
     _ask(table)
     layout.download("Download the labels", table, f"labels for {data.name}")
-    st.dataframe(table, hide_index=True, placeholder="")
+    st.dataframe(
+        table, hide_index=True, placeholder="", column_order=["label", "text", "prediction", "reason"]
+    )
 
 
 def _ask(table: pd.DataFrame) -> None:

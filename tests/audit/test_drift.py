@@ -174,3 +174,20 @@ def test_disputed_rows_come_first():
     chosen = picked(audit_input(joined(rows(1, food=50, cars=50)), train=TRAIN), 10, disputed=[3, 70])
     assert set(chosen.index[:2]) == {3, 70}
     assert chosen["reason"].tolist() == ["the models disagree"] * 2 + ["unsure"] * 8
+
+
+def test_labelled_rows_are_encoded_only_if_their_words_differ_from_the_training_rows():
+    def never(examples):
+        raise AssertionError("It needs no vectors.")
+
+    usual = rows(1, food=200, cars=200, money=200)
+    audit = audit_input(usual, train=TRAIN, embed=never)
+    assert Drift().why_not(audit) is None
+    assert list(Drift().run(audit)) == []
+    (found,) = findings(pd.concat([usual, rows(2, pets=30).assign(label="food")])).values()
+    assert found.rows == tuple(range(600, 630))
+
+
+def test_a_signature_on_every_text_is_one_finding_and_no_topic():
+    log = joined(rows(1, food=200, cars=200, money=200)) + " sent from my phone"
+    assert list(findings(log)) == ["unfamiliar texts"]

@@ -16,7 +16,7 @@ from flipmap.audit.checks.drift.timeline import (
     timeline_of,
     vectors_of,
 )
-from flipmap.audit.checks.drift.topics import new_topics, unfamiliar
+from flipmap.audit.checks.drift.topics import has_new_word, new_topics, unfamiliar
 from flipmap.audit.finding import Chart, Finding, bar
 from flipmap.audit.row_checks import CASES, case_of, once_per_audit
 from flipmap.data.dataset import Dataset
@@ -28,6 +28,7 @@ _LEAST_SIZE, _HIGH_SIZE = 0.25, 0.55
 _HIGH_SHARE = 0.025
 _UNSURE = 0.25
 _PERIODS = 20
+_MANY_ROWS = 500
 _LONG_LOG = 56 * 86_400
 
 
@@ -42,7 +43,8 @@ class Drift(Check):
     is_about_data = True
 
     def why_not(self, audit: AuditInput) -> str | None:
-        if (_other_rows(audit) or audit.times is not None) and len(_timeline(audit).cuts):
+        can_compare = _other_rows(audit) or audit.times is not None
+        if can_compare and (_is_usual_split(audit) or len(_timeline(audit).cuts)):
             return None
         return worded(
             f"It compares {FEWEST_TEXTS} or more different texts with as many others: the training rows "
@@ -50,6 +52,8 @@ class Drift(Check):
         )
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
+        if _is_usual_split(audit):
+            return
         rows, explained = _timeline(audit).rows, set[int]()
         for name, rise in new_topics(_timeline(audit)):
             explained.update(rise.rows.index)
@@ -65,6 +69,14 @@ class Drift(Check):
                     yield _finding(
                         audit, change, subject, says, subject == _TEXTS and change.size >= _HIGH_SIZE
                     )
+
+
+@once_per_audit
+def _is_usual_split(audit: AuditInput) -> bool:
+    """Most test sets are like their training rows, and their words show that far sooner than vectors do."""
+    if not (audit.train and audit.has_labels and audit.times is None and len(audit.dataset) >= _MANY_ROWS):
+        return False
+    return not has_new_word(audit.dataset, audit.train)
 
 
 @once_per_audit
@@ -143,7 +155,9 @@ def _answers(audit: AuditInput, positions: Positions) -> str:
 def _chart(rise: Rise) -> Chart | None:
     """The share in each of some periods with equally many rows."""
     dated = rise.by_time[rise.by_time.index > UNDATED].sort_index()
-    periods = dated.groupby(dated.index.searchsorted(dated.index) * _PERIODS // max(len(dated), 1))
+    periods = dated.groupby(
+        np.ceil(dated.index.searchsorted(dated.index, "right") * _PERIODS / max(len(dated), 1))
+    )
     points = tuple(
         bar(_date(part.index[0]), part.sum(), len(part), part.index[-1] >= rise.since) for _, part in periods
     )

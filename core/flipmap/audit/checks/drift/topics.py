@@ -5,8 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from flipmap.audit.audit_input import Mask
-from flipmap.audit.checks.drift.timeline import Rise, Timeline, vectors_of
+from flipmap.audit.checks.drift.timeline import Rise, Timeline, shuffled, vectors_of
+from flipmap.data.dataset import Dataset, examples_in
 from flipmap.language import language_of, words
+from flipmap.language.words import UNSPACED
+from flipmap.models.classifier import Floats
 
 _MOST_TOPICS = 5
 _CENTRES = 1000
@@ -16,6 +19,7 @@ _LEAST_SCORE, _LEAST_COSINE = 0.4, 0.65
 """A topic reaches out to these shares of its core's means."""
 _FAMILIAR = 0.95, 0.99
 _RIDGE = 2
+_FEWEST_HOLDERS, _LENIENT_ALPHA = 5, 0.3
 
 
 def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
@@ -38,10 +42,19 @@ def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
         cosines = vectors @ vectors_of(core.rows).mean(axis=0)
         is_related = cosines >= _LEAST_COSINE * cosines[core.marked].mean()
         rise = timeline.strongest((closeness >= limits[:, None]) & is_related & is_free) or core
-        if rise.after.mean >= max(_LEAST_SHARE, _LEAST_GROWTH * rise.before.mean):
+        has_grown = rise.after.mean >= max(_LEAST_SHARE, _LEAST_GROWTH * rise.before.mean)
+        if has_grown and _stands_apart(vectors, rise.marked, is_later):
             yield _name(timeline.texts["plain"].tolist(), rise.marked), rise
         is_free &= ~(rise.marked | core.marked)
         near[near @ ~is_free] = False
+
+
+def _stands_apart(vectors: Floats, members: Mask, is_later: Mask) -> bool:
+    """Whether it is new also without what all later texts share. A signature makes every topic look new."""
+    alike = vectors - np.outer(is_later, vectors[is_later].mean(axis=0) - vectors[~is_later].mean(axis=0))
+    distances = np.linalg.norm(alike - alike[members].mean(axis=0), axis=1)
+    is_near = distances <= np.quantile(distances, members.mean())
+    return bool(is_near[is_later].mean() >= _LEAST_GROWTH / 2 * is_near[~is_later].mean())
 
 
 def _name(texts: list[str], members: Mask) -> str:
@@ -68,3 +81,15 @@ def unfamiliar(timeline: Timeline) -> Rise | None:
     is_later = sides[:, moves.argmax()]
     scores = cross_val_predict(RidgeClassifier(_RIDGE), vectors, is_later, method="decision_function")
     return timeline.strongest(scores > np.quantile(scores[~is_later], _FAMILIAR)[:, None])
+
+
+def has_new_word(dataset: Dataset, train: Dataset) -> bool:
+    """Whether any word is more frequent in `dataset`, by a lenient test. It needs no encoder."""
+    from scipy.stats import binom
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    own, known = ({example.joined for example in examples_in(shuffled(rows))} for rows in (dataset, train))
+    holds = CountVectorizer(token_pattern=rf"[{UNSPACED}]|\w+|\S", binary=True).fit_transform([*own, *known])
+    counts, own_counts = holds.sum(axis=0).A1, holds[: len(own)].sum(axis=0).A1
+    chances = binom.sf(own_counts - 1, counts, len(own) / holds.shape[0])
+    return bool(chances.min() * np.sum(counts >= _FEWEST_HOLDERS) < _LENIENT_ALPHA)
