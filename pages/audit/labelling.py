@@ -1,5 +1,7 @@
 """Picking the rows most worth labelling, and labelling them one at a time by keyboard."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -16,7 +18,11 @@ _DIGITS = 9
 def show(head: Head) -> None:
     data = current.dataset()
     count = ask("picked_rows")
-    call = {"model": current.model(), "train": (head.keywords or {}).get("train"), "baseline": head.baseline}
+    call: dict[str, Any] = {
+        "model": current.model(),
+        "train": (head.keywords or {}).get("train"),
+        "baseline": head.baseline,
+    }
     jobs.offer(
         "Pick rows to label", "pick", f"Rows to label in {data.name}", data=data.name, count=count, **call
     )
@@ -32,7 +38,7 @@ def show(head: Head) -> None:
 def _ask(table: pd.DataFrame) -> None:
     """The row that the user has moved to, or else the first with no label."""
     is_open = table["label"].isna()
-    if (pick_id := st.session_state.get("pick_id")) not in table.index:
+    if (pick_id := st.session_state.get("pick_id", "")) not in table.index:
         pick_id = is_open.idxmax()
     place, line = table.index.tolist().index(pick_id), table.loc[pick_id]
 

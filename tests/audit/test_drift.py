@@ -188,6 +188,7 @@ def test_labelled_rows_are_encoded_only_if_their_words_differ_from_the_training_
     assert found.rows == tuple(range(600, 630))
 
 
-def test_a_signature_on_every_text_is_one_finding_and_no_topic():
+def test_a_signature_on_every_text_is_reported_as_a_change_of_them_all():
     log = joined(rows(1, food=200, cars=200, money=200)) + " sent from my phone"
-    assert list(findings(log)) == ["unfamiliar texts"]
+    assert findings(log)["unfamiliar texts"].rate > 0.9
+    assert findings(log)["unfamiliar texts"].severity == "high"

@@ -57,7 +57,9 @@ class NewRows:
         """
         check_range(OPTION.count, count, 1, _MOST_PICKS)
         dataset, policy = self._policies.read(data, options, progress)
-        models, policy = self._inputs.models(dataset, policy, model, *[baseline] * (baseline is not None))
+        models, policy = self._inputs.models(
+            dataset, policy, model, *([] if baseline is None else [baseline])
+        )
         known = self._training_rows(train, model, dataset, progress)
         new, *old = (self._inputs.make(dataset, each, policy, known, progress=progress) for each in models)
         answers = [np.array(each.predictions.names(each.labels)) for each in (new, *old)]
@@ -104,7 +106,7 @@ class NewRows:
             self._training_rows(train, model, dataset, progress),
             lambda rows: self._vectors.of(rows, encoder_source(), progress),
         )
-        kinds = pd.Series(np.where(timeline.texts["when"] == TRAINING, TRAINING_ROWS, OTHER_ROWS))
+        kinds = np.where(timeline.texts["when"] == TRAINING, TRAINING_ROWS, OTHER_ROWS).astype(object)
         for name, rise in new_topics(timeline):
             kinds[rise.marked & (kinds == OTHER_ROWS)] = name
         shown = timeline.texts.reset_index().assign(kind=kinds).groupby("kind").head(_POINTS_OF_A_KIND)

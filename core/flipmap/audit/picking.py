@@ -20,7 +20,7 @@ def picks(audit: AuditInput, among: Mask, is_disputed: Mask, count: int) -> pd.D
     # A threshold can choose the less probable label. The margin is then negative, most of all at its edge.
     second, first = np.sort(audit.probabilities)[:, -2:].T
     rows = audit.dataset.frame[["text", "pair"]].assign(
-        prediction=audit.predictions.names(audit.labels),
+        prediction=np.array(audit.predictions.names(audit.labels), object),
         probability=audit.confidence,
         reason="unsure" if audit.has_probabilities else "unlike the other picks",
         margin=audit.confidence - np.where(audit.confidence < first, first, second),

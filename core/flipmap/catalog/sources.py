@@ -129,7 +129,7 @@ class Sources:
                 return data
             return replace(load(data.frame.dropna(axis="columns", how="all"), options), owner=data.owner)
         if not isinstance(data, str | Path):
-            return load(data, options)
+            return load(data, options)  # type: ignore[arg-type]  # It refuses a list by name.
         state = data_stamp(data, {})
         key = data, state or os.getenv("FLIPMAP_DATA_DIR"), options, options.label and stamp(options.label)
         dataset = _files.get(key, functools.partial(load, data, options, progress))

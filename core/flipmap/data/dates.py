@@ -39,7 +39,7 @@ def seconds_of(dataset: Dataset, column: str, rows: pd.Index) -> pd.Series:
         if (is_recent := counted.between(*_FROM_1980_TO_2100)).mean() >= _LEAST_READ:
             seconds = counted.where(is_recent)
     if seconds.notna().mean() < _LEAST_READ:
-        raise DataError(f'{refusal} it holds "{written[seconds.isna().idxmax()]}".')
+        raise DataError(f'{refusal} it holds "{written[seconds.isna()].iloc[0]}".')
     if seconds.nunique() < 2:
         raise DataError(f"{refusal} it holds fewer than two different dates.")
     return seconds.dropna()
@@ -51,7 +51,7 @@ def _is_day_first(cells: pd.Series, refusal: str) -> bool:
     day_first, month_first = (first > 12).any(), (second > 12).any()
     if day_first == month_first and (first != second).any():
         cause = "it mixes day/month with" if day_first else "it is ambiguous, and may be day/month or"
-        raise DataError(f'{refusal} {cause} month/day, as in "{cells[(first != second).idxmax()]}".')
+        raise DataError(f'{refusal} {cause} month/day, as in "{cells[first.index[first != second][0]]}".')
     if day_first and year.max() < 32 and year.nunique() > first.nunique():
-        raise DataError(f'{refusal} it is ambiguous, as the year may come first in "{cells[year.idxmax()]}".')
+        raise DataError(f'{refusal} it is ambiguous, as the year may come first in "{cells[year.index[0]]}".')
     return bool(day_first)

@@ -28,6 +28,7 @@ _LEAST_SIZE, _HIGH_SIZE = 0.25, 0.55
 _HIGH_SHARE = 0.025
 _UNSURE = 0.25
 _PERIODS = 20
+_MOSTLY, _NEARLY_ALL = 0.6, 0.9
 _MANY_ROWS = 500
 _LONG_LOG = 56 * 86_400
 
@@ -65,7 +66,7 @@ class Drift(Check):
         for timeline in map(Timeline, (against_training, over_time)):
             for subject, says, change in _changes(audit, timeline) if len(timeline.cuts) else ():
                 # One cause is one finding, and a topic is the more telling one.
-                if change and change.size >= _LEAST_SIZE and not change.is_mostly(explained):
+                if change and change.size >= _LEAST_SIZE and not _is_explained(change, explained):
                     yield _finding(
                         audit, change, subject, says, subject == _TEXTS and change.size >= _HIGH_SIZE
                     )
@@ -101,7 +102,7 @@ def _changes(audit: AuditInput, timeline: Timeline) -> Iterator[tuple[str, str, 
     # A model is surer of its training rows than of any others, and answers them better. So their confidence
     # is not compared, and their labels are compared with the answers only where the texts differ too.
     if labels.empty:
-        limit = np.quantile(own.probability, _UNSURE)
+        limit = float(np.quantile(own.probability, _UNSURE))
         says = f"Confidence has fallen: it is {percent(limit)} or less for"
         yield "confidence", says, timeline.strongest(own.probability[None] <= limit)
     elif not texts or labels.hasnans:
@@ -112,6 +113,12 @@ def _changes(audit: AuditInput, timeline: Timeline) -> Iterator[tuple[str, str, 
         yield answer, f"There is a shift: the model gives the {answer} for", rise
 
 
+def _is_explained(rise: Rise, by: set[int]) -> bool:
+    """Whether these rows are most of the increase. What nearly all rows have, such as an id, is no topic."""
+    increase = (rise.after.mean - rise.before.mean) * rise.after.n
+    return rise.after.mean < _NEARLY_ALL and len(by.intersection(rise.rows.index)) > _MOSTLY * increase
+
+
 def _positions(audit: AuditInput, rows: pd.DataFrame) -> Positions:
     return audit.dataset.frame.index.get_indexer(rows.index)
 
@@ -120,7 +127,9 @@ def _finding(audit: AuditInput, rise: Rise, subject: str, says: str, is_high: bo
     """`says` is the start of the title, up to the share of the later rows."""
     later, earlier = "rows", "training rows"
     if rise.since > UNDATED:
-        since = _date(rise.since, with_time=np.ptp(audit.times) < _LONG_LOG)
+        since = _date(
+            rise.since, with_time=np.ptp(rise.by_time.index[rise.by_time.index > UNDATED]) < _LONG_LOG
+        )
         subject, later, earlier = f"{subject} over time", f"rows since {since}", "earlier rows"
     vectors = vectors_of(rise.rows)
     typical = rise.rows.dropna(subset="vector").iloc[np.argsort(-vectors @ vectors.mean(axis=0))[:CASES]]

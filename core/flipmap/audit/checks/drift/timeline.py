@@ -26,7 +26,6 @@ _CUTS = 200
 _ALPHA = 0.01
 _CLEARLY_LATER = 4
 """The log-likelihood by which a date must beat "from the start"."""
-_MOSTLY = 0.6
 
 
 def shuffled(dataset: Dataset) -> pd.DataFrame:
@@ -78,13 +77,6 @@ class Rise:
         """Cohen's h, by which a rise from 1% to 5% is as large as one from 50% to 63%."""
         return float(2 * np.ptp(np.arcsin(np.sqrt([self.before.mean, self.after.mean]))))
 
-    def is_mostly(self, rows: set[int]) -> bool:
-        """Whether these rows make up most of the increase."""
-        return (
-            len(rows.intersection(self.rows.index))
-            > _MOSTLY * (self.after.mean - self.before.mean) * self.after.n
-        )
-
 
 class Timeline:
     """Shares count `rows`, and evidence counts `texts`, which leave out the copies.
@@ -130,7 +122,7 @@ def timeline_of(
 ) -> Timeline:
     """A sample of the rows, and then one of the training rows. `times` are those of the `shuffled` rows."""
     rows = _sample(dataset, UNDATED if times is None else times, encode)
-    return Timeline(pd.concat([rows, train and _sample(train, TRAINING, encode)]))
+    return Timeline(pd.concat([rows, _sample(train, TRAINING, encode)]) if train else rows)
 
 
 def _fit(hits: Any, count: Any) -> Any:

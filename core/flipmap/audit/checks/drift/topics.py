@@ -9,7 +9,6 @@ from flipmap.audit.checks.drift.timeline import Rise, Timeline, shuffled, vector
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.language import language_of, words
 from flipmap.language.words import UNSPACED
-from flipmap.models.classifier import Floats
 
 _MOST_TOPICS = 5
 _CENTRES = 1000
@@ -42,19 +41,10 @@ def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
         cosines = vectors @ vectors_of(core.rows).mean(axis=0)
         is_related = cosines >= _LEAST_COSINE * cosines[core.marked].mean()
         rise = timeline.strongest((closeness >= limits[:, None]) & is_related & is_free) or core
-        has_grown = rise.after.mean >= max(_LEAST_SHARE, _LEAST_GROWTH * rise.before.mean)
-        if has_grown and _stands_apart(vectors, rise.marked, is_later):
+        if rise.after.mean >= max(_LEAST_SHARE, _LEAST_GROWTH * rise.before.mean):
             yield _name(timeline.texts["plain"].tolist(), rise.marked), rise
         is_free &= ~(rise.marked | core.marked)
         near[near @ ~is_free] = False
-
-
-def _stands_apart(vectors: Floats, members: Mask, is_later: Mask) -> bool:
-    """Whether it is new also without what all later texts share. A signature makes every topic look new."""
-    alike = vectors - np.outer(is_later, vectors[is_later].mean(axis=0) - vectors[~is_later].mean(axis=0))
-    distances = np.linalg.norm(alike - alike[members].mean(axis=0), axis=1)
-    is_near = distances <= np.quantile(distances, members.mean())
-    return bool(is_near[is_later].mean() >= _LEAST_GROWTH / 2 * is_near[~is_later].mean())
 
 
 def _name(texts: list[str], members: Mask) -> str:
