@@ -15,8 +15,9 @@ from flipmap.catalog.commands import command
 from flipmap.catalog.policy_options import PolicyOptions
 from flipmap.store.files import digest
 from flipmap.views.summary import Summary
-from pages.parts import access, current, jobs, layout, widgets
+from pages.parts import access, current, jobs, layout
 from pages.parts.errors import guarded
+from pages.parts.inputs import ask
 from pages.parts.store import workspace
 from pages.parts.text import notice, plain
 
@@ -117,16 +118,11 @@ def _settings(last: dict[str, Any]) -> dict[str, Any]:
     dated = list(dict.fromkeys([last.get("time"), None, *current.dataset().other_names()]))
     time = st.selectbox("Dates", dated, key=f"time{version}", help="A column, to find drift over time.")
     named = [name for name in last.get("checks") or () if name != "custom"]
-    checks = widgets.several(
-        "Checks", dict.fromkeys([*CHECKS, *named]), f"checks{version}", default=named, placeholder="All"
+    checks = ask(
+        "checks", key=f"checks{version}", options=list(dict.fromkeys([*CHECKS, *named])), default=named
     )
-    budget = widgets.number(
-        "Budget",
-        f"audit_budget{version}",
-        min(_LEAST_BUDGET, last.get("budget") or _LEAST_BUDGET),
-        usual=last.get("budget"),
-        help="The most edited texts that the checks may put to the model, in all.",
-    )
+    least = min(_LEAST_BUDGET, last.get("budget") or _LEAST_BUDGET)
+    budget = ask("budget", key=f"audit_budget{version}", min_value=least, value=last.get("budget"))
     if checks and workspace().tests(current.dataset()):
         checks = [*checks, "custom"]
     flags = {name: last[name] for name in PolicyOptions.__annotations__ if name in last}

@@ -1,7 +1,7 @@
 """Controls that several pages use, with the app's usual settings."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +14,6 @@ from pages.parts.errors import guarded
 from pages.parts.inputs import ask
 from pages.parts.store import workspace
 
-Choice = TypeVar("Choice")
 Lines = TypeVar("Lines", pd.DataFrame, list[Any])
 _PAGE_LINES = 10
 
@@ -37,18 +36,6 @@ def tabs(sections: Mapping[str, Callable[[], None]], key: str) -> None:
         if tab.open:
             with tab, guarded():
                 show()
-
-
-def number(
-    label: str, key: str, low: float, high: float | None = None, usual: float | None = None, **options: Any
-) -> Any:
-    """The URL keeps it. With no `usual` value it starts empty, and gives None."""
-    return st.number_input(label, low, high, usual, key=key, bind="query-params", **options)
-
-
-def several(label: str, offered: Iterable[Choice], key: str, **options: Any) -> list[Choice]:
-    """A choice of any number, which the URL keeps."""
-    return st.multiselect(label, list(offered), key=key, bind="query-params", **options)
 
 
 def row_table(table: pd.DataFrame, key: str, **options: Any) -> None:
