@@ -122,7 +122,7 @@ def alone(result: Any, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, np.
     for trial in result.trials[1:]:
         recipe, cutoff = training_of(trial.recipe), cutoff_of(trial.recipe)
         if len(recipe) < 2:
-            trained = problem.trained(recipe, problem.rows_for(recipe, rows), problem.progress)
+            trained = problem.trained(recipe, problem.rows_for(recipe, rows))
             trained = problem.base.around(cutoff.build_in(trained.content)) if cutoff else trained
             found[trial.remedy] = answers(trained.classifier, test)
     return found

@@ -27,6 +27,7 @@ from flipmap.audit import running
 from flipmap.cli import main
 from flipmap.errors import UsageError
 from flipmap.models.few_shot import SetFitClassifier
+from flipmap.training.retraining import Base
 
 STEMS = {"billing": "invoic", "delivery": "shipp", "account": "passw"}
 WITHOUT_FLIPMAP = """
@@ -299,19 +300,30 @@ def test_luck_among_many_remedies_is_no_gain(seed):
     assert pd.read_csv("new/remedies.csv").query("chosen")["remedy"].tolist() == ["none"]
 
 
-def test_a_stopped_repair_trains_no_finished_trial_again_and_any_row_can_be_chosen():
+def test_a_stopped_repair_trains_no_finished_trial_again_and_any_row_can_be_chosen(monkeypatch):
     train, test = tickets("train.csv", 0, 120), tickets("test.csv", 1, 90)
-    workspace, model, stages = Workspace(), saved(words(), train["text"], train["label"]), []
-    asked = {"test": test, "remedies": ["ngrams", "weights"]}
+    workspace, model = Workspace(), saved(words(), train["text"], train["label"])
+    asked, stages, trained_in, own = (
+        {"test": test, "remedies": ["ngrams", "weights"]},
+        [""],
+        set(),
+        Base.train,
+    )
 
     def stop(stage, done, total):
-        if stage == "Training (trying weights)":
+        if stage.startswith("Trying weights"):
             raise Cancelled
+
+    def watched(base, rows, progress, changes=()):
+        progress("Training", 0, 0)
+        trained_in.add(stages[-1])
+        return own(base, rows, progress, changes)
 
     with pytest.raises(Cancelled):
         workspace.repair(train, model, progress=stop, **asked)
+    monkeypatch.setattr(Base, "train", watched)
     made = workspace.repair(train, model, progress=lambda stage, *_: stages.append(stage), **asked)
-    assert "Training (trying weights)" in stages and "Training (trying ngrams)" not in stages
+    assert "Trying weights, 2 of 2" in trained_in and "Trying ngrams, 1 of 2" not in trained_in
     assert "made with ngrams." in made.attrs["verdict"]
     assert "made with weights" in workspace.repair(train, model, choose="weights", **asked).attrs["verdict"]
     with pytest.raises(UsageError, match="Choose one of: ngrams, weights"):

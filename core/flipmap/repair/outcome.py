@@ -6,7 +6,6 @@ from dataclasses import replace
 from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
 from flipmap.errors import check_choice
-from flipmap.records import within
 from flipmap.repair.baseline import Baseline
 from flipmap.repair.problem import TOLERATED_LOSS, Change, Problem, cutoff_of, training_of, with_model
 from flipmap.repair.proof import Proof, measure, prove
@@ -77,10 +76,10 @@ def _gated(
     problem, old = start.problem, start.old
     recipe, cutoff = training_of(trial.recipe), cutoff_of(trial.recipe)
     flag = cutoff.flag if cutoff else {}
-    progress = within(problem.progress, trial.remedy)
+    problem.progress.step = f"The proof of {trial.remedy}"
 
     def fitted(rows: list[Row]) -> Trained | None:
-        trained = problem.trained(recipe, rows, progress)
+        trained = problem.trained(recipe, rows)
         if problem.base and trained and cutoff and not flag:
             return problem.base.around(
                 cutoff.build_in(getattr(trained.content, "model_head", trained.content))

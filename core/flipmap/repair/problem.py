@@ -18,7 +18,7 @@ from flipmap.data.dataset import Dataset
 from flipmap.errors import ModelError
 from flipmap.models.abilities import Refittable
 from flipmap.models.classifier import Classifier
-from flipmap.records import Predictions, Progress, within
+from flipmap.records import Predictions, Progress
 from flipmap.repair.experiment import Fold
 from flipmap.stats.metrics import MetricChange, title
 from flipmap.stats.paired import Paired
@@ -33,6 +33,22 @@ LEANS = 0.16
 CLEAR = 0.05
 _MOST_MOVED_SHARE = 0.15
 _RECIPES_IN_MEMORY = 3
+
+
+@dataclass
+class Steps:
+    """A `Progress` that shows a repair's hundreds of short stages as ticks of the step that holds them."""
+
+    shown: Progress
+    step: str = "Auditing"
+    ticks: int = 0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        self.ticks += 1
+        if total and stage in ("Encoding", "Fine-tuning"):
+            self.shown(f"{stage} ({self.step.lower()})", done, total)
+        else:
+            self.shown(self.step, self.ticks, 0)
 
 
 class NoRemedy(ModelError):
@@ -92,7 +108,7 @@ class Problem:
     folds: Sequence[Fold]
     tested: Sequence[AuditInput]
     folder: Path
-    progress: Progress
+    progress: Steps
     leave_out: Collection[str]
     """The ids of new rows that the user has rejected."""
     findings: Mapping[Finding, Check] = field(default_factory=dict)
@@ -122,15 +138,15 @@ class Problem:
             rows = change.of_rows(rows)
         return rows
 
-    def trained(self, recipe: Recipe, rows: list[Row], progress: Progress) -> Trained | None:
+    def trained(self, recipe: Recipe, rows: list[Row]) -> Trained | None:
         """None stands for the user's model as it is."""
         changes = [change.of_estimator for change in recipe]
-        return self.base.train(rows, progress, changes) if self.base and rows else None
+        return self.base.train(rows, self.progress, changes) if self.base and rows else None
 
     def _trial(self, recipe: Recipe, fold: Fold) -> Trained | None:
         allowed = {None, *fold.fit.frame.index}
         rows = [row for row in self.rows_for(recipe, self.rows) if row.source_row in allowed]
-        return self.trained(recipe, rows, within(self.progress, f"trying {name_of(recipe)}"))
+        return self.trained(recipe, rows)
 
     def classifier(self, recipe: Recipe, fold: Fold) -> Classifier:
         trained = self.trial(training_of(recipe), fold)

@@ -18,6 +18,8 @@ from flipmap.repair.saving import megabytes_of
 # The chance that some remedy passes for a gain by luck. Those that are tried share it.
 _LUCK = 0.2
 _TIMED_TEXTS = 16
+# A step of the user's own may lack what a remedy expects of scikit-learn's. The other remedies go on.
+_MISFITS = ModelError, AttributeError, TypeError, ValueError
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,21 +76,21 @@ def try_remedies(problem: Problem, names: Collection[str]) -> list[Trial]:
         return last
 
     own, alone = listed(()), list[Trial]()
-    for number, name in enumerate(n for n in names if problem.base or n == "threshold"):
-        problem.progress("Trying remedies", number, len(names))
+    for number, name in enumerate((n for n in names if problem.base or n == "threshold"), 1):
+        problem.progress.step = f"Trying {name}, {number} of {len(names)}"
         try:
             if not (settings := [(change,) for change in changes(name, problem)]):
                 raise NoRemedy("The model has no setting for it.")
             alone.append(listed(settings[0] if len(settings) == 1 else max(settings, key=merit)))
-        except ModelError as error:
-            is_own = isinstance(error, NoRemedy) or not error.__cause__
-            problem.notes.append(f"Left out: {name}. {error.template if is_own else error.__cause__}")
-    best = own
+        except _MISFITS as error:
+            cause = error if isinstance(error, NoRemedy) else error.__cause__ or error
+            problem.notes.append(f"Left out: {name}. {getattr(cause, 'template', cause)}")
+    best, problem.progress.step = own, "Trying remedies together"
     for trial in sorted(alone, key=lambda trial: -trial.metric):
         if not (added := training_of(trial.recipe)) or problem.beats((), trial.recipe, LEANS):
             continue
         together = sorted(training_of(best.recipe) + added, key=lambda each: REMEDIES.index(each.remedy))
-        with suppress(ModelError):
+        with suppress(*_MISFITS):
             new = trial if best is own else listed(tuple(together))
             if best is own or (new.metric > best.metric) or new.eased > best.eased:
                 best = new

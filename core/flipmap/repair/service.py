@@ -33,12 +33,12 @@ from flipmap.maps.stored_vectors import require_labels
 from flipmap.models.classifier import Classifier
 from flipmap.models.kinds import ModelSpec, reference
 from flipmap.models.names import model_name, name_saved_model
-from flipmap.records import Progress, no_progress, within
+from flipmap.records import Progress, no_progress
 from flipmap.repair.baseline import choose_baseline
 from flipmap.repair.experiment import Split, folds, split
 from flipmap.repair.findings import audited, checks_to_mend, named
 from flipmap.repair.outcome import carry_out
-from flipmap.repair.problem import Problem, with_model
+from flipmap.repair.problem import Problem, Steps, with_model
 from flipmap.repair.remedies import REMEDIES
 from flipmap.repair.remedies.rows import offer
 from flipmap.repair.result import Repair, RepairReport
@@ -77,7 +77,7 @@ class _Request:
     gated: Sequence[Check]
     remedies: list[str]
     settings: dict[str, object]
-    audit_input: Callable[[Dataset, Dataset, str], AuditInput]
+    audit_input: Callable[[Dataset, Dataset], AuditInput]
     problem: Callable[[], Problem]
 
 
@@ -133,7 +133,7 @@ class Repairs:
             known = self._trained_on.mask(classifier, test_rows.examples(), given)
             baseline = choose_baseline(given, asked.parts.train, test_rows, known, asked.base, progress)
             problem = asked.problem()
-            old = asked.audit_input(baseline.test, problem.own.train or given, "proof")
+            old = asked.audit_input(baseline.test, problem.own.train or given)
             old = with_model(old, baseline.stand_in) if baseline.stand_in else old
             problem.notes[:0] = [*asked.parts.notes, *baseline.notes]
             result = carry_out(problem, asked.remedies, choose, baseline, old, asked.gated, bool(files))
@@ -146,6 +146,7 @@ class Repairs:
                     refuse_occupied(place, key)  # Another repair may have finished meanwhile.
             if asked.remedies == ["rows"]:  # There is no other row to choose later.
                 shutil.rmtree(folder / _TRIALS, ignore_errors=True)
+        progress(problem.progress.step, 1, 1)  # It ends the bar, before the notes.
         new = asked.base.saved_as(place) if asked.base and result.trained else None
         has_rows = not asked.base and len(result.rows) > len(problem.rows)
         problem.notes += [f"The new model is {new}."] * bool(new)
@@ -279,11 +280,11 @@ class Repairs:
             else None
         )
 
-        def audit_input(rows: Dataset, train: Dataset, stage: str) -> AuditInput:
+        steps = Steps(progress)
+
+        def audit_input(rows: Dataset, train: Dataset) -> AuditInput:
             own = replace(policy, groups=tuple(column for column in policy.groups if column in rows.frame))
-            audit = self._inputs.make(
-                rows, classifier, own, train, seed=seed, progress=within(progress, stage)
-            )
+            audit = self._inputs.make(rows, classifier, own, train, seed=seed, progress=steps)
             # The baseline has dealt with the rows that the model has seen.
             return replace(audit, is_known_training_row=False)
 
@@ -296,14 +297,14 @@ class Repairs:
             count = 1 if is_tuned else max(_WORK_FOR_A_TRIAL // fit_work, 1)
             cut = folds(some, count, _MOST_TUNED_VALIDATION_ROWS if is_tuned else len(some), seed)
             enough = 1 + _TESTED_ROWS // len(cut[0].held)
-            tested = [audit_input(fold.held, fold.fit, "validation") for fold in cut[:enough]]
-            made = Problem(base, parts.train, cut, tested, work, progress, leave_out)
+            tested = [audit_input(fold.held, fold.fit) for fold in cut[:enough]]
+            made = Problem(base, parts.train, cut, tested, work, steps, leave_out)
             counted = chosen if is_targeted or is_tuned or names == ["rows"] else gated
             known = {f.id: f for f in self._audits.findings_of(classifier) if f.ids.intersection(ids)}
             if not ids or set(ids).difference(*(f.ids for f in known.values())):
                 is_enough = is_tuned and not any(check.corrects_answers for check in chosen.values())
                 # A model is steadier on rows that it has learnt, but those are more.
-                audits = [made.starts[0], *([] if is_enough else [audit_input(some, some, "audit")])]
+                audits = [made.starts[0], *([] if is_enough else [audit_input(some, some)])]
                 found, made.notes = audited(counted.values(), audits)
                 known = {finding.id: finding for finding in found} | known
             wanted = named(ids, known) or [

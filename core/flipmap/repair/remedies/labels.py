@@ -15,7 +15,7 @@ def changes(problem: Problem) -> Iterator[Change]:
         found: list[int] = []
         reviews, own = -(-len(problem.train) // _ROWS_PER_REVIEW), problem.own
         for first in range(reviews):
-            problem.progress("Reviewing labels", first, reviews)
+            problem.progress("Reviewing", first, reviews)
             part = replace(problem.train, frame=problem.train.frame[first::reviews])
             if review := review_labels(part, own.labels, None, own.encode, own.seed):
                 found += part.frame.index[review.rows[review.wrong]].tolist()
