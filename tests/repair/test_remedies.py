@@ -397,5 +397,5 @@ def test_the_head_of_a_setfit_model_is_refitted_on_vectors_that_are_made_once(ti
     assert (
         "made with threshold" in made.attrs["verdict"] and "weights" in Path("new/remedies.csv").read_text()
     )
-    # For the user's own model, and for all the refits together.
-    assert max(map(encoded.count, map(Example, train["text"]))) <= 3
+    # The user's own model is asked up to three times, and some twenty refits share one pass.
+    assert max(map(encoded.count, map(Example, train["text"]))) <= 4

@@ -156,7 +156,7 @@ class Problem:
         """The folds that are `tested`, with the recipe's models."""
         cutoff = cutoff_of(recipe)
         return [
-            with_model(audit, self.classifier(recipe, fold), cutoff and cutoff.decide)
+            with_model(audit, self.classifier(recipe, fold), cutoff.decide if cutoff else None)
             for audit, fold in zip(self.tested, self.folds, strict=False)
         ]
 

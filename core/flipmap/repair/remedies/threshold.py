@@ -19,6 +19,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 
 from flipmap.errors import OPTION
+from flipmap.models.abilities import Refittable
 from flipmap.models.refitting import own_classes
 from flipmap.records import Predictions
 from flipmap.repair.problem import Cutoff, NoRemedy, Problem, Recipe, positive_label
@@ -81,7 +82,7 @@ def changes(problem: Problem, recipe: Recipe = ()) -> Iterator[Cutoff]:
     shift = float(best[-1])
 
     def build_in(fitted: Any) -> Any:
-        own_class = own_classes(model.model)[label]
+        own_class = own_classes(model.ability(Refittable))[label]
         return (_wrapped if is_wrapped else _shifted)(fitted, own_class, shift)
 
     flag = {} if is_built_in else {name: round(float(expit(logit(policy.threshold[name]) - shift)), 6)}
