@@ -399,3 +399,12 @@ def test_the_head_of_a_setfit_model_is_refitted_on_vectors_that_are_made_once(ti
     )
     # The user's own model is asked up to three times, and some twenty refits share one pass.
     assert max(map(encoded.count, map(Example, train["text"]))) <= 4
+
+
+def test_the_policy_that_is_kept_with_the_test_rows_leads_the_repair():
+    train, workspace = posts("train.csv", 0, 400), Workspace()
+    posts("test.csv", 1, 200)
+    workspace.set_policy("test.csv", Policy(metric="f1:hate"))
+    asked = {"model": saved(words(), train["text"], train["label"]), "test": "test.csv", "remedies": "labels"}
+    assert workspace.repair("train.csv", **asked).attrs["metric"] == "f1:hate"
+    assert workspace.repair("train.csv", metric="accuracy", **asked).attrs["metric"] == "accuracy"

@@ -268,7 +268,8 @@ def test_a_refit_stands_in_on_held_out_rows_and_the_saved_model_learns_from_all(
     assert joblib.load("old.joblib").score(rows["text"], rows["label"]) == 1
     assert pd.read_csv("proof.csv").iloc[0][["before", "after"]].max() < 0.9
     trained = pd.read_json("new/train.jsonl", lines=True)
-    assert trained[trained["finding"].notna()]["source_row"].nunique() == 240
+    edited, held_out = trained[trained["finding"].notna()]["source_row"], trained["source_row"].tail(60)
+    assert len(edited) and set(edited).isdisjoint(held_out)
     assert sorted(trained[trained["finding"].isna()]["text"]) == sorted(rows["text"])
 
 

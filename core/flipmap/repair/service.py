@@ -243,8 +243,11 @@ class Repairs:
         tests = [] if test is None else [self._inputs.like(test, dataset, "test", progress)]
         for each in tests:
             require_labels(each, "A repair is proved on labelled rows")
-            # The test rows' own tests and dismissals count too.
-            policy = with_options(self._policies.policy(each), {"policy": policy})
+            # The test rows' own policy counts too: the app keeps it under the data that was audited.
+            kept = self._policies.policy(each)
+            if not options.get("policy"):
+                policy = policy.changed(kept.decision | policy.decision)
+            policy = with_options(kept, {"policy": policy})
         progress("Loading the model", 0, 0)
         (classifier,), policy = self._inputs.models((*tests, dataset)[0], policy, model)
         if policy.unknown not in classifier.labels:
