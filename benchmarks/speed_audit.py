@@ -17,9 +17,12 @@ import joblib
 import pandas as pd
 from common import DATA, SENTIMENT_MODEL, saved, table, tfidf_model
 
+from flipmap.audit.checks import CHECKS
+
 MODEL = "--model sklearn:model.joblib"
 TWEETS = f"audit 3000.csv {MODEL} --train train.csv"
 REVIEWS = f"audit sample-reviews --model {SENTIMENT_MODEL}"
+OTHER_CHECKS = ",".join(name for name in CHECKS if name not in ("drift", "groups"))
 # The commands of a case share a workspace.
 CASES = {
     "300": {"Audit of 300 tweets": f"audit 300.csv {MODEL}"},
@@ -27,6 +30,7 @@ CASES = {
         "Audit of 3,000 tweets with 9,000 training rows, and its report": f"{TWEETS} --report report.html",
         "The same audit again": TWEETS,
     },
+    "no-drift": {"The 3,000 without `drift`": f"{TWEETS} --report report.html --checks {OTHER_CHECKS}"},
     "200000": {
         "Audit of 200,000 tweets": f"audit 200000.csv {MODEL}",
         "Its report": f"report 200000.csv {MODEL} --out report.html",
