@@ -202,7 +202,8 @@ def opposites_draw(seed: int) -> Row:
     """Trained on 1,500 of all the original reviews, and scored on the others and on people's revisions."""
     every = pd.concat([rows_of("imdb", part) for part in ("train", "test")], ignore_index=True)
     train = every.sample(1500, random_state=seed)
-    test, spec = every.drop(train.index), f"linear:{WORKSPACE.add(train, f'reviews {seed}').name}"
+    WORKSPACE.add(train, f"reviews {seed}")
+    test, spec = every.drop(train.index), f"linear:reviews {seed}"
     revised = pd.concat(
         [WORKSPACE.rows(IMDB / "combined" / "paired" / f"{p}_paired.tsv") for p in ("train", "test")]
     )
