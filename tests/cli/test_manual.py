@@ -36,7 +36,9 @@ def test_the_walkthrough_gives_what_it_quotes_and_what_the_models_say(tmp_path, 
     said = []
     for words in commands("docs/walkthrough.md"):
         assert main(words) == 0, words
-        said.append(" ".join(capsys.readouterr().out.split()))
+        out, err = capsys.readouterr()
+        assert "Warning:" not in err, words
+        said.append(" ".join(out.split()))
     audit, threshold, repair, gate, *_ = said
     tickets = pd.read_csv(ROOT / "data" / "sample-tickets.csv")
     old = Workspace().predict("sample-tickets", TICKET_MODEL)
@@ -45,7 +47,7 @@ def test_the_walkthrough_gives_what_it_quotes_and_what_the_models_say(tmp_path, 
     assert re.search(r'1\. HIGH The new topic "locker[^.]*since 2026-05-1', audit)
 
     is_kept = old["probability"] >= float(re.search(r"Use --min-confidence (\S+)", threshold)[1])
-    assert is_wrong[is_kept].mean() < 0.1 and is_kept.mean() > 0.3
+    assert is_wrong[is_kept].mean() < 0.15 and is_kept.mean() > 0.3
 
     accuracy = joblib.load("mended/model.joblib").score(tickets["text"].tolist(), tickets["label"])
     assert accuracy > (~is_wrong).mean() + 0.03

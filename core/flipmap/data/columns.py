@@ -100,8 +100,11 @@ def choose_columns(table: Table, options: ReadOptions) -> ReadOptions:
         pair = partner if options.pair is None else pair
         if not (pair or is_export):
             _note_other_text(table, text)
-    elif options.pair is None and (partners := free.named(*(b for a, b in PAIRS if is_named(text, a)))):
-        note(f'Only "{text}" of {table.name} is read. If it holds pairs, add {OPTION.pair} "{partners[0]}".')
+    elif options.pair is None:
+        partners = free.named(*(b for a, b in PAIRS if is_named(text, a)))
+        # Our own exports of single texts have an empty one.
+        if other := next((column for column in partners if table.frame[column].any()), None):
+            note(f'Only "{text}" of {table.name} is read. If it holds pairs, add {OPTION.pair} "{other}".')
     if options.label is None:
         # Multi-label data may have a column for each class.
         own = free.named(_exactly(options.class_name)) if options.class_name else []
