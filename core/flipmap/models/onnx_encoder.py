@@ -34,7 +34,7 @@ class OnnxEncoder:
 
     def __call__(self, texts: Sequence[str]) -> list[Floats]:
         """The mean of each text's last hidden states, at unit length."""
-        tokens, vectors = self._tokenizer.encode_batch_fast(texts), {}
+        tokens, vectors = self._tokenizer.encode_batch_fast(texts), dict[int, Floats]()
         for batch in length_batches(list(map(len, tokens)), _BATCH_TOKENS):
             for at in batch:
                 tokens[at].pad(len(tokens[batch[-1]]))
