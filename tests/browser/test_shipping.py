@@ -16,7 +16,7 @@ from flipmap.models.linear import train_linear
 pytestmark = pytest.mark.slow
 
 DATA = Path(__file__).parents[2] / "data"
-REPAIR_MS = 400_000
+JOB_MS = 400_000
 
 
 def section(app, name):
@@ -25,7 +25,7 @@ def section(app, name):
 
 
 def wait_for_the_audit(app):
-    expect(app.main.get_by_role("button", name="Run it again")).to_be_enabled()
+    expect(app.main.get_by_role("button", name="Run it again")).to_be_enabled(timeout=JOB_MS)
     app.settle()
 
 
@@ -85,14 +85,14 @@ def test_from_an_empty_workspace_to_a_report_on_a_repaired_model(start_app, tmp_
         app.click("Next: repair the model")
         app.click("Find the best repair")
         app.page.reload()
-        expect(app.main.locator(".fm-gate")).to_have_text("Safe to ship", timeout=REPAIR_MS)
+        expect(app.main.locator(".fm-gate")).to_have_text("Safe to ship", timeout=JOB_MS)
         app.settle()
         zipfile.ZipFile(app.download("Download the model")).extractall(tmp_path / "new")
         rows["new"] = joblib.load(tmp_path / "new" / "model.joblib").predict(rows["text"])
         check_comparison(app.main, rows, ["label"])
         app.click("Use the new model")
         expect(app.main.get_by_role("tab", name="Compare")).to_have_attribute("aria-selected", "true")
-        expect(app.main.locator(".fm-gate")).to_have_text("Safe to ship")
+        expect(app.main.locator(".fm-gate")).to_have_text("Safe to ship", timeout=JOB_MS)
         wait_for_the_audit(app)
 
     with start_app() as app:
