@@ -153,12 +153,12 @@ def test_a_model_that_is_harsher_on_one_religion_is_mended(train):
     assert abs(new[0] - new[1]) < (old[0] - old[1]) / 2
 
 
-def routed(name, first, count):
+def routed(name, first, count, words=15):
     """Each of 12 topics has 15 words of its own, so a model needs many rows to know them all."""
     rng = random.Random(first)
     topics = [n % 12 for n in range(count)]
     texts = [
-        f"Ticket {first + n} is about topic{topic}word{rng.randrange(15)} today"
+        f"Ticket {first + n} is about topic{topic}word{rng.randrange(words)} today"
         for n, topic in enumerate(topics)
     ]
     rows = pd.DataFrame({"text": texts, "label": [f"topic {topic}" for topic in topics]})
@@ -170,7 +170,8 @@ def routed(name, first, count):
 def test_a_repair_on_other_rows_than_the_models_own_shows_the_loss_and_saves_nothing(train, shared, capsys):
     model, few = (
         fitted("old.joblib", routed("all.csv", 0, 1200), lowercase=False),
-        routed("train.csv", 2000, 240 if shared is not None else 300),
+        # Rows that a refit can learn from, so that the new model reaches the gate.
+        routed("train.csv", 2000, 300, words=15 if shared is None else 8),
     )
     test = routed("test.csv", 3000, 120)
     pd.concat([test, few[: shared or 0]]).to_csv("test.csv", index=False)
@@ -184,7 +185,7 @@ def test_a_repair_on_other_rows_than_the_models_own_shows_the_loss_and_saves_not
 
 def test_a_part_of_the_training_rows_is_not_taken_for_all_of_them(train, capsys):
     rows = routed("all.csv", 0, 1200)
-    rows[:240].to_csv("train.csv", index=False)
+    rows[:300].to_csv("train.csv", index=False)
     assert repair(fitted("old.joblib", rows, lowercase=False), *CASE) == 1
     assert repair("linear:all.csv", *CASE, "--save", "other") == 2
     assert "trained on all of the test rows" in capsys.readouterr().err
