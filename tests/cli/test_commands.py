@@ -93,7 +93,7 @@ def test_the_help_of_generate_names_every_method(capsys):
         ("rows films.csv --out rows.xls", ".csv, .jsonl or .parquet"),
         ("rows films.csv --out films.csv", "overwrite the data"),
         ("predict sample-reviews --model linear:films.csv --out films.csv", "overwrite the data"),
-        ("generate films.csv --model linear:films.csv --method cgv --aim meaning", "has no aims"),
+        ("generate films.csv --model linear:films.csv --method cgg --aim meaning", "has no aims"),
         ("rows films.csv --out films.csv/rows.csv", "Cannot write"),
         ("rows films.csv --workspace films.csv", "Cannot write"),
         ("predict films.csv", "--model"),
