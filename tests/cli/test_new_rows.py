@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import joblib
 import pandas as pd
 import pytest
 
@@ -78,6 +79,32 @@ def test_a_partly_filled_file_from_a_spreadsheet_joins_the_training_rows(tickets
 
     assert main([*pick[:-1], "more.csv", "--train", "sample-tickets:train", "--train", "picked.csv"]) == 0
     assert not pd.read_csv("more.csv")["text"].isin(chosen["text"][:30]).any()
+
+
+def test_a_repair_learns_a_new_topic_from_the_picked_rows(tickets):
+    is_locker = tickets["text"].str.contains("locker")
+    taught, fresh = tickets[is_locker][::2], tickets[is_locker][1::2]
+    tickets.drop(fresh.index)[["text"]].to_csv("log.csv", index=False)
+    assert main(["pick", "log.csv", *MODEL, "--count", "60", "--out", "picked.csv"]) == 0
+    chosen = pd.read_csv("picked.csv")
+    assert chosen["text"].isin(taught["text"]).sum() >= 3
+    gold = chosen["text"].map(dict(tickets[["text", "label"]].to_numpy()))
+    chosen.assign(label=gold).to_csv("picked.csv", index=False)
+    train = ["sample-tickets:train", "picked.csv"]
+    repair = [
+        "repair",
+        *train,
+        *MODEL,
+        "--test",
+        "sample-tickets",
+        "--remedies",
+        "ngrams",
+        "--save",
+        "mended",
+    ]
+    assert main(repair) == 0
+    before = Workspace().predict(fresh[["text"]], MODEL[1])["prediction"].eq("delivery").mean()
+    assert joblib.load("mended/model.joblib").score(fresh["text"].tolist(), fresh["label"]) > before + 0.3
 
 
 def test_with_a_baseline_the_rows_that_it_answers_otherwise_come_first(tickets):

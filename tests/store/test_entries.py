@@ -247,5 +247,5 @@ def test_the_app_lists_a_correction_whose_row_is_gone_and_forgets_it(workspace, 
     workspace.dcc("films", "linear:films", epochs=2)
     app = open_page("neighbors", data="films", model="linear:films", kept="Corrected labels")
     assert "some of these cannot be applied" in shown(app)
-    press(app, "Forget those without a row")
+    press(app, "Forget for good")
     assert workspace.corrections("films").empty

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from flipmap.audit.audit_input import AuditInput, Positions
+from flipmap.audit.audit_input import UNLABELLED, AuditInput, Positions
 from flipmap.audit.check import Check
 from flipmap.audit.checks.drift.timeline import (
     FEWEST_TEXTS,
@@ -75,7 +75,9 @@ class Drift(Check):
 @once_per_audit
 def _is_usual_split(audit: AuditInput) -> bool:
     """Most test sets are like their training rows, and their words show that far sooner than vectors do."""
-    if not (audit.train and audit.has_labels and audit.times is None and len(audit.dataset) >= _MANY_ROWS):
+    # A new topic often fits no class, so its rows are the ones that have no label.
+    is_labelled = (audit.gold != UNLABELLED).all()
+    if not (audit.train and is_labelled and audit.times is None and len(audit.dataset) >= _MANY_ROWS):
         return False
     return not has_new_word(audit.dataset, audit.train)
 

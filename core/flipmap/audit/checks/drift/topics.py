@@ -31,7 +31,9 @@ def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
     near = np.vstack([similarity >= ranked[:, -size:][:, :1] for size in _NEIGHBOURHOODS])
     is_free = np.ones(len(vectors), bool)
     for _ in range(_MOST_TOPICS):
-        if not (core := timeline.strongest(near)):
+        # The smallest neighbourhoods first, since a large one can span two new topics.
+        cores = map(timeline.strongest, np.split(near, len(_NEIGHBOURHOODS)))
+        if not (core := timeline.strongest(near) and next(filter(None, cores))):
             return
         # A regression against the earlier texts follows the topic's edge better than a distance does.
         is_later = (timeline.texts["when"] >= core.since).to_numpy()
