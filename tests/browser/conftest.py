@@ -155,12 +155,12 @@ def fresh_app(browser, app_environment, tmp_path):
 
 
 @pytest.fixture
-def start_app(browser, tmp_path):
-    """Starts the app with the real default models, and gives a tab. Each start has the same workspace."""
+def start_app(browser, app_environment, tmp_path):
+    """Starts the app, and gives a tab. Each start has the same workspace."""
 
     @contextmanager
     def started():
-        with serving(tmp_path, {}) as server, tab(browser, *server) as opened:
+        with serving(tmp_path, app_environment) as server, tab(browser, *server) as opened:
             yield opened
 
     return started

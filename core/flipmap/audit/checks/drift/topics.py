@@ -9,6 +9,7 @@ from flipmap.audit.checks.drift.timeline import Rise, Timeline, shuffled, vector
 from flipmap.data.dataset import Dataset, examples_in
 from flipmap.language import language_of, words
 from flipmap.language.words import UNSPACED
+from flipmap.models.classifier import Floats
 
 _MOST_TOPICS = 5
 _CENTRES = 1000
@@ -23,8 +24,6 @@ _FEWEST_HOLDERS, _LENIENT_ALPHA = 5, 0.3
 
 def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
     """Neighbourhoods with far more later texts than chance allows, each grown to its full size and named."""
-    from sklearn.linear_model import Ridge
-
     vectors = vectors_of(timeline.texts)
     similarity = np.random.default_rng(0).permutation(vectors)[:_CENTRES] @ vectors.T
     ranked = np.sort(similarity)
@@ -35,18 +34,25 @@ def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
         cores = map(timeline.strongest, np.split(near, len(_NEIGHBOURHOODS)))
         if not (core := timeline.strongest(near) and next(filter(None, cores))):
             return
-        # A regression against the earlier texts follows the topic's edge better than a distance does.
-        is_later = (timeline.texts["when"] >= core.since).to_numpy()
-        closeness = Ridge(_RIDGE).fit(vectors, is_later, core.marked | ~is_later).predict(vectors)
-        limits = np.linspace(_LEAST_SCORE * closeness[core.marked].mean(), closeness.max())
-        # Else it would take in all that is new, however unrelated.
-        cosines = vectors @ vectors_of(core.rows).mean(axis=0)
-        is_related = cosines >= _LEAST_COSINE * cosines[core.marked].mean()
-        rise = timeline.strongest((closeness >= limits[:, None]) & is_related & is_free) or core
+        # Twice, since a small core knows only one side of its topic.
+        rise = _grown(timeline, vectors, _grown(timeline, vectors, core, is_free), is_free)
         if rise.after.mean >= max(_LEAST_SHARE, _LEAST_GROWTH * rise.before.mean):
             yield _name(timeline.texts["plain"].tolist(), rise.marked), rise
         is_free &= ~(rise.marked | core.marked)
         near[near @ ~is_free] = False
+
+
+def _grown(timeline: Timeline, vectors: Floats, core: Rise, among: Mask) -> Rise:
+    """A regression against the earlier texts follows the topic's edge better than a distance does."""
+    from sklearn.linear_model import Ridge
+
+    is_later = (timeline.texts["when"] >= core.since).to_numpy()
+    closeness = Ridge(_RIDGE).fit(vectors, is_later, core.marked | ~is_later).predict(vectors)
+    limits = np.linspace(_LEAST_SCORE * closeness[core.marked].mean(), closeness.max())
+    # Else it would take in all that is new, however unrelated.
+    cosines = vectors @ vectors_of(core.rows).mean(axis=0)
+    is_related = cosines >= _LEAST_COSINE * cosines[core.marked].mean()
+    return timeline.strongest((closeness >= limits[:, None]) & is_related & among) or core
 
 
 def _name(texts: list[str], members: Mask) -> str:
