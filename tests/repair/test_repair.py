@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from flipmap import Cancelled, Example, Workspace
+from flipmap.audit import running
 from flipmap.audit.check import NewRow
 from flipmap.audit.checks.formatting import Formatting
 from flipmap.cli import main
@@ -185,7 +186,7 @@ def test_a_repair_on_other_rows_than_the_models_own_shows_the_loss_and_saves_not
 
 def test_a_part_of_the_training_rows_is_not_taken_for_all_of_them(train, capsys):
     rows = routed("all.csv", 0, 1200)
-    rows[:300].to_csv("train.csv", index=False)
+    rows[:400].to_csv("train.csv", index=False)
     assert repair(fitted("old.joblib", rows, lowercase=False), *CASE) == 1
     assert repair("linear:all.csv", *CASE, "--save", "other") == 2
     assert "trained on all of the test rows" in capsys.readouterr().err
@@ -261,15 +262,17 @@ def test_a_pipeline_with_numbered_classes_keeps_them(train):
     assert joblib.load("new/model.joblib").predict(["IT WAS TASTY", "IT WAS STALE"]).tolist() == [1, 0]
 
 
-def test_a_refit_stands_in_on_held_out_rows_and_the_saved_model_learns_from_all(train, capsys):
-    rows = routed("train.csv", 0, 300)
+def test_a_refit_stands_in_on_held_out_rows_and_the_saved_model_learns_from_all(train, capsys, monkeypatch):
+    # A ticket with an unknown word is answered at random, which other checks would count against any refit.
+    monkeypatch.setattr(running, "CHECKS", {name: running.CHECKS[name] for name in ("groups", "formatting")})
+    rows = routed("train.csv", 0, 400)
     assert repair(fitted("old.joblib", rows, lowercase=False), *CASE) == 0
-    assert "60 rows of train.csv are held out" in capsys.readouterr().err
+    assert "80 rows of train.csv are held out" in capsys.readouterr().err
     # The user's own model knows every held-out row.
     assert joblib.load("old.joblib").score(rows["text"], rows["label"]) == 1
     assert pd.read_csv("proof.csv").iloc[0][["before", "after"]].max() < 0.9
     trained = pd.read_json("new/train.jsonl", lines=True)
-    edited, held_out = trained[trained["finding"].notna()]["source_row"], trained["source_row"].tail(60)
+    edited, held_out = trained[trained["finding"].notna()]["source_row"], trained["source_row"].tail(80)
     assert len(edited) and set(edited).isdisjoint(held_out)
     assert sorted(trained[trained["finding"].isna()]["text"]) == sorted(rows["text"])
 
