@@ -116,6 +116,10 @@ class Execution:
         settings = with_window(settings, scope, dataset, typed)
         return RunRequest(dataset, is_pair, classifier, settings, scope, shots_from, earlier_flips)
 
+    def find_run(self, asked: RunRequest) -> Run | None:
+        """The latest run that this request would continue."""
+        return table.latest(self._store, _key(asked, self._recipe(asked), collects=False))
+
     def open_run(
         self,
         asked: RunRequest,
@@ -126,8 +130,7 @@ class Execution:
     ) -> Run:
         """The latest run with this key, or a new one. Without a total, it collects single rows."""
         dataset, recipe = asked.dataset, self._recipe(asked)
-        data, own = dataset and fingerprint(dataset), repr(asked.own_pairs())
-        key = table.run_key(recipe, data, asked.is_pair, total is None, own, asked.earlier_flips)
+        key = _key(asked, recipe, total is None)
         with self._locks.turn(f"key-{key}", progress):
             run = table.latest(self._store, key)
             if name:
@@ -291,3 +294,8 @@ class Execution:
 
 def _default_name(recipe: Recipe, total: int | None) -> str:
     return f"{recipe.settings.method} on {recipe.data or 'typed text'}{'' if total else ', single rows'}"
+
+
+def _key(asked: RunRequest, recipe: Recipe, collects: bool) -> str:
+    data, own = asked.dataset and fingerprint(asked.dataset), repr(asked.own_pairs())
+    return table.run_key(recipe, data, asked.is_pair, collects, own, asked.earlier_flips)

@@ -22,11 +22,13 @@ from flipmap.models.kinds import ModelSpec
 from flipmap.models.labeller import labelling_cost
 from flipmap.models.prompted import offline
 from flipmap.records import Progress, Usage, no_progress
-from flipmap.store import jobs, results
+from flipmap.store import jobs, results, runs
 from flipmap.store.database import Store
 from flipmap.store.files import checked_name
 from flipmap.store.runs import Run
 from flipmap.store.snapshots import Snapshots
+
+_NO_PART_OF_A_RUN = {"judge", "hypotheses", "fresh", "max_requests", "max_tokens"}
 
 
 @dataclass(eq=False)
@@ -132,6 +134,12 @@ class Generation:
         drafting = self._execution.expected_usage(inputs, tasks)
         rating = rating_cost([task.example.get(task.field) for task in tasks] if quality else [])
         return classifying + drafting + self._judge_ahead(judge, asked) + rating
+
+    def refuse_name(self, name: str, **call: Any) -> None:
+        """Raise what `generate` would for this name. Only a name that is in use costs loading the model."""
+        if runs.find(self._store, name := checked_name(name)):
+            asked = self._execution.request(**{key: call[key] for key in call.keys() - _NO_PART_OF_A_RUN})
+            self._runs.refuse_taken(name, self._execution.find_run(asked))
 
     def _judge_ahead(self, judge: str | None, asked: RunRequest) -> Usage:
         """What the judge would cost if every task gave a flip."""

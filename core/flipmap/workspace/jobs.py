@@ -15,6 +15,7 @@ import pandas as pd
 from flipmap.catalog.models import Models
 from flipmap.data.dataset import Dataset
 from flipmap.errors import UsageError
+from flipmap.generate.service import Generation
 from flipmap.jobs.background import run_job
 from flipmap.jobs.locks import Locks
 from flipmap.models.classifier import Classifier
@@ -45,6 +46,7 @@ class Jobs:
     _store: Store
     _snapshots: Snapshots
     _locks: Locks
+    _generation: Generation
     _models: Models
     _verbs: Verbs
 
@@ -54,6 +56,8 @@ class Jobs:
         The arguments are stored so that the job can be resumed. The key is not.
         """
         description = self._stored(arguments)
+        if verb == "generate" and arguments.get("name") is not None:
+            self._generation.refuse_name(**arguments)
         description |= {name: self._run_ids(description[name]) for name in _RUNS if name in description}
         if api_key is not None:  # So that a resumed job never sends the host's own key in its place.
             description["api_key"] = ""
