@@ -19,7 +19,7 @@ from flipmap.models.one_class import split_class
 from pages.parts.store import workspace
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
-_REPAIRED = re.compile(r"[/\\]augmented[/\\]\w+[/\\]model(\.joblib)?")
+_REPAIRED = re.compile(r"[/\\]augmented([/\\][\w-]+){1,2}[/\\]model(\.joblib)?")
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip")
 
 
@@ -109,7 +109,7 @@ def _is_checkpoint(name: str) -> bool:
 
 
 def _is_repaired(file: str) -> bool:
-    """A repair wrote it, from a model that was allowed, so it runs no code but that model's."""
+    """Flipmap trained it from a model that was allowed, so it runs no code but that model's."""
     return bool(_REPAIRED.fullmatch(file.removeprefix(str(workspace().folder)))) and _is_checkpoint(file)
 
 

@@ -156,11 +156,15 @@ def fresh_app(browser, app_environment, tmp_path):
 
 @pytest.fixture
 def start_app(browser, app_environment, tmp_path):
-    """Starts the app, and gives a tab. Each start has the same workspace."""
+    """Starts the app, and gives a tab. Each start has the same workspace.
+
+    It has no sentence encoder: a tiny one proposes senseless rewordings, and the real one takes minutes.
+    """
+    environment = app_environment | {"FLIPMAP_ENCODER_MODEL": "flipmap-tests/no-encoder"}
 
     @contextmanager
     def started():
-        with serving(tmp_path, app_environment) as server, tab(browser, *server) as opened:
+        with serving(tmp_path, environment) as server, tab(browser, *server) as opened:
             yield opened
 
     return started

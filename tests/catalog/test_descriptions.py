@@ -61,7 +61,7 @@ def test_a_changed_model_file_policy_or_training_set_is_audited_again(tmp_path):
     ROWS[150:].to_csv("train.csv", index=False)
     assert audit().trained_on == 50
     (tmp_path / "policy.toml").write_text("min_confidence = 0.999")
-    assert audit().handed_off == 200
+    assert audit().scorecard.scores["coverage"].mean == 0
 
 
 def test_a_model_that_changes_before_it_is_loaded_is_refused():
