@@ -6,14 +6,14 @@ from streamlit.delta_generator import DeltaGenerator
 from flipmap import Audit
 from flipmap.views.report import report_html
 from pages.audit import evidence
-from pages.audit.running import Head
+from pages.audit.running import AuditHead
 from pages.parts import current, layout, models, widgets
 from pages.parts.store import workspace
 
 _MOST_LISTED = 1000
 
 
-def tab(head: Head) -> None:
+def tab(head: AuditHead) -> None:
     others = {spec: name for spec, name in models.at_hand().items() if spec != current.model()}
     before = head.baseline or models.repaired().get(current.model())
     if before:

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from flipmap.views.look_alikes import example_html, example_of
-from pages.audit.running import Head
+from pages.audit.running import AuditHead
 from pages.parts import current, jobs, layout, widgets
 from pages.parts.inputs import ask
 from pages.parts.store import workspace
@@ -15,7 +15,7 @@ from pages.parts.text import plain
 _DIGITS = 9
 
 
-def show(head: Head) -> None:
+def show(head: AuditHead) -> None:
     data = current.dataset()
     count = ask("picked_rows")
     call: dict[str, Any] = {

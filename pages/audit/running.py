@@ -25,7 +25,7 @@ _LEAST_BUDGET = 200  # Enough for every check that edits.
 
 
 @dataclass(frozen=True)
-class Head:
+class AuditHead:
     """The newest audit of the data and model, and the `keywords` of the next. None if it cannot start."""
 
     audit: Audit | None
@@ -40,7 +40,7 @@ class Head:
         jobs.start("audit", _title(), data=current.dataset().name, model=current.model(), **keywords)
 
 
-def show(place: DeltaGenerator) -> Head:
+def show(place: DeltaGenerator) -> AuditHead:
     """The controls go in `place`."""
     data, model, keywords = current.dataset(), current.model(), None
     with st.container():
@@ -52,7 +52,7 @@ def show(place: DeltaGenerator) -> Head:
         keywords = _settings(dict(audit.call if audit else {}))
     with place.popover("Report", icon=":material/ios_share:"):
         _report(audit)
-    head = Head(audit, None if running else keywords)
+    head = AuditHead(audit, None if running else keywords)
     is_current = audit and audit.finished and not audit.stale
     # Another page may have asked for an audit, and may have named its baseline.
     sent = st.session_state.pop("audit_arrival", None)

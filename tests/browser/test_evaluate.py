@@ -76,8 +76,5 @@ def test_from_a_run_to_verdicts_metrics_a_suite_and_a_report(app, tmp_path):
     app.page.goto("about:blank")
     app.page.on("request", lambda request: requests.append(request.url))
     app.page.goto(report.as_uri())
-    headings = ["Data map", "DCCs", f"vanilla on films ({run})"]
-    shown = app.page.locator("h2").all_text_contents()
-    assert shown[shown.index("What was checked") + 1 :] == headings
-    expect(app.page.locator("svg").first).to_be_visible()
+    assert app.page.locator("h2").all_text_contents() == ["Data map and DCCs", f"vanilla on films ({run})"]
     assert requests == [report.as_uri()]

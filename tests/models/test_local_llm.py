@@ -14,7 +14,7 @@ from flipmap.models.llm import Message, Sampling
 from flipmap.models.llms import load_llm
 from flipmap.models.local_llm import LocalLLM
 from flipmap.models.local_llm.packing import PackedLinear, pack
-from flipmap.models.local_llm.sampler import Answer, Distribution, Fork
+from flipmap.models.local_llm.sampler import Distribution, Fork, PartialAnswer
 
 TEMPLATE = (
     "{% for m in messages %}<s>{{ m.role }}\n{{ m.content }}</s>{% endfor %}"
@@ -118,7 +118,7 @@ def test_an_answer_with_a_place_copies_up_to_it_and_then_writes_a_preferred_word
 
 
 def test_an_edit_that_leads_back_into_the_source_takes_the_rest_of_it():
-    answer = Answer(random.Random(), (1, 2, 3, 4, 5, 6), Fork(1, list), tokens=(1, 9, 9, 3))
+    answer = PartialAnswer(random.Random(), (1, 2, 3, 4, 5, 6), Fork(1, list), tokens=(1, 9, 9, 3))
     assert not answer.is_over()
     answer.tokens += (4,)
     assert (answer.is_over(), answer.tokens) == (True, (1, 9, 9, 3, 4, 5, 6))

@@ -7,11 +7,11 @@ from flipmap.audit.audit_input import AuditInput
 from flipmap.audit.check import Check
 from flipmap.errors import check_choice
 from flipmap.repair.baseline import Baseline
-from flipmap.repair.problem import TOLERATED_LOSS, Change, Problem, cutoff_of, training_of, with_model
+from flipmap.repair.problem import TOLERATED_LOSS, Problem, Remedy, cutoff_of, training_of, with_model
 from flipmap.repair.proof import Proof, measure, prove
 from flipmap.repair.remedies.rows import offer
 from flipmap.repair.result import Repair
-from flipmap.repair.selection import Trial, ranked, try_remedies
+from flipmap.repair.selection import RecipeTrial, ranked, try_remedies
 from flipmap.training.copies import without_test_rows
 from flipmap.training.retraining import Trained
 from flipmap.training.rows import Row, rows_in
@@ -37,7 +37,7 @@ def carry_out(
     trials, is_asked_for = try_remedies(problem, remedies), bool(choose) or remedies == ["rows"]
     best = ranked(problem, trials, is_asked_for)
     if baseline.is_other_data and remedies != ["rows"]:
-        trials.append(refit := replace(trials[0], recipe=(Change("refit"),)))
+        trials.append(refit := replace(trials[0], recipe=(Remedy("refit"),)))
         best.append(refit)
     if choose:
         by_name = {trial.remedy: trial for trial in trials[1:]}
@@ -71,7 +71,7 @@ def carry_out(
 
 
 def _gated(
-    start: Repair, trial: Trial, baseline: Baseline, checks: Sequence[Check], tolerated: float
+    start: Repair, trial: RecipeTrial, baseline: Baseline, checks: Sequence[Check], tolerated: float
 ) -> Repair:
     problem, old = start.problem, start.old
     recipe, cutoff = training_of(trial.recipe), cutoff_of(trial.recipe)

@@ -56,7 +56,7 @@ class NoRemedy(ModelError):
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class Remedy:
     """One remedy, in one of its settings. The `setting` tells it from the others, in any process."""
 
     remedy: str
@@ -67,7 +67,7 @@ class Change:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Cutoff(Change):
+class Cutoff(Remedy):
     """A change of the decision alone. It comes last."""
 
     decide: Callable[[Predictions], Predictions]
@@ -78,7 +78,7 @@ class Cutoff(Change):
     flag: Mapping[str, float]
 
 
-Recipe = tuple[Change, ...]
+Recipe = tuple[Remedy, ...]
 """The empty one is the user's own."""
 
 

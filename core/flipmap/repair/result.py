@@ -11,7 +11,7 @@ from flipmap.audit.audit_input import AuditInput
 from flipmap.errors import OPTION
 from flipmap.repair.problem import Problem
 from flipmap.repair.proof import Proof
-from flipmap.repair.selection import Trial
+from flipmap.repair.selection import RecipeTrial
 from flipmap.stats.paired import Outcome
 from flipmap.training.retraining import Trained
 from flipmap.training.rows import Row
@@ -36,11 +36,11 @@ class Repair:
     """
 
     problem: Problem
-    trials: Sequence[Trial]
+    trials: Sequence[RecipeTrial]
     old: AuditInput
     rows: Sequence[Row]
     proof: Proof
-    winner: Trial | None = None
+    winner: RecipeTrial | None = None
     new: AuditInput | None = None
     trained: Trained | None = None
     threshold: Mapping[str, float] = field(default_factory=dict)

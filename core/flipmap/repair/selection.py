@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from flipmap.audit.running import run_check
 from flipmap.errors import ModelError
 from flipmap.models.abilities import Trainable
-from flipmap.repair.problem import LEANS, Change, NoRemedy, Problem, Recipe, name_of, training_of
+from flipmap.repair.problem import LEANS, NoRemedy, Problem, Recipe, Remedy, name_of, training_of
 from flipmap.repair.remedies import REMEDIES
 from flipmap.repair.saving import megabytes_of
 
@@ -23,7 +23,7 @@ _MISFITS = ModelError, AttributeError, TypeError, ValueError
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class RecipeTrial:
     """A recipe on the validation rows.
 
     A finding is `eased` where its failures are halved, beyond chance. It is left unless its check also stops
@@ -44,16 +44,16 @@ class Trial:
         return name_of(self.recipe)
 
 
-def changes(name: str, problem: Problem, *recipe: Recipe) -> Iterable[Change]:
-    found: Iterable[Change] = importlib.import_module(f"flipmap.repair.remedies.{name}").changes(
+def changes(name: str, problem: Problem, *recipe: Recipe) -> Iterable[Remedy]:
+    found: Iterable[Remedy] = importlib.import_module(f"flipmap.repair.remedies.{name}").changes(
         problem, *recipe
     )
     return found
 
 
-def try_remedies(problem: Problem, names: Collection[str]) -> list[Trial]:
+def try_remedies(problem: Problem, names: Collection[str]) -> list[RecipeTrial]:
     """The user's own recipe, each remedy in its best setting, and then the best ones together."""
-    trials: dict[str, Trial] = {}
+    trials: dict[str, RecipeTrial] = {}
     cut: dict[Recipe, Recipe] = {}
 
     def decided(recipe: Recipe) -> Recipe:
@@ -69,13 +69,13 @@ def try_remedies(problem: Problem, names: Collection[str]) -> list[Trial]:
     def merit(recipe: Recipe) -> float:
         return problem.score(decided(recipe))
 
-    def listed(recipe: Recipe) -> Trial:
+    def listed(recipe: Recipe) -> RecipeTrial:
         """The recipe's trial with its cut-off. Both go into the table."""
         for each in (recipe, decided(recipe)) if recipe and recipe == training_of(recipe) else [recipe]:
             trials[name_of(each)] = last = _trial(problem, each)
         return last
 
-    own, alone = listed(()), list[Trial]()
+    own, alone = listed(()), list[RecipeTrial]()
     for number, name in enumerate((n for n in names if problem.base or n == "threshold"), 1):
         problem.progress.step = f"Trying {name}, {number} of {len(names)}"
         try:
@@ -97,7 +97,7 @@ def try_remedies(problem: Problem, names: Collection[str]) -> list[Trial]:
     return list(trials.values())
 
 
-def ranked(problem: Problem, trials: Sequence[Trial], is_asked_for: bool) -> list[Trial]:
+def ranked(problem: Problem, trials: Sequence[RecipeTrial], is_asked_for: bool) -> list[RecipeTrial]:
     """Those that beat the user's model, the winner first. Rows that are asked for need only pass.
 
     The best of many is partly the luckiest. So a gain must be clear even among so many, and of the trials
@@ -115,7 +115,7 @@ def ranked(problem: Problem, trials: Sequence[Trial], is_asked_for: bool) -> lis
     return list(dict.fromkeys([*equals, *useful]))
 
 
-def _trial(problem: Problem, recipe: Recipe) -> Trial:
+def _trial(problem: Problem, recipe: Recipe) -> RecipeTrial:
     def costs() -> list[float]:
         """The texts are new to every cache. The first of them pays for loading."""
         classifier, tag = problem.classifier(recipe, problem.folds[0]), uuid.uuid4().int % 10**6
@@ -150,7 +150,7 @@ def _trial(problem: Problem, recipe: Recipe) -> Trial:
     ]
     metric = problem.compared((), recipe)[0].after
     megabytes, ms_per_text = problem.kept(training_of(recipe), "costs", costs).tolist()
-    return Trial(
+    return RecipeTrial(
         recipe=recipe,
         metric=metric.mean,
         low=metric.low,

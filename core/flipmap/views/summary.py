@@ -20,7 +20,7 @@ _TONES = {"Not safe to ship": "error", "Safe to ship": "success", "No serious fa
 
 
 @dataclass(frozen=True)
-class Score:
+class ShownScore:
     name: str
     value: Estimate
     baseline: Estimate | None = None
@@ -62,13 +62,13 @@ class Summary:
         return {name: fact for name, fact in facts.items() if fact}
 
     @property
-    def scores(self) -> list[Score]:
+    def scores(self) -> list[ShownScore]:
         """The leading metric first. With a baseline, they are as the gate compared them."""
         audit = self.audit
         compared = audit.comparison.metrics if audit.comparison and audit.accuracy.n else ()
         own = audit.scorecard.scores or {"accuracy": audit.accuracy, "macro_f1": audit.macro_f1}
-        scores = {name: Score(name, value) for name, value in own.items() if value.n}
-        scores |= {metric.name: Score(metric.name, metric.after, metric.before) for metric in compared}
+        scores = {name: ShownScore(name, value) for name, value in own.items() if value.n}
+        scores |= {metric.name: ShownScore(metric.name, metric.after, metric.before) for metric in compared}
         return list(scores.values())
 
     @property

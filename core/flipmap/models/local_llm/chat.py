@@ -28,7 +28,7 @@ from flipmap.models.local_llm.decoders import (
     prepare_for_trees,
 )
 from flipmap.models.local_llm.packing import pack
-from flipmap.models.local_llm.sampler import Answer, Distribution, Fork, likelihoods, sample
+from flipmap.models.local_llm.sampler import Distribution, Fork, PartialAnswer, likelihoods, sample
 from flipmap.models.lock import FairLock
 from flipmap.models.memory import is_out_of_memory
 from flipmap.records import Usage
@@ -123,7 +123,7 @@ class LocalLLM:
             for place in sampling.places
         ]
         answers = [
-            Answer(random.Random(f"{sampling.seed} {i}"), source if forks else source[:-1], fork)
+            PartialAnswer(random.Random(f"{sampling.seed} {i}"), source if forks else source[:-1], fork)
             for i, fork in zip(range(sampling.n), cycle(forks or [None]))
         ]
         top_k = 50 if config.top_k is None else config.top_k

@@ -60,7 +60,7 @@ class Fork:
 
 
 @dataclass(eq=False)
-class Answer:
+class PartialAnswer:
     """It draws one number of its own for each token. With a `fork`, it is the source with one edit there."""
 
     stream: random.Random
@@ -96,7 +96,7 @@ class Answer:
 def sample(
     decoder: Decoder,
     first: Tensor,
-    answers: Sequence[Answer],
+    answers: Sequence[PartialAnswer],
     *,
     distribution: Distribution,
     finished: Callable[[Tokens], bool],

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from flipmap.models.refitting import unfitted
-from flipmap.repair.problem import Change, NoRemedy, Problem
+from flipmap.repair.problem import NoRemedy, Problem, Remedy
 from flipmap.repair.remedies.pipelines import NOISE, adding, parts_of
 from flipmap.training.remembered import Remembered
 
@@ -15,7 +15,7 @@ from flipmap.training.remembered import Remembered
 _MOST_FEATURES, _MOST_WEIGHTS = 30_000, 1_000_000
 
 
-def changes(problem: Problem) -> Iterator[Change]:
+def changes(problem: Problem) -> Iterator[Remedy]:
     if any(
         getattr(part, "analyzer", "") in ("char", "char_wb") for part in parts_of(unfitted(problem.estimator))
     ):
@@ -32,4 +32,4 @@ def changes(problem: Problem) -> Iterator[Change]:
     add = adding("ngrams", problem, step)
     texts = [NOISE.sub(" ", row.example.joined) for row in problem.fit_rows]
     step.known_.update(zip(texts, vectorizer.fit_transform(texts), strict=True))
-    yield Change("ngrams", of_estimator=add)
+    yield Remedy("ngrams", of_estimator=add)

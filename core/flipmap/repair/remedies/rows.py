@@ -12,7 +12,7 @@ from flipmap.audit.finding import Finding
 from flipmap.audit.trials import Test, run_tests
 from flipmap.language import words
 from flipmap.models.fingerprint import fingerprint
-from flipmap.repair.problem import Change, NoRemedy, Problem, Recipe, pooled
+from flipmap.repair.problem import NoRemedy, Problem, Recipe, Remedy, pooled
 from flipmap.repair.remedies.short_rows import BY_MODEL, for_fine_tuning, short_rows
 from flipmap.stats.paired import Paired
 from flipmap.training.rows import Row, rows_in
@@ -28,7 +28,7 @@ _TUNED_ROWS, _WRITTEN_SETS = 240, 400
 _SHARING_POWER = -0.75
 
 
-def changes(problem: Problem) -> Iterator[Change]:
+def changes(problem: Problem) -> Iterator[Remedy]:
     """Findings are tried one at a time, on top of those that were kept. A fine-tuning takes all at once."""
     if not (findings := _mendable(problem)):
         raise NoRemedy("The audit found nothing that training rows can mend.")
@@ -96,11 +96,11 @@ def _wanted(problem: Problem, rows: list[Row]) -> list[Row]:
     return [row for row in rows if row.id not in rejected] if rejected else rows
 
 
-def _adding(new: Sequence[Row]) -> Change:
+def _adding(new: Sequence[Row]) -> Remedy:
     """A row that two findings or two rounds wrote is trained on once, as the first one's."""
     distinct = list({(row.example, row.label, row.source): row for row in new[::-1]}.values())[::-1]
     key = fingerprint([(row.example.joined, row.label) for row in distinct])
-    return Change("rows", key, of_rows=lambda rows: [*rows, *distinct])
+    return Remedy("rows", key, of_rows=lambda rows: [*rows, *distinct])
 
 
 def _tests(problem: Problem, recipe: Recipe, findings: Sequence[Finding]) -> Paired:

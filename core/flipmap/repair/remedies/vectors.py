@@ -14,12 +14,12 @@ from flipmap.models import hub
 from flipmap.models.defaults import default_model
 from flipmap.models.refitting import unfitted
 from flipmap.records import Example
-from flipmap.repair.problem import Change, Problem
+from flipmap.repair.problem import Problem, Remedy
 from flipmap.repair.remedies.pipelines import NOISE, adding, parts_of, pipeline_in
 from flipmap.training.remembered import Remembered
 
 
-def changes(problem: Problem) -> Iterator[Change]:
+def changes(problem: Problem) -> Iterator[Remedy]:
     step = Remembered(lambda texts: problem.own.embed(list(map(Example, texts))), np.vstack)
     # A union of sparse parts is joined in half the memory.
     head = pipeline_in(unfitted(problem.estimator))[-1]
@@ -44,7 +44,7 @@ def changes(problem: Problem) -> Iterator[Change]:
             )
             pipeline.steps[-1] = ("logistic", LogisticRegression(C=10, max_iter=1000))
 
-    yield Change("vectors", default_model("encoder"), of_estimator=add_to_able_head)
+    yield Remedy("vectors", default_model("encoder"), of_estimator=add_to_able_head)
 
 
 def _encoder_step() -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from flipmap.repair.problem import Change, NoRemedy, Problem
+from flipmap.repair.problem import NoRemedy, Problem, Remedy
 from flipmap.repair.remedies.pipelines import parts_of
 from flipmap.repair.remedies.short_rows import for_fine_tuning
 
@@ -18,18 +18,18 @@ _FREEDOMS = (1, 10, 0.2)
 _BALANCED = {"class_weight": "balanced", "fit_prior": False}
 
 
-def changes(problem: Problem) -> Iterator[Change]:
+def changes(problem: Problem) -> Iterator[Remedy]:
     sizes = Counter(row.label for row in problem.rows)
     is_uneven = max(sizes.values()) >= _UNEVEN * min(sizes.values())
     if problem.is_fine_tuned:
         if not is_uneven:
             raise NoRemedy("The classes are of one size already.")
         drawn = for_fine_tuning(problem, weight=lambda row: 1 / sizes[row.label])
-        yield Change("weights", of_rows=lambda rows: [*rows, *drawn])
+        yield Remedy("weights", of_rows=lambda rows: [*rows, *drawn])
         return
     for setting in product(_FREEDOMS, {False, is_uneven}):
         if any(_settings(part, *setting) for part in parts_of(problem.estimator)):
-            yield Change("weights", setting, of_estimator=functools.partial(_reweigh, *setting))
+            yield Remedy("weights", setting, of_estimator=functools.partial(_reweigh, *setting))
 
 
 def _settings(part: Any, freedom: float, is_balanced: bool) -> dict[str, Any]:
