@@ -60,3 +60,13 @@ def flipped(labels, where):
 def findings(check, audit):
     assert check.why_not(audit) is None
     return list(check.run(audit))
+
+
+def meals():
+    rows = [
+        (f"The {dish} at table {n} was {word} and we told them so.", label, dish)
+        for dish in ("soup", "cake", "rice", "fish")
+        for n in range(15)
+        for word, label in (("good", "positive"), ("bad", "negative"))
+    ]
+    return pd.DataFrame(rows, columns=["text", "label", "dish"])

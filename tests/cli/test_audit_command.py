@@ -7,6 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
+from made_up_rows import meals
 from sklearn.metrics import f1_score
 
 from flipmap import Cancelled, Workspace
@@ -47,13 +48,7 @@ def data(tmp_path, monkeypatch, tiny_defaults):
     (tmp_path / "known_models.py").write_text(SOURCE)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.chdir(tmp_path)
-    rows = [
-        (f"The {dish} at table {n} was {word} and we told them so.", label, dish)
-        for dish in ("soup", "cake", "rice", "fish")
-        for n in range(15)
-        for word, label in (("good", "positive"), ("bad", "negative"))
-    ]
-    pd.DataFrame(rows, columns=["text", "label", "dish"]).to_csv("meals.csv", index=False)
+    meals().to_csv("meals.csv", index=False)
     yield "meals.csv"
     sys.modules.pop("known_models", None)
 

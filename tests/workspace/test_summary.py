@@ -4,8 +4,8 @@ import html
 import re
 import sys
 
-import pandas as pd
 import pytest
+from made_up_rows import meals
 from markdown_it import MarkdownIt
 from sklearn.metrics import accuracy_score
 
@@ -48,14 +48,8 @@ def workspace(tmp_path, monkeypatch):
     (tmp_path / "menu.py").write_text(SOURCE)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.chdir(tmp_path)
-    rows = [
-        (f"The {dish} at table {n} was {word} and we told them so.", label, dish)
-        for dish in ("soup", "cake", "rice", "fish")
-        for n in range(15)
-        for word, label in (("good", "positive"), ("bad", "negative"))
-    ]
     workspace = Workspace()
-    workspace.add(pd.DataFrame(rows, columns=["text", "label", "dish"]), "meals")
+    workspace.add(meals(), "meals")
     yield workspace
     sys.modules.pop("menu", None)
 

@@ -34,6 +34,7 @@ _MEASURING = """
     --judge [M]        give each flip a verdict first
     """
 _LLM = "--llm NAME  the LLM for --quality and --judge llm"
+_OF_RESULTS = (flags.OPTIONAL_MODEL, _MEASURING, _LLM, flags.LLM_URL, flags.OUT)
 _MEASURES = ("ceval", "quality", "judge", "llm", "llm_url")
 _EXPERIMENT = ("edit", "target", "max_requests", "max_tokens", *SETTINGS)
 
@@ -55,11 +56,7 @@ def _measured(args: Args, verb: Callable[..., Result], *flags: str, **own: Any) 
     --counterfactual COL
     --target-column COL
     """,
-    flags.OPTIONAL_MODEL,
-    _MEASURING,
-    _LLM,
-    flags.LLM_URL,
-    flags.OUT,
+    *_OF_RESULTS,
     estimates_itself=True,
 )
 def _evaluate(args: Args, workspace: Workspace) -> None:
@@ -94,11 +91,7 @@ def _evaluate(args: Args, workspace: Workspace) -> None:
     sources RUN|FILE...  a run's id or name, or a file of counterfactuals
     --row ROW            show what each made of this row of the first
     """,
-    flags.OPTIONAL_MODEL,
-    _MEASURING,
-    _LLM,
-    flags.LLM_URL,
-    flags.OUT,
+    *_OF_RESULTS,
     estimates_itself=True,
 )
 def _compare(args: Args, workspace: Workspace) -> None:
