@@ -81,14 +81,11 @@ def _actions(finding: Finding) -> None:
             notice(
                 f"Cases in the suite “{name}” now: {len(kept):,}. Name it under Policy to run it.", "success"
             )
-        with st.popover("Dismiss", key=f"dismissing-{finding.id}"), guarded(link=False):
-            with st.form(f"dismiss-{finding.id}", border=False, width=380):
-                reason = st.text_input(
-                    "Why it does not matter", help="Later audits of this data leave it out."
-                )
-                pressed = st.form_submit_button("Dismiss the finding", type="primary")
-            if pressed:
-                _dismiss(finding, reason)
+    # Not in a popover, which can open below the edge of the window.
+    with guarded(link=False), st.form(f"dismiss-{finding.id}", border=False), widgets.controls():
+        reason = st.text_input("Why it does not matter", help="Later audits of this data leave it out.")
+        if st.form_submit_button("Dismiss the finding"):
+            _dismiss(finding, reason)
 
 
 def _ways_on(finding: Finding) -> None:

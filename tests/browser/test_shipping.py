@@ -107,7 +107,6 @@ def test_from_an_empty_workspace_to_a_report_on_a_repaired_model(start_app, tmp_
 
         section(app, "Findings")
         app.main.locator("summary").first.click()
-        app.click("Dismiss")
         app.page.get_by_role("textbox", name="Why it does not matter").fill("Next quarter.")
         app.click("Dismiss the finding")
         app.click("Report")
