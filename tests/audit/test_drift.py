@@ -6,7 +6,9 @@ import pytest
 from audit_input import audit_input, classifier, hashed_words
 
 from flipmap.audit.checks.drift.check import Drift
+from flipmap.audit.checks.drift.topics import has_new_word
 from flipmap.audit.picking import picks
+from flipmap.data import load
 
 WORDS = {
     "food": "soup bread cheese apple rice salad pasta butter honey pepper",
@@ -186,6 +188,14 @@ def test_labelled_rows_are_encoded_only_if_their_words_differ_from_the_training_
     assert list(Drift().run(audit)) == []
     (found,) = findings(pd.concat([usual, rows(2, pets=30).assign(label="food")])).values()
     assert found.rows == tuple(range(600, 630))
+
+
+@pytest.mark.parametrize(("before", "after", "differs"), [(200, 245, False), (200, 330, True), (2, 12, True)])
+def test_a_common_word_must_differ_more_clearly_than_one_that_has_doubled(before, after, differs):
+    def holding(count):
+        return load(pd.DataFrame({"text": [f"row {count}x{n} {'word' * (n < count)}" for n in range(1000)]}))
+
+    assert has_new_word(holding(after), holding(before)) == differs
 
 
 def test_a_signature_on_every_text_is_reported_as_a_change_of_them_all():

@@ -19,7 +19,7 @@ _LEAST_SCORE, _LEAST_COSINE = 0.4, 0.65
 """A topic reaches out to these shares of its core's means."""
 _FAMILIAR = 0.95, 0.99
 _RIDGE = 2
-_FEWEST_HOLDERS, _LENIENT_ALPHA = 5, 0.3
+_FEWEST_HOLDERS, _ALPHA, _ALPHA_IF_DOUBLED = 5, 0.01, 0.3
 
 
 def new_topics(timeline: Timeline) -> Iterator[tuple[str, Rise]]:
@@ -82,7 +82,7 @@ def unfamiliar(timeline: Timeline) -> Rise | None:
 
 
 def has_new_word(dataset: Dataset, train: Dataset) -> bool:
-    """Whether any word is more frequent in `dataset`, by a lenient test. It needs no encoder."""
+    """Whether any word is more frequent in `dataset`. One that has doubled gets a lenient test."""
     from scipy.stats import binom
     from sklearn.feature_extraction.text import CountVectorizer
 
@@ -90,4 +90,7 @@ def has_new_word(dataset: Dataset, train: Dataset) -> bool:
     holds = CountVectorizer(token_pattern=rf"[{UNSPACED}]|\w+|\S", binary=True).fit_transform([*own, *known])
     counts, own_counts = holds.sum(axis=0).A1, holds[: len(own)].sum(axis=0).A1
     chances = binom.sf(own_counts - 1, counts, len(own) / holds.shape[0])
-    return bool(chances.min() * np.sum(counts >= _FEWEST_HOLDERS) < _LENIENT_ALPHA)
+    alphas = np.where(
+        own_counts * len(known) >= 2 * (counts - own_counts) * len(own), _ALPHA_IF_DOUBLED, _ALPHA
+    )
+    return bool(np.any(chances * np.sum(counts >= _FEWEST_HOLDERS) < alphas))
