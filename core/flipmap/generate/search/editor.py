@@ -12,6 +12,7 @@ from flipmap.generate.corpus import plain_words
 from flipmap.generate.helpers import borrows_rows, helper_models
 from flipmap.generate.method import MethodInputs, row_seed
 from flipmap.generate.nearness import Nearness
+from flipmap.generate.registry import uses_llm
 from flipmap.generate.search.beam import Beam
 from flipmap.generate.search.borrowing import Borrower
 from flipmap.generate.search.constraints import Limits
@@ -74,7 +75,8 @@ class Editor:
         self.guide = classifier
         if "guide" in models and (guide := load_classifier(models["guide"])).identity != classifier.identity:
             self.guide = speaking(guide, classifier.labels, is_pair).counted()
-        neural = SHORT_BUDGET if is_short(request.text) else LONG_BUDGET
+        # An LLM's words are weighed one by one, which would use up the calls before its last sentence.
+        neural = SHORT_BUDGET if is_short(request.text) else LONG_BUDGET * (1 + uses_llm(settings.method))
         default = neural if classifier.has_gradients else BLACK_BOX_BUDGET
         default = getattr(classifier.model, "budget", None) or default  # Where each call is paid for.
         calls = settings.budget or default * (MEANING_BUDGET_FACTOR if settings.aim == "meaning" else 1)
