@@ -270,6 +270,21 @@ def test_class_weights_raise_a_rare_class_and_are_judged_by_the_users_metric():
     assert made.attrs["verdict"].startswith("Keep your model") and made.attrs["model"] is None
 
 
+def test_a_model_that_hands_off_fewer_rows_at_the_same_accuracy_is_a_gain():
+    def mails(seed):
+        rng, gold = random.Random(seed), ["ham", "spam"] * 200
+        texts = [f"{label}{rng.randrange(20)} ref{seed}x{n} " for n, label in enumerate(gold)]
+        return pd.DataFrame({"text": [text * 2 for text in texts], "label": gold})
+
+    train, test = mails(0), mails(1)
+    model = saved(words(), train["text"], train["label"])
+    Workspace().repair(train, model, test=test, remedies=["weights"], min_confidence=0.78, save="new")
+    old, new = (joblib.load(file) for file in ("old.joblib", "new/model.joblib"))
+    assert (old.predict_proba(test["text"]).max(axis=1) >= 0.78).mean() < 0.95
+    assert (new.predict_proba(test["text"]).max(axis=1) >= 0.78).all()
+    assert new.score(test["text"], test["label"]) == 1
+
+
 def test_rows_with_wrong_labels_are_left_out():
     def mails(seed, count):
         rng = random.Random(seed)

@@ -177,15 +177,17 @@ class AuditInput:
         return self.cost_of(self.predicted)
 
     @functools.cached_property
-    def labelled(self) -> Positions:
+    def is_scored(self) -> Mask:
         """The rows that can be right or wrong: they have a gold label, and are not handed off."""
-        return np.flatnonzero((self.gold != UNLABELLED) & (self.predicted != HANDED_OFF))
+        return np.asarray((self.gold != UNLABELLED) & (self.predicted != HANDED_OFF))
+
+    @functools.cached_property
+    def labelled(self) -> Positions:
+        return np.flatnonzero(self.is_scored)
 
     @functools.cached_property
     def mistaken(self) -> Mask:
-        return np.asarray(
-            (self.gold != UNLABELLED) & (self.predicted != HANDED_OFF) & (self.gold != self.predicted)
-        )
+        return np.asarray(self.is_scored & (self.gold != self.predicted))
 
     @functools.cached_property
     def sources(self) -> Positions:

@@ -20,6 +20,7 @@ from flipmap.models.abilities import Refittable
 from flipmap.models.classifier import Classifier
 from flipmap.records import Predictions, Progress
 from flipmap.repair.experiment import Fold
+from flipmap.stats import ranking
 from flipmap.stats.metrics import MetricChange, title
 from flipmap.stats.paired import Paired
 from flipmap.store.files import atomic, digest
@@ -210,6 +211,17 @@ class Problem:
     def beats(self, recipe: Recipe, other: Recipe, alpha: float) -> bool:
         return self.score(recipe) > self.score(other) and self.compared(recipe, other)[0].p_worse <= alpha
 
+    def is_gain(self, recipe: Recipe, alpha: float) -> bool:
+        """Whether its metric is no lower, and the metric, coverage or a label's ranking is clearly better.
+
+        The F1 of a rare label is too noisy to show a gain of a few points, and average precision is not.
+        """
+        rows, changes = self.validation, self.compared(recipe, ())
+        if rows.focus is not None:
+            scores = (self.answers(training_of(each)).probabilities[:, rows.focus] for each in (recipe, ()))
+            changes = [*changes, ranking.change("ranking", rows.gold == rows.focus, *scores)]
+        return self.score(recipe) >= self.score(()) and any(change.p_worse <= alpha for change in changes)
+
     def tests(self, recipe: Recipe, finding: Finding) -> Paired:
         """The finding's tests, with the user's recipe before and this one after."""
 
@@ -228,7 +240,8 @@ class Problem:
             if metric.fall > TOLERATED_LOSS and metric.p_worse <= LEANS:
                 return f"That costs {metric.fall * 100:.1f} points of {title(metric.name)}."
         if (label := positive_label(old)) is not None:
-            said = Paired(old.predicted == label, new.predicted == label, old.sources)
+            both = old.is_scored & new.is_scored
+            said = Paired(old.predicted[both] == label, new.predicted[both] == label, old.sources[both])
             before, after = said.rate_before.mean, said.rate_after.mean
             has_moved = abs(after - before) > _MOST_MOVED_SHARE * before and said.outcome != "same"
             if has_moved and not self.beats(recipe, (), CLEAR):

@@ -2,7 +2,7 @@
 
 import importlib
 import math
-import time
+import timeit
 import uuid
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -11,13 +11,15 @@ from dataclasses import dataclass
 from flipmap.audit.running import run_check
 from flipmap.errors import ModelError
 from flipmap.models.abilities import Trainable
+from flipmap.models.classifier import Classifier
+from flipmap.records import Example
 from flipmap.repair.problem import LEANS, NoRemedy, Problem, Recipe, Remedy, name_of, training_of
 from flipmap.repair.remedies import REMEDIES
 from flipmap.repair.saving import megabytes_of
 
 # The chance that some remedy passes for a gain by luck. Those that are tried share it.
 _LUCK = 0.2
-_TIMED_TEXTS = 16
+_TIMED_TEXTS, _TIMINGS = 16, 3
 # A step of the user's own may lack what a remedy expects of scikit-learn's. The other remedies go on.
 _MISFITS = ModelError, AttributeError, TypeError, ValueError
 
@@ -75,23 +77,32 @@ def try_remedies(problem: Problem, names: Collection[str]) -> list[RecipeTrial]:
             trials[name_of(each)] = last = _trial(problem, each)
         return last
 
-    own, alone = listed(()), list[RecipeTrial]()
+    def best_of(recipes: Sequence[Recipe]) -> RecipeTrial:
+        return listed(recipes[0] if len(recipes) == 1 else max(recipes, key=merit))
+
+    own, alone = listed(()), dict[RecipeTrial, list[Recipe]]()
     for number, name in enumerate((n for n in names if problem.base or n == "threshold"), 1):
         problem.progress.step = f"Trying {name}, {number} of {len(names)}"
         try:
-            if not (settings := [(change,) for change in changes(name, problem)]):
+            if not (settings := list[Recipe](zip(changes(name, problem)))):
                 raise NoRemedy("The model has no setting for it.")
-            alone.append(listed(settings[0] if len(settings) == 1 else max(settings, key=merit)))
+            alone[best_of(settings)] = settings
         except _MISFITS as error:
             cause = error if isinstance(error, NoRemedy) else error.__cause__ or error
             problem.notes.append(f"Left out: {name}. {getattr(cause, 'template', cause)}")
     best, problem.progress.step = own, "Trying remedies together"
-    for trial in sorted(alone, key=lambda trial: -trial.metric):
-        if not (added := training_of(trial.recipe)) or problem.beats((), trial.recipe, LEANS):
+    # A remedy with several settings comes last: the best regularisation depends on the features.
+    for trial in sorted(alone, key=lambda trial: (len(alone[trial]), -trial.metric)):
+        is_useless = len(alone[trial]) == 1 and problem.beats((), trial.recipe, LEANS)
+        if not (added := training_of(trial.recipe)) or is_useless:
             continue
-        together = sorted(training_of(best.recipe) + added, key=lambda each: REMEDIES.index(each.remedy))
+        # There are several folds only where a fit is quick.
+        together = [
+            tuple(sorted(training_of(best.recipe) + more, key=lambda each: REMEDIES.index(each.remedy)))
+            for more in (alone[trial] if problem.folds[1:] else [added])
+        ]
         with suppress(*_MISFITS):
-            new = trial if best is own else listed(tuple(together))
+            new = trial if best is own else best_of(together)
             if best is own or (new.metric > best.metric) or new.eased > best.eased:
                 best = new
     return list(trials.values())
@@ -107,7 +118,7 @@ def ranked(problem: Problem, trials: Sequence[RecipeTrial], is_asked_for: bool) 
         trial
         for trial in trials[1:]
         if not (problem.objection(trial.recipe) or problem.scored(trial.recipe).scorecard.missed_floors)
-        and (is_asked_for or trial.eased or problem.beats(trial.recipe, (), _LUCK / len(trials)))
+        and (is_asked_for or trial.eased or problem.is_gain(trial.recipe, _LUCK / len(trials)))
     ]
     useful.sort(key=lambda trial: -trial.metric)
     equals = [trial for trial in useful if not problem.beats(useful[0].recipe, trial.recipe, LEANS)]
@@ -115,23 +126,21 @@ def ranked(problem: Problem, trials: Sequence[RecipeTrial], is_asked_for: bool) 
     return list(dict.fromkeys([*equals, *useful]))
 
 
+def _ms_per_text(classifier: Classifier, examples: Sequence[Example]) -> float:
+    """A number makes the texts new to every cache."""
+    texts = [each.with_field("text", f"{each.text} {uuid.uuid4().int % 10**6}") for each in examples]
+    return 1000 * timeit.timeit(lambda: classifier.classify(texts), number=1) / len(texts)
+
+
 def _trial(problem: Problem, recipe: Recipe) -> RecipeTrial:
     def costs() -> list[float]:
-        """The texts are new to every cache. The first of them pays for loading."""
-        classifier, tag = problem.classifier(recipe, problem.folds[0]), uuid.uuid4().int % 10**6
-        trained = problem.trial(training_of(recipe), problem.folds[0])
         if not problem.base:
             return [math.nan, math.nan]
-        first, *texts = (
-            e.with_field("text", f"{e.text} {tag}") for e in problem.own.examples[: _TIMED_TEXTS + 1]
-        )
-        classifier.classify([first])
-        start = time.perf_counter()
-        classifier.classify(texts)
-        seconds = (time.perf_counter() - start) / len(texts)
+        classifier = problem.classifier(recipe, problem.folds[0])
+        trained = problem.trial(training_of(recipe), problem.folds[0])
         return [
             megabytes_of(trained.content if trained else classifier.ability(Trainable).network),
-            seconds * 1000,
+            min(_ms_per_text(classifier, problem.own.examples[:_TIMED_TEXTS]) for _ in range(_TIMINGS)),
         ]
 
     def still_reported() -> list[bool]:

@@ -32,7 +32,7 @@ class Mistakes:
 
     @classmethod
     def of(cls, audit: AuditInput) -> "Mistakes":
-        return cls(audit, np.isin(np.arange(len(audit.gold)), audit.labelled), audit.mistaken)
+        return cls(audit, audit.is_scored, audit.mistaken)
 
     def within(self, rows: Positions) -> Positions:
         return rows[self.among[rows]]
