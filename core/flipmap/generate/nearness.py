@@ -35,17 +35,17 @@ class Nearness:
         answered = chosen != HANDED_OFF
         self._texts = [*names, *(row.text for row in compress(sample, answered))]
         self._classes = np.concatenate([range(len(names)), chosen[answered]])
-        self._vectors = _vectors(self._texts, {})
+        self._vectors = _vectors(self._texts)
         self._vectors[[not text for text in self._texts]] = 0
         self._centres = unit(np.array([self._vectors[self._classes == i].sum(0) for i in range(len(names))]))
 
-    def cosines(self, texts: Sequence[str], cache: dict[str, Floats]) -> Floats:
-        """Shape (texts, labels). `cache` keeps sentences' vectors, so that an edit costs one sentence."""
-        return np.asarray(_vectors(texts, cache) @ self._centres.T)
+    def cosines(self, texts: Sequence[str]) -> Floats:
+        """Shape (texts, labels). The encoder remembers sentences, so an edit costs one sentence."""
+        return np.asarray(_vectors(texts) @ self._centres.T)
 
     def runner_up(self, text: str, label: str | None) -> str:
         """The nearest class other than `label`."""
-        cosines = dict(zip(self._labels, self.cosines([text], {})[0], strict=True))
+        cosines = dict(zip(self._labels, self.cosines([text])[0], strict=True))
         return max((other for other in self._labels if other != label), key=cosines.__getitem__)
 
     @functools.cached_property
@@ -55,8 +55,7 @@ class Nearness:
         return Corpus(self._texts[rows], [self._labels[i] for i in self._classes[rows]])
 
 
-def _vectors(texts: Sequence[str], cache: dict[str, Floats]) -> Floats:
+def _vectors(texts: Sequence[str]) -> Floats:
     parts = [[sentence.text for sentence in sentences(text)] or [text] for text in texts]
-    new = sorted({part for own in parts for part in own} - cache.keys())
-    cache.update(zip(new, load_encoder().embed([Example(part) for part in new]), strict=True))
-    return unit(np.array([np.sum([cache[part] for part in own], axis=0) for own in parts]))
+    vectors = load_encoder().embed([Example(part) for own in parts for part in own])
+    return unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, parts[:-1])])))

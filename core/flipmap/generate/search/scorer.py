@@ -65,7 +65,6 @@ class Scorer:
     rivals: Sequence[str] = ()
     bar: float = 0.0
     interrupts: bool = False
-    _vectors: dict[str, Floats] = field(default_factory=dict)
     _known: dict[str, tuple[float, list[float]]] = field(default_factory=dict)
 
     @property
@@ -132,7 +131,7 @@ class Scorer:
         margins[is_flip & (margins <= 0)] = BARE_FLIP_MARGIN
         if self.nearness:
             # The label alone decides the sign: the lead in cosine is between -2 and 2.
-            lead = NEARNESS_WEIGHT * (self._lead(self.nearness.cosines(texts, self._vectors)) - 2)
+            lead = NEARNESS_WEIGHT * (self._lead(self.nearness.cosines(texts)) - 2)
             margins = np.where(margins > 0, AMPLE_MARGIN, lead)
         if self.corpus and (flips := np.flatnonzero(margins > 0).tolist()):
             leads = self.corpus.leads([texts[i] for i in flips], self.target, self.rivals)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from flipmap.audit.checks.shortcut.sources import Source
+from flipmap.maps.neighbors import unit
 from flipmap.models.classifier import Floats
 from flipmap.records import Example
 
@@ -23,7 +24,7 @@ class LabelMeanings:
     """A label is known by its name, by its other cues and by its rows. None of these alone is reliable."""
 
     def __init__(self, source: Source, embed: Callable[[Sequence[Example]], Floats], seed: int) -> None:
-        self._embed, self._vectors = embed, dict[str, Floats]()
+        self._embed = embed
         self._names = [(label, name) for label in source.labels for name in _spelt_out(label)]
         self._plain_names = [_spelt_out(label)[0] for label in source.labels if len(_spelt_out(label)) == 1]
         self._cues = [(found.label, found.pattern.name) for found in source.associations[:_CUES_READ]]
@@ -54,12 +55,7 @@ class LabelMeanings:
             yield self._cosine(phrase, ours[:_ROWS], theirs[:_ROWS])
 
     def _encoded(self, texts: Sequence[str]) -> Floats:
-        from sklearn.preprocessing import normalize
-
-        if new := sorted(set(texts) - self._vectors.keys()):
-            vectors = self._embed([Example(text[:_CHARACTERS]) for text in new])
-            self._vectors |= zip(new, normalize(vectors), strict=True)
-        return np.array([self._vectors[text] for text in texts])
+        return unit(self._embed([Example(text[:_CHARACTERS]) for text in texts]))
 
     def _cosine(self, phrase: str, ours: Sequence[str], theirs: Sequence[str]) -> float:
         direction = self._encoded(ours).mean(axis=0) - self._encoded(theirs).mean(axis=0)
