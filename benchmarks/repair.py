@@ -4,10 +4,13 @@ Each repair holds its own proof out of the training rows. Results are saved as t
 """
 
 import random
+import re
+import resource
 import sqlite3
 import sys
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -171,11 +174,11 @@ def one_repair(name: str, head: str) -> Row:
 
 
 def remedies() -> list[Row]:
-    return [
-        saved(f"repair-{n}-{head}", lambda n=n, head=head: one_repair(n, head))
-        for head in HEADS
-        for n in FILES
-    ]
+    return [saved(f"repair-{n}-logistic", partial(one_repair, n, "logistic")) for n in FILES]
+
+
+def svm() -> list[Row]:
+    return [saved(f"repair-{n}-svm", partial(one_repair, n, "svm")) for n in FILES]
 
 
 def small_repair(seed: int) -> Row:
@@ -269,7 +272,25 @@ def sentiment() -> list[Row]:
     return saved("repair-sentiment", measure)
 
 
-CASES = {case.__name__: case for case in (remedies, small, opposites, sentiment)}
+def large() -> list[Row]:
+    """Peak memory on 100,000 rows: run it alone. Each is a numbered training tweet, with its vector."""
+
+    def measure() -> Row:
+        train = rows_of("davidson", "train").sample(100_000, replace=True, random_state=0, ignore_index=True)
+        train["text"] += " " + train.index.astype(str)
+        stored = Encoder.embed
+        Encoder.embed = lambda encoder, examples, *_: stored(
+            encoder, [Example(re.sub(r" \d+$", "", example.joined)) for example in examples]
+        )
+        _, spec, options = users_model("davidson", "logistic", train, "large")
+        result, seconds = repaired(train, spec, choose="ngrams+vectors", **options)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        return {"Verdict": result.verdict, "CPU s": round(seconds), "Peak GB": peak}
+
+    return [saved("repair-large", measure)]
+
+
+CASES = {case.__name__: case for case in (remedies, svm, small, opposites, sentiment, large)}
 
 if __name__ == "__main__":
     keep_vectors_on_disk()

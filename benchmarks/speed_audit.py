@@ -35,6 +35,9 @@ CASES = {
         "Audit of 200,000 tweets": f"audit 200000.csv {MODEL}",
         "Its report": f"report 200000.csv {MODEL} --out report.html",
     },
+    "repair": {
+        "A repair's rows, from 2,000 tweets": f"repair 2000.csv {MODEL} --test 300.csv --remedies rows"
+    },
     "reviews": {"Audit of `sample-reviews`, the default model": REVIEWS, "The same again": REVIEWS},
 }
 
@@ -45,7 +48,12 @@ def write_inputs():
     train.to_csv("train.csv", index=False)
     joblib.dump(tfidf_model(train), "model.joblib")
     many = test.sample(200_000, replace=True, random_state=0, ignore_index=True)
-    for rows in (test[:300], test[:3000], many.assign(text=many["text"] + " " + many.index.astype(str))):
+    for rows in (
+        test[:300],
+        train[:2000],
+        test[:3000],
+        many.assign(text=many["text"] + " " + many.index.astype(str)),
+    ):
         rows.to_csv(f"{len(rows)}.csv", index=False)
 
 
