@@ -10,6 +10,8 @@ from flipmap import Settings, UsageError, Workspace
 from flipmap.cli import main
 from flipmap.generate.planning import with_window
 from flipmap.generate.turns import turns, window_for
+from flipmap.models.classifier import Classifier
+from flipmap.models.loading import load_classifier
 from flipmap.records import Example
 from flipmap.store.runs import Scope
 
@@ -72,6 +74,14 @@ def test_a_sample_is_chosen_by_its_effect_on_the_whole_text():
 def test_an_edit_that_proves_needless_is_taken_back():
     row, _ = generate(lambda text: [turned(text).replace("The cast", "Their cast")])
     assert row.counterfactual == REVIEW.replace("superb", "awful")
+
+
+def test_no_edit_is_taken_back_that_only_the_int8_copy_can_do_without(monkeypatch):
+    rough = load_classifier(lambda texts: by_words([text.replace("bad", "awful " * 9) for text in texts]))
+    monkeypatch.setattr(Classifier, "quick", lambda classifier: rough)
+    data = pd.DataFrame({"text": ["The music was good, the plot good too, and the seats were fine."]})
+    row, _ = generate(lambda text: [turned(text)], data)
+    assert (row.flipped, row.distance) == (True, 2)
 
 
 def test_locked_words_stay():

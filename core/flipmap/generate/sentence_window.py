@@ -51,6 +51,9 @@ class SentenceWindow:
             return []
         text = apply(original, self._kept)
         pruned = [editor.pruned(text)] if editor.settings.aim == "smallest" and self._flips(whole) else []
+        if pruned and editor.is_misled_by(pruned[0]):
+            editor.use_float32()
+            pruned = [editor.pruned(text)]
         return [*pruned, *read_drafts(original, [text], editor.scorer, editor.fluency)]
 
     def _turns(self) -> list[Turn]:
