@@ -37,7 +37,8 @@ def show(title: str) -> None:
     new, folder = saved.get("model"), Path(saved["folder"])
     layout.stale(line["stale"], "Repair it again.")
     metric = saved.get("metric")  # Older repairs tried one remedy, and kept no comparison.
-    place = comparison.show(ws.stored_audit(key)) if metric and saved.get("gate") else st.container()
+    audit = ws.stored_audit(key) if metric and saved.get("gate") else None
+    place = comparison.show(audit) if audit else st.container()
     with place.container(horizontal=True, gap="xsmall"):
         if new:
             st.button(
@@ -55,8 +56,10 @@ def show(title: str) -> None:
             "repair", key, data.name, lambda: ws.delete_evaluation(key), ws.dependents("evaluation", key)
         )
     with place:
-        if verdict := saved.get("verdict"):
-            st.html(f'<div class="fm-muted">{literal(reworded(verdict))}</div>')
+        verdict = saved.get("verdict", "")
+        for shown in (f"{saved['gate']}.", *audit.gate("regression").reasons) if audit else ():
+            verdict = verdict.replace(f"{shown} ", "")
+        st.html(f'<div class="fm-muted">{literal(reworded(verdict))}</div>')
         if metric:
             _remedies(key, metric, line["settings"], title)
     st.subheader("Before and after", anchor=False)

@@ -1,5 +1,6 @@
 """Showing data and messages. Streamlit reads Markdown in labels, tooltips, captions and alerts."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,7 +25,8 @@ def piece(macro: str, *values: object, **layout: Any) -> None:
 def notice(message: str, kind: Literal["info", "success", "warning", "error"] = "info") -> None:
     """An alert for a message that may quote data."""
     role = "alert" if kind == "error" else "status"
-    st.html(f'<div class="fm-notice fm-{kind}" role="{role}">{literal(message)}</div>')
+    html = re.sub("`(flipmap .*?)`", r"<code>\1</code>", literal(message))
+    st.html(f'<div class="fm-notice fm-{kind}" role="{role}">{html}</div>')
 
 
 def size(count: float) -> str:

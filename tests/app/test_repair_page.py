@@ -29,6 +29,7 @@ def test_any_row_of_the_table_can_be_chosen_used_and_downloaded(monkeypatch, tin
     app = open_page("audit", data="fresh", model="linear:learnt", part="Repair")
     app = finish_jobs(press(app, "Find the best repair"))
     assert "The new model is saved, made with ngrams." in shown(app)
+    assert shown(app).count("Its accuracy is") == 1 and "groups" not in shown(app)
     labelled(app.selectbox, "Another remedy").select("vectors").run()
     app = finish_jobs(press(app, "Train and prove this one"))
     assert "The new model is saved, made with vectors." in shown(app)
@@ -36,4 +37,4 @@ def test_any_row_of_the_table_can_be_chosen_used_and_downloaded(monkeypatch, tin
     zipped = sys.modules["pages.audit.proof"]._zipped  # What the download button calls.
     names = ZipFile(io.BytesIO(zipped(Path(made["folder"])))).namelist()
     assert {"model.joblib", "requirements.txt", "remedies.csv"} <= set(names)
-    assert press(app, "Use the new model").session_state["choices"]["model"] == made["model"]
+    assert finish_jobs(press(app, "Use the new model")).session_state["choices"]["model"] == made["model"]

@@ -262,6 +262,8 @@ class Repairs:
         suites = self._suites.as_checks(policy, dataset, [classifier])
         every = chosen_checks(None, [*Custom.of(policy.tests), *suites]) | chosen
         gated = {name: check for name, check in every.items() if not check.is_about_data}
+        if not policy.groups:
+            del gated["groups"]
         settings: dict[str, object] = {
             "data": dataset.name,
             "rows": fingerprint(dataset),
