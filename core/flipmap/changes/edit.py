@@ -5,6 +5,7 @@ from random import Random
 from typing import Literal, TypeVar
 
 import regex
+from more_itertools import map_reduce
 
 from flipmap.language import ENGLISH, Language, apply
 from flipmap.language.fitting import fitted
@@ -49,7 +50,10 @@ def any_of(edits: Sequence[Edit]) -> Edit:
 
 def whole_words(phrases: Iterable[str]) -> str:
     """A pattern for any of the phrases, but not inside a word, a compound, an address or a tag."""
-    choices = "|".join(regex.escape(p).replace("'", "['’]") for p in sorted(phrases, key=len, reverse=True))
+    # Grouped by initial, a long list is matched several times as fast.
+    groups = map_reduce(sorted(phrases, key=len, reverse=True), lambda p: p[:1].lower(), regex.escape)
+    choices = "|".join(f"(?=(?i:{regex.escape(first)}))(?:{'|'.join(own)})" for first, own in groups.items())
+    choices = choices.replace("'", "['’]")
     return rf"(?<![\w@#/<-]|\w['’.])(?:{choices})(?![\w@/-]|['’](?!s\b)\w|\.\w)"
 
 
