@@ -21,6 +21,12 @@ main(["generate", "sample-reviews", "--model", "linear:sample-reviews", "--sampl
 with Path("out.csv").open(encoding="utf-8-sig") as file:
     assert [row["flipped"].lower() for row in csv.DictReader(file)] == ["true", "true"]
 
+tickets = ["sample-tickets", "--model", "linear:sample-tickets:train"]
+main(["audit", *tickets, "--out", "findings.csv", "--report", "r.html"])
+with Path("findings.csv").open(encoding="utf-8-sig") as file:
+    assert "typos" in [row["check"] for row in csv.DictReader(file)]
+assert "typos" in Path("r.html").read_text("utf-8")
+
 app = AppTest.from_file(str(site / "flipmap" / "_app" / "app.py"), default_timeout=120)
 app.query_params.update(data="sample-reviews", model="linear:sample-reviews")
 for page in ("start", "audit", "data_map", "neighbors", "generate", "evaluate"):

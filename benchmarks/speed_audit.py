@@ -17,12 +17,10 @@ import joblib
 import pandas as pd
 from common import DATA, SENTIMENT_MODEL, saved, table, tfidf_model
 
-from flipmap.audit.checks import CHECKS
-
 MODEL = "--model sklearn:model.joblib"
 TWEETS = f"audit 3000.csv {MODEL} --train train.csv"
 REVIEWS = f"audit sample-reviews --model {SENTIMENT_MODEL}"
-OTHER_CHECKS = ",".join(name for name in CHECKS if name not in ("drift", "groups"))
+REPAIR = f"repair 2000.csv {MODEL} --test 300.csv --checks formatting,typos,identity,shortcut --save mended"
 # The commands of a case share a workspace.
 CASES = {
     "300": {"Audit of 300 tweets": f"audit 300.csv {MODEL}"},
@@ -30,14 +28,12 @@ CASES = {
         "Audit of 3,000 tweets with 9,000 training rows, and its report": f"{TWEETS} --report report.html",
         "The same audit again": TWEETS,
     },
-    "no-drift": {"The 3,000 without `drift`": f"{TWEETS} --report report.html --checks {OTHER_CHECKS}"},
+    "others": {"The same for 3,000 others": f"{TWEETS.replace('3000', 'others')} --report report.html"},
     "200000": {
         "Audit of 200,000 tweets": f"audit 200000.csv {MODEL}",
         "Its report": f"report 200000.csv {MODEL} --out report.html",
     },
-    "repair": {
-        "A repair's rows, from 2,000 tweets": f"repair 2000.csv {MODEL} --test 300.csv --remedies rows"
-    },
+    "repair": {"A repair's rows, from 2,000 tweets": REPAIR},
     "reviews": {"Audit of `sample-reviews`, the default model": REVIEWS, "The same again": REVIEWS},
 }
 
@@ -46,6 +42,7 @@ def write_inputs():
     train, test = (pd.read_csv(DATA / "davidson" / f"{part}.csv") for part in ("train", "test"))
     train = pd.concat([train, test[5000:]])
     train.to_csv("train.csv", index=False)
+    test[2000:5000].to_csv("others.csv", index=False)
     joblib.dump(tfidf_model(train), "model.joblib")
     many = test.sample(200_000, replace=True, random_state=0, ignore_index=True)
     for rows in (
@@ -60,7 +57,7 @@ def write_inputs():
 def cost(line, workspace):
     process = subprocess.Popen([sys.executable, "-m", "flipmap", *line.split(), "--workspace", workspace])
     _, status, used = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in (0, 3):  # 3 is a repair's "Cannot tell".
         sys.exit(f"This failed: {line}")
     return {"CPU seconds": used.ru_utime + used.ru_stime, "Peak MB": used.ru_maxrss // 1000}
 
