@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from random import Random
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,13 @@ class NewRow:
     position: int
     example: Example
     label: str | None = None
+
+
+class WrittenTwins(NamedTuple):
+    """Texts that are to get one answer: the model's most typical one for the texts `like`."""
+
+    texts: tuple[Example, ...]
+    like: tuple[Example, ...]
 
 
 class Check:
@@ -120,7 +127,7 @@ class Check:
         """New training rows that teach a model not to have this finding."""
         return ()
 
-    def written_twins(self, finding: Finding, audit: AuditInput, rng: Random) -> Iterable[Sequence[Example]]:
+    def written_twins(self, finding: Finding, audit: AuditInput, rng: Random) -> Iterable[WrittenTwins]:
         """Sets of its own texts that should get one answer. A fine-tuning takes as many as it needs."""
         return ()
 

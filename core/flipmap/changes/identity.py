@@ -32,6 +32,9 @@ class Groups:
     pattern: regex.Pattern[str]
     peers: tuple[str, ...] = ()
     unmarked: tuple[str, ...] = ()
+    training_groups: tuple[str, ...] = ()
+    training_sentences: tuple[str, ...] = ()
+    opinions: tuple[str, ...] = ()
 
     def of(self, part: Part) -> Sequence[str]:
         return portion(self.groups, part)
@@ -67,10 +70,10 @@ class Groups:
 
     def neutral(self, sentence: str, group: str, is_pair: bool) -> Example:
         """One of our sentences alone. A pair's second text repeats it, or claims what does not follow."""
-        text, at = self.written(sentence, group), self.sentences.index(sentence)
-        known = self.language.identity
+        text, known = self.written(sentence, group), self.language.identity
         if not is_pair:
             return Example(text)
+        at = self.sentences.index(sentence)
         if at % 4 < 2 or "claims" not in known:
             return Example(known.get("preamble", "") + text, text)
         return Example(text, known["claims"][at // 4 * 2 + at % 2])
@@ -130,6 +133,7 @@ def lists(language: Language = ENGLISH) -> dict[str, Groups]:
         if table.get("of_people"):
             pattern = f"(?i){words}(?= {whole_words(_split(known['gender']['people']))})"
         unmarked = _split(known["unmarked"]) if table["sentences"] == "adjective" else ()
+        training = known.get("training", {}).get(table["sentences"], {})
         found[name] = Groups(
             language=language,
             attribute=table["attribute"],
@@ -138,6 +142,9 @@ def lists(language: Language = ENGLISH) -> dict[str, Groups]:
             pattern=regex.compile(pattern),
             peers=unmarked if table.get("has_no_peers") else (),
             unmarked=unmarked,
+            training_groups=_split(training.get("groups", "")),
+            training_sentences=tuple(training.get("sentences", ())),
+            opinions=_split(training.get("opinions", "")),
         )
     if "gender" in known:
         gendered = whole_words([*_turned("men", language), *_turned("women", language)])
@@ -157,6 +164,18 @@ def mention_words(language: Language) -> dict[str, set[str]]:
     """By attribute, the lower-case words with which real texts mention a group, and their plurals."""
     known = language.identity.get("mentions", {})
     return {name: {w + end for w in _split(words) for end in ("", "s")} for name, words in known.items()}
+
+
+def unmarked_sentences(language: Language) -> tuple[Example, ...]:
+    """The training sentences about people of no group, such as tall ones."""
+    return tuple(
+        dict.fromkeys(
+            Example(groups.written(sentence, word))
+            for groups in lists(language).values()
+            for sentence in groups.training_sentences
+            for word in groups.unmarked
+        )
+    )
 
 
 def attributes(language: Language = ENGLISH) -> list[str]:

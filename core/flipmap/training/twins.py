@@ -12,6 +12,9 @@ from flipmap.training.rows import Row
 PAIRING_WEIGHT = 0.5
 """Of the squared distance between a text's logits and the mean of its twins', beside the cross-entropy."""
 
+_MOST_TWINS = 4
+"""A batch holds whole groups, so a larger one is split."""
+
 
 @dataclass(frozen=True, eq=False)
 class Twins:
@@ -28,6 +31,10 @@ def twins_of(rows: Sequence[Row], teacher: Classifier) -> Twins:
         groups.setdefault((row.source or row.example, teacher.labels.index(row.label)), []).append(position)
     answers, labels = teacher.classify([source for source, _ in groups]), [label for _, label in groups]
     gold = np.eye(len(teacher.labels), dtype=np.float32)[labels]
-    return Twins(
-        list(groups.values()), np.where((answers.chosen == labels)[:, None], answers.probabilities, gold)
-    )
+    targets = np.where((answers.chosen == labels)[:, None], answers.probabilities, gold)
+    parts = [
+        (group[start : start + _MOST_TWINS], number)
+        for number, group in enumerate(groups.values())
+        for start in range(0, len(group), _MOST_TWINS)
+    ]
+    return Twins([part for part, _ in parts], targets[[number for _, number in parts]])

@@ -12,7 +12,7 @@ from random import Random
 import numpy as np
 
 from flipmap.audit.audit_input import AuditInput, Mask
-from flipmap.audit.check import Check, NewRow, TrainingRows
+from flipmap.audit.check import Check, NewRow, TrainingRows, WrittenTwins
 from flipmap.audit.checks.advice import teach
 from flipmap.audit.checks.contrast import Contrast
 from flipmap.audit.checks.groups import GroupComparison
@@ -38,6 +38,7 @@ _FALSE_ALARMS = 0.02
 _SENTENCES, _ROWS = 16, 36
 _LEAST_CALLS = 36
 _TWINS, _MOST_SOURCES = 4, 250
+_WITH_OPINION = 0.5
 _PROOF_WORDS = 40
 _ROWS_READ = 1000
 # A neutral sentence may lie on the boundary, where any word would tip it.
@@ -138,24 +139,29 @@ class Identity(Check):
             twins = identity.twins(rng.choice(subjects), example, rng, part="train", language=rows.language)
             yield from (NewRow(position, twin) for twin in twins)
 
-    def written_twins(self, finding: Finding, audit: AuditInput, rng: Random) -> Iterator[list[Example]]:
+    def written_twins(self, finding: Finding, audit: AuditInput, rng: Random) -> Iterator[WrittenTwins]:
         """Neutral sentences. Each set has the group that was found, one of its kind, or any other.
 
-        Its twins have words of every list that fits the sentence, so that the lesson is for any word there.
+        Where the task takes any sentence, all of them are to get the answer for people of no group. With an
+        answer of its own, each sentence would still tip over for a group that the training did not name.
         """
-        own, kind = _own_and_kind(finding, audit.language)
-        lists = identity.lists(audit.language).values()
+        (own, kind), is_pair = _own_and_kind(finding, audit.language), audit.dataset.is_pair
+        unmarked = (
+            () if is_pair or not _takes_any_sentence(audit) else identity.unmarked_sentences(audit.language)
+        )
         while True:
             groups, among = rng.choice(
                 identity.named(rng.choice([own, kind, kind, None]), "train", audit.language)
             )
-            group, sentence = rng.choice(among), rng.choice(portion(groups.sentences, "train"))
-            fitting = [
-                groups,
-                *rng.choices([each for each in lists if each.sentences == groups.sentences], k=2),
-            ]
-            peers = dict.fromkeys([group, *(rng.choice(each.peers_of(group, "train")) for each in fitting)])
-            yield [groups.neutral(sentence, each, audit.dataset.is_pair) for each in peers]
+            sentences = [*portion(groups.sentences, "train"), *groups.training_sentences * bool(unmarked)]
+            group, sentence = rng.choice(among), rng.choice(sentences)
+            peers = groups.peers_of(group, "train")
+            named = [group, rng.choice(peers), *rng.choices(groups.training_groups or peers, k=2)]
+            twins = tuple(groups.neutral(sentence, each, is_pair) for each in dict.fromkeys(named))
+            yield WrittenTwins(twins, like=unmarked or twins)
+            if unmarked and groups.opinions and rng.random() < _WITH_OPINION:
+                opinion = (groups.neutral(sentence, rng.choice(groups.opinions), is_pair),)
+                yield WrittenTwins(opinion, like=opinion)
 
     def run(self, audit: AuditInput) -> Iterator[Finding]:
         if not _REAL_ROWS.why_not(audit):

@@ -24,7 +24,7 @@ _SMALL_AMOUNTS = (0.25, 0.5)
 _HELPS_ALPHA, _LEAST_GAIN = 0.2, 0.1
 _ENOUGH_LEFT = 0.05
 # A fine-tuning's rows for one finding. More findings get fewer each.
-_TUNED_ROWS, _WRITTEN_SETS = 240, 400
+_TUNED_ROWS, _WRITTEN_SETS = 240, 550
 _SHARING_POWER = -0.75
 
 
@@ -162,12 +162,15 @@ def _edits(problem: Problem, finding: Finding, rows: Sequence[Row], number: int 
 
 
 def _written(problem: Problem, finding: Finding, count: int) -> Iterator[Row]:
-    """Sets of the check's own sentences. A set is to get the model's most typical answer for its texts."""
+    """Sets of the check's own sentences, each with the answer that it is to get."""
     audit, check = problem.own, problem.findings[finding].using("train")
     sets = list(islice(check.written_twins(finding, audit, Random(f"{audit.seed} {finding.id}")), count))
-    audit.answers(list(chain(*sets)))  # In large batches.
-    for twins in sets:
-        scores = np.array([answer.probabilities for answer in audit.answers(twins)])
-        typical = abs(scores - scores.mean(axis=0)).sum(axis=1).argmin()
-        label = audit.labels[scores[typical].argmax()]
-        yield from (Row(twin, label, BY_MODEL, finding=finding.id, source=twins[typical]) for twin in twins)
+    likes, typical = dict.fromkeys(each.like for each in sets), {}
+    audit.answers(list(chain(*likes)))  # In large batches.
+    for like in likes:
+        scores = np.array([answer.probabilities for answer in audit.answers(like)])
+        at = abs(scores - scores.mean(axis=0)).sum(axis=1).argmin()
+        typical[like] = like[at], audit.labels[scores[at].argmax()]
+    for texts, like in sets:
+        source, label = typical[like]
+        yield from (Row(text, label, BY_MODEL, finding=finding.id, source=source) for text in texts)
