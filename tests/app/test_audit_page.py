@@ -246,7 +246,8 @@ def test_a_repair_on_data_that_the_model_was_not_trained_on_shows_the_loss_and_o
     app = finish_jobs(
         press(press(audit_page(model=model, part="Repair"), "Write the rows"), "Train and prove")
     )
-    assert "Not safe to ship. Keep your model" in shown(app)
+    assert "Not safe to ship Model: the repaired one, not saved Baseline: sklearn:router" in shown(app)
+    assert "Keep your model" in shown(app)
     assert any("films is not what your model was trained on" in note.value for note in app.caption)
     assert app.dataframe[-1].value.iloc[0][["Before", "Outcome"]].tolist() == ["100.0%", "worse"]
     assert "Use the new model" not in [button.label for button in app.button]

@@ -172,7 +172,7 @@ class Repairs:
         }
         table, compared = result.table(), {}
         if result.proof.audit and result.new:
-            audit = replace(result.proof.audit, model=new or result.proof.audit.model)
+            audit = replace(result.proof.audit, model=new or "the repaired one, not saved")
             compared = {"record": audit_record(audit), "changed": changed_answers(old, result.new)}
         self._evaluations.keep(
             "repair",
