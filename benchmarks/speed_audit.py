@@ -20,7 +20,8 @@ from common import DATA, SENTIMENT_MODEL, saved, table, tfidf_model
 MODEL = "--model sklearn:model.joblib"
 TWEETS = f"audit 3000.csv {MODEL} --train train.csv"
 REVIEWS = f"audit sample-reviews --model {SENTIMENT_MODEL}"
-REPAIR = f"repair 2000.csv {MODEL} --test 300.csv --checks formatting,typos,identity,shortcut --save mended"
+MENDED = "--checks formatting,typos,identity,shortcut --save mended"
+REPAIR = f"repair 2000.csv --model sklearn:2000.joblib --test 300.csv {MENDED}"
 # The commands of a case share a workspace.
 CASES = {
     "300": {"Audit of 300 tweets": f"audit 300.csv {MODEL}"},
@@ -44,6 +45,7 @@ def write_inputs():
     train.to_csv("train.csv", index=False)
     test[2000:5000].to_csv("others.csv", index=False)
     joblib.dump(tfidf_model(train), "model.joblib")
+    joblib.dump(tfidf_model(train[:2000]), "2000.joblib")
     many = test.sample(200_000, replace=True, random_state=0, ignore_index=True)
     for rows in (
         test[:300],

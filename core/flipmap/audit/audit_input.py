@@ -16,6 +16,7 @@ from flipmap.data.classes import label_positions
 from flipmap.data.dataset import Dataset
 from flipmap.language import Language, language_of
 from flipmap.maps.wrong_labels import plain_texts
+from flipmap.models.abilities import Quantizable
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import HANDED_OFF, Example, Predictions, Progress, no_progress
 from flipmap.stats import metrics
@@ -54,6 +55,8 @@ class AuditInput:
     """The sentence encoder's vectors, which are independent of the model."""
     encode: Callable[[Dataset], Floats]
     """As `embed`, for unedited rows of `dataset` or of `train`. These vectors are stored by row number."""
+    screen: Callable[[Sequence[Example]], Predictions] | None = None
+    """As `predict`, but sooner and with rougher probabilities, for a model that has an int8 copy."""
     train: Dataset | None = None
     times: pd.Series | None = None
     """Seconds since 1970, by row number. Of a long log, only a sample is dated."""
@@ -91,9 +94,17 @@ class AuditInput:
             self,
             predictions=widened(self.predictions),
             predict=lambda examples: widened(self.predict(examples)),
+            screen=None,
             shared_labels=labels,
             shared_columns=columns,
         )
+
+    @functools.cached_property
+    def rough(self) -> "AuditInput":
+        """The same with `screen` for new texts. Its answers choose suspects, and never count as a failure."""
+        if self.screen and self.classifier.can(Quantizable):
+            return replace(self, predict=self.screen, screen=None)
+        return self
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from flipmap.audit.audit_input import CALLS_PER_CHECK, AuditInput
 from flipmap.audit.own_entries import OwnEntries
@@ -94,13 +95,13 @@ class AuditInputs:
             progress("Encoding", 0, 0)
             return encoder_source().vectors(examples)
 
+        ask, decide = self._answers.of(classifier, dataset), partial(policy.decide, labels=classifier.labels)
         return AuditInput(
             dataset=dataset,
             classifier=classifier,
-            predictions=policy.decide(
-                self._inference.predictions(dataset, classifier, progress, fresh), classifier.labels
-            ),
-            predict=policy.deciding(self._answers.of(classifier, dataset), classifier.labels),
+            predictions=decide(self._inference.predictions(dataset, classifier, progress, fresh)),
+            predict=lambda examples: decide(ask(examples)),
+            screen=partial(ask.screen, decide=decide),
             policy=policy,
             is_unknown=is_unknown,
             embed=embed,

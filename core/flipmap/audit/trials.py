@@ -122,6 +122,13 @@ def run_tests(audit: AuditInput, tests: Sequence[Test]) -> list[Trial]:
     ]
 
 
+def screen_tests(audit: AuditInput, tests: Sequence[Test]) -> list[Trial]:
+    """As `run_tests`, where only a changed answer can fail. The model itself confirms each change."""
+    trials = run_tests(audit.rough, tests)
+    confirmed = iter(run_tests(audit, [trial.test for trial in trials if trial.changed]))
+    return [next(confirmed) if trial.changed else trial for trial in trials]
+
+
 def source_of(audit: AuditInput, test: Test) -> Hashable:
     if test.source is not None:
         return "source", test.source

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,6 +38,8 @@ Item = TypeVar("Item")
 
 _TOLERANCE = 0.01
 """A probability may move this much and still agree. A server's probabilities vary with its batches."""
+_INT8_ODDS = 4
+"""A decision is close if it changes when the odds of the likeliest label are off by this factor."""
 _LARGEST_SAMPLE = 32
 _thread = threading.local()
 
@@ -78,6 +81,19 @@ class Ask:
         return self._answers(examples, progress)[0]
 
     __call__ = classify
+
+    def screen(
+        self, examples: Sequence[Example], decide: Callable[[Predictions], Predictions]
+    ) -> Predictions:
+        """The decisions of the model's int8 copy, which are not stored. Close ones are the model's own."""
+        self._wanted.update(keys_of(examples))
+        quick = self._classifier.quick()
+        scores = (self if quick is self._classifier else quick).classify(examples).probabilities
+        is_top = scores == scores.max(axis=1, keepdims=True)
+        tilted = (scores * odds**is_top for odds in (_INT8_ODDS, 1 / _INT8_ODDS))
+        high, low = (decide(Predictions.highest(p / p.sum(axis=1, keepdims=True))).chosen for p in tilted)
+        scores[high != low] = self.classify(list(compress(examples, high != low))).probabilities
+        return decide(Predictions.highest(scores))
 
     def truncated(self, examples: Sequence[Example]) -> list[bool]:
         return self._answers(examples, no_progress)[1]

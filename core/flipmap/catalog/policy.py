@@ -1,7 +1,7 @@
 """The decision that a user ships and judges by: a metric, thresholds, floors, tests and accepted findings."""
 
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,11 @@ from flipmap.changes.custom import CustomTest
 from flipmap.data.classes import by_key, label_key, listing
 from flipmap.data.dataset import Dataset
 from flipmap.errors import OPTION, UsageError, checked_fields
-from flipmap.records import HANDED_OFF, Example, Predictions
+from flipmap.records import HANDED_OFF, Predictions
 from flipmap.stats.metrics import OF_A_LABEL, OVERALL
 
 TOLERANCE = 0.05
 """The largest fall in a metric that a gate may leave unnoticed, unless the policy says otherwise."""
-
-Predict = Callable[[Sequence[Example]], Predictions]
 
 
 @dataclass(frozen=True)
@@ -153,6 +151,3 @@ class Policy:
         is_unsure = Predictions(scores, chosen).probability < np.float32(self.min_confidence or 0)
         says_unknown = np.array([label == self.unknown for label in labels])[chosen]
         return Predictions(own.probabilities, np.where(is_unsure | says_unknown, HANDED_OFF, chosen))
-
-    def deciding(self, predict: Predict, labels: Sequence[str]) -> Predict:
-        return lambda examples: self.decide(predict(examples), labels)

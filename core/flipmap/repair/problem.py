@@ -273,6 +273,7 @@ def with_model(
         classifier=classifier,
         predictions=decide(classifier.classify(audit.examples, audit.progress)),
         predict=lambda examples: decide(classifier.classify(examples)),
+        screen=None,
     )
 
 

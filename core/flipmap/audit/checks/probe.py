@@ -10,7 +10,7 @@ from more_itertools import sliced
 
 from flipmap.audit.audit_input import UNLABELLED, AuditInput, ModelAnswer
 from flipmap.audit.row_checks import once_per_audit
-from flipmap.audit.trials import Test, Trial, run_tests
+from flipmap.audit.trials import Test, Trial, screen_tests
 from flipmap.changes import Edit
 from flipmap.records import Example
 
@@ -61,13 +61,14 @@ class Probe:
         return int(self.audit.dataset.frame.index[position])
 
     def ask(self, examples: Sequence[Example]) -> list[ModelAnswer]:
+        """Rough answers, by which to choose suspects."""
         new = sorted(set(examples) - self._asked, key=lambda example: (len(example.joined), example.joined))
         self._asked.update(new)
         for batch in sliced(new, _BATCH):
-            self.left -= len(self.audit.answers(batch))
+            self.left -= len(self.audit.rough.answers(batch))
             # No total: most checks end far below their budget, so a time left would mislead.
             self.audit.progress(f"Checking {self.check}", self.audit.budget - self.left, 0)
-        return self.audit.answers(examples)
+        return self.audit.rough.answers(examples)
 
     def edited(self, name: str, edit: Edit, positions: Iterable[int] | None = None) -> Iterator[Test]:
         """The rows that the edit applies to. A row gets the same edit whichever others are tried."""
@@ -96,4 +97,4 @@ class Probe:
             new |= texts
             chosen.append(test)
         self.ask(list(filter(None, new)))
-        return run_tests(self.audit, chosen)
+        return screen_tests(self.audit, chosen)

@@ -17,7 +17,7 @@ from flipmap.audit.checks.shortcut.patterns import HIGH_OVERLAP, NEGATION, Phras
 from flipmap.audit.checks.whole_model import GUESSING, explained_already, whole_model_fault
 from flipmap.audit.finding import Finding
 from flipmap.audit.row_checks import once_per_audit
-from flipmap.audit.trials import Test, run_tests
+from flipmap.audit.trials import Test, screen_tests
 from flipmap.records import HANDED_OFF, Example
 from flipmap.stats.estimates import proportion
 
@@ -148,16 +148,16 @@ def _tried(audit: AuditInput, candidate: CandidatePattern, count: int) -> Contra
     tests = _insertions(
         audit, candidate.subject, places, right if right.sum() >= _FIRST_ROWS else others, count
     )
-    trials = run_tests(audit, tests[:_FIRST_ROWS])
+    trials = screen_tests(audit, tests[:_FIRST_ROWS])
     rise = sum(trial.new.probabilities[label] - trial.old.probabilities[label] for trial in trials)
     if rise >= _LEAST_RISE * len(trials) or _least_effects(candidate) != _EFFECTS:
-        trials = run_tests(audit, tests)
+        trials = screen_tests(audit, tests)
     contrast = Contrast(audit, trials, [], lambda trial: trial.new.chosen == label, others.mean())
     if len(trials) < len(tests) or contrast.excess < _least_effects(candidate)[0]:
         return contrast
     pattern = label_keeping(candidate.subject, audit.language)
     made = controls(pattern, places, tests, _vocabulary(audit, candidate), Random(audit.seed))
-    return replace(contrast, controls=run_tests(audit, list(made)))
+    return replace(contrast, controls=screen_tests(audit, list(made)))
 
 
 def _vocabulary(audit: AuditInput, candidate: CandidatePattern) -> list[str]:
