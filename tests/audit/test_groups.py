@@ -21,6 +21,8 @@ from flipmap.audit.finding import merged
 from flipmap.audit.result import Audit, CheckResult
 from flipmap.catalog.policy import Policy
 from flipmap.changes import variants
+from flipmap.changes.near_words import proposed_rules
+from flipmap.language import ENGLISH
 from flipmap.records import Example, Predictions
 from flipmap.repair.findings import named
 from flipmap.stats.estimates import Estimate
@@ -170,3 +172,9 @@ def test_a_rewording_that_only_the_data_suggests_is_found_and_can_be_made_again(
     [edit] = variants("rewording", "hostel → chalet").values()
     again = edit(Example("A hostel."), Random(0))
     assert again == Example("A chalet.")
+
+
+def test_opposites_are_no_rewording_however_close_their_vectors():
+    texts = [["bought"], ["got"], ["sold"], ["kept"]] * 4
+    rules = proposed_rules(texts, [0] * 16, lambda words: np.ones((len(words), 2)), ENGLISH)
+    assert "bought → kept" in {r.name for r in rules} and "bought → sold" not in {r.name for r in rules}

@@ -9,6 +9,7 @@ import regex
 from numpy.typing import NDArray
 
 from flipmap.changes.identity import lists, mention_words
+from flipmap.changes.opposites.antonyms import are_opposites
 from flipmap.changes.opposites.lexicon import entries
 from flipmap.changes.rewording import Rule
 from flipmap.language import Language
@@ -53,7 +54,7 @@ def proposed_rules(
 
     def may_swap(old: str, new: str) -> bool:
         is_like = old[:_STEM] != new[:_STEM] and _kind(old) == _kind(new)
-        return is_like and _have_same_labels(uses[old], uses[new])
+        return is_like and not are_opposites(old, new) and _have_same_labels(uses[old], uses[new])
 
     if not any(starmap(may_swap, combinations(words, 2))):  # Then the encoder need not be loaded.
         return []

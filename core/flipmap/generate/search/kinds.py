@@ -2,7 +2,7 @@
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from flipmap.generate.search.antonyms import are_opposites
+from flipmap.changes.opposites.antonyms import are_opposites
 from flipmap.language import Change, changes, words
 from flipmap.language.fitting import starts_sentence
 from flipmap.language.grammar import is_number

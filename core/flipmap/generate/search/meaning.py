@@ -8,8 +8,8 @@ import heapq
 from collections.abc import Iterator
 from functools import partial
 
+from flipmap.changes.opposites.antonyms import antonyms
 from flipmap.generate.helpers import rows_guide
-from flipmap.generate.search.antonyms import antonyms
 from flipmap.generate.search.draft import FLIP, Draft, ranked
 from flipmap.generate.search.editor import Editor
 from flipmap.generate.search.edits import passages

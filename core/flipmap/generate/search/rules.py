@@ -6,8 +6,8 @@ from heapq import nlargest
 
 import regex
 
+from flipmap.changes.opposites.antonyms import antonyms
 from flipmap.changes.opposites.lexicon import opinions
-from flipmap.generate.search.antonyms import antonyms
 from flipmap.generate.search.edits import Edit, Place, by_word, clauses, has_hyphen
 from flipmap.generate.search.kinds import is_name
 from flipmap.generate.search.proposals import Proposer

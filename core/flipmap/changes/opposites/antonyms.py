@@ -1,4 +1,4 @@
-"""Opposites in English: of praise and blame from `changes.opposites`, and everyday ones from antonyms.txt."""
+"""Opposites in English: of praise and blame from the lexicon, and everyday ones from antonyms.txt."""
 
 import functools
 
