@@ -283,7 +283,7 @@ def large() -> list[Row]:
             encoder, [Example(re.sub(r" \d+$", "", example.joined)) for example in examples]
         )
         _, spec, options = users_model("davidson", "logistic", train, "large")
-        result, seconds = repaired(train, spec, choose="ngrams+vectors", **options)
+        result, seconds = repaired(train, spec, choose="rows+ngrams+vectors", **options)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
         return {"Verdict": result.verdict, "CPU s": round(seconds), "Peak GB": peak}
 

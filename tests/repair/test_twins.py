@@ -3,12 +3,15 @@ from random import Random
 from types import SimpleNamespace
 
 import numpy as np
+import torch
 from audit_input import audit_input, classifier
 
 from flipmap.audit.checks.identity import Identity
 from flipmap.changes import identity
 from flipmap.records import Example
+from flipmap.repair.remedies.short_rows import unsure_rows
 from flipmap.training.rows import Row
+from flipmap.training.trainer import _loss
 from flipmap.training.twins import twins_of
 
 MODEL = classifier(lambda example: [0.7, 0.3])
@@ -47,3 +50,18 @@ def test_many_twins_of_one_source_are_split_and_share_its_target():
     twins = twins_of([*rows, Row(Example("Wrong"), "positive")], MODEL)
     assert list(twins.groups) == [[0, 1, 2, 3], [4, 5, 6, 7], [8], [9]]
     assert np.allclose(twins.targets, [[0.7, 0.3]] * 3 + [[0, 1]])
+
+
+def test_the_rows_that_hold_the_boundary_are_the_least_sure_of_the_right_ones():
+    model = classifier(lambda example: [1 - float(example.text), float(example.text)])
+    rows = [Row(Example(p), "positive") for p in ("0.99", "0.45", "0.7", "0.9", "0.55", "0.8")]
+    problem = SimpleNamespace(fit_rows=rows, own=audit_input({"text": ["0.1"], "label": ["negative"]}, model))
+    assert [row.example.text for row in unsure_rows(problem)] == ["0.55", "0.7"]
+
+
+def test_a_sure_answer_is_held_near_the_teachers_and_a_gold_label_is_not():
+    logits = torch.tensor([[0.0, 6.0], [0.0, 6.0]], requires_grad=True)
+    sure = torch.tensor([0.0, 9.0]).softmax(0).tolist()
+    _loss({"logits": logits}, torch.tensor([[0, *sure], [1, 0, 1]]), 1).backward()
+    held, free = logits.grad[:, 1]
+    assert held < -0.5 and -0.01 < free < 0

@@ -25,7 +25,7 @@ from flipmap.models.pretrained import TORCH_STATE
 from flipmap.records import Example, Progress
 from flipmap.training.settings import TrainingSettings
 from flipmap.training.snapshot import restore_snapshot, save_snapshot, snapshot_note
-from flipmap.training.twins import PAIRING_WEIGHT, Twins
+from flipmap.training.twins import PAIRING_WEIGHT, TEACHER_WEIGHT, Twins
 
 _SECONDS_BETWEEN_SNAPSHOTS = 25.0
 _ROWS_BETWEEN_SNAPSHOTS = 100
@@ -139,8 +139,14 @@ def _loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: int) -> torch.
     together = (labels[:, :1] == labels[:, :1].T).float()
     centred = logits - logits.mean(1, keepdim=True)
     gaps = centred - together @ centred / together.sum(1, keepdim=True)
-    loss = torch.nn.functional.cross_entropy(logits, labels[:, 1:], reduction="sum")
-    return (loss + PAIRING_WEIGHT * gaps.square().sum()) / num_items_in_batch
+    targets = labels[:, 1:]
+    drifts = (logits - targets.log())[
+        targets.all(1)
+    ]  # A gold label has zeros, and so no logits to stay near.
+    drifts = drifts - drifts.mean(1, keepdim=True)
+    loss = torch.nn.functional.cross_entropy(logits, targets, reduction="sum")
+    loss = loss + PAIRING_WEIGHT * gaps.square().sum() + TEACHER_WEIGHT * drifts.square().sum()
+    return loss / num_items_in_batch
 
 
 class _Trainer(Trainer):  # type: ignore[misc]

@@ -12,6 +12,9 @@ from flipmap.training.rows import Row
 PAIRING_WEIGHT = 0.5
 """Of the squared distance between a text's logits and the mean of its twins', beside the cross-entropy."""
 
+TEACHER_WEIGHT = 0.25
+"""Of their distance from the teacher's. Cross-entropy alone lets a sure answer drift until it turns."""
+
 _MOST_TWINS = 4
 """A batch holds whole groups, so a larger one is split."""
 

@@ -13,7 +13,7 @@ from flipmap.audit.trials import Test, run_tests
 from flipmap.language import words
 from flipmap.models.fingerprint import fingerprint
 from flipmap.repair.problem import NoRemedy, Problem, Recipe, Remedy, pooled
-from flipmap.repair.remedies.short_rows import BY_MODEL, for_fine_tuning, short_rows
+from flipmap.repair.remedies.short_rows import BY_MODEL, for_fine_tuning, short_rows, unsure_rows
 from flipmap.stats.paired import Paired
 from flipmap.training.rows import Row, rows_in
 
@@ -121,7 +121,7 @@ def _tests(problem: Problem, recipe: Recipe, findings: Sequence[Finding]) -> Pai
 
 
 def _for_fine_tuning(problem: Problem, findings: Sequence[Finding]) -> list[Row]:
-    """Short texts, of which each finding edits a share, and the checks' own sentences."""
+    """Short texts, of which each finding edits a share, the checks' own sentences, and some whole rows."""
     classifier, share = problem.own.classifier, (len(findings) or 1) ** _SHARING_POWER
     size = round(_TUNED_ROWS * share)
     short = short_rows(problem.fit_rows, classifier, size * len(findings), Random(problem.own.seed))
@@ -129,7 +129,7 @@ def _for_fine_tuning(problem: Problem, findings: Sequence[Finding]) -> list[Row]
         # Its other mistakes are not the finding's, and a few rows that correct them unsettle the rest.
         answers = classifier.predict([row.example for row in short])
         short = [row for row, answer in zip(short, answers, strict=True) if row.label == answer.label]
-    in_turn, rows = cycle(short), list[Row]()
+    in_turn, rows = cycle(short), unsure_rows(problem)
     for finding in findings:
         is_whole = problem.findings[finding].reverses_labels
         sources = (

@@ -15,6 +15,7 @@ BY_MODEL = "model"
 _LONG_CHARACTERS, _SENTENCE_WORDS = 300, range(5, 31)
 # A fine-tuning's time goes with its text.
 _MOST_CHARACTERS = 150_000
+_ROWS_ASKED, _ONE_IN = 320, 3
 
 
 def short_rows(rows: Sequence[Row], classifier: Classifier, most: int, rng: Random) -> list[Row]:
@@ -34,6 +35,14 @@ def short_rows(rows: Sequence[Row], classifier: Classifier, most: int, rng: Rand
         replace(row, label=answer.ranking[0]) if row.label_source == BY_MODEL else row
         for row, answer in zip(parts, classifier.predict([row.example for row in parts]), strict=True)
     ]
+
+
+def unsure_rows(problem: Problem) -> list[Row]:
+    """Whole rows that the model only just gets right. Trained on, they keep its boundary where it is."""
+    rows = Random(problem.own.seed).sample(problem.fit_rows, min(len(problem.fit_rows), _ROWS_ASKED))
+    answers = zip(rows, problem.own.answers([row.example for row in rows]), strict=True)
+    sureness = {row: each.probability for row, each in answers if problem.own.name(each.chosen) == row.label}
+    return sorted(sureness, key=sureness.__getitem__)[: len(rows) // _ONE_IN]
 
 
 def for_fine_tuning(
