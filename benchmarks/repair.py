@@ -273,7 +273,10 @@ def sentiment() -> list[Row]:
 
 
 def large() -> list[Row]:
-    """Peak memory on 100,000 rows: run it alone. Each is a numbered training tweet, with its vector."""
+    """Peak memory on 100,000 rows: run it alone. Each is a numbered training tweet, with its vector.
+
+    `vectors` is the largest fit that is allowed at that size.
+    """
 
     def measure() -> Row:
         train = rows_of("davidson", "train").sample(100_000, replace=True, random_state=0, ignore_index=True)
@@ -283,7 +286,7 @@ def large() -> list[Row]:
             encoder, [Example(re.sub(r" \d+$", "", example.joined)) for example in examples]
         )
         _, spec, options = users_model("davidson", "logistic", train, "large")
-        result, seconds = repaired(train, spec, choose="rows+ngrams+vectors", **options)
+        result, seconds = repaired(train, spec, choose="vectors", **options)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
         return {"Verdict": result.verdict, "CPU s": round(seconds), "Peak GB": peak}
 

@@ -27,6 +27,7 @@ from flipmap.audit import running
 from flipmap.cli import main
 from flipmap.errors import UsageError
 from flipmap.models.few_shot import SetFitClassifier
+from flipmap.repair import selection
 from flipmap.training.retraining import Base
 
 STEMS = {"billing": "invoic", "delivery": "shipp", "account": "passw"}
@@ -423,3 +424,12 @@ def test_the_policy_that_is_kept_with_the_test_rows_leads_the_repair():
     asked = {"model": saved(words(), train["text"], train["label"]), "test": "test.csv", "remedies": "labels"}
     assert workspace.repair("train.csv", **asked).attrs["metric"] == "f1:hate"
     assert workspace.repair("train.csv", metric="accuracy", **asked).attrs["metric"] == "accuracy"
+
+
+def test_a_fit_that_would_take_too_much_memory_is_left_out_with_a_note(monkeypatch):
+    rows = tickets("train.csv", 0, 150)
+    monkeypatch.setattr(selection, "_MOST_BYTES", 100_000)
+    ws, model = Workspace(), saved(words(), rows["text"], rows["label"])
+    key = ws.repair("train.csv", model, remedies=["ngrams", "weights"]).attrs["evaluation"]
+    assert ws.evaluation(key, "remedies")["remedy"].tolist() == ["none", "weights"]
+    assert "A fit of ngrams on 120 rows would take over 4 GB." in ws.evaluation(key).attrs["notes"]

@@ -65,6 +65,8 @@ class Remedy:
     of_rows: Callable[[list[Row]], list[Row]] = list
     of_estimator: Callable[[Any], object] = lambda estimator: None
     """It alters a scikit-learn estimator, before that is fitted."""
+    memory: Callable[[Row], int] = lambda row: 0
+    """The bytes that its features of a row take at the peak of a fit."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

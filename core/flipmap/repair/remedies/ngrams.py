@@ -13,6 +13,7 @@ from flipmap.training.remembered import Remembered
 
 # A linear model has a weight for each feature and label, and its time to fit goes with their number.
 _MOST_FEATURES, _MOST_WEIGHTS = 30_000, 1_000_000
+_BYTES_PER_CHARACTER = 120
 
 
 def changes(problem: Problem) -> Iterator[Remedy]:
@@ -32,4 +33,6 @@ def changes(problem: Problem) -> Iterator[Remedy]:
     add = adding("ngrams", problem, step)
     texts = [NOISE.sub(" ", row.example.joined) for row in problem.fit_rows]
     step.known_.update(zip(texts, vectorizer.fit_transform(texts), strict=True))
-    yield Remedy("ngrams", of_estimator=add)
+    yield Remedy(
+        "ngrams", of_estimator=add, memory=lambda row: _BYTES_PER_CHARACTER * len(row.example.joined)
+    )

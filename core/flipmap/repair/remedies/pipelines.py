@@ -19,7 +19,6 @@ NOISE = re.compile(r"</?[A-Za-z][^<>]*>|&#?\w+;|\*\*|https?://\S+")
 """Markup and links. A model that counts words passes over them, and so must the features that it gains."""
 
 _PROBED_ROWS = 200
-# A fit with n-grams takes about 120 bytes for each character of the training texts.
 _MOST_CHARACTERS = 12_000_000
 
 

@@ -18,6 +18,8 @@ from flipmap.repair.problem import Problem, Remedy
 from flipmap.repair.remedies.pipelines import NOISE, adding, parts_of, pipeline_in
 from flipmap.training.remembered import Remembered
 
+_BYTES_PER_ROW = 14_000
+
 
 def changes(problem: Problem) -> Iterator[Remedy]:
     step = Remembered(lambda texts: problem.own.embed(list(map(Example, texts))), np.vstack)
@@ -44,7 +46,9 @@ def changes(problem: Problem) -> Iterator[Remedy]:
             )
             pipeline.steps[-1] = ("logistic", LogisticRegression(C=10, max_iter=1000))
 
-    yield Remedy("vectors", default_model("encoder"), of_estimator=add_to_able_head)
+    yield Remedy(
+        "vectors", default_model("encoder"), of_estimator=add_to_able_head, memory=lambda _: _BYTES_PER_ROW
+    )
 
 
 def _encoder_step() -> Any:
