@@ -10,6 +10,7 @@ from flipmap.models.classifier import Floats
 
 _POWERS = 2 ** np.linspace(0, 8, 33)
 _MOST_ROWS = 5000
+_LEAST_ODDS = 1e-20
 
 
 def averaged(stand_in: Floats, model: Floats, of_rows: Floats, gold: Ints) -> Floats:
@@ -32,5 +33,7 @@ def sharpness(probabilities: Floats, gold: Ints) -> float:
 
 
 def sharpened(probabilities: Floats, power: float) -> Floats:
-    raised = (probabilities / probabilities.max(axis=1, keepdims=True)) ** np.float32(power)
+    ratios = probabilities / probabilities.max(axis=1, keepdims=True)
+    # A power that underflows takes ten times as long.
+    raised = np.maximum(ratios, np.float32(_LEAST_ODDS ** (1 / power))) ** np.float32(power)
     return np.asarray(raised / raised.sum(axis=1, keepdims=True), np.float32)
