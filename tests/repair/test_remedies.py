@@ -432,4 +432,4 @@ def test_a_fit_that_would_take_too_much_memory_is_left_out_with_a_note(monkeypat
     ws, model = Workspace(), saved(words(), rows["text"], rows["label"])
     key = ws.repair("train.csv", model, remedies=["ngrams", "weights"]).attrs["evaluation"]
     assert ws.evaluation(key, "remedies")["remedy"].tolist() == ["none", "weights"]
-    assert "A fit of ngrams on 120 rows would take over 4 GB." in ws.evaluation(key).attrs["notes"]
+    assert "A fit of ngrams on 120 rows could take over 4 GB." in ws.evaluation(key).attrs["notes"]

@@ -21,7 +21,7 @@ from flipmap.repair.saving import megabytes_of
 _LUCK = 0.2
 _TIMED_TEXTS, _TIMINGS = 16, 3
 # Of 4 GB, the libraries, the rows and the trials take the rest.
-_MOST_BYTES = 1.6e9
+_MOST_BYTES = 2e9
 # A step of the user's own may lack what a remedy expects of scikit-learn's. The other remedies go on.
 _MISFITS = ModelError, AttributeError, TypeError, ValueError
 
@@ -77,7 +77,7 @@ def try_remedies(problem: Problem, names: Collection[str]) -> list[RecipeTrial]:
         """The recipe's trial with its cut-off. Both go into the table."""
         rows = problem.rows_for(recipe, problem.rows)
         if sum(sum(map(change.memory, rows)) for change in recipe) > _MOST_BYTES:
-            problem.notes.append(f"A fit of {name_of(recipe)} on {len(rows):,} rows would take over 4 GB.")
+            problem.notes.append(f"A fit of {name_of(recipe)} on {len(rows):,} rows could take over 4 GB.")
             raise NoRemedy("It would take too much memory.")
         for each in (recipe, decided(recipe)) if recipe and recipe == training_of(recipe) else [recipe]:
             trials[name_of(each)] = last = _trial(problem, each)
