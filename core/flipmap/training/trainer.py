@@ -140,9 +140,8 @@ def _loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: int) -> torch.
     centred = logits - logits.mean(1, keepdim=True)
     gaps = centred - together @ centred / together.sum(1, keepdim=True)
     targets = labels[:, 1:]
-    drifts = (logits - targets.log())[
-        targets.all(1)
-    ]  # A gold label has zeros, and so no logits to stay near.
+    # A gold label has zeros, and so no logits to stay near.
+    drifts = (logits - targets.log())[targets.all(1)]
     drifts = drifts - drifts.mean(1, keepdim=True)
     loss = torch.nn.functional.cross_entropy(logits, targets, reduction="sum")
     loss = loss + PAIRING_WEIGHT * gaps.square().sum() + TEACHER_WEIGHT * drifts.square().sum()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from more_itertools import sliced
 
 from flipmap.models.classifier import Classifier, Floats
 from flipmap.records import Example
@@ -35,9 +36,5 @@ def twins_of(rows: Sequence[Row], teacher: Classifier) -> Twins:
     answers, labels = teacher.classify([source for source, _ in groups]), [label for _, label in groups]
     gold = np.eye(len(teacher.labels), dtype=np.float32)[labels]
     targets = np.where((answers.chosen == labels)[:, None], answers.probabilities, gold)
-    parts = [
-        (group[start : start + _MOST_TWINS], number)
-        for number, group in enumerate(groups.values())
-        for start in range(0, len(group), _MOST_TWINS)
-    ]
-    return Twins([part for part, _ in parts], targets[[number for _, number in parts]])
+    parts = [(part, at) for at, group in enumerate(groups.values()) for part in sliced(group, _MOST_TWINS)]
+    return Twins([part for part, _ in parts], targets[[at for _, at in parts]])

@@ -145,7 +145,8 @@ class Identity(Check):
         Where the task takes any sentence, all of them are to get the answer for people of no group. With an
         answer of its own, each sentence would still tip over for a group that the training did not name.
         """
-        (own, kind), is_pair = _own_and_kind(finding, audit.language), audit.dataset.is_pair
+        own, kind = _own_and_kind(finding, audit.language)
+        is_pair = audit.dataset.is_pair
         unmarked = (
             () if is_pair or not _takes_any_sentence(audit) else identity.unmarked_sentences(audit.language)
         )

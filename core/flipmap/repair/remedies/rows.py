@@ -75,7 +75,7 @@ def _mendable(problem: Problem) -> list[Finding]:
 def _amounts(problem: Problem, findings: Sequence[Finding]) -> Iterator[tuple[list[Row], bool]]:
     """Ever more rows, and whether they are less than a round."""
     if problem.is_fine_tuned:
-        yield _for_fine_tuning(problem, findings), False
+        yield unsure_rows(problem) + _for_fine_tuning(problem, findings), False
         return
     check = problem.findings[findings[0]]
     # A cue in the data is only cancelled once every row has a twin.
@@ -121,7 +121,7 @@ def _tests(problem: Problem, recipe: Recipe, findings: Sequence[Finding]) -> Pai
 
 
 def _for_fine_tuning(problem: Problem, findings: Sequence[Finding]) -> list[Row]:
-    """Short texts, of which each finding edits a share, the checks' own sentences, and some whole rows."""
+    """Short texts, of which each finding edits a share, and the checks' own sentences."""
     classifier, share = problem.own.classifier, (len(findings) or 1) ** _SHARING_POWER
     size = round(_TUNED_ROWS * share)
     short = short_rows(problem.fit_rows, classifier, size * len(findings), Random(problem.own.seed))
@@ -129,7 +129,7 @@ def _for_fine_tuning(problem: Problem, findings: Sequence[Finding]) -> list[Row]
         # Its other mistakes are not the finding's, and a few rows that correct them unsettle the rest.
         answers = classifier.predict([row.example for row in short])
         short = [row for row, answer in zip(short, answers, strict=True) if row.label == answer.label]
-    in_turn, rows = cycle(short), unsure_rows(problem)
+    in_turn, rows = cycle(short), list[Row]()
     for finding in findings:
         is_whole = problem.findings[finding].reverses_labels
         sources = (
